@@ -1,0 +1,1 @@
+"""The engines and the exact backend, each found through the entry-point group `bayesbio.backends`."""

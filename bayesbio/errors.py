@@ -1,0 +1,34 @@
+"""The errors that users are meant to see. Each maps to one exit status of the command line."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BayesbioError(Exception):
+    """An error whose message says everything: it is shown without a traceback."""
+
+    exit_status = 1
+
+
+class InputError(BayesbioError, ValueError):
+    """The model, the data or an option is wrong."""
+
+    exit_status = 2
+
+
+class EngineError(BayesbioError, RuntimeError):
+    """An engine or the machine failed."""
+
+
+class EngineUnavailable(EngineError):
+    """An engine is not installed and cannot be installed. The message names the fix."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    by_folded = {option.casefold(): option for option in known}
+    options = list(by_folded.values())
+    nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    hint = f" Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
+    listed = ", ".join(options[:20]) + (", ..." if len(options) > 20 else "")
+    return InputError(f"Unknown {kind} '{name}'.{hint}" + (f" Choose from: {listed}." if options else ""))

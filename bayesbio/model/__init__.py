@@ -1,0 +1,1 @@
+"""The model language: its IR, tables, builder, binding, lowering and evaluator."""

@@ -1,0 +1,32 @@
+"""What a model asks of the data, and what it gets: the contract between `model/` and `data/`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+type Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Need:
+    """One name that the data may have to supply."""
+
+    name: str
+    # A group is a column of labels. A binary outcome may be given as text with two levels.
+    kind: Literal["number", "group", "binary"] = "number"
+    # A BUGS node that has a distribution is observed if the data name it, and a parameter otherwise.
+    required: bool = True
+    # BUGS tells `N` from `n`, so there another letter case is another name.
+    exact_case: bool = False
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Numbers under the model's names. Shapes are as the user gave them; binding checks them."""
+
+    # float64, with NaN for a missing value. A group holds positions, from 0, in its labels.
+    values: Mapping[str, Array]
+    # The labels of each group, and the two levels (for 0, then 1) of each binary outcome that was given as text.
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""The case studies, each found through the entry-point group `bayesbio.cases`."""

@@ -1,0 +1,81 @@
+"""Files of BUGS lists, rectangular blocks and R assignments."""
+
+import re
+
+from bayesbio.data.dataset import Column, Dataset
+from bayesbio.data.r_syntax import NAME, WORD, Scanner, unquote, without_comments
+from bayesbio.data.r_values import Interpreter
+from bayesbio.data.rectangular import HEADING, join_matrices, read_block
+
+_LIST = r"(?:structure\s*+\(\s*+)?list\s*+\("
+_ASSIGNMENT = rf"({NAME})\s*+(?:<-|=)"
+_INITIAL_VALUES = r"(?i)init(?:s|ials?)?(?![a-z])"
+# A line of words, such as "Data", or words before a list on its line. Digits alone would be lost data.
+_CAPTION = r"[^\W\d_](?:(?!\blist\s*+\()[^\n=<\[]){0,200}+(?:\n|\Z|(?=list))"
+_START = re.compile(
+    rf"^[ \t]*+(?:(?:(?i:data|inits?)[: \t]*+)?{_LIST}"
+    rf"|{WORD}[ \t]*+\[[ \t]*+(?:\]|,[ \t]*+[0-9])"
+    rf"|{NAME}[ \t]*+(?:<-|=\s*+(?:{WORD}\(|[-+.0-9:eEL]++[ \t]*+(?:;|#|$))))",
+    re.MULTILINE,
+)
+
+
+def looks_like_bugs_or_r(text: str) -> bool:
+    """Whether a list, a block or an assignment starts before anything that could be the rows of a table."""
+    lines = (match[0] for match in re.finditer(r"(?m)^[ \t]*+[^#\s][^\n]{0,300}", text))
+    head = [line for line, _ in zip(lines, range(8), strict=False)]
+    start = _START.search("\n".join(head))
+    if start is None:
+        return False
+    # A title such as "n = 234" above a table is no assignment.
+    lone_number = start[0].rstrip(" \t;#")[-1] not in "(-]" and "[" not in start[0]
+    return not lone_number or all(
+        re.search(r"[=()<]|,\s*$", line) for line in start.string[start.start() :].split("\n")
+    )
+
+
+def read_bugs_or_r(text: str, source: str) -> Dataset:
+    scanner = Scanner(without_comments(text), source)
+    columns: list[Column] = []
+    notes = []
+    lists = 0
+    while scanner.offset < len(scanner.text):
+        if scanner.peek(_LIST):
+            if lists:
+                # Initial values that were taken for data would fix the parameters.
+                raise scanner.error(
+                    "a second list starts here, which could be more data or initial values. "
+                    "Give each list its own file, or put a line 'Data' or 'Inits' above it."
+                )
+            lists += 1
+            columns += Interpreter(scanner, "BUGS").columns("", scanner.value())
+        elif scanner.peek(HEADING):
+            columns += read_block(scanner)
+        elif columns and scanner.peek(_INITIAL_VALUES) and not scanner.peek(rf"{_ASSIGNMENT}\s*+(?!{_LIST})"):
+            notes.append("the initial values below the data are not read as data.")
+            break
+        elif assignment := scanner.take(_ASSIGNMENT):
+            columns += Interpreter(scanner, "R").columns(unquote(assignment[1]), scanner.value())
+            _end_statement(scanner)
+        elif caption := scanner.take(_CAPTION):
+            if caption[0].casefold().startswith("data"):
+                lists = 0
+        elif not scanner.take(";"):
+            raise scanner.expected("list(...), a heading such as x[], or an assignment such as x <- c(...)")
+    return Dataset(source, _joined(columns), notes=notes)
+
+
+def _end_statement(scanner: Scanner) -> None:
+    """Refuse `x <- 2 pi`, whose tail would otherwise pass for a caption."""
+    previous = scanner.offset - 1
+    while scanner.text[previous] != "\n" and scanner.text[previous].isspace():
+        previous -= 1
+    if scanner.text[previous] != "\n" and not scanner.peek(r";|\Z"):
+        raise scanner.expected("the end of the line")
+
+
+def _joined(columns: list[Column]) -> list[Column]:
+    by_name: dict[str, list[Column]] = {}
+    for column in columns:
+        by_name.setdefault(column.name, []).append(column)
+    return [column for parts in by_name.values() for column in join_matrices(parts)]

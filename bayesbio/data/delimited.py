@@ -1,0 +1,118 @@
+"""Text tables. pandas parses them; this file makes sure that it pads, shifts or swallows no row."""
+
+import csv
+import io
+import re
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesbio.data.dataset import Column, Dataset, Wanted, counted, fold, quoted
+from bayesbio.data.header import filled_width
+from bayesbio.data.layout import WHITE_SPACE, Layout, empty_row, find_layout, records
+from bayesbio.data.numbers import MISSING_LABELS
+from bayesbio.errors import InputError
+
+
+def read_table(text: str, source: str, wanted: Wanted) -> Dataset:
+    layout = find_layout(text, source, wanted)
+    if not layout.sample:
+        raise InputError(f"{source} has no rows of data below its header, {quoted(' '.join(layout.header.names))}.")
+    start = layout.sample[0].start
+    names = layout.header.column_names()
+    spelled = [position for position, name in enumerate(names) if fold(name) in wanted.labels]
+    body = text[start:].rstrip("\n").encode()
+    body, empty_rows = re.subn(rb"\n" + empty_row(layout.separator).encode() + rb"(?=\n|\Z)", b"", body)
+    lines = body.count(b"\n") + 1
+    try:
+        frame = _parse(body, layout, spelled)
+    except pd.errors.ParserError:
+        frame = None
+    if frame is None or frame.shape != (lines, len(names)) or _may_be_padded(frame, body, layout.separator):
+        rows = _check_rows(text, layout, source)
+        if frame is None or frame.shape[1] != len(names):
+            frame = _parse_ragged(text, layout, spelled, source)
+        if len(frame) != rows:
+            raise InputError(f"{source}: its rows cannot be told apart. Check the quotation marks.")
+
+    def line_of(row: int) -> int:
+        return next(islice(records(text, layout.separator, source, start), row, None)).line
+
+    columns = [_column(name, source, frame[position], layout, line_of) for position, name in enumerate(names)]
+    notes = layout.header.notes(empty_rows)
+    if layout.row_names:
+        notes.append("the header is one name short, so the first column is read as row names.")
+    return Dataset(source, columns, rows=len(frame), notes=notes)
+
+
+def _parse(body: bytes, layout: Layout, spelled: list[int]) -> pd.DataFrame:
+    return pd.read_csv(
+        io.BytesIO(body),
+        sep=r"\s+" if layout.separator == WHITE_SPACE else layout.separator,
+        header=None,
+        dtype=dict.fromkeys(spelled, "category"),
+        decimal=layout.decimal,
+        na_values=list(MISSING_LABELS),
+        keep_default_na=False,
+        skipinitialspace=True,
+        low_memory=False,
+    )
+
+
+def _parse_ragged(text: str, layout: Layout, spelled: list[int], source: str) -> pd.DataFrame:
+    """Parse rows that end in differing numbers of empty cells, by first giving all the header's width."""
+    width = len(layout.header.names)
+    rows = records(text, layout.separator, source, layout.sample[0].start)
+    even = io.StringIO()
+    writer = csv.writer(even, delimiter=layout.separator, quoting=csv.QUOTE_ALL)
+    writer.writerows(row.cells[:width] + [""] * (width - len(row.cells)) for row in rows)
+    return _parse(even.getvalue().encode(), layout, spelled)
+
+
+def _may_be_padded(frame: pd.DataFrame, body: bytes, separator: str) -> bool:
+    """Whether a missing value in the last column could stand for a row that was too short."""
+    if not frame.iloc[:, -1].hasnans:
+        return False
+    rows, width = frame.shape
+    return separator == WHITE_SPACE or b'"' in body or body.count(separator.encode()) != rows * (width - 1)
+
+
+def _check_rows(text: str, layout: Layout, source: str) -> int:
+    """Count the rows, and name the first that does not fit the header."""
+    width, named = len(layout.header.names), filled_width(layout.header.names) or len(layout.header.names)
+    rows = 0
+    for row in records(text, layout.separator, source, layout.sample[0].start):
+        rows += 1
+        written = text[row.start : row.end]
+        if '"' in written and (row.end == len(text) or "\n" in written[:-1]) and _leaves_quote_open(written, layout):
+            raise InputError(f"{source}, line {row.line}: a quotation mark is left open in {quoted(written)}.")
+        if len(row.cells) < named:
+            advice = "Write NA for a missing value, and remove remarks from among the rows."
+        elif len(row.cells) > width and filled_width(row.cells) > width:
+            advice = "Put quotation marks round a value that holds the separator."
+        else:
+            continue
+        raise InputError(
+            f"{source}, line {row.line}: {quoted(written)} has {counted(len(row.cells), 'value')}, "
+            f"but the table has {counted(width, 'column')}. {advice}"
+        )
+    return rows
+
+
+def _leaves_quote_open(written: str, layout: Layout) -> bool:
+    """Two stray quotation marks would join the rows between them into one cell."""
+    gap = r" \t" if layout.separator == WHITE_SPACE else re.escape(layout.separator)
+    cell = rf' *+(?:"(?:[^"]|"")*+" *|(?!")[^{gap}\n]*+)'
+    return not re.fullmatch(rf"{cell}(?:[{gap}]{cell})*+\n?", written)
+
+
+def _column(name: str, source: str, series: "pd.Series[Any]", layout: Layout, line_of: Callable[[int], int]) -> Column:
+    categories = None
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        cells, categories = series.cat.codes.to_numpy(), series.cat.categories.tolist()
+    else:
+        cells = np.asarray(series)
+    return Column(name, source, cells, categories, decimal=layout.decimal, untyped=True, line_of=line_of)

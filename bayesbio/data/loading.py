@@ -1,0 +1,176 @@
+"""From sources and a model's needs to its inputs."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesbio.data.dataset import Column, Dataset, Wanted, counted, fold, quoted, tidy
+from bayesbio.data.labels import to_binary, to_groups
+from bayesbio.data.numbers import to_numbers
+from bayesbio.data.objects import from_value
+from bayesbio.data.rectangular import join_matrices
+from bayesbio.data.sources import Source, read
+from bayesbio.errors import InputError, unknown
+from bayesbio.model.inputs import Array, Inputs, Need
+
+
+@dataclass(frozen=True)
+class Loaded:
+    inputs: Inputs
+    # One line: the sources, their rows, the columns used and the missing values.
+    description: str
+    # What was decided on the user's behalf, such as the coding of a text outcome.
+    notes: tuple[str, ...]
+
+
+def load(
+    sources: Sequence[Source],
+    needs: Sequence[Need],
+    *,
+    columns: Mapping[str, str] = {},
+    overrides: Mapping[str, object] = {},
+    levels: Mapping[str, tuple[str, ...]] = {},
+) -> Loaded:
+    """Find and convert what a model needs.
+
+    `columns` says which column feeds a name, `overrides` win over the sources, and `levels` holds the labels of an
+    earlier fit, which keep their codes.
+    """
+    names = [need.name for need in needs]
+    for name in (*columns, *overrides):
+        if name not in names:
+            raise unknown("data name", name, names)
+    sought = {name: tidy(columns.get(name, name)) for name in names}
+    wanted = Wanted(
+        frozenset(map(fold, sought.values())),
+        frozenset(fold(sought[need.name]) for need in needs if need.kind == "group"),
+    )
+    datasets = [read(source, wanted) for source in sources]
+    available = _Available(datasets, claimed=set(sought.values()))
+    notes = [note for dataset in datasets for note in dataset.notes]
+    values: dict[str, Array] = {}
+    labels: dict[str, tuple[str, ...]] = {}
+    used: dict[str, list[Column]] = {}
+    for need in needs:
+        name, known = need.name, levels.get(need.name, ())
+        if name in overrides:
+            found = [_override(need, overrides[name], known)]
+        elif not (found := available.find(sought[name], need.exact_case)):
+            if need.required or name in columns:
+                raise _absent(name, sought[name], datasets)
+            notes += available.near_misses(name)
+            continue
+        used[name] = found
+        found = join_matrices(found)
+        values[name], its_labels = _agreed(need, found, known)
+        if its_labels or need.kind == "group":
+            labels[name] = its_labels
+        notes += _notes(need, found[0], its_labels)
+    return Loaded(Inputs(values, labels), _describe(datasets, used, values, overrides), tuple(dict.fromkeys(notes)))
+
+
+class _Available:
+    """The columns of all sources. One that a name claims exactly is never another name's near match."""
+
+    def __init__(self, datasets: Sequence[Dataset], claimed: set[str]) -> None:
+        self.claimed = claimed
+        self.by_fold: dict[str, list[Column]] = {}
+        for dataset in datasets:
+            for column in dataset.columns:
+                self.by_fold.setdefault(fold(column.name), []).append(column)
+
+    def find(self, name: str, exact_case: bool) -> list[Column]:
+        similar = self.by_fold.get(fold(name), [])
+        exact = [column for column in similar if column.name == name]
+        return exact if exact or exact_case else [column for column in similar if column.name not in self.claimed]
+
+    def near_misses(self, name: str) -> list[str]:
+        return [
+            f"{column.source}: '{column.name}' is not '{name}', which therefore has no data. "
+            f"If they are the same, say --column {name}={column.name}."
+            for column in self.find(name, exact_case=False)
+        ]
+
+
+def _absent(name: str, column: str, datasets: Sequence[Dataset]) -> InputError:
+    if not datasets:
+        return InputError(f"The model needs data for '{name}'. Give --data FILE or --set {name}=VALUE.")
+    where = " or ".join(dataset.source for dataset in datasets)
+    nearest = unknown("column", column, (each for dataset in datasets for each in dataset))
+    notes = "".join(f" {note}" for dataset in datasets for note in dataset.notes)
+    return InputError(f"No data for '{name}' in {where}. {nearest} --column {name}=COLUMN maps a column to it.{notes}")
+
+
+def _override(need: Need, value: object, known: Sequence[str]) -> Column:
+    """A value as it is, or text as typed on a command line, where commas separate the items of a list."""
+    if not isinstance(value, str) or tidy(value) in known:
+        return from_value(need.name, "--set", value)
+    brackets = re.fullmatch(r"c?\((.*)\)|\[(.*)\]", value.strip()) if need.kind != "group" else None
+    text = (brackets[1] or brackets[2] or "") if brackets else value
+    if not text.strip():
+        raise InputError(f"--set {need.name}= has no value. Write NA for a missing one.")
+    if need.kind != "group" and re.search(r"[0-9],0[0-9]|[0-9] +[0-9]", text):
+        raise InputError(
+            f"--set {need.name}: {quoted(value)} could be one number or several. "
+            "Write a number as 1000.05 and a list as 1,2,3."
+        )
+    items = text.strip().removesuffix(",").split(",")
+    return from_value(need.name, "--set", items if brackets or "," in text else text)
+
+
+def _convert(need: Need, column: Column, known: Sequence[str]) -> tuple[Array, tuple[str, ...]]:
+    if need.kind == "number":
+        return to_numbers(column), ()
+    return to_groups(column, known) if need.kind == "group" else to_binary(column, known)
+
+
+def _agreed(need: Need, found: Sequence[Column], known: Sequence[str]) -> tuple[Array, tuple[str, ...]]:
+    """The value of the first column, if every other says the same."""
+    first, *others = found
+    values, labels = _convert(need, first, known)
+    for other in others:
+        its_values, its_labels = _convert(need, other, labels)
+        if its_labels not in ((), labels) or not np.array_equal(values, its_values, equal_nan=True):
+            raise InputError(
+                f"'{need.name}' is given twice, with different values: as '{first.name}' in {first.source} "
+                f"and as '{other.name}' in {other.source}. Remove or rename one."
+            )
+    return values, labels
+
+
+def _notes(need: Need, column: Column, labels: tuple[str, ...]) -> list[str]:
+    notes = [f"{column.source}: {column.note}"] if column.note else []
+    if need.kind == "binary" and labels:
+        notes.append(f"{need.name}: '{labels[1]}' is coded 1 and '{labels[0]}' is coded 0.")
+    if column.given is not None and not column.given.all():
+        index = ",".join(str(position + 1) for position in np.argwhere(~column.given)[0])
+        notes.append(f"{column.source}: no column is headed {column.name}[,{index}], so its values are missing.")
+    return notes
+
+
+def _describe(
+    datasets: Sequence[Dataset],
+    used: Mapping[str, list[Column]],
+    values: Mapping[str, Array],
+    overrides: Mapping[str, object],
+) -> str:
+    parts = []
+    for dataset in datasets:
+        own = set(dataset.columns)
+        taken = [
+            name if column.name == name else f"{column.name} as {name}"
+            for name, found in used.items()
+            for column in found
+            if column in own
+        ]
+        rows = "" if dataset.rows is None else f"{counted(dataset.rows, 'row')}, "
+        parts.append(f"{dataset.source}: {rows}using {', '.join(dict.fromkeys(taken)) or 'nothing'}")
+    if overrides:
+        parts.append(f"set {', '.join(overrides)}")
+    if not parts:
+        return "no data"
+    gaps = {name: int(np.isnan(value).sum()) for name, value in values.items()}
+    missing = ", ".join(f"{count} in {name}" for name, count in gaps.items() if count)
+    return "; ".join([*parts, f"missing values: {missing}" if missing else "no missing values"])

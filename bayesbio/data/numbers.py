@@ -1,0 +1,130 @@
+"""Cells to numbers, with a decimal point or a decimal comma."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from math import inf, isnan, nan
+from numbers import Real
+from typing import SupportsFloat, TypeGuard
+
+import numpy as np
+
+from bayesbio.data.dataset import Column, quoted
+from bayesbio.model.inputs import Array
+
+# Among labels only these are missing: None and n/a are common answers in a questionnaire.
+MISSING_LABELS = frozenset({"", "NA", "."})
+MISSING_NUMBERS = MISSING_LABELS | {"na", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"}
+
+_LOGICAL = {"true": 1.0, "false": 0.0}
+_SPACES = " \u00a0\u202f'\u2019"  # with the apostrophes, which group thousands in Switzerland
+
+
+def _number_pattern(mark: str, grouping: str) -> re.Pattern[str]:
+    whole = rf"(?:[1-9][0-9]{{0,2}}(?:[{grouping}][0-9]{{3}})+|[0-9]++)"
+    return re.compile(rf"[+-]?(?:(?:{whole}(?:[{mark}][0-9]*+)?|[{mark}][0-9]++)(?:e[+-]?[0-9]++)?|inf(?:inity)?)")
+
+
+_CONVENTIONS = {
+    mark: (_number_pattern(mark, other + _SPACES), str.maketrans(mark + "\u2212", ".-", other + _SPACES))
+    for mark, other in (".,", ",.")
+}
+
+
+def readings(text: str) -> dict[str, float]:
+    """The value of a text under each decimal mark that can read it."""
+    text = text.strip().lower().replace("\u2212", "-")
+    return {
+        mark: float(text.translate(plain)) for mark, (pattern, plain) in _CONVENTIONS.items() if pattern.fullmatch(text)
+    }
+
+
+def is_number(cell: object) -> TypeGuard[SupportsFloat]:
+    return isinstance(cell, Real | Decimal | np.bool_)
+
+
+def _as_float(cell: SupportsFloat) -> float:
+    try:
+        return float(cell)
+    except OverflowError:  # as for the text 1e999
+        return -inf if isinstance(cell, int) and cell < 0 else inf
+
+
+def is_missing(cell: object, spellings: frozenset[str]) -> bool:
+    if isinstance(cell, str):
+        return cell.strip() in spellings
+    return cell is None or (isinstance(cell, float | np.floating) and isnan(cell))
+
+
+def distinct(column: Column) -> tuple[Sequence[object], Array]:
+    """The different cells, and each cell's flat position among them, so that each is converted once."""
+    column.require_usable()
+    cells = column.cells.ravel()
+    if column.categories is not None:
+        return [*column.categories, None], np.where(cells < 0, len(column.categories), cells.astype(np.intp))
+    if cells.dtype != object:
+        values, codes = np.unique(cells, return_inverse=True)
+        return list(values), codes
+    seen: dict[object, int] = {}
+    positions = [seen.setdefault(cell, len(seen)) for cell in cells.tolist()]
+    return list(seen), np.array(positions, dtype=np.intp)
+
+
+def first_position(codes: Array, chosen: Sequence[int]) -> int:
+    return int(np.isin(codes, chosen).argmax())
+
+
+def to_numbers(column: Column) -> Array:
+    """A column as float64 of the same shape, with NaN for a missing value."""
+    column.require_usable()
+    if column.categories is None and column.cells.dtype.kind in "biuf":
+        return column.cells.astype(np.float64)
+    cells, codes = distinct(column)
+    values = np.full(len(cells), nan)
+    texts: dict[int, dict[str, float]] = {}
+    bad = []
+    for code in np.unique(codes).tolist():
+        cell = cells[code]
+        if is_missing(cell, MISSING_NUMBERS):
+            continue
+        if is_number(cell):
+            values[code] = _as_float(cell)
+        elif isinstance(cell, str) and cell.strip().lower() in _LOGICAL:
+            values[code] = _LOGICAL[cell.strip().lower()]
+        elif isinstance(cell, str) and (found := readings(cell)):
+            texts[code] = found
+        else:
+            bad.append(code)
+    if bad:
+        position = first_position(codes, bad)
+        message = f"{quoted(cells[codes[position]])} is not a number. Write NA if the value is missing."
+        raise column.error(message, position)
+    mark = _decimal_mark(column, cells, codes, texts)
+    values[list(texts)] = [found[mark] for found in texts.values()]
+    numbers: Array = values[codes].reshape(column.cells.shape)
+    return numbers
+
+
+def _decimal_mark(column: Column, cells: Sequence[object], codes: Array, texts: dict[int, dict[str, float]]) -> str:
+    """The mark that some cell of the column proves, or else the file's."""
+    proofs = {mark: [code for code, found in texts.items() if found.keys() == {mark}] for mark in ".,"}
+    if all(proofs.values()):
+        early, late = sorted(first_position(codes, proof) for proof in proofs.values())
+        raise column.error(
+            f"{quoted(cells[codes[late]])} and {quoted(cells[codes[early]])} in row {early + 1} "
+            "use different decimal marks. Use one throughout.",
+            late,
+        )
+    for mark, proof in proofs.items():
+        if proof:
+            return mark
+    other = "," if column.decimal == "." else "."
+    if doubtful := [code for code in texts if other in str(cells[code])]:
+        position = first_position(codes, doubtful)
+        low, high = sorted(texts[codes[position]].values(), key=abs)
+        raise column.error(
+            f"{quoted(cells[codes[position]])} could be {low:g} or {high:g}. "
+            f"Save the numbers with '{column.decimal}' for decimals and no thousands separator.",
+            position,
+        )
+    return column.decimal

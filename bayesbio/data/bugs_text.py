@@ -9,9 +9,9 @@ from bayesbio.data.rectangular import HEADING, join_matrices, read_block
 
 _LIST = r"(?:structure\s*+\(\s*+)?list\s*+\("
 _ASSIGNMENT = rf"({NAME})\s*+(?:<-|=)"
-_INITIAL_VALUES = r"(?i)init(?:s|ials?)?(?![a-z])"
-# A line of words, such as "Data", or words before a list on its line. Digits alone would be lost data.
-_CAPTION = r"[^\W\d_](?:(?!\blist\s*+\()[^\n=<\[]){0,200}+(?:\n|\Z|(?=list))"
+_INITIAL_VALUES = re.compile(r"\b(?:init(?:s|ials?)?(?![a-z])|starting values)", re.IGNORECASE)
+# A line of words, such as "Data", or words before a list on its line. A stray row of data is not one.
+_CAPTION = r"(?!NA\b)[^\W\d_](?:(?!\blist\s*+\()[^\n=<\[]){0,200}+(?:\n|\Z|(?=list))"
 _START = re.compile(
     rf"^[ \t]*+(?:(?:(?i:data|inits?)[: \t]*+)?{_LIST}"
     rf"|{WORD}[ \t]*+\[[ \t]*+(?:\]|,[ \t]*+[0-9])"
@@ -35,34 +35,36 @@ def looks_like_bugs_or_r(text: str) -> bool:
 
 
 def read_bugs_or_r(text: str, source: str) -> Dataset:
+    """The data in a file, or its initial values if it has nothing else. Mixed, those would fix the parameters."""
     scanner = Scanner(without_comments(text), source)
-    columns: list[Column] = []
-    notes = []
-    lists = 0
+    data: list[Column] = []
+    initial: list[Column] = []
+    section, has_list = data, False
     while scanner.offset < len(scanner.text):
         if scanner.peek(_LIST):
-            if lists:
-                # Initial values that were taken for data would fix the parameters.
+            if has_list and section is data:
                 raise scanner.error(
                     "a second list starts here, which could be more data or initial values. "
                     "Give each list its own file, or put a line 'Data' or 'Inits' above it."
                 )
-            lists += 1
-            columns += Interpreter(scanner, "BUGS").columns("", scanner.value())
+            has_list = True
+            section += Interpreter(scanner, "BUGS").columns("", scanner.value())
         elif scanner.peek(HEADING):
-            columns += read_block(scanner)
-        elif columns and scanner.peek(_INITIAL_VALUES) and not scanner.peek(rf"{_ASSIGNMENT}\s*+(?!{_LIST})"):
-            notes.append("the initial values below the data are not read as data.")
-            break
+            section += read_block(scanner)
         elif assignment := scanner.take(_ASSIGNMENT):
-            columns += Interpreter(scanner, "R").columns(unquote(assignment[1]), scanner.value())
+            name = unquote(assignment[1])
+            target = initial if _INITIAL_VALUES.match(name) and scanner.peek(_LIST) else section
+            target += Interpreter(scanner, "R").columns(name, scanner.value())
             _end_statement(scanner)
         elif caption := scanner.take(_CAPTION):
             if caption[0].casefold().startswith("data"):
-                lists = 0
+                section, has_list = data, False
+            elif _INITIAL_VALUES.search(caption[0]):
+                section = initial
         elif not scanner.take(";"):
             raise scanner.expected("list(...), a heading such as x[], or an assignment such as x <- c(...)")
-    return Dataset(source, _joined(columns), notes=notes)
+    notes = ["its initial values are not read as data."] if data and initial else []
+    return Dataset(source, _joined(data or initial), notes=notes)
 
 
 def _end_statement(scanner: Scanner) -> None:

@@ -23,7 +23,7 @@ class Column:
     # Whether the categories are in an order that their author chose.
     ordered: bool = False
     # What SPSS and Stata display for each numeric code.
-    value_labels: Mapping[float, str] = field(default_factory=dict)
+    value_labels: Mapping[object, str] = field(default_factory=dict)
     # The decimal mark that the rest of the file uses. It settles cells such as 1,234.
     decimal: str = "."
     # In a format with no way to mark a missing value, the text NA or . is one, even among labels.

@@ -3,8 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable
-from itertools import islice
+from itertools import islice, starmap
 from typing import Any
 
 import numpy as np
@@ -13,17 +12,18 @@ import pandas as pd
 from bayesbio.data.dataset import Column, Dataset, Wanted, counted, fold, quoted
 from bayesbio.data.header import filled_width
 from bayesbio.data.layout import WHITE_SPACE, Layout, empty_row, find_layout, records
-from bayesbio.data.numbers import MISSING_LABELS
+from bayesbio.data.numbers import MISSING_LABELS, MISSING_NUMBERS
 from bayesbio.errors import InputError
 
 
 def read_table(text: str, source: str, wanted: Wanted) -> Dataset:
+    text = text.replace("\u00a0", " ")  # as pasted from a web page
     layout = find_layout(text, source, wanted)
     if not layout.sample:
         raise InputError(f"{source} has no rows of data below its header, {quoted(' '.join(layout.header.names))}.")
     start = layout.sample[0].start
     names = layout.header.column_names()
-    spelled = [position for position, name in enumerate(names) if fold(name) in wanted.labels]
+    spelled = {position for position, name in enumerate(names) if fold(name) in wanted.labels}
     body = text[start:].rstrip("\n").encode()
     body, empty_rows = re.subn(rb"\n" + empty_row(layout.separator).encode() + rb"(?=\n|\Z)", b"", body)
     lines = body.count(b"\n") + 1
@@ -41,28 +41,38 @@ def read_table(text: str, source: str, wanted: Wanted) -> Dataset:
     def line_of(row: int) -> int:
         return next(islice(records(text, layout.separator, source, start), row, None)).line
 
-    columns = [_column(name, source, frame[position], layout, line_of) for position, name in enumerate(names)]
+    def column(position: int, name: str) -> Column:
+        cells, categories = np.asarray(frame[position]), None
+        if position in spelled:
+            cells, labels = pd.factorize(cells)
+            categories = labels.tolist()
+        return Column(name, source, cells, categories, decimal=layout.decimal, untyped=True, line_of=line_of)
+
     notes = layout.header.notes(empty_rows)
     if layout.row_names:
         notes.append("the header is one name short, so the first column is read as row names.")
-    return Dataset(source, columns, rows=len(frame), notes=notes)
+    return Dataset(source, starmap(column, enumerate(names)), rows=len(frame), notes=notes)
 
 
-def _parse(body: bytes, layout: Layout, spelled: list[int]) -> pd.DataFrame:
+def _parse(body: bytes, layout: Layout, spelled: set[int]) -> pd.DataFrame:
+    missing: dict[Any, list[str]] = {
+        position: list(MISSING_LABELS if position in spelled else MISSING_NUMBERS)
+        for position in range(len(layout.header.names))
+    }
     return pd.read_csv(
         io.BytesIO(body),
         sep=r"\s+" if layout.separator == WHITE_SPACE else layout.separator,
         header=None,
-        dtype=dict.fromkeys(spelled, "category"),
+        dtype=dict.fromkeys(spelled, object),  # as a category, 01 would become 1
         decimal=layout.decimal,
-        na_values=list(MISSING_LABELS),
+        na_values=missing,
         keep_default_na=False,
         skipinitialspace=True,
         low_memory=False,
     )
 
 
-def _parse_ragged(text: str, layout: Layout, spelled: list[int], source: str) -> pd.DataFrame:
+def _parse_ragged(text: str, layout: Layout, spelled: set[int], source: str) -> pd.DataFrame:
     """Parse rows that end in differing numbers of empty cells, by first giving all the header's width."""
     width = len(layout.header.names)
     rows = records(text, layout.separator, source, layout.sample[0].start)
@@ -104,15 +114,7 @@ def _check_rows(text: str, layout: Layout, source: str) -> int:
 
 def _leaves_quote_open(written: str, layout: Layout) -> bool:
     """Two stray quotation marks would join the rows between them into one cell."""
-    gap = r" \t" if layout.separator == WHITE_SPACE else re.escape(layout.separator)
-    cell = rf' *+(?:"(?:[^"]|"")*+" *|(?!")[^{gap}\n]*+)'
-    return not re.fullmatch(rf"{cell}(?:[{gap}]{cell})*+\n?", written)
-
-
-def _column(name: str, source: str, series: "pd.Series[Any]", layout: Layout, line_of: Callable[[int], int]) -> Column:
-    categories = None
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        cells, categories = series.cat.codes.to_numpy(), series.cat.categories.tolist()
-    else:
-        cells = np.asarray(series)
-    return Column(name, source, cells, categories, decimal=layout.decimal, untyped=True, line_of=line_of)
+    gap = r"[ \t]++" if layout.separator == WHITE_SPACE else rf" *+{re.escape(layout.separator)} *+"
+    ends = r" \t" if layout.separator == WHITE_SPACE else re.escape(layout.separator)
+    cell = rf'(?:"(?:[^"]|"")*+"|(?!")[^{ends}\n]*+)'
+    return not re.fullmatch(rf"{cell}(?:{gap}{cell})*+", written.strip(" \n"))

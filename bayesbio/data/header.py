@@ -50,19 +50,19 @@ def find_header(rows: Sequence[Row], wanted: Wanted) -> Header:
     width = usual_width(rows)
     filled = usual_width([[cell for cell in row if cell.strip()] for row in rows])
     top = rows[: MAX_TITLE_ROWS + 1]
-    # The search ends at the first row of data, so that none is ever taken for a title.
-    last = next((i for i, row in enumerate(top) if _is_data(row, width, filled)), len(top) - 1)
-
-    def merit(position: int) -> tuple[int, bool, bool, bool]:
-        row = rows[position]
-        return (
-            wanted.count_in(row),
-            position < last or not _is_data(row, width, filled),
-            len(row) >= width - 1 and not _is_title(row, filled),
-            len(row) == width,
-        )
-
-    position = max(range(last + 1), key=merit)
+    plausible = [len(row) >= width - 1 and not _is_title(row, filled) for row in top]
+    # The search ends at the first row of data, so that none is ever taken for a title. That row may itself be a
+    # header with numbers among its names, but only if nothing above it will do.
+    data = next((position for position, row in enumerate(top) if _is_data(row, width, filled)), None)
+    if data is not None:
+        last = data - 1 if any(plausible[:data]) else data
+    elif any(plausible):
+        last = plausible.index(True)
+    else:
+        last = len(top) - 1
+    position = max(
+        range(last + 1), key=lambda at: (wanted.count_in(top[at]), at != data, plausible[at], len(top[at]) == width)
+    )
     row = rows[position]
     if position == 0 and not wanted.count_in(row) and all(_is_value(cell) for cell in row) and any(map(readings, row)):
         return Header([""] * len(row), 0, present=False)

@@ -1,6 +1,7 @@
 """Cells to labelled codes: groups, and outcomes with two levels."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, time
@@ -14,6 +15,7 @@ from bayesbio.data.numbers import (
     MISSING_NUMBERS,
     distinct,
     first_position,
+    in_use,
     is_missing,
     readings,
     to_numbers,
@@ -45,6 +47,16 @@ def to_groups(column: Column, known: Sequence[str] = ()) -> tuple[Array, tuple[s
         raise column.error(f"the group label is missing{spellings}.", first_position(codes, absent))
     labels = tuple(dict.fromkeys([*known, *_in_order(column, spelled)]))
     return _recode(column, spelled, codes, {label: code for code, label in enumerate(labels)}), labels
+
+
+def lookalikes(labels: Sequence[str]) -> tuple[str, str] | None:
+    """Two labels that may be one, typed in two ways. They are not merged: the genotypes Aa and AA differ."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
+        if seen.setdefault(plain, label) != label:
+            return seen[plain], label
+    return None
 
 
 def to_binary(column: Column, known: Sequence[str] = ()) -> tuple[Array, tuple[str, ...]]:
@@ -94,13 +106,12 @@ def _levels(column: Column, spelled: dict[int, str | None], codes: Array, found:
 def _spell(column: Column, missing: frozenset[str], known: Sequence[str]) -> tuple[dict[int, str | None], Array]:
     """The label of each different cell in use, None if it is missing, and the key of every cell."""
     cells, codes = distinct(column)
-    used = np.flatnonzero(np.bincount(codes)).tolist()
+    used = in_use(codes)
     labels = {code: _text(cells[code]) for code in used if not is_missing(cells[code], missing)}
     if column.value_labels:
-        uses = Counter(column.value_labels.values())
-        for code, number in labels.items():
-            if (shown := column.value_labels.get(cells[code])) and shown.strip():  # type: ignore[call-overload]
-                labels[code] = tidy(shown) if uses[shown] == 1 else f"{tidy(shown)} ({number})"
+        shown = {code: tidy(column.value_labels.get(cells[code], "")) or label for code, label in labels.items()}
+        uses = Counter(shown.values())
+        labels = {code: text if uses[text] == 1 else f"{text} ({labels[code]})" for code, text in shown.items()}
     if column.decimal == "," and all(_NUMERAL.fullmatch(label.replace(",", ".")) for label in labels.values()):
         labels = _respell(labels, {label: label.replace(",", ".") for label in labels.values()}, known)
     if all(_NUMERAL.fullmatch(label) for label in labels.values()):

@@ -122,7 +122,7 @@ def _merit(layout: Layout, wanted: Wanted) -> tuple[int, bool, float, bool, int,
     share = fitting / len(layout.sample) if layout.sample else 0
     return (
         wanted.count_in(names),
-        len(names) > 1 and share >= 0.5,
+        len(names) > 1 and (not layout.sample or usual_width([row.cells for row in layout.sample]) > 1),
         share,
         not layout.row_names,
         -layout.header.titles if len(names) > 1 else 0,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesbio.data.dataset import Column, Dataset, Wanted, counted, fold, quoted, tidy
-from bayesbio.data.labels import to_binary, to_groups
+from bayesbio.data.labels import lookalikes, to_binary, to_groups
 from bayesbio.data.numbers import to_numbers
 from bayesbio.data.objects import from_value
 from bayesbio.data.rectangular import join_matrices
@@ -144,6 +144,8 @@ def _notes(need: Need, column: Column, labels: tuple[str, ...]) -> list[str]:
     notes = [f"{column.source}: {column.note}"] if column.note else []
     if need.kind == "binary" and labels:
         notes.append(f"{need.name}: '{labels[1]}' is coded 1 and '{labels[0]}' is coded 0.")
+    if need.kind == "group" and (pair := lookalikes(labels)):
+        notes.append(f"{need.name}: {quoted(pair[0])} and {quoted(pair[1])} are taken to be different groups.")
     if column.given is not None and not column.given.all():
         index = ",".join(str(position + 1) for position in np.argwhere(~column.given)[0])
         notes.append(f"{column.source}: no column is headed {column.name}[,{index}], so its values are missing.")

@@ -70,6 +70,10 @@ def distinct(column: Column) -> tuple[Sequence[object], Array]:
     return list(seen), np.array(positions, dtype=np.intp)
 
 
+def in_use(codes: Array) -> list[int]:
+    return np.flatnonzero(np.bincount(codes)).tolist()
+
+
 def first_position(codes: Array, chosen: Sequence[int]) -> int:
     return int(np.isin(codes, chosen).argmax())
 
@@ -79,11 +83,13 @@ def to_numbers(column: Column) -> Array:
     column.require_usable()
     if column.categories is None and column.cells.dtype.kind in "biuf":
         return column.cells.astype(np.float64)
+    if column.categories is None and (plain := _plain_numbers(column)) is not None:
+        return plain
     cells, codes = distinct(column)
     values = np.full(len(cells), nan)
     texts: dict[int, dict[str, float]] = {}
     bad = []
-    for code in np.unique(codes).tolist():
+    for code in in_use(codes):
         cell = cells[code]
         if is_missing(cell, MISSING_NUMBERS):
             continue
@@ -105,6 +111,22 @@ def to_numbers(column: Column) -> Array:
     return numbers
 
 
+def _plain_numbers(column: Column) -> Array | None:
+    """The usual case at NumPy's speed, or None if some cell needs a closer look."""
+    cells = column.cells.ravel().tolist()
+    kinds = set(map(type, cells))
+    if kinds == {str} and column.decimal == ".":
+        cells = [None if cell in MISSING_NUMBERS else cell for cell in cells]
+        if re.search(r"[^-+.0-9eE]", "".join(filter(None, cells))):
+            return None
+    elif not kinds <= {int, float, bool, type(None)}:
+        return None
+    try:
+        return np.array(cells, dtype=np.float64).reshape(column.cells.shape)
+    except (ValueError, OverflowError):
+        return None
+
+
 def _decimal_mark(column: Column, cells: Sequence[object], codes: Array, texts: dict[int, dict[str, float]]) -> str:
     """The mark that some cell of the column proves, or else the file's."""
     proofs = {mark: [code for code, found in texts.items() if found.keys() == {mark}] for mark in ".,"}
@@ -115,16 +137,16 @@ def _decimal_mark(column: Column, cells: Sequence[object], codes: Array, texts: 
             "use different decimal marks. Use one throughout.",
             late,
         )
-    for mark, proof in proofs.items():
-        if proof:
-            return mark
-    other = "," if column.decimal == "." else "."
-    if doubtful := [code for code in texts if other in str(cells[code])]:
-        position = first_position(codes, doubtful)
+    mark = next((mark for mark, proof in proofs.items() if proof), column.decimal)
+    other = "," if mark == "." else "."
+    grouped = [code for code in texts if other in str(cells[code])]
+    # Beside 1,5 the cell 1.798 may be a slip of the hand. Only a cell such as 1.798,5 shows that thousands are marked.
+    if grouped and all(len(texts[code]) == 2 for code in grouped):
+        position = first_position(codes, grouped)
         low, high = sorted(texts[codes[position]].values(), key=abs)
         raise column.error(
             f"{quoted(cells[codes[position]])} could be {low:g} or {high:g}. "
-            f"Save the numbers with '{column.decimal}' for decimals and no thousands separator.",
+            f"Save the numbers with '{mark}' for decimals and no thousands separator.",
             position,
         )
-    return column.decimal
+    return mark

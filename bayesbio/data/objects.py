@@ -67,6 +67,9 @@ def _from_nested(name: str, source: str, value: object) -> Column:
     if cells.ndim > MAX_DEPTH:
         return unusable(name, source, f"it is nested more than {MAX_DEPTH} deep.")
     kinds = set(map(type, cells.ravel().tolist()))
+    if np.ndarray in kinds and all(np.ndim(cell) == 0 for cell in cells.ravel() if isinstance(cell, np.ndarray)):
+        items = [cell.item() if isinstance(cell, np.ndarray) else cell for cell in cells.ravel()]
+        cells, kinds = np.fromiter(items, dtype=object).reshape(cells.shape), set(map(type, items))
     if any(issubclass(kind, _NESTED) for kind in kinds):
         return unusable(name, source, "its rows differ in length. Fill the short ones with missing values.")
     if odd := [kind for kind in kinds if kind.__hash__ is None]:

@@ -21,7 +21,7 @@ _ATOM = rf"(?:[+-]\s*+)?+(?:{_NUMBER})|(?:{'|'.join(_CONSTANTS)})(?![\w.])"
 _SPACE = re.compile(r"\s*+")
 _NUMBER_RUN = re.compile(rf"(?:(?:{_ATOM})\s*+,\s*+)++")
 _STRING_RUN = re.compile(rf"(?:(?:{_STRING})\s*+,\s*+)++")
-_STRING_OR_COMMENT = re.compile(rf"({_STRING})|#[^\n]*")
+_STRING_OR_COMMENT = re.compile(rf"({_STRING}|\\.)|#[^\n]*")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
 
 

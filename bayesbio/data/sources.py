@@ -54,6 +54,8 @@ def _read_file(path: Path, wanted: Wanted) -> Dataset:
         if path.suffix.lower() in _BINARY and not (path.suffix.lower() in _R_BINARY and _is_dump(stream.peek())):
             return _choose(_read_binary(path, wanted), part, path.name, wanted)
         text = _decode(stream.read(MAX_BYTES + 1), path)
+    if not text or text.isspace():
+        raise InputError(f"{path.name} holds no data.")
     if path.suffix.lower() == ".json" or _JSON_START.match(text):
         return read_json(text, path.name)
     if path.suffix.lower() in (".r", ".dump") or looks_like_bugs_or_r(text):
@@ -75,14 +77,15 @@ def _is_dump(start: bytes) -> bool:
 def _decode(content: bytes, path: Path) -> str:
     if len(content) > MAX_BYTES:  # a pipe has no size until it is read
         raise _too_large(path)
-    advice = "Save it with the encoding UTF-8 (in Excel, as 'CSV UTF-8' or as a workbook)."
-    if b"\0" in content:
-        raise InputError(f"{path.name} is not UTF-8 text, and its extension is none of {', '.join(_BINARY)}. {advice}")
+    advice = f"Save it as UTF-8 (Excel's 'CSV UTF-8'), or as one of {', '.join(_BINARY)}."
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = len(error.object[: error.start + 1].splitlines())
         raise InputError(f"{path.name}, line {line}: the text is not UTF-8. {advice}") from None
+    if "\0" in text:  # pandas would cut the cell short there
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path.name}, line {line}: there is a NUL character, so this is not plain text. {advice}")
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from contextlib import suppress
 from itertools import islice, starmap
 from typing import Any
 
@@ -27,10 +28,10 @@ def read_table(text: str, source: str, wanted: Wanted) -> Dataset:
     body = text[start:].rstrip("\n").encode()
     body, empty_rows = re.subn(rb"\n" + empty_row(layout.separator).encode() + rb"(?=\n|\Z)", b"", body)
     lines = body.count(b"\n") + 1
-    try:
-        frame = _parse(body, layout, spelled)
-    except pd.errors.ParserError:
-        frame = None
+    frame = None
+    if len(layout.sample[0].cells) == len(names):  # pandas takes the width from the first row
+        with suppress(pd.errors.ParserError):  # _check_rows names the cause
+            frame = _parse(body, layout, spelled)
     if frame is None or frame.shape != (lines, len(names)) or _may_be_padded(frame, body, layout.separator):
         rows = _check_rows(text, layout, source)
         if frame is None or frame.shape[1] != len(names):
@@ -86,8 +87,15 @@ def _may_be_padded(frame: pd.DataFrame, body: bytes, separator: str) -> bool:
     """Whether a missing value in the last column could stand for a row that was too short."""
     if not frame.iloc[:, -1].hasnans:
         return False
-    rows, width = frame.shape
-    return separator == WHITE_SPACE or b'"' in body or body.count(separator.encode()) != rows * (width - 1)
+    characters = np.frombuffer(body, dtype=np.uint8)
+    gaps = characters == ord("\n")
+    for gap in " \t" if separator == WHITE_SPACE else separator:
+        gaps |= characters == ord(gap)
+    if b'"' in body:
+        gaps[np.logical_xor.accumulate(characters == ord('"'))] = False
+    if separator == WHITE_SPACE:  # a run of it is one gap
+        return bool(np.count_nonzero(gaps[:-1] > gaps[1:]) + (not gaps[0]) != frame.size)
+    return bool(np.count_nonzero(gaps) + 1 != frame.size)
 
 
 def _check_rows(text: str, layout: Layout, source: str) -> int:

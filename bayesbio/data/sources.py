@@ -86,7 +86,9 @@ def _decode(content: bytes, path: Path) -> str:
     if "\0" in text:  # pandas would cut the cell short there
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path.name}, line {line}: there is a NUL character, so this is not plain text. {advice}")
-    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removesuffix("\x1a")  # DOS's end of file
 
 
 def _read_binary(path: Path, wanted: Wanted) -> dict[str, Dataset]:

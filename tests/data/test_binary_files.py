@@ -91,12 +91,14 @@ def test_a_broken_cell_is_not_a_missing_value(tmp_path, loaded, cell, message):
 @pytest.mark.parametrize("name", ["test_matrix", "test_full_named_matrix"])
 def test_r_matrices_keep_their_order(loaded, name):
     # matrix(1:6, nrow = 2, byrow = TRUE)
-    assert_array_equal(loaded(R_FILES / f"{name}.rda", name).inputs.values[name], [[1, 2, 3], [4, 5, 6]])
+    assert_array_equal(
+        loaded(R_FILES / f"{name}__xdr__version_3.rda", name).inputs.values[name], [[1, 2, 3], [4, 5, 6]]
+    )
 
 
 def test_r_missing_integers(loaded):
     name = "test_nullable_int"
-    assert_array_equal(loaded(R_FILES / f"{name}.rda", name).inputs.values[name], [313, -12, nan])
+    assert_array_equal(loaded(R_FILES / f"{name}__xdr__version_3.rda", name).inputs.values[name], [313, -12, nan])
 
 
 def test_loose_r_values_go_with_the_table(tmp_path, loaded):

@@ -81,6 +81,8 @@ def test_numbers(saved, loaded, text, expected):
         ("x,y\n1,1_000\n", "'1_000' is not a number"),
         ("x,y\n1,2\n3\n5,6\n", "line 3: '3' has 1 value, but the table has 2 columns"),
         ("x y z\n1 2 3\n4 6\n7 8 9\n", "line 3: '4 6' has 2 values"),
+        ('x,y\n"a,b",2\n3\n5,6\n', "line 3: '3' has 1 value"),
+        ('x y\n"a b" 2\n3\n5 6\n', "line 3: '3' has 1 value"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "line 3: '3,4,5' has 3 values"),
         ("x,y\n1,2,5\n2,4,5\n", "line 2: '1,2,5' has 3 values"),
         ("x y\nNew York 1\nSan Jose 2\n", "line 2: 'New York 1' has 3 values"),

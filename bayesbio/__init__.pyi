@@ -1,0 +1,21 @@
+# The public names. At run time each is loaded from here on first use.
+from .api import Comparison as Comparison
+from .api import Fit as Fit
+from .api import case as case
+from .api import cases as cases
+from .api import check_translation as check_translation
+from .api import code as code
+from .api import compare as compare
+from .api import doctor as doctor
+from .api import export as export
+from .api import fit as fit
+from .errors import BayesbioError as BayesbioError
+from .errors import EngineError as EngineError
+from .errors import EngineUnavailable as EngineUnavailable
+from .errors import InputError as InputError
+from .model.builder import dist as dist
+from .model.builder import fn as fn
+from .model.builder.model import Model as Model
+from .registry.case import Case as Case
+from .registry.case import Data as Data
+from .registry.case import Variant as Variant

@@ -1,0 +1,1 @@
+"""Numbers from models and fits. Nothing here displays anything."""

@@ -1,0 +1,232 @@
+"""The public calls, and the objects that join a result to its display."""
+
+from __future__ import annotations
+
+import os
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from .analysis import translation
+from .errors import EngineUnavailable, InputError
+from .inference import cache, fitting
+from .inference.backends import backend_names, engine_names, find_backend, find_engine
+from .inference.comparison import Skipped, fit_all
+from .inference.plan import Plan
+from .inference.posterior import Posterior
+from .inference.settings import Request, cores
+from .registry.case import Case, Data
+from .registry.catalogue import case_names, find_case
+from .registry.resolve import DataOptions, ModelLike, PriorLike, subject_of
+from .report.progress import progress_display
+from .report.terminal import fits_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .data import Source
+
+
+class DataArguments(TypedDict, total=False):
+    """Every call that takes a model takes these."""
+
+    data: Source | Data | Sequence[Source] | None  # replaces a case's own data
+    columns: Mapping[str, str]  # which column feeds a name
+    values: Mapping[str, object]  # single values, which win over the data
+    book_data: str | os.PathLike[str] | None
+
+
+class Fit(Posterior):
+    """One model, fitted by one backend."""
+
+    @classmethod
+    def of(cls, posterior: Posterior) -> Fit:
+        own = cls.__new__(cls)
+        vars(own).update(vars(posterior))
+        return own
+
+    def summary(self, *names: str, level: float | None = None) -> pd.DataFrame:
+        """A row for each element of the given quantities, or of all that are reported."""
+        import pandas as pd
+
+        level = self.level if level is None else Request(level=level).level
+        rows = self.table if not names and level == self.level else self.rows(names or self.names, level)
+        frame = pd.DataFrame.from_dict(rows, orient="index", dtype=float).loc[list(rows)]
+        frame.attrs |= {"converged": self.converged, "data": self.problem.data.origin}
+        return frame
+
+    def prob(self, event: str) -> float:
+        """The posterior probability of a condition such as `theta > 0.2`."""
+        from .readers.queries import parse_event
+
+        return self.probability(parse_event(event))
+
+    def __repr__(self) -> str:
+        return fits_text([self])
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Fits of one or more models, under each prior, by each backend."""
+
+    fits: tuple[Fit, ...]
+    skipped: tuple[Skipped, ...] = ()
+
+    def summary(self) -> pd.DataFrame:
+        import pandas as pd
+
+        frames = {(each.problem.name, each.problem.prior, each.backend): each.summary() for each in self.fits}
+        return pd.concat(frames, names=["model", "prior", "backend", "quantity"])
+
+    def __repr__(self) -> str:
+        return fits_text(self.fits)
+
+
+def plan(model: ModelLike, prior: PriorLike | None, rewrite: bool, data: DataArguments) -> Plan:
+    if extra := data.keys() - DataArguments.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument '{min(extra)}'")
+    return Plan(subject_of(model).problem(prior, DataOptions(**data)), rewrite)
+
+
+def fit(
+    model: ModelLike,
+    *,
+    backend: str = "auto",
+    prior: PriorLike | None = None,
+    seed: int | None = None,
+    chains: int = 4,
+    draws: int | None = None,
+    warmup: int | None = None,
+    level: float = 0.95,
+    rewrite: bool = True,
+    monitor: Sequence[str] = (),
+    progress: bool = True,
+    **data: Unpack[DataArguments],
+) -> Fit:
+    """Fit a case, a model file or a `Model`. Check `converged` on the result."""
+    request, own = Request(seed, chains, draws, warmup, level, rewrite), plan(model, prior, rewrite, data)
+    chosen = fitting.choose_backend(backend, own)
+    return Fit.of(fitting.fit(own, chosen, request, progress_display(progress), _listed(monitor)))
+
+
+def compare(
+    *models: ModelLike,
+    backends: Sequence[str] = (),
+    priors: Sequence[PriorLike] = (),
+    seed: int | None = None,
+    chains: int = 4,
+    draws: int | None = None,
+    warmup: int | None = None,
+    level: float = 0.95,
+    rewrite: bool = True,
+    monitor: Sequence[str] = (),
+    progress: bool = True,
+    **data: Unpack[DataArguments],
+) -> Comparison:
+    """Fit each model under each prior with each of `backends`, or with every backend that applies."""
+    request = Request(seed, chains, draws, warmup, level, rewrite)
+    plans = [plan(model, prior, rewrite, data) for model in models for prior in _listed(priors) or [None]]
+    fits, skipped = fit_all(plans, _listed(backends), request, progress_display(progress), _listed(monitor))
+    return Comparison(tuple(map(Fit.of, fits)), tuple(skipped))
+
+
+def _listed(items: Any) -> list[Any]:
+    return [items] if isinstance(items, str | Mapping) else list(items)
+
+
+def cases() -> list[Case]:
+    """Every installed case study."""
+    return [find_case(name) for name in case_names()]
+
+
+def case(name: str) -> Case:
+    """One case study, by its name."""
+    return find_case(name)
+
+
+def code(
+    model: ModelLike,
+    backend: str,
+    *,
+    prior: PriorLike | None = None,
+    rewrite: bool = False,
+    **data: Unpack[DataArguments],
+) -> str:
+    """The source that an engine runs, followed by a block for the recovered and derived quantities."""
+    return find_engine(backend).code(plan(model, prior, rewrite, data))
+
+
+def export(
+    model: ModelLike,
+    backend: str,
+    folder: str | os.PathLike[str],
+    *,
+    prior: PriorLike | None = None,
+    rewrite: bool = False,
+    **data: Unpack[DataArguments],
+) -> list[Path]:
+    """Write that source with its data and a `run.py` that needs no bayesbio. No other file is overwritten."""
+    own = plan(model, prior, rewrite, data)
+    about = " ".join(
+        filter(
+            None,
+            (
+                f"{own.problem.name}, under the prior {own.problem.prior}.",
+                own.problem.data.source,
+                own.problem.data.caveat,
+            ),
+        )
+    )
+    texts = find_engine(backend).export(own) | {"ABOUT.txt": about + "\n"}
+    files = {Path(folder) / name: text.encode() for name, text in texts.items()}
+    try:
+        if changed := [path for path, content in files.items() if path.exists() and path.read_bytes() != content]:
+            raise InputError(
+                f"{changed[0]} exists and differs from what would be written. Remove it, or choose another folder."
+            )
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for path, content in files.items():
+            path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"Cannot write to {os.fspath(folder)}: {error.strerror}.") from None
+    return list(files)
+
+
+def check_translation(
+    model: ModelLike,
+    *,
+    backends: Sequence[str] = (),
+    prior: PriorLike | None = None,
+    points: int = 10,
+    seed: int = 0,
+    progress: bool = True,
+    **data: Unpack[DataArguments],
+) -> list[translation.TranslationCheck]:
+    """Each engine's log density against the evaluator's: as declared and, if that differs, as rewritten."""
+    if not 1 <= points <= 1000:
+        raise InputError("points must be from 1 to 1000.")
+    declared, display, checks = plan(model, prior, False, data), progress_display(progress), []
+    rewritten = Plan(declared.problem)
+    for engine in map(find_engine, _listed(backends) or engine_names()):
+        try:
+            for each in (declared, rewritten) if rewritten.rewrites != declared.rewrites else (declared,):
+                checks.append(translation.check_translation(each, engine, points, Request(seed).seed or 0, display))
+        except EngineUnavailable as error:
+            if backends:
+                raise
+            display.notice(f"{engine.name} was not checked. {error}")
+    return checks
+
+
+def doctor() -> dict[str, Any]:
+    """What is installed, what is missing and how to get it, and where the cache is."""
+    statuses = {name: find_backend(name).status() for name in backend_names()}
+    return {
+        "python": platform.python_version(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "cores": cores(),
+        "backends": {name: {"usable": usable, "status": status} for name, (usable, status) in statuses.items()},
+        "cache": {"folder": str(cache.root()), "bytes": cache.size()},
+    }

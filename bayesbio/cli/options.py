@@ -1,0 +1,75 @@
+"""The options that several commands share."""
+
+import json
+import os
+import sys
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from ..errors import InputError
+
+UNTRUSTWORTHY = 3  # the exit status of a result that is not to be relied on
+
+Model = Annotated[str, Parameter(help="A case (stroke), a variant (caries/first-ten) or a model file.")]
+Prior = Annotated[str | None, Parameter(help='A named prior, or your own: "theta ~ Beta(alpha=2, beta=8)".')]
+Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
+NoInstall = Annotated[bool, Parameter(help="Never download CmdStan.")]
+
+
+def _pairs(option: str, items: list[str]) -> dict[str, str]:
+    if bad := [item for item in items if not all(item.partition("=")[::2])]:
+        raise InputError(f"{option} takes NAME=VALUE, not '{bad[0]}'.")
+    return {name.strip(): value.strip() for name, _, value in (item.partition("=") for item in items)}
+
+
+@Parameter(name="*", group="Data")
+@dataclass(frozen=True)
+class Data:
+    data: Annotated[list[str], Parameter(help="A data file. May be repeated.")] = field(default_factory=list)
+    book_data: Annotated[
+        str | None, Parameter(help="The folder of the book's companion files (or set BAYESBIO_BOOK_DATA).")
+    ] = None
+    set: Annotated[list[str], Parameter(help="One data value, as n=50.")] = field(default_factory=list)
+    column: Annotated[list[str], Parameter(help="Which column feeds a name, as bmi=BMI.")] = field(default_factory=list)
+
+    @property
+    def arguments(self) -> Any:
+        columns, values = _pairs("--column", self.column), _pairs("--set", self.set)
+        return {"data": self.data or None, "book_data": self.book_data, "columns": columns, "values": values}
+
+
+@Parameter(name="*", group="Sampling")
+@dataclass(frozen=True)
+class Sampling:
+    seed: Annotated[int | None, Parameter(help="The same seed gives the same draws.")] = None
+    chains: Annotated[int, Parameter(help="The number of chains (4).")] = 4
+    draws: Annotated[int | None, Parameter(help="Draws in each chain (as many as are needed).")] = None
+    warmup: Annotated[int | None, Parameter(help="Warm-up iterations in each chain (as many as are needed).")] = None
+    no_rewrite: Annotated[bool, Parameter(help="Sample the model as declared, wherever an engine can.")] = False
+    no_install: NoInstall = False
+
+
+@Parameter(name="*", group="Results")
+@dataclass(frozen=True)
+class Results:
+    prob: Annotated[list[str], Parameter(help='A posterior probability, as "theta > 0.2".')] = field(
+        default_factory=list
+    )
+    monitor: Annotated[list[str], Parameter(help="Also summarise this quantity.")] = field(default_factory=list)
+    level: Annotated[float, Parameter(help="The probability of each interval (0.95).")] = 0.95
+    as_json: Json = False
+
+
+def forbid_install(forbidden: bool) -> None:
+    if forbidden:
+        os.environ["BAYESBIO_NO_INSTALL"] = "1"
+
+
+def print_json(record: Any) -> None:
+    print(json.dumps(record, indent=1, allow_nan=False))
+
+
+def notice(text: str) -> None:
+    print(text, file=sys.stderr)

@@ -1,0 +1,66 @@
+"""What a backend is, and finding them through the entry-point group `bayesbio.backends`."""
+
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Protocol, runtime_checkable
+
+from ..errors import InputError, unknown
+from ..model.inputs import Array
+from .jobs import Samples
+from .plan import Plan
+from .progress import Progress
+from .settings import Settings
+
+ORDER = ("exact", "pymc", "numpyro", "stan")  # in tables; any others follow
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def status(self) -> tuple[bool, str]:
+        """Whether it can run on this machine, with its version or else the fix."""
+
+    def declines(self, plan: Plan) -> str | None:
+        """Why it cannot take this model, if it cannot."""
+
+    def run(self, plan: Plan, settings: Settings, progress: Progress) -> Samples: ...
+
+
+@runtime_checkable
+class GeneratesSource(Backend, Protocol):
+    def prepare(self) -> None:
+        """Start loading the engine, without waiting for it."""
+
+    def code(self, plan: Plan) -> str: ...
+
+    def export(self, plan: Plan) -> dict[str, str]: ...
+
+    def log_density(self, plan: Plan, points: dict[str, Array], progress: Progress) -> Array: ...
+
+
+@cache
+def _entry_points() -> dict[str, EntryPoint]:
+    found = {point.name: point for point in entry_points(group="bayesbio.backends")}
+    return dict(sorted(found.items(), key=lambda item: (*ORDER, item[0]).index(item[0])))
+
+
+def backend_names() -> list[str]:
+    return list(_entry_points())
+
+
+def find_backend(name: str) -> Backend:
+    if name not in _entry_points():
+        raise unknown("backend", name, _entry_points())
+    backend: Backend = _entry_points()[name].load()
+    return backend
+
+
+def engine_names() -> list[str]:
+    return [name for name in backend_names() if isinstance(find_backend(name), GeneratesSource)]
+
+
+def find_engine(name: str) -> GeneratesSource:
+    if not isinstance(backend := find_backend(name), GeneratesSource):
+        raise InputError(f"The {name} backend generates no source. Choose from: {', '.join(engine_names())}.")
+    return backend

@@ -1,0 +1,41 @@
+"""Several fits: every plan on every backend."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..errors import EngineUnavailable, InputError
+from .backends import backend_names, find_backend
+from .fitting import choose_backend, fit, with_seed
+from .plan import Plan
+from .posterior import Posterior
+from .progress import Progress
+from .settings import Request
+
+
+@dataclass(frozen=True)
+class Skipped:
+    model: str
+    prior: str
+    backend: str
+    reason: str
+
+
+def fit_all(
+    plans: Sequence[Plan], backends: Sequence[str], request: Request, progress: Progress, monitor: Sequence[str] = ()
+) -> tuple[list[Posterior], list[Skipped]]:
+    """A backend that is named must run. If none is, those that decline or cannot be had are skipped."""
+    request, fits, skipped = with_seed(request), list[Posterior](), list[Skipped]()
+    grid = [(plan, choose_backend(name, plan)) for plan in plans for name in dict.fromkeys(backends)]
+    for plan, backend in grid or [(plan, find_backend(name)) for plan in plans for name in backend_names()]:
+        try:
+            if (reason := None if backends else backend.declines(plan)) is None:
+                fits.append(fit(plan, backend, request, progress, monitor))
+        except EngineUnavailable as error:
+            if backends:
+                raise
+            reason = str(error)
+        if reason is not None:
+            skipped.append(Skipped(plan.problem.name, plan.problem.prior, backend.name, reason))
+    if not fits:
+        raise InputError("No backend can run this model. " + " ".join(dict.fromkeys(each.reason for each in skipped)))
+    return fits, skipped

@@ -1,0 +1,79 @@
+"""What goes to an engine's worker, and what any backend gives back."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..model.inputs import Array
+from .settings import Settings
+
+if TYPE_CHECKING:
+    from .exact import Exact
+    from .plan import Plan
+
+# Every engine reports these for each draw, under ArviZ's names.
+STATISTICS = {
+    "lp": float,
+    "acceptance_rate": float,
+    "step_size": float,
+    "tree_depth": int,
+    "n_steps": int,
+    "diverging": bool,
+    "energy": float,
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    """Source and arrays, under the source's own identifiers."""
+
+    source: str
+    data: Mapping[str, Any]
+    points: Mapping[str, Array]  # constrained values of each parameter, with one row for each chain or point
+    settings: Settings = field(default_factory=Settings)
+    metric: Array | None = None  # the inverse metric, over the unconstrained `points` flattened by rows
+
+    def each_point(self) -> Iterator[dict[str, Array]]:
+        for row in range(len(next(iter(self.points.values())))):
+            yield {name: np.array(values[row]) for name, values in self.points.items()}
+
+    @property
+    def algorithm(self) -> str:
+        adapted = f"adapted {'dense' if self.settings.dense else 'diagonal'} metric"
+        return f"NUTS, {adapted if self.metric is None else 'metric from the curvature at the mode'}"
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Arrays have the chain and the draw as their first two axes."""
+
+    draws: Mapping[str, Array]  # of the parameters of the plan's rewritten model
+    stats: Mapping[str, Array]
+    algorithm: str
+    compile_seconds: float = 0.0
+    sampling_seconds: float = 0.0
+    versions: Mapping[str, str] = field(default_factory=dict)
+    exact: "Exact | None" = None
+    plan: "Plan | None" = None  # the one whose parameters were drawn, if the backend made another of its own
+
+
+def load_source(source: str) -> dict[str, Any]:
+    """Run generated Python source as a module."""
+    namespace: dict[str, Any] = {"__name__": "generated_model"}
+    exec(compile(source, "<generated model>", "exec"), namespace)
+    return namespace
+
+
+def versions(*packages: str) -> dict[str, str]:
+    from importlib.metadata import version
+
+    return {package: version(package) for package in packages}
+
+
+def to_json(values: Mapping[str, Any]) -> str:
+    """One name on each line. Python and Stan both read the non-standard `Infinity`."""
+    lines = (f" {json.dumps(name)}: {json.dumps(np.asarray(value).tolist())}" for name, value in values.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"

@@ -1,0 +1,95 @@
+"""Climbs the log density on the unconstrained scale by Newton's method, from several points at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.evaluation.gradient import value_and_gradient
+from ..model.evaluation.run import chunks, dimension, free_slices, run
+from ..model.inputs import Array
+from ..model.lowering.program import Program
+
+MAX_DENSE = 120  # coordinates whose whole column of the Hessian is found
+COLOURS = 3  # the others are probed this many groups to a parameter, and are taken to be unrelated within it
+STEP_LENGTHS = np.array([4, 2, 1, 0.5, 0.2, 0.05, 1e-2, 1e-3, 1e-5, 1e-8])
+
+
+def log_density(program: Program, free: Array) -> Array:
+    """With the Jacobian, at each row. It is -inf wherever it is not a finite number."""
+    runs = (run(program, free=free[part]) for part in chunks(program, len(free)))
+    with np.errstate(all="ignore"):
+        values = np.concatenate([each.log_density + each.log_jacobian for each in runs])
+    return np.where(np.isfinite(values), values, -np.inf)
+
+
+@dataclass
+class Summit:
+    point: Array
+    height: float
+    scale: Array  # each coordinate's SD given the others
+    covariance: Array | None = None  # the inverse curvature, if all of it is known and it is positive definite
+    settled: bool = False
+
+
+class Climber:
+    """Coordinates outside the mask `moving` stay where they start."""
+
+    def __init__(self, program: Program, moving: Array) -> None:
+        self.program, self.moving = program, moving
+        colour, count, dense = np.full(dimension(program), -1), 0, 0
+        for part in sorted(free_slices(program).values(), key=lambda part: part.stop - part.start):
+            own = np.arange(part.start, part.stop)[moving[part]]
+            whole = count == dense and dense + len(own) <= (MAX_DENSE if moving.sum() <= MAX_DENSE else MAX_DENSE // 4)
+            colours = len(own) if whole else min(COLOURS, len(own))
+            colour[own] = count + np.arange(len(own)) % max(colours, 1)
+            count, dense = count + colours, dense + colours * whole
+        self.colour, self.probes = colour, colour == np.arange(count)[:, None]
+        self.dense = np.array([np.flatnonzero(colour == each)[0] for each in range(dense)], int)
+        self.sparse = np.flatnonzero(colour >= dense)
+
+    def climb(self, starts: Array, iterations: int = 60) -> list[Summit]:
+        heights = log_density(self.program, starts)
+        summits = [Summit(start, height, np.ones(len(start))) for start, height in zip(starts, heights, strict=True)]
+        active = [summit for summit in summits if np.isfinite(summit.height)] if self.moving.any() else []
+        for _ in range(iterations):
+            if not active:
+                break
+            steps = [1e-6 * summit.scale + 1e-11 * abs(summit.point) for summit in active]
+            probes = np.vstack(
+                [row for s, h in zip(active, steps, strict=True) for row in (s.point, s.point + self.probes * h)]
+            )
+            parts = (value_and_gradient(self.program, probes[part])[1] for part in chunks(self.program, len(probes)))
+            gradients = np.concatenate(list(parts)).reshape(len(active), len(self.probes) + 1, -1)
+            with np.errstate(all="ignore"):
+                moves = [self._direction(*each) for each in zip(active, gradients, steps, strict=True)]
+            trials = np.array(
+                [summit.point + STEP_LENGTHS[:, None] * move for summit, move in zip(active, moves, strict=True)]
+            )
+            reached = log_density(self.program, trials.reshape(-1, trials.shape[-1])).reshape(len(active), -1)
+            rising = []
+            for summit, points, heights in zip(active, trials, reached, strict=True):
+                if not summit.settled and heights.max() > summit.height:
+                    rising += [summit] if heights.max() > summit.height + (1e-2 if len(self.sparse) else 0) else []
+                    summit.point, summit.height = points[heights.argmax()], heights.max()
+            active = rising
+        return summits
+
+    def _direction(self, summit: Summit, gradients: Array, steps: Array) -> Array:
+        """The Newton step for an arrow-shaped Hessian, with any negative curvature turned over. Updates `summit`."""
+        dense, sparse, slope = self.dense, self.sparse, gradients[0]
+        move, changes, own = np.zeros(len(slope)), slope - gradients[1:], np.flatnonzero(self.moving)
+        if not np.isfinite(gradients[:, own]).all():
+            return move
+        scale = summit.scale = summit.scale.copy()
+        scale[own] = np.clip(abs(changes[self.colour[own], own] / steps[own]), 1e-12, 1e30) ** -0.5
+        columns = changes[: len(dense)] * (scale[dense] / steps[dense])[:, None] * scale  # in units of `scale`
+        corner, edge, slope = (columns[:, dense] + columns[:, dense].T) / 2, columns[:, sparse], slope * scale
+        values, vectors = np.linalg.eigh(corner - edge @ edge.T)
+        inverse = vectors / np.maximum(abs(values), 1e-9) @ vectors.T
+        move[dense] = inverse @ (slope[dense] - edge @ slope[sparse])
+        move[sparse] = slope[sparse] - move[dense] @ edge
+        summit.settled, summit.covariance = bool(move @ slope < 1e-4), None
+        if len(dense) == len(slope) and values.min() > 1e-9:
+            order = np.argsort(dense)
+            summit.covariance = (inverse + inverse.T)[np.ix_(order, order)] / 2 * np.outer(scale, scale)
+        return move * scale

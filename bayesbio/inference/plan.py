@@ -1,0 +1,74 @@
+"""A problem made ready for the backends: rewritten, lowered, and with places to start from."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..model.binding.bound import Bound
+from ..model.binding.graphs import reachable
+from ..model.ir.statements import Draw
+from ..model.lowering.lower import Lowering, Native, lower
+from ..model.lowering.program import Program
+from ..model.tables.densities import family_of
+from ..rewrites import rewrite
+from ..rewrites.prune import sampled_part
+from .problem import Problem
+from .quantities import reported_names
+from .start import Start
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    problem: Problem
+    optional_rewrites: bool = True
+
+    @cached_property
+    def _rewritten(self) -> tuple[Bound, list[str]]:
+        return rewrite(self.problem.bound, optional=self.optional_rewrites)
+
+    @property
+    def rewritten(self) -> Bound:
+        return self._rewritten[0]
+
+    @property
+    def rewrites(self) -> tuple[str, ...]:
+        """What the rewrites did, a sentence each."""
+        return tuple(self._rewritten[1])
+
+    @cached_property
+    def sampled(self) -> Bound:
+        return sampled_part(self.rewritten)
+
+    @cached_property
+    def program(self) -> Program:
+        """The log density, for the evaluator."""
+        return lower(self.sampled)
+
+    @cached_property
+    def start(self) -> Start:
+        return Start(self.sampled, self.program)
+
+    def lowered(self, native: Native) -> Program:
+        """The log density, for an engine."""
+        return lower(self.sampled, native=native)
+
+    def standalone(self, native: Native, drawable: Collection[str]) -> Program:
+        """The same, followed by the steps that give the declared quantities."""
+        bound, lowering = self.rewritten, Lowering(self.rewritten, native)
+        steps = lowering.steps(self.sampled)
+        parameters = [step.name for step in self.program.parameters]
+        wanted = [name for name in reported_names(self.problem.bound) if name not in bound.constants]
+        needs = bound.dependencies.needs
+        users = {number: [user for user, needed in needs.items() if number in needed] for number in needs}
+        beyond = (
+            number
+            for number, s in enumerate(bound.statements)
+            if isinstance(s, Draw)
+            and s.simulated
+            and (s.distribution.truncated or family_of(s.distribution).key not in drawable)
+        )
+        lost = {bound.statements[number].target.name for number in reachable(beyond, users)}
+        outputs = tuple(name for name in wanted if name not in lost)
+        afterwards = lowering.steps(bound.computing(outputs, known=parameters), known=parameters)
+        omitted = tuple(name for name in wanted if name in lost)
+        return replace(lowering.program(steps), afterwards=afterwards, outputs=outputs, omitted=omitted)

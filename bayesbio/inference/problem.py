@@ -1,0 +1,32 @@
+"""A model with its data, and what must be said about both wherever a result appears."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..model.binding.bind import bind
+from ..model.binding.bound import Bound
+from ..model.inputs import Inputs
+from ..model.ir.statements import Declaration
+
+
+@dataclass(frozen=True)
+class Provenance:
+    origin: str = "user"  # real, fictive, surrogate, simulated, or the user's own
+    source: str = ""  # where the data come from
+    caveat: str = ""  # shown beside every result; empty unless the data are not what they stand for
+    read: str = ""  # rows, columns used and missing values, in one line
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    name: str
+    declaration: Declaration
+    inputs: Inputs
+    prior: str = "declared"
+    question: str = ""
+    data: Provenance = field(default_factory=Provenance)
+
+    @cached_property
+    def bound(self) -> Bound:
+        return bind(self.declaration, self.inputs)

@@ -1,0 +1,191 @@
+"""Everything that follows from draws of the declared model's random elements, computed in chunks and on demand."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import InputError, unknown
+from ..model.binding.bound import Bound
+from ..model.evaluation.run import Run, chunks, run
+from ..model.inputs import Array
+from ..model.ir.expressions import Expr, free_indexes, names_read
+from ..model.ir.statements import ROW, Draw, Factor, Statement
+from ..model.lowering.lower import lower
+from ..model.tables.densities import is_discrete, log_density
+
+
+def random_elements(bound: Bound) -> dict[str, Array]:
+    """For each variable, the flat positions of its parameters and missing values. A fit stores draws of just these."""
+    found: dict[str, list[Array]] = {}
+    for number, elements in bound.dependencies.writes.items():
+        if isinstance(statement := bound.statements[number], Draw):
+            found.setdefault(statement.target.name, []).append(elements.ravel())
+    return {name: np.sort(np.concatenate(parts)) for name, parts in found.items()}
+
+
+def quantity_names(bound: Bound) -> list[str]:
+    """Everything that the model gives a value or a distribution, and that is not wholly observed."""
+    declared = [statement for statement in bound.declaration.statements if not isinstance(statement, Factor)]
+    observed = {s.target.name for s in declared if isinstance(s, Draw) and s.target.name in bound.constants}
+    return [
+        name
+        for name in dict.fromkeys(s.target.name for s in declared)
+        if name not in observed and math.prod(bound.shapes[name])
+    ]
+
+
+def reported_names(bound: Bound, monitor: Collection[str] = ()) -> list[str]:
+    """Every parameter, and every derived quantity that is monitored or does not have one element per observation."""
+    names, random = quantity_names(bound), random_elements(bound)
+    if absent := [name for name in monitor if name not in names]:
+        raise unknown("quantity", absent[0], names)
+    outcomes = {bound.shapes[s.target.name] for s in bound.statements if bound.is_observed(s)}
+
+    def per_observation(name: str) -> bool:
+        dims, shape = bound.dims(name), bound.shapes[name]
+        if "" in dims:
+            return math.prod(shape) > 1 and any(shape[: len(outcome)] == outcome for outcome in outcomes if outcome)
+        return ROW in dims
+
+    return [name for name in names if name in random or name in monitor or not per_observation(name)]
+
+
+def shown_elements(bound: Bound, name: str) -> Array:
+    """The flat positions that have a value which the data did not simply give."""
+    if name in bound.constants:
+        return np.flatnonzero(~np.isnan(bound.constants.arrays[name]))
+    shown = bound.dependencies.owner[name] >= 0
+    if name in bound.known_part:
+        shown &= np.isnan(bound.constants.arrays[bound.known_part[name]]).ravel()
+    return np.flatnonzero(shown)
+
+
+def element_keys(bound: Bound, name: str) -> list[str]:
+    """`theta`, or `effect[p17]` and so on: the key of each shown element of a quantity."""
+    if name not in (known := quantity_names(bound)):
+        raise unknown("quantity", name, known)
+    return bound.element_names(name, shown_elements(bound, name))
+
+
+def find_element(bound: Bound, key: str) -> tuple[str, int]:
+    """The quantity that a key names, and the element's place among those shown. Labels may be spaced or quoted."""
+    name, _, labels = key.partition("[")
+    keys = element_keys(bound, name)
+    tidy = f"{name}[{','.join(label.strip().strip('\'"') for label in labels[:-1].split(','))}]"
+    if key not in keys and tidy not in keys:
+        raise unknown("element", key, keys)
+    return name, keys.index(key if key in keys else tidy)
+
+
+def check_keys(bound: Bound, exprs: Iterable[Expr]) -> None:
+    for expr in exprs:
+        if not names_read(expr):
+            raise InputError("A condition must name at least one of the model's quantities.")
+        for key in sorted(names_read(expr)):
+            find_element(bound, key)
+
+
+def recover(
+    rewritten: Bound, declared: Bound, draws: Mapping[str, Array], count: int, rng: np.random.Generator
+) -> dict[str, Array]:
+    """The declared model's random elements, from `count` draws of the rewritten model's parameters."""
+    wanted = random_elements(declared)
+    program = lower(rewritten.computing(wanted, known=draws), known=draws.keys())
+    state = {name: np.empty((count, len(elements))) for name, elements in wanted.items()}
+    for part in chunks(program, count):
+        size = part.stop - part.start
+        values = run(program, {name: array[part] for name, array in draws.items()}, batch=size, rng=rng).variables
+        for name, elements in wanted.items():
+            state[name][part] = values[name].reshape(size, -1)[:, elements]
+    return state
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """`state` has, for each variable, a row for each of `count` draws and a column for each random element."""
+
+    bound: Bound
+    state: Mapping[str, Array]
+    count: int
+
+    @cached_property
+    def random(self) -> dict[str, Array]:
+        return random_elements(self.bound)
+
+    def runs(self, part: Bound, rng: np.random.Generator | None = None) -> Iterator[Run]:
+        """Passes through the statements of `part`, with the state in place."""
+        used = {read.name for reads in part.dependencies.reads for read in reads} | part.dependencies.owner.keys()
+        known = [name for name in self.state if name in used]
+        program = lower(part, known=known)
+        for chunk in chunks(program, self.count):
+            yield run(
+                program, {name: self._whole(name, chunk) for name in known}, batch=chunk.stop - chunk.start, rng=rng
+            )
+
+    def _whole(self, name: str, chunk: slice) -> Array:
+        shape, values = self.bound.shapes[name], self.state[name][chunk]
+        if values.shape[1] < math.prod(shape):
+            values, given = np.full((len(values), math.prod(shape)), np.nan), values
+            values[:, self.random[name]] = given
+        return values.reshape(len(values), *shape)
+
+    def shown(self, name: str) -> Array:
+        """A column for each of the variable's shown elements."""
+        elements = shown_elements(self.bound, name)
+        if name in self.bound.constants:
+            return np.broadcast_to(self.bound.constants.arrays[name].ravel()[elements], (self.count, len(elements)))
+        if name in self.state and len(self.random[name]) == len(elements):
+            return self.state[name]
+        part = self.bound.computing([name], known=self.state)
+        return np.concatenate([each.variables[name].reshape(each.batch, -1)[:, elements] for each in self.runs(part)])
+
+    def is_discrete(self, name: str) -> bool:
+        own = (s for s in self.bound.statements if isinstance(s, Draw) and s.target.name == name)
+        return all(is_discrete(statement.distribution) for statement in own)
+
+    def terms(self, *, likelihood: bool) -> Iterator[dict[str, Array]]:
+        """Chunks of the log likelihood of each observation, or of the log prior of each element, by variable.
+
+        A censored value counts as an observation. A missing one belongs to neither.
+        """
+        bound, factors = self.bound, list[Statement]()
+        outcomes = {bound.declared_name(s.target.name) for s in bound.statements if bound.is_likelihood(s)}
+        for s in bound.statements:
+            is_prior = not bound.is_likelihood(s) and (isinstance(s, Factor) or s.target.name not in outcomes)
+            if isinstance(s, Draw | Factor) and (bound.is_likelihood(s) if likelihood else is_prior):
+                expr = log_density(s.distribution, s.value) if isinstance(s, Draw) else s.expr
+                factors.append(Factor(target=s.target, loops=s.loops, expr=expr))
+        others = [statement for statement in bound.statements if not isinstance(statement, Factor)]
+        joined = bound.with_statements(factors + others)
+        orders = _observation_orders(bound, factors)
+        for each in self.runs(joined.needed_by(range(len(factors)), known=self.state)):
+            found = {id(source): values.reshape(each.batch, -1) for source, values in each.terms}
+            yield {
+                name: np.hstack([found.get(id(s), np.zeros((each.batch, bound.count(s)))) for s in own])[:, order]
+                for name, (own, order) in orders.items()
+            }
+
+
+def _observation_orders(bound: Bound, factors: list[Statement]) -> dict[str, tuple[list[Statement], Array | slice]]:
+    """Each variable's statements, and the order that puts their points back as they stand in the data."""
+    by_name: dict[str, list[Statement]] = {}
+    for factor in factors:
+        by_name.setdefault(bound.declared_name(factor.target.name), []).append(factor)
+    orders: dict[str, tuple[list[Statement], Array | slice]] = {}
+    for name, own in by_name.items():
+        keys = [
+            np.array(
+                [
+                    bound.constants.at(index, bound.constants.points(s.loops))
+                    for index in s.target.indices
+                    if free_indexes(index) <= {loop.index for loop in s.loops}
+                ]
+            )
+            for s in own
+        ]
+        ordered = len({len(key) for key in keys}) == 1 and len(keys[0]) > 0
+        orders[name] = own, np.lexsort(np.hstack(keys)[::-1]) if ordered else slice(None)
+    return orders

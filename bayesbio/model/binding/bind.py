@@ -1,0 +1,263 @@
+"""`bind`: from a declaration and its inputs to a checked `Bound`."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ...errors import InputError, unknown
+from ..evaluation.evaluator import SubscriptError
+from ..evaluation.primitives import keeping_missing
+from ..evaluation.run import run
+from ..inputs import Array, Inputs
+from ..ir.expressions import (
+    ZERO,
+    Const,
+    Expr,
+    Label,
+    Loop,
+    Over,
+    Ref,
+    Size,
+    indexes_of,
+    map_children,
+    names_read,
+    transform,
+    walk,
+)
+from ..ir.notation import number
+from ..ir.statements import Declaration, Define, Draw, Factor, Statement, anonymous_size, base_dimension
+from ..lowering.lower import lower
+from ..tables.densities import canonical
+from .bound import Bound, restrict
+from .checks import Checker, check_cycles, check_definitions, located
+from .constants import Constants, check_size
+from .dependencies import read_of, written
+from .domains import from_zero, place, split_by_length
+from .graphs import components
+from .layout import lay_out
+from .observations import resolve_censoring, split_by_bounds, split_observed
+
+
+def bind(declaration: Declaration, inputs: Inputs) -> Bound:
+    try:
+        return _Binder(declaration, inputs).bind()
+    except SubscriptError as error:
+        first = declaration.origin
+        raise InputError(
+            f"A subscript of {error.name} is {number(error.position + first)}, but it must be a whole number "
+            f"from {first} to {error.size - 1 + first}."
+        ) from None
+
+
+def _from_origin(statement: Statement, origin: int) -> Statement:
+    def shift(expr: Expr) -> Expr:
+        return transform(expr, lambda n: Ref(n.name, tuple(i - origin for i in n.indices)) if isinstance(n, Ref) else n)
+
+    loops = tuple(Loop(loop.index, shift(loop.start), shift(loop.stop)) for loop in statement.loops)
+    return replace(statement.map(shift).with_value(shift(statement.value)), loops=loops)
+
+
+def _wanted_first(statement: Statement) -> set[str]:
+    """The variables to settle before this statement's own. A draw's arguments can wait until all are settled."""
+    exprs = [
+        *statement.target.indices,
+        *(end for loop in statement.loops + statement.core for end in (loop.start, loop.stop)),
+    ]
+    exprs += statement.expressions() if isinstance(statement, Define) else ()
+    return names_read(*exprs) | {node.name for expr in exprs for node in walk(expr) if isinstance(node, Size)}
+
+
+class _Binder:
+    def __init__(self, declaration: Declaration, inputs: Inputs) -> None:
+        arrays, dimensions = lay_out(declaration, inputs)
+        self.statements = [_from_origin(statement, declaration.origin) for statement in declaration.statements]
+        names = [variable.name for variable in declaration.variables] + [s.target.name for s in self.statements]
+        self.constants = Constants(arrays, names)
+        self.shapes = {name: array.shape for name, array in arrays.items()}
+        self.known_part: dict[str, str] = {}
+        self.sizes: dict[Size, Expr] = {}
+        self.placed: dict[int, list[Statement]] = {}  # by the number of the declared statement
+        self.copies: list[Statement] = []
+        self.bound = Bound(declaration, self.constants, (), self.shapes, dimensions, self.known_part)
+        self._fit_single_values()
+
+    def _fit_single_values(self) -> None:
+        """A data file cannot tell a number from a vector of length one, but the model's subscripts can."""
+        for statement in self.statements:
+            ends = (end for loop in statement.loops for end in (loop.start, loop.stop))
+            for node in (node for expr in (statement.value, *statement.expressions(), *ends) for node in walk(expr)):
+                if isinstance(node, Ref) and node.name in self.constants and math.prod(self.shapes[node.name]) == 1:
+                    self.shapes[node.name] = (1,) * len(node.indices)
+                    self.constants.arrays[node.name] = self.constants.arrays[node.name].reshape(self.shapes[node.name])
+
+    def bind(self) -> Bound:
+        writers: dict[str, list[int]] = {}
+        for position, statement in enumerate(self.statements):
+            if not isinstance(statement, Factor):
+                writers.setdefault(statement.target.name, []).append(position)
+        needs = {name: set().union(*(_wanted_first(self.statements[n]) for n in own)) for name, own in writers.items()}
+        for group in components(needs):
+            self._settle({name: writers[name] for name in group})
+        statements = list(self.copies)
+        for position, declared in enumerate(self.statements):
+            with located(declared):
+                pieces = (
+                    place(declared, self.constants, self.resolve)
+                    if isinstance(declared, Factor)
+                    else self.placed[position]
+                )
+                statements += [final for piece in pieces for final in self._finish(piece)]
+        bound = self.bound.with_statements(statements)
+        check_definitions(bound)
+        check_cycles(bound)
+        return bound
+
+    def resolve(self, expr: Expr, scope: tuple[Loop, ...]) -> Expr:
+        """Sizes become numbers, inner loops count from 0, and reads of a variable's known part become data."""
+        if isinstance(expr, Size):
+            if expr not in self.sizes:
+                self.sizes[expr] = self._size(expr)
+            return self.sizes[expr]
+        if isinstance(expr, Label):
+            labels = self.bound.dimensions.get(expr.dim)
+            if not isinstance(labels, tuple) or expr.text not in labels:
+                raise unknown(f"{expr.dim} label", expr.text, labels if isinstance(labels, tuple) else ())
+            return self.constants.add(f"{expr.dim}_position", labels.index(expr.text))
+        if isinstance(expr, Over):
+            loops, body = from_zero(expr, scope, self.constants, self.resolve)
+            return Over(loops, self.resolve(body, scope + loops))
+        expr = map_children(expr, lambda child: self.resolve(child, scope))
+        if isinstance(expr, Ref) and expr.name not in self.constants:
+            if expr.name not in self.shapes and all(s.target.name != expr.name for s in self.statements):
+                raise InputError(f"{expr.name} is used, but neither the model nor the data give it a value.")
+            if expr.name in self.known_part and self.constants.is_data(*expr.indices):
+                known = Ref(self.known_part[expr.name], expr.indices)
+                Checker(self.bound, Define(target=expr, loops=(), expr=known)).subscripts(Over(scope, known))
+                elements = read_of(known, (), scope, self.constants, self.shapes).elements
+                return expr if np.isnan(self.constants.arrays[known.name].ravel()[elements]).any() else known
+        return expr
+
+    def _size(self, size: Size) -> Expr:
+        if size.axis is not None:
+            if size.axis >= len(self.shapes.get(size.name, ())):
+                raise InputError(f"Nothing gives the length of dimension {size.axis + 1} of {size.name}.")
+            return self.constants.add(f"n_{size.name}", self.shapes[size.name][size.axis])
+        if (literal := anonymous_size(size.name)) is not None:
+            return Const(literal)
+        if (dim := base_dimension(size.name)) != size.name:
+            return self.resolve(Size(dim), ())
+        labels = self.bound.dimensions[dim]
+        return self.constants.add(f"n_{dim}", labels if isinstance(labels, int) else len(labels))
+
+    def _settle(self, writers: dict[str, list[int]]) -> None:
+        """Find the shapes of variables that define each other, and their values if these follow from the data."""
+        for name, positions in writers.items():
+            for position in positions:
+                with located(self.statements[position]):
+                    self.placed[position] = place(self.statements[position], self.constants, self.resolve)
+            self._infer_shape(name, [piece for position in positions for piece in self.placed[position]])
+        given = {name: self.constants.arrays.pop(name) for name in writers if name in self.constants}
+        positions = [position for own in writers.values() for position in own]
+        for position in positions:
+            if isinstance(self.statements[position], Define):
+                with located(self.statements[position]):
+                    self.placed[position] = [part for piece in self.placed[position] for part in self._resolved(piece)]
+        pieces = [piece for position in positions for piece in self.placed[position]]
+        defines, draws = ([piece for piece in pieces if isinstance(piece, kind)] for kind in (Define, Draw))
+        defined, drawn = self._coverage(defines, given), self._coverage(draws, {})
+        reads = names_read(*(expr for define in defines for expr in define.expressions()))
+        from_data = all(name in self.constants or (name in writers and name not in drawn) for name in reads)
+        twice = {name: mask & drawn[name] for name, mask in defined.items() if name in drawn}
+        if defines and from_data and (not drawn or any(mask.any() for mask in twice.values())):
+            given |= self._evaluate(defines, given)
+            self.placed |= {p: [] for p in positions if isinstance(self.statements[p], Define)}
+            defined = {}
+        elif overlap := next((name for name, mask in twice.items() if mask.any()), None):
+            with located(draws[0]):
+                element = self.bound.element_name(overlap, int(twice[overlap].argmax()))
+                raise InputError(f"{element} has both a definition and a distribution.")
+        for name, array in given.items():
+            open_elements = np.isnan(array.ravel()) & (drawn.get(name, False) | defined.get(name, False))
+            self._keep_known(name, array, partial=bool(open_elements.any()))
+
+    def _infer_shape(self, name: str, pieces: list[Statement]) -> None:
+        variable = self.bound.declaration.variable(name)
+        if name not in self.shapes and variable and variable.dims is not None:
+            self.shapes[name] = self.constants.shape(
+                Loop("", ZERO, self.resolve(Size(dim), ())) for dim in variable.dims
+            )
+        if name not in self.shapes:
+            extents = [[self._extent(index, piece) for index in piece.target.indices] for piece in pieces]
+            rank = next(len(s.target.indices) for s in self.statements if s.target.name == name)
+            fitting = [extent for extent in extents if len(extent) == rank]
+            self.shapes[name] = tuple(map(max, zip(*fitting, strict=True))) if fitting else (0,) * rank
+            check_size(math.prod(self.shapes[name]), name)
+        for piece in pieces:
+            with located(piece):
+                Checker(self.bound, piece).subscripts(piece.value)
+
+    def _extent(self, index: Expr, piece: Statement) -> int:
+        largest = np.nan_to_num(self.constants.evaluate(index, piece.loops + piece.core).data).max(initial=0)
+        return int(min(largest, 1e18)) + 1
+
+    def _coverage(self, pieces: list[Statement], given: dict[str, Array]) -> dict[str, Array]:
+        """The mask of the elements that `pieces` write. Each may be written once, and not if it is given."""
+        counts: dict[str, Array] = {}
+        for piece in pieces:
+            name, elements = piece.target.name, written(piece, self.constants, self.shapes).ravel()
+            counts[name] = counts.get(name, 0) + np.bincount(elements, minlength=math.prod(self.shapes[name]))
+            with located(piece):
+                if (repeated := counts[name] > 1).any():
+                    raise InputError(
+                        f"{self.bound.element_name(name, int(repeated.argmax()))} is defined more than once."
+                    )
+                if name in given and len(clash := elements[~np.isnan(given[name].ravel()[elements])]):
+                    element = self.bound.element_name(name, int(clash[0]))
+                    raise InputError(f"{element} is computed by the model, so the data must not give it.")
+        return {name: count > 0 for name, count in counts.items()}
+
+    def _evaluate(self, defines: list[Statement], given: dict[str, Array]) -> dict[str, Array]:
+        """Missing values pass through, to be refused or predicted where they are used."""
+        part = self.bound.with_statements(defines)
+        for define in defines:
+            with located(define):
+                Checker(part, define).subscripts(*define.expressions())
+        check_cycles(part)
+        known = {name: array[None].copy() for name, array in given.items()}
+        values = run(lower(part, known=known.keys()), known, primitives=keeping_missing()).variables
+        return {define.target.name: np.array(values[define.target.name][0]) for define in defines}
+
+    def _keep_known(self, name: str, array: Array, *, partial: bool) -> None:
+        if not partial:
+            self.constants.arrays[name] = array
+        elif not np.isnan(array).all():
+            part = self.known_part[name] = self.constants.add(f"{name}_observed", array).name
+            self.shapes[part] = array.shape
+            loops = tuple(self.constants.loop(f"i{axis}", size, f"n_{name}") for axis, size in enumerate(array.shape))
+            copy = Define(target=Ref(name, indexes_of(loops)), loops=loops, expr=Ref(part, indexes_of(loops)))
+            self.copies += restrict(copy, ~np.isnan(array.ravel()), self.constants, part)
+
+    def _resolved[S: Statement](self, piece: S) -> list[S]:
+        return split_by_length(piece.map(lambda expr: self.resolve(expr, piece.loops)), self.constants)
+
+    def _finish(self, placed: Statement) -> list[Statement]:
+        pieces = [placed] if isinstance(placed, Define) else self._resolved(placed)
+        finished: list[Statement] = []
+        for piece in pieces:
+            checker = Checker(self.bound, piece)
+            checker.inputs()
+            if not isinstance(piece, Draw):
+                finished.append(piece)
+                continue
+            checker.arguments(piece.distribution)
+            for part in split_observed(replace(piece, distribution=canonical(piece.distribution)), self.bound):
+                if not isinstance(part, Draw):
+                    finished.append(part)
+                    continue
+                if self.bound.is_observed(part):
+                    Checker(self.bound, part).observed()
+                    part = replace(part, censored=(None, None))
+                for draw in split_by_bounds(part, self.constants):
+                    finished += resolve_censoring(draw)
+        return finished

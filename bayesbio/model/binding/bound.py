@@ -1,0 +1,126 @@
+"""A model joined to its data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..inputs import Array
+from ..ir.expressions import Expr, Index, Loop, Ref, indexes_of
+from ..ir.statements import ROW, Declaration, Draw, Factor, Statement, base_dimension
+from .constants import Constants
+from .dependencies import Dependencies
+from .graphs import reachable
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """Subscripts and loops count from 0, a statement's own loops are rectangular, and distributions are canonical.
+
+    A draw whose target is a constant is an observation. Every other draw is a parameter or is simulated.
+    """
+
+    declaration: Declaration
+    constants: Constants
+    statements: tuple[Statement, ...]
+    shapes: Mapping[str, tuple[int, ...]]
+    dimensions: Mapping[str, tuple[str, ...] | int]  # the labels, or just the length, of each named dimension
+    known_part: Mapping[str, str]  # for a variable that the data give in part, the constant that holds that part
+
+    @cached_property
+    def dependencies(self) -> Dependencies:
+        return Dependencies(self.statements, self.constants, self.shapes)
+
+    def with_statements(self, statements: Iterable[Statement], shapes: Mapping[str, tuple[int, ...]] = {}) -> Bound:
+        return replace(self, statements=tuple(statements), shapes={**self.shapes, **shapes})
+
+    def needed_by(self, roots: Iterable[int], known: Collection[str] = ()) -> Bound:
+        """Only the statements `roots` and those that they need, short of the draws of the variables in `known`."""
+        skipped = {n for n, s in enumerate(self.statements) if isinstance(s, Draw) and s.target.name in known}
+        kept = reachable(set(roots) - skipped, {n: needs - skipped for n, needs in self.dependencies.needs.items()})
+        return self.with_statements(statement for number, statement in enumerate(self.statements) if number in kept)
+
+    def computing(self, names: Collection[str], known: Collection[str] = ()) -> Bound:
+        """Only what it takes to compute the variables `names` from those in `known`."""
+        return self.needed_by((n for n in self.dependencies.writes if self.statements[n].target.name in names), known)
+
+    def is_observed(self, statement: Statement) -> bool:
+        return isinstance(statement, Draw) and statement.target.name in self.constants
+
+    def is_likelihood(self, statement: Statement) -> bool:
+        return self.is_observed(statement) or (isinstance(statement, Factor) and statement.likelihood)
+
+    def is_parameter(self, statement: Statement) -> bool:
+        return isinstance(statement, Draw) and not statement.simulated and not self.is_observed(statement)
+
+    def is_whole(self, statement: Statement) -> bool:
+        """Whether the statement's loops are exactly the axes of its variable."""
+        loops = statement.loops + statement.core
+        same_shape = self.constants.shape(loops) == self.shapes[statement.target.name]
+        return same_shape and statement.target.indices == indexes_of(loops)
+
+    def count(self, statement: Statement) -> int:
+        return math.prod(self.constants.shape(statement.loops))
+
+    def declared_name(self, name: str) -> str:
+        return next((variable for variable, part in self.known_part.items() if part == name), name)
+
+    def dims(self, name: str) -> tuple[str, ...]:
+        variable = self.declaration.variable(self.declared_name(name))
+        named = variable.dims if variable and variable.dims is not None else None
+        return named if named is not None else ("",) * len(self.shapes[name])
+
+    def labels(self, name: str, axis: int) -> tuple[str, ...] | range:
+        """Rows are numbered from 1, and other unlabelled axes as the model's own subscripts are."""
+        dim = base_dimension(self.dims(name)[axis])
+        labels = self.dimensions.get(dim)
+        first = 1 if dim == ROW else self.declaration.origin
+        return labels if isinstance(labels, tuple) else range(first, first + self.shapes[name][axis])
+
+    def element_names(self, name: str, elements: Array) -> list[str]:
+        """`effect[p17]` and so on, from places in the flattened array."""
+        shape, declared = self.shapes[name], self.declared_name(name)
+        if not shape:
+            return [declared] * len(elements)
+        labels = [self.labels(name, axis) for axis in range(len(shape))]
+        places = np.transpose(np.unravel_index(elements, shape)).tolist()
+        return [f"{declared}[{','.join(str(own[i]) for own, i in zip(labels, at, strict=True))}]" for at in places]
+
+    def element_name(self, name: str, element: int) -> str:
+        return self.element_names(name, np.array([element]))[0]
+
+    def element_place(self, name: str, element: int) -> str:
+        """The same, in the words of a message."""
+        if self.dims(name) == (ROW,):
+            return f"{self.declared_name(name)} in row {element + 1}"
+        return self.element_name(name, element)
+
+
+def new_variable(hint: str, loops: tuple[Loop, ...], constants: Constants, shapes: dict[str, tuple[int, ...]]) -> Ref:
+    """The element, at the current point of `loops`, of a new variable with those axes."""
+    name = constants.new_name(hint)
+    shapes[name] = constants.shape(loops)
+    return Ref(name, indexes_of(loops))
+
+
+def restrict[S: Statement](statement: S, keep: Array, constants: Constants, hint: str) -> list[S]:
+    """The statement at only the points that the mask `keep` marks: a list of one statement, or of none."""
+    if keep.all() or not keep.any():
+        return [statement] if keep.any() else []
+    keep = keep.reshape(constants.shape(statement.loops))
+    cut = [axis for axis in range(keep.ndim) if (keep != keep.take([0], axis)).any()]
+    chosen = np.nonzero(keep[tuple(slice(None) if axis in cut else 0 for axis in range(keep.ndim))])
+    first = statement.loops[cut[0]]
+    flat = constants.loop(first.index, len(chosen[0]), f"n_{hint}")
+    values: dict[str, Expr] = {
+        statement.loops[axis].index: constants.add(f"{hint}_index", positions, Index(flat.index))
+        for axis, positions in zip(cut, chosen, strict=True)
+    }
+    loops = tuple(
+        flat if loop is first else loop for loop in statement.loops if loop is first or loop.index not in values
+    )
+    return [statement.reindexed(loops, values)]

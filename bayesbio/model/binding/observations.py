@@ -1,0 +1,75 @@
+"""Splits a draw into its observed, missing and censored points."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ...errors import InputError
+from ..inputs import Array
+from ..ir.expressions import Expr, Ref, call
+from ..ir.statements import Distribution, Draw, Factor, Statement
+from ..tables.densities import family_of, is_discrete, log_density, log_probability, tightest
+from .bound import Bound, restrict
+from .constants import Constants
+from .dependencies import written
+
+
+def split_observed(draw: Draw, bound: Bound) -> Iterator[Draw | Factor]:
+    """The draw at its observed points, which then target the constant, and at the rest."""
+    name, constants = draw.target.name, bound.constants
+    if name not in bound.known_part:
+        yield draw
+        return
+    part = bound.known_part[name]
+    present = ~np.isnan(constants.arrays[part].ravel()[written(draw, constants, bound.shapes)])
+    every, some = present.all(axis=1), present.any(axis=1)
+    yield from restrict(replace(draw, target=Ref(part, draw.target.indices)), every, constants, part)
+    yield from restrict(draw, ~some, constants, f"{name}_missing")
+    for partial in restrict(draw, some & ~every, constants, f"{name}_partial"):
+        family = family_of(draw.distribution)
+        if family.discrete or family.constraint:
+            raise InputError(f"A {family.name} observation of {name} must be wholly given or wholly missing.")
+        density = log_density(partial.distribution, partial.value)
+        yield Factor(target=partial.target, loops=partial.loops, expr=density, place=draw.place)
+        free = Draw(target=partial.target, loops=partial.loops + partial.event, distribution=Distribution("Flat"))
+        yield from restrict(free, ~present[some & ~every].ravel(), constants, f"{name}_missing")
+
+
+def split_by_bounds(draw: Draw, constants: Constants) -> list[Draw]:
+    """Drop each bound at the points where it is missing or infinite."""
+    pieces = [draw]
+    for slot in range(4):
+        pieces = [part for piece in pieces for part in _split_by_bound(piece, slot, constants)]
+    return pieces
+
+
+def _split_by_bound(draw: Draw, slot: int, constants: Constants) -> list[Draw]:
+    bounds: list[Expr | None] = [draw.distribution.lower, draw.distribution.upper, *draw.censored]
+    if (bound := bounds[slot]) is None or not constants.is_data(bound):
+        return [draw]
+    values: Array = constants.at(bound, constants.points(draw.loops))
+    absent = np.isnan(values) | (values == (np.inf if slot % 2 else -np.inf))
+    bounds[slot] = None
+    open_ended = replace(
+        draw, distribution=replace(draw.distribution, lower=bounds[0], upper=bounds[1]), censored=(bounds[2], bounds[3])
+    )
+    hint = draw.target.name
+    return restrict(draw, ~absent, constants, f"{hint}_bounded") + restrict(
+        open_ended, absent, constants, f"{hint}_open"
+    )
+
+
+def resolve_censoring(draw: Draw) -> Iterator[Statement]:
+    """A censored value adds the probability of its interval, and is then a draw from within that interval."""
+    (above, upto), distribution = draw.censored, draw.distribution
+    plain = replace(draw, censored=(None, None))
+    if above is None and upto is None:
+        yield plain
+        return
+    yield Factor(
+        target=draw.target, loops=draw.loops, expr=log_probability(distribution, above, upto), place=draw.place
+    )
+    least = call("floor", above) + 1 if above is not None and is_discrete(distribution) else above
+    lower, upper = tightest("maximum", least, distribution.lower), tightest("minimum", upto, distribution.upper)
+    yield replace(plain, distribution=replace(distribution, lower=lower, upper=upper))

@@ -1,0 +1,85 @@
+"""Bounds on the values that an expression can take, by interval arithmetic."""
+
+import math
+
+import numpy as np
+
+from ..ir.expressions import Call, Const, Expr, Over, Pick, Ref, Table
+from ..ir.statements import Define, Draw
+from ..tables.densities import support
+from ..tables.functions import COMPARISONS, LOGICAL
+from .bound import Bound
+
+type Range = tuple[float, float]
+
+ANY: Range = (-math.inf, math.inf)
+_FIXED: dict[str, Range] = {
+    **dict.fromkeys(("exp", "sqrt", "abs", "softplus"), (0, math.inf)),
+    **dict.fromkeys(("inv_logit", "phi", "inv_cloglog", "softmax", *COMPARISONS, *LOGICAL), (0, 1)),
+}
+
+
+def _hull(*ranges: Range) -> Range:
+    return min(low for low, _ in ranges), max(high for _, high in ranges)
+
+
+class Ranges:
+    def __init__(self, bound: Bound) -> None:
+        self.bound = bound
+        self.variables: dict[str, Range] = {}
+
+    def of(self, expr: Expr | None) -> Range:
+        match expr:
+            case Const(value):
+                return value, value
+            case Table(values):
+                return float(np.min(values)), float(np.max(values))
+            case Ref(name, _):
+                return self._variable(name)
+            case Over(_, inner) | Pick(inner, _):
+                return self.of(inner)
+            case Call(function, _) if function in _FIXED:
+                return _FIXED[function]
+            case Call(function, args):
+                return self._call(function, [self.of(arg) for arg in args])
+        return ANY
+
+    def _variable(self, name: str) -> Range:
+        if name in self.bound.constants:
+            array = self.bound.constants.arrays[name]
+            return float(np.fmin.reduce(array, None, initial=np.inf)), float(
+                np.fmax.reduce(array, None, initial=-np.inf)
+            )
+        if name not in self.variables:
+            self.variables[name] = ANY  # what a recurrence sees of itself
+            parts = []
+            for statement in (s for s in self.bound.statements if s.target.name == name):
+                if isinstance(statement, Define):
+                    parts.append(self.of(statement.expr))
+                elif isinstance(statement, Draw):
+                    lower, upper = support(statement.distribution)
+                    parts.append((self.of(lower)[0], self.of(upper)[1]))
+            self.variables[name] = _hull(*parts) if parts else ANY
+        return self.variables[name]
+
+    @staticmethod
+    def _call(function: str, args: list[Range]) -> Range:
+        match function, args:
+            case "add", [(a, b), (c, d)]:
+                return a + c, b + d
+            case "subtract", [(a, b), (c, d)]:
+                return a - d, b - c
+            case "negative", [(a, b)]:
+                return -b, -a
+            case "multiply", [first, second]:
+                products = [x * y if x and y else 0.0 for x in first for y in second]
+                return min(products), max(products)
+            case "where", [_, *parts]:
+                return _hull(*parts)
+            case "stack" | "minimum" | "maximum" | "min" | "max" | "sort", parts:
+                return _hull(*parts)
+            case "divide", [(a, _), (c, _)] if a >= 0 and c >= 0:
+                return 0, math.inf
+            case "power" | "sum" | "prod" | "cumsum", [(a, _), *_] if a >= 0:
+                return 0, math.inf
+        return ANY

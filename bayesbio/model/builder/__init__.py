@@ -1,0 +1,5 @@
+"""Declaring a model in Python, over named dimensions."""
+
+from . import dist, fn
+
+__all__ = ["dist", "fn"]

@@ -1,0 +1,1 @@
+"""The NumPy evaluator: log densities, derived quantities and forward simulation."""

@@ -1,0 +1,72 @@
+"""The gradient of the log density: the one evaluator, run on autograd's arrays."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..inputs import Array
+from ..lowering.program import Program
+from .primitives import SPECIAL, Primitives, primitives, segment_sum, special, store
+from .run import run
+
+
+def value_and_gradient(program: Program, free: Array) -> tuple[Array, Array]:
+    """The log density with its Jacobian, and its gradient, at each row of unconstrained values."""
+    from autograd import make_vjp
+
+    def density(points: Any) -> Any:
+        result = run(program, free=points, primitives=_differentiable())
+        return result.log_density + result.log_jacobian
+
+    with np.errstate(all="ignore"):
+        pull_back, values = make_vjp(density)(free)
+        return values, pull_back(np.ones(len(free)))
+
+
+@cache
+def _differentiable() -> Primitives:
+    import autograd.numpy as anp
+    from autograd.extend import defvjp, primitive
+    from autograd.numpy.numpy_vjps import unbroadcast_f
+    from autograd.tracer import getval
+
+    def differentiated(function: Callable[..., Any], *rules: Callable[..., Any]) -> Any:
+        traced = primitive(function)
+        defvjp(traced, *rules)
+        return traced
+
+    def by_differences(function: Callable[..., Any], position: int) -> Callable[..., Any]:
+        """For SciPy's special functions, several of which have no derivative in closed form."""
+
+        def rule(_: Array, *args: Array) -> Any:
+            step = 1e-6 * abs(args[position]) + (1e-300 if len(args) > 1 else 1e-9)
+            above, below = (
+                function(*args[:position], args[position] + h, *args[position + 1 :]) for h in (step, -step)
+            )
+            return unbroadcast_f(args[position], lambda g: np.where(g == 0, 0, g * (above - below) / (2 * step)))
+
+        return rule
+
+    table = primitives(anp, getval)
+    for name, scipy_name in SPECIAL.items():
+        table[name] = differentiated(special(scipy_name), *(by_differences(special(scipy_name), at) for at in range(3)))
+    digamma = special("digamma")
+    table["lgamma"] = differentiated(special("gammaln"), lambda _, x: lambda g: g * digamma(x))
+    table["segment_sum"] = differentiated(segment_sum, lambda _, terms, segments, count: lambda g: g[..., segments])
+    table["store"] = differentiated(
+        lambda array, where, values: store(array.copy(), where, values),
+        lambda _, array, where, values: lambda g: store(np.array(g), where, np.zeros(())),
+        lambda *_: None,
+        lambda _, array, where, values: lambda g: g[where],
+    )
+    table["where"] = differentiated(
+        np.where,
+        lambda _, test, yes, no: lambda g: np.zeros(np.shape(test)),
+        lambda _, test, yes, no: unbroadcast_f(yes, lambda g: np.where(test, g, 0)),
+        lambda _, test, yes, no: unbroadcast_f(no, lambda g: np.where(test, 0, g)),
+    )
+    table["broadcast_to"] = differentiated(np.broadcast_to, lambda _, x, shape: unbroadcast_f(x, lambda g: g))
+    table["einsum"] = lambda *args, **_: anp.einsum(*args)
+    return table

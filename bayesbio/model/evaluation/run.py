@@ -1,0 +1,153 @@
+"""Runs a lowered program on a batch of draws."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..inputs import Array
+from ..ir.expressions import Expr, Over, walk
+from ..ir.statements import Statement
+from ..lowering.program import Allocate, Assign, Program, Repeat, Sample, Score, Simulate, Step, Store, flattened
+from .evaluator import DRAW, Evaluator, Sizes, Tensor
+from .primitives import NUMPY, Primitives
+from .simulation import simulate
+from .transforms import constrain, free_shape
+
+CHUNK_ELEMENTS = 1_000_000  # the size of the largest array in one batch: small enough to stay near the cache
+
+
+class Run(Evaluator):
+    """The variables and the log density terms of one pass through a program."""
+
+    def __init__(
+        self,
+        program: Program,
+        variables: dict[str, Any],
+        batch: int,
+        free: Any,
+        rng: np.random.Generator | None,
+        primitives: Primitives,
+    ) -> None:
+        super().__init__(program.arrays, variables, batch, primitives)
+        self.program, self.free, self.rng, self.slices = program, free, rng, free_slices(program)
+        self.terms: list[tuple[Statement, Any]] = []  # the log density at every point of each statement
+        self.log_jacobian: Any = np.zeros(batch)
+
+    @property
+    def log_density(self) -> Any:
+        return sum((self._total(terms) for _, terms in self.terms), np.zeros(self.batch))
+
+    def _total(self, terms: Any) -> Any:
+        return self.primitives["sum"](self.primitives["reshape"](terms, (self.batch, -1)))
+
+    def _aligned(self, expr: Expr, sizes: Sizes) -> Any:
+        return self.align(self.evaluate(expr, sizes), tuple(sizes))
+
+    def execute(self, steps: Iterable[Step]) -> None:
+        for step in steps:
+            match step:
+                case Assign(name, loops, expr, _):
+                    sizes = self.sizes(loops)
+                    self.variables[name] = self.spread(self.evaluate(expr, sizes), sizes)
+                case Allocate(name):
+                    # An element that stays undefined shows as NaN; the gradient needs it finite.
+                    fill = np.nan if self.free is None else 0.0
+                    self.variables[name] = np.full((self.batch, *self.program.shape(name)), fill)
+                case Store(target, loops, expr):
+                    sizes = self.sizes(loops)
+                    picks = self.positions(target.name, self.program.shape(target.name), target.indices, sizes)
+                    where = tuple(
+                        self.align(pick, tuple(sizes)) for pick in (Tensor(np.arange(self.batch), (DRAW,)), *picks)
+                    )
+                    values = self.spread(self.evaluate(expr, sizes), sizes)
+                    self.variables[target.name] = self.primitives["store"](self.variables[target.name], where, values)
+                case Repeat(loop, body):
+                    for turn in range(self.program.size(loop.stop)):
+                        self.steps[loop.index] = turn
+                        self.execute(body)
+                    del self.steps[loop.index]
+                case Sample() if self.free is not None:
+                    self._constrain(step)
+                case Score(_, loops, expr, source):
+                    sizes = self.sizes(loops)
+                    self.terms.append((source, self.spread(self.evaluate(expr, sizes), sizes)))
+                case Simulate():
+                    self._simulate(step)
+
+    def _constrain(self, step: Sample) -> None:
+        shape, sizes = self.program.shape(step.name), self.sizes(step.loops + step.event)
+        free = self.primitives["reshape"](
+            self.free[:, self.slices[step.name]], (self.batch, *free_shape(step.constraint, shape))
+        )
+        lower, upper = (None if bound is None else self._aligned(bound, sizes) for bound in (step.lower, step.upper))
+        self.variables[step.name], jacobian = constrain(free, shape, lower, upper, step.constraint, self.primitives)
+        self.log_jacobian = self.log_jacobian + self._total(jacobian)
+
+    def _simulate(self, step: Simulate) -> None:
+        assert self.rng is not None
+        sizes = self.sizes(step.loops)
+        size = tuple(sizes.values())
+        self.variables[step.name] = simulate(
+            step.distribution, lambda expr: np.asarray(self._aligned(expr, sizes)), size, self.rng
+        )
+
+
+def run(
+    program: Program,
+    variables: Mapping[str, Array] = {},
+    *,
+    batch: int = 1,
+    free: Any = None,
+    rng: np.random.Generator | None = None,
+    primitives: Primitives = NUMPY,
+) -> Run:
+    """The parameters come from `variables`, or from `free`, which has a row of unconstrained values for each draw."""
+    batch = len(free) if free is not None else next((len(values) for values in variables.values()), batch)
+    stored = {step.target.name for step in flattened(program.steps) if isinstance(step, Store)}
+    own = {name: np.array(values, float) if name in stored else values for name, values in variables.items()}
+    result = Run(program, own, batch, free, rng, primitives)
+    with np.errstate(all="ignore"):
+        result.execute(program.steps)
+    return result
+
+
+def free_slices(program: Program) -> dict[str, slice]:
+    """Where each parameter lies in a row of unconstrained values."""
+    slices, start = {}, 0
+    for step in program.parameters:
+        slices[step.name] = slice(
+            start, start := start + math.prod(free_shape(step.constraint, program.shape(step.name)))
+        )
+    return slices
+
+
+def dimension(program: Program) -> int:
+    return max((part.stop for part in free_slices(program).values()), default=0)
+
+
+def cost(program: Program) -> int:
+    """Roughly the number of elements in the largest array of one draw."""
+    sizes = [math.prod(program.shape(name)) for name in program.shapes]
+    for step in flattened(program.steps):
+        if isinstance(step, Assign | Store | Score):
+            inner = (node.loops for node in walk(step.expr) if isinstance(node, Over))
+            terms = max((math.prod(program.size(loop.stop) for loop in loops) for loops in inner), default=1)
+            sizes.append(max(terms, math.prod(program.size(loop.stop) for loop in step.loops)))
+    return max(sizes, default=1) or 1
+
+
+def chunks(program: Program, count: int) -> Iterator[slice]:
+    """Batches of `count` draws that keep memory bounded."""
+    size = max(1, CHUNK_ELEMENTS // cost(program))
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def run_in_chunks(
+    program: Program, variables: Mapping[str, Array], count: int, rng: np.random.Generator | None = None
+) -> Iterator[Run]:
+    for part in chunks(program, count):
+        yield run(
+            program, {name: values[part] for name, values in variables.items()}, batch=part.stop - part.start, rng=rng
+        )

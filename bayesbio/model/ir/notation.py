@@ -1,0 +1,125 @@
+"""Expressions and statements as plain mathematical text."""
+
+from collections.abc import Callable
+
+from .expressions import Call, Const, Expr, Index, Label, Loop, Over, Pick, Ref, Size, Table, Value
+from .statements import Declaration, Define, Distribution, Draw, Factor, Statement, anonymous_size
+
+# The symbol of each operator and how tightly it binds.
+OPERATORS = {
+    "or": ("or", 1),
+    "and": ("and", 2),
+    "less": ("<", 3),
+    "less_equal": ("<=", 3),
+    "greater": (">", 3),
+    "greater_equal": (">=", 3),
+    "equal": ("==", 3),
+    "not_equal": ("!=", 3),
+    "add": ("+", 4),
+    "subtract": ("-", 4),
+    "multiply": ("*", 5),
+    "divide": ("/", 5),
+    "power": ("^", 7),
+}
+UNARY, ATOM = 6, 8
+
+
+def operand_levels(function: str) -> tuple[int, int]:
+    """How tightly each operand must bind to stand without brackets."""
+    level = OPERATORS[function][1]
+    return (level + 1 if level in (3, 7) else level), level + 1
+
+
+def bracket(text: str, level: int, needed: int) -> str:
+    return text if level >= needed else f"({text})"
+
+
+def number(value: float) -> str:
+    return f"{value:.12g}"
+
+
+def describe(expr: Expr, rename: Callable[[str], str] = str, needed: int = 0) -> str:
+    """`expr` as text, with every name passed through `rename`."""
+
+    def listed(parts: tuple[Expr, ...]) -> str:
+        return ", ".join(describe(part, rename) for part in parts)
+
+    match expr:
+        case Const(value):
+            return bracket(number(value), UNARY if value < 0 else ATOM, needed)
+        case Table(values):
+            return str(values).replace(",)", ")")
+        case Index(name):
+            return rename("k" + name.lstrip("#0123456789") if name.startswith("#") else name)
+        case Size(name, axis):
+            return str(anonymous_size(name) or f"size({rename(name)}{'' if axis is None else f', {axis + 1}'})")
+        case Label(_, text):
+            return repr(text)
+        case Value():
+            return "x"
+        case Ref(name, indices):
+            return f"{rename(name)}[{listed(indices)}]" if indices else rename(name)
+        case Pick(array, indices):
+            return f"{describe(array, rename)}[{listed(indices)}]"
+        case Over(loops, Pick(Table() as table, indices)) if indices == tuple(Index(loop.index) for loop in loops):
+            return describe(table)
+        case Over(loops, body):
+            text = f"{describe(body, rename)} for {', '.join(describe_loop(loop, rename) for loop in loops)}"
+            return bracket(text, 0, needed)
+        case Call("negative", (operand,)):
+            return bracket("-" + describe(operand, rename, UNARY + 1), UNARY, needed)
+        case Call(function, (left, right)) if function in OPERATORS:
+            symbol, level = OPERATORS[function]
+            first, second = operand_levels(function)
+            gap = "" if function == "power" else " "
+            parts = (describe(left, rename, first), symbol, describe(right, rename, second))
+            return bracket(gap.join(parts), level, needed)
+        case Call(function, args):
+            return f"{function}({listed(args)})"
+    raise TypeError(expr)
+
+
+def describe_loop(loop: Loop, rename: Callable[[str], str] = str) -> str:
+    index = describe(Index(loop.index), rename)
+    if isinstance(loop.stop, Size) and loop.stop.axis is None and not anonymous_size(loop.stop.name):
+        return f"each {index}"
+    return f"{index} in {describe(loop.start, rename, UNARY)}:{describe(loop.stop - 1, rename, UNARY)}"
+
+
+def describe_distribution(distribution: Distribution) -> str:
+    parts = [f"{keyword}={describe(argument, needed=1)}" for keyword, argument in distribution.arguments.items()]
+    text = f"{distribution.family}({', '.join(parts + [describe_distribution(c) for c in distribution.components])})"
+    return f"{text} within {_interval(distribution.lower, distribution.upper)}" if distribution.truncated else text
+
+
+def _interval(lower: Expr | None, upper: Expr | None) -> str:
+    return f"({'-inf' if lower is None else describe(lower)}, {'inf' if upper is None else describe(upper)})"
+
+
+def describe_statement(statement: Statement) -> str:
+    """The statement without its loops."""
+    target = describe(statement.value, needed=1)
+    match statement:
+        case Define(expr=expr):
+            return f"{target} = {describe(expr)}"
+        case Factor(expr=expr):
+            return f"{target}: log density += {describe(expr)}"
+        case Draw(distribution=distribution, censored=censored):
+            censoring = "" if censored == (None, None) else f", censored to {_interval(*censored)} where missing"
+            return f"{target} ~ {describe_distribution(distribution)}{censoring}"
+    raise TypeError(statement)
+
+
+def describe_model(declaration: Declaration) -> list[tuple[str, str]]:
+    """Each statement with the loops that it runs over. A precision is also given as an SD."""
+    lines = []
+    for statement in declaration.statements:
+        text = describe_statement(statement)
+        precision = statement.distribution.arguments.get("precision") if isinstance(statement, Draw) else None
+        if isinstance(precision, Const) and precision.value > 0:
+            text += f", so sd = {precision.value**-0.5:.4g}"
+        elif precision is not None and not isinstance(precision, Over):
+            text += f", so sd = 1 / sqrt({describe(precision)})"
+        loops = ", ".join(map(describe_loop, statement.loops))
+        lines.append((text, f"for {loops}" if loops else ""))
+    return lines

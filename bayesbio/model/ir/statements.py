@@ -1,0 +1,172 @@
+"""Statements, and the declaration that holds them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from .expressions import Expr, Index, Loop, Over, Ref, fresh, substitute
+
+type Change = Callable[[Expr], Expr]
+
+
+def _optional(change: Change, expr: Expr | None) -> Expr | None:
+    return None if expr is None else change(expr)
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """A family with its keyword arguments as they were spelt, truncated to `lower` and `upper` if they are given."""
+
+    family: str
+    arguments: Mapping[str, Expr] = field(default_factory=dict)
+    lower: Expr | None = None
+    upper: Expr | None = None
+    components: tuple[Distribution, ...] = ()  # of a mixture
+
+    def expressions(self) -> tuple[Expr, ...]:
+        bounds = (bound for bound in (self.lower, self.upper) if bound is not None)
+        return (*self.arguments.values(), *bounds, *(expr for part in self.components for expr in part.expressions()))
+
+    def map(self, change: Change) -> Distribution:
+        return Distribution(
+            self.family,
+            {keyword: change(argument) for keyword, argument in self.arguments.items()},
+            _optional(change, self.lower),
+            _optional(change, self.upper),
+            tuple(part.map(change) for part in self.components),
+        )
+
+    @property
+    def truncated(self) -> bool:
+        return self.lower is not None or self.upper is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Statement:
+    """Something that holds for `target` at every point of `loops`."""
+
+    target: Ref
+    loops: tuple[Loop, ...] = ()
+    place: str = ""  # where it stands in a source text, for messages
+
+    def expressions(self) -> tuple[Expr, ...]:
+        """Everything that the statement reads."""
+        raise NotImplementedError
+
+    def map(self, change: Change) -> Self:
+        """Change everything that the statement reads."""
+        raise NotImplementedError
+
+    @property
+    def core(self) -> tuple[Loop, ...]:
+        """The loops over the components of a multivariate target."""
+        return ()
+
+    @property
+    def value(self) -> Expr:
+        """The target at one point of the loops: a scalar, or an array if it is multivariate."""
+        return Over(self.core, self.target) if self.core else self.target
+
+    def with_value(self, value: Expr) -> Self:
+        assert isinstance(value, Ref)
+        return replace(self, target=value)
+
+    def reindexed(self, loops: tuple[Loop, ...], values: Mapping[str, Expr]) -> Self:
+        """The same statement over other loops, with its old indexes given by `values`."""
+        moved = self.map(lambda expr: substitute(expr, values)).with_value(substitute(self.value, values))
+        return replace(moved, loops=loops)
+
+    def fresh_index(self, hint: str) -> Index:
+        return Index(fresh(hint, {loop.index for loop in self.loops + self.core}))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Formula(Statement):
+    expr: Expr
+
+    def expressions(self) -> tuple[Expr, ...]:
+        return (self.expr,)
+
+    def map(self, change: Change) -> Self:
+        return replace(self, expr=change(self.expr))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Define(_Formula):
+    """`target = expr`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Factor(_Formula):
+    """`expr` is added to the log density. The target only names the term and its unit of observation."""
+
+    likelihood: bool = True  # otherwise it is part of the prior
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draw(Statement):
+    """`target ~ distribution`: an observation where the data give the target, and a parameter elsewhere."""
+
+    distribution: Distribution
+    event: tuple[Loop, ...] = ()
+    # A missing value is known to lie above the first bound and at or below the second.
+    censored: tuple[Expr | None, Expr | None] = (None, None)
+    simulated: bool = False  # nothing observed depends on it, so it is drawn after the engine has run
+
+    @property
+    def core(self) -> tuple[Loop, ...]:
+        return self.event
+
+    def expressions(self) -> tuple[Expr, ...]:
+        return (*self.distribution.expressions(), *(bound for bound in self.censored if bound is not None))
+
+    def map(self, change: Change) -> Self:
+        censored = (_optional(change, self.censored[0]), _optional(change, self.censored[1]))
+        return replace(self, distribution=self.distribution.map(change), censored=censored)
+
+    def with_value(self, value: Expr) -> Self:
+        if isinstance(value, Over):
+            return replace(super().with_value(value.body), event=value.loops)
+        return super().with_value(value)
+
+
+@dataclass(frozen=True)
+class Variable:
+    """What is known of a name before the data arrive."""
+
+    name: str
+    # A node (from BUGS) is observed wherever the data give it a value.
+    role: Literal["data", "index", "parameter", "observed", "derived", "node"]
+    dims: tuple[str, ...] | None = None  # None: the shape follows from the data or the statements
+    description: str = ""
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A whole model. It holds no callables and no data."""
+
+    name: str
+    variables: tuple[Variable, ...] = ()
+    statements: tuple[Statement, ...] = ()
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of dimensions that the model fixes
+    equal_sizes: tuple[tuple[str, str], ...] = ()  # pairs of dimensions that an operation lines up
+    origin: int = 0  # the first subscript of every axis: 0 in Python, 1 in BUGS
+
+    def variable(self, name: str) -> Variable | None:
+        return next((variable for variable in self.variables if variable.name == name), None)
+
+
+ROW = "row"  # the dimension of the table's rows
+
+
+def base_dimension(dim: str) -> str:
+    """A square matrix uses one dimension twice; its second use is primed."""
+    return dim.rstrip("'")
+
+
+def anonymous_size(dim: str) -> int | None:
+    """A dimension given only by its length is called `#3`."""
+    return int(base_dimension(dim)[1:]) if dim.startswith("#") else None

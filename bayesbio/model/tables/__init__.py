@@ -1,0 +1,1 @@
+"""One row for each function and each distribution of the language."""

@@ -1,0 +1,1 @@
+"""Text, as models and as questions about them. It is parsed and never evaluated."""

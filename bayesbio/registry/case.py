@@ -1,0 +1,91 @@
+"""A case study: a question, a model with its named priors and variants, and its data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from ..errors import unknown
+from ..model.binding.graphs import reachable
+from ..model.builder.dist import Dist
+from ..model.builder.model import Model
+from ..model.ir.expressions import names_read
+from ..model.ir.statements import Declaration, Define, Draw, Factor, Statement
+
+if TYPE_CHECKING:
+    from ..data import Source
+
+type Origin = Literal["real", "fictive", "surrogate", "simulated"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Data:
+    """A case's data, and where they come from.
+
+    A surrogate has the sufficient statistics of data that cannot be shipped. It gives their posterior exactly, under
+    any prior, for the likelihoods of the models in `exact_for`; for any other it is only simulated data.
+    """
+
+    values: Source | Callable[[], Source]
+    origin: Origin
+    source: str
+    exact_for: Sequence[Model] = ()
+    book_file: str = ""  # the real data, among the book's companion files
+    book_columns: Mapping[str, str] = field(default_factory=dict)
+    book_rows: int | None = None  # only this many of that file's first rows
+
+    def origin_under(self, declaration: Declaration) -> Origin:
+        exact = any(_likelihood(model.declaration) == _likelihood(declaration) for model in self.exact_for)
+        return "simulated" if self.origin == "surrogate" and not exact else self.origin
+
+
+def _likelihood(declaration: Declaration) -> list[Statement]:
+    """The statements through which the data enter a model."""
+    given = {
+        variable.name for variable in declaration.variables if variable.role in ("data", "index", "observed", "node")
+    }
+    statements = declaration.statements
+    definitions = {s.target.name: names_read(s.expr) for s in statements if isinstance(s, Define)}
+    users = {
+        name: [user for user, reads in definitions.items() if name in reads] for name in given | definitions.keys()
+    }
+    with_data = reachable(given, users)
+    return [
+        s
+        for s in statements
+        if isinstance(s, Draw | Factor | Define) and names_read(s.target, *s.expressions()) & with_data
+    ]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Variant:
+    """What differs from the case itself."""
+
+    description: str = ""
+    model: Model | None = None
+    data: Data | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Case:
+    """The first prior is the default, and the case's bare name means its first variant."""
+
+    name: str
+    question: str
+    model: Model
+    data: Data
+    priors: Mapping[str, Mapping[str, Dist]] = field(default_factory=lambda: {"declared": {}})
+    variants: Mapping[str, Variant | Model] = field(default_factory=dict)
+    text: str = ""
+
+    def variant(self, name: str | None = None) -> tuple[Model, Data]:
+        if name is not None and name not in self.variants:
+            raise unknown(f"variant of {self.name}", name, self.variants)
+        chosen = self.variants[name] if name else next(iter(self.variants.values()), Variant())
+        return (
+            (chosen, self.data) if isinstance(chosen, Model) else (chosen.model or self.model, chosen.data or self.data)
+        )
+
+    def __repr__(self) -> str:
+        return f"{self.name}: {self.question}\n{self.variant()[0]!r}"

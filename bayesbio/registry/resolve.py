@@ -1,0 +1,139 @@
+"""From what a user names (a case, a file or a model; a prior; data) to a `Problem`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..data import Source, load
+from ..errors import InputError, unknown
+from ..inference.problem import Problem, Provenance
+from ..model.binding.layout import needs_of
+from ..model.builder.dist import Dist
+from ..model.builder.model import Model
+from ..model.inputs import Inputs
+from ..model.ir.statements import Declaration
+from ..readers.files import read_model
+from .case import Case, Data
+from .catalogue import case_names, find_case
+
+BOOK_DATA = "BAYESBIO_BOOK_DATA"
+
+type ModelLike = str | os.PathLike[str] | Model | Case
+type PriorLike = str | Mapping[str, Dist]
+
+_CAVEATS = {
+    "surrogate": "Surrogate data: made to have the published sufficient statistics, so the posterior is that of the real data.",
+    "simulated": "Simulated data: the results say nothing about the real study.",
+}
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    data: Source | Data | Sequence[Source] | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    values: Mapping[str, object] = field(default_factory=dict)
+    book_data: str | os.PathLike[str] | None = None
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A model as the user named it, before a prior and data are chosen."""
+
+    name: str
+    model: Model
+    case: Case | None = None
+    data: Data | None = None
+
+    def with_prior(self, prior: PriorLike | None) -> tuple[str, Model]:
+        """One's own prior changes only the parameters that it names; the rest keep the default."""
+        named = self.case.priors if self.case else {"declared": {}}
+        default = next(iter(named))
+        if prior is None or (isinstance(prior, str) and "~" not in prior):
+            if (name := prior or default) not in named:
+                raise unknown("prior", name, named)
+            return name, self.model.with_priors(named[name])
+        model = self.model.with_priors(named[default])
+        if not isinstance(prior, str):
+            return "; ".join(f"{name} ~ {own!r}" for name, own in prior.items()), model.with_priors(prior)
+        from ..readers.queries import parse_priors
+
+        return prior.strip(), model.with_priors(parse_priors(prior, model))
+
+    def problem(self, prior: PriorLike | None, options: DataOptions) -> Problem:
+        """Bound and checked: bad input is refused here."""
+        prior_name, model = self.with_prior(prior)
+        inputs, provenance = _read_data(model.declaration, self.data, options)
+        problem = Problem(
+            self.name, model.declaration, inputs, prior_name, self.case.question if self.case else "", provenance
+        )
+        problem.bound  # noqa: B018
+        return problem
+
+
+def subject_of(model: ModelLike) -> Subject:
+    if isinstance(model, Model):
+        return Subject(model.name, model)
+    if isinstance(model, Case):
+        return _of_case(model, None)
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(
+            f"A model is a case's name, a file, a bayesbio.Model or a bayesbio.Case, not {type(model).__name__}."
+        )
+    name, _, variant = os.fspath(model).partition("/")
+    path = Path(model)
+    if isinstance(model, str) and not path.suffix and (name in case_names() or not path.is_file()):
+        return _of_case(find_case(name), variant or None)
+    read = read_model(path)
+    return Subject(path.stem if read.name == "model" else read.name, read)
+
+
+def _of_case(case: Case, variant: str | None) -> Subject:
+    model, data = case.variant(variant)
+    return Subject(f"{case.name}/{variant}" if variant else case.name, model, case, data)
+
+
+def _read_data(declaration: Declaration, own: Data | None, options: DataOptions) -> tuple[Inputs, Provenance]:
+    given, columns, rows = options.data, dict(options.columns), None
+    own = (
+        given
+        if isinstance(given, Data)
+        else own
+        if given is None or (isinstance(given, list | tuple) and not given)
+        else None
+    )
+    origin, source = "user", ""
+    if own is None:
+        sources = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
+    elif path := _book_file(own, options):
+        sources, columns, rows = [path], dict(own.book_columns) | columns, own.book_rows
+        origin, source = "real", f"The book's companion file {own.book_file}."
+    else:
+        sources = [own.values() if callable(own.values) else own.values]
+        origin, source = own.origin_under(declaration), own.source
+    needs = needs_of(declaration)
+    if not sources and (lacking := [need.name for need in needs if need.required and need.name not in options.values]):
+        raise InputError(f"The model needs data for {', '.join(lacking)}. Give a file with --data, or data= in Python.")
+    loaded = load(sources, needs, columns=columns, overrides=options.values)  # type: ignore[arg-type]
+    inputs, notes = loaded.inputs, loaded.notes
+    if rows is not None:
+        inputs = Inputs({name: values[:rows] for name, values in inputs.values.items()}, inputs.labels)
+        notes += (f"Only the first {rows} rows are used.",)
+    if own is not None and options.values:
+        origin = "simulated" if origin == "surrogate" else origin
+        source += f" Changed by the user: {', '.join(options.values)}."
+    return inputs, Provenance(origin, source, _CAVEATS.get(origin, ""), loaded.description, notes)
+
+
+def _book_file(data: Data, options: DataOptions) -> Path | None:
+    folder = options.book_data or os.environ.get(BOOK_DATA)
+    if not folder:
+        return None
+    if not Path(folder).is_dir():
+        raise InputError(f"The folder of the book's data, {os.fspath(folder)}, does not exist.")
+    if not data.book_file:
+        return None
+    files = (path for path in sorted(Path(folder).rglob("*")) if path.name.casefold() == data.book_file.casefold())
+    if (found := next(files, None)) is None:
+        raise InputError(f"This case needs {data.book_file}, which is not in {os.fspath(folder)}.")
+    return found

@@ -1,0 +1,32 @@
+"""Rewrites: each takes a bound model and returns one with the same posterior for the declared variables.
+
+The way back is part of the result: whatever a rewrite removes from the sampler returns as a definition or a
+simulated draw. Each rewrite also returns one sentence for every change that a user would want to know of.
+"""
+
+from collections.abc import Callable
+
+from ..model.binding.bound import Bound
+from .discrete import sum_out_discrete
+from .links import use_links
+from .pieces import separate_parameters
+from .prune import simulate_leaves
+
+type Rewrite = Callable[[Bound], tuple[Bound, list[str]]]
+
+# In order. The flag marks those without which an engine cannot run a model, or would get it wrong.
+REWRITES: tuple[tuple[Rewrite, bool], ...] = (
+    (use_links, True),
+    (simulate_leaves, True),
+    (separate_parameters, True),
+    (sum_out_discrete, True),
+)
+
+
+def rewrite(bound: Bound, *, optional: bool = True) -> tuple[Bound, list[str]]:
+    notes = []
+    for step, needed in REWRITES:
+        if needed or optional:
+            bound, said = step(bound)
+            notes += said
+    return bound, notes

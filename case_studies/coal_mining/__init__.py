@@ -1,0 +1,36 @@
+"""A change in the rate of British coal-mining disasters."""
+
+from pathlib import Path
+
+import bayesbio as bb
+from bayesbio import dist, fn
+
+# Tanner's Gamma(0.5, b) with b ~ Gamma(0, 1), after b is integrated out. It is improper.
+tanner = dist.Kernel(lambda x: -0.5 * (fn.log(x) + fn.log1p(x)), lower=0)
+raftery_akman = dist.PowerLaw(exponent=-0.5)
+
+model = bb.Model("coal-mining")
+year = model.data("year")
+early = model.parameter("theta", tanner, description="rate up to the change", unit="disasters/year")
+late = model.parameter("lambda", tanner, description="rate after the change", unit="disasters/year")
+change = model.parameter(
+    "change_year", dist.DiscreteUniform(lower=1851, upper=1961), description="last year of the early rate"
+)
+model.observe("disasters", dist.Poisson(mean=fn.where(year <= change, early, late)))
+model.derive("ratio", early / late, description="early rate over late rate")
+
+case = bb.Case(
+    name="coal-mining",
+    question="When did the rate of British coal-mining disasters change, and by how much?",
+    text=(
+        "Yearly counts for 1851-1962. The change may not fall in the last year: no data would then inform the late "
+        "rate, and its improper prior would make the posterior improper."
+    ),
+    model=model,
+    priors={"tanner": {}, "raftery-akman": {"theta": raftery_akman, "lambda": raftery_akman}},
+    data=bb.Data(
+        values=Path(__file__).with_name("disasters.json"),
+        origin="real",
+        source="Jarrett (1979), Biometrika 66, 191-193: the dates in the R package boot (unlimited distribution), counted by year.",
+    ),
+)

@@ -19,3 +19,5 @@ from .model.builder.model import Model as Model
 from .registry.case import Case as Case
 from .registry.case import Data as Data
 from .registry.case import Variant as Variant
+from .readers.files import read_bugs as read_bugs
+from .readers.bugs import parse_bugs as parse_bugs

@@ -84,7 +84,7 @@ class Engine(ABC):
         return Job(self.emit(program, names), self.encode(program, names), renamed), names
 
     def run(self, plan: Plan, settings: Settings, progress: Progress) -> Samples:
-        job, names = self._job(plan, plan.start.points(settings))
+        job, names = self._job(plan, plan.starting_points(settings))
         job = replace(job, settings=settings, metric=plan.start.metric if settings.use_curvature else None)
         samples: Samples = self._worker().call("sample", job, progress, meanwhile=array_stats)
         return replace(samples, draws={step.name: samples.draws[names[step.name]] for step in plan.program.parameters})

@@ -213,9 +213,9 @@ class StanEmitter:
         """An array of vectors, one for each point of `batch`."""
         printer, body, loops = self.printer, expr.body, batch + expr.loops
         sizes = tuple(self.program.size(loop.stop) for loop in loops)
-        if isinstance(body, Ref) and body.name in printer.vector_arrays:
-            if body.indices == indexes_of(loops) and self.program.shape(body.name) == sizes:
-                return self.names[body.name]
+        whole = isinstance(body, Ref) and body.indices == indexes_of(loops) and self.program.shape(body.name) == sizes
+        if isinstance(body, Ref) and whole and body.name in printer.vector_arrays:
+            return self.names[body.name]
         name = self.names.new("vectors")
         self._write(f"array[{printer.size(batch[0].stop)}] vector[{printer.size(loops[1].stop)}] {name};")
         with printer.looping(batch):

@@ -49,7 +49,7 @@ class _Model:
     ) -> tuple[list[str], Array]:
         """The header and rows of the output. The default of 8 significant figures can round a posterior to a point."""
         command = [
-            self.executable,
+            str(self.executable),
             *arguments.split(),
             *f"data file=data.json output file={name}.csv sig_figs=17 refresh=50".split(),
         ]

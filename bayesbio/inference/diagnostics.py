@@ -9,7 +9,7 @@ from ..model.inputs import Array
 
 def array_stats() -> Any:
     """ArviZ takes a second to load, which a fit spends while its engine samples."""
-    from arviz_stats.base import array_stats
+    from arviz_stats.base.array import array_stats
 
     return array_stats
 

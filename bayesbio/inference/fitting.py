@@ -77,8 +77,9 @@ def fit(plan: Plan, backend: Backend, request: Request, progress: Progress, moni
 def _first_settings(plan: Plan, backend: Backend, request: Request) -> Settings:
     settings = Settings(request.seed or 0, request.chains, request.draws or Settings.draws)
     if isinstance(backend, GeneratesSource) and plan.program.parameters:
+        plan.differentiable  # noqa: B018  (refused before the engine starts)
         backend.prepare()
-        if request.rewrite and plan.start.metric is not None:
+        if request.rewrite and not plan.inits and plan.start.metric is not None:
             settings = replace(settings, warmup=SHORT_WARMUP, use_curvature=True)
     return settings if request.warmup is None else replace(settings, warmup=request.warmup)
 

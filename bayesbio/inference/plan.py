@@ -6,14 +6,18 @@ from functools import cached_property
 
 from ..model.binding.bound import Bound
 from ..model.binding.graphs import reachable
+from ..model.inputs import Array
 from ..model.ir.statements import Draw
 from ..model.lowering.lower import Lowering, Native, lower
 from ..model.lowering.program import Program
 from ..model.tables.densities import family_of
 from ..rewrites import rewrite
 from ..rewrites.prune import sampled_part
+from .continuity import refuse_jumps
+from .inits import Inits, overlay
 from .problem import Problem
 from .quantities import reported_names
+from .settings import Settings
 from .start import Start
 
 
@@ -21,6 +25,7 @@ from .start import Start
 class Plan:
     problem: Problem
     optional_rewrites: bool = True
+    inits: tuple[Inits, ...] = ()
 
     @cached_property
     def _rewritten(self) -> tuple[Bound, list[str]]:
@@ -48,14 +53,24 @@ class Plan:
     def start(self) -> Start:
         return Start(self.sampled, self.program)
 
+    def starting_points(self, settings: Settings) -> dict[str, Array]:
+        points = self.start.points(settings)
+        return overlay(points, self.inits, self.rewritten, self.program) if self.inits else points
+
+    @cached_property
+    def differentiable(self) -> Bound:
+        """The sampled statements, once they are known to suit a gradient sampler."""
+        refuse_jumps(self.sampled, self.program, self.start)
+        return self.sampled
+
     def lowered(self, native: Native) -> Program:
         """The log density, for an engine."""
-        return lower(self.sampled, native=native)
+        return lower(self.differentiable, native=native)
 
     def standalone(self, native: Native, drawable: Collection[str]) -> Program:
         """The same, followed by the steps that give the declared quantities."""
         bound, lowering = self.rewritten, Lowering(self.rewritten, native)
-        steps = lowering.steps(self.sampled)
+        steps = lowering.steps(self.differentiable)
         parameters = [step.name for step in self.program.parameters]
         wanted = [name for name in reported_names(self.problem.bound) if name not in bound.constants]
         needs = bound.dependencies.needs

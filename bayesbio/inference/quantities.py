@@ -30,10 +30,12 @@ def quantity_names(bound: Bound) -> list[str]:
     """Everything that the model gives a value or a distribution, and that is not wholly observed."""
     declared = [statement for statement in bound.declaration.statements if not isinstance(statement, Factor)]
     observed = {s.target.name for s in declared if isinstance(s, Draw) and s.target.name in bound.constants}
+    drawn = {s.target.name for s in declared if isinstance(s, Draw)}
+    observed |= {variable.name for variable in bound.declaration.variables if variable.role == "prepared"} - drawn
     return [
         name
         for name in dict.fromkeys(s.target.name for s in declared)
-        if name not in observed and math.prod(bound.shapes[name])
+        if name not in observed and all(bound.shapes[name])
     ]
 
 

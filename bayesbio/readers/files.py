@@ -1,5 +1,6 @@
 """A model from a file that the user names."""
 
+import os
 import runpy
 import sys
 import traceback
@@ -11,11 +12,26 @@ from ..model.builder.model import Model
 
 
 def read_model(path: Path) -> Model:
+    """A `.py` file that defines `model`, or else a BUGS or JAGS program."""
     if not path.is_file():
         raise InputError(f"The model file {path} does not exist.")
-    if path.suffix.lower() != ".py":
-        raise InputError(f"A model file must be a .py file that defines `model`; {path} is not.")
-    return _run_python(path)
+    return _run_python(path) if path.suffix.lower() == ".py" else read_bugs(path)
+
+
+def read_bugs(path: str | os.PathLike[str]) -> Model:
+    """The model in a WinBUGS, OpenBUGS or JAGS file."""
+    from .bugs import parse_bugs
+    from .bugs.syntax import MAX_CHARACTERS
+
+    try:
+        # Old programs have comments in old encodings. Anywhere else the replaced character is a located error.
+        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+    except OSError as error:
+        raise InputError(f"The model file {os.fspath(path)} cannot be read: {error.strerror}.") from None
+    if "\0" in text:
+        raise InputError(f"{os.fspath(path)} is not plain UTF-8 text. Save the model as that, not as .odc or UTF-16.")
+    return parse_bugs(text, Path(path).stem)
 
 
 def _run_python(path: Path) -> Model:

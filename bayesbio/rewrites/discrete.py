@@ -210,7 +210,7 @@ class _Elimination:
                 self.added.append(
                     Define(target=target, loops=(*statement.loops, *statement.core, self.states), expr=expr)
                 )
-        terms = []
+        terms: list[tuple[int, Statement, Expr]] = []
         for number in units:
             statement = statements[number]
             if isinstance(statement, Factor):

@@ -1,6 +1,7 @@
 """`bind`: from a declaration and its inputs to a checked `Bound`."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..evaluation.run import run
 from ..inputs import Array, Inputs
 from ..ir.expressions import (
     ZERO,
+    Call,
     Const,
     Expr,
     Label,
@@ -23,6 +25,7 @@ from ..ir.expressions import (
     map_children,
     names_read,
     transform,
+    used_loops,
     walk,
 )
 from ..ir.notation import number
@@ -36,7 +39,7 @@ from .dependencies import read_of, written
 from .domains import from_zero, place, split_by_length
 from .graphs import components
 from .layout import lay_out
-from .observations import resolve_censoring, split_by_bounds, split_observed
+from .observations import as_truncation, resolve_censoring, split_by_bounds, split_observed
 
 
 def bind(declaration: Declaration, inputs: Inputs) -> Bound:
@@ -58,12 +61,15 @@ def _from_origin(statement: Statement, origin: int) -> Statement:
     return replace(statement.map(shift).with_value(shift(statement.value)), loops=loops)
 
 
+def _structure(statement: Statement) -> list[Expr]:
+    """What decides which elements a statement writes."""
+    ends = (end for loop in statement.loops + statement.core for end in (loop.start, loop.stop))
+    return [*statement.target.indices, *ends]
+
+
 def _wanted_first(statement: Statement) -> set[str]:
     """The variables to settle before this statement's own. A draw's arguments can wait until all are settled."""
-    exprs = [
-        *statement.target.indices,
-        *(end for loop in statement.loops + statement.core for end in (loop.start, loop.stop)),
-    ]
+    exprs = _structure(statement)
     exprs += statement.expressions() if isinstance(statement, Define) else ()
     return names_read(*exprs) | {node.name for expr in exprs for node in walk(expr) if isinstance(node, Size)}
 
@@ -75,6 +81,7 @@ class _Binder:
         names = [variable.name for variable in declaration.variables] + [s.target.name for s in self.statements]
         self.constants = Constants(arrays, names)
         self.shapes = {name: array.shape for name, array in arrays.items()}
+        self.given = set(arrays)
         self.known_part: dict[str, str] = {}
         self.sizes: dict[Size, Expr] = {}
         self.placed: dict[int, list[Statement]] = {}  # by the number of the declared statement
@@ -97,6 +104,9 @@ class _Binder:
             if not isinstance(statement, Factor):
                 writers.setdefault(statement.target.name, []).append(position)
         needs = {name: set().union(*(_wanted_first(self.statements[n]) for n in own)) for name, own in writers.items()}
+        for variable in self.bound.declaration.variables:
+            if variable.shaped_like:
+                needs[variable.name].add(variable.shaped_like)
         for group in components(needs):
             self._settle({name: writers[name] for name in group})
         statements = list(self.copies)
@@ -119,6 +129,8 @@ class _Binder:
             if expr not in self.sizes:
                 self.sizes[expr] = self._size(expr)
             return self.sizes[expr]
+        if isinstance(expr, Call) and expr.function == "same_length":
+            return self._same_length(*expr.args, scope=scope)
         if isinstance(expr, Label):
             labels = self.bound.dimensions.get(expr.dim)
             if not isinstance(labels, tuple) or expr.text not in labels:
@@ -138,6 +150,19 @@ class _Binder:
                 return expr if np.isnan(self.constants.arrays[known.name].ravel()[elements]).any() else known
         return expr
 
+    def _same_length(self, first: Expr, second: Expr, *, scope: tuple[Loop, ...]) -> Expr:
+        """A variable that has no shape yet takes the length of what defines it."""
+        first = self.resolve(first, scope)
+        if not (isinstance(second, Size) and second.name not in self.shapes):
+            second = self.resolve(second, scope)
+            if not self.constants.is_data(first, second):
+                raise InputError("The length of a vector must be fixed by the data.")
+            points = self.constants.points(used_loops(scope, first, second))
+            a, b = (np.maximum(self.constants.at(size, points), 0) for size in (first, second))
+            if len(differing := np.flatnonzero(a != b)):
+                raise InputError(f"The lengths do not match: they are {a[differing[0]]:g} and {b[differing[0]]:g}.")
+        return first
+
     def _size(self, size: Size) -> Expr:
         if size.axis is not None:
             if size.axis >= len(self.shapes.get(size.name, ())):
@@ -152,11 +177,16 @@ class _Binder:
 
     def _settle(self, writers: dict[str, list[int]]) -> None:
         """Find the shapes of variables that define each other, and their values if these follow from the data."""
-        for name, positions in writers.items():
-            for position in positions:
+
+        def borrowed(name: str) -> set[str]:
+            exprs = (expr for position in writers[name] for expr in _structure(self.statements[position]))
+            return {node.name for expr in exprs for node in walk(expr) if isinstance(node, Size)}
+
+        for name in (name for group in components({name: borrowed(name) for name in writers}) for name in group):
+            for position in writers[name]:
                 with located(self.statements[position]):
                     self.placed[position] = place(self.statements[position], self.constants, self.resolve)
-            self._infer_shape(name, [piece for position in positions for piece in self.placed[position]])
+            self._infer_shape(name, [piece for position in writers[name] for piece in self.placed[position]])
         given = {name: self.constants.arrays.pop(name) for name in writers if name in self.constants}
         positions = [position for own in writers.values() for position in own]
         for position in positions:
@@ -171,6 +201,7 @@ class _Binder:
         twice = {name: mask & drawn[name] for name, mask in defined.items() if name in drawn}
         if defines and from_data and (not drawn or any(mask.any() for mask in twice.values())):
             given |= self._evaluate(defines, given)
+            self.given |= given.keys()
             self.placed |= {p: [] for p in positions if isinstance(self.statements[p], Define)}
             defined = {}
         elif overlap := next((name for name, mask in twice.items() if mask.any()), None):
@@ -183,6 +214,8 @@ class _Binder:
 
     def _infer_shape(self, name: str, pieces: list[Statement]) -> None:
         variable = self.bound.declaration.variable(name)
+        if variable and variable.shaped_like in self.shapes:
+            self.shapes[name] = self.shapes[variable.shaped_like]
         if name not in self.shapes and variable and variable.dims is not None:
             self.shapes[name] = self.constants.shape(
                 Loop("", ZERO, self.resolve(Size(dim), ())) for dim in variable.dims
@@ -201,7 +234,7 @@ class _Binder:
         largest = np.nan_to_num(self.constants.evaluate(index, piece.loops + piece.core).data).max(initial=0)
         return int(min(largest, 1e18)) + 1
 
-    def _coverage(self, pieces: list[Statement], given: dict[str, Array]) -> dict[str, Array]:
+    def _coverage(self, pieces: Sequence[Statement], given: dict[str, Array]) -> dict[str, Array]:
         """The mask of the elements that `pieces` write. Each may be written once, and not if it is given."""
         counts: dict[str, Array] = {}
         for piece in pieces:
@@ -217,7 +250,7 @@ class _Binder:
                     raise InputError(f"{element} is computed by the model, so the data must not give it.")
         return {name: count > 0 for name, count in counts.items()}
 
-    def _evaluate(self, defines: list[Statement], given: dict[str, Array]) -> dict[str, Array]:
+    def _evaluate(self, defines: Sequence[Statement], given: dict[str, Array]) -> dict[str, Array]:
         """Missing values pass through, to be refused or predicted where they are used."""
         part = self.bound.with_statements(defines)
         for define in defines:
@@ -250,6 +283,9 @@ class _Binder:
             if not isinstance(piece, Draw):
                 finished.append(piece)
                 continue
+            if piece.truncates_prior and piece.target.name not in self.given:
+                piece = as_truncation(piece, self.constants)
+                checker = Checker(self.bound, piece)
             checker.arguments(piece.distribution)
             for part in split_observed(replace(piece, distribution=canonical(piece.distribution)), self.bound):
                 if not isinstance(part, Draw):
@@ -257,6 +293,8 @@ class _Binder:
                     continue
                 if self.bound.is_observed(part):
                     Checker(self.bound, part).observed()
+                    if not self.constants.is_data(*(end for end in part.censored if end is not None)):
+                        raise InputError(f"The censoring limits of an observed {piece.target.name} must be data.")
                     part = replace(part, censored=(None, None))
                 for draw in split_by_bounds(part, self.constants):
                     finished += resolve_censoring(draw)

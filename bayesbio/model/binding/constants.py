@@ -123,7 +123,7 @@ class Constants:
         loop = Loop("@point", ZERO, Const(count))
         tables = scratch.tables(loop, {index: values for index, values in coordinates.items() if index in used})
         data, axes = scratch.evaluate(substitute(expr, tables), (loop,))
-        return data if axes else np.broadcast_to(data, (count, *data.shape))  # type: ignore[no-any-return]
+        return data if axes else np.broadcast_to(data, (count, *data.shape))
 
     def tables(self, loop: Loop, coordinates: Mapping[str, Array]) -> dict[str, Expr]:
         """Each old index as a look-up by the index of one flat loop."""

@@ -36,13 +36,13 @@ class Read:
         """For each point, the largest mark among the elements that it reads."""
         by_key = np.full(math.prod(self.key_shape), none, marks.dtype)
         np.maximum.at(by_key, self.keys, marks[self.elements])
-        return by_key[self.key_of_point]  # type: ignore[no-any-return]
+        return by_key[self.key_of_point]
 
     def read_by(self, points: Array) -> Array:
         """The elements that the points in the mask read."""
         used = np.zeros(math.prod(self.key_shape), bool)
         used[self.key_of_point[points]] = True
-        return self.elements[used[self.keys]]  # type: ignore[no-any-return]
+        return self.elements[used[self.keys]]
 
 
 def read_of(ref: Ref, outer: tuple[Loop, ...], inner: tuple[Loop, ...], constants: Constants, shapes: Shapes) -> Read:

@@ -28,7 +28,8 @@ def needs_of(declaration: Declaration) -> list[Need]:
             exact_case=variable.dims is None,
         )
         for variable in declaration.variables
-        if variable.role not in ("parameter", "derived") and (variable.name in used or variable.role == "index")
+        if variable.role not in ("parameter", "derived", "prepared")
+        and (variable.name in used or variable.role == "index")
     ]
 
 

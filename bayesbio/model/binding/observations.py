@@ -7,9 +7,10 @@ import numpy as np
 
 from ...errors import InputError
 from ..inputs import Array
-from ..ir.expressions import Expr, Ref, call
+from ..ir.expressions import Call, Const, Expr, Ref, call
 from ..ir.statements import Distribution, Draw, Factor, Statement
 from ..tables.densities import family_of, is_discrete, log_density, log_probability, tightest
+from ..tables.functions import where
 from .bound import Bound, restrict
 from .constants import Constants
 from .dependencies import written
@@ -46,18 +47,35 @@ def split_by_bounds(draw: Draw, constants: Constants) -> list[Draw]:
 
 def _split_by_bound(draw: Draw, slot: int, constants: Constants) -> list[Draw]:
     bounds: list[Expr | None] = [draw.distribution.lower, draw.distribution.upper, *draw.censored]
-    if (bound := bounds[slot]) is None or not constants.is_data(bound):
+    bound, unbounded = bounds[slot], np.inf if slot % 2 else -np.inf
+    if isinstance(bound, Call) and bound.function == "where" and bound.args[2] == Const(unbounded):
+        test, bound = where(bound.args[0], 0, unbounded), bound.args[1]  # the bound itself need not be data
+        test = test + bound if constants.is_data(bound) else test
+        if not constants.is_data(test):
+            raise InputError(f"Whether {draw.target.name} is bounded or censored must be known from the data.")
+    elif bound is not None and constants.is_data(bound):
+        test = bound
+    else:
         return [draw]
-    values: Array = constants.at(bound, constants.points(draw.loops))
-    absent = np.isnan(values) | (values == (np.inf if slot % 2 else -np.inf))
-    bounds[slot] = None
-    open_ended = replace(
-        draw, distribution=replace(draw.distribution, lower=bounds[0], upper=bounds[1]), censored=(bounds[2], bounds[3])
-    )
-    hint = draw.target.name
-    return restrict(draw, ~absent, constants, f"{hint}_bounded") + restrict(
-        open_ended, absent, constants, f"{hint}_open"
-    )
+    values: Array = constants.at(test, constants.points(draw.loops))
+    absent, pieces = np.isnan(values) | (values == unbounded), []
+    for bounds[slot], keep, hint in ((bound, ~absent, "bounded"), (None, absent, "open")):
+        distribution = replace(draw.distribution, lower=bounds[0], upper=bounds[1])
+        piece = replace(draw, distribution=distribution, censored=(bounds[2], bounds[3]))
+        pieces += restrict(piece, keep, constants, f"{draw.target.name}_{hint}")
+    return pieces
+
+
+def as_truncation(draw: Draw, constants: Constants) -> Draw:
+    """I(,) on a parameter. With constants alone, censoring and truncation give the same posterior."""
+    if not constants.is_data(*draw.expressions()):
+        raise InputError(
+            f"I(,) is ambiguous here, because {draw.target.name} is not in the data and its distribution or bounds "
+            "involve other unknowns. Write T(,) to truncate the distribution, or C(,) to censor the value."
+        )
+    above, upto = draw.censored
+    least = above + 1 if above is not None and is_discrete(draw.distribution) else above
+    return replace(draw, distribution=replace(draw.distribution, lower=least, upper=upto), censored=(None, None))
 
 
 def resolve_censoring(draw: Draw) -> Iterator[Statement]:

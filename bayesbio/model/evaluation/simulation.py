@@ -24,7 +24,7 @@ def simulate(
     family, args = family_of(distribution), [value_of(argument) for argument in distribution.arguments.values()]
     if distribution.components:
         chosen = FAMILIES["categorical"].draw(rng, size, args[0], 0)  # type: ignore[misc]
-        return np.choose(chosen, [simulate(part, value_of, size, rng) for part in distribution.components])
+        return np.asarray(np.choose(chosen, [simulate(part, value_of, size, rng) for part in distribution.components]))
     if family.draw is None:
         raise InputError(f"Nothing can be drawn from an improper {family.name} distribution.")
     try:

@@ -66,6 +66,8 @@ def describe(expr: Expr, rename: Callable[[str], str] = str, needed: int = 0) ->
         case Over(loops, body):
             text = f"{describe(body, rename)} for {', '.join(describe_loop(loop, rename) for loop in loops)}"
             return bracket(text, 0, needed)
+        case Call("same_length", (size, _)):
+            return describe(size, rename, needed)
         case Call("negative", (operand,)):
             return bracket("-" + describe(operand, rename, UNARY + 1), UNARY, needed)
         case Call(function, (left, right)) if function in OPERATORS:

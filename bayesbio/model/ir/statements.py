@@ -113,6 +113,7 @@ class Draw(Statement):
     event: tuple[Loop, ...] = ()
     # A missing value is known to lie above the first bound and at or below the second.
     censored: tuple[Expr | None, Expr | None] = (None, None)
+    truncates_prior: bool = False  # BUGS's I(,): on a parameter the same bounds are a truncation
     simulated: bool = False  # nothing observed depends on it, so it is drawn after the engine has run
 
     @property
@@ -137,11 +138,12 @@ class Variable:
     """What is known of a name before the data arrive."""
 
     name: str
-    # A node (from BUGS) is observed wherever the data give it a value.
-    role: Literal["data", "index", "parameter", "observed", "derived", "node"]
+    # A node (from BUGS) is observed wherever the data give it a value. What is prepared only feeds the model.
+    role: Literal["data", "index", "parameter", "observed", "derived", "node", "prepared"]
     dims: tuple[str, ...] | None = None  # None: the shape follows from the data or the statements
     description: str = ""
     unit: str = ""
+    shaped_like: str = ""  # another variable, whose shape this one has even if it is defined only in part
 
 
 @dataclass(frozen=True)

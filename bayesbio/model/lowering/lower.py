@@ -266,12 +266,8 @@ class Lowering:
         return map_children(expr, lambda child: self._array_form(child, scope))
 
     def _call(self, expr: Call, scope: Loops) -> Expr:
-        kinds: tuple[Kind, ...] = (
-            ("real", "position", "size") if expr.function == "segment_sum" else ("real",) * len(expr.args)
-        )
-        return call(
-            expr.function, *(self._array_form(arg, scope, kind) for arg, kind in zip(expr.args, kinds, strict=True))
-        )
+        kinds: dict[int, Kind] = {1: "position", 2: "size"} if expr.function == "segment_sum" else {}
+        return call(expr.function, *(self._array_form(arg, scope, kinds.get(at, "real")) for at, arg in enumerate(expr.args)))
 
     def _hoist(self, expr: Call, scope: Loops) -> Ref:
         """Compute an array function once, over only the loops that it uses."""

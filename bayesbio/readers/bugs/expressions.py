@@ -1,0 +1,162 @@
+"""The value of each expression in a BUGS program."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from lark import Token, Tree
+
+from ...errors import InputError
+from ...model.ir.expressions import Const, Expr, Ref, Size, call
+from ...model.tables.densities import family_of
+from .distributions import DISTRIBUTIONS, argument_ranks, outline
+from .functions import EXPECTED_RANKS, Functions
+from .syntax import Node, error_at, name_of, subtrees
+from .values import Arrays, Value, agreed, scalar
+
+LONGEST_CHAIN = 16  # a longer sum or product is grouped in halves, to keep its tree shallow
+
+
+@contextmanager
+def blaming(node: Node) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise error if str(error).startswith("Line ") else error_at(node, str(error)) from None
+
+
+class Expressions:
+    """A program does not declare which names are arrays, so that is worked out from how each is used."""
+
+    def __init__(self, program: Node) -> None:
+        references = sorted(program.find_data("reference"), key=lambda node: node.meta.start_pos)
+        loops = {name_of(loop) for loop in program.find_data("loop")}
+        self.arrays = Arrays({name_of(node) for node in references} | loops)
+        self.functions = Functions(self.arrays)
+        self.indexes: dict[str, Expr] = {}  # the loops in force
+        self.names: dict[str, None] = {}  # every variable met so far
+        self.ranks: dict[str, int] = {}
+        self.declared: dict[str, list[Node]] = {}
+        for node in references:
+            if (rank := len(subtrees(node))) and self.ranks.setdefault(name_of(node), rank) != rank:
+                raise error_at(
+                    node, f"{name_of(node)} has {rank} subscript(s) here, but {self.ranks[name_of(node)]} earlier."
+                )
+        for block in program.find_data("declarations"):
+            self.declared |= {
+                name_of(node): [size for part in subtrees(node) for size in subtrees(part)] for node in subtrees(block)
+            }
+        self._infer_ranks(program, loops)
+
+    def _infer_ranks(self, program: Node, loops: set[str]) -> None:
+        def suggest(node: Node, rank: int | None) -> None:
+            if rank and node.data == "reference" and name_of(node) not in loops | defined:
+                self.ranks.setdefault(name_of(node), rank)
+
+        bare = [node for node in program.find_data("define") if len(target_of(node).children) == 1]
+        defined = {name_of(target_of(node)) for node in bare}
+        for node in program.find_data("draw"):
+            target, own, *_ = subtrees(node)
+            if name_of(own) in DISTRIBUTIONS:
+                suggest(target, family_of(outline(name_of(own))).rank)
+                defined.add(name_of(target))
+        for node in program.find_data("call"):
+            name, args = name_of(node), subtrees(node)
+            ranks = argument_ranks(name) if name in DISTRIBUTIONS else EXPECTED_RANKS.get(name, ())
+            for argument, rank in zip(args, (1,) if name in ("max", "min") and len(args) == 1 else ranks, strict=False):
+                suggest(argument, rank)
+        for node in program.find_data("special"):
+            if node.children[1] == "%*%":
+                suggest(subtrees(node)[0], 2)
+                suggest(subtrees(node)[-1], 1)
+        for node in program.find_data("loop"):
+            suggest(subtrees(node)[0], 1)
+        for _ in bare:  # `Sigma <- inverse(Omega)` gives Sigma its rank, and the statements come in any order
+            before = dict(self.ranks)
+            for node in bare:
+                with suppress(InputError):
+                    if rank := len(self.value(subtrees(node)[1]).shape):
+                        self.ranks.setdefault(name_of(target_of(node)), rank)
+            if self.ranks == before:
+                break
+        self.names.clear()
+
+    def number(self, node: Node, what: str) -> Expr:
+        with blaming(node):
+            return self.arrays.expression(self.value(node), 0, what)
+
+    def value(self, node: Node) -> Value:
+        parts = subtrees(node)
+        with blaming(node):
+            match node.data:
+                case "number":
+                    text = str(node.children[0])
+                    return scalar(Const(int(text) if text.isdigit() and len(text) < 16 else float(text)))
+                case "reference":
+                    return self.reference(node)
+                case "range":
+                    first, last = (self.number(part, "The end of a range") for part in parts)
+                    return Value((last + 1 - first,), lambda at: at + first)
+                case "call":
+                    return self.functions.call(name_of(node), [self.value(part) for part in parts])
+                case "positive":
+                    return self.value(parts[0])
+                case "negative" | "not":
+                    return self.arrays.map(lambda x: call(str(node.data), x), self.value(parts[0]))
+            return self._chain(node.children)
+
+    def _chain(self, parts: Sequence[Node | Token]) -> Value:
+        """Operands with operators between them, taken from left to right."""
+        if len(parts) > 2 * LONGEST_CHAIN:
+            joins = [at for at, part in enumerate(parts) if isinstance(part, Token) and part in ("+", "*", "&&", "||")]
+            if joins:
+                middle = min(joins, key=lambda at: abs(at - len(parts) // 2))
+                if len(parts) // 4 <= middle <= 3 * len(parts) // 4:
+                    return self.functions.infix(
+                        str(parts[middle]), self._chain(parts[:middle]), self._chain(parts[middle + 1 :])
+                    )
+        first, *rest = (self.value(part) for part in parts if isinstance(part, Tree))
+        for symbol, operand in zip(parts[1::2], rest, strict=True):
+            first = self.functions.infix(str(symbol), first, operand)
+        return first
+
+    def size(self, name: str, axis: int) -> Expr:
+        declared = self.declared.pop(name, [])  # out of the way, in case it refers to itself
+        size = (
+            self.number(declared[axis], "A declared length")
+            if len(declared) == self.ranks.get(name)
+            else Size(name, axis)
+        )
+        self.declared[name] = declared
+        return size
+
+    def reference(self, node: Node, open_sizes: Sequence[Expr] = ()) -> Value:
+        """On the left of a statement, `open_sizes` is the shape of the right, which empty subscripts take."""
+        name, slots = name_of(node), [subtrees(part) for part in subtrees(node)]
+        if name in self.indexes and not slots:
+            return scalar(self.indexes[name])
+        self.names[name] = None
+        subscripts: list[Value] = []
+        for axis, slot in enumerate(slots or [[]] * self.ranks.get(name, 0)):
+            given = open_sizes[sum(len(each.shape) for each in subscripts) :]
+            size = (
+                agreed(given[0], self.size(name, axis))
+                if given and not slot
+                else None
+                if slot
+                else self.size(name, axis)
+            )
+            subscripts.append(self.value(slot[0]) if size is None else Value((size,), lambda at: at + 1))
+            if len(subscripts[-1].shape) > 1:
+                raise error_at(slot[0], "A subscript must be a number, a range or a vector.")
+
+        def at(*positions: Expr) -> Expr:
+            remaining = iter(positions)
+            return Ref(name, tuple(each.at(*(next(remaining) for _ in each.shape)) for each in subscripts))
+
+        return Value(tuple(size for each in subscripts for size in each.shape), at)
+
+
+def target_of(define: Node) -> Node:
+    """The reference on the left of a definition, inside its link function if it has one."""
+    left = subtrees(define)[0]
+    return next(iter(subtrees(left)), left) if left.data == "call" else left

@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+
+# Taken out of the environment, so that cases run on their own data unless a test asks for the book's.
+_BOOK_DATA = os.environ.pop("BAYESBIO_BOOK_DATA", None)
+
+
+@pytest.fixture
+def book_data():
+    if not _BOOK_DATA:
+        pytest.skip("set BAYESBIO_BOOK_DATA to the folder of the book's companion files")
+    return Path(_BOOK_DATA)
+
+
+@pytest.fixture(params=["pymc", "numpyro", "stan"])
+def engine(request):
+    return request.param

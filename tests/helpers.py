@@ -1,0 +1,40 @@
+"""Short ways to get at a model's density and draws."""
+
+import numpy as np
+
+import bayesbio as bb
+from bayesbio.data import load
+from bayesbio.inference.backends import find_engine
+from bayesbio.inference.plan import Plan
+from bayesbio.inference.problem import Problem
+from bayesbio.inference.progress import Progress
+from bayesbio.model.binding.layout import needs_of
+from bayesbio.model.evaluation.run import run
+
+
+def bugs(body):
+    return bb.parse_bugs(f"model {{ {body} }}")
+
+
+def plan_of(model, data=None, rewrite=False):
+    declaration = (bugs(model) if isinstance(model, str) else model).declaration
+    inputs = load([data or {}], needs_of(declaration)).inputs
+    return Plan(Problem(declaration.name, declaration, inputs), rewrite)
+
+
+def log_density(plan, points, backend="evaluator"):
+    """At constrained points, given as a list of values for each sampled parameter."""
+    points = {step.name: np.array(points[step.name], float) for step in plan.program.parameters}
+    if backend == "evaluator":
+        return run(plan.program, points).log_density
+    return find_engine(backend).log_density(plan, points, Progress())
+
+
+def assert_moments(fit, key, mean, sd=None):
+    """To five Monte Carlo errors."""
+    row = fit.rows([key.partition("[")[0]], 0.95)[key]
+    assert abs(row["mean"] - mean) < 5 * row["mcse_mean"], (key, row)
+    if sd is not None:
+        from arviz_stats.base import array_stats
+
+        assert abs(row["sd"] - sd) < 5 * array_stats.mcse(fit.element(key), method="sd"), (key, row)

@@ -1,6 +1,4 @@
 # The public names. At run time each is loaded from here on first use.
-from .api import Comparison as Comparison
-from .api import Fit as Fit
 from .api import case as case
 from .api import cases as cases
 from .api import check_translation as check_translation
@@ -9,6 +7,7 @@ from .api import compare as compare
 from .api import doctor as doctor
 from .api import export as export
 from .api import fit as fit
+from .api import load as load
 from .errors import BayesbioError as BayesbioError
 from .errors import EngineError as EngineError
 from .errors import EngineUnavailable as EngineUnavailable
@@ -16,8 +15,10 @@ from .errors import InputError as InputError
 from .model.builder import dist as dist
 from .model.builder import fn as fn
 from .model.builder.model import Model as Model
+from .readers.bugs import parse_bugs as parse_bugs
+from .readers.files import read_bugs as read_bugs
 from .registry.case import Case as Case
 from .registry.case import Data as Data
 from .registry.case import Variant as Variant
-from .readers.files import read_bugs as read_bugs
-from .readers.bugs import parse_bugs as parse_bugs
+from .results import Comparison as Comparison
+from .results import Fit as Fit

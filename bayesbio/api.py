@@ -1,11 +1,10 @@
-"""The public calls, and the objects that join a result to its display."""
+"""The public calls."""
 
 from __future__ import annotations
 
 import os
 import platform
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -13,19 +12,16 @@ from .analysis import translation
 from .errors import EngineUnavailable, InputError
 from .inference import cache, fitting
 from .inference.backends import backend_names, engine_names, find_backend, find_engine
-from .inference.comparison import Skipped, fit_all
+from .inference.comparison import fit_all
 from .inference.plan import Plan
-from .inference.posterior import Posterior
 from .inference.settings import Request, cores
 from .registry.case import Case, Data
 from .registry.catalogue import case_names, find_case
 from .registry.resolve import DataOptions, ModelLike, PriorLike, subject_of
 from .report.progress import progress_display
-from .report.terminal import fits_text
+from .results import Comparison, Fit
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from .data import Source
 
 
@@ -36,52 +32,6 @@ class DataArguments(TypedDict, total=False):
     columns: Mapping[str, str]  # which column feeds a name
     values: Mapping[str, object]  # single values, which win over the data
     book_data: str | os.PathLike[str] | None
-
-
-class Fit(Posterior):
-    """One model, fitted by one backend."""
-
-    @classmethod
-    def of(cls, posterior: Posterior) -> Fit:
-        own = cls.__new__(cls)
-        vars(own).update(vars(posterior))
-        return own
-
-    def summary(self, *names: str, level: float | None = None) -> pd.DataFrame:
-        """A row for each element of the given quantities, or of all that are reported."""
-        import pandas as pd
-
-        level = self.level if level is None else Request(level=level).level
-        rows = self.table if not names and level == self.level else self.rows(names or self.names, level)
-        frame = pd.DataFrame.from_dict(rows, orient="index", dtype=float).loc[list(rows)]
-        frame.attrs |= {"converged": self.converged, "data": self.problem.data.origin}
-        return frame
-
-    def prob(self, event: str) -> float:
-        """The posterior probability of a condition such as `theta > 0.2`."""
-        from .readers.queries import parse_event
-
-        return self.probability(parse_event(event))
-
-    def __repr__(self) -> str:
-        return fits_text([self])
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Fits of one or more models, under each prior, by each backend."""
-
-    fits: tuple[Fit, ...]
-    skipped: tuple[Skipped, ...] = ()
-
-    def summary(self) -> pd.DataFrame:
-        import pandas as pd
-
-        frames = {(each.problem.name, each.problem.prior, each.backend): each.summary() for each in self.fits}
-        return pd.concat(frames, names=["model", "prior", "backend", "quantity"])
-
-    def __repr__(self) -> str:
-        return fits_text(self.fits)
 
 
 def plan(model: ModelLike, prior: PriorLike | None, rewrite: bool, data: DataArguments) -> Plan:
@@ -130,6 +80,13 @@ def compare(
     plans = [plan(model, prior, rewrite, data) for model in models for prior in _listed(priors) or [None]]
     fits, skipped = fit_all(plans, _listed(backends), request, progress_display(progress), _listed(monitor))
     return Comparison(tuple(map(Fit.of, fits)), tuple(skipped))
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """A fit that was saved. Nothing in the file is run."""
+    from .inference import storage
+
+    return Fit.of(storage.load(path))
 
 
 def _listed(items: Any) -> list[Any]:
@@ -211,7 +168,7 @@ def check_translation(
     rewritten = Plan(declared.problem)
     for engine in map(find_engine, _listed(backends) or engine_names()):
         try:
-            for each in (declared, rewritten) if rewritten.rewrites != declared.rewrites else (declared,):
+            for each in (declared, rewritten) if rewritten.for_engines.rewrites != declared.rewrites else (declared,):
                 checks.append(translation.check_translation(each, engine, points, Request(seed).seed or 0, display))
         except EngineUnavailable as error:
             if backends:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from ..errors import BayesbioError
-from . import check_translation, code, compare, doctor, listing, run, show
+from . import check_translation, code, compare, doctor, listing, report, run, show
 
 app = App(
     "bayesbio",
@@ -22,6 +22,7 @@ for place, (name, module) in enumerate(
         "show": show,
         "run": run,
         "compare": compare,
+        "report": report,
         "code": code,
         "check-translation": check_translation,
         "doctor": doctor,

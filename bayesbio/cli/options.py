@@ -18,7 +18,7 @@ Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 NoInstall = Annotated[bool, Parameter(help="Never download CmdStan.")]
 
 
-def _pairs(option: str, items: list[str]) -> dict[str, str]:
+def pairs(option: str, items: list[str]) -> dict[str, str]:
     if bad := [item for item in items if not all(item.partition("=")[::2])]:
         raise InputError(f"{option} takes NAME=VALUE, not '{bad[0]}'.")
     return {name.strip(): value.strip() for name, _, value in (item.partition("=") for item in items)}
@@ -36,7 +36,7 @@ class Data:
 
     @property
     def arguments(self) -> Any:
-        columns, values = _pairs("--column", self.column), _pairs("--set", self.set)
+        columns, values = pairs("--column", self.column), pairs("--set", self.set)
         return {"data": self.data or None, "book_data": self.book_data, "columns": columns, "values": values}
 
 
@@ -57,9 +57,23 @@ class Results:
     prob: Annotated[list[str], Parameter(help='A posterior probability, as "theta > 0.2".')] = field(
         default_factory=list
     )
-    monitor: Annotated[list[str], Parameter(help="Also summarise this quantity.")] = field(default_factory=list)
-    level: Annotated[float, Parameter(help="The probability of each interval (0.95).")] = 0.95
+    monitor: Annotated[list[str], Parameter(help="Also summarise this quantity, and list all of it.")] = field(
+        default_factory=list
+    )
+    predict: Annotated[list[str], Parameter(help="Predict the outcomes at new data: n=50, or a file.")] = field(
+        default_factory=list
+    )
+    level: Annotated[float | None, Parameter(help="The probability of each interval (0.95).")] = None
+    hpd: Annotated[bool, Parameter(help="Show HPD intervals instead of equal-tailed ones.")] = False
+    sensitivity: Annotated[bool, Parameter(help="Check how much the prior matters, as with several priors.")] = False
     as_json: Json = False
+    out: Annotated[str | None, Parameter(help="Save the fit to FILE.nc; several get a file each.")] = None
+    report: Annotated[str | None, Parameter(help="Write a self-contained page to FILE.html.")] = None
+    plot: Annotated[str | None, Parameter(help="Write a figure to FILE.png, .svg or .pdf.")] = None
+    plot_kind: Annotated[
+        str | None,
+        Parameter(help="posterior, priors, updating, prior-predictive, data, trace, rank or autocorrelation."),
+    ] = None
 
 
 def forbid_install(forbidden: bool) -> None:

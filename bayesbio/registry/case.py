@@ -89,3 +89,15 @@ class Case:
 
     def __repr__(self) -> str:
         return f"{self.name}: {self.question}\n{self.variant()[0]!r}"
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        model, data = self.variant()
+        facts = {"Priors": ", ".join(self.priors), "Variants": ", ".join(self.variants)}
+        facts[f"Data ({data.origin_under(model.declaration)})"] = data.source
+        return (
+            model.with_priors(next(iter(self.priors.values()))).copy(f"{self.name}: {self.question}")._repr_html_()
+            + f"<p>{escape(self.text)}</p>"
+            + "".join(f"<p><b>{title}:</b> {escape(text)}</p>" for title, text in facts.items() if text)
+        )

@@ -1,16 +1,39 @@
 """Results as the plain records that `--json` prints."""
 
-from collections.abc import Mapping
+import math
 from dataclasses import asdict
 from typing import Any
 
+from ..analysis.findings import Findings, Group
+from ..analysis.monte_carlo import effective_draws_per_second
 from ..inference.posterior import Posterior
 
 FORMAT = 1
 
 
-def fit_record(fit: Posterior, probabilities: Mapping[str, float]) -> dict[str, Any]:
-    problem, verdict = fit.problem, fit.verdict
+def findings_record(findings: Findings, *, priors: bool = False) -> dict[str, Any]:
+    record = {
+        "format": FORMAT,
+        "agree": findings.agree,
+        "fits": [_fit_record(fit, findings) for fit in findings.fits],
+        "agreement": [_agreement_record(group) for group in findings.groups if len(group.fits) > 1],
+        "priors": [_prior_record(group) for group in findings.groups] if priors else None,
+        "skipped": list(map(asdict, findings.skipped)),
+    }
+    return {name: _finite(value) for name, value in record.items()}
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity and no NaN."""
+    if isinstance(value, dict):
+        return {name: _finite(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _fit_record(fit: Posterior, findings: Findings) -> dict[str, Any]:
+    problem, verdict, probabilities = fit.problem, fit.verdict, findings.probabilities[fit]
     return {
         "model": problem.name,
         "backend": fit.backend,
@@ -19,15 +42,46 @@ def fit_record(fit: Posterior, probabilities: Mapping[str, float]) -> dict[str, 
         "divergences": verdict.divergences,
         "seconds": round(fit.timing.total, 3),
         "rewrites": list(fit.rewrites),
-        "probabilities": dict(probabilities),
+        "probabilities": {text: p.value for text, p in probabilities.items()},
+        "probability_mcse": {text: p.mcse for text, p in probabilities.items()},
         "summary": fit.table,
+        "prediction": findings.predicted.get(fit),
         "criteria": dict.fromkeys(("dic", "p_dic", "waic", "elpd_loo")),
+        "log_marginal_likelihood": fit.exact.log_marginal_likelihood,
         "level": fit.level,
         "algorithm": fit.algorithm,
         **{name: getattr(fit.settings, name) for name in ("seed", "chains", "draws", "warmup")},
         "retries": list(fit.retries),
         "verdict": asdict(verdict),
         "timing": asdict(fit.timing),
+        "ess_per_second": effective_draws_per_second(fit),
         "data": asdict(problem.data),
         "versions": dict(fit.versions),
+    }
+
+
+def _agreement_record(group: Group) -> dict[str, Any]:
+    found, backends = group.agreement, [fit.backend for fit in group.fits]
+    return (
+        {"model": group.model, "prior": group.prior, "backends": backends}
+        | asdict(found)
+        | {
+            "reference": None if found.reference is None else backends[found.reference],
+            "gaps": [asdict(gap) | {"fits": [backends[place] for place in gap.fits]} for gap in found.gaps],
+        }
+    )
+
+
+def _prior_record(group: Group) -> dict[str, Any]:
+    return {
+        "model": group.model,
+        "prior": group.prior,
+        "backend": group.best.backend,
+        "improper": group.doubtful_priors,
+        "sensitivity": {key: asdict(own) | {"diagnosis": own.diagnosis} for key, own in group.sensitivity.items()},
+        "prior_predictive": {
+            check.outcome: {"observed": check.observed, "p": check.tail.value, "conflict": check.conflict}
+            | dict(zip(("lower", "upper"), check.interval, strict=True))
+            for check in group.prior_checks
+        },
     }

@@ -1,64 +1,77 @@
-"""Plain-text tables, 80 columns wide."""
+"""Plain text, 80 columns wide. The words and tables come from elsewhere."""
 
-import math
+from __future__ import annotations
+
+import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-from ..inference.posterior import Posterior
-from ..inference.summary import Row
+from rich.cells import cell_len, chop_cells
+
+from .blocks import Block, Line, Table, Text
 
 WIDTH = 80
+NARROWEST_LABEL = 12
+_GAP = "  "
 
 
-def paragraph(text: str, indent: str = "") -> str:
-    return textwrap.fill(text, WIDTH, initial_indent=indent, subsequent_indent=indent + "  ", break_on_hyphens=False)
+def _printable(text: str) -> str:
+    """A label from a data file must not move the cursor or change the colours."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def paragraph(text: str, indent: str = "", hanging: str = "  ") -> str:
+    text = _printable(text)
+    lines = textwrap.wrap(
+        text, WIDTH, initial_indent=indent, subsequent_indent=indent + hanging, break_on_hyphens=False
+    )
+    return "\n".join(part for line in lines for part in chop_cells(line, WIDTH))  # some letters take two columns
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:
     """The first `left` columns are text, and the rest are numbers."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    lines = (
-        "  ".join(
-            (cell.ljust if at < left else cell.rjust)(width)
-            for at, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        for row in (header, *rows)
+    return table_text(Table("", header, [Line(row) for row in rows], range(left)))
+
+
+def _cells(line: Line) -> list[str]:
+    return ["  " * line.indented + _printable(line.cells[0]), *map(_printable, line.cells[1:])]
+
+
+def _widths(table: Table) -> list[int]:
+    rows = [table.header, *(_cells(line) for line in table.lines if len(line.cells) == len(table.header))]
+    return [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+
+def _fitted(table: Table) -> tuple[Table, list[int]]:
+    """Optional columns give way to the labels, unless these would not fit even so. Then they get lines of their own."""
+    narrower = [table.without(*table.optional[:count]) for count in range(len(table.optional) + 1)]
+    sized = [(each, _widths(each)) for each in narrower]
+    rooms = [WIDTH - sum(widths[1:]) - len(_GAP) * (len(widths) - 1) for _, widths in sized]
+    label = sized[0][1][0]
+    fitting = [at for at, room in enumerate(rooms[:3]) if room >= label]
+    chosen = next(iter(fitting or [at for at, room in enumerate(rooms) if room >= min(label, NARROWEST_LABEL)]), -1)
+    table, widths = sized[chosen]
+    return table, [max(min(label, rooms[chosen]), 0), *widths[1:]]
+
+
+def table_text(table: Table) -> str:
+    table, widths = _fitted(table)
+    texts = [paragraph(table.title)] if table.title else []
+    for line in (Line(table.header), *table.lines):
+        cells = _cells(line)
+        if len(cells) < len(widths) or cell_len(cells[0]) > widths[0]:
+            texts.append(paragraph(cells[0].strip(), "  " * line.indented))
+            cells = ["", *cells[1:]] if len(cells) == len(widths) else []
+        padded = []
+        for at, (cell, width) in enumerate(zip(cells, widths, strict=False)):
+            space = " " * (width - cell_len(cell))
+            padded.append(cell + space if at in table.left else space + cell)
+        texts += chop_cells(_GAP.join(padded).rstrip(), WIDTH) if cells else []
+    return "\n".join([*texts, *(paragraph(note, "  ") for note in table.notes)])
+
+
+def blocks_text(paragraphs: Iterable[Iterable[Block]]) -> str:
+    return "\n\n".join(
+        "\n".join(paragraph(block.text) if isinstance(block, Text) else table_text(block) for block in blocks)
+        for blocks in paragraphs
     )
-    return "\n".join(line.rstrip() for line in lines)
-
-
-def _cells(row: Row) -> list[str]:
-    error = row["mcse_mean"] or (row["sd"] or abs(row["mean"] or 1)) / 100
-    decimals = max(0, -math.floor(math.log10(error)))
-    values = (row[name] for name in ("mean", "sd", "lower", "upper"))
-    cells = [
-        "-" if v is None else str(v) if isinstance(v, int) else f"{v:.3g}" if abs(v) > 1e7 else f"{v:.{decimals}f}"
-        for v in values
-    ]
-    return [
-        *cells,
-        "-" if row["ess_bulk"] is None else f"{row['ess_bulk']:.0f}",
-        "-" if row["r_hat"] is None else f"{row['r_hat']:.3f}",
-    ]
-
-
-def fits_text(fits: Sequence[Posterior], probabilities: Sequence[Mapping[str, float]] = ()) -> str:
-    first, tail = fits[0], 50 * (1 - fits[0].level)
-    labels = [f"{fit.backend} {fit.problem.prior}" + ("" if fit.converged else " !") for fit in fits]
-    keys = dict.fromkeys(key for fit in fits for key in fit.table)
-    rows = [
-        [key, label, *_cells(fit.table[key])]
-        for key in keys
-        for label, fit in zip(labels, fits, strict=True)
-        if key in fit.table
-    ]
-    lines = [first.problem.name, *(paragraph(c) for c in dict.fromkeys(fit.problem.data.caveat for fit in fits) if c)]
-    lines += ["", table(["", "fit", "mean", "sd", f"{tail:g}%", f"{100 - tail:g}%", "ESS", "R-hat"], rows, left=2), ""]
-    lines += [
-        f"P({event}) = {p:.4g} ({label})"
-        for label, own in zip(labels, probabilities, strict=False)
-        for event, p in own.items()
-    ]
-    for label, fit in zip(labels, fits, strict=True):
-        lines += [paragraph(f"{label}: NOT CONVERGED. {problem}") for problem in fit.verdict.problems]
-    return "\n".join(lines).rstrip()

@@ -59,6 +59,13 @@ class Model:
             [self.name, *(f"  {text}  {loops}".rstrip() for text, loops in describe_model(self.declaration))]
         )
 
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        from ..ir.mathml import glossary_html, statements_html
+
+        return f"<p><b>{escape(self.name)}</b></p>{statements_html(self.declaration)}{glossary_html(self.declaration)}"
+
     def __getitem__(self, name: str) -> Term:
         """A quantity that is already declared."""
         variable = self._variable(name)

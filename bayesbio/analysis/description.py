@@ -1,0 +1,71 @@
+"""A first look at the data of a problem."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..inference.problem import Problem
+from ..model.inputs import Array
+from .sensitivity import observed_outcomes
+
+MOST_POINTS = 3000
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    name: str
+    count: int
+    missing: int
+    levels: int | None = None  # of a column of group labels, which has none of the figures below
+    mean: float | None = None
+    least: float | None = None
+    greatest: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter:
+    """An outcome, against a covariate if the model has one of the same shape."""
+
+    outcome: str
+    y: Array
+    covariate: str | None = None
+    x: Array | None = None
+    total: int = 0  # the number of observations, of which a scatter keeps an even sample
+
+    @property
+    def integer(self) -> bool:
+        return bool((self.y == np.floor(self.y)).all())
+
+
+def summarise_data(problem: Problem) -> list[DataSummary]:
+    summaries = []
+    for name, values in problem.inputs.values.items():
+        given, variable = values[~np.isnan(values)], problem.declaration.variable(name)
+        counts = (name, values.size, values.size - given.size)
+        if variable and variable.role == "index":
+            summaries.append(DataSummary(*counts, levels=len(problem.inputs.labels.get(name, ()))))
+        else:
+            figures = map(float, (given.mean(), given.min(), given.max())) if given.size else ()
+            summaries.append(DataSummary(*counts, None, *figures))
+    return summaries
+
+
+def scatters(problem: Problem) -> list[Scatter]:
+    values, outcomes, found = problem.inputs.values, observed_outcomes(problem.bound), []
+    for name, y in outcomes.items():
+        given = np.flatnonzero(np.isfinite(y))
+        if len(given) < 2 or name not in values:
+            continue
+        # The covariate with the most distinct values is the least likely to be a group's code or a constant.
+        distinct = {
+            other: len(np.unique(array))
+            for other, array in values.items()
+            if other not in outcomes and other not in problem.inputs.labels and array.shape == values[name].shape
+        }
+        covariate = max(distinct, key=distinct.__getitem__, default=None)
+        if covariate is None or distinct[covariate] < 3 or values[name].size != y.size:
+            found.append(Scatter(name, y[given], total=len(given)))
+        else:
+            kept = given[np.linspace(0, len(given) - 1, min(len(given), MOST_POINTS)).astype(int)]
+            found.append(Scatter(name, y[kept], covariate, values[covariate].ravel()[kept], len(given)))
+    return found

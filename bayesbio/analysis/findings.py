@@ -1,0 +1,195 @@
+"""Everything that can be said about some fits. Each part is worked out when it is first asked for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import InputError
+from ..inference import quantities
+from ..inference.comparison import Skipped
+from ..inference.posterior import Posterior
+from ..inference.problem import Problem
+from ..inference.quantities import Draws, element_keys, find_element
+from ..inference.summary import Row
+from ..model.inputs import Array
+from ..model.ir.expressions import Expr
+from .agreement import Agreement, judge_agreement
+from .curves import Updating, updating
+from .monte_carlo import Probability, probability_of
+from .priors import Propriety, doubtful_priors
+from .sensitivity import PriorCheck, Sensitivity, observation_count, power_scaling, prior_checks
+
+if TYPE_CHECKING:
+    from .prediction import Prediction
+
+SMALL = 8  # a quantity with no more elements than this is shown element by element
+MOST_LEADING = 12
+PRIOR_DRAWS = 4000
+MOST_PRIOR_NUMBERS = 20_000_000
+
+
+@dataclass(eq=False)
+class Group:
+    """The fits of one model, prior and data set, which ought to agree."""
+
+    model: str
+    prior: str
+    fits: list[Posterior]
+    _updated: dict[str, Updating | None] = field(default_factory=dict, repr=False)
+
+    @property
+    def problem(self) -> Problem:
+        return self.fits[0].problem
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        return judge_agreement(self.fits)
+
+    @cached_property
+    def best(self) -> Posterior:
+        """The fit that speaks for the group: exact if any is, and otherwise with the most effective draws."""
+        return max(
+            self.fits, key=lambda fit: (bool(fit.exact.marginals), fit.converged, fit.verdict.ess_bulk or math.inf)
+        )
+
+    @cached_property
+    def keys(self) -> dict[str, list[str]]:
+        """The elements of each reported quantity, leaving out those that are the same in every draw."""
+        table = self.best.table
+        varying = {name: [key for key in self.best.keys(name) if table[key]["sd"] != 0] for name in self.best.names}
+        return {name: keys for name, keys in varying.items() if keys}
+
+    @cached_property
+    def leading(self) -> list[str]:
+        """The elements that a reader looks at first: single numbers, then short vectors."""
+        small = sorted((keys for keys in self.keys.values() if len(keys) <= SMALL), key=lambda keys: len(keys) > 1)
+        found = [key for keys in small for key in keys] or [key for keys in self.keys.values() for key in keys[:2]]
+        return found[:MOST_LEADING]
+
+    @cached_property
+    def leading_parameters(self) -> list[str]:
+        """The same without derived quantities, which have no prior of their own."""
+        return [key for key in self.leading if key.partition("[")[0] in self.best.state]
+
+    @cached_property
+    def slowest(self) -> list[str]:
+        """Every varying element, from the one with the fewest effective draws in any fit."""
+        keys = [key for own in self.keys.values() for key in own]
+        tables = [fit.table for fit in self.fits if fit.stats]
+        return sorted(keys, key=lambda key: min((t[key]["ess_bulk"] or 0 for t in tables if key in t), default=0))
+
+    @cached_property
+    def doubtful_priors(self) -> dict[str, Propriety]:
+        return {
+            name: kind for name, kind in doubtful_priors(self.problem.declaration).items() if name in self.best.state
+        }
+
+    @cached_property
+    def sensitivity(self) -> dict[str, Sensitivity]:
+        return power_scaling(self.best, self.leading)
+
+    @cached_property
+    def prior_predictive(self) -> Draws | str:
+        """The draws, or why there are none."""
+        size = observation_count(self.problem.bound) + len(self.best.table)
+        wanted = max(100, min(PRIOR_DRAWS, MOST_PRIOR_NUMBERS // max(size, 1)))
+        try:
+            return quantities.prior_predictive(self.problem, wanted, self.best.settings.seed)
+        except InputError as error:
+            return str(error)
+
+    def prior_draws(self, key: str) -> Array | None:
+        if isinstance(draws := self.prior_predictive, str):
+            return None
+        name, _ = find_element(self.problem.bound, key)
+        keys = element_keys(draws.bound, name)
+        return draws.shown(name)[:, keys.index(key)] if key in keys else None
+
+    def updating(self, key: str) -> Updating | None:
+        if key not in self._updated:
+            known = key in self.best.table
+            self._updated[key] = updating(self.best, key, partial(self.prior_draws, key)) if known else None
+        return self._updated[key]
+
+    @cached_property
+    def prior_checks(self) -> list[PriorCheck]:
+        if isinstance(draws := self.prior_predictive, str):
+            return []
+        return prior_checks(self.problem.bound, draws.state)
+
+
+@dataclass(eq=False)
+class Findings:
+    fits: Sequence[Posterior]
+    skipped: Sequence[Skipped] = ()
+    events: Mapping[str, Expr] = field(default_factory=dict)  # by the text that the user gave
+    predictions: Mapping[Posterior, Prediction] = field(default_factory=dict)
+    predicted_at: str = ""
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """A name that stands for two models, or for two data sets, gets a number the second time."""
+        groups: list[Group] = []
+        for fit in self.fits:
+            problem = fit.problem
+            for number in count(1):
+                name = problem.name if number == 1 else f"{problem.name} ({number})"
+                namesakes = [group for group in groups if group.model == name]
+                if namesakes and not _same_data(namesakes[0].problem, problem):
+                    continue
+                group = next((group for group in namesakes if group.prior == problem.prior), None)
+                if group is None:
+                    groups.append(Group(name, problem.prior, [fit]))
+                    break
+                if group.problem.declaration == problem.declaration:
+                    group.fits.append(fit)
+                    break
+        return groups
+
+    @cached_property
+    def models(self) -> dict[str, list[Group]]:
+        """Each model's groups: one for each prior."""
+        return {name: [g for g in self.groups if g.model == name] for name in (group.model for group in self.groups)}
+
+    @property
+    def several_priors(self) -> bool:
+        return len(self.groups) > len(self.models)
+
+    @property
+    def level(self) -> float:
+        return self.fits[0].level
+
+    @property
+    def agree(self) -> bool | None:
+        """None if no two fits can be compared, or if their draws are too few to tell."""
+        verdicts = [group.agreement.agree for group in self.groups if len(group.fits) > 1]
+        return False if False in verdicts else True if verdicts and None not in verdicts else None
+
+    @property
+    def converged(self) -> bool:
+        return all(fit.converged for fit in self.fits)
+
+    @property
+    def trustworthy(self) -> bool:
+        return self.converged and self.agree is not False
+
+    @cached_property
+    def probabilities(self) -> dict[Posterior, dict[str, Probability]]:
+        return {fit: {text: probability_of(fit, event) for text, event in self.events.items()} for fit in self.fits}
+
+    @property
+    def predicted(self) -> dict[Posterior, Mapping[str, Row]]:
+        return {fit: prediction.table for fit, prediction in self.predictions.items()}
+
+
+def _same_data(first: Problem, second: Problem) -> bool:
+    a, b = first.inputs, second.inputs
+    same_names = a.values.keys() == b.values.keys() and a.labels == b.labels
+    return same_names and all(np.array_equal(a.values[name], b.values[name], equal_nan=True) for name in a.values)

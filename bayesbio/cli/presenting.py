@@ -1,0 +1,97 @@
+"""What `run`, `compare` and `report` do with their fits. Whatever can be refused is refused before any sampling."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from ..analysis.findings import Findings
+from ..errors import BayesbioError, InputError
+from ..inference.comparison import Skipped
+from ..inference.posterior import Posterior
+from ..inference.problem import Problem
+from ..inference.quantities import check_keys, reported_names
+from ..inference.settings import Request
+from ..model.ir.expressions import Expr
+from ..report.figures import check_kind
+from ..report.outputs import FITS, PAGES, PICTURES, checked_output
+from ..report.overview import overview
+from ..report.records import findings_record
+from ..report.terminal import blocks_text
+from ..results import Comparison, Fit
+from .options import UNTRUSTWORTHY, Results, notice, pairs, print_json
+
+
+class Presenter:
+    def __init__(self, results: Results, columns: dict[str, str] | None = None) -> None:
+        self.results, self.columns = results, columns or {}
+        self.level = None if results.level is None else Request(level=results.level).level
+        self.monitor = [name.strip() for names in results.monitor for name in names.split(",")]
+        self.out, self.page, self.picture = (
+            None if path is None else checked_output(path, suffixes)
+            for path, suffixes in ((results.out, FITS), (results.report, PAGES), (results.plot, PICTURES))
+        )
+        if results.plot_kind is not None:
+            check_kind(results.plot_kind)
+            if not self.picture:
+                raise InputError("--plot-kind needs --plot FILE.png.")
+        self.events: dict[str, Expr] = {}
+        if results.prob:
+            from ..readers.queries import parse_event
+
+            self.events = {text: parse_event(text) for text in results.prob}
+        files = [item for item in results.predict if "=" not in item or Path(item).is_file()]
+        if len(files) > 1:
+            raise InputError("--predict takes one file, and any number of NAME=VALUE.")
+        self.new_data = files[0] if files else None
+        self.new_values = pairs("--predict", [item for item in results.predict if item not in files])
+
+    def check(self, problems: Sequence[Problem]) -> None:
+        for problem in problems:
+            check_keys(problem.bound, self.events.values())
+            reported_names(problem.bound, self.monitor)
+
+    def present(self, posteriors: Sequence[Posterior], skipped: Sequence[Skipped] = ()) -> int:
+        """Returns the exit status. The draws are saved first, and one output that fails does not cost the others."""
+        results, fits, failures = self.results, list(map(Fit.of, posteriors)), list[BayesbioError | OSError]()
+
+        def attempt(step: Callable[[], object]) -> None:
+            try:
+                step()
+            except (BayesbioError, OSError) as error:
+                failures.append(error)
+
+        findings = Findings(fits, skipped, self.events, predicted_at=", ".join(results.predict))
+        if out := self.out:
+            attempt(lambda: notice(f"Wrote {', '.join(map(str, Comparison(fits).save(out)))}"))
+        if results.predict:
+            attempt(lambda: self._predict(findings, fits))
+        priors = results.sensitivity or findings.several_priors
+        if results.as_json:
+            attempt(lambda: print_json(findings_record(findings, priors=priors)))
+        else:
+            paragraphs = overview(findings, hpd=results.hpd, priors=priors, monitored=sys.maxsize)
+            attempt(lambda: print(blocks_text(paragraphs), flush=True))
+        attempt(lambda: self._write_page(findings))
+        attempt(lambda: self._write_picture(findings))
+        for failure in failures[:-1]:
+            notice(f"Error: {failure}")
+        if failures:
+            raise failures[-1]
+        return 0 if findings.trustworthy else UNTRUSTWORTHY
+
+    def _predict(self, findings: Findings, fits: Sequence[Fit]) -> None:
+        findings.predictions = {fit: fit.predict(self.new_data, values=self.new_values) for fit in fits}
+
+    def _write_page(self, findings: Findings) -> None:
+        if self.page:
+            from ..report.page import write_page
+
+            write_page(findings, self.page)
+            notice(f"Wrote {self.page}")
+
+    def _write_picture(self, findings: Findings) -> None:
+        if self.picture:
+            from ..report.figures import draw, save
+
+            save(draw(findings, self.results.plot_kind, self.monitor), self.picture)
+            notice(f"Wrote {self.picture}")

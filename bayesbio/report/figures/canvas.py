@@ -1,0 +1,152 @@
+"""What every figure shares: a grid of panels, the style, and the warnings that must travel with a result."""
+
+import io
+import math
+import re
+import textwrap
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ...analysis.curves import Curve
+from ...analysis.findings import Group
+from ...inference.quantities import find_element
+from ..labels import Labels
+from . import NothingToDraw
+
+MOST_PANELS = 18
+WIDTH = 9.6  # inches
+GREY = "#6b7280"
+_STYLE: Any = {
+    "font.size": 9.5,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-4, 6),
+    "axes.grid": False,
+    "xtick.labelsize": 8.5,
+    "ytick.labelsize": 8.5,
+    "legend.frameon": False,
+    "lines.linewidth": 1.4,
+    "text.usetex": False,
+    "text.parse_math": True,  # or `plain`'s backslashes would be drawn
+}
+
+
+class Picture(Figure):
+    """Shows itself in a notebook, whether or not pyplot has been set up."""
+
+    def _repr_png_(self) -> bytes:
+        return encoded(self, "png", dpi=100)
+
+
+def encoded(figure: Figure, kind: str, *, dpi: int = 150, embedded: bool = False) -> bytes:
+    """An SVG that is `embedded` leaves its text to the browser, which has fonts for every script."""
+    buffer = io.BytesIO()
+    settings: Any = {"svg.fonttype": "none" if embedded else "path", "svg.hashsalt": "bayesbio"}
+    with mpl.rc_context(settings), warnings.catch_warnings():
+        if embedded:
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(buffer, format=kind, dpi=dpi, metadata={"Date": None, "Creator": None} if embedded else None)
+    return buffer.getvalue()
+
+
+def plain(text: str, width: int = 44, lines: int = 2) -> str:
+    """A user's text, wrapped, and safe from matplotlib, which reads what stands between dollars as a formula."""
+    text = re.sub(r"[\x00-\x1f\x7f]", " ", text)
+    return textwrap.fill(text, width, max_lines=lines, placeholder="\u2026", break_on_hyphens=False).replace("$", r"\$")
+
+
+@dataclass(frozen=True)
+class Panel:
+    draw: Callable[[Axes], None]
+    title: str = ""
+    across: str = ""  # the labels of the axes
+    up: str = ""
+    shares: object = None  # panels with the same value here have the same horizontal range
+
+
+@dataclass
+class Sheet:
+    title: str
+    panels: Sequence[Panel]
+    legend: dict[str, Artist] = field(default_factory=dict)
+    columns: int | None = None
+    height: float = 2.5  # of a row, in inches
+
+    def __post_init__(self) -> None:
+        if not self.panels:
+            raise NothingToDraw(f"There is nothing to draw for the figure '{self.title}'.")
+
+    def figure(self, labels: Labels, *, titled: bool = True) -> Figure:
+        count = len(self.panels)
+        columns = min(self.columns or (2 if count == 4 else 3), count)
+        panels = self.panels[: MOST_PANELS // columns * columns]
+        rows, width = math.ceil(len(panels) / columns), WIDTH if columns > 1 else WIDTH * 0.7
+        left_out = [f"The first {len(panels)} of {count} panels."] * (len(panels) < count)
+        aliases = [f"The prior {alias} is {prior}" for prior, alias in labels.aliases.items()] * titled
+        footer = "\n".join(
+            plain(text, int(width * 15), 3) for text in (*labels.alarms, *labels.caveats, *aliases, *left_out)
+        )
+        legend_columns = max(1, min(len(self.legend), int(width * 12 / (7 + max(map(len, ["", *self.legend]))))))
+        top = 0.1 + 0.35 * titled + 0.24 * math.ceil(len(self.legend) / legend_columns)
+        bottom = 0.15 * (footer.count("\n") + 1) + 0.08 if footer else 0
+        height = rows * (self.height if rows > 1 else self.height * 1.2) + top + bottom
+        with mpl.rc_context(_STYLE):
+            figure = Picture((width, height), facecolor="white")
+            figure.set_layout_engine("constrained", rect=(0, bottom / height, 1, 1 - (top + bottom) / height))
+            shared: dict[object, Axes] = {}
+            for place, panel in enumerate(panels, 1):
+                axes = figure.add_subplot(rows, columns, place, sharex=shared.get(panel.shares))
+                if panel.shares is not None:
+                    shared.setdefault(panel.shares, axes)
+                axes.locator_params(nbins=5)
+                letters = int(width / columns * 12)
+                axes.set(title=plain(panel.title, letters), xlabel=plain(panel.across, letters, 3))
+                axes.set_ylabel(plain(panel.up, int(self.height * 11), 3))
+                panel.draw(axes)
+            if titled:
+                title = plain(f"{self.title}: {labels.title}", int(width * 10), 1)
+                figure.text(0.01, 1 - 0.1 / height, title, va="top", size=11, weight="bold")
+            if self.legend:
+                names, anchor = [plain(name, 60, 1) for name in self.legend], (0.5, 1 - 0.33 * titled / height)
+                handles = list(self.legend.values())
+                figure.legend(handles, names, loc="upper center", ncols=legend_columns, bbox_to_anchor=anchor)
+            figure.text(0.01, 0.05 / height, footer, va="bottom", size=8, color="#b2182b" if labels.alarms else "#333")
+        return figure
+
+
+def draw_curve(axes: Axes, curve: Curve, colour: str, *, slot: tuple[int, int] = (0, 1), **line: Any) -> None:
+    """An integer quantity gets bars, side by side: `slot` is which of how many this one is."""
+    if not curve.bar_width:
+        axes.plot(curve.x, curve.y, color=colour, **line)
+        return
+    width = 0.84 * curve.bar_width / slot[1]
+    edges = (curve.x[:, None] + width * (slot[0] - slot[1] / 2) + [0, width]).ravel()
+    axes.stairs([height for y in curve.y for height in (y, 0)][:-1], edges, fill=True, color=colour, linewidth=0)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+
+
+def height_label(group: Group, key: str) -> str:
+    return "probability" if "mode" in group.best.table.get(key, {}) else "density"
+
+
+def chosen_keys(group: Group, quantities: Sequence[str], default: Sequence[str]) -> list[str]:
+    """The elements that the user named, of those that vary in this group's fits."""
+    keys = []
+    for quantity in quantities:
+        if "[" not in quantity:
+            keys += group.keys.get(quantity, [])
+        elif quantity.partition("[")[0] in group.keys:
+            name, column = find_element(group.problem.bound, quantity)
+            keys.append(group.best.keys(name)[column])
+    return keys if quantities else list(default)

@@ -1,0 +1,93 @@
+"""Each backend's posterior, one over another."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from ...analysis.curves import posterior_curve
+from ...analysis.findings import SMALL, Group
+from ...inference.summary import Row
+from ..labels import MARK, Labels, colour, explained
+from ..numbers import percent
+from .canvas import GREY, Panel, Sheet, chosen_keys, draw_curve, height_label, plain
+
+MOST_INTERVALS = 40
+
+
+def backend_legend(labels: Labels) -> dict[str, Artist]:
+    fits = labels.findings.fits
+    failed = {fit.backend for fit in fits if not fit.converged}
+    return {
+        fit.backend + f" {MARK}" * (fit.backend in failed): Line2D([], [], color=colour(fit.backend), linewidth=3)
+        for fit in fits
+    }
+
+
+def interval_legend(labels: Labels) -> dict[str, Artist]:
+    name = f"median and {percent(labels.findings.level)} equal-tailed interval"
+    return {name: Line2D([], [], color=GREY, marker="o", markersize=4)}
+
+
+def draw_intervals(axes: Axes, rows: Sequence[tuple[Row, str]]) -> None:
+    """In a strip under the densities, a line for each row in its colour."""
+    top = axes.get_ylim()[1]
+    step = top * min(0.05, 0.3 / len(rows))
+    for place, (row, own) in enumerate(rows, 1):
+        points = np.array([row["lower"], row["median"], row["upper"]], float)
+        axes.plot(points, [-step * place] * 3, color=own, marker="o", markersize=3.5, markevery=[1], scalex=False)
+    axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= top])
+    axes.set_ylim(-step * (len(rows) + 0.8), top)
+    axes.spines["left"].set_bounds(0, top)
+    axes.axhline(0, color=GREY, linewidth=0.5)
+
+
+def posteriors(labels: Labels, quantities: Sequence[str]) -> Sheet:
+    """A long vector gets one panel of intervals, in place of a density for each element."""
+    panels: dict[str, list[Panel]] = {}
+    groups = labels.findings.groups
+    for group in groups:
+        long = [name for name, keys in group.keys.items() if len(keys) > SMALL and name in (quantities or group.keys)]
+        title = labels.group(group)
+        for key in chosen_keys(group, quantities, group.leading):
+            if key in quantities or key.partition("[")[0] not in long:
+                draw, across = partial(_densities, group, key), explained(group.problem, key)
+                panels.setdefault(key, []).append(Panel(draw, title, across, height_label(group, key), key))
+        for name in long:
+            count = len(group.keys[name])
+            across = f"{count:,} elements" if count <= MOST_INTERVALS else f"{MOST_INTERVALS} of {count:,} elements"
+            across += ", evenly spaced by median" * (count > MOST_INTERVALS)
+            panel = Panel(partial(_caterpillar, group, name), title, across, explained(group.problem, name))
+            panels.setdefault(name, []).append(panel)
+    columns = len(groups) if len(groups) in (2, 3) else None
+    legend = backend_legend(labels) | interval_legend(labels)
+    return Sheet("Posterior", [panel for own in panels.values() for panel in own], legend, columns)
+
+
+def _densities(group: Group, key: str, axes: Axes) -> None:
+    fits = [fit for fit in group.fits if key in fit.table]
+    for place, fit in enumerate(fits):
+        if curve := posterior_curve(fit, key):
+            own, style = colour(fit.backend), "-" if fit.converged else ":"
+            draw_curve(axes, curve, own, slot=(place, len(fits)), linestyle=style)
+            if fit is group.best and not curve.bar_width:
+                axes.fill_between(curve.x, curve.y, color=own, alpha=0.07, linewidth=0)
+    draw_intervals(axes, [(fit.table[key], colour(fit.backend)) for fit in fits])
+
+
+def _caterpillar(group: Group, name: str, axes: Axes) -> None:
+    keys, fits = group.keys[name], [fit for fit in group.fits if name in fit.names]
+    if len(keys) > MOST_INTERVALS:
+        keys = sorted(keys, key=lambda key: group.best.table[key]["median"] or 0)
+        keys = [keys[place] for place in np.linspace(0, len(keys) - 1, MOST_INTERVALS).astype(int)]
+    for place, fit in enumerate(fits):
+        rows = [[fit.table[key][column] for key in keys] for column in ("lower", "median", "upper")]
+        lower, median, upper = np.array(rows, float)
+        x = np.arange(len(keys)) + 0.7 * ((place + 0.5) / len(fits) - 0.5)
+        axes.vlines(x, lower, upper, color=colour(fit.backend), linewidth=0.8)
+        axes.plot(x, median, "o", color=colour(fit.backend), markersize=2)
+    named = np.unique(np.linspace(0, len(keys) - 1, 14).round().astype(int))
+    axes.set_xticks(named, [plain(keys[place][len(name) + 1 : -1], 10, 1) for place in named], rotation=90, size=7)

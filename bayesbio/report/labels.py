@@ -1,0 +1,105 @@
+"""What each fit, prior and quantity is called, and its colour, in every table and figure alike."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from zlib import crc32
+
+from ..analysis.findings import Findings, Group
+from ..inference.posterior import Posterior
+from ..inference.problem import Problem
+from ..model.ir.statements import Variable
+
+MARK = "!"  # beside a fit that has not converged
+LONGEST_PRIOR = 16
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+_COLOURS = {"exact": "#000000", "pymc": "#0072B2", "numpyro": "#009E73", "stan": "#D55E00"}
+_SPARE_COLOURS = ("#CC79A7", "#E69F00", "#56B4E9")
+
+
+def colour(backend: str) -> str:
+    return _COLOURS.get(backend) or _SPARE_COLOURS[crc32(backend.encode()) % len(_SPARE_COLOURS)]
+
+
+def listed(words: Iterable[str]) -> str:
+    *first, last = list(dict.fromkeys(words)) or [""]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def variable_meaning(variable: Variable) -> str:
+    return " ".join(filter(None, (variable.description, variable.unit and f"({variable.unit})")))
+
+
+def meaning(problem: Problem, key: str) -> str:
+    """The description and unit of the quantity that a key names, if the model gives any."""
+    variable = problem.declaration.variable(key.partition("[")[0])
+    return variable_meaning(variable) if variable else ""
+
+
+def explained(problem: Problem, key: str) -> str:
+    return f"{key}: {text}" if (text := meaning(problem, key)) else key
+
+
+class Labels:
+    """A label names only what differs among the fits at hand."""
+
+    def __init__(self, findings: Findings) -> None:
+        self.findings = findings
+        self.group_of = {fit: group for group in findings.groups for fit in group.fits}
+
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        """Short names for priors that were written out."""
+        priors = dict.fromkeys(group.prior for group in self.findings.groups)
+        long = [prior for prior in priors if "~" in prior or len(prior) > LONGEST_PRIOR]
+        return {prior: "own" if len(long) == 1 else f"own {number}" for number, prior in enumerate(long, 1)}
+
+    def prior(self, group: Group) -> str:
+        return self.aliases.get(group.prior, group.prior)
+
+    @property
+    def title(self) -> str:
+        groups = self.findings.groups
+        priors = dict.fromkeys(self.prior(group) for group in groups if group.prior != "declared")
+        under = f", under the prior{'s' * (len(priors) > 1)} {listed(priors)}" if priors else ""
+        return listed(self.findings.models) + under
+
+    def group(self, group: Group) -> str:
+        """Empty if there is only one."""
+        findings = self.findings
+        parts = [group.model] * (len(findings.models) > 1) + [self.prior(group)] * findings.several_priors
+        return ", ".join(parts)
+
+    def backend(self, fit: Posterior) -> str:
+        alike = [other for other in self.group_of[fit].fits if other.backend == fit.backend]
+        return f"{fit.backend} #{alike.index(fit) + 1}" if len(alike) > 1 else fit.backend
+
+    def fit(self, fit: Posterior, *, marked: bool = True) -> str:
+        one_backend = len({self.backend(other) for other in self.findings.fits}) == 1
+        group = self.group(self.group_of[fit])
+        label = group if group and one_backend else ", ".join(filter(None, (group, self.backend(fit))))
+        return label + f" {MARK}" * (marked and not fit.converged)
+
+    def flags(self, fits: Sequence[Posterior] | None = None) -> str:
+        """What a table must say in its title, so that it is not misread when it stands alone."""
+        fits = self.findings.fits if fits is None else fits
+        origins = {self.group_of[fit].model: fit.problem.data.origin for fit in fits if fit.problem.data.caveat}
+        everywhere = len(origins) == len(self.findings.models) and len(set(origins.values())) == 1
+        flags = [f"{origin} data" + ("" if everywhere else f" in {model}") for model, origin in origins.items()]
+        if not all(fit.converged for fit in fits):
+            flags.append("NOT CONVERGED" if len(self.findings.fits) == 1 else f"{MARK} NOT CONVERGED")
+        return f" [{'; '.join(dict.fromkeys(flags))}]" if flags else ""
+
+    @property
+    def caveats(self) -> list[str]:
+        groups = self.findings.groups
+        same = len({group.problem.data.caveat for group in groups}) == 1
+        found = (("" if same else f"{self.group(group)}: ", group.problem.data.caveat) for group in groups)
+        return list(dict.fromkeys(where + caveat for where, caveat in found if caveat))
+
+    @property
+    def alarms(self) -> list[str]:
+        """Why the results are not to be relied on, if they are not."""
+        failed = [self.fit(fit, marked=False) for fit in self.findings.fits if not fit.converged]
+        alarms = [f"NOT CONVERGED: {'; '.join(failed)}. Do not rely on {'these fits' if failed[1:] else 'this fit'}."]
+        return alarms * bool(failed) + ["THE FITS DISAGREE by more than chance."] * (self.findings.agree is False)

@@ -1,0 +1,80 @@
+"""Numbers as text, with no more digits than are known."""
+
+import math
+from collections.abc import Sequence
+
+from ..analysis.monte_carlo import Probability
+from ..inference.summary import Row
+
+UNDEFINED = "-"
+
+
+def decimals_for(error: float) -> int:
+    """The last digit is worth at least half the error, so it is also the leading digit of an interval limit's."""
+    return math.floor(-math.log10(error / 2))
+
+
+def decimals_of(row: Row) -> int | None:
+    """A row without Monte Carlo error gets three digits of its spread. None is for a constant."""
+    if error := row["mcse_mean"]:
+        width = (row["upper"] or 0) - (row["lower"] or 0)
+        # A long tail makes the mean far less certain than the quantiles, which would otherwise be rounded away.
+        return decimals_for(min(error, width / 20) if width > 0 else error)
+    spread = min(filter(None, (row["sd"], (row["upper"] or 0) - (row["lower"] or 0))), default=None)
+    return None if spread is None else 2 - math.floor(math.log10(spread))
+
+
+def fixed(value: float | None, decimals: int | None) -> str:
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    if isinstance(value, int):
+        return str(value)
+    if decimals is None or math.isinf(value):
+        return f"{value:.6g}"
+    rounded = round(value, decimals) + 0.0  # and so never -0
+    if abs(rounded) < 1e9 and decimals <= 7:
+        return f"{rounded:.{max(decimals, 0)}f}"
+    return f"{rounded:.{min(max(math.floor(math.log10(abs(rounded))) + decimals, 0), 14)}e}" if rounded else "0"
+
+
+def significant(value: float | None, digits: int = 2) -> str:
+    if not value or not math.isfinite(value):
+        return fixed(value, None)
+    return fixed(float(value), digits - 1 - math.floor(math.log10(abs(float(f"{value:.{digits}g}")))))
+
+
+def estimates(row: Row, names: Sequence[str]) -> list[str]:
+    """The mean and the SD are held to their own error where it is larger than the quantiles'."""
+    decimals, error = decimals_of(row), row["mcse_mean"]
+    return [fixed(row[name], decimals_for(error) if error and name in ("mean", "sd") else decimals) for name in names]
+
+
+def probability(p: Probability) -> str:
+    """A share of the draws is never shown as 0 or 1, which draws cannot establish."""
+    if p.mcse is None:
+        if p.value in (0, 1) or 0 < 1 - p.value < 1e-6:
+            return f"{p.value:g}" if p.value in (0, 1) else ">0.999999"
+        return significant(p.value, 3) if p.value < 0.5 else fixed(p.value, max(3, decimals_for(1 - p.value) + 1))
+    decimals = max(decimals_for(p.mcse), 1)
+    if (rounded := round(p.value, decimals)) in (0, 1):
+        bound = 10.0 ** -max(decimals - 1, 1)
+        return (
+            f"<{fixed(bound, max(decimals - 1, 1))}" if rounded == 0 else f">{fixed(1 - bound, max(decimals - 1, 1))}"
+        )
+    return fixed(rounded, decimals)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
+
+
+def whole(value: float | None) -> str:
+    return "" if value is None else f"{value:.0f}"
+
+
+def on_the_point(cells: Sequence[str]) -> list[str]:
+    """Padded on the right, so that when they are set flush right their decimal points line up."""
+    tails = [len(cell) - cell.index(".") if "." in cell and "e" not in cell else 0 for cell in cells]
+    return [
+        cell + " " * (max(tails) - tail) if "e" not in cell else cell for cell, tail in zip(cells, tails, strict=True)
+    ]

@@ -1,0 +1,140 @@
+"""One self-contained HTML page. It holds no script and asks nothing of the network."""
+
+import base64
+import platform
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from ..analysis.findings import Findings, Group
+from ..errors import BayesbioError
+from ..inference.backends import engine_names, find_engine
+from ..inference.files import atomically
+from ..inference.plan import Plan
+from ..model.ir.mathml import glossary_html, statements_html
+from ..registry.catalogue import case_names, find_case
+from . import checks, numbers
+from .blocks import Block, Line, Table, Text
+from .estimates import estimate_tables
+from .figures import NothingToDraw, sheet
+from .figures.canvas import encoded
+from .labels import Labels, colour, explained
+from .markup import block_html, resource
+from .model import data_table
+from .overview import prior_legend, warnings
+
+HEADLINES = 5
+
+
+@dataclass(frozen=True)
+class _Picture:
+    title: str
+    address: str
+    narrow: bool
+
+
+def write_page(findings: Findings, path: Path) -> None:
+    content = page_html(findings)
+    with atomically(path) as temporary:
+        temporary.write_text(content, "utf-8", errors="replace")
+
+
+def page_html(findings: Findings) -> str:
+    labels = Labels(findings)
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters["blocks"] = _blocks
+    return environment.from_string(resource("page.html")).render(
+        style=Markup(resource("page.css") + resource("blocks.css")),
+        findings=findings,
+        labels=labels,
+        checks=checks,
+        colour=colour,
+        picture=lambda kind: _picture(labels, kind),
+        opening=[*warnings(labels), *prior_legend(labels)],
+        headlines=_headlines(labels),
+        models=[_model(labels, groups) for groups in findings.models.values()],
+        estimates=estimate_tables(labels, ("equal-tailed", "HPD")),
+        programs=_programs(labels),
+        versions=_versions(findings),
+    )
+
+
+def _blocks(blocks: Iterable[Block | None]) -> Markup:
+    return Markup("\n".join(block_html(block) for block in blocks if block))
+
+
+def _picture(labels: Labels, kind: str) -> _Picture | None:
+    try:
+        own = sheet(labels, kind)
+    except NothingToDraw:
+        return None
+    content = base64.b64encode(encoded(own.figure(labels, titled=False), "svg", embedded=True)).decode()
+    return _Picture(own.title, f"data:image/svg+xml;base64,{content}", len(own.panels) == 1)
+
+
+def _headlines(labels: Labels) -> Table:
+    """The answer, from the most precise fit under each prior."""
+    findings, lines = labels.findings, []
+    for groups in findings.models.values():
+        for key in groups[0].leading[:HEADLINES]:
+            lines += [Line([explained(groups[0].problem, key)])] * (len(findings.groups) > 1)
+            for group in groups:
+                fit, name = group.best, labels.group(group) or explained(group.problem, key)
+                if row := fit.table.get(key):
+                    centre, lower, upper = numbers.estimates(row, ("median", "lower", "upper"))
+                    cells = [name, centre, f"{lower} to {upper}", labels.backend(fit) + " !" * (not fit.converged)]
+                    lines.append(Line(cells, failed=not fit.converged))
+    header = ["", "median", f"{numbers.percent(findings.level)} equal-tailed interval", "from"]
+    return Table(f"Posterior{labels.flags([group.best for group in findings.groups])}", header, lines, left=(0, 3))
+
+
+def _model(labels: Labels, groups: list[Group]) -> dict[str, Any]:
+    """The statements that all the priors share are given once."""
+    problem, declarations = groups[0].problem, [group.problem.declaration for group in groups]
+    shared = [s for s in problem.declaration.statements if all(s in each.statements for each in declarations)]
+    priors = [
+        (labels.prior(group), Markup(statements_html(each, [s for s in each.statements if s not in shared])))
+        for group, each in zip(groups, declarations, strict=True)
+    ]
+    name = problem.name.partition("/")[0]
+    case = find_case(name) if name in case_names() else None
+    data = problem.data
+    return {
+        "name": groups[0].model,
+        "question": problem.question,
+        "background": case.text if case and case.question == problem.question else "",
+        "statements": Markup(statements_html(problem.declaration, shared)),
+        "priors": priors if len(shared) < len(problem.declaration.statements) else [],
+        "glossary": Markup(glossary_html(problem.declaration)),
+        "data": [
+            *(Text(text) for text in (data.source, data.read, *data.notes) if text),
+            data.caveat and Text(data.caveat, "caution"),
+            problem.inputs.values and data_table(problem),
+        ],
+    }
+
+
+def _programs(labels: Labels) -> list[tuple[str, dict[str, str]]]:
+    """Each distinct set of programs, with the groups that share it. A prior's constants travel as data."""
+    found: dict[tuple[tuple[str, str], ...], list[str]] = {}
+    for group in labels.findings.groups:
+        plan = Plan(group.problem, optional_rewrites=False)
+        sources = tuple((name, _source(name, plan)) for name in engine_names())
+        found.setdefault(sources, []).append(labels.group(group))
+    return [("; ".join(names), dict(sources)) for sources, names in found.items()]
+
+
+def _source(engine: str, plan: Plan) -> str:
+    try:
+        return find_engine(engine).code(plan)
+    except BayesbioError as error:
+        return f"There is no program for this model. {error}"
+
+
+def _versions(findings: Findings) -> str:
+    versions = dict.fromkeys(f"{name} {version}" for fit in findings.fits for name, version in fit.versions.items())
+    return f"Fitted with {', '.join(versions)}. This page was made with Python {platform.python_version()}."

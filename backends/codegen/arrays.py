@@ -27,7 +27,10 @@ class Code:
 
 
 class ArrayPrinter:
-    """`functions` gives the template of each primitive that is neither an operator nor `<library>.<name>`."""
+    """`functions` gives the template of each primitive that is neither an operator nor `<library>.<name>`.
+
+    Its entry "literal", if it has one, wraps a number that is passed to a function of ours.
+    """
 
     def __init__(
         self, program: Program, name: Callable[[str], str], library: str, functions: Mapping[str, str]
@@ -101,8 +104,14 @@ class ArrayPrinter:
             second = "2" if function == "power" and args[1] == Const(2) else codes[1].bound(right)
             return Code(f"{codes[0].bound(left)} {symbol.replace('^', '**')} {second}", axes, level, boolean)
         else:
-            prefix = "" if FUNCTIONS[function].build else f"{self.library}."
-            text = f"{prefix}{function}({', '.join(code.text for code in codes)})"
+            prefix, texts = "" if FUNCTIONS[function].build else f"{self.library}.", [code.text for code in codes]
+            if not prefix:
+                literal = self.functions.get("literal", "{}")
+                texts = [
+                    literal.format(text) if isinstance(arg, Const) else text
+                    for text, arg in zip(texts, args, strict=True)
+                ]
+            text = f"{prefix}{function}({', '.join(texts)})"
         return Code(text, axes, ATOM, boolean, FUNCTIONS[function].result_rank)
 
     def _product(self, loop: Loop, a: Expr, b: Expr, scope: Loops) -> Code | None:

@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from typing import Any, ClassVar
@@ -63,12 +63,12 @@ class Engine(ABC):
         return Worker.running(f"bayesbio.backends.{self.name}.sampler", self.environment())
 
     def code(self, plan: Plan) -> str:
-        program = plan.standalone(self.trusts, self.drawable)
+        program = plan.for_engines.standalone(self.trusts, self.drawable)
         return self.emit(program, _names(program))
 
     def export(self, plan: Plan) -> dict[str, str]:
         """The text of each file of a program that runs without bayesbio."""
-        program = plan.standalone(self.trusts, self.drawable)
+        program = plan.for_engines.standalone(self.trusts, self.drawable)
         names = _names(program)
         return {
             self.source_file: self.emit(program, names),
@@ -84,10 +84,20 @@ class Engine(ABC):
         return Job(self.emit(program, names), self.encode(program, names), renamed), names
 
     def run(self, plan: Plan, settings: Settings, progress: Progress) -> Samples:
+        return self._sample(plan.for_engines, settings, (), progress)
+
+    def resume(self, earlier: Samples, settings: Settings, draws: int, progress: Progress) -> Samples:
+        assert earlier.plan is not None
+        return self._sample(earlier.plan, replace(settings, draws=draws), earlier.resume, progress)
+
+    def _sample(self, plan: Plan, settings: Settings, resume: Sequence[Any], progress: Progress) -> Samples:
         job, names = self._job(plan, plan.starting_points(settings))
-        job = replace(job, settings=settings, metric=plan.start.metric if settings.use_curvature else None)
+        job = replace(
+            job, settings=settings, metric=plan.start.metric if settings.use_curvature else None, resume=resume
+        )
         samples: Samples = self._worker().call("sample", job, progress, meanwhile=array_stats)
-        return replace(samples, draws={step.name: samples.draws[names[step.name]] for step in plan.program.parameters})
+        draws = {step.name: samples.draws[names[step.name]] for step in plan.program.parameters}
+        return replace(samples, draws=draws, plan=plan)
 
     def log_density(self, plan: Plan, points: dict[str, Array], progress: Progress) -> Array:
         """At constrained points, with all constants and no Jacobian."""

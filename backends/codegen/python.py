@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
-from bayesbio.model.ir.expressions import Expr
+from bayesbio.model.ir.expressions import Expr, names_read
 from bayesbio.model.ir.statements import Distribution
 from bayesbio.model.lowering.program import (
     Allocate,
@@ -23,7 +23,7 @@ from bayesbio.model.lowering.program import (
 from bayesbio.model.tables.densities import family_of
 
 from .arrays import ArrayPrinter
-from .helpers import functions_used
+from .helpers import expressions_of, functions_used
 from .names import Names, identifier
 
 
@@ -91,14 +91,8 @@ class PythonEmitter(ABC):
                 subscripts, axes = printer.subscripts(target, loops)
                 ordered = tuple(sorted(loops, key=lambda loop: axes.index(loop.index) if loop.index in axes else -1))
                 return [self.store(self.names[target.name], subscripts or "[...]", printer.aligned(expr, ordered))]
-            case Repeat(loop, body):
-                printer.turns[loop.index] = turn = self.names.new("turn")
-                state = list(dict.fromkeys(self.names[part.target.name] for part in body if isinstance(part, Store)))
-                lines = self.repeat(
-                    self.names.new(f"advance_{state[0]}"), turn, state, printer.size(loop.stop), self.lines(body)
-                )
-                del printer.turns[loop.index]
-                return lines
+            case Repeat():
+                return self._recurrence(step)
             case Sample(name, loops, event, _, _, _, None):
                 return [f"{self.names[name]} = {self.flat(step)}"]
             case Sample(name, loops, event, distribution=Distribution() as own) | Simulate(name, loops, event, own):
@@ -112,6 +106,20 @@ class PythonEmitter(ABC):
                 return [self.score(site, f"{self.library}.sum({terms})" if loops else terms)]
         raise TypeError(step)
 
+    def _recurrence(self, step: Repeat) -> list[str]:
+        self.printer.turns[step.loop.index] = turn = self.names.new("turn")
+        state = list(dict.fromkeys(part.target.name for part in step.body if isinstance(part, Store)))
+        own = {*state, *(part.name for part in step.body if isinstance(part, Assign))}
+        read = (
+            names_read(*(expr for part in step.body for expr in expressions_of(part)))
+            - own
+            - self.program.inputs.keys()
+        )
+        changed, fixed = ([self.names[name] for name in names] for names in (state, sorted(read)))
+        function, body = self.names.new(f"advance_{changed[0]}"), self.lines(step.body)
+        del self.printer.turns[step.loop.index]
+        return self.repeat(function, turn, changed, fixed, self.printer.size(step.loop.stop), body)
+
     def _spelt(self, distribution: Distribution, loops: Loops) -> str:
         arguments = {keyword: self.printer.aligned(expr, loops) for keyword, expr in distribution.arguments.items()}
         return self.distributions[family_of(distribution).key].format(**arguments)
@@ -123,7 +131,9 @@ class PythonEmitter(ABC):
     def store(self, name: str, subscripts: str, value: str) -> str: ...
 
     @abstractmethod
-    def repeat(self, function: str, turn: str, state: list[str], count: str, body: list[str]) -> list[str]: ...
+    def repeat(
+        self, function: str, turn: str, state: list[str], fixed: list[str], count: str, body: list[str]
+    ) -> list[str]: ...
 
     @abstractmethod
     def flat(self, step: Sample) -> str: ...

@@ -116,7 +116,9 @@ class NumPyroEmitter(PythonEmitter):
     def store(self, name: str, subscripts: str, value: str) -> str:
         return f"{name} = {name}.at{subscripts}.set({value})"
 
-    def repeat(self, function: str, turn: str, state: list[str], count: str, body: list[str]) -> list[str]:
+    def repeat(
+        self, function: str, turn: str, state: list[str], fixed: list[str], count: str, body: list[str]
+    ) -> list[str]:
         listed = f"[{', '.join(state)}]"
         inner = [f"{listed} = state", *body, f"return {listed}"]
         return [

@@ -68,7 +68,7 @@ def _compile(job: Job, arguments: tuple[Any, ...]) -> list[Any]:
             settings.warmup,
             inverse_mass_matrix=metric,
             adapt_mass_matrix=metric is None,
-            dense_mass=metric is not None or settings.dense,
+            dense_mass=metric is not None,
             target_accept_prob=settings.target_accept,
             max_tree_depth=settings.max_depth,
             trajectory_length=None,
@@ -108,7 +108,7 @@ def sample(job: Job, progress: Progress) -> Samples:
         for seed, point in zip(settings.chain_seeds, job.each_point(), strict=True)
     ]
     layout = jax.tree.map(lambda array: (np.shape(array), str(array.dtype)), arguments[0])
-    tuning = (settings.warmup, settings.target_accept, settings.max_depth, settings.dense)
+    tuning = (settings.warmup, settings.target_accept, settings.max_depth)
     # Machine code is tied to the processor, and a home directory may be shared between machines.
     key = (job.source, sizes, layout, tuning, versions(*PACKAGES), platform.node(), Path(__file__).read_bytes())
 
@@ -121,17 +121,21 @@ def sample(job: Job, progress: Progress) -> Samples:
         serialize_executable.deserialize_and_load(*part)
         for part in pickle.loads(cache.built("numpyro", key, build).read_bytes())
     )
-    compiled, counter = time.perf_counter(), ChainCounter(settings, progress)
+    compiled, counter = time.perf_counter(), ChainCounter(job, progress)
 
     def chain(number: int) -> Any:
-        state, blocks = begin(*arguments[number]), []
-        for done in range(0, settings.warmup + settings.draws, BLOCK):
+        state, blocks = job.resume[number] if job.resume else begin(*arguments[number]), []
+        for done in range(0, job.warmup + settings.draws, BLOCK):
             state, kept = advance(state, data)
             blocks.append(jax.device_get(kept))
             counter.update(number, done + BLOCK)
-        return jax.tree.map(lambda *parts: np.concatenate(parts)[settings.warmup :][: settings.draws], *blocks)
+        kept = jax.tree.map(lambda *parts: np.concatenate(parts)[job.warmup :][: settings.draws], *blocks)
+        return kept, jax.device_get(state)
 
     with ThreadPoolExecutor(settings.parallel_chains) as pool:
-        draws, stats = jax.tree.map(lambda *chains: np.stack(chains), *pool.map(chain, range(settings.chains)))
+        results, resume = zip(*pool.map(chain, range(settings.chains)), strict=True)
+    draws, stats = jax.tree.map(lambda *chains: np.stack(chains), *results)
     stats["tree_depth"] = np.floor(np.log2(np.maximum(stats["n_steps"], 1))).astype(int) + 1
-    return Samples(draws, stats, job.algorithm, compiled - started, time.perf_counter() - compiled, versions(*PACKAGES))
+    return Samples(
+        draws, stats, job.algorithm, compiled - started, time.perf_counter() - compiled, versions(*PACKAGES), resume
+    )

@@ -46,6 +46,7 @@ ONLY_FOR_DRAWS = {
 DISTRIBUTIONS |= ONLY_FOR_DRAWS
 
 FUNCTIONS = {
+    "literal": "pt.constant({})",  # PyTensor refuses the plain bool that comparing two numbers gives
     "equal": "pt.eq({}, {})",
     "not_equal": "pt.neq({}, {})",
     "not": "pt.eq({}, 0)",
@@ -158,11 +159,19 @@ class PyMCEmitter(PythonEmitter):
     def store(self, name: str, subscripts: str, value: str) -> str:
         return f"{name} = {name}{subscripts}.set({value})"
 
-    def repeat(self, function: str, turn: str, state: list[str], count: str, body: list[str]) -> list[str]:
+    def repeat(
+        self, function: str, turn: str, state: list[str], fixed: list[str], count: str, body: list[str]
+    ) -> list[str]:
         listed = ", ".join(state)
-        scan = f"pytensor.scan({function}, pt.arange({count}), [{listed}], return_updates=False)"
+        scan = f"pytensor.scan({function}, pt.arange({count}), [{listed}], [{', '.join(fixed)}], return_updates=False)"
         result = f"{listed} = {scan}[-1]" if len(state) == 1 else f"{listed} = (state[-1] for state in {scan})"
-        return ["", f"def {function}({turn}, {listed}):", *indented([*body, f"return {listed}"]), "", result]
+        return [
+            "",
+            f"def {function}({', '.join([turn, *state, *fixed])}):",
+            *indented([*body, f"return {listed}"]),
+            "",
+            result,
+        ]
 
     def _shape(self, loops: Loops) -> str:
         return f", shape={self.printer.shape([loop.stop for loop in loops])}" if loops else ""

@@ -22,8 +22,8 @@ from bayesbio.model.tables.densities import family_of
 
 from ..codegen.helpers import functions_used
 from ..codegen.names import Names, identifier
-from .expressions import StanPrinter
-from .spelling import BATCHED, CONSTRAINED_TYPES, DENSITIES, DRAWS
+from .expressions import StanPrinter, helper_name
+from .spelling import BATCHED, CONSTRAINED_TYPES, DENSITIES, DRAWS, REGRESSIONS
 
 
 def _block(title: str, lines: list[str]) -> list[str]:
@@ -53,7 +53,9 @@ class StanEmitter:
         for row in functions_used(self.program):
             if row.definition is not None:
                 parameters = ", ".join(f"real {identifier(name)}" for name in row.parameters)
-                lines += _block(f"real {row.name}({parameters})", [f"return {printer.scalar(row.definition).text};"])
+                lines += _block(
+                    f"real {helper_name(row.name)}({parameters})", [f"return {printer.scalar(row.definition).text};"]
+                )
         return lines
 
     def _input(self, name: str) -> str:
@@ -152,7 +154,7 @@ class StanEmitter:
             case Simulate(name, loops, event, distribution):
                 self._declare(name)
                 with printer.looping(loops):
-                    self._set_array(name, loops, event, self._spelt(DRAWS, distribution, self._arguments(distribution)))
+                    self._set_array(name, loops, event, self._random(distribution))
 
     def _set_array(self, name: str, loops: Loops, event: Loops, value: str) -> None:
         subscripts = f"[{', '.join(self.printer.counters[loop.index] for loop in loops)}]" if loops else ""
@@ -175,16 +177,12 @@ class StanEmitter:
             else:
                 printer.each(lambda value: f"{printer.read(target)} = {value};", expr, loops[0])
 
-    def _arguments(self, distribution: Distribution) -> dict[str, str]:
+    def _random(self, distribution: Distribution) -> str:
         domains, texts = family_of(distribution).parameters, {}
         for keyword, expr in distribution.arguments.items():
             code = self.printer.argument(expr)
             texts[keyword] = f"to_int({code.text})" if domains[keyword].integer and not code.integer else code.text
-        return texts
-
-    @staticmethod
-    def _spelt(table: dict[str, str], distribution: Distribution, arguments: dict[str, str], count: str = "") -> str:
-        return table[family_of(distribution).key].format(**arguments, count=count)
+        return DRAWS[family_of(distribution).key].format(**texts)
 
     def _observe(self, loops: Loops, value: Expr, distribution: Distribution) -> None:
         printer, family = self.printer, family_of(distribution)
@@ -193,10 +191,13 @@ class StanEmitter:
         batched = bool(loops) and family.key in BATCHED and loops[0].index not in free_indexes(*others)
         together = loops[:1] if batched or not family.rank else ()
         with printer.looping(loops[len(together) :]):
-            texts = {}
+            texts, template = {}, DENSITIES[family.key]
+            predictor, fused = REGRESSIONS.get(family.key, ("", "")) if together else ("", "")
             for keyword, expr in parts.items():
                 whole = family.discrete if keyword == "x" else family.parameters[keyword].integer
-                if not together or together[0].index not in free_indexes(expr):
+                if keyword == predictor and (regression := printer.regression(expr, together[0])):
+                    texts[keyword], template = regression, fused
+                elif not together or together[0].index not in free_indexes(expr):
                     texts[keyword] = printer.argument(expr).text
                 elif isinstance(expr, Over):
                     texts[keyword] = self._vectors(expr, together)
@@ -207,7 +208,7 @@ class StanEmitter:
                         else printer.along(expr, together[0]).text
                     )
             count = f"{printer.size(together[0].stop)} * " if together else ""
-            self._write(f"target += {self._spelt(DENSITIES, distribution, texts, count)};")
+            self._write(f"target += {template.format(**texts, count=count)};")
 
     def _vectors(self, expr: Over, batch: Loops) -> str:
         """An array of vectors, one for each point of `batch`."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 
 from bayesbio.model.ir.expressions import (
+    ZERO,
     Call,
     Const,
     Expr,
@@ -27,6 +28,11 @@ from ..codegen.names import Names
 from .spelling import ELEMENTWISE, ON_ARRAYS, SCALAR
 
 _ARITHMETIC = ("add", "subtract", "multiply", "divide", "negative")
+
+
+def helper_name(function: str) -> str:
+    """Stan gives a name that ends in `_cdf` a syntax of its own."""
+    return function.replace("_log_cdf", "_log_below")
 
 
 @dataclass(frozen=True)
@@ -162,6 +168,22 @@ class StanPrinter:
                         return matrix, vector, columns
         return None
 
+    def regression(self, expr: Expr, rows: Loop) -> str | None:
+        """`design, alpha, beta`, if `expr` is a sum in which one term is a matrix of data times a vector."""
+        terms, pending = [], [expr]
+        while pending:
+            if isinstance(term := pending.pop(), Call) and term.function == "add":
+                pending += term.args[::-1]
+            else:
+                terms.append(term)
+        for at, term in enumerate(terms):
+            product = self._matrix_product(term, rows)
+            if product and isinstance(product[0], Ref) and product[0].name in self.program.inputs:
+                matrix, vector, columns = product
+                alpha = self.along(sum(terms[:at] + terms[at + 1 :], ZERO), rows).text
+                return f"{self.matrix(matrix, (rows, columns))}, {alpha}, {self.vector(vector, columns).text}"
+        return None
+
     def _is_integer(self, name: str) -> bool:
         return name in self.program.inputs and self.program.inputs[name].kind != "real"
 
@@ -268,5 +290,5 @@ class StanPrinter:
                     symbol, first = "." + symbol, 6
                 text = f"{left.bound(first)} {symbol} {right.bound(second)}"
                 return Code(text, level, integer or function in COMPARISONS, vector)
-        name = (ELEMENTWISE | SCALAR).get(function, function)
+        name = (ELEMENTWISE | SCALAR).get(function, helper_name(function))
         return Code(f"{name}({', '.join(code.text for code in codes)})", vector=vector)

@@ -7,7 +7,9 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import dropwhile, islice, takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +30,15 @@ COLUMNS = {
     "diverging": "divergent__",
     "energy": "energy__",
 }
+
+
+class _Stop(NamedTuple):
+    """Where a chain starts or goes on from."""
+
+    point: dict[str, Array]
+    metric: Array | None
+    step_size: float
+    seed: int
 
 
 class _Model:
@@ -90,37 +101,53 @@ def _stan_order(job: Job) -> Array:
     return np.concatenate(places)
 
 
+def _adaptation(path: Path) -> Array:
+    """The inverse metric that a chain settled on, from the comments in its output."""
+    with path.open(encoding="utf-8") as output:
+        lines = dropwhile(lambda line: "inverse mass matrix" not in line, output)
+        return np.array(
+            [line[1:].split(",") for line in takewhile(lambda line: line.startswith("#"), islice(lines, 1, None))],
+            float,
+        )
+
+
 def sample(job: Job, progress: Progress) -> Samples:
-    started, settings = time.perf_counter(), job.settings
+    started, settings, dense = time.perf_counter(), job.settings, job.metric is not None
     with tempfile.TemporaryDirectory() as folder:
         model = _Model(job, Path(folder), progress)
-        compiled, counter = time.perf_counter(), ChainCounter(settings, progress)
-        adapt = f"adapt delta={settings.target_accept}" if settings.warmup else "adapt engaged=0"
-        metric = "metric=dense_e" if settings.dense else "metric=diag_e"
-        if job.metric is not None:
-            order = _stan_order(job)
-            metric = f"metric=dense_e metric_file={model.write('metric.json', to_json({'inv_metric': job.metric[np.ix_(order, order)]}))}"
-            adapt += f" init_buffer=0 window=0 term_buffer={settings.warmup}"  # only the step size adapts
-        method = f"sample num_warmup={settings.warmup} num_samples={settings.draws} {adapt} algorithm=hmc engine=nuts max_depth={settings.max_depth} {metric}"
-        inits = [model.write(f"init{number}.json", to_json(point)) for number, point in enumerate(job.each_point())]
+        compiled, counter, points = time.perf_counter(), ChainCounter(job, progress), list(job.each_point())
+        adapt = f"adapt delta={settings.target_accept}" if job.warmup else "adapt engaged=0"
+        adapt += f" init_buffer=0 window=0 term_buffer={job.warmup}" if dense else ""  # only the step size adapts
+        method = f"sample num_warmup={job.warmup} num_samples={settings.draws} {adapt} algorithm=hmc engine=nuts"
+        method += f" max_depth={settings.max_depth} metric={'dense_e' if dense else 'diag_e'}"
+        given = None if job.metric is None else job.metric[np.ix_(*[_stan_order(job)] * 2)]
 
-        def chain(number: int) -> tuple[list[str], Array]:
-            arguments = f"{method} init={inits[number]} random seed={settings.chain_seeds[number]}"
-            return model.run(f"chain{number}", arguments, lambda done: counter.update(number, done))
+        def chain(number: int) -> tuple[dict[str, Array], dict[str, Array], _Stop]:
+            start = (
+                job.resume[number] if job.resume else _Stop(points[number], given, 1.0, settings.chain_seeds[number])
+            )
+            arguments = f"{method} stepsize={start.step_size!r}"
+            if start.metric is not None:
+                arguments += (
+                    f" metric_file={model.write(f'metric{number}.json', to_json({'inv_metric': start.metric}))}"
+                )
+            arguments += f" init={model.write(f'init{number}.json', to_json(start.point))} random seed={start.seed}"
+            header, table = model.run(f"chain{number}", arguments, lambda done: counter.update(number, done))
+            owners = np.array([column.partition(".")[0] for column in header])
+            draws = {
+                name: table[:, owners == name].reshape((-1, *own.shape[1:]), order="F")
+                for name, own in job.points.items()
+            }
+            stats = {name: table[:, header.index(column)] for name, column in COLUMNS.items()}
+            metric = _adaptation(model.folder / f"chain{number}.csv")[0] if job.warmup and not dense else start.metric
+            last, seed = (
+                {name: values[-1] for name, values in draws.items()},
+                np.random.default_rng(start.seed).integers(2**31 - 1),
+            )
+            return draws, stats, _Stop(last, metric, float(stats["step_size"][-1]), int(seed))
 
         with ThreadPoolExecutor(settings.parallel_chains) as pool:
-            headers, chains = zip(*pool.map(chain, range(settings.chains)), strict=True)
-    table, owners = np.stack(chains), np.array([column.partition(".")[0] for column in headers[0]])
-    draws = {
-        name: np.ascontiguousarray(table[..., owners == name].reshape((*table.shape[:2], *points.shape[1:]), order="F"))
-        for name, points in job.points.items()
-    }
-    stats = {name: table[..., headers[0].index(column)] for name, column in COLUMNS.items()}
-    return Samples(
-        draws,
-        stats,
-        job.algorithm,
-        compiled - started,
-        time.perf_counter() - compiled,
-        {"cmdstan": model.cmdstan.version},
-    )
+            *parts, stops = zip(*pool.map(chain, range(settings.chains)), strict=True)
+    draws, stats = ({name: np.array([chain[name] for chain in part]) for name in part[0]} for part in parts)
+    seconds = compiled - started, time.perf_counter() - compiled
+    return Samples(draws, stats, job.algorithm, *seconds, {"cmdstan": model.cmdstan.version}, stops)

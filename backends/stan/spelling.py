@@ -4,7 +4,24 @@
 ELEMENTWISE = {
     **{
         name: name
-        for name in ["exp", "log", "log1p", "expm1", "sqrt", "abs", "floor", "lgamma", "inv_logit", "logit", "sin", "cos", "tan", "sinh", "cosh", "tanh"]
+        for name in [
+            "exp",
+            "log",
+            "log1p",
+            "expm1",
+            "sqrt",
+            "abs",
+            "floor",
+            "lgamma",
+            "inv_logit",
+            "logit",
+            "sin",
+            "cos",
+            "tan",
+            "sinh",
+            "cosh",
+            "tanh",
+        ]
     },
     "softplus": "log1p_exp",
     "phi": "Phi",
@@ -68,6 +85,13 @@ DENSITIES = {
     "binomial_logit": "binomial_logit_lpmf({x} | {n}, {logit})",
     "half_normal": "normal_lpdf({x} | 0, {sd}) + {count}log2()",
     "half_cauchy": "cauchy_lpdf({x} | 0, {scale}) + {count}log2()",
+}
+# For a linear predictor `alpha + design * beta`: the keyword that holds it, and the fused density.
+REGRESSIONS = {
+    "bernoulli_logit": ("logit", "bernoulli_logit_glm_lpmf({x} | {logit})"),
+    "binomial_logit": ("logit", "binomial_logit_glm_lpmf({x} | {n}, {logit})"),
+    "poisson_log": ("log_mean", "poisson_log_glm_lpmf({x} | {log_mean})"),
+    "normal": ("mean", "normal_id_glm_lpdf({x} | {mean}, {sd})"),
 }
 # These factorise their matrix once for a whole array of vectors.
 BATCHED = {"multivariate_normal", "multivariate_normal_precision", "multivariate_t"}

@@ -13,7 +13,7 @@ from bayesbio.inference import cache
 from bayesbio.inference.progress import Progress
 
 FORBID = "BAYESBIO_NO_INSTALL"
-OLDEST = (2, 33)
+OLDEST = (2, 35)
 SPECIFICATION = "cmdstan>=2.36"
 FIX = "install CmdStan yourself (for example with 'conda install -c conda-forge cmdstan') and set CMDSTAN to its folder"
 EXECUTABLE = ".exe" if os.name == "nt" else ""

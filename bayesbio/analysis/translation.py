@@ -29,6 +29,7 @@ def check_translation(
     plan: Plan, engine: GeneratesSource, points: int, seed: int, progress: Progress
 ) -> TranslationCheck:
     """At random unconstrained points, with every constant and without the Jacobian, which is each engine's own."""
+    plan = plan.for_engines
     if not plan.program.parameters:
         return TranslationCheck(engine.name, plan.optional_rewrites, 0, 0.0)
     progress.begin(engine.name)

@@ -32,6 +32,9 @@ class GeneratesSource(Backend, Protocol):
     def prepare(self) -> None:
         """Start loading the engine, without waiting for it."""
 
+    def resume(self, earlier: Samples, settings: Settings, draws: int, progress: Progress) -> Samples:
+        """So many more draws from each of the chains that a run under `settings` gave."""
+
     def code(self, plan: Plan) -> str: ...
 
     def export(self, plan: Plan) -> dict[str, str]: ...

@@ -38,14 +38,18 @@ def refuse_jumps(bound: Bound, program: Program, start: Start) -> None:
             if isinstance(node, Ref | Pick) and not bound.constants.is_data(*node.indices):
                 _refuse(statement, "a subscript")
     for statement in bound.statements:
-        for switch, loops in (found for expr in statement.expressions() for found in _switches(expr, statement.loops, bound)):
+        for switch, loops in (
+            found for expr in statement.expressions() for found in _switches(expr, statement.loops, bound)
+        ):
             if not any(free_indexes(loop.stop) for loop in loops) and _jumps(switch, loops, bound, program, start):
                 _refuse(statement, "a step or comparison")
 
 
 def _refuse(statement: Statement, cause: str) -> None:
     with located(statement):
-        raise InputError(f"The density jumps as a continuous parameter crosses {cause} here, so no gradient sampler can be trusted with it. {_ADVICE}")
+        raise InputError(
+            f"The density jumps as a continuous parameter crosses {cause} here, so no gradient sampler can be trusted with it. {_ADVICE}"
+        )
 
 
 def _jumps(switch: Expr, loops: tuple[Loop, ...], bound: Bound, program: Program, start: Start) -> bool:
@@ -53,11 +57,15 @@ def _jumps(switch: Expr, loops: tuple[Loop, ...], bound: Bound, program: Program
     shapes: dict[str, tuple[int, ...]] = {}
     probe = Define(target=new_variable("switch", loops, bound.constants, shapes), loops=loops, expr=switch)
     names = [step.name for step in program.parameters]
-    probing = lower(bound.with_statements((*bound.statements, probe), shapes).computing(shapes, known=names), known=names)
+    probing = lower(
+        bound.with_statements((*bound.statements, probe), shapes).computing(shapes, known=names), known=names
+    )
 
     def state(free: Array) -> Array:
         values = run(program, free=free).variables
-        return np.reshape(run(probing, {name: values[name] for name in names}).variables[probe.target.name], (len(free), -1))
+        return np.reshape(
+            run(probing, {name: values[name] for name in names}).variables[probe.target.name], (len(free), -1)
+        )
 
     summit = start.summits[0]
     offsets = 3 * summit.scale * np.random.default_rng(0).standard_normal((PATHS, len(summit.point)))

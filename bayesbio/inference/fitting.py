@@ -4,25 +4,32 @@ import math
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..errors import EngineError, EngineUnavailable, InputError
+from ..model.evaluation.run import cost
 from .backends import Backend, GeneratesSource, backend_names, find_backend
+from .diagnostics import array_stats
 from .exact import Exact
-from .jobs import STATISTICS, Samples, versions
+from .jobs import STATISTICS, Samples, joined, versions
 from .plan import Plan
 from .posterior import Posterior, Timing
 from .progress import Progress
 from .quantities import random_elements, recover, reported_names
 from .settings import Request, Settings
-from .verdict import LEAST_ESS, Verdict
+from .verdict import LEAST_ESS
 
 AUTOMATIC = ("exact", "numpyro")  # `auto` takes the first that does not decline
-ATTEMPTS = 3
+RESTARTS = 2
+TARGET_ESS = 1000  # bulk, for every reported element, unless the user fixes the draws
+HOPELESS_ESS = 25  # after 4,000 draws in each chain: more would not help
+FEWEST_DRAWS = 400  # the first batch, for a nearly normal posterior whose density is costly
+COSTLY = 5000
 MAX_DRAWS = 16_000  # in each chain, unless the user asks for more
 MAX_STORED = 500_000_000  # numbers in one fit
+TUNED_WARMUP = 500  # enough from near the mode, in good coordinates
 SHORT_WARMUP = 150  # enough when only the step size has to adapt
 
 
@@ -45,95 +52,163 @@ def with_seed(request: Request) -> Request:
 def fit(plan: Plan, backend: Backend, request: Request, progress: Progress, monitor: Sequence[str] = ()) -> Posterior:
     started, request = time.perf_counter(), with_seed(request)
     reported_names(plan.problem.bound, monitor)
-    size = sum(map(len, random_elements(plan.problem.bound).values()))
-    if request.chains * (request.draws or Settings.draws) * size > MAX_STORED:
+    size = max(1, sum(map(len, random_elements(plan.problem.bound).values())))
+    if (most := MAX_STORED // (request.chains * size)) < (request.draws or FEWEST_DRAWS):
         raise InputError(
-            f"So many draws of {size:,} parameters would be more than {MAX_STORED:,} numbers. Ask for fewer."
+            f"So many draws of {size:,} unknowns would be more than {MAX_STORED:,} numbers. Ask for fewer."
         )
     if not (status := backend.status())[0]:
         raise EngineUnavailable(status[1])
     progress.begin(backend.name)
     try:
-        settings, timing, retries = _first_settings(plan, backend, request), Timing(), list[str]()
-        while True:
-            samples = _sample(plan, backend, settings, progress)
-            progress.stage("summarising")
-            posterior = _assemble(plan, backend, settings, samples, request.level, tuple(monitor))
-            timing = Timing(0, timing.compiling + samples.compile_seconds, timing.sampling + samples.sampling_seconds)
-            most = min(MAX_DRAWS, MAX_STORED // (request.chains * max(size, 1)))
-            retry = None if len(retries) + 1 == ATTEMPTS else _retry(settings, posterior.verdict, request, most)
-            if retry is None:
-                break
-            settings, change = retry
-            retries.append(f"{posterior.verdict.problems[0].partition('. ')[0]}. Tried again with {change}.")
-            progress.notice(f"{backend.name}: {retries[-1]}")
-        posterior.table  # noqa: B018  (the summary is part of what the user waits for)
+        fitting = _Fitting(plan, backend, request, progress, tuple(monitor), request.draws or min(most, MAX_DRAWS))
+        posterior = fitting.result()
     finally:
         progress.end()
-    posterior.retries, posterior.timing = tuple(retries), replace(timing, total=time.perf_counter() - started)
+    posterior.retries, posterior.timing = (
+        tuple(fitting.retries),
+        replace(fitting.timing, total=time.perf_counter() - started),
+    )
     return posterior
 
 
-def _first_settings(plan: Plan, backend: Backend, request: Request) -> Settings:
-    settings = Settings(request.seed or 0, request.chains, request.draws or Settings.draws)
-    if isinstance(backend, GeneratesSource) and plan.program.parameters:
-        plan.differentiable  # noqa: B018  (refused before the engine starts)
-        backend.prepare()
-        if request.rewrite and not plan.inits and plan.start.metric is not None:
-            settings = replace(settings, warmup=SHORT_WARMUP, use_curvature=True)
-    return settings if request.warmup is None else replace(settings, warmup=request.warmup)
+@dataclass
+class _Fitting:
+    plan: Plan
+    backend: Backend
+    request: Request
+    progress: Progress
+    monitor: tuple[str, ...]
+    most_draws: int
+    timing: Timing = field(default_factory=Timing)
+    retries: list[str] = field(default_factory=list)
+
+    def result(self) -> Posterior:
+        """Chains that are only short are run on. Those that diverge or stick start again, more carefully."""
+        engine = self.backend if isinstance(self.backend, GeneratesSource) else None
+        settings = Settings(
+            self.request.seed or 0, self.request.chains, min(self.request.draws or Settings.draws, self.most_draws)
+        )
+        if engine is None:
+            return self._posterior(
+                settings, self._checked(self.backend.run(self.plan, settings, self.progress), settings.draws)
+            )
+        if not self.plan.program.parameters:
+            return self._posterior(settings, Samples({}, {}, "independent draws: nothing is left for a sampler to do"))
+        engine.prepare()
+        settings, restarts = self._tuned(settings), 0
+        samples = self._checked(engine.run(self.plan, settings, self.progress), settings.draws)
+        while True:
+            # A look at the few top-level parameters often settles what comes next, and spares a whole summary.
+            least, posterior = _least_ess(samples), None
+            careful = self._more_careful(settings, samples, least) if restarts < RESTARTS else None
+            more = 0 if careful else self._shortfall(settings, least)
+            if not careful and not more:
+                verdict = (posterior := self._posterior(settings, samples)).verdict
+                least = min(verdict.ess_bulk or math.inf, (verdict.ess_tail or math.inf) * TARGET_ESS / LEAST_ESS)
+                unsettled = len(verdict.problems) > bool(verdict.divergences)
+                more = self._shortfall(settings, min(least, 0.6 * TARGET_ESS) if unsettled else least)
+                if not more:
+                    return posterior
+            if careful:
+                settings, restarts = careful, restarts + 1
+                samples = self._checked(engine.run(self.plan, settings, self.progress), settings.draws)
+            else:
+                if least < LEAST_ESS or (posterior is not None and not posterior.converged):
+                    self._report(
+                        f"The chains had not converged in {settings.draws:,} draws each. Ran them on to {settings.draws + more:,}."
+                    )
+                samples = joined(samples, self._checked(engine.resume(samples, settings, more, self.progress), more))
+                settings = replace(settings, draws=settings.draws + more)
+
+    def _tuned(self, settings: Settings) -> Settings:
+        plan, request = self.plan, self.request
+        if request.rewrite and not plan.inits:
+            frozen = plan.start.metric is not None
+            settings = replace(settings, warmup=SHORT_WARMUP if frozen else TUNED_WARMUP, use_curvature=frozen)
+            if request.draws is None and frozen and cost(plan.program) > COSTLY:
+                settings = replace(settings, draws=min(FEWEST_DRAWS, settings.draws))
+        if request.rewrite and plan.start.held:
+            settings = replace(
+                settings, target_accept=0.9
+            )  # cheaper than finding out, by divergences, that it is needed
+        return settings if request.warmup is None else replace(settings, warmup=request.warmup)
+
+    def _shortfall(self, settings: Settings, least: float) -> int:
+        """The further draws in each chain that should reach the target, as far as the budget allows."""
+        if least >= TARGET_ESS or (least < HOPELESS_ESS and settings.draws >= 4 * Settings.draws):
+            return 0
+        wanted = settings.draws * min(4, 1.25 * TARGET_ESS / max(least, 1))
+        return max(0, min(self.most_draws, 100 * math.ceil(wanted / 100)) - settings.draws)
+
+    def _more_careful(self, settings: Settings, samples: Samples, least: float) -> Settings | None:
+        divergences, changed, changes = int(samples.stats["diverging"].sum()), settings, []
+        warmup = Settings.warmup if self.request.warmup is None else self.request.warmup
+        if (settings.use_curvature or settings.warmup < warmup) and (
+            divergences or least < 0.02 * settings.chains * settings.draws
+        ):
+            changed = replace(changed, use_curvature=False, warmup=warmup)
+            changes.append("a full warm-up")
+        if divergences:
+            changed = replace(
+                changed,
+                target_accept=0.95
+                if settings.target_accept < 0.9
+                else 0.97
+                if settings.target_accept < 0.95
+                else 0.995,
+                max_depth=12,
+            )
+            changes.append(f"a target acceptance of {changed.target_accept}")
+        if not changes:
+            return None
+        cause = (
+            f"{divergences} transition{'s' * (divergences > 1)} diverged" if divergences else "The chains mixed poorly"
+        )
+        self._report(f"{cause}. Tried again with {' and '.join(changes)}.")
+        return changed
+
+    def _report(self, text: str) -> None:
+        self.retries.append(text)
+        self.progress.notice(f"{self.backend.name}: {text}")
+
+    def _checked(self, samples: Samples, draws: int) -> Samples:
+        for values in (*samples.draws.values(), *samples.stats.values()):
+            if values.shape[:2] != (self.request.chains, draws):
+                raise EngineError(
+                    f"{self.backend.name} stopped early: it returned {values.shape[:2]} chains and draws."
+                )
+        self.timing = Timing(
+            0, self.timing.compiling + samples.compile_seconds, self.timing.sampling + samples.sampling_seconds
+        )
+        return samples
+
+    def _posterior(self, settings: Settings, samples: Samples) -> Posterior:
+        self.progress.stage("summarising")
+        plan, count = samples.plan or self.plan, settings.chains * settings.draws
+        draws = {name: values.reshape(count, *values.shape[2:]) for name, values in samples.draws.items()}
+        state = recover(plan.rewritten, plan.problem.bound, draws, count, settings.rng(f"recover {self.backend.name}"))
+        posterior = Posterior(
+            plan.problem,
+            self.backend.name,
+            samples.algorithm,
+            settings,
+            {name: values.reshape(settings.chains, settings.draws, -1) for name, values in state.items()},
+            {name: np.asarray(samples.stats[name], kind) for name, kind in STATISTICS.items() if samples.stats},
+            self.request.level,
+            self.monitor,
+            plan.rewrites,
+            versions=versions("bayesbio", "numpy") | dict(samples.versions),
+            exact=samples.exact or Exact(),
+        )
+        posterior.table  # noqa: B018  (the summary is part of what the user waits for)
+        return posterior
 
 
-def _sample(plan: Plan, backend: Backend, settings: Settings, progress: Progress) -> Samples:
-    if not plan.program.parameters and isinstance(backend, GeneratesSource):
-        return Samples({}, {}, "independent draws: nothing is left for a sampler to do")
-    samples = backend.run(plan, settings, progress)
-    for values in (*samples.draws.values(), *samples.stats.values()):
-        if values.shape[:2] != (settings.chains, settings.draws):
-            raise EngineError(f"{backend.name} stopped early: it returned {values.shape[:2]} chains and draws.")
-    return samples
-
-
-def _assemble(
-    plan: Plan, backend: Backend, settings: Settings, samples: Samples, level: float, monitor: tuple[str, ...]
-) -> Posterior:
-    plan, count = samples.plan or plan, settings.chains * settings.draws
-    draws = {name: values.reshape(count, *values.shape[2:]) for name, values in samples.draws.items()}
-    state = recover(plan.rewritten, plan.problem.bound, draws, count, settings.rng(f"recover {backend.name}"))
-    return Posterior(
-        plan.problem,
-        backend.name,
-        samples.algorithm,
-        settings,
-        {name: values.reshape(settings.chains, settings.draws, -1) for name, values in state.items()},
-        {name: np.asarray(samples.stats[name], kind) for name, kind in STATISTICS.items() if samples.stats},
-        level,
-        monitor,
-        plan.rewrites,
-        versions=versions("bayesbio", "numpy") | dict(samples.versions),
-        exact=samples.exact or Exact(),
+def _least_ess(samples: Samples) -> float:
+    small = [values.reshape(*values.shape[:2], -1) for values in samples.draws.values() if values[0, 0].size <= 20]
+    return (
+        float(np.nan_to_num(array_stats().ess(np.concatenate(small, axis=2), chain_axis=0, draw_axis=1)).min())
+        if small
+        else math.inf
     )
-
-
-def _retry(settings: Settings, verdict: Verdict, request: Request, most_draws: int) -> tuple[Settings, str] | None:
-    """What to change after a failure, if anything can be changed that the user did not fix."""
-    if verdict.converged:
-        return None
-    changed, changes = settings, []
-    if settings.use_curvature and (
-        verdict.divergences or (verdict.ess_bulk or 0) < 0.05 * settings.chains * settings.draws
-    ):
-        changed = replace(
-            changed, use_curvature=False, warmup=Settings.warmup if request.warmup is None else request.warmup
-        )
-        changes.append("a full warm-up")
-    if verdict.divergences:
-        changed = replace(changed, target_accept=0.95 if settings.target_accept < 0.95 else 0.99, max_depth=12)
-        changes.append(f"a target acceptance of {changed.target_accept}")
-    if request.draws is None and len(verdict.problems) > bool(verdict.divergences) and settings.draws < most_draws:
-        least = min(verdict.ess_bulk or 1, verdict.ess_tail or 1)
-        changed = replace(
-            changed, draws=min(most_draws, settings.draws * min(4, max(2, math.ceil(2.5 * LEAST_ESS / least))))
-        )
-        changes.append(f"{changed.draws:,} draws in each chain")
-    return (changed, " and ".join(changes)) if changes else None

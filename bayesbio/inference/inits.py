@@ -26,7 +26,9 @@ def read_inits(sources: Sequence[Source], bound: Bound) -> tuple[Inits, ...]:
             if name not in bound.shapes:
                 raise unknown("parameter in the initial values", name, known)
             if array.size != np.prod(bound.shapes[name]) or (array.ndim > 1 and array.shape != bound.shapes[name]):
-                raise InputError(f"The initial values of {name} have the shape {array.shape}, not {bound.shapes[name]}.")
+                raise InputError(
+                    f"The initial values of {name} have the shape {array.shape}, not {bound.shapes[name]}."
+                )
         chains.append({name: array.ravel() for name, array in values.items() if name in known})
     return tuple(chains)
 
@@ -35,7 +37,9 @@ def overlay(points: dict[str, Array], inits: Sequence[Inits], bound: Bound, prog
     """Our starting points, with the user's values wherever these are sampled as declared. The chains take turns."""
     result = {name: np.array(values) for name, values in points.items()}
     for name, values in result.items():
-        copy = next((s for s in bound.statements if isinstance(s, Define) and getattr(s.expr, "name", "") == name), None)
+        copy = next(
+            (s for s in bound.statements if isinstance(s, Define) and getattr(s.expr, "name", "") == name), None
+        )
         declared, elements = name, np.arange(values[0].size)
         if bound.declaration.variable(name) is None and copy is not None and bound.count(copy) == values[0].size:
             declared, elements = copy.target.name, written(copy, bound.constants, bound.shapes).ravel()
@@ -46,5 +50,7 @@ def overlay(points: dict[str, Array], inits: Sequence[Inits], bound: Bound, prog
                 values[chain] = np.where(np.isnan(theirs), ours, theirs + 1e-6 * (ours - theirs))
     for source, terms in run(program, result).terms:
         if not np.isfinite(terms).all():
-            raise InputError(f"The initial values make the density of {bound.declared_name(source.target.name)} zero or undefined.")
+            raise InputError(
+                f"The initial values make the density of {bound.declared_name(source.target.name)} zero or undefined."
+            )
     return result

@@ -1,8 +1,8 @@
 """What goes to an engine's worker, and what any backend gives back."""
 
 import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,15 +35,26 @@ class Job:
     points: Mapping[str, Array]  # constrained values of each parameter, with one row for each chain or point
     settings: Settings = field(default_factory=Settings)
     metric: Array | None = None  # the inverse metric, over the unconstrained `points` flattened by rows
+    resume: Sequence[Any] = ()  # for each chain, the engine's own record of where it stopped
 
     def each_point(self) -> Iterator[dict[str, Array]]:
         for row in range(len(next(iter(self.points.values())))):
             yield {name: np.array(values[row]) for name, values in self.points.items()}
 
     @property
+    def warmup(self) -> int:
+        """The iterations to discard now."""
+        return 0 if self.resume else self.settings.warmup
+
+    def continues(self, earlier: "Job") -> bool:
+        same = self.source == earlier.source and all(
+            np.array_equal(self.data[name], earlier.data[name]) for name in self.data
+        )
+        return same and bool(self.resume) and self.settings.chains == earlier.settings.chains
+
+    @property
     def algorithm(self) -> str:
-        adapted = f"adapted {'dense' if self.settings.dense else 'diagonal'} metric"
-        return f"NUTS, {adapted if self.metric is None else 'metric from the curvature at the mode'}"
+        return f"NUTS, {'adapted diagonal metric' if self.metric is None else 'metric from the curvature at the mode'}"
 
 
 @dataclass(frozen=True)
@@ -56,8 +67,18 @@ class Samples:
     compile_seconds: float = 0.0
     sampling_seconds: float = 0.0
     versions: Mapping[str, str] = field(default_factory=dict)
+    resume: Sequence[Any] = ()  # what an engine needs to run the same chains on
     exact: "Exact | None" = None
     plan: "Plan | None" = None  # the one whose parameters were drawn, if the backend made another of its own
+
+
+def joined(first: Samples, second: Samples) -> Samples:
+    """The same chains, run on."""
+    draws, stats = (
+        {name: np.concatenate([a[name], b[name]], axis=1) for name in a}
+        for a, b in ((first.draws, second.draws), (first.stats, second.stats))
+    )
+    return replace(second, draws=draws, stats=stats)
 
 
 def load_source(source: str) -> dict[str, Any]:

@@ -9,8 +9,7 @@ from ..model.evaluation.run import chunks, dimension, free_slices, run
 from ..model.inputs import Array
 from ..model.lowering.program import Program
 
-MAX_DENSE = 120  # coordinates whose whole column of the Hessian is found
-COLOURS = 3  # the others are probed this many groups to a parameter, and are taken to be unrelated within it
+COLOURS = 3
 STEP_LENGTHS = np.array([4, 2, 1, 0.5, 0.2, 0.05, 1e-2, 1e-3, 1e-5, 1e-8])
 
 
@@ -29,17 +28,25 @@ class Summit:
     scale: Array  # each coordinate's SD given the others
     covariance: Array | None = None  # the inverse curvature, if all of it is known and it is positive definite
     settled: bool = False
+    log_volume: float = 0.0  # height + log_volume is Laplace's approximation to the log mass, up to a constant
+    # A column for each dense coordinate: uncorrelated moves of one SD, along which the other coordinates follow.
+    directions: Array | None = None
+    weakest: float = 1.0  # the least eigenvalue of the curvature among those, scaled to a unit diagonal
 
 
 class Climber:
-    """Coordinates outside the mask `moving` stay where they start."""
+    """Coordinates outside the mask `moving` stay where they start.
 
-    def __init__(self, program: Program, moving: Array) -> None:
+    The smallest parameters, up to `most_dense` coordinates, are *dense*: their whole columns of the Hessian are
+    found. Each other parameter is probed in a few interleaved groups, and only its diagonal is kept.
+    """
+
+    def __init__(self, program: Program, moving: Array, most_dense: int) -> None:
         self.program, self.moving = program, moving
         colour, count, dense = np.full(dimension(program), -1), 0, 0
         for part in sorted(free_slices(program).values(), key=lambda part: part.stop - part.start):
             own = np.arange(part.start, part.stop)[moving[part]]
-            whole = count == dense and dense + len(own) <= (MAX_DENSE if moving.sum() <= MAX_DENSE else MAX_DENSE // 4)
+            whole = count == dense and dense + len(own) <= most_dense
             colours = len(own) if whole else min(COLOURS, len(own))
             colour[own] = count + np.arange(len(own)) % max(colours, 1)
             count, dense = count + colours, dense + colours * whole
@@ -85,11 +92,17 @@ class Climber:
         columns = changes[: len(dense)] * (scale[dense] / steps[dense])[:, None] * scale  # in units of `scale`
         corner, edge, slope = (columns[:, dense] + columns[:, dense].T) / 2, columns[:, sparse], slope * scale
         values, vectors = np.linalg.eigh(corner - edge @ edge.T)
-        inverse = vectors / np.maximum(abs(values), 1e-9) @ vectors.T
+        concave, values = (values > 1e-9).all(), np.maximum(abs(values), 1e-9)
+        inverse = vectors / values @ vectors.T
         move[dense] = inverse @ (slope[dense] - edge @ slope[sparse])
         move[sparse] = slope[sparse] - move[dense] @ edge
         summit.settled, summit.covariance = bool(move @ slope < 1e-4), None
-        if len(dense) == len(slope) and values.min() > 1e-9:
-            order = np.argsort(dense)
-            summit.covariance = (inverse + inverse.T)[np.ix_(order, order)] / 2 * np.outer(scale, scale)
+        summit.log_volume, summit.weakest = np.log(scale[own]).sum() - np.log(values).sum() / 2, values.min(initial=1)
+        summit.directions = np.zeros((len(slope), len(dense)))
+        summit.directions[dense] = vectors / np.sqrt(values)
+        summit.directions[sparse] = -edge.T @ summit.directions[dense]
+        summit.directions *= scale[:, None]
+        if len(dense) == len(slope) and concave:
+            covariance = summit.directions @ summit.directions.T
+            summit.covariance = (covariance + covariance.T) / 2
         return move * scale

@@ -19,6 +19,7 @@ from .problem import Problem
 from .quantities import reported_names
 from .settings import Settings
 from .start import Start
+from .tuning import Tuning, tune
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +27,25 @@ class Plan:
     problem: Problem
     optional_rewrites: bool = True
     inits: tuple[Inits, ...] = ()
+    untuned: "Plan | None" = None  # the plan of which this one only changes the coordinates
 
     @cached_property
     def _rewritten(self) -> tuple[Bound, list[str]]:
+        if self.untuned is not None:
+            return self.untuned.tuning.bound, [*self.untuned.rewrites, *self.untuned.tuning.notes]
         return rewrite(self.problem.bound, optional=self.optional_rewrites)
+
+    @cached_property
+    def tuning(self) -> Tuning:
+        return tune(self.rewritten, self.start)
+
+    @cached_property
+    def for_engines(self) -> "Plan":
+        """In the coordinates that suit a gradient sampler. A model that suits none is refused."""
+        if self.untuned is not None or not self.program.parameters:
+            return self
+        refuse_jumps(self.sampled, self.program, self.start)
+        return replace(self, untuned=self) if self.optional_rewrites and self.tuning.notes else self
 
     @property
     def rewritten(self) -> Bound:
@@ -54,23 +70,19 @@ class Plan:
         return Start(self.sampled, self.program)
 
     def starting_points(self, settings: Settings) -> dict[str, Array]:
+        if self.untuned is not None:
+            return self.untuned.tuning.forward(self.untuned.starting_points(settings))
         points = self.start.points(settings)
         return overlay(points, self.inits, self.rewritten, self.program) if self.inits else points
 
-    @cached_property
-    def differentiable(self) -> Bound:
-        """The sampled statements, once they are known to suit a gradient sampler."""
-        refuse_jumps(self.sampled, self.program, self.start)
-        return self.sampled
-
     def lowered(self, native: Native) -> Program:
         """The log density, for an engine."""
-        return lower(self.differentiable, native=native)
+        return lower(self.sampled, native=native)
 
     def standalone(self, native: Native, drawable: Collection[str]) -> Program:
         """The same, followed by the steps that give the declared quantities."""
         bound, lowering = self.rewritten, Lowering(self.rewritten, native)
-        steps = lowering.steps(self.differentiable)
+        steps = lowering.steps(self.sampled)
         parameters = [step.name for step in self.program.parameters]
         wanted = [name for name in reported_names(self.problem.bound) if name not in bound.constants]
         needs = bound.dependencies.needs

@@ -3,7 +3,7 @@
 import threading
 import time
 
-from .settings import Settings
+from .jobs import Job
 
 
 class Progress:
@@ -28,16 +28,14 @@ class Progress:
 class ChainCounter:
     """Adds up the iterations of chains that run side by side, and reports ten times a second."""
 
-    def __init__(self, settings: Settings, progress: Progress) -> None:
-        self.progress, self.each = progress, settings.warmup + settings.draws
-        self.done = [0] * settings.chains
-        self.began = self.reported = 0.0  # when the first iteration was reported, and the last
+    def __init__(self, job: Job, progress: Progress) -> None:
+        self.progress, self.each = progress, job.warmup + job.settings.draws
+        self.done, self.reported = [0] * job.settings.chains, 0.0
         self.lock = threading.Lock()
 
     def update(self, chain: int, done: int) -> None:
         self.done[chain], now = min(done, self.each), time.perf_counter()
         with self.lock:
-            self.began = self.began or now
             if now - self.reported > 0.1:
                 self.reported = now
                 self.progress.advance(sum(self.done), self.each * len(self.done))

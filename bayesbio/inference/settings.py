@@ -49,7 +49,6 @@ class Settings:
     target_accept: float = 0.8
     max_depth: int = 10
     use_curvature: bool = False  # keep the curvature at the mode as the metric, and adapt only the step size
-    dense: bool = False  # adapt a full metric rather than a diagonal one
 
     @property
     def parallel_chains(self) -> int:

@@ -4,6 +4,7 @@ An engine's own start is uniform on (-2, 2) whatever the units, from which chain
 no sign of trouble. Ours are spread, by the posterior's own scale, about every mode that was found and that matters.
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +22,9 @@ from .mode import Climber, Summit, log_density
 from .settings import Settings
 
 LOCATIONS = ("mean", "meanlog", "location")
+MAX_DENSE = 120
+SCAN_OFFSETS = ((-9, -5, -2, 0, 2, 5, 9), (-1.2, -0.6, -0.25, 0.25, 0.6, 1.2))
+SCAN_BUDGET = 2_000_000  # elements in one Hessian evaluation times the coordinates to scan
 SEARCHES = 6
 SEARCH_BUDGET = 300_000  # elements in one Hessian evaluation, above which a single search must do
 NEGLIGIBLE = 12.0  # a mode this much lower, in log density, is left out
@@ -57,24 +61,68 @@ def group_scales(bound: Bound) -> set[str]:
 
 class Start:
     def __init__(self, bound: Bound, program: Program) -> None:
-        self.bound, self.program = bound, program
+        self.bound, self.program, self.held = bound, program, group_scales(bound)
+        self.most_dense = MAX_DENSE if dimension(program) <= MAX_DENSE and not self.held else MAX_DENSE // 4
+        self.moving = np.ones(dimension(program), bool)
+        for name in self.held:
+            self.moving[free_slices(program)[name]] = False
+
+    @cached_property
+    def _climber(self) -> Climber:
+        return Climber(self.program, self.moving, self.most_dense)
+
+    @cached_property
+    def _first(self) -> Array:
+        if not len(points := scattered(self.program, 1, np.random.default_rng(0), spread=0.1)):
+            self._refuse()
+        return points
+
+    @cached_property
+    def _scan(self) -> tuple[Summit, list[Summit], list[Array]]:
+        """Moves each scale in turn to where the Laplace approximation, over everything else, is highest."""
+        best, visited, weights = self._climber.climb(self._first)[0], list[Summit](), []
+        coordinates = np.flatnonzero(~self.moving)
+        if len(coordinates) * cost(self.program) * (len(self._climber.probes) + 1) > SCAN_BUDGET:
+            coordinates = coordinates[:0]
+        spreads = np.ones(len(best.point))
+        for coordinate in coordinates:
+            line: list[Summit] = []
+            for offsets in SCAN_OFFSETS:
+                starts = np.tile(best.point, (len(offsets), 1))
+                starts[:, coordinate] += offsets
+                line += self._climber.climb(starts, iterations=5)
+                best = max(line, key=lambda summit: summit.height + summit.log_volume)
+            line.sort(key=lambda summit: summit.point[coordinate])
+            places, masses = np.array(
+                [(summit.point[coordinate], summit.height + summit.log_volume) for summit in line]
+            ).T
+            share = np.exp(masses - masses.max()) * np.gradient(places)
+            weights.append(share / share.sum())
+            spreads[coordinate] = max(0.1, np.sqrt(weights[-1] @ (places - best.point[coordinate]) ** 2))
+            visited += line
+        return replace(best, scale=np.where(self.moving, best.scale, spreads), covariance=None), visited, weights
+
+    @cached_property
+    def scale_grid(self) -> tuple[Array, Array]:
+        """Points along each group scale's coordinate, and for each coordinate a row of their posterior weights."""
+        best, visited, weights = self._scan if self.held else (self.summits[0], [], [])
+        if not visited:
+            return best.point[None], np.ones((1, 1))
+        return np.array([summit.point for summit in visited]), np.array(
+            [np.kron(row, own) for row, own in zip(np.eye(len(weights)), weights, strict=True)]
+        )
 
     @cached_property
     def summits(self) -> list[Summit]:
         """The distinct modes that matter, highest first. The search is the same for every seed."""
-        program, rng = self.program, np.random.default_rng(0)
-        moving, held = np.ones(dimension(program), bool), group_scales(self.bound)
-        for name in held:
-            moving[free_slices(program)[name]] = False
-        climber = Climber(program, moving)
-        starts = scattered(program, 1, rng, spread=0.1)
-        if not len(starts):
-            self._refuse()
-        if not held and cost(program) * len(climber.probes) < SEARCH_BUDGET:
-            starts = np.vstack([starts, scattered(program, SEARCHES - 1, rng, spread=2)])
-        found = sorted(climber.climb(starts), key=lambda summit: -summit.height)
-        # A search that is still rising has found a spike, such as a mixture component shrinking onto one point.
-        found = [summit for summit in found if summit.settled] or found[-1:] * bool(held) or found[:1]
+        if self.held:
+            return [self._scan[0]]
+        starts = self._first
+        if cost(self.program) * len(self._climber.probes) < SEARCH_BUDGET:
+            starts = np.vstack([starts, scattered(self.program, SEARCHES - 1, np.random.default_rng(1), spread=2)])
+        found = sorted(self._climber.climb(starts), key=lambda summit: -summit.height)
+        # A search that is still rising may have found a spike, such as a mixture component shrinking onto one point.
+        found = [summit for summit in found if summit.settled] or found[:1]
         distinct: list[Summit] = []
         for summit in found:
             if summit.height > found[0].height - NEGLIGIBLE and not any(
@@ -119,7 +167,10 @@ class Start:
             if not (far := log_density(self.program, centres + offsets) < heights - 50 - 10 * centres.shape[1]).any():
                 break
             offsets[far] /= 2
-        values = run(self.program, free=centres + offsets).variables
+        return self.constrained(centres + offsets)
+
+    def constrained(self, free: Array) -> dict[str, Array]:
+        values = run(self.program, free=free).variables
         return {step.name: values[step.name] for step in self.program.parameters}
 
     def _refuse(self) -> None:

@@ -7,10 +7,14 @@ simulated draw. Each rewrite also returns one sentence for every change that a u
 from collections.abc import Callable
 
 from ..model.binding.bound import Bound
+from .collapse import collapse_rows
+from .design import gather_designs
 from .discrete import sum_out_discrete
+from .groups import integrate_group_effects
 from .links import use_links
 from .pieces import separate_parameters
 from .prune import simulate_leaves
+from .regression import reduce_regressions
 
 type Rewrite = Callable[[Bound], tuple[Bound, list[str]]]
 
@@ -20,6 +24,10 @@ REWRITES: tuple[tuple[Rewrite, bool], ...] = (
     (simulate_leaves, True),
     (separate_parameters, True),
     (sum_out_discrete, True),
+    (integrate_group_effects, False),
+    (reduce_regressions, False),
+    (collapse_rows, False),
+    (gather_designs, False),
 )
 
 

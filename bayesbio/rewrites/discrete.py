@@ -13,9 +13,11 @@ import numpy as np
 
 from ..errors import InputError
 from ..model.binding.bound import Bound, new_variable
-from ..model.binding.checks import located
-from ..model.binding.graphs import reachable
+from ..model.binding.checks import Checker, located
+from ..model.binding.graphs import components, reachable
+from ..model.binding.inline import inline
 from ..model.binding.ranges import Ranges
+from ..model.evaluation.run import run
 from ..model.inputs import Array
 from ..model.ir.expressions import (
     INFINITY,
@@ -23,90 +25,75 @@ from ..model.ir.expressions import (
     Const,
     Expr,
     Index,
-    Loop,
     Over,
     Ref,
     call,
-    fresh,
-    indexes_of,
+    names_read,
     substitute,
     transform,
-    walk,
 )
 from ..model.ir.statements import Define, Distribution, Draw, Factor, Statement
+from ..model.lowering.lower import lower
 from ..model.tables.densities import family_of, is_discrete, log_density, support
-from ..model.tables.functions import minimum, total, where
-from .pieces import flat_on_support
+from ..model.tables.functions import minimum, where
+from .pieces import flat_on_support, public_name
 from .prune import sampled_part
+from .thresholds import sum_by_threshold
+from .units import sum_all, sum_by_unit, unused_index
 
 MAX_JOINT_STATES = 4096
 MAX_TERMS = 50_000_000  # states times the points that depend on them
 
 
 def sum_out_discrete(bound: Bound) -> tuple[Bound, list[str]]:
-    notes, declared = [], bound
+    notes = []
     while draws := [
         s for s in bound.statements if isinstance(s, Draw) and bound.is_parameter(s) and is_discrete(s.distribution)
     ]:
-        draw = max(draws, key=bound.count)
-        with located(draw):
-            bound = _Elimination(bound, draw).result()
-        notes.append(f"Summed out the discrete parameter {_public_name(draw, declared)}, and drew it afterwards.")
+        elimination = _Elimination(bound, max(draws, key=bound.count))
+        with located(elimination.draw):
+            bound = elimination.result()
+        notes.append(f"Summed out the discrete parameter {elimination.public}, and drew it afterwards.")
     return bound, list(dict.fromkeys(notes))
-
-
-def _public_name(draw: Draw, bound: Bound) -> str:
-    copies = (s.target.name for s in bound.statements if isinstance(s, Define) and s.expr == draw.target)
-    return draw.target.name if bound.declaration.variable(draw.target.name) else next(copies, draw.target.name)
 
 
 class _Elimination:
     def __init__(self, bound: Bound, draw: Draw) -> None:
         self.bound, self.draw, self.constants = bound, draw, bound.constants
-        self.name, self.public = draw.target.name, _public_name(draw, bound)
-        self.part = sampled_part(bound)
+        self.name, self.public = draw.target.name, public_name(draw, bound)
+        self.part, self.state = sampled_part(bound), unused_index("state", bound)
         self.shapes: dict[str, tuple[int, ...]] = {}
-        nodes = (node for s in bound.statements for expr in (s.value, *s.expressions()) for node in walk(expr))
-        taken = {node.name for node in nodes if isinstance(node, Index)} | {
-            p.index for s in bound.statements for p in s.loops
-        }
-        self.state, self.term = (Index(fresh(hint, taken)) for hint in ("state", "term"))
+        self.copies: dict[str, str] = {}  # of the variables downstream, with an axis of states
+        self.added: list[Statement] = []
 
     def result(self) -> Bound:
-        lower, counts = self._support()
-        units, separate = self._units()
-        if separate and self.draw.loops:
-            batch, states = self.draw.loops, int(counts.max())
-            value = self._separate_value(lower, counts)
-        else:
-            batch, states = (), self._joint_states(counts)
-            table = lower[:, None] + np.array(np.unravel_index(np.arange(states), counts.astype(int)))
-            shaped = table.reshape((*self.bound.shapes[self.name], states))
-            value = self.constants.add(f"{self.public}_values", shaped, *self.draw.target.indices, self.state)
+        first, counts = self._support()
+        self.units, separate = self._units()
+        statements = self.part.statements
+        self.changing = {statements[n].target.name for n in self.units if isinstance(statements[n], Define)}
+        self.batch = batch = self.draw.loops if separate else ()
+        states, self.value = self._by_unit(first, counts) if batch else self._jointly(first, counts)
         self.states = self.constants.loop(self.state.name, states, f"n_{self.public}_states")
-        terms = self._terms(units, value)
-        weights = new_variable(f"{self.public}_log_weight", (*batch, self.states), self.constants, self.shapes)
-        sums = [
-            self._by_unit(statement, expr, units[number] if batch else None, batch)
-            for number, statement, expr in terms
-        ]
+        terms = {number: term for number in self.units if isinstance(term := statements[number], Draw | Factor)}
+        sums = [self._summed(number, term) for number, term in terms.items()]
         if batch and counts.min() < states:
             sums.append(where(self.state < self._per_unit("count", counts), 0, -INFINITY))
         if fixed := [term for term in sums if self.constants.is_data(term)]:
             values, axes = self.constants.evaluate(sum(fixed, ZERO), (*batch, self.states))
             prior = self.constants.add(f"{self.public}_log_prior", values, *map(Index, axes))
             sums = [prior, *(term for term in sums if term not in fixed)]
-        logits = Over((self.states,), weights)
+        weights = new_variable(f"{self.public}_log_weight", (*batch, self.states), self.constants, self.shapes)
         chosen = new_variable(f"{self.public}_state", batch, self.constants, self.shapes)
-        replaced = {id(statement) for _, statement, _ in terms}
-        statements = [s for s in self.bound.statements if id(s) not in replaced] + self.added
-        statements += [
-            Define(target=weights, loops=(*batch, self.states), expr=sum(sums, ZERO)),
+        logits, marginal = Over((self.states,), weights), self.constants.new_name(f"{self.public}_marginal")
+        self.added += [
+            Define(target=weights, loops=(*batch, self.states), expr=sum(sums, ZERO), place=self.draw.place),
+            *(
+                self._flat(t)
+                for t in terms.values()
+                if isinstance(t, Draw) and t is not self.draw and self.bound.is_parameter(t)
+            ),
             Factor(
-                target=Ref(self.constants.new_name(f"{self.public}_marginal"), chosen.indices),
-                loops=batch,
-                expr=call("logsumexp", logits),
-                place=self.draw.place,
+                target=Ref(marginal, chosen.indices), loops=batch, expr=call("logsumexp", logits), place=self.draw.place
             ),
             Draw(
                 target=chosen,
@@ -114,44 +101,46 @@ class _Elimination:
                 distribution=Distribution("Categorical", {"logits": logits, "first": ZERO}),
                 simulated=True,
             ),
-            Define(target=self.draw.target, loops=self.draw.loops, expr=substitute(value, {self.state.name: chosen})),
+            Define(
+                target=self.draw.target, loops=self.draw.loops, expr=substitute(self.value, {self.state.name: chosen})
+            ),
         ]
-        return self.bound.with_statements(statements, self.shapes)
+        replaced = set(map(id, terms.values()))
+        added = self._without_constants(self.bound.with_statements(self.added, self.shapes))
+        return self.bound.with_statements(
+            [s for s in self.bound.statements if id(s) not in replaced] + added, self.shapes
+        )
 
     def _support(self) -> tuple[Array, Array]:
         """Each unit's least value and number of values. A bound that is not data is replaced by its own extreme."""
-        family, ends = family_of(self.draw.distribution), []
-        coordinates, ranges = self.constants.points(self.draw.loops), Ranges(self.bound)
-        for side, end in enumerate(support(self.draw.distribution)):
-            data = end is not None and self.constants.is_data(end)
-            ends.append(
-                self.constants.at(end, coordinates)
-                if data and end
-                else np.full(self.bound.count(self.draw), ranges.of(end)[side])
-            )
-        if family.rank or not np.isfinite(ends).all():
-            what = "a vector of counts" if family.rank else "a count with no upper limit"
+        family, coordinates = family_of(self.draw.distribution), self.constants.points(self.draw.loops)
+        least, most = (
+            self.constants.at(end, coordinates)
+            if end is not None and self.constants.is_data(end)
+            else np.full(self.bound.count(self.draw), Ranges(self.bound).of(end)[side])
+            for side, end in enumerate(support(self.draw.distribution))
+        )
+        if family.rank:
+            raise InputError(f"{self.public} is a vector of counts that is not observed, so it cannot be summed out.")
+        if not np.isfinite([least, most]).all():
             raise InputError(
-                f"{self.public} is {what} ({family.name}) that is not observed, so it cannot be summed out. "
-                + ("" if family.rank else "Truncate it, or give it a distribution with finitely many values.")
+                f"{self.public} is a {family.name} count with no upper limit that is not observed, so it cannot be "
+                "summed out. Truncate it, or give it a distribution with finitely many values."
             )
-        return np.ceil(ends[0]), np.floor(ends[1]) - np.ceil(ends[0]) + 1
+        return np.ceil(least), np.floor(most) - np.ceil(least) + 1
 
     def _units(self) -> tuple[dict[int, Array], bool]:
         """The unit of each point of each statement that depends on the parameter, and whether no point has two."""
         dependencies, statements = self.part.dependencies, self.part.statements
+        own = next(number for number, statement in enumerate(statements) if statement is self.draw)
+        passing = {number for number, s in enumerate(statements) if isinstance(s, Define)}
         ids = np.arange(self.bound.count(self.draw), dtype=float)
         highest, lowest = (
-            dependencies.forward(
-                {self.name: sign * ids}, -np.inf, lambda number: isinstance(statements[number], Define)
-            )
-            for sign in (1, -1)
+            dependencies.forward({self.name: sign * ids}, -np.inf, passing.__contains__) for sign in (1, -1)
         )
-        own = next(number for number, statement in enumerate(statements) if statement is self.draw)
         highest[own], lowest[own] = np.maximum(highest.get(own, ids), ids), np.maximum(lowest.get(own, -ids), -ids)
         separate = all((marks == -lowest[number])[np.isfinite(marks)].all() for number, marks in highest.items())
-        passing = [number for number, s in enumerate(statements) if isinstance(s, Define) or number == own]
-        users = {n: [user for user, needs in dependencies.needs.items() if n in needs] for n in passing}
+        users = {n: [user for user, needs in dependencies.needs.items() if n in needs] for n in passing | {own}}
         # A term that depends on no unit is the same in every state, so it can be counted with any.
         return {n: np.maximum(highest[n], 0).astype(int) for n in sorted(reachable([own], users))}, separate
 
@@ -162,69 +151,93 @@ class _Elimination:
             f"{self.public}_{hint}", values.reshape(self.bound.shapes[self.name]), *self.draw.target.indices
         )
 
-    def _separate_value(self, lower: Array, counts: Array) -> Expr:
+    def _by_unit(self, first: Array, counts: Array) -> tuple[int, Expr]:
+        """The number of states, and a unit's value in the current one."""
+        self._check_terms(counts.max() * len(counts))
         step = self.state if counts.min() == counts.max() else minimum(self.state, self._per_unit("count", counts) - 1)
-        return self._per_unit("first", lower) + step
+        return int(counts.max()), self._per_unit("first", first) + step
 
-    def _joint_states(self, counts: Array) -> int:
+    def _jointly(self, first: Array, counts: Array) -> tuple[int, Expr]:
         if len(counts) > 1 and np.log(counts).sum() > math.log(MAX_JOINT_STATES) + 1e-9:
             raise InputError(
                 f"The {len(counts)} elements of the discrete parameter {self.public} are coupled, and have more than "
                 f"{MAX_JOINT_STATES:,} joint states, so they cannot be summed out."
             )
-        if counts.prod() > MAX_TERMS:
-            raise InputError(f"{self.public} has more than {MAX_TERMS:,} possible values, too many to sum over.")
-        return int(counts.prod())
+        self._check_terms(states := int(counts.prod()))
+        table = first[:, None] + np.array(np.unravel_index(np.arange(states), counts.astype(int)))
+        shaped = table.reshape((*self.bound.shapes[self.name], states))
+        return states, self.constants.add(f"{self.public}_values", shaped, *self.draw.target.indices, self.state)
 
-    def _terms(self, units: dict[int, Array], value: Expr) -> list[tuple[int, Statement, Expr]]:
-        """The log density terms in each state. Definitions on the way to them are copied with an axis of states."""
-        statements, count = self.part.statements, self.constants.size(self.states)
-        if count * sum(map(len, units.values())) > MAX_TERMS:
+    def _check_terms(self, count: float) -> None:
+        if count > MAX_TERMS:
             raise InputError(f"Summing out {self.public} would take more than {MAX_TERMS:,} terms at each step.")
-        changing = {statements[number].target.name for number in units if isinstance(statements[number], Define)}
-        copies: dict[str, str] = {}
-        self.added: list[Statement] = []
 
-        def in_state(expr: Expr) -> Expr:
-            def change(node: Expr) -> Expr:
-                if isinstance(node, Ref) and node.name == self.name:
-                    return substitute(
-                        value, {loop.index: at for loop, at in zip(self.draw.loops, node.indices, strict=True)}
-                    )
-                return (
-                    Ref(copies[node.name], (*node.indices, self.state))
-                    if isinstance(node, Ref) and node.name in copies
-                    else node
+    def _summed(self, number: int, term: Draw | Factor) -> Expr:
+        """A statement's part of the current unit's log weight in the current state."""
+        expr = log_density(term.distribution, term.value) if isinstance(term, Draw) else term.expr
+        if term.loops and not self.batch:
+            direct = inline(expr, term.loops, self.part, self.changing)
+            if not names_read(direct) & self.changing:
+                found = sum_by_threshold(self._in_state(direct), term.loops, self.states, self.constants, self.public)
+                if found is not None:
+                    return found
+        self._check_terms(self.constants.size(self.states) * len(self.units[number]))
+        if names_read(expr) & self.changing and not self.copies:
+            self._copy_definitions()
+        if not self.batch:
+            return sum_all(self._in_state(expr), term.loops)
+        return sum_by_unit(self._in_state(expr), term.loops, self.units[number], self.batch, self.bound)
+
+    def _in_state(self, expr: Expr) -> Expr:
+        def change(node: Expr) -> Expr:
+            if isinstance(node, Ref) and node.name == self.name:
+                return substitute(
+                    self.value, {loop.index: at for loop, at in zip(self.draw.loops, node.indices, strict=True)}
                 )
+            if isinstance(node, Ref) and node.name in self.copies:
+                return Ref(self.copies[node.name], (*node.indices, self.state))
+            return node
 
-            return transform(expr, change)
+        return transform(expr, change)
 
-        for name in sorted(changing):
-            copies[name] = self.constants.new_name(f"{name}_by_state")
-            self.shapes[copies[name]] = (*self.bound.shapes[name], count)
-        for number, statement in enumerate(statements):
-            if number in self.part.dependencies.writes and statement.target.name in changing:
-                changed = isinstance(statement, Define) and number in units
-                expr = in_state(statement.expr) if isinstance(statement, Define) and changed else statement.target
-                target = Ref(copies[statement.target.name], (*statement.target.indices, self.state))
+    def _copy_definitions(self) -> None:
+        for name in sorted(self.changing):
+            self.copies[name] = self.constants.new_name(f"{name}_by_state")
+            self.shapes[self.copies[name]] = (*self.bound.shapes[name], self.constants.size(self.states))
+            self._check_terms(math.prod(self.shapes[self.copies[name]]))
+        for number in self.part.dependencies.writes:
+            if (s := self.part.statements[number]).target.name in self.changing:
+                expr = self._in_state(s.expr) if isinstance(s, Define) else s.target
+                target = Ref(self.copies[s.target.name], (*s.target.indices, self.state))
                 self.added.append(
-                    Define(target=target, loops=(*statement.loops, *statement.core, self.states), expr=expr)
+                    Define(target=target, loops=(*s.loops, *s.core, self.states), expr=expr, place=s.place)
                 )
-        terms: list[tuple[int, Statement, Expr]] = []
-        for number in units:
-            statement = statements[number]
-            if isinstance(statement, Factor):
-                terms.append((number, statement, in_state(statement.expr)))
-            elif isinstance(statement, Draw):
-                terms.append((number, statement, in_state(log_density(statement.distribution, statement.value))))
-                if statement is not self.draw and not self.bound.is_observed(statement):
-                    self.added.append(self._flat(statement, changing | {self.name}))
-        return terms
 
-    def _flat(self, draw: Draw, changing: set[str]) -> Draw:
+    def _without_constants(self, added: Bound) -> list[Statement]:
+        """A copy that follows from the state and the data alone becomes data, so that it can serve as a subscript."""
+        reads: dict[str, set[str]] = {}
+        for statement in added.statements:
+            reads.setdefault(statement.target.name, set()).update(names_read(*statement.expressions()))
+        for group in components({name: reads[name] for name in self.copies.values()}):
+            own = added.with_statements(s for s in added.statements if s.target.name in group)
+            self._check_subscripts(own)
+            if all(name in self.constants or name in group for name in set().union(*(reads[name] for name in group))):
+                values = run(lower(own)).variables
+                self.constants.arrays.update({name: np.array(values[name][0]) for name in group})
+        remaining = added.with_statements(s for s in added.statements if s.target.name not in self.constants)
+        self._check_subscripts(remaining)
+        return list(remaining.statements)
+
+    @staticmethod
+    def _check_subscripts(added: Bound) -> None:
+        for statement in added.statements:
+            with located(statement):
+                Checker(added, statement).subscripts(*statement.expressions())
+
+    def _flat(self, draw: Draw) -> Draw:
         """A parameter whose prior has moved into the sum keeps only its support."""
         lower, upper = support(draw.distribution)
-        if any(isinstance(node, Ref) and node.name in changing for end in (lower, upper) if end for node in walk(end)):
+        if names_read(*(end for end in (lower, upper) if end is not None)) & (self.changing | {self.name}):
             if not is_discrete(draw.distribution):
                 raise InputError(
                     f"The range of {draw.target.name} depends on the discrete parameter {self.public}, which cannot then be summed out."
@@ -232,40 +245,3 @@ class _Elimination:
             ranges = Ranges(self.bound)
             lower, upper = Const(ranges.of(lower)[0]), Const(ranges.of(upper)[1])
         return flat_on_support(draw, lower, upper)
-
-    def _by_unit(self, statement: Statement, expr: Expr, units: Array | None, batch: tuple[Loop, ...]) -> Expr:
-        """The sum of a statement's terms that belong to the current unit."""
-        loops, sizes = statement.loops, self.constants.shape(batch)
-        by_loop = self._loops_of_unit(statement, units, sizes) if units is not None else {}
-        if by_loop is not None:
-            for loop in reversed(loops):
-                expr = expr if loop.index in by_loop else total(Over((loop,), expr))
-            return substitute(expr, {index: Index(batch[axis].index) for index, axis in by_loop.items()})
-        assert units is not None
-        order, counts = np.argsort(units, kind="stable"), np.bincount(units, minlength=math.prod(sizes))
-        here = indexes_of(batch)
-        start = self.constants.add("start", (np.cumsum(counts) - counts).reshape(sizes), *here)
-        stop = (
-            self.constants.add("count", counts.reshape(sizes), *here)
-            if counts.min() < counts.max()
-            else self.constants.add("n_per_unit", counts[0])
-        )
-        points = {
-            index: self.constants.add(f"{index}_index", at[order], start + self.term)
-            for index, at in self.constants.points(loops).items()
-        }
-        return total(Over((Loop(self.term.name, ZERO, stop),), substitute(expr, points)))
-
-    def _loops_of_unit(self, statement: Statement, units: Array, sizes: tuple[int, ...]) -> dict[str, int] | None:
-        """The statement's loops that are simply the axes of the units, if it has them all."""
-        coordinates, found = self.constants.points(statement.loops), {}
-        for axis, wanted in enumerate(np.unravel_index(units, sizes) if sizes else ()):
-            same = (
-                loop.index
-                for loop in statement.loops
-                if loop.index not in found and self.constants.size(loop) == sizes[axis]
-            )
-            if (index := next((index for index in same if np.array_equal(coordinates[index], wanted)), None)) is None:
-                return None
-            found[index] = axis
-        return found

@@ -33,6 +33,12 @@ def separated(draw: Draw, bound: Bound, shapes: dict[str, tuple[int, ...]], suff
     return [replace(draw, target=piece), Define(target=draw.target, loops=loops, expr=piece, place=draw.place)]
 
 
+def public_name(draw: Draw, bound: Bound) -> str:
+    """The declared variable of which a parameter is the whole or a piece."""
+    copies = (s.target.name for s in bound.statements if isinstance(s, Define) and s.expr == draw.target)
+    return draw.target.name if bound.declaration.variable(draw.target.name) else next(copies, draw.target.name)
+
+
 def _bounds_itself(number: int, bound: Bound) -> bool:
     """Whether the support of one element depends on another of the same statement, as in an order constraint."""
     draw, dependencies = bound.statements[number], bound.dependencies

@@ -50,7 +50,10 @@ def test_every_spelling_has_a_reference():
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_densities(backend):
     check_rows(
-        {name: (observed(ours, x), lambda s, ref=ref, x=x: reference_density(ref(s), x)) for name, (ours, ref, x) in EVERY.items()},
+        {
+            name: (observed(ours, x), lambda s, ref=ref, x=x: reference_density(ref(s), x))
+            for name, (ours, ref, x) in EVERY.items()
+        },
         backend,
     )
 
@@ -60,7 +63,9 @@ def one_per_row(table):
     return {name: table[name] for name in rows.values()}
 
 
-@pytest.mark.parametrize("backend", ["evaluator", *(pytest.param(name, marks=pytest.mark.slow) for name in BACKENDS[1:])])
+@pytest.mark.parametrize(
+    "backend", ["evaluator", *(pytest.param(name, marks=pytest.mark.slow) for name in BACKENDS[1:])]
+)
 def test_both_tails_and_truncation(backend):
     rows = {}
     for name, (ours, ref, x) in one_per_row(CONTINUOUS | COUNTS).items():
@@ -70,7 +75,9 @@ def test_both_tails_and_truncation(backend):
         rows[f"{name}_below"] = observed(ours, np.nan, censored=(None, x)), lambda s, ref=ref, x=x: ref(s).logcdf(x)
         rows[f"{name}_within"] = (
             observed(lambda s, ours=ours, a=lower, b=upper: ours(s).truncated(lower=a, upper=b), x),
-            lambda s, ref=ref, x=x, a=below, b=upper: reference_density(ref(s), x) - np.log(ref(s).cdf(b) - ref(s).cdf(a)),
+            lambda s, ref=ref, x=x, a=below, b=upper: (
+                reference_density(ref(s), x) - np.log(ref(s).cdf(b) - ref(s).cdf(a))
+            ),
         )
     check_rows(rows, backend)
 
@@ -124,12 +131,20 @@ def test_random_draws(name):
     if name in CONTINUOUS:
         assert stats.kstest(draws, reference.cdf).pvalue > 1e-5
         return
-    mean = reference.loc if "multivariate_t" in name else reference.mean() if callable(reference.mean) else reference.mean
+    mean = (
+        reference.loc if "multivariate_t" in name else reference.mean() if callable(reference.mean) else reference.mean
+    )
     assert (abs(draws.mean(axis=0) - mean) <= 5 * draws.std(axis=0) / 4000**0.5 + 1e-12).all()
     if name == "lkj":
         assert stats.kstest(draws[:, 0, 1], stats.beta(2.75, 2.75, -1, 2).cdf).pvalue > 1e-5
     elif "multivariate_t" not in name:
-        variance = np.diag(reference.cov) if "normal" in name else np.diag(reference.cov()) if "multinomial" in name else reference.var()
+        variance = (
+            np.diag(reference.cov)
+            if "normal" in name
+            else np.diag(reference.cov())
+            if "multinomial" in name
+            else reference.var()
+        )
         squares = (draws - mean) ** 2
         assert (abs(squares.mean(axis=0) - variance) <= 5 * squares.std(axis=0) / 4000**0.5).all()
 

@@ -19,7 +19,9 @@ Y = np.array([0.3, -1.2, 0.8, 2.0])
 
 def ragged(p):
     rows = [[1, 2], [0.5], [3, -1, 2]]
-    return normal(p["m"]).sum() + sum(normal(row, p["m"][i] * np.arange(1, len(row) + 1)).sum() for i, row in enumerate(rows))
+    return normal(p["m"]).sum() + sum(
+        normal(row, p["m"][i] * np.arange(1, len(row) + 1)).sum() for i, row in enumerate(rows)
+    )
 
 
 def corner(p):
@@ -64,7 +66,10 @@ def latent_class(p):
     for group in groups:
         states = [(z, x) for z in (0, 1) for x in (0, 1)]
         total += logsumexp(
-            [np.log((0.7, 0.3)[z] * 0.5) + stats.bernoulli(expit(p["q"] * z + x)).logpmf(group).sum() for z, x in states]
+            [
+                np.log((0.7, 0.3)[z] * 0.5) + stats.bernoulli(expit(p["q"] * z + x)).logpmf(group).sum()
+                for z, x in states
+            ]
         )
     return total
 
@@ -92,12 +97,17 @@ def ordered(p):
 
 
 def tables(p):
-    counts = [stats.multinomial(n, q / q.sum()).logpmf(c) for n, q, c in ((3, p["f"][:2], [1, 2]), (4, p["f"], [0, 3, 1]))]
+    counts = [
+        stats.multinomial(n, q / q.sum()).logpmf(c) for n, q, c in ((3, p["f"][:2], [1, 2]), (4, p["f"], [0, 3, 1]))
+    ]
     return stats.gamma(2).logpdf(p["f"]).sum() + sum(counts) + normal(1, np.sort(p["f"])[1])
 
 
 def cube(p):
-    return normal(p["z3"]).sum() + normal(np.arange(6).reshape(3, 2), p["z3"][[1, 0, 1], :, 1] * p["z3"][..., 0].sum()).sum()
+    return (
+        normal(p["z3"]).sum()
+        + normal(np.arange(6).reshape(3, 2), p["z3"][[1, 0, 1], :, 1] * p["z3"][..., 0].sum()).sum()
+    )
 
 
 # name: (program, data, log density). The names differ from one to the next, so that they can share one model.
@@ -198,7 +208,9 @@ def check(names, backend):
     programs, datas, truths = zip(*(STRUCTURES[name] for name in names), strict=True)
     plan = plan_of("; ".join(programs), {key: value for data in datas for key, value in data.items()})
     points = run(plan.program, free=scattered(plan.program, 3, np.random.default_rng(0))).variables
-    expected = [sum(truth({name: values[row] for name, values in points.items()}) for truth in truths) for row in range(3)]
+    expected = [
+        sum(truth({name: values[row] for name, values in points.items()}) for truth in truths) for row in range(3)
+    ]
     np.testing.assert_allclose(log_density(plan, points, backend), expected, rtol=1e-10)
     return plan
 

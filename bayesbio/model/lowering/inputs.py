@@ -94,7 +94,9 @@ class InputTable:
     def _words(self, expr: Expr) -> list[str]:
         match expr:
             case Ref(name, indices):
-                return [self.constants.hints.get(name, name), *(str(i.value) for i in indices if isinstance(i, Const))]
+                subscripts = (self._words(index) if isinstance(index, Const | Ref) else [] for index in indices)
+                telling = [word for words in subscripts for word in words[:1] if not word.endswith("_index")]
+                return [self.constants.hints.get(name, name), *telling]
             case Index(name):
                 return [name]
             case Const(value):

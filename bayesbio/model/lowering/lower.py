@@ -31,7 +31,7 @@ from ..ir.expressions import (
     used_loops,
 )
 from ..ir.statements import Define, Distribution, Draw, Factor, Statement
-from ..tables.densities import family_of, log_density, support
+from ..tables.densities import FAMILIES, family_of, log_density, support
 from ..tables.functions import FUNCTIONS
 from .inputs import InputTable
 from .program import Allocate, Assign, Kind, Loops, Observe, Program, Repeat, Sample, Score, Simulate, Step, Store
@@ -68,6 +68,14 @@ class Lowering:
         counts = [argument for keyword, argument in distribution.arguments.items() if domains[keyword].integer]
         plain = not distribution.truncated and self.constants.is_data(*counts)
         return plain and self.native is not None and self.native(distribution, self.ranges)
+
+    def _native_of(self, function: str, arguments: list[Expr]) -> Distribution | None:
+        """The distribution whose density a rewrite has turned into a plain term, if the engine has it."""
+        family = FAMILIES.get(function.removesuffix("_log_density")) if function.endswith("_log_density") else None
+        if family is None or family.discrete:
+            return None
+        own = Distribution(family.name, dict(zip(family.parameters, arguments, strict=True)))
+        return own if self.is_native(own) else None
 
     def program(self, steps: Iterable[Step]) -> Program:
         return Program(self.table.inputs, self.shapes, tuple(steps))
@@ -143,6 +151,9 @@ class Lowering:
         name, loops = statement.target.name, statement.loops
         self.subject, self.stepwise = self.bound.declared_name(name), stepwise
         match statement:
+            case Factor(expr=Call(function, (value, *arguments))) if own := self._native_of(function, arguments):
+                lowered, spelt = self.expression(value, loops), own.map(lambda each: self.expression(each, loops))
+                self.out.append(Observe(f"{self.subject}_term", self.table.loops(loops), lowered, spelt))
             case Factor(expr=expr):
                 self._add(f"{self.subject}_term" if name in self.bound.shapes else name, expr, statement)
             case Define(expr=expr) if self._is_whole(statement):
@@ -267,7 +278,9 @@ class Lowering:
 
     def _call(self, expr: Call, scope: Loops) -> Expr:
         kinds: dict[int, Kind] = {1: "position", 2: "size"} if expr.function == "segment_sum" else {}
-        return call(expr.function, *(self._array_form(arg, scope, kinds.get(at, "real")) for at, arg in enumerate(expr.args)))
+        return call(
+            expr.function, *(self._array_form(arg, scope, kinds.get(at, "real")) for at, arg in enumerate(expr.args))
+        )
 
     def _hoist(self, expr: Call, scope: Loops) -> Ref:
         """Compute an array function once, over only the loops that it uses."""

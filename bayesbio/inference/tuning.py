@@ -1,0 +1,154 @@
+"""Chooses coordinates for a gradient sampler from the shape of the posterior near its mode."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..model.binding.bound import Bound, new_variable
+from ..model.binding.ranges import Ranges
+from ..model.evaluation.run import dimension, free_slices, run
+from ..model.inputs import Array
+from ..model.ir.statements import Define, Draw
+from ..model.lowering.lower import lower
+from ..model.lowering.program import Program
+from ..rewrites.coordinates import LOCATION_SCALE, non_centre, rotate
+from ..rewrites.pieces import flat_on_support, public_name
+from ..rewrites.prune import sampled_part
+from .mode import Climber
+from .start import Start
+
+type Points = dict[str, Array]  # constrained values of each parameter, with a row for each point
+
+FUNNEL_RISK = 0.01  # the posterior probability of a scale at which the prior says more about an effect than the data do
+LONGEST_CHAIN = 300  # of effects that depend on each other; non-centring them takes a recurrence
+WEAKEST_DIRECTION = 0.2  # a smaller eigenvalue of the curvature, scaled to a unit diagonal, is worth rotating away
+MAX_LOADINGS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Tuning:
+    bound: Bound
+    notes: tuple[str, ...] = ()
+    maps: tuple[Callable[[Points], Points], ...] = field(default=())
+
+    def forward(self, points: Points) -> Points:
+        """Points of the model that was tuned, in the new coordinates."""
+        for change in self.maps:
+            points = change(points)
+        return points
+
+
+def tune(bound: Bound, start: Start) -> Tuning:
+    tuning = Tuning(bound)
+    if start.metric is not None:  # which does the same, and more
+        return tuning
+    tuning = _non_centred(tuning, start)
+    return _rotated(tuning, start) if len(start.summits) == 1 else tuning
+
+
+def _location_and_scale(draw: Draw, bound: Bound, program: Program) -> Callable[[Points], tuple[Array, Array]]:
+    shapes: dict[str, tuple[int, ...]] = {}
+    probes = [
+        Define(
+            target=new_variable(keyword, draw.loops, bound.constants, shapes),
+            loops=draw.loops,
+            expr=draw.distribution.arguments[keyword],
+        )
+        for keyword in LOCATION_SCALE[draw.distribution.family]
+    ]
+    names = [step.name for step in program.parameters]
+    probing = lower(
+        bound.with_statements((*bound.statements, *probes), shapes).computing(shapes, known=names), known=names
+    )
+
+    def evaluate(points: Points) -> tuple[Array, Array]:
+        values = run(probing, {name: points[name] for name in names}).variables
+        return values[probes[0].target.name], values[probes[1].target.name]
+
+    return evaluate
+
+
+def _non_centred(tuning: Tuning, start: Start) -> Tuning:
+    """Non-centre the effects whose scale may well be too small for the data to tell them apart."""
+    bound, program, chosen = start.bound, start.program, {}
+    dependencies, (grid, weights) = bound.dependencies, start.scale_grid
+    chained = {number for group in dependencies.groups if dependencies.is_cyclic(group) for number in group}
+    for number, draw in enumerate(bound.statements):
+        if not isinstance(draw, Draw) or not bound.is_parameter(draw) or draw.distribution.truncated:
+            continue
+        keywords, count = LOCATION_SCALE.get(draw.distribution.family), bound.count(draw)
+        if keywords is None or count < 3 or (number in chained and count > LONGEST_CHAIN):
+            continue
+        scale = draw.distribution.arguments[keywords[1]]
+        if bound.constants.is_data(scale) or Ranges(bound).of(scale)[0] < 0:
+            continue
+        probe = _location_and_scale(draw, bound, program)
+        scales = probe(run(program, free=grid).variables)[1].reshape(len(grid), -1)
+        weak = np.quantile(scales**2 * _information(draw, start), 0.5, axis=1) < 1
+        if (weights * weak).sum(axis=1).max(initial=0) > FUNNEL_RISK:
+            chosen[draw.target.name] = draw, probe
+    if not chosen:
+        return tuning
+    changed, raw = non_centre(tuning.bound, chosen)
+
+    def forward(points: Points) -> Points:
+        standardised = {
+            raw[name]: (points[name] - (found := probe(points))[0]) / found[1] for name, (_, probe) in chosen.items()
+        }
+        return {name: values for name, values in points.items() if name not in raw} | standardised
+
+    names = ", ".join(dict.fromkeys(public_name(draw, bound) for draw, _ in chosen.values()))
+    return Tuning(changed, (f"Non-centred {names}, about which the data say little.",), (forward,))
+
+
+def _information(draw: Draw, start: Start) -> Array:
+    """The curvature of the log density in each element of an effect, without the effect's own prior."""
+    bound = start.bound
+    program = lower(
+        bound.with_statements(flat_on_support(draw, None, None) if s is draw else s for s in bound.statements)
+    )
+    theirs, ours, name = free_slices(start.program), free_slices(program), draw.target.name
+    point, moving = np.empty(dimension(program)), np.zeros(dimension(program), bool)
+    for each, part in ours.items():
+        point[part] = start.summits[0].point[theirs[each]]
+    moving[ours[name]] = True
+    return Climber(program, moving, most_dense=0).climb(point[None], iterations=1)[0].scale[ours[name]] ** -2.0
+
+
+def _rotated(tuning: Tuning, start: Start) -> Tuning:
+    """Make the unbounded coefficients uncorrelated with each other, and with the group effects."""
+    part = sampled_part(tuning.bound)
+    program = lower(part)
+    slices, old = free_slices(program), free_slices(start.program)
+    values = tuning.forward(start.constrained(start.summits[0].point[None]))
+    point, moving = np.empty(dimension(program)), np.zeros(dimension(program), bool)
+    for step in program.parameters:
+        unbounded = step.lower is None and step.upper is None and not step.constraint
+        point[slices[step.name]] = values[step.name].ravel() if unbounded else start.summits[0].point[old[step.name]]
+        moving[slices[step.name]] = unbounded and step.name not in start.held
+    climber = Climber(program, moving, most_dense=start.most_dense)
+    if not len(climber.dense) or len(climber.dense) * moving.sum() > MAX_LOADINGS:
+        return tuning
+    summit = climber.climb(point[None], iterations=3)[0]
+    if summit.directions is None or summit.weakest > WEAKEST_DIRECTION or not np.isfinite(summit.directions).all():
+        return tuning
+    dense, directions, centre = climber.dense, summit.directions, summit.point
+    own = {name: each for name, each in slices.items() if moving[each].all()}
+    loadings = {name: directions[each].reshape(*program.shape(name), -1) for name, each in own.items()}
+    centres = {name: centre[each].reshape(program.shape(name)) for name, each in own.items() if each.start in dense}
+    changed, z, bases = rotate(tuning.bound, centres, loadings)
+
+    def forward(points: Points) -> Points:
+        free = np.tile(centre, (len(next(iter(points.values()))), 1))
+        for name, each in own.items():
+            free[:, each] = points[name].reshape(len(free), -1)
+        rotated = np.linalg.solve(directions[dense], (free - centre)[:, dense].T).T
+        residuals = {
+            base: points[name] - np.moveaxis(loadings[name] @ rotated.T, -1, 0) for name, base in bases.items()
+        }
+        return {name: array for name, array in points.items() if name not in own} | residuals | {z: rotated}
+
+    draws = (s for s in part.statements if isinstance(s, Draw) and s.target.name in centres)
+    note = f"Decorrelated {', '.join(dict.fromkeys(public_name(draw, part).removesuffix('_raw') for draw in draws))}."
+    return replace(tuning, bound=changed, notes=(*tuning.notes, note), maps=(*tuning.maps, forward))

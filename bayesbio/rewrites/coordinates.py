@@ -1,0 +1,77 @@
+"""Changes of variable that make a posterior easier to explore. Whether one helps is judged in `inference/tuning.py`."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ..model.binding.bound import Bound, new_variable
+from ..model.inputs import Array
+from ..model.ir.expressions import ONE, ZERO, Index, Over
+from ..model.ir.statements import Define, Distribution, Draw, Factor, Statement
+from ..model.tables.densities import log_density
+from ..model.tables.functions import total
+from .units import unused_index
+
+# The keywords of the location and the scale.
+LOCATION_SCALE = {"Normal": ("mean", "sd")} | dict.fromkeys(("StudentT", "Laplace", "Logistic"), ("location", "scale"))
+
+
+def non_centre(bound: Bound, names: Collection[str]) -> tuple[Bound, dict[str, str]]:
+    """Sample `effect_raw` at location 0 and scale 1, and define the effect from it. Also returns the new names."""
+    statements, shapes, raw_names = list[Statement](), dict[str, tuple[int, ...]](), {}
+    for s in bound.statements:
+        if not (isinstance(s, Draw) and s.target.name in names):
+            statements.append(s)
+            continue
+        (location, scale), arguments = LOCATION_SCALE[s.distribution.family], s.distribution.arguments
+        raw = new_variable(f"{s.target.name}_raw", s.loops, bound.constants, shapes)
+        raw_names[s.target.name] = raw.name
+        statements += [
+            replace(
+                s,
+                target=raw,
+                distribution=Distribution(s.distribution.family, {**arguments, location: ZERO, scale: ONE}),
+            ),
+            Define(target=s.target, loops=s.loops, expr=arguments[location] + arguments[scale] * raw, place=s.place),
+        ]
+    return bound.with_statements(statements, shapes), raw_names
+
+
+def rotate(
+    bound: Bound, centres: Mapping[str, Array], loadings: Mapping[str, Array]
+) -> tuple[Bound, str, dict[str, str]]:
+    """Sample one new vector `z`, with each unbounded parameter in `loadings` defined as a base plus `loading @ z`.
+
+    The base is the constant in `centres` if there is one, and otherwise a new parameter of the same shape.
+    Also returns the name of `z`, and those of the new bases.
+    """
+    constants, shapes, bases = bound.constants, dict[str, tuple[int, ...]](), {}
+    axis = constants.loop(
+        unused_index("direction", bound).name, next(iter(loadings.values())).shape[-1], "n_directions"
+    )
+    z = new_variable("rotated", (axis,), constants, shapes)
+    statements: list[Statement] = [Draw(target=z, loops=(axis,), distribution=Distribution("Flat"))]
+    for s in bound.statements:
+        if not (isinstance(s, Draw) and (name := s.target.name) in loadings):
+            statements.append(s)
+            continue
+        loops = s.loops + s.event
+        if name in centres:
+            base = constants.add(f"{name}_centre", centres[name], *s.target.indices)
+        else:
+            base = new_variable(f"{name}_residual", loops, constants, shapes)
+            bases[name] = base.name
+            statements.append(Draw(target=base, loops=loops, distribution=Distribution("Flat")))
+        loading = constants.add(f"{name}_loading", np.asarray(loadings[name]), *s.target.indices, Index(axis.index))
+        statements += [
+            Define(target=s.target, loops=loops, expr=base + total(Over((axis,), loading * z))),
+            Factor(
+                target=s.target,
+                loops=s.loops,
+                expr=log_density(s.distribution, s.value),
+                likelihood=False,
+                place=s.place,
+            ),
+        ]
+    return bound.with_statements(statements, shapes), z.name, bases

@@ -13,6 +13,7 @@ from .errors import EngineUnavailable, InputError
 from .inference import cache, fitting
 from .inference.backends import backend_names, engine_names, find_backend, find_engine
 from .inference.comparison import fit_all
+from .inference.inits import read_inits
 from .inference.plan import Plan
 from .inference.settings import Request, cores
 from .registry.case import Case, Data
@@ -24,6 +25,8 @@ from .results import Comparison, Fit
 if TYPE_CHECKING:
     from .data import Source
 
+type InitsLike = Source | list[Source] | tuple[Source, ...]  # initial values: one source, or one for each chain
+
 
 class DataArguments(TypedDict, total=False):
     """Every call that takes a model takes these."""
@@ -34,10 +37,11 @@ class DataArguments(TypedDict, total=False):
     book_data: str | os.PathLike[str] | None
 
 
-def plan(model: ModelLike, prior: PriorLike | None, rewrite: bool, data: DataArguments) -> Plan:
+def plan(model: ModelLike, prior: PriorLike | None, rewrite: bool, data: DataArguments, inits: InitsLike = ()) -> Plan:
     if extra := data.keys() - DataArguments.__optional_keys__:
         raise TypeError(f"unexpected keyword argument '{min(extra)}'")
-    return Plan(subject_of(model).problem(prior, DataOptions(**data)), rewrite)
+    problem = subject_of(model).problem(prior, DataOptions(**data))
+    return Plan(problem, rewrite, read_inits(inits if isinstance(inits, list | tuple) else [inits], problem.bound))
 
 
 def fit(
@@ -51,12 +55,13 @@ def fit(
     warmup: int | None = None,
     level: float = 0.95,
     rewrite: bool = True,
+    inits: InitsLike = (),
     monitor: Sequence[str] = (),
     progress: bool = True,
     **data: Unpack[DataArguments],
 ) -> Fit:
     """Fit a case, a model file or a `Model`. Check `converged` on the result."""
-    request, own = Request(seed, chains, draws, warmup, level, rewrite), plan(model, prior, rewrite, data)
+    request, own = Request(seed, chains, draws, warmup, level, rewrite), plan(model, prior, rewrite, data, inits)
     chosen = fitting.choose_backend(backend, own)
     return Fit.of(fitting.fit(own, chosen, request, progress_display(progress), _listed(monitor)))
 
@@ -71,13 +76,14 @@ def compare(
     warmup: int | None = None,
     level: float = 0.95,
     rewrite: bool = True,
+    inits: InitsLike = (),
     monitor: Sequence[str] = (),
     progress: bool = True,
     **data: Unpack[DataArguments],
 ) -> Comparison:
     """Fit each model under each prior with each of `backends`, or with every backend that applies."""
     request = Request(seed, chains, draws, warmup, level, rewrite)
-    plans = [plan(model, prior, rewrite, data) for model in models for prior in _listed(priors) or [None]]
+    plans = [plan(model, prior, rewrite, data, inits) for model in models for prior in _listed(priors) or [None]]
     fits, skipped = fit_all(plans, _listed(backends), request, progress_display(progress), _listed(monitor))
     return Comparison(tuple(map(Fit.of, fits)), tuple(skipped))
 

@@ -24,7 +24,9 @@ def fit_and_print(
     level = presenter.level or Request.level
     request = Request(sampling.seed, sampling.chains, sampling.draws, sampling.warmup, level, not sampling.no_rewrite)
     plans = [
-        api.plan(model, prior, request.rewrite, data.arguments) for model in dict.fromkeys(models) for prior in priors
+        api.plan(model, prior, request.rewrite, data.arguments, list(sampling.inits))
+        for model in dict.fromkeys(models)
+        for prior in priors
     ]
     presenter.check([plan.problem for plan in plans])
     for line in dict.fromkeys(line for plan in plans for line in (plan.problem.data.read, *plan.problem.data.notes)):

@@ -47,6 +47,9 @@ class Sampling:
     chains: Annotated[int, Parameter(help="The number of chains (4).")] = 4
     draws: Annotated[int | None, Parameter(help="Draws in each chain (as many as are needed).")] = None
     warmup: Annotated[int | None, Parameter(help="Warm-up iterations in each chain (as many as are needed).")] = None
+    inits: Annotated[list[str], Parameter(help="A file of initial values. Give one for each chain.")] = field(
+        default_factory=list
+    )
     no_rewrite: Annotated[bool, Parameter(help="Sample the model as declared, wherever an engine can.")] = False
     no_install: NoInstall = False
 

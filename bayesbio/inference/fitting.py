@@ -93,7 +93,7 @@ class _Fitting:
             return self._posterior(
                 settings, self._checked(self.backend.run(self.plan, settings, self.progress), settings.draws)
             )
-        if not self.plan.program.parameters:
+        if not self.plan.suits_engines:
             return self._posterior(settings, Samples({}, {}, "independent draws: nothing is left for a sampler to do"))
         engine.prepare()
         settings, restarts = self._tuned(settings), 0
@@ -123,12 +123,13 @@ class _Fitting:
 
     def _tuned(self, settings: Settings) -> Settings:
         plan, request = self.plan, self.request
-        if request.rewrite and not plan.inits:
+        if request.rewrite:
             frozen = plan.start.metric is not None
-            settings = replace(settings, warmup=SHORT_WARMUP if frozen else TUNED_WARMUP, use_curvature=frozen)
+            warmup = Settings.warmup if plan.inits else SHORT_WARMUP if frozen else TUNED_WARMUP
+            settings = replace(settings, warmup=warmup, use_curvature=frozen)
             if request.draws is None and frozen and cost(plan.program) > COSTLY:
                 settings = replace(settings, draws=min(FEWEST_DRAWS, settings.draws))
-        if request.rewrite and plan.start.held:
+        if request.rewrite and plan.start.has_funnel:
             settings = replace(
                 settings, target_accept=0.9
             )  # cheaper than finding out, by divergences, that it is needed
@@ -144,9 +145,10 @@ class _Fitting:
     def _more_careful(self, settings: Settings, samples: Samples, least: float) -> Settings | None:
         divergences, changed, changes = int(samples.stats["diverging"].sum()), settings, []
         warmup = Settings.warmup if self.request.warmup is None else self.request.warmup
-        if (settings.use_curvature or settings.warmup < warmup) and (
-            divergences or least < 0.02 * settings.chains * settings.draws
-        ):
+        stuck = least < 0.02 * settings.chains * settings.draws
+        # A few divergences more often call for a smaller step than for another metric.
+        keep_metric = settings.use_curvature and not stuck and settings.target_accept == Settings.target_accept
+        if (settings.use_curvature or settings.warmup < warmup) and (divergences or stuck) and not keep_metric:
             changed = replace(changed, use_curvature=False, warmup=warmup)
             changes.append("a full warm-up")
         if divergences:

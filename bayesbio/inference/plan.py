@@ -40,11 +40,18 @@ class Plan:
         return tune(self.rewritten, self.start)
 
     @cached_property
+    def suits_engines(self) -> bool:
+        """Whether there is anything to sample. What no gradient sampler could be trusted with is refused."""
+        if self.program.parameters:
+            self.start.check_possible()
+            refuse_jumps(self.sampled, self.program, self.start)
+        return bool(self.program.parameters)
+
+    @cached_property
     def for_engines(self) -> "Plan":
-        """In the coordinates that suit a gradient sampler. A model that suits none is refused."""
-        if self.untuned is not None or not self.program.parameters:
+        """In the coordinates that suit a gradient sampler."""
+        if self.untuned is not None or not self.suits_engines:
             return self
-        refuse_jumps(self.sampled, self.program, self.start)
         return replace(self, untuned=self) if self.optional_rewrites and self.tuning.notes else self
 
     @property

@@ -25,6 +25,7 @@ LOCATIONS = ("mean", "meanlog", "location")
 MAX_DENSE = 120
 SCAN_OFFSETS = ((-9, -5, -2, 0, 2, 5, 9), (-1.2, -0.6, -0.25, 0.25, 0.6, 1.2))
 SCAN_BUDGET = 2_000_000  # elements in one Hessian evaluation times the coordinates to scan
+WIDE_SCALE = 0.25  # the posterior SD of the log of a scale
 SEARCHES = 6
 SEARCH_BUDGET = 300_000  # elements in one Hessian evaluation, above which a single search must do
 NEGLIGIBLE = 12.0  # a mode this much lower, in log density, is left out
@@ -73,9 +74,12 @@ class Start:
 
     @cached_property
     def _first(self) -> Array:
-        if not len(points := scattered(self.program, 1, np.random.default_rng(0), spread=0.1)):
-            self._refuse()
-        return points
+        self.check_possible()
+        return self._possible
+
+    @cached_property
+    def _possible(self) -> Array:
+        return scattered(self.program, 1, np.random.default_rng(0), spread=0.1)
 
     @cached_property
     def _scan(self) -> tuple[Summit, list[Summit], list[Array]]:
@@ -131,6 +135,11 @@ class Start:
                 distinct.append(summit)
         return distinct
 
+    @property
+    def has_funnel(self) -> bool:
+        """Whether some group scale is so uncertain that no one step size suits the whole posterior."""
+        return bool((self.summits[0].scale[~self.moving] > WIDE_SCALE).any())
+
     def _same(self, summit: Summit, other: Summit) -> bool:
         return bool(log_density(self.program, (summit.point + other.point)[None] / 2)[0] > summit.height - 0.5)
 
@@ -173,8 +182,10 @@ class Start:
         values = run(self.program, free=free).variables
         return {step.name: values[step.name] for step in self.program.parameters}
 
-    def _refuse(self) -> None:
-        """Name the term that is impossible most often."""
+    def check_possible(self) -> None:
+        """If the density is zero everywhere, name the term that is impossible most often."""
+        if len(self._possible):
+            return
         terms = run(self.program, free=np.random.default_rng(0).uniform(-2, 2, (16, dimension(self.program)))).terms
         source, failures = max(
             ((s, (~np.isfinite(values)).sum(axis=0).ravel()) for s, values in terms), key=lambda pair: pair[1].max()

@@ -12,15 +12,17 @@ from ..model.inputs import Array
 from ..model.ir.statements import Define, Draw
 from ..model.lowering.lower import lower
 from ..model.lowering.program import Program
-from ..rewrites.coordinates import LOCATION_SCALE, non_centre, rotate
+from ..rewrites.coordinates import LOCATION_SCALE, Centring, non_centre, rotate
 from ..rewrites.pieces import flat_on_support, public_name
 from ..rewrites.prune import sampled_part
 from .mode import Climber
 from .start import Start
 
 type Points = dict[str, Array]  # constrained values of each parameter, with a row for each point
+type Probe = Callable[[Points], tuple[Array, Array]]
 
 FUNNEL_RISK = 0.01  # the posterior probability of a scale at which the prior says more about an effect than the data do
+WELL_INFORMED = 10  # effects of which the data say this much more than the prior stay centred
 LONGEST_CHAIN = 300  # of effects that depend on each other; non-centring them takes a recurrence
 WEAKEST_DIRECTION = 0.2  # a smaller eigenvalue of the curvature, scaled to a unit diagonal, is worth rotating away
 MAX_LOADINGS = 2_000_000
@@ -47,7 +49,7 @@ def tune(bound: Bound, start: Start) -> Tuning:
     return _rotated(tuning, start) if len(start.summits) == 1 else tuning
 
 
-def _location_and_scale(draw: Draw, bound: Bound, program: Program) -> Callable[[Points], tuple[Array, Array]]:
+def _location_and_scale(draw: Draw, bound: Bound, program: Program) -> Probe:
     shapes: dict[str, tuple[int, ...]] = {}
     probes = [
         Define(
@@ -71,7 +73,8 @@ def _location_and_scale(draw: Draw, bound: Bound, program: Program) -> Callable[
 
 def _non_centred(tuning: Tuning, start: Start) -> Tuning:
     """Non-centre the effects whose scale may well be too small for the data to tell them apart."""
-    bound, program, chosen = start.bound, start.program, {}
+    bound, program = start.bound, start.program
+    chosen: dict[str, tuple[Draw, Probe, Centring | None]] = {}
     dependencies, (grid, weights) = bound.dependencies, start.scale_grid
     chained = {number for group in dependencies.groups if dependencies.is_cyclic(group) for number in group}
     for number, draw in enumerate(bound.statements):
@@ -84,22 +87,30 @@ def _non_centred(tuning: Tuning, start: Start) -> Tuning:
         if bound.constants.is_data(scale) or Ranges(bound).of(scale)[0] < 0:
             continue
         probe = _location_and_scale(draw, bound, program)
-        scales = probe(run(program, free=grid).variables)[1].reshape(len(grid), -1)
-        weak = np.quantile(scales**2 * _information(draw, start), 0.5, axis=1) < 1
-        if (weights * weak).sum(axis=1).max(initial=0) > FUNNEL_RISK:
-            chosen[draw.target.name] = draw, probe
+        information, shape = _information(draw, start), bound.shapes[draw.target.name]
+        scales = probe(start.constrained(np.vstack([start.summits[0].point, grid])))[1].reshape(len(grid) + 1, -1)
+        ratios = scales**2 * information  # of what the data say of each effect to what its prior says
+        if (weights * (np.median(ratios[1:], axis=1) < 1)).sum(axis=1).max() > FUNNEL_RISK:
+            chosen[draw.target.name] = draw, probe, None
+        elif np.median(ratios[0]) < WELL_INFORMED and number not in chained:
+            centring = Centring((ratios[0] / (1 + ratios[0])).reshape(shape), scales[0].reshape(shape))
+            chosen[draw.target.name] = draw, probe, centring
     if not chosen:
         return tuning
-    changed, raw = non_centre(tuning.bound, chosen)
+    changed, raw = non_centre(tuning.bound, {name: centring for name, (*_, centring) in chosen.items()})
 
     def forward(points: Points) -> Points:
-        standardised = {
-            raw[name]: (points[name] - (found := probe(points))[0]) / found[1] for name, (_, probe) in chosen.items()
-        }
-        return {name: values for name, values in points.items() if name not in raw} | standardised
+        moved = {name: values for name, values in points.items() if name not in raw}
+        for name, (_, probe, centring) in chosen.items():
+            (location, scale), own = probe(points), centring or Centring(np.zeros(()), np.ones(()))
+            moved[raw[name]] = own.weights * location + (points[name] - location) * (scale / own.scales) ** (own.weights - 1)
+        return moved
 
-    names = ", ".join(dict.fromkeys(public_name(draw, bound) for draw, _ in chosen.values()))
-    return Tuning(changed, (f"Non-centred {names}, about which the data say little.",), (forward,))
+    notes = (
+        f"Non-centred {public_name(draw, bound)}, " + ("each element as far as its data are weak." if centring else "about which the data say little.")
+        for draw, _, centring in chosen.values()
+    )
+    return Tuning(changed, tuple(dict.fromkeys(notes)), (forward,))
 
 
 def _information(draw: Draw, start: Start) -> Array:

@@ -1,39 +1,54 @@
 """Changes of variable that make a posterior easier to explore. Whether one helps is judged in `inference/tuning.py`."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..model.binding.bound import Bound, new_variable
 from ..model.inputs import Array
-from ..model.ir.expressions import ONE, ZERO, Index, Over
+from ..model.ir.expressions import ONE, ZERO, Expr, Index, Over
 from ..model.ir.statements import Define, Distribution, Draw, Factor, Statement
 from ..model.tables.densities import log_density
-from ..model.tables.functions import total
+from ..model.tables.functions import exp, log, total
 from .units import unused_index
 
 # The keywords of the location and the scale.
 LOCATION_SCALE = {"Normal": ("mean", "sd")} | dict.fromkeys(("StudentT", "Laplace", "Logistic"), ("location", "scale"))
 
 
-def non_centre(bound: Bound, names: Collection[str]) -> tuple[Bound, dict[str, str]]:
-    """Sample `effect_raw` at location 0 and scale 1, and define the effect from it. Also returns the new names."""
+@dataclass(frozen=True)
+class Centring:
+    """How far each element of an effect stays centred, from 0 to 1, and the typical value of its scale."""
+
+    weights: Array
+    scales: Array
+
+
+def non_centre(bound: Bound, effects: Mapping[str, Centring | None]) -> tuple[Bound, dict[str, str]]:
+    """Sample `effect_raw` and define the effect from it. Also returns the new names.
+
+    With no `Centring`, the raw effect has location 0 and scale 1. With one, it keeps the share `weights` of its
+    location, and that power of its scale (Gorinova, Moore and Hoffman 2020).
+    """
     statements, shapes, raw_names = list[Statement](), dict[str, tuple[int, ...]](), {}
     for s in bound.statements:
-        if not (isinstance(s, Draw) and s.target.name in names):
+        if not (isinstance(s, Draw) and (name := s.target.name) in effects):
             statements.append(s)
             continue
-        (location, scale), arguments = LOCATION_SCALE[s.distribution.family], s.distribution.arguments
-        raw = new_variable(f"{s.target.name}_raw", s.loops, bound.constants, shapes)
-        raw_names[s.target.name] = raw.name
+        keywords, raw = LOCATION_SCALE[s.distribution.family], new_variable(f"{name}_raw", s.loops, bound.constants, shapes)
+        location, scale = (s.distribution.arguments[keyword] for keyword in keywords)
+        kept: tuple[Expr, Expr] = (ZERO, ONE)
+        if (centring := effects[name]) is not None:
+            weight = bound.constants.add(f"{name}_centring", centring.weights, *s.target.indices)
+            typical = bound.constants.add(f"{name}_typical_scale", centring.scales, *s.target.indices)
+            own = new_variable(f"{name}_raw_scale", s.loops, bound.constants, shapes)
+            statements.append(Define(target=own, loops=s.loops, expr=exp(weight * (log(scale) - log(typical)))))
+            kept, scale = (ZERO if location == ZERO else weight * location, typical * own), scale / own / typical
+        raw_names[name], arguments = raw.name, {**s.distribution.arguments, **dict(zip(keywords, kept, strict=True))}
         statements += [
-            replace(
-                s,
-                target=raw,
-                distribution=Distribution(s.distribution.family, {**arguments, location: ZERO, scale: ONE}),
-            ),
-            Define(target=s.target, loops=s.loops, expr=arguments[location] + arguments[scale] * raw, place=s.place),
+            replace(s, target=raw, distribution=Distribution(s.distribution.family, arguments)),
+            Define(target=s.target, loops=s.loops, expr=location + scale * (raw - kept[0]), place=s.place),
         ]
     return bound.with_statements(statements, shapes), raw_names
 

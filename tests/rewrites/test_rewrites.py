@@ -181,15 +181,17 @@ def mixed_model(seed, spread, rows, groups):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize(("spread", "non_centred"), [(0.0, True), (1.0, False)])
-def test_new_coordinates_keep_the_density(spread, non_centred, seed):
+@pytest.mark.parametrize(("spread", "wording"), [(0.0, "say little"), (0.28, "each element"), (1.0, None)])
+def test_new_coordinates_keep_the_density(spread, wording, seed):
     plan = mixed_model(seed, spread, 400, 40)
     tuned = plan.for_engines
-    assert any("Non-centred u" in note for note in tuned.rewrites) == non_centred
+    assert [wording in note for note in tuned.rewrites if "Non-centred u" in note] == ([True] if wording else [])
     assert any("Decorrelated a, b" in note for note in tuned.rewrites)
     old = plan.start.constrained(plan.start.summits[0].point + np.random.default_rng(seed).normal(0, 0.01, (4, 43)))
     new = run(tuned.program, plan.tuning.forward(old))
     for name, values in old.items():
         np.testing.assert_allclose(new.variables[name], values, atol=1e-9)
-    jacobian = 40 * np.log(old["s"]) * non_centred
+    moved = plan.tuning.forward(old | {"u": old["u"] + 1})
+    raw = "u_raw_residual" if wording else "u_residual"
+    jacobian = -np.log(moved[raw] - new.variables[raw]).sum(axis=1)
     np.testing.assert_allclose(new.log_density, run(plan.program, old).log_density + jacobian, rtol=1e-10)

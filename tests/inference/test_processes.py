@@ -1,0 +1,146 @@
+"""Workers, interruption and the cache, seen from outside."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import nbformat
+import psutil
+import pytest
+from nbclient import NotebookClient
+
+import bayesbio as bb
+from bayesbio.errors import EngineError
+from bayesbio.inference import cache
+
+COMMAND = [sys.executable, "-m", "bayesbio"]
+
+
+def wait_until(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+def alive(processes):
+    def running(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return [process for process in processes if running(process)]
+
+
+def busy(process, seconds):
+    """The descendants of `process`, once they have done so much work."""
+    try:
+        children = psutil.Process(process.pid).children(recursive=True)
+        return children if sum(child.cpu_times().user for child in children) > seconds else None
+    except psutil.NoSuchProcess:
+        return None
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.parametrize(("engine", "stop"), [("stan", "SIGINT"), ("pymc", "SIGINT"), ("numpyro", "SIGINT"), ("stan", "SIGKILL")])
+def test_an_interrupted_run_leaves_nothing_behind(engine, stop, tmp_path):
+    bb.fit("stroke", backend=engine, draws=4)  # so that it is sampling, not compiling, when it is stopped
+    arguments = ["run", "stroke", "--backend", engine, "--draws", "5000000", "--out", tmp_path / "fit.nc"]
+    process = subprocess.Popen([*COMMAND, *arguments], env=os.environ | {"TMPDIR": str(tmp_path)}, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    children = wait_until(lambda: busy(process, 0.8 if engine == "stan" else 3))
+    process.send_signal(getattr(signal, stop))
+    printed, said = process.communicate(timeout=30)
+    assert process.returncode in (130, -signal.SIGKILL)
+    assert not printed
+    assert b"Traceback" not in said
+    wait_until(lambda: not alive(children), 30)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_engines_follow_each_other_in_a_notebook_in_which_jax_has_run():
+    source = """
+import warnings, jax, jax.numpy as jnp
+warnings.filterwarnings("error", message=".*fork.*")
+jnp.ones(3).sum()
+import bayesbio as bb
+for engine in ("numpyro", "pymc", "stan", "numpyro"):
+    fit = bb.fit("stroke", backend=engine, seed=1)
+    assert fit.converged and fit["theta"].dtype == "float64" and len(set(fit["theta"][:, -1])) == 4
+assert not jax.config.jax_enable_x64
+"""
+    notebook, shown = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)]), []
+
+    class Watching(NotebookClient):
+        def process_message(self, message, *rest):
+            shown.append(message["content"].get("data", {}).get("text/html", ""))
+            return super().process_message(message, *rest)
+
+    Watching(notebook, timeout=600, kernel_name="python3").execute()
+    assert any("<progress value" in text and "pymc" in text for text in shown)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_a_terminal_shows_a_progress_bar():
+    import pty
+
+    ours, theirs = pty.openpty()
+    command = [*COMMAND, "run", "stroke", "--backend", "stan", "--draws", "30000"]
+    process, shown = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=os.environ | {"TERM": "xterm"}), b""
+    os.close(theirs)
+    with pytest.raises(OSError):
+        while True:
+            shown += os.read(ours, 65536) or os.read(-1, 1)
+    assert process.wait() == 0
+    assert b"stan: sampling" in shown
+
+
+def test_without_cmdstan_the_rest_goes_on(tmp_path):
+    environment = {name: value for name, value in os.environ.items() if name not in ("CMDSTAN", "CONDA_PREFIX")}
+    environment |= {"HOME": str(tmp_path), "BAYESBIO_CACHE": str(tmp_path / "cache")}
+
+    def bayesbio(*arguments):
+        return subprocess.run([*COMMAND, *arguments], env=environment, capture_output=True, text=True)
+
+    refused = bayesbio("run", "stroke", "--backend", "stan", "--no-install")
+    assert refused.returncode == 1
+    assert "set CMDSTAN" in refused.stderr
+    assert "Traceback" not in refused.stderr
+    assert "binomial_lpmf" in bayesbio("code", "stroke", "--backend", "stan").stdout
+    compared = bayesbio("compare", "stroke", "--no-install", "--seed", "1")
+    assert compared.returncode == 0
+    assert "numpyro" in compared.stdout
+    assert "installing it is forbidden" in compared.stderr + compared.stdout
+    assert not (tmp_path / "cache/cmdstan").exists()
+
+
+def test_a_cache_entry_is_built_once_and_appears_whole(tmp_path, monkeypatch):
+    monkeypatch.setenv("BAYESBIO_CACHE", str(tmp_path))
+    builds = []
+
+    def slowly(path):
+        builds.append(path.write_text("half"))
+        time.sleep(0.1)
+        path.write_text("whole")
+
+    def interrupted(path):
+        path.write_text("half")
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cache.built("kind", "key", interrupted)
+    assert cache.entries("kind") == []
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda _: cache.built("kind", "key", slowly).read_text(), range(4))) == ["whole"] * 4
+    assert len(builds) == 1
+
+
+def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("BAYESBIO_CACHE", str(tmp_path / "file"))
+    with pytest.raises(EngineError, match="Set BAYESBIO_CACHE"):
+        cache.built("kind", "key", lambda path: path.touch())

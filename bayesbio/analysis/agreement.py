@@ -13,7 +13,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..inference.posterior import Posterior
-from ..inference.summary import Row
 from ..model.inputs import Array
 from .monte_carlo import effective_size
 
@@ -24,7 +23,7 @@ LEAST_SIZE = 100  # with fewer effective draws, a Monte Carlo error is itself to
 HEAVY_KURTOSIS = 10  # just above an exponential distribution's
 LIKELY_VALUES = 8  # of an integer quantity, whose probabilities are compared
 GAPS_KEPT = 5
-QUANTILES = {"lower": 0.025, "median": 0.5, "upper": 0.975}
+QUANTILES = np.array([0.025, 0.5, 0.975])
 
 
 @dataclass(frozen=True)
@@ -99,12 +98,11 @@ def judge_agreement(fits: Sequence[Posterior]) -> Agreement:
         return Agreement()
     reference = next((place for place, fit in enumerate(fits) if fit.exact.marginals), None)
     pairs = [pair for pair in combinations(range(len(fits)), 2) if reference is None or reference in pair]
-    exact_rows = [fit.exact.rows(QUANTILES["upper"] - QUANTILES["lower"]) for fit in fits]
     tests, noise = list[_Test](), dict[str, float]()
     for key, draws in _shared_elements(fits):
         if _same_constant(draws):
             continue
-        sides = [_Side(fit, key, own, rows.get(key)) for fit, own, rows in zip(fits, draws, exact_rows, strict=True)]
+        sides = [_Side(fit, key, own) for fit, own in zip(fits, draws, strict=True)]
         usable = [(a, b) for a, b in pairs if min(sides[a].size, sides[b].size) >= LEAST_SIZE]
         noise[key] = max(math.sqrt(1 / sides[a].mean_size + 1 / sides[b].mean_size) for a, b in pairs)
         if len(usable) < len(pairs):
@@ -146,9 +144,8 @@ def _same_constant(draws: Sequence[Array]) -> bool:
 class _Side:
     """One fit's knowledge of one element."""
 
-    def __init__(self, fit: Posterior, key: str, draws: Array, exact_row: Row | None) -> None:
-        row, self.draws, self.exact_row = fit.table[key], draws, exact_row
-        self.marginal = fit.exact.marginals.get(key) if exact_row else None
+    def __init__(self, fit: Posterior, key: str, draws: Array) -> None:
+        row, self.draws, self.marginal = fit.table[key], draws, fit.exact.marginals.get(key)
         self.integer = "mode" in row
         self.size = self.mean_size = math.inf if self.marginal else float(len(draws))
         if not self.marginal and (sd := row["sd"]) and (mcse := row["mcse_mean"]):
@@ -169,15 +166,14 @@ class _Side:
             value, variance = float(series.mean()), float(series.var())
         else:
             value, variance = np.count_nonzero(series) / len(series), 0.0
-        if not self.marginal or not self.exact_row:
+        if not self.marginal:
             return _Estimate(value, variance, self.mean_size if figure.kind == "mean" else self.size)
         if figure.kind in ("mean", "SD"):
             value = self.marginal.mean if figure.kind == "mean" else self.marginal.sd**2
         elif self.marginal.discrete:
             value = float(self.marginal.density[figure.series(self.marginal.values)].sum())
         else:
-            known = (p for name, p in QUANTILES.items() if self.exact_row[name] == figure.at)
-            value = next(known, float(np.interp(figure.at, self.marginal.values, self.marginal.cdf)))
+            value = float(self.marginal.below(np.array([figure.at]))[0])
         return _Estimate(value, variance, math.inf)
 
 
@@ -185,10 +181,9 @@ def _figures(sides: Sequence[_Side]) -> list[_Figure]:
     """A quantile is compared through the share of each fit's draws below it, which holds under any tail."""
     pooled = np.sort(np.concatenate([side.draws for side in sides]))
     pooled = pooled[: np.searchsorted(pooled, np.nan)]
-    cuts = [float(pooled[int(p * (len(pooled) - 1))]) for p in QUANTILES.values()]
-    if row := next((side.exact_row for side in sides if side.marginal), None):
-        cuts = [float(cut) for name in QUANTILES if (cut := row[name]) is not None]
-    figures = [_Figure("at most", cut) for cut in dict.fromkeys(cuts)]
+    exact = next((side.marginal for side in sides if side.marginal), None)
+    cuts = exact.quantile(QUANTILES) if exact else pooled[(QUANTILES * (len(pooled) - 1)).astype(int)]
+    figures = [_Figure("at most", cut) for cut in np.unique(cuts).astype(float).tolist()]
     if integer := all(side.integer for side in sides):
         values, counts = np.unique(pooled, return_counts=True)
         figures += [_Figure("exactly", float(value)) for value in values[np.argsort(-counts)[:LIKELY_VALUES]]]

@@ -16,7 +16,7 @@ def rank_histograms(draws: Array) -> Array:
     ranks = np.empty(flat.size, int)
     ranks[np.lexsort((np.random.default_rng(0).random(flat.size), flat))] = np.arange(flat.size)
     bands = ranks.reshape(draws.shape) * RANK_BINS // flat.size
-    return np.array([np.bincount(chain, minlength=RANK_BINS) for chain in bands]) * RANK_BINS / draws.shape[1]
+    return np.array([np.bincount(chain, minlength=RANK_BINS) * RANK_BINS / len(chain) for chain in bands])
 
 
 def autocorrelations(draws: Array) -> Array:

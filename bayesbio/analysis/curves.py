@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,7 +28,6 @@ class Curve:
     x: Array
     y: Array
     bar_width: int = 0  # for an integer quantity, `y` is the probability of each of the values in a bar this wide
-    normalised: bool = True  # otherwise it has been scaled to unit area over `x`
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,65 +71,80 @@ def curve_of_draws(draws: Array, *, integer: bool, within: tuple[float, float] |
 def posterior_curve(fit: Posterior, key: str) -> Curve | None:
     if (marginal := fit.exact.marginals.get(key)) is None:
         return curve_of_draws(fit.element(key).ravel(), integer="mode" in fit.table[key])
-    places = np.searchsorted(marginal.cdf, (TAIL, 0.25, 0.75, 1 - TAIL)).clip(max=len(marginal.values) - 1)
-    low, high = _window(*marginal.values[places])
+    low, high = _window(*marginal.quantile(np.array([TAIL, 0.25, 0.75, 1 - TAIL])))
     if marginal.discrete:
         kept = (marginal.values >= low) & (marginal.values <= high)
         return _bars(marginal.values[kept], marginal.density[kept])
-    x = np.linspace(low, high, POINTS)
-    return Curve(x, np.interp(x, marginal.values, marginal.density))
+    edges = np.linspace(low, high, POINTS + 1)  # the mean density in each step is finite even beside a pole
+    return Curve((edges[1:] + edges[:-1]) / 2, np.diff(marginal.below(edges)) / np.diff(edges))
 
 
-def updating(fit: Posterior, key: str, prior_draws: Callable[[], Array | None]) -> Updating | None:
-    """With one parameter the likelihood is evaluated. With more, it is the posterior over the prior, which is the
-    likelihood averaged over the others' priors, and is known only where the posterior has mass."""
-    if (posterior := posterior_curve(fit, key)) is None:
-        return None
-    bound = fit.problem.bound
-    name, column = find_element(bound, key)
-    low, high, integer = posterior.x[0], posterior.x[-1], bool(posterior.bar_width)
-    if (prior := fixed_prior(bound, name, int(shown_elements(bound, name)[column]))) is None:
-        within = (low - (high - low), high + (high - low))
-        drawn = None if (draws := prior_draws()) is None else curve_of_draws(draws, integer=integer, within=within)
-        return Updating(drawn, None, posterior)
+class Learning:
+    """How one fit got from the prior of one element to its posterior.
 
-    def log_prior(x: Array) -> Array:
-        return log_prior_density(bound, prior, x)
+    With one parameter the likelihood is evaluated. With more, it is the posterior over the prior, which is the
+    likelihood averaged over the others' priors, and is known only where the posterior has mass.
+    """
 
-    def log_likelihood(x: Array) -> Array:
-        total = total_log_density(Draws(bound, {name: x[:, None]}, len(x)), likelihood=True)
+    def __init__(self, fit: Posterior, key: str, posterior: Curve, prior_draws: Callable[[], Array | None]) -> None:
+        self.bound, self.posterior, self.prior_draws = fit.problem.bound, posterior, prior_draws
+        self.name, column = find_element(self.bound, key)
+        self.prior = fixed_prior(self.bound, self.name, int(shown_elements(self.bound, self.name)[column]))
+        self.integer, self.exact = bool(posterior.bar_width), key in fit.exact.marginals
+        affordable = observation_count(self.bound) * 100 <= MOST_TERMS
+        self.alone = sum(map(len, fit.draws.random.values())) == 1 and affordable
+
+    def _log_likelihood(self, x: Array) -> Array:
+        total = total_log_density(Draws(self.bound, {self.name: x[:, None]}, len(x)), likelihood=True)
         return np.nan_to_num(total, nan=-np.inf, neginf=-np.inf)
 
-    alone = sum(map(len, fit.draws.random.values())) == 1 and observation_count(bound) * 100 <= MOST_TERMS
-    search = (low + high) / 2 + (high - low) / 7 * np.sinh(np.linspace(-6, 6, 81))
-    search = np.round(search) if integer else search
-    for log_density in (log_prior, log_likelihood) if alone else (log_prior,):
-        low, high = _widened(low, high, search, log_density(search), posterior.x[-1] - posterior.x[0])
-    x = np.linspace(low, high, POINTS)
-    x = np.unique(np.round(x)) if integer else x
-    x = x[np.isfinite(log_prior(x))]
-    if len(x) < 2:
-        return Updating(None, None, posterior)
-    if alone:
-        likelihood = _scaled(x, log_likelihood(x), integer)
-    else:
-        trusted = posterior.y > (0 if integer or key in fit.exact.marginals else 0.05 * posterior.y.max())
-        at = np.round(posterior.x[trusted]) if integer else posterior.x[trusted]
-        with np.errstate(divide="ignore"):
-            likelihood = _scaled(at, np.log(posterior.y[trusted]) - log_prior(at), integer)
-    shown = Curve(x, np.exp(log_prior(x)), int(integer)) if is_proper(prior) else _scaled(x, log_prior(x), integer)
-    return Updating(shown, likelihood, posterior)
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The posterior's range, widened for the prior and the likelihood unless they would dwarf it."""
+        low, high = self.posterior.x[0], self.posterior.x[-1]
+        width = high - low
+        ends = [low - width / 6, high + width / 6]
+        if self.prior is not None:
+            x = (low + high) / 2 + width / 7 * np.sinh(np.linspace(-6, 6, 81))
+            x = np.unique(np.round(x)) if self.integer else x
+            log_prior = log_prior_density(self.bound, self.prior, x)
+            ends += _bulk(x, log_prior, width)
+            if self.alone and (possible := np.isfinite(log_prior)).any():
+                ends += _bulk(x[possible], self._log_likelihood(x[possible]), width)
+        return min(ends), max(ends)
+
+    def curves(self, span: tuple[float, float]) -> Updating:
+        """Over a span that holds this one's own."""
+        if self.prior is None:
+            draws = self.prior_draws()
+            drawn = None if draws is None else curve_of_draws(draws, integer=self.integer, within=span)
+            return Updating(drawn, None, self.posterior)
+        x = np.concatenate([np.linspace(*ends, POINTS // 2) for ends in (self.span, span)])
+        x = np.unique(np.round(x) if self.integer else x)
+        log_prior = log_prior_density(self.bound, self.prior, x)
+        x, log_prior = x[np.isfinite(log_prior)], log_prior[np.isfinite(log_prior)]
+        if len(x) < 2:
+            return Updating(None, None, self.posterior)
+        proper = is_proper(self.prior)
+        prior = Curve(x, np.exp(log_prior), int(self.integer)) if proper else _scaled(x, log_prior, self.integer)
+        if self.alone:
+            return Updating(prior, _scaled(x, self._log_likelihood(x), self.integer), self.posterior)
+        x, y = np.round(self.posterior.x) if self.integer else self.posterior.x, self.posterior.y
+        trusted = y > (0 if self.exact else 0.02 * y.max())
+        ratio = np.log(y[trusted]) - log_prior_density(self.bound, self.prior, x[trusted])
+        return Updating(prior, _scaled(x[trusted], ratio, self.integer), self.posterior)
 
 
-def _widened(low: float, high: float, x: Array, log_density: Array, width: float) -> tuple[float, float]:
-    """The range, widened to take in a density's peak, and its flanks unless they would dwarf the posterior."""
+def _bulk(x: Array, log_density: Array, width: float) -> list[float]:
+    """The ends of a density's bulk. Of a wide one only the surroundings of its peak, and only if that is near."""
     visible = np.flatnonzero(log_density > log_density.max() - FADED)
     if not len(visible):
-        return low, high
-    first, last, peak = x[max(visible[0] - 1, 0)], x[min(visible[-1] + 1, len(x) - 1)], x[log_density.argmax()]
-    if last - first > 8 * width:
-        return min(low, max(first, low - width / 3)), max(high, min(last, high + width / 3))
-    return min(low, max(first, peak - 2 * width)), max(high, min(last, peak + 2 * width))
+        return []
+    first, last, peak = x[visible[0]], x[visible[-1]], x[log_density.argmax()]
+    if last - first < 2.5 * width and np.ptp(log_density[visible]) > 0:
+        return [first, last]
+    near = abs(peak - np.median(x)) < 3 * width and visible[0] < log_density.argmax() < visible[-1]
+    return [max(first, peak - width), min(last, peak + width)] if near and np.ptp(log_density[visible]) > 1 else []
 
 
 def _scaled(x: Array, log_density: Array, integer: bool) -> Curve | None:
@@ -137,4 +152,4 @@ def _scaled(x: Array, log_density: Array, integer: bool) -> Curve | None:
     if finite.sum() < 2:
         return None
     x, y = x[finite], np.exp(log_density[finite] - log_density[finite].max())
-    return Curve(x, y / (y.sum() if integer and np.ptp(x) < POINTS else np.trapezoid(y, x)), int(integer), False)
+    return Curve(x, y / (y.sum() if integer and np.ptp(x) < POINTS // 2 else np.trapezoid(y, x)), int(integer))

@@ -21,8 +21,8 @@ from ..inference.summary import Row
 from ..model.inputs import Array
 from ..model.ir.expressions import Expr
 from .agreement import Agreement, judge_agreement
-from .curves import Updating, updating
-from .monte_carlo import Probability, probability_of
+from .curves import Learning, Updating, posterior_curve
+from .monte_carlo import Probability, effective_draws_per_second, probability_of
 from .priors import Propriety, doubtful_priors
 from .sensitivity import PriorCheck, Sensitivity, observation_count, power_scaling, prior_checks
 
@@ -42,7 +42,6 @@ class Group:
     model: str
     prior: str
     fits: list[Posterior]
-    _updated: dict[str, Updating | None] = field(default_factory=dict, repr=False)
 
     @property
     def problem(self) -> Problem:
@@ -58,6 +57,12 @@ class Group:
         return max(
             self.fits, key=lambda fit: (bool(fit.exact.marginals), fit.converged, fit.verdict.ess_bulk or math.inf)
         )
+
+    @property
+    def most_efficient(self) -> Posterior | None:
+        """Among the samplers that converged, if there are two to choose from."""
+        speeds = {fit: speed for fit in self.fits if fit.converged and (speed := effective_draws_per_second(fit))}
+        return max(speeds, key=speeds.__getitem__) if len(speeds) > 1 else None
 
     @cached_property
     def keys(self) -> dict[str, list[str]]:
@@ -112,12 +117,6 @@ class Group:
         keys = element_keys(draws.bound, name)
         return draws.shown(name)[:, keys.index(key)] if key in keys else None
 
-    def updating(self, key: str) -> Updating | None:
-        if key not in self._updated:
-            known = key in self.best.table
-            self._updated[key] = updating(self.best, key, partial(self.prior_draws, key)) if known else None
-        return self._updated[key]
-
     @cached_property
     def prior_checks(self) -> list[PriorCheck]:
         if isinstance(draws := self.prior_predictive, str):
@@ -132,6 +131,7 @@ class Findings:
     events: Mapping[str, Expr] = field(default_factory=dict)  # by the text that the user gave
     predictions: Mapping[Posterior, Prediction] = field(default_factory=dict)
     predicted_at: str = ""
+    _updated: dict[tuple[str, str], dict[Group, Updating]] = field(default_factory=dict, repr=False)
 
     @cached_property
     def groups(self) -> list[Group]:
@@ -179,6 +179,18 @@ class Findings:
     @property
     def trustworthy(self) -> bool:
         return self.converged and self.agree is not False
+
+    def updating(self, model: str, key: str) -> dict[Group, Updating]:
+        """The prior, likelihood and posterior of one element under each of a model's priors, over one range."""
+        if (model, key) not in self._updated:
+            each = {
+                group: Learning(group.best, key, curve, partial(group.prior_draws, key))
+                for group in self.models[model]
+                if key in group.best.table and (curve := posterior_curve(group.best, key))
+            }
+            ends = [end for own in each.values() for end in own.span]
+            self._updated[model, key] = {group: own.curves((min(ends), max(ends))) for group, own in each.items()}
+        return self._updated[model, key]
 
     @cached_property
     def probabilities(self) -> dict[Posterior, dict[str, Probability]]:

@@ -79,7 +79,7 @@ def total_log_density(draws: Draws, *, likelihood: bool, without: Collection[str
 
 
 def power_scaling(fit: Posterior, keys: Sequence[str]) -> dict[str, Sensitivity]:
-    """As in Kallioinen et al. (2024), whose advice is to leave the distribution of group effects unscaled."""
+    """Kallioinen et al. (2024). The distribution of group effects is part of the model, so it is not scaled."""
     bound, count = fit.problem.bound, fit.draws.count
     affordable = max(LEAST_DRAWS, MOST_TERMS // max(observation_count(bound), 1))
     kept = np.linspace(0, count - 1, min(count, affordable)).astype(int)

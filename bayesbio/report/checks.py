@@ -10,7 +10,7 @@ from ..inference.posterior import Posterior
 from . import numbers
 from .blocks import Block, Line, Table, Text
 from .estimates import fit_line
-from .labels import Labels, listed
+from .labels import MARK, Labels, listed
 
 
 def _about(labels: Labels, group: Group, text: str) -> str:
@@ -104,7 +104,17 @@ def cost_table(labels: Labels) -> Table:
         seconds = [f"{each:.2f}" for each in (timing.compiling, timing.sampling, timing.total)]
         lines.append(fit_line(labels, fit, [*run, *seconds, numbers.significant(speed) if speed else ""]))
     header = ["", "draws", "warm-up", "compile", "sample", "total", "ESS/s"]
-    return Table("Cost, in seconds", header, lines, optional=("total", "warm-up", "draws")).without_empty_columns()
+    optional = ("total", "warm-up", "draws")
+    title = f"Cost, in seconds{labels.flags()}"
+    return Table(title, header, lines, optional=optional, notes=_most_efficient(labels)).without_empty_columns()
+
+
+def _most_efficient(labels: Labels) -> list[str]:
+    winners = [(group.most_efficient, group) for group in labels.findings.groups]
+    names = [f"{fit.backend} ({labels.group(group)})".removesuffix(" ()") for fit, group in winners if fit]
+    if len(backends := {fit.backend for fit, _ in winners if fit}) == 1 and len(names) == len(winners):
+        names = list(backends)
+    return [f"Most effective draws for each second of sampling: {listed(names)}."] if names else []
 
 
 def methods(labels: Labels) -> list[Text]:
@@ -138,7 +148,7 @@ def prior_blocks(labels: Labels) -> list[Block]:
         failed, name = not group.best.converged, labels.group(group)
 
         def line(subject: str, cells: list[str], name: str = name, failed: bool = failed) -> Line:
-            return Line([", ".join(filter(None, (name, subject))) + " !" * failed, *cells], failed=failed)
+            return Line([", ".join(filter(None, (name, subject))) + f" {MARK}" * failed, *cells], failed=failed)
 
         for key, own in group.sensitivity.items():
             scaling.append(line(key, [f"{own.prior:.2f}", f"{own.likelihood:.2f}", own.diagnosis]))

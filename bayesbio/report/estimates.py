@@ -1,7 +1,7 @@
 """Tables of what was estimated: posteriors, probabilities and predictions."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from ..analysis.monte_carlo import Probability, value_probabilities
 from ..inference.posterior import Posterior
@@ -56,7 +56,10 @@ def _summary_table(
         shown = most.get(name, shown if len(lines) < MOST_ROWS else 1)
         own = [(key, fit) for key in list(elements)[:shown] for fit in elements[key]]
         problem, previous = own[0][1].problem, ""
-        cells = [_cells(rows[fit][key], columns, with_modes, diagnostics) for key, fit in own]
+        cells = [
+            [*_estimates(rows, key, fit, list(columns)), *_precision(rows[fit][key], with_modes, diagnostics)]
+            for key, fit in own
+        ]
         aligned = zip(*map(numbers.on_the_point, zip(*cells, strict=True)), strict=True)
         for (key, fit), texts in zip(own, aligned, strict=True):
             if len(rows) == 1:
@@ -80,9 +83,17 @@ def _summary_table(
     ).without_empty_columns()
 
 
-def _cells(row: Row, columns: Collection[str], with_mode: bool, diagnostics: bool) -> list[str]:
+def _estimates(rows: Rows, key: str, fit: Posterior, columns: Sequence[str]) -> list[str]:
+    """Fits whose errors are much alike get the same digits: those of the least precise."""
+    row = rows[fit][key]
+    if own := row["mcse_mean"]:
+        errors = (table[key]["mcse_mean"] or 0 for table in rows.values() if key in table)
+        row = row | {"mcse_mean": max(error for error in errors if error <= 2 * own)}
+    return numbers.estimates(row, columns)
+
+
+def _precision(row: Row, with_mode: bool, diagnostics: bool) -> list[str]:
     return [
-        *numbers.estimates(row, list(columns)),
         numbers.whole(row.get("mode")) if with_mode else "",
         numbers.significant(row["mcse_mean"], 1) if row["mcse_mean"] else "",
         numbers.whole(row["ess_bulk"]) if diagnostics else "",
@@ -127,19 +138,21 @@ def _probability(p: Probability | None, fit: Posterior) -> str:
     return numbers.probability(p or unseen)
 
 
-def probability_table(labels: Labels) -> Table:
+def probability_table(labels: Labels, fits: Sequence[Posterior]) -> Table:
     findings, lines = labels.findings, []
     for text in findings.events:
         name = text if text.lstrip().startswith(("P(", "Pr(")) else f"P({text})"
-        found = [findings.probabilities[fit][text] for fit in findings.fits]
+        found = [findings.probabilities[fit][text] for fit in fits]
         values = numbers.on_the_point([numbers.probability(p) for p in found])
         errors = [numbers.significant(p.mcse, 1) if p.mcse else "" for p in found]
         if len(found) == 1:
-            lines.append(Line([name, values[0], errors[0]], failed=not findings.converged))
+            lines.append(Line([name, values[0], errors[0]], failed=not fits[0].converged))
         else:
-            rows = zip(findings.fits, values, errors, strict=True)
+            rows = zip(fits, values, errors, strict=True)
             lines += [Line([name]), *(fit_line(labels, fit, cells, indented=True) for fit, *cells in rows)]
-    return Table(f"Posterior probabilities{labels.flags()}", ["", "probability", "MCSE"], lines).without_empty_columns()
+    return Table(
+        f"Posterior probabilities{labels.flags(fits)}", ["", "probability", "MCSE"], lines
+    ).without_empty_columns()
 
 
 def estimate_tables(labels: Labels, intervals: Sequence[str], *, monitored: int = 500) -> list[Table]:
@@ -147,6 +160,6 @@ def estimate_tables(labels: Labels, intervals: Sequence[str], *, monitored: int 
     return [
         posterior_table(labels, intervals, monitored=monitored),
         *integer_tables(labels),
-        *([probability_table(labels)] if findings.events else []),
+        *([probability_table(labels, findings.fits)] if findings.events else []),
         *([prediction_table(labels, intervals)] if findings.predictions else []),
     ]

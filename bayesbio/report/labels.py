@@ -37,7 +37,8 @@ def meaning(problem: Problem, key: str) -> str:
 
 
 def explained(problem: Problem, key: str) -> str:
-    return f"{key}: {text}" if (text := meaning(problem, key)) else key
+    text = meaning(problem, key)
+    return f"{key}{'' if text.startswith('(') else ':'} {text}" if text else key
 
 
 class Labels:

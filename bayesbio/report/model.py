@@ -44,7 +44,8 @@ def data_table(problem: Problem) -> Table:
         lines.append(Line([each.name, *counts, mean, *ends]))
     single = all(line.cells[1] == "1" for line in lines)
     header = ["", "values", "missing", "groups", "value" if single else "mean", "least", "greatest"]
-    return Table(f"Data ({problem.data.origin})", header, lines).without(*["values"] * single).without_empty_columns()
+    title = "Data" if problem.data.origin == "user" else f"Data ({problem.data.origin})"
+    return Table(title, header, lines).without(*["values"] * single).without_empty_columns()
 
 
 def _formula(text: str, indent: str = "  ") -> str:

@@ -1,5 +1,7 @@
 """What `run`, `compare` and a notebook show of some fits, in order."""
 
+from collections.abc import Sequence
+
 from ..analysis.findings import Findings
 from . import checks
 from .blocks import Block, Text
@@ -15,13 +17,15 @@ def prior_legend(labels: Labels) -> list[Text]:
     return [Text(f"The prior {alias} is {prior}") for prior, alias in labels.aliases.items()]
 
 
-def overview(findings: Findings, *, hpd: bool = False, priors: bool = False, monitored: int = 500) -> list[list[Block]]:
+def overview(
+    findings: Findings, *, hpd: bool = False, priors: bool = False, monitored: int = 500
+) -> list[Sequence[Block]]:
     """Paragraphs of blocks. The verdicts come last, where a terminal leaves them in view."""
     labels = Labels(findings)
     questions = dict.fromkeys(fit.problem.question for fit in findings.fits if fit.problem.question)
     convergence = checks.convergence_table(labels)
     opening = [Text(labels.title), *map(Text, questions), *prior_legend(labels), *checks.improper_priors(labels)]
-    paragraphs: list[list[Block]] = [
+    paragraphs: list[Sequence[Block]] = [
         [*opening, *warnings(labels)],
         *([table] for table in estimate_tables(labels, ["HPD" if hpd else "equal-tailed"], monitored=monitored)),
         *([block] for block in (checks.prior_blocks(labels) if priors else ())),

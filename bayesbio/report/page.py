@@ -19,10 +19,10 @@ from ..model.ir.mathml import glossary_html, statements_html
 from ..registry.catalogue import case_names, find_case
 from . import checks, numbers
 from .blocks import Block, Line, Table, Text
-from .estimates import estimate_tables
+from .estimates import estimate_tables, probability_table
 from .figures import NothingToDraw, sheet
 from .figures.canvas import encoded
-from .labels import Labels, colour, explained
+from .labels import MARK, Labels, colour, explained
 from .markup import block_html, resource
 from .model import data_table
 from .overview import prior_legend, warnings
@@ -76,7 +76,7 @@ def _picture(labels: Labels, kind: str) -> _Picture | None:
     return _Picture(own.title, f"data:image/svg+xml;base64,{content}", len(own.panels) == 1)
 
 
-def _headlines(labels: Labels) -> Table:
+def _headlines(labels: Labels) -> list[Table]:
     """The answer, from the most precise fit under each prior."""
     findings, lines = labels.findings, []
     for groups in findings.models.values():
@@ -86,10 +86,13 @@ def _headlines(labels: Labels) -> Table:
                 fit, name = group.best, labels.group(group) or explained(group.problem, key)
                 if row := fit.table.get(key):
                     centre, lower, upper = numbers.estimates(row, ("median", "lower", "upper"))
-                    cells = [name, centre, f"{lower} to {upper}", labels.backend(fit) + " !" * (not fit.converged)]
+                    source = labels.backend(fit) + f" {MARK}" * (not fit.converged)
+                    cells = [name, numbers.whole(row.get("mode")), centre, f"{lower} to {upper}", source]
                     lines.append(Line(cells, failed=not fit.converged))
-    header = ["", "median", f"{numbers.percent(findings.level)} equal-tailed interval", "from"]
-    return Table(f"Posterior{labels.flags([group.best for group in findings.groups])}", header, lines, left=(0, 3))
+    best = [group.best for group in findings.groups]
+    header = ["", "mode", "median", f"{numbers.percent(findings.level)} equal-tailed interval", "from"]
+    tables = [Table(f"Posterior{labels.flags(best)}", header, lines, left=(0, 4)).without_empty_columns()]
+    return [table for table in (*tables, probability_table(labels, best)) if table.lines]
 
 
 def _model(labels: Labels, groups: list[Group]) -> dict[str, Any]:

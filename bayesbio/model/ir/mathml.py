@@ -159,12 +159,12 @@ class _Writer:
             return _words("log density"), _operator("+=") + self.expr(statement.expr)
         assert isinstance(statement, Draw)
         own, limits = statement.distribution, (statement.distribution.lower, statement.distribution.upper)
-        match own.family, *own.arguments.values():
-            case ("Flat",):
+        match own.family, list(own.arguments.values()):
+            case "Flat", []:
                 kernel = self.expr(Const(1))
-            case "PowerLaw", exponent:
+            case "PowerLaw", [exponent]:
                 kernel = self._power(target, self.expr(exponent))
-            case "Kernel", formula:
+            case "Kernel", [formula]:
                 at_target = transform(formula, lambda node: statement.target if isinstance(node, Value) else node)
                 kernel = self.expr(Call("exp", (at_target,)))
             case _:
@@ -177,7 +177,9 @@ def statements_html(declaration: Declaration, statements: Iterable[Statement] | 
     """A table with the relations lined up. Its styles are inline, so that it also suits a notebook."""
     writer, rows = _Writer(declaration), []
     for statement in declaration.statements if statements is None else statements:
-        left, right = (_tag("math", _tag("mrow", side)) for side in writer.statement(statement))
+        left, right = writer.statement(statement)
+        right = right.replace("<mo>", '<mo lspace="0" rspace="0.35em">', 1)  # or it is spaced as a prefix
+        left, right = _tag("math", _tag("mrow", left)), _tag("math", _tag("mrow", right))
         loops = ", ".join(map(describe_loop, statement.loops))
         rows.append(
             f'<tr style="background:none"><td style="{_CELL}right">{left}</td><td style="{_CELL}left">{right}</td>'

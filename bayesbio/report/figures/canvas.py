@@ -97,13 +97,15 @@ class Sheet:
         footer = "\n".join(
             plain(text, int(width * 15), 3) for text in (*labels.alarms, *labels.caveats, *aliases, *left_out)
         )
-        legend_columns = max(1, min(len(self.legend), int(width * 12 / (7 + max(map(len, ["", *self.legend]))))))
+        lengths = [7 + len(name) for name in self.legend] or [1]
+        legend_columns = len(lengths) if sum(lengths) < width * 13 else max(1, int(width * 13 / max(lengths)))
         top = 0.1 + 0.35 * titled + 0.24 * math.ceil(len(self.legend) / legend_columns)
         bottom = 0.15 * (footer.count("\n") + 1) + 0.08 if footer else 0
         height = rows * (self.height if rows > 1 else self.height * 1.2) + top + bottom
         with mpl.rc_context(_STYLE):
             figure = Picture((width, height), facecolor="white")
-            figure.set_layout_engine("constrained", rect=(0, bottom / height, 1, 1 - (top + bottom) / height))
+            room = (0, bottom / height, 1, 1 - (top + bottom) / height)
+            figure.set_layout_engine("constrained", rect=room, h_pad=0.08, w_pad=0.08)
             shared: dict[object, Axes] = {}
             for place, panel in enumerate(panels, 1):
                 axes = figure.add_subplot(rows, columns, place, sharex=shared.get(panel.shares))

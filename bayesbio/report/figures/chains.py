@@ -14,7 +14,7 @@ from ..labels import Labels, colour
 from . import NothingToDraw
 from .canvas import GREY, MOST_PANELS, Panel, Sheet, chosen_keys
 
-MOST_QUANTITIES = 4
+MOST_QUANTITIES = 3
 MOST_CHAINS = 8
 MOST_POINTS = 2000  # of each chain in a trace
 

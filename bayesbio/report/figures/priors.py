@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from ...analysis.curves import Curve, Updating, curve_of_draws
 from ...analysis.findings import Group
 from ...analysis.sensitivity import PriorCheck
-from ..labels import MARK, Labels, colour, explained, meaning
+from ..labels import MARK, Labels, colour, explained
 from . import NothingToDraw
 from .canvas import GREY, Panel, Sheet, chosen_keys, draw_curve, height_label
 from .posteriors import draw_intervals, interval_legend
@@ -38,7 +38,9 @@ def _outline(axes: Axes, curve: Curve | None, **style: Any) -> None:
 
 def _cap_height(axes: Axes, found: Sequence[Updating]) -> None:
     """A prior that shoots up at the edge of its support must not flatten the rest."""
-    axes.set_ylim(0, min(axes.get_ylim()[1], 1.6 * max(each.posterior.y.max() for each in found)))
+    peaks = [each.posterior.y.max() for each in found]
+    peaks += [e.prior.y.max() for e in found if e.prior and 0 < e.prior.y.argmax() < len(e.prior.y) - 1]
+    axes.set_ylim(0, min(axes.get_ylim()[1], 1.3 * max(peaks)))
 
 
 def updating(labels: Labels, quantities: Sequence[str]) -> Sheet:
@@ -47,7 +49,7 @@ def updating(labels: Labels, quantities: Sequence[str]) -> Sheet:
     legend: dict[str, Artist] = {"prior": Line2D([], [], **_PRIOR), "scaled likelihood": Line2D([], [], **_LIKELIHOOD)}
     for group in groups:
         for key in chosen_keys(group, quantities, group.leading_parameters[:MOST_PARAMETERS]):
-            if found := group.updating(key):
+            if found := labels.findings.updating(group.model, key).get(group):
                 title = ": ".join(filter(None, (labels.group(group), _prior_name(group, key))))
                 draw, across = partial(_updating, group, found), explained(group.problem, key)
                 panels.setdefault(key, []).append(Panel(draw, title, across, height_label(group, key), key))
@@ -62,7 +64,8 @@ def _updating(group: Group, found: Updating, axes: Axes) -> None:
     draw_curve(axes, posterior, own)
     if not posterior.bar_width:
         axes.fill_between(posterior.x, posterior.y, color=own, alpha=0.07, linewidth=0)
-    _outline(axes, found.likelihood, **_LIKELIHOOD)
+    dots = {"linestyle": "", "marker": "o", "markersize": 3} if posterior.bar_width else {}
+    _outline(axes, found.likelihood, **(_LIKELIHOOD | dots))
     _outline(axes, found.prior, **_PRIOR)
     _cap_height(axes, [found])
 
@@ -72,11 +75,11 @@ def several_priors(labels: Labels, quantities: Sequence[str]) -> Sheet:
     findings, panels = labels.findings, []
     names = dict.fromkeys(map(labels.prior, findings.groups))
     pairs = zip(names, cycle(_PRIOR_COLOURS), cycle(_DASHES))
-    styles = {name: {"color": own, "linestyle": dashes} for name, own, dashes in pairs}
+    styles: dict[str, Any] = {name: {"color": own, "linestyle": dashes} for name, own, dashes in pairs}
     for model, groups in findings.models.items():
         of = f", {model}" if len(findings.models) > 1 else ""
         for key in chosen_keys(groups[0], quantities, groups[0].leading[:MOST_PARAMETERS]):
-            found = [(g, each, styles[labels.prior(g)]) for g in groups if (each := g.updating(key))]
+            found = [(g, each, styles[labels.prior(g)]) for g, each in findings.updating(model, key).items()]
             if not found:
                 continue
             across, up = explained(groups[0].problem, key), height_label(groups[0], key)
@@ -112,9 +115,7 @@ def prior_predictive(labels: Labels, quantities: Sequence[str]) -> Sheet:
     groups, panels = labels.findings.groups, []
     for group in groups:
         for check in group.prior_checks:
-            single = check.observations == 1
-            across = ("" if single else "mean of ") + check.outcome
-            across += f": {text}" if (text := meaning(group.problem, check.outcome)) else ""
+            across = "mean of " * (check.observations > 1) + explained(group.problem, check.outcome)
             up = "probability" if check.integer else "density"
             panels.append(Panel(partial(_check, check), labels.group(group), across, up))
     if not panels and isinstance(why := groups[0].prior_predictive, str):

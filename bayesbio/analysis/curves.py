@@ -102,15 +102,15 @@ class Learning:
     def span(self) -> tuple[float, float]:
         """The posterior's range, widened for the prior and the likelihood unless they would dwarf it."""
         low, high = self.posterior.x[0], self.posterior.x[-1]
-        width = high - low
+        centre, width = (low + high) / 2, high - low
         ends = [low - width / 6, high + width / 6]
         if self.prior is not None:
-            x = (low + high) / 2 + width / 7 * np.sinh(np.linspace(-6, 6, 81))
+            x = centre + width / 7 * np.sinh(np.linspace(-6, 6, 81))
             x = np.unique(np.round(x)) if self.integer else x
             log_prior = log_prior_density(self.bound, self.prior, x)
-            ends += _bulk(x, log_prior, width)
+            ends += _bulk(x, log_prior, centre, width)
             if self.alone and (possible := np.isfinite(log_prior)).any():
-                ends += _bulk(x[possible], self._log_likelihood(x[possible]), width)
+                ends += _bulk(x[possible], self._log_likelihood(x[possible]), centre, width)
         return min(ends), max(ends)
 
     def curves(self, span: tuple[float, float]) -> Updating:
@@ -135,16 +135,20 @@ class Learning:
         return Updating(prior, _scaled(x[trusted], ratio, self.integer), self.posterior)
 
 
-def _bulk(x: Array, log_density: Array, width: float) -> list[float]:
-    """The ends of a density's bulk. Of a wide one only the surroundings of its peak, and only if that is near."""
-    visible = np.flatnonzero(log_density > log_density.max() - FADED)
-    if not len(visible):
+def _bulk(x: Array, log_density: Array, centre: float, width: float) -> list[float]:
+    """The ends of a density's bulk. Of one that is much wider than the posterior, only the surroundings of its peak,
+    and only if that is near or the posterior lies out in its tail."""
+    x, log_density = x[np.isfinite(log_density)], log_density[np.isfinite(log_density)]
+    if len(x) < 3 or np.ptp(log_density) < 1:
         return []
-    first, last, peak = x[visible[0]], x[visible[-1]], x[log_density.argmax()]
-    if last - first < 2.5 * width and np.ptp(log_density[visible]) > 0:
+    visible, top = np.flatnonzero(log_density > log_density.max() - FADED), log_density.argmax()
+    first, last = x[max(visible[0] - 1, 0)], x[min(visible[-1] + 1, len(x) - 1)]
+    if last - first < 3 * width:
         return [first, last]
-    near = abs(peak - np.median(x)) < 3 * width and visible[0] < log_density.argmax() < visible[-1]
-    return [max(first, peak - width), min(last, peak + width)] if near and np.ptp(log_density[visible]) > 1 else []
+    distance, in_tail = abs(x[top] - centre), np.interp(centre, x, log_density) < log_density[top] - 2
+    reach = max(width, distance / 3)
+    wanted = 0 < top < len(x) - 1 and (in_tail or distance < 2 * width)
+    return [max(first, x[top] - reach), min(last, x[top] + reach)] if wanted else []
 
 
 def _scaled(x: Array, log_density: Array, integer: bool) -> Curve | None:

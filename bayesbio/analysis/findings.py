@@ -24,7 +24,7 @@ from .agreement import Agreement, judge_agreement
 from .curves import Learning, Updating, posterior_curve
 from .monte_carlo import Probability, effective_draws_per_second, probability_of
 from .priors import Propriety, doubtful_priors
-from .sensitivity import PriorCheck, Sensitivity, observation_count, power_scaling, prior_checks
+from .sensitivity import PriorCheck, Sensitivity, observation_count, observed_outcomes, power_scaling, prior_checks
 
 if TYPE_CHECKING:
     from .prediction import Prediction
@@ -73,9 +73,13 @@ class Group:
 
     @cached_property
     def leading(self) -> list[str]:
-        """The elements that a reader looks at first: single numbers, then short vectors."""
-        small = sorted((keys for keys in self.keys.values() if len(keys) <= SMALL), key=lambda keys: len(keys) > 1)
-        found = [key for keys in small for key in keys] or [key for keys in self.keys.values() for key in keys[:2]]
+        """The elements that a reader looks at first: single numbers, then short vectors, then missing values."""
+        outcomes = observed_outcomes(self.problem.bound)
+        small = [name for name, keys in self.keys.items() if len(keys) <= SMALL]
+        small.sort(key=lambda name: (name in outcomes, "[" in self.keys[name][0]))
+        found = [key for name in small for key in self.keys[name]] or [
+            key for keys in self.keys.values() for key in keys[:2]
+        ]
         return found[:MOST_LEADING]
 
     @cached_property

@@ -17,8 +17,8 @@ def _about(labels: Labels, group: Group, text: str) -> str:
     return f"{own}: {text}" if (own := labels.group(group)) else text
 
 
-def _merged(labels: Labels, sayings: Iterable[tuple[Posterior, str]], lead: str = "") -> list[str]:
-    """Each sentence once, with the fits that it is true of unless it is true of all."""
+def _merged(labels: Labels, sayings: Iterable[tuple[Posterior, str]], lead: str, *, named: bool = False) -> list[str]:
+    """Each sentence once, with the fits that it is true of unless it is true of all and need not be `named`."""
     fits: dict[str, list[Posterior]] = {}
     for fit, text in sayings:
         fits.setdefault(text, []).append(fit)
@@ -27,7 +27,7 @@ def _merged(labels: Labels, sayings: Iterable[tuple[Posterior, str]], lead: str 
         backends = {fit.backend for fit in own}
         whole_backends = all(fit in own for fit in labels.findings.fits if fit.backend in backends)
         who = listed(f.backend for f in own) if whole_backends else "; ".join(labels.fit(f, marked=False) for f in own)
-        everyone = len(own) == len(labels.findings.fits)
+        everyone = len(own) == len(labels.findings.fits) and not named
         merged.append(f"{lead}{'' if everyone else f' ({who})'}: {text}")
     return merged
 
@@ -120,7 +120,7 @@ def _most_efficient(labels: Labels) -> list[str]:
 def methods(labels: Labels) -> list[Text]:
     """What ran, and what did not."""
     findings = labels.findings
-    texts = _merged(labels, ((fit, f"{fit.algorithm.rstrip('.')}.") for fit in findings.fits), "Algorithm")
+    texts = _merged(labels, ((fit, f"{fit.algorithm.rstrip('.')}.") for fit in findings.fits), "Algorithm", named=True)
     texts += _merged(labels, ((fit, text) for fit in findings.fits for text in fit.rewrites), "Rewrite")
     for each in findings.skipped:
         group = next((g for g in findings.groups if (g.problem.name, g.prior) == (each.model, each.prior)), None)

@@ -9,7 +9,7 @@ from ..model.ir.notation import describe_model
 from ..model.ir.statements import Declaration, Draw
 from ..registry.resolve import Subject
 from .blocks import Line, Table
-from .labels import variable_meaning
+from .labels import listed, variable_meaning
 from .numbers import significant
 from .terminal import paragraph, table_text
 
@@ -78,5 +78,6 @@ def subject_text(subject: Subject, prior: str | None, problem: Problem | None) -
         texts = (paragraph(text, "  ", "") for text in (data.source, data.caveat, *data.notes) if text)
         sections += [[title, *texts], rows]
     elif needed := [variable.name for variable in declaration.variables if variable.role in _GIVEN]:
-        sections.append(["Data", paragraph(f"Give {', '.join(needed)} with --data FILE.", "  ")])
+        needed += ["the outcomes"] * any(variable.role == "node" for variable in declaration.variables)
+        sections.append(["Data", paragraph(f"Give {listed(needed)} with --data FILE.", "  ")])
     return "\n\n".join("\n".join(section) for section in sections if section)

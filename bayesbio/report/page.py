@@ -114,7 +114,7 @@ def _model(labels: Labels, groups: list[Group]) -> dict[str, Any]:
         "priors": priors if len(shared) < len(problem.declaration.statements) else [],
         "glossary": Markup(glossary_html(problem.declaration)),
         "data": [
-            *(Text(text) for text in (data.source, data.read, *data.notes) if text),
+            *(Text(text) for text in (data.source or data.read, *data.notes) if text),
             data.caveat and Text(data.caveat, "caution"),
             problem.inputs.values and data_table(problem),
         ],

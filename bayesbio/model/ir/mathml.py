@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from html import escape
 
 from .expressions import Call, Const, Expr, Index, Label, Loop, Over, Pick, Ref, Size, Table, Value, transform
-from .notation import ATOM, OPERATORS, UNARY, describe, describe_loop, number, operand_levels
+from .notation import ATOM, OPERATORS, UNARY, describe, describe_loop, is_slice, number, operand_levels
 from .statements import Declaration, Define, Distribution, Draw, Factor, Statement
 
 _GREEK = re.compile(
@@ -58,6 +58,7 @@ def symbol(name: str) -> str:
 class _Writer:
     def __init__(self, declaration: Declaration) -> None:
         self.numbered_sigmas = declaration.variable("sigma1") is not None
+        self.origin = declaration.origin
 
     def name(self, name: str) -> str:
         return symbol(name).replace("msup", "msub") if self.numbered_sigmas else symbol(name)
@@ -70,8 +71,7 @@ class _Writer:
         """The markup, and how tightly it binds."""
         match expr:
             case Const(value):
-                digits = _tag("mn", number(abs(value)).replace("inf", "\u221e"))
-                return (_operator("-") + digits, UNARY) if value < 0 else (digits, ATOM)
+                return self._number(value)
             case Ref(name, ()):
                 return self.name(name), ATOM
             case Ref(name, indices):
@@ -85,11 +85,40 @@ class _Writer:
                 return _words(text if len(text) <= LONGEST_TABLE else text[:LONGEST_TABLE] + "\u2026"), ATOM
             case Pick(array, indices):
                 return _tag("msub", self.expr(array, ATOM), _listed(map(self.expr, indices))), ATOM
+            case Over(loops, Ref(name, indices)) if is_slice(loops, indices):
+                return self._slice(name, indices, {Index(loop.index): loop for loop in loops}), ATOM
             case Over(loops, body):
                 return _tag("msub", _fenced(self.expr(body)), _listed(map(self.range, loops))), ATOM
             case Call(function, args):
                 return self._call(function, args)
         raise TypeError(expr)
+
+    def _number(self, value: float) -> tuple[str, int]:
+        if value < 0:
+            return _operator("-") + self.expr(Const(-value), OPERATORS["multiply"][1]), UNARY
+        digits, _, exponent = number(value).replace("inf", "\u221e").partition("e")
+        if not exponent:
+            return _tag("mn", digits), ATOM
+        power = _tag("msup", _tag("mn", "10"), self.expr(Const(int(exponent))))
+        return (power, UNARY + 1) if digits == "1" else (_tag("mn", digits) + _operator("\u00d7") + power, UNARY)
+
+    def _slice(self, name: str, indices: tuple[Expr, ...], loops: Mapping[Expr, Loop]) -> str:
+        """A whole array is its bare name, and a whole axis is a dot."""
+        if all(index in loops and self._is_whole(loops[index]) for index in indices):
+            return self.name(name)
+
+        def subscript(index: Expr) -> str:
+            if (loop := loops.get(index)) is None:
+                return self.expr(index)
+            ends = (self.expr(loop.start, UNARY), _words(":"), self.expr(loop.stop - 1, UNARY))
+            return _tag("mi", "\u2022") if self._is_whole(loop) else _tag("mrow", *ends)
+
+        return _tag("msub", self.name(name), _listed(map(subscript, indices)))
+
+    def _is_whole(self, loop: Loop) -> bool:
+        size = loop.stop - self.origin
+        size = size.args[0] if isinstance(size, Call) and size.function == "same_length" else size
+        return loop.start == Const(self.origin) and isinstance(size, Size)
 
     def _call(self, function: str, args: tuple[Expr, ...]) -> tuple[str, int]:
         match function, args:
@@ -121,7 +150,7 @@ class _Writer:
 
     @staticmethod
     def _power(base: str, exponent: str) -> str:
-        return _tag("msup", _fenced(base) if "<msup" in base else base, exponent)
+        return _tag("msup", _fenced(base) if base.startswith("<mrow><msup") else base, exponent)
 
     @staticmethod
     def _cases(then: str, condition: str, otherwise: str) -> str:
@@ -131,7 +160,7 @@ class _Writer:
 
     def range(self, loop: Loop) -> str:
         index = self.expr(Index(loop.index))
-        if describe_loop(loop).startswith("each "):
+        if self._is_whole(loop):
             return index
         ends = _listed((self.expr(loop.start), _tag("mi", "\u2026"), self.expr(loop.stop - 1)))
         return _tag("mrow", index, _operator("="), ends)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .expressions import Call, Const, Expr, Index, Label, Loop, Over, Pick, Ref, Size, Table, Value
+from .expressions import Call, Const, Expr, Index, Label, Loop, Over, Pick, Ref, Size, Table, Value, indexes_of, walk
 from .statements import Declaration, Define, Distribution, Draw, Factor, Statement, anonymous_size
 
 # The symbol of each operator and how tightly it binds.
@@ -38,6 +38,12 @@ def number(value: float) -> str:
     return f"{value:.12g}"
 
 
+def is_slice(loops: tuple[Loop, ...], indices: tuple[Expr, ...]) -> bool:
+    """Whether each loop runs along one axis, in order, and does nothing else."""
+    own = indexes_of(loops)
+    return tuple(index for index in indices if any(node in own for node in walk(index))) == own
+
+
 def describe(expr: Expr, rename: Callable[[str], str] = str, needed: int = 0) -> str:
     """`expr` as text, with every name passed through `rename`."""
 
@@ -63,6 +69,9 @@ def describe(expr: Expr, rename: Callable[[str], str] = str, needed: int = 0) ->
             return f"{describe(array, rename)}[{listed(indices)}]"
         case Over(loops, Pick(Table() as table, indices)) if indices == tuple(Index(loop.index) for loop in loops):
             return describe(table)
+        case Over(loops, Ref(name, indices)) if is_slice(loops, indices) and not any(map(_over_dimension, loops)):
+            ranges: dict[Expr, str] = {Index(loop.index): _range(loop, rename) for loop in loops}
+            return f"{rename(name)}[{', '.join(ranges.get(index) or describe(index, rename) for index in indices)}]"
         case Over(loops, body):
             text = f"{describe(body, rename)} for {', '.join(describe_loop(loop, rename) for loop in loops)}"
             return bracket(text, 0, needed)
@@ -81,11 +90,17 @@ def describe(expr: Expr, rename: Callable[[str], str] = str, needed: int = 0) ->
     raise TypeError(expr)
 
 
+def _over_dimension(loop: Loop) -> bool:
+    return isinstance(loop.stop, Size) and loop.stop.axis is None and not anonymous_size(loop.stop.name)
+
+
+def _range(loop: Loop, rename: Callable[[str], str]) -> str:
+    return f"{describe(loop.start, rename, UNARY)}:{describe(loop.stop - 1, rename, UNARY)}"
+
+
 def describe_loop(loop: Loop, rename: Callable[[str], str] = str) -> str:
     index = describe(Index(loop.index), rename)
-    if isinstance(loop.stop, Size) and loop.stop.axis is None and not anonymous_size(loop.stop.name):
-        return f"each {index}"
-    return f"{index} in {describe(loop.start, rename, UNARY)}:{describe(loop.stop - 1, rename, UNARY)}"
+    return f"each {index}" if _over_dimension(loop) else f"{index} in {_range(loop, rename)}"
 
 
 def describe_distribution(distribution: Distribution) -> str:

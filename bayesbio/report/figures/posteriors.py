@@ -89,5 +89,5 @@ def _caterpillar(group: Group, name: str, axes: Axes) -> None:
         x = np.arange(len(keys)) + 0.7 * ((place + 0.5) / len(fits) - 0.5)
         axes.vlines(x, lower, upper, color=colour(fit.backend), linewidth=0.8)
         axes.plot(x, median, "o", color=colour(fit.backend), markersize=2)
-    named = np.unique(np.linspace(0, len(keys) - 1, 14).round().astype(int))
+    named = range(0, len(keys), -(-len(keys) // 14))
     axes.set_xticks(named, [plain(keys[place][len(name) + 1 : -1], 10, 1) for place in named], rotation=90, size=7)

@@ -2,7 +2,8 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.resources import files
 from typing import Any, ClassVar
@@ -58,6 +59,11 @@ class Engine(ABC):
 
     def prepare(self) -> None:
         self._worker()
+
+    @contextmanager
+    def compiling(self, plans: Sequence[Plan], progress: Progress) -> Iterator[None]:
+        self.prepare()
+        yield
 
     def _worker(self) -> Worker:
         return Worker.running(f"bayesbio.backends.{self.name}.sampler", self.environment())

@@ -1,7 +1,13 @@
 """The Stan backend."""
 
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
+from bayesbio.errors import BayesbioError
+from bayesbio.inference.plan import Plan
+from bayesbio.inference.progress import NoticesOnly, Progress
 from bayesbio.model.binding.ranges import Ranges
 from bayesbio.model.ir.statements import Distribution
 from bayesbio.model.lowering.program import Program
@@ -29,6 +35,24 @@ class Stan(Engine):
             names[name]: given.values + 1 for name, given in program.inputs.items() if given.kind == "position"
         }
         return super().encode(program, names) | positions
+
+    @contextmanager
+    def compiling(self, plans: Sequence[Plan], progress: Progress) -> Iterator[None]:
+        """A C++ build takes one core for many seconds, during which the other engines can run."""
+        jobs, worker = [self._job(plan.for_engines, {})[0] for plan in plans], self._worker()
+
+        def build() -> None:
+            with suppress(BayesbioError, OSError, ValueError):  # the fit itself will meet the error again, and report it
+                for job in jobs:
+                    worker.call("build", job, NoticesOnly(progress))
+
+        (thread := threading.Thread(target=build, daemon=True)).start()
+        try:
+            yield
+        except BaseException:
+            if thread.is_alive():
+                worker.stop()
+            raise
 
     def environment(self) -> dict[str, str]:
         return settings_in_force()

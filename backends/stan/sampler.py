@@ -41,13 +41,15 @@ class _Stop(NamedTuple):
     seed: int
 
 
+def _executable(job: Job, cmdstan: toolchain.CmdStan, progress: Progress) -> Path:
+    key = (job.source, cmdstan.home, cmdstan.version)
+    return cache.built("stan", key, lambda path: cmdstan.build(job.source, path, progress), toolchain.EXECUTABLE)
+
+
 class _Model:
     def __init__(self, job: Job, folder: Path, progress: Progress) -> None:
         self.cmdstan, self.folder = toolchain.ensure(progress), folder
-        key = (job.source, self.cmdstan.home, self.cmdstan.version)
-        self.executable = cache.built(
-            "stan", key, lambda path: self.cmdstan.build(job.source, path, progress), toolchain.EXECUTABLE
-        )
+        self.executable = _executable(job, self.cmdstan, progress)
         self.environment = self.cmdstan.environment
         self.write("data.json", to_json(job.data))
 
@@ -77,6 +79,10 @@ class _Model:
         with (self.folder / f"{name}.csv").open(encoding="utf-8") as output:
             header = next(line for line in output if not line.startswith("#"))
             return header.strip().split(","), np.loadtxt(output, delimiter=",", ndmin=2)
+
+
+def build(job: Job, progress: Progress) -> None:
+    _executable(job, toolchain.ensure(progress), progress)
 
 
 def log_density(job: Job, progress: Progress) -> list[float]:

@@ -1,5 +1,7 @@
 """What a backend is, and finding them through the entry-point group `bayesbio.backends`."""
 
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Protocol, runtime_checkable
@@ -31,6 +33,9 @@ class Backend(Protocol):
 class GeneratesSource(Backend, Protocol):
     def prepare(self) -> None:
         """Start loading the engine, without waiting for it."""
+
+    def compiling(self, plans: Sequence[Plan], progress: Progress) -> AbstractContextManager[None]:
+        """Get ready for these plans in the background, for as long as the context lasts."""
 
     def resume(self, earlier: Samples, settings: Settings, draws: int, progress: Progress) -> Samples:
         """So many more draws from each of the chains that a run under `settings` gave."""

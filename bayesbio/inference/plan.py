@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..conjugacy import has_proper_priors, refuse_improper
 from ..model.binding.bound import Bound
 from ..model.binding.graphs import reachable
 from ..model.inputs import Array
@@ -43,6 +44,8 @@ class Plan:
     def suits_engines(self) -> bool:
         """Whether there is anything to sample. What no gradient sampler could be trusted with is refused."""
         if self.program.parameters:
+            if not has_proper_priors(self.problem.bound):
+                refuse_improper(rewrite(self.problem.bound, optional=False)[0])
             self.start.check_possible()
             refuse_jumps(self.sampled, self.program, self.start)
         return bool(self.program.parameters)

@@ -25,6 +25,16 @@ class Progress:
         """The fit is over, however it went."""
 
 
+class NoticesOnly(Progress):
+    """For work in the background, which must not move another fit's bar."""
+
+    def __init__(self, shown: Progress) -> None:
+        self.shown = shown
+
+    def notice(self, text: str) -> None:
+        self.shown.notice(text)
+
+
 class ChainCounter:
     """Adds up the iterations of chains that run side by side, and reports ten times a second."""
 

@@ -77,7 +77,8 @@ class Worker:
                 while (reply := pickle.load(replies))[0] not in ("result", "error"):
                     getattr(progress, reply[0])(*reply[1])
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-                said = (self.scratch / "log").read_text("utf-8", "replace").strip()[-1500:]
+                log = self.scratch / "log"
+                said = log.read_text("utf-8", "replace").strip()[-1500:] if log.exists() else ""
                 self.stop()
                 raise EngineError(
                     f"The engine's process ended unexpectedly, with status {self.process.returncode}. {said}"

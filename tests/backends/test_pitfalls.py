@@ -95,7 +95,7 @@ def test_a_log_link_on_a_large_covariate_does_not_stick(engine):
 def test_an_improper_posterior_is_not_passed_off_as_converged():
     model = bb.Model()
     model.observe("y", dist.Bernoulli(p=fn.inv_logit(model.parameter("b", dist.Flat()) * model.data("x"))))
-    assert not bb.fit(model, data={"x": [-2, -1, 1, 2], "y": [0, 0, 1, 1]}, backend="stan", seed=0).converged
+    assert not bb.fit(model, data={"x": [-2, -1, 1, 2], "y": [0, 0, 1, 1]}, backend="stan", seed=0, draws=300, warmup=150).converged
 
 
 def test_chains_start_at_every_mode_that_matters():

@@ -51,10 +51,19 @@ def busy(process, seconds):
 def test_an_interrupted_run_leaves_nothing_behind(engine, stop, tmp_path):
     bb.fit("stroke", backend=engine, draws=4)  # so that it is sampling, not compiling, when it is stopped
     arguments = ["run", "stroke", "--backend", engine, "--draws", "5000000", "--out", tmp_path / "fit.nc"]
-    process = subprocess.Popen([*COMMAND, *arguments], env=os.environ | {"TMPDIR": str(tmp_path)}, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    children = wait_until(lambda: busy(process, 0.8 if engine == "stan" else 3))
-    process.send_signal(getattr(signal, stop))
-    printed, said = process.communicate(timeout=30)
+    process = subprocess.Popen(
+        [*COMMAND, *arguments],
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
+    )
+    try:
+        children = wait_until(lambda: busy(process, 0.8 if engine == "stan" else 3))
+        process.send_signal(getattr(signal, stop))
+        printed, said = process.communicate(timeout=30)
+    finally:
+        process.kill()
     assert process.returncode in (130, -signal.SIGKILL)
     assert not printed
     assert b"Traceback" not in said
@@ -102,6 +111,11 @@ def test_a_terminal_shows_a_progress_bar():
 def test_without_cmdstan_the_rest_goes_on(tmp_path):
     environment = {name: value for name, value in os.environ.items() if name not in ("CMDSTAN", "CONDA_PREFIX")}
     environment |= {"HOME": str(tmp_path), "BAYESBIO_CACHE": str(tmp_path / "cache")}
+
+    (tmp_path / "cache").mkdir()
+    for engine in ("pymc", "numpyro"):  # only Stan is to be absent
+        cache.folder(engine).mkdir(parents=True, exist_ok=True)
+        (tmp_path / "cache" / engine).symlink_to(cache.folder(engine))
 
     def bayesbio(*arguments):
         return subprocess.run([*COMMAND, *arguments], env=environment, capture_output=True, text=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import bayesbio
 
 ROOT = Path(__file__).parent.parent
-ROOMS = "errors model data readers conjugacy rewrites inference analysis registry report results api verification cli __main__".split()
+ROOMS = ["errors", "model", "data", "readers", "conjugacy", "rewrites", "inference", "analysis", "registry", "report", "results", "api", "verification", "cli", "__main__"]
 ENGINES = {"pymc", "pytensor", "numpyro", "jax", "cmdstanpy", "nutpie"}
 
 
@@ -26,13 +26,17 @@ def imports(folder):
 
 
 def test_a_room_imports_only_those_before_it():
-    inward = [(own, name) for own, name in imports("bayesbio") if name[0] == "bayesbio" and name[1:] and own[1] != "__init__"]
+    inward = [
+        (own, name) for own, name in imports("bayesbio") if name[0] == "bayesbio" and name[1:] and own[1] != "__init__"
+    ]
     assert inward
     assert [(own, name) for own, name in inward if name[1] not in ROOMS[: ROOMS.index(own[1]) + 1]] == []
 
 
 def test_only_backends_import_engines():
-    assert [(own, name) for folder in ("bayesbio", "case_studies") for own, name in imports(folder) if name[0] in ENGINES] == []
+    assert [
+        (own, name) for folder in ("bayesbio", "case_studies") for own, name in imports(folder) if name[0] in ENGINES
+    ] == []
 
 
 def test_cases_use_only_the_public_names():
@@ -46,5 +50,7 @@ def test_no_public_name_hides_a_subpackage():
 
 def test_listing_loads_nothing_heavy():
     script = "import sys; from bayesbio.cli import main; main(['list']); print(*{name.partition('.')[0] for name in sys.modules})"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.splitlines()[-1]
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout.splitlines()[-1]
     assert set(loaded.split()).isdisjoint({"scipy", "pandas", "matplotlib", "xarray", "arviz_stats", *ENGINES})

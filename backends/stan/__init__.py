@@ -42,7 +42,9 @@ class Stan(Engine):
         jobs, worker = [self._job(plan.for_engines, {})[0] for plan in plans], self._worker()
 
         def build() -> None:
-            with suppress(BayesbioError, OSError, ValueError):  # the fit itself will meet the error again, and report it
+            with suppress(
+                BayesbioError, OSError, ValueError
+            ):  # the fit itself will meet the error again, and report it
                 for job in jobs:
                     worker.call("build", job, NoticesOnly(progress))
 

@@ -13,6 +13,7 @@ from ..model.evaluation.run import cost
 from .backends import Backend, GeneratesSource, backend_names, find_backend
 from .diagnostics import array_stats
 from .exact import Exact
+from .integration import TOLERANCE
 from .jobs import STATISTICS, Samples, joined, versions
 from .plan import Plan
 from .posterior import Posterior, Timing
@@ -25,8 +26,8 @@ AUTOMATIC = ("exact", "numpyro")  # `auto` takes the first that does not decline
 RESTARTS = 2
 TARGET_ESS = 1000  # bulk, for every reported element, unless the user fixes the draws
 HOPELESS_ESS = 25  # after 4,000 draws in each chain: more would not help
-FEWEST_DRAWS = 400  # the first batch, for a nearly normal posterior whose density is costly
-COSTLY = 5000
+FEWEST_DRAWS = 500  # the first batch, for a nearly normal posterior whose draws are costly
+COSTLY, SUMMARY_COST = 5000, 50  # in elements of the density; summarising one unknown costs about as much as 50
 MAX_DRAWS = 16_000  # in each chain, unless the user asks for more
 MAX_STORED = 500_000_000  # numbers in one fit
 TUNED_WARMUP = 500  # enough from near the mode, in good coordinates
@@ -67,7 +68,7 @@ def fit(plan: Plan, backend: Backend, request: Request, progress: Progress, moni
         progress.end()
     posterior.retries, posterior.timing = (
         tuple(fitting.retries),
-        replace(fitting.timing, total=time.perf_counter() - started),
+        replace(fitting.timing, total=max(time.perf_counter() - started, fitting.timing.sampling)),
     )
     return posterior
 
@@ -103,6 +104,12 @@ class _Fitting:
             least, posterior = _least_ess(samples), None
             careful = self._more_careful(settings, samples, least) if restarts < RESTARTS else None
             more = 0 if careful else self._shortfall(settings, least)
+            if not careful and not more and (error := _integration_error(samples)) > TOLERANCE:
+                self._report(
+                    f"Numerical integration erred by {error:.1g} in the log density. Sampled the effects instead."
+                )
+                self.plan = replace(self.plan, may_integrate=False)
+                return self.result()
             if not careful and not more:
                 verdict = (posterior := self._posterior(settings, samples)).verdict
                 least = min(verdict.ess_bulk or math.inf, (verdict.ess_tail or math.inf) * TARGET_ESS / LEAST_ESS)
@@ -122,12 +129,13 @@ class _Fitting:
                 settings = replace(settings, draws=settings.draws + more)
 
     def _tuned(self, settings: Settings) -> Settings:
-        plan, request = self.plan, self.request
+        plan, request = self.plan.for_engines.untuned or self.plan.for_engines, self.request
         if request.rewrite:
             frozen = plan.start.metric is not None
             warmup = Settings.warmup if plan.inits else SHORT_WARMUP if frozen else TUNED_WARMUP
             settings = replace(settings, warmup=warmup, use_curvature=frozen)
-            if request.draws is None and frozen and cost(plan.program) > COSTLY:
+            unknowns = sum(map(len, random_elements(plan.problem.bound).values()))
+            if request.draws is None and frozen and cost(plan.program) + SUMMARY_COST * unknowns > COSTLY:
                 settings = replace(settings, draws=min(FEWEST_DRAWS, settings.draws))
         if request.rewrite and plan.start.has_funnel:
             settings = replace(
@@ -205,6 +213,13 @@ class _Fitting:
         )
         posterior.table  # noqa: B018  (the summary is part of what the user waits for)
         return posterior
+
+
+def _integration_error(samples: Samples) -> float:
+    if samples.plan is None or samples.plan.integration is None:
+        return 0.0
+    draws = {name: values.reshape(-1, *values.shape[2:]) for name, values in samples.draws.items()}
+    return samples.plan.integration.error(draws, samples.plan.program)
 
 
 def _least_ess(samples: Samples) -> float:

@@ -16,6 +16,7 @@ from ..rewrites import rewrite
 from ..rewrites.prune import sampled_part
 from .continuity import refuse_jumps
 from .inits import Inits, overlay
+from .integration import Integration, plan_integration
 from .problem import Problem
 from .quantities import reported_names
 from .settings import Settings
@@ -28,12 +29,16 @@ class Plan:
     problem: Problem
     optional_rewrites: bool = True
     inits: tuple[Inits, ...] = ()
+    may_integrate: bool = True  # numerically
+    integration: Integration | None = None  # which this plan has made
     untuned: "Plan | None" = None  # the plan of which this one only changes the coordinates
 
     @cached_property
     def _rewritten(self) -> tuple[Bound, list[str]]:
         if self.untuned is not None:
             return self.untuned.tuning.bound, [*self.untuned.rewrites, *self.untuned.tuning.notes]
+        if self.integration is not None:
+            return self.integration.bound, list(self.integration.notes)
         return rewrite(self.problem.bound, optional=self.optional_rewrites)
 
     @cached_property
@@ -55,6 +60,9 @@ class Plan:
         """In the coordinates that suit a gradient sampler."""
         if self.untuned is not None or not self.suits_engines:
             return self
+        may_integrate = self.optional_rewrites and self.may_integrate and self.integration is None
+        if may_integrate and (found := plan_integration(self.rewritten, self.start)):
+            return replace(self, integration=replace(found, notes=self.rewrites + found.notes)).for_engines
         return replace(self, untuned=self) if self.optional_rewrites and self.tuning.notes else self
 
     @property

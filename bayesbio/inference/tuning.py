@@ -75,7 +75,7 @@ def _non_centred(tuning: Tuning, start: Start) -> Tuning:
     """Non-centre the effects whose scale may well be too small for the data to tell them apart."""
     bound, program = start.bound, start.program
     chosen: dict[str, tuple[Draw, Probe, Centring | None]] = {}
-    dependencies, (grid, weights) = bound.dependencies, start.scale_grid
+    dependencies, weights = bound.dependencies, start.scale_grid[1]
     chained = {number for group in dependencies.groups if dependencies.is_cyclic(group) for number in group}
     for number, draw in enumerate(bound.statements):
         if not isinstance(draw, Draw) or not bound.is_parameter(draw) or draw.distribution.truncated:
@@ -86,10 +86,8 @@ def _non_centred(tuning: Tuning, start: Start) -> Tuning:
         scale = draw.distribution.arguments[keywords[1]]
         if bound.constants.is_data(scale) or Ranges(bound).of(scale)[0] < 0:
             continue
-        probe = _location_and_scale(draw, bound, program)
-        information, shape = _information(draw, start), bound.shapes[draw.target.name]
-        scales = probe(start.constrained(np.vstack([start.summits[0].point, grid])))[1].reshape(len(grid) + 1, -1)
-        ratios = scales**2 * information  # of what the data say of each effect to what its prior says
+        probe, shape = _location_and_scale(draw, bound, program), bound.shapes[draw.target.name]
+        scales, ratios = data_weights(draw, start)
         if (weights * (np.median(ratios[1:], axis=1) < 1)).sum(axis=1).max() > FUNNEL_RISK:
             chosen[draw.target.name] = draw, probe, None
         elif np.median(ratios[0]) < WELL_INFORMED and number not in chained:
@@ -103,14 +101,28 @@ def _non_centred(tuning: Tuning, start: Start) -> Tuning:
         moved = {name: values for name, values in points.items() if name not in raw}
         for name, (_, probe, centring) in chosen.items():
             (location, scale), own = probe(points), centring or Centring(np.zeros(()), np.ones(()))
-            moved[raw[name]] = own.weights * location + (points[name] - location) * (scale / own.scales) ** (own.weights - 1)
+            moved[raw[name]] = own.weights * location + (points[name] - location) * (scale / own.scales) ** (
+                own.weights - 1
+            )
         return moved
 
     notes = (
-        f"Non-centred {public_name(draw, bound)}, " + ("each element as far as its data are weak." if centring else "about which the data say little.")
+        f"Non-centred {public_name(draw, bound)}, "
+        + ("each element as far as its data are weak." if centring else "about which the data say little.")
         for draw, _, centring in chosen.values()
     )
     return Tuning(changed, tuple(dict.fromkeys(notes)), (forward,))
+
+
+def data_weights(draw: Draw, start: Start) -> tuple[Array, Array]:
+    """Each effect's prior scale, and the ratio of what the data say of it to what its prior says.
+
+    The first row is at the mode, and the others are at the points of `start.scale_grid`.
+    """
+    points = start.constrained(np.vstack([start.summits[0].point, start.scale_grid[0]]))
+    scales = _location_and_scale(draw, start.bound, start.program)(points)[1]
+    scales = scales.reshape(len(scales), -1)
+    return scales, scales**2 * _information(draw, start)
 
 
 def _information(draw: Draw, start: Start) -> Array:

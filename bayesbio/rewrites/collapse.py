@@ -1,24 +1,21 @@
 """Replaces rows that the model cannot tell apart by one row each, with their sufficient statistics or a weight."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from ..model.binding.bound import Bound
 from ..model.binding.checks import MAX_COUNT
-from ..model.binding.inline import inline
-from ..model.binding.ragged import is_ragged
 from ..model.inputs import Array
-from ..model.ir.expressions import ONE, ZERO, Expr, Index, Loop, Over, Ref, free_indexes, used_loops, walk
+from ..model.ir.expressions import ONE, ZERO, Expr, Index, Ref
 from ..model.ir.statements import Distribution, Draw, Factor, Statement
 from ..model.tables.continuous import LOG_ROOT_TWO_PI
 from ..model.tables.densities import log_density
 from ..model.tables.functions import lgamma, log, log_choose, sqrt
+from .patterns import data_patterns, with_rows_inlined
 from .units import sum_all
 
 FEWEST_ROWS = 30  # below this there is nothing to gain
-MAX_SIGNATURE = 50_000_000
 
 
 def collapse_rows(bound: Bound) -> tuple[Bound, list[str]]:
@@ -32,13 +29,6 @@ def collapse_rows(bound: Bound) -> tuple[Bound, list[str]]:
             name = bound.declared_name(statement.target.name)
             notes.append(f"Collapsed the {bound.count(statement):,} terms of {name} into {bound.count(found[0]):,}.")
     return bound.with_statements(statements, shapes), notes
-
-
-def with_rows_inlined[S: Statement](statement: S, bound: Bound) -> S:
-    """The statement with every per-row definition that it reads written out."""
-    count = bound.count(statement)
-    per_row = {name for name in bound.dependencies.owner if math.prod(bound.shapes[name]) >= count}
-    return statement.map(lambda expr: inline(expr, statement.loops, bound, per_row))
 
 
 def constant_term(value: Expr, name: str, bound: Bound) -> Factor:
@@ -56,8 +46,6 @@ class _Collapse:
 
     def result(self) -> list[Statement] | None:
         statement = self.statement
-        if any(is_ragged(node) for expr in statement.expressions() for node in walk(expr)):
-            return None
         if isinstance(statement, Draw) and not statement.distribution.truncated:
             pool = {
                 "Bernoulli": self._trials,
@@ -85,31 +73,14 @@ class _Collapse:
 
     def _group(self, exprs: list[Expr], largest_share: float) -> bool:
         """Group the rows by all the data that `exprs` read. Returns whether the groups are few enough to pay."""
-        own, rng = {loop.index for loop in self.statement.loops}, np.random.default_rng(0)
-        parts = {(part, used_loops(inner, part)) for expr in exprs for part, inner in self.constants.data_parts(expr)}
-        varying = sorted(((part, inner) for part, inner in parts if free_indexes(part) & own), key=repr)
-        count = self.bound.count(self.statement)
-        if count * sum(math.prod(self.constants.shape(inner)) for _, inner in varying) > MAX_SIGNATURE:
+        loops = self.statement.loops
+        if (
+            patterns := data_patterns(exprs, loops, self.constants, largest_share * self.bound.count(self.statement))
+        ) is None:
             return False
-        columns = [
-            self.constants.at(Over(inner, part) if inner else part, self.coordinates).reshape(count, -1)
-            for part, inner in varying
-        ]
-        # Sorting one random projection is far quicker than sorting rows. That equal keys mean equal rows is checked.
-        key = sum(
-            (
-                np.einsum("ij,j->i", np.nan_to_num(block, posinf=1e9, neginf=-1e9), rng.random(block.shape[1]))
-                for block in columns
-            ),
-            np.zeros(count),
-        )
-        _, self.first, self.group, self.sizes = np.unique(
-            key, return_index=True, return_inverse=True, return_counts=True
-        )
-        if len(self.first) > largest_share * count:
-            return False
-        self.loop: Loop = self.constants.loop(self.statement.loops[0].index, len(self.first), f"n_{self.name}_patterns")
-        return all(np.array_equal(block, block[self.first[self.group]], equal_nan=True) for block in columns)
+        self.first, self.group, self.sizes = patterns.first, patterns.of_row, patterns.sizes
+        self.loop = self.constants.loop(loops[0].index, len(self.first), f"n_{self.name}_patterns")
+        return True
 
     def _representative[S: Statement](self, statement: S) -> S:
         chosen = {index: values[self.first] for index, values in self.coordinates.items()}

@@ -36,7 +36,10 @@ def non_centre(bound: Bound, effects: Mapping[str, Centring | None]) -> tuple[Bo
         if not (isinstance(s, Draw) and (name := s.target.name) in effects):
             statements.append(s)
             continue
-        keywords, raw = LOCATION_SCALE[s.distribution.family], new_variable(f"{name}_raw", s.loops, bound.constants, shapes)
+        keywords, raw = (
+            LOCATION_SCALE[s.distribution.family],
+            new_variable(f"{name}_raw", s.loops, bound.constants, shapes),
+        )
         location, scale = (s.distribution.arguments[keyword] for keyword in keywords)
         kept: tuple[Expr, Expr] = (ZERO, ONE)
         if (centring := effects[name]) is not None:

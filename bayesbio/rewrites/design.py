@@ -8,8 +8,8 @@ from ..model.binding.bound import Bound
 from ..model.ir.expressions import ONE, ZERO, Call, Const, Expr, Index, Loop, Over, Pick, call, free_indexes
 from ..model.ir.statements import Draw
 from ..model.tables.functions import total
-from .collapse import with_rows_inlined
 from .linear import linear_parts
+from .patterns import with_rows_inlined
 from .units import sum_all, unused_index
 
 FEWEST_ROWS = 500

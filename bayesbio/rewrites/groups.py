@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
 
 from ..model.binding.bound import Bound, new_variable
 from ..model.binding.graphs import reachable
@@ -48,20 +51,39 @@ def integrate_group_effects(bound: Bound) -> tuple[Bound, list[str]]:
     return bound, notes
 
 
-def _uses(draw: Draw, bound: Bound) -> list[_Use] | None:
-    """Everything that depends on the effects, if all of it is conjugate."""
-    part, constants = sampled_part(bound), bound.constants
+class Dependents(NamedTuple):
+    terms: list[Draw]
+    part: Bound  # the sampled statements
+    changing: set[str]  # the effects, and every definition between them and the terms
+
+
+def dependents(draw: Draw, bound: Bound) -> Dependents | None:
+    """What depends on some effects, if it is all plain observations."""
+    part = sampled_part(bound)
     statements, needs = part.statements, part.dependencies.needs
     own = next(number for number, statement in enumerate(statements) if statement is draw)
     passing = [number for number, statement in enumerate(statements) if isinstance(statement, Define) or number == own]
     reached = reachable([own], {n: [user for user, needed in needs.items() if n in needed] for n in passing})
-    if draw.distribution.truncated or needs[own] & reached:
+    users = [statements[number] for number in sorted(reached.difference(passing))]
+    terms = [s for s in users if isinstance(s, Draw) and bound.is_observed(s) and not s.distribution.truncated]
+    if draw.distribution.truncated or needs[own] & reached or len(terms) < len(users):
         return None
-    changing = {statements[number].target.name for number in reached.intersection(passing)}
-    uses = []
-    for term in (statements[number] for number in sorted(reached.difference(passing))):
-        if not isinstance(term, Draw) or not bound.is_observed(term) or term.distribution.truncated:
-            return None
+    return Dependents(terms, part, {statements[number].target.name for number in reached.intersection(passing)})
+
+
+def unit_of(effect: Ref, term: Draw, bound: Bound) -> Array:
+    """The flat position of the effect that each point of `term` reads."""
+    coordinates = bound.constants.points(term.loops)
+    positions = [bound.constants.at(index, coordinates).astype(int) for index in effect.indices]
+    return np.asarray(np.ravel_multi_index(positions, bound.shapes[effect.name]))
+
+
+def _uses(draw: Draw, bound: Bound) -> list[_Use] | None:
+    """Everything that depends on the effects, if all of it is conjugate."""
+    if (found := dependents(draw, bound)) is None:
+        return None
+    (terms, part, changing), constants, uses = found, bound.constants, []
+    for term in terms:
         arguments = dict(term.distribution.arguments)
         argument = arguments.pop(_CONJUGATE[draw.distribution.family].get(term.distribution.family, ""), None)
         if argument is None or names_read(*arguments.values()) & changing:
@@ -83,10 +105,7 @@ def _uses(draw: Draw, bound: Bound) -> list[_Use] | None:
         if draw.distribution.family == "Gamma" and Ranges(bound).of(slope)[0] < 0:
             return None
         assert isinstance(effect, Ref)
-        flat: Expr = ZERO
-        for index, size in zip(effect.indices, bound.shapes[effect.name], strict=True):
-            flat = flat * size + index
-        uses.append(_Use(term, effect, rest, slope, constants.at(flat, constants.points(term.loops)).astype(int)))
+        uses.append(_Use(term, effect, rest, slope, unit_of(effect, term, bound)))
     return uses
 
 

@@ -14,8 +14,9 @@ from ..model.ir.expressions import ONE, ZERO, Expr, Index, Over, Ref, free_index
 from ..model.ir.statements import Distribution, Draw, Factor, Statement
 from ..model.tables.continuous import LOG_ROOT_TWO_PI
 from ..model.tables.functions import equal, log
-from .collapse import FEWEST_ROWS, with_rows_inlined
+from .collapse import FEWEST_ROWS
 from .linear import Product, linear_parts
+from .patterns import with_rows_inlined
 from .prune import sampled_part
 from .units import sum_all, unused_index
 

@@ -7,13 +7,13 @@ import textwrap
 
 import numpy as np
 import pytest
+from bayesbio.backends.codegen.names import Names
+from bayesbio.backends.stan import toolchain
 from helpers import assert_moments, bugs
 from scipy import stats
 
 import bayesbio as bb
 from bayesbio import dist, fn
-from bayesbio.backends.codegen.names import Names
-from bayesbio.backends.stan import toolchain
 from bayesbio.inference.jobs import STATISTICS
 from bayesbio.inference.progress import Progress
 
@@ -58,7 +58,9 @@ def test_the_change_point_example(engine, tmp_path):
     assert_moments(fit, "change", weights @ (1850 + years))
     assert_moments(fit, "early", weights @ np.divide(*posteriors[0]))
     assert fit.table["change"]["mode"] == 1891
-    assert {name: values.shape for name, values in fit.stats.items()} == dict.fromkeys(STATISTICS, (4, fit.settings.draws))
+    assert {name: values.shape for name, values in fit.stats.items()} == dict.fromkeys(
+        STATISTICS, (4, fit.settings.draws)
+    )
     assert list(fit.table) == ["early", "late", "change", "ratio"]
 
 
@@ -68,7 +70,9 @@ def test_the_random_intercept_example(engine, tmp_path):
     y = rng.random((40, 6)) < stats.logistic.cdf(0.5 - 0.4 * months + rng.normal(0, 1.5, (40, 1)))
     data = {"patient": np.repeat([f"p{n}" for n in range(1, 41)], 6), "month": np.tile(months, 40), "y": y.ravel()}
     fit = bb.fit(model_file(tmp_path, RANDOM_INTERCEPT), data=data, backend=engine, seed=0)
-    a, b, sd = np.meshgrid(np.linspace(-2, 3, 21), np.linspace(-1.1, 0.2, 21), np.linspace(0.05, 4.5, 24), indexing="ij")
+    a, b, sd = np.meshgrid(
+        np.linspace(-2, 3, 21), np.linspace(-1.1, 0.2, 21), np.linspace(0.05, 4.5, 24), indexing="ij"
+    )
     nodes, node_weights = np.polynomial.hermite_e.hermegauss(40)
     eta = (a[..., None] + sd[..., None] * nodes)[..., None] + b[..., None, None] * months
     each = np.exp(eta @ y.T - np.logaddexp(0, eta).sum(axis=-1, keepdims=True))
@@ -138,7 +142,9 @@ def test_names_stay_distinct():
     assert names["a_b"] == "a_b"
 
 
-@pytest.mark.parametrize("engine", ["numpyro", pytest.param("pymc", marks=pytest.mark.slow), pytest.param("stan", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "engine", ["numpyro", pytest.param("pymc", marks=pytest.mark.slow), pytest.param("stan", marks=pytest.mark.slow)]
+)
 def test_an_export_runs_without_bayesbio(engine, tmp_path):
     bb.export("coal-mining", engine, tmp_path)
     (tmp_path / "bayesbio.py").write_text("raise ImportError('an export must not need bayesbio')")
@@ -158,7 +164,11 @@ def test_links_reach_the_engines_in_their_stable_form():
     model = bb.Model()
     p = model.derive("p", fn.inv_logit(model.parameter("b", dist.Normal(mean=0, sd=1)) * model.data("x")))
     model.observe("y", dist.Bernoulli(p=p))
-    for engine, form in {"stan": "bernoulli_logit_lpmf(y | logit_p)", "pymc": "logit_p=logit_p", "numpyro": "logits=logit_p"}.items():
+    for engine, form in {
+        "stan": "bernoulli_logit_lpmf(y | logit_p)",
+        "pymc": "logit_p=logit_p",
+        "numpyro": "logits=logit_p",
+    }.items():
         assert form in bb.code(model, engine, data={"x": [1, 2], "y": [0, 1]})
 
 

@@ -39,7 +39,12 @@ POSTERIORS = {
 @cache
 def joint_fit(engine):
     programs, datas, _ = zip(*POSTERIORS.values(), strict=True)
-    return bb.fit(bugs("; ".join(programs)), data={key: value for data in datas for key, value in data.items()}, backend=engine, seed=0)
+    return bb.fit(
+        bugs("; ".join(programs)),
+        data={key: value for data in datas for key, value in data.items()},
+        backend=engine,
+        seed=0,
+    )
 
 
 @pytest.mark.parametrize("kind", POSTERIORS)
@@ -68,7 +73,9 @@ DENSITIES = """
 @pytest.mark.parametrize("backend", ["evaluator", "pymc", "numpyro", "stan"])
 def test_densities(backend):
     plan = plan_of(DENSITIES, {"weibull": 0.7, "gamma": 300, "rare": 3849, "late": NA, "all": 4})
-    assert log_density(plan, {"s": [[3, 0.01, 0.00077, 3, 1]]}, backend)[0] == pytest.approx(-0.034915 - 6.098320 - 5.046489 - 300, abs=2e-6)
+    assert log_density(plan, {"s": [[3, 0.01, 0.00077, 3, 1]]}, backend)[0] == pytest.approx(
+        -0.034915 - 6.098320 - 5.046489 - 300, abs=2e-6
+    )
     if backend != "stan":  # which raises instead, and so rejects the point too
         assert not log_density(plan, {"s": [[3, 0.01, 0.00077, 3, 1.1]]}, backend)[0] > -np.inf
 
@@ -95,7 +102,9 @@ def test_a_log_link_on_a_large_covariate_does_not_stick(engine):
 def test_an_improper_posterior_is_not_passed_off_as_converged():
     model = bb.Model()
     model.observe("y", dist.Bernoulli(p=fn.inv_logit(model.parameter("b", dist.Flat()) * model.data("x"))))
-    assert not bb.fit(model, data={"x": [-2, -1, 1, 2], "y": [0, 0, 1, 1]}, backend="stan", seed=0, draws=300, warmup=150).converged
+    assert not bb.fit(
+        model, data={"x": [-2, -1, 1, 2], "y": [0, 0, 1, 1]}, backend="stan", seed=0, draws=300, warmup=150
+    ).converged
 
 
 def test_chains_start_at_every_mode_that_matters():

@@ -39,7 +39,9 @@ def pymc(workload, d, cache, sampler="pymc"):
                 pm.Poisson("y", pm.Gamma("rate", 3, 1), observed=d["y"])
             case "coal":
                 before = np.arange(d["N"]) < pm.DiscreteUniform("k", 1, d["N"])
-                pm.Poisson("y", pm.math.where(before, pm.Exponential("early", 1), pm.Exponential("late", 1)), observed=d["y"])
+                pm.Poisson(
+                    "y", pm.math.where(before, pm.Exponential("early", 1), pm.Exponential("late", 1)), observed=d["y"]
+                )
             case _:
                 eta = pm.Normal("a", 0, 10) + d["X"] @ pm.Normal("b", 0, 10, shape=d["K"])
                 if workload == "toenail":
@@ -67,11 +69,18 @@ def numpyro(workload, d, cache):
             case "betabin":
                 sample("y", distributions.Binomial(d["n"], sample("p", distributions.Beta(9, 93))), obs=d["y"])
             case "linreg":
-                sample("y", distributions.Normal(sample("a", normal) + sample("b", normal) * d["x"], sample("sigma", half)), obs=d["y"])
+                sample(
+                    "y",
+                    distributions.Normal(sample("a", normal) + sample("b", normal) * d["x"], sample("sigma", half)),
+                    obs=d["y"],
+                )
             case "poisson":
                 sample("y", distributions.Poisson(sample("rate", distributions.Gamma(3, 1))), obs=d["y"])
             case "coal":
-                early, late = (distributions.Poisson(sample(name, distributions.Exponential(1))).log_prob(d["y"]) for name in ("early", "late"))
+                early, late = (
+                    distributions.Poisson(sample(name, distributions.Exponential(1))).log_prob(d["y"])
+                    for name in ("early", "late")
+                )
                 numpyro.factor("y", late.sum() + jax.nn.logsumexp((early - late).cumsum()))
             case "toenail":
                 effects = sample("sigma", half) * sample("z", distributions.Normal().expand([d["J"]]))
@@ -84,7 +93,9 @@ def numpyro(workload, d, cache):
     started = time.perf_counter()
     mcmc.run(jax.random.key(1))
     jax.block_until_ready(mcmc.get_samples())
-    return az.from_dict({"posterior": jax.device_get(mcmc.get_samples(group_by_chain=True))}), time.perf_counter() - started
+    return az.from_dict(
+        {"posterior": jax.device_get(mcmc.get_samples(group_by_chain=True))}
+    ), time.perf_counter() - started
 
 
 STAN = {
@@ -136,11 +147,21 @@ def jags(workload, d, cache):
 
     pyjags.load_module("glm")
     names, priors, likelihood = JAGS[workload]
-    model = pyjags.Model(f"model {{ {priors} \n for (i in 1:N) {{ y[i] ~ {likelihood} }} }}", data=d, chains=4, adapt=0, threads=2, chains_per_thread=2, progress_bar=False)
+    model = pyjags.Model(
+        f"model {{ {priors} \n for (i in 1:N) {{ y[i] ~ {likelihood} }} }}",
+        data=d,
+        chains=4,
+        adapt=0,
+        threads=2,
+        chains_per_thread=2,
+        progress_bar=False,
+    )
     started = time.perf_counter()
     model.adapt(1000)
     draws = model.sample(1000, vars=names.split())
-    return az.from_dict({"posterior": {name: values.T for name, values in draws.items()}}), time.perf_counter() - started
+    return az.from_dict(
+        {"posterior": {name: values.T for name, values in draws.items()}}
+    ), time.perf_counter() - started
 
 
 if __name__ == "__main__":

@@ -17,9 +17,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+from bayesbio.backends.stan import toolchain
 from workloads import WORKLOADS, write
 
-from bayesbio.backends.stan import toolchain
 from bayesbio.inference.progress import Progress
 
 BAYESBIO = [Path(sys.executable).with_name("bayesbio")]
@@ -31,14 +31,20 @@ def measure(command, environment=None, cap=600, memory=False):
     """Seconds, output and, if asked, the peak megabytes of the whole process tree. None if it fails or runs over."""
     with tempfile.TemporaryFile("w+") as output:
         started, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, env=environment, stdout=output, stderr=subprocess.DEVNULL, start_new_session=True)
+        process = psutil.Popen(
+            command, env=environment, stdout=output, stderr=subprocess.DEVNULL, start_new_session=True
+        )
         while process.poll() is None:
             if time.perf_counter() - started > cap:
                 os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
                 return None
             with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(True)))) if memory else 0
+                peak = (
+                    max(peak, sum(each.memory_info().rss for each in (process, *process.children(True))))
+                    if memory
+                    else 0
+                )
             time.sleep(0.05 if memory else 0.005)
         seconds = time.perf_counter() - started
         output.seek(0)
@@ -46,7 +52,9 @@ def measure(command, environment=None, cap=600, memory=False):
 
 
 def ours(model, data, backend, environment=None, **options):
-    found = measure([*BAYESBIO, "run", model, "--data", data, "--backend", backend, "--seed", "1", "--json"], environment, **options)
+    found = measure(
+        [*BAYESBIO, "run", model, "--data", data, "--backend", backend, "--seed", "1", "--json"], environment, **options
+    )
     if found is None:
         return None
     fit = json.loads(found[1])["fits"][0]
@@ -56,7 +64,9 @@ def ours(model, data, backend, environment=None, **options):
 
 def theirs(engine, name, data, cache, environment, cap):
     """A baseline that falls short of the target is charged the draws that it would still need."""
-    found = measure([sys.executable, Path(__file__).with_name("baselines.py"), engine, name, data, cache], environment, cap)
+    found = measure(
+        [sys.executable, Path(__file__).with_name("baselines.py"), engine, name, data, cache], environment, cap
+    )
     if found is None:
         return None
     result = json.loads(found[1].splitlines()[-1])
@@ -77,11 +87,16 @@ def engines(folder, options):
         (cache := folder / name).mkdir()
         environment = cmdstan.environment | {"CMDSTAN": str(cmdstan.home), "BAYESBIO_CACHE": str(cache)}
         cells = [
-            cold_and_warm(lambda b=b: ours(model, data, b, environment | {"BAYESBIO_CACHE": str(cache / b)}), options.repeats)  # noqa: B023
+            cold_and_warm(
+                lambda b=b: ours(model, data, b, environment | {"BAYESBIO_CACHE": str(cache / b)}), options.repeats
+            )
             for b in BACKENDS
         ]
         environment["PYTENSOR_FLAGS"] = f"base_compiledir={cache / 'pytensor'}"
-        cells += [cold_and_warm(lambda e=e: theirs(e, name, data, cache, environment, options.cap), options.repeats) for e in options.baselines]  # noqa: B023
+        cells += [
+            cold_and_warm(lambda e=e: theirs(e, name, data, cache, environment, options.cap), options.repeats)
+            for e in options.baselines
+        ]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
@@ -111,7 +126,10 @@ def interfaces(folder, options):
     }
     print("\n| Warm | Seconds |")
     for title, arguments in commands.items():
-        print(f"| `{title}` | {min(measure([*BAYESBIO, *arguments])[0] for _ in range(options.repeats + 1)):.2f} |", flush=True)
+        print(
+            f"| `{title}` | {min(measure([*BAYESBIO, *arguments])[0] for _ in range(options.repeats + 1)):.2f} |",
+            flush=True,
+        )
     import bayesbio as bb
 
     for backend in BACKENDS:

@@ -38,7 +38,11 @@ def _periods(rng, count):
 
 
 def _coal(*_):
-    return {"y": json.loads((Path(__file__).parents[2] / "case_studies/coal_mining/disasters.json").read_text())["disasters"]}
+    return {
+        "y": json.loads((Path(__file__).parents[2] / "case_studies/coal_mining/disasters.json").read_text())[
+            "disasters"
+        ]
+    }
 
 
 # name: (model file, data from a generator and a size, the usual size)

@@ -47,7 +47,9 @@ def busy(process, seconds):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
-@pytest.mark.parametrize(("engine", "stop"), [("stan", "SIGINT"), ("pymc", "SIGINT"), ("numpyro", "SIGINT"), ("stan", "SIGKILL")])
+@pytest.mark.parametrize(
+    ("engine", "stop"), [("stan", "SIGINT"), ("pymc", "SIGINT"), ("numpyro", "SIGINT"), ("stan", "SIGKILL")]
+)
 def test_an_interrupted_run_leaves_nothing_behind(engine, stop, tmp_path):
     bb.fit("stroke", backend=engine, draws=4)  # so that it is sampling, not compiling, when it is stopped
     arguments = ["run", "stroke", "--backend", engine, "--draws", "5000000", "--out", tmp_path / "fit.nc"]
@@ -99,7 +101,10 @@ def test_a_terminal_shows_a_progress_bar():
 
     ours, theirs = pty.openpty()
     command = [*COMMAND, "run", "stroke", "--backend", "stan", "--draws", "30000"]
-    process, shown = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=os.environ | {"TERM": "xterm"}), b""
+    process, shown = (
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs, env=os.environ | {"TERM": "xterm"}),
+        b"",
+    )
     os.close(theirs)
     with pytest.raises(OSError):
         while True:

@@ -7,7 +7,11 @@ from bayesbio.inference.summary import summarise
 from bayesbio.inference.verdict import judge
 
 RNG = np.random.default_rng(0)
-STATS = {"diverging": np.zeros((4, 1000), bool), "tree_depth": np.full((4, 1000), 3), "energy": RNG.normal(size=(4, 1000))}
+STATS = {
+    "diverging": np.zeros((4, 1000), bool),
+    "tree_depth": np.full((4, 1000), 3),
+    "energy": RNG.normal(size=(4, 1000)),
+}
 
 
 def row_of(draws, integer=False):
@@ -32,7 +36,9 @@ def test_integers_stay_integers_and_constants_have_no_diagnostics():
     row = row_of(RNG.poisson(3.5, (4, 1000)), integer=True)
     assert [row[name] for name in ("mode", "median", "lower", "upper")] == [3, 3, 0, 8]
     assert isinstance(row["median"], int)
-    assert row_of(np.full((4, 1000), 0.1)) == dict.fromkeys(("mean", "median", "lower", "upper", "hpd_lower", "hpd_upper"), 0.1) | {"sd": 0} | dict.fromkeys(("mcse_mean", "ess_bulk", "ess_tail", "r_hat"))
+    assert row_of(np.full((4, 1000), 0.1)) == dict.fromkeys(
+        ("mean", "median", "lower", "upper", "hpd_lower", "hpd_upper"), 0.1
+    ) | {"sd": 0} | dict.fromkeys(("mcse_mean", "ess_bulk", "ess_tail", "r_hat"))
 
 
 def test_the_verdict_names_each_failure():

@@ -18,7 +18,10 @@ def no_engine(monkeypatch):
 def regression():
     model = bb.Model()
     site = model.index("site")
-    eta = model.parameter("b", dist.Normal(mean=0, sd=1)) * model.data("x") + fn.log(model.data("size", dims="site"))[site]
+    eta = (
+        model.parameter("b", dist.Normal(mean=0, sd=1)) * model.data("x")
+        + fn.log(model.data("size", dims="site"))[site]
+    )
     model.observe("y", dist.Binomial(n=model.data("n"), p=fn.inv_logit(eta)))
     return model
 

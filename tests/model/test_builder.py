@@ -6,8 +6,8 @@ from scipy import special, stats
 
 import bayesbio as bb
 from bayesbio import dist, fn
-from bayesbio.model.evaluation.transforms import constrain, free_shape
 from bayesbio.model.evaluation.primitives import NUMPY
+from bayesbio.model.evaluation.transforms import constrain, free_shape
 
 B, X = np.array([0.3, -1.2, 0.8]), np.arange(12.0).reshape(4, 3) / 7
 S = np.array([[2, 0.3, 0], [0.3, 1, 0.2], [0, 0.2, 3]])
@@ -46,7 +46,9 @@ def test_terms_against_numpy(build, expected):
 
 def test_json_round_trip():
     models = [case.model for case in bb.cases()]
-    models.append(bugs("for (i in 1:N) { y[i] ~ dnorm(sum(b[1:i]), 1) I(0, ); b[i] ~ dflat(); c[i] ~ dinterval(b[i], 0) }"))
+    models.append(
+        bugs("for (i in 1:N) { y[i] ~ dnorm(sum(b[1:i]), 1) I(0, ); b[i] ~ dflat(); c[i] ~ dinterval(b[i], 0) }")
+    )
     for ours, _, _ in EVERY.values():
         models.append(model := bb.Model())
         model.parameter("x", ours(model.parameter("s", dist.Flat(lower=0, upper=float("inf")))))
@@ -59,7 +61,9 @@ def test_json_round_trip():
 def test_variants_state_only_what_differs():
     model = bb.case("caries").model
     before = model.to_json()
-    changed = model.with_priors(theta=dist.Exponential(rate=2)).with_likelihood(dmft=dist.NegativeBinomial(size=3, mean=model["theta"]))
+    changed = model.with_priors(theta=dist.Exponential(rate=2)).with_likelihood(
+        dmft=dist.NegativeBinomial(size=3, mean=model["theta"])
+    )
     expected = stats.expon(0, 0.5).logpdf(1.5) + stats.nbinom(3, 3 / 4.5).logpmf([0, 4]).sum()
     assert log_density(plan_of(changed, {"dmft": [0, 4]}), {"theta": [1.5]})[0] == pytest.approx(expected)
     assert model.to_json() == before
@@ -67,7 +71,11 @@ def test_variants_state_only_what_differs():
 
 @pytest.mark.parametrize(
     ("constraint", "shape", "kept"),
-    [("simplex", (4,), np.s_[:3]), ("positive_definite", (3, 3), np.tril_indices(3)), ("correlation", (4, 4), np.tril_indices(4, -1))],
+    [
+        ("simplex", (4,), np.s_[:3]),
+        ("positive_definite", (3, 3), np.tril_indices(3)),
+        ("correlation", (4, 4), np.tril_indices(4, -1)),
+    ],
 )
 def test_jacobians_against_differences(constraint, shape, kept):
     free = np.random.default_rng(0).normal(size=(1, *free_shape(constraint, shape)))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..inputs import Array
-from ..ir.expressions import Expr, Over, walk
+from ..ir.expressions import Expr, Over, names_read, used_loops, walk_scoped
 from ..ir.statements import Statement
 from ..lowering.program import Allocate, Assign, Program, Repeat, Sample, Score, Simulate, Step, Store, flattened
 from .evaluator import DRAW, Evaluator, Sizes, Tensor
@@ -131,10 +131,21 @@ def cost(program: Program) -> int:
     """Roughly the number of elements in the largest array of one draw."""
     sizes = [math.prod(program.shape(name)) for name in program.shapes]
     for step in flattened(program.steps):
-        if isinstance(step, Assign | Store | Score):
-            inner = (node.loops for node in walk(step.expr) if isinstance(node, Over))
-            terms = max((math.prod(program.size(loop.stop) for loop in loops) for loops in inner), default=1)
-            sizes.append(max(terms, math.prod(program.size(loop.stop) for loop in step.loops)))
+        if isinstance(step, Assign | Store | Score | Simulate):
+            exprs = step.distribution.expressions() if isinstance(step, Simulate) else (step.expr,)
+            # A sum of products is contracted without forming the products, but its factors are counted.
+            nodes = [pair for expr in exprs for pair in walk_scoped(expr)]
+            contracted = {
+                id(node.body)
+                for node, _ in nodes
+                if isinstance(node, Over) and getattr(node.body, "function", "") == "multiply"
+            }
+            arrays = (
+                used_loops(step.loops + inner, node)
+                for node, inner in nodes
+                if inner and id(node) not in contracted and not names_read(node) <= program.inputs.keys()
+            )
+            sizes += [math.prod(program.size(loop.stop) for loop in loops) for loops in (step.loops, *arrays)]
     return max(sizes, default=1) or 1
 
 

@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (the tables read best with one case on each line)
 """Every spelling of every distribution, beside SciPy's. `s` scales each argument that can be a parameter."""
 
 import numpy as np

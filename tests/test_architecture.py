@@ -9,7 +9,10 @@ from pathlib import Path
 import bayesbio
 
 ROOT = Path(__file__).parent.parent
-ROOMS = ["errors", "model", "data", "readers", "conjugacy", "rewrites", "inference", "analysis", "registry", "report", "results", "api", "verification", "cli", "__main__"]
+ROOMS = [
+    *("errors", "model", "data", "readers", "conjugacy", "rewrites", "inference", "analysis", "registry", "report"),
+    *("results", "api", "verification", "cli", "__main__"),
+]
 ENGINES = {"pymc", "pytensor", "numpyro", "jax", "cmdstanpy", "nutpie"}
 
 
@@ -49,7 +52,7 @@ def test_no_public_name_hides_a_subpackage():
 
 
 def test_listing_loads_nothing_heavy():
-    script = "import sys; from bayesbio.cli import main; main(['list']); print(*{name.partition('.')[0] for name in sys.modules})"
+    script = "import sys; from bayesbio.cli import main; main(['list']); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.splitlines()[-1]

@@ -17,8 +17,8 @@ _STAN = """
     var vector void while
 """
 _IN_PYTHON_SOURCE = """
-    build_model chain constraints dist draw flat flat_array jax jnp jsp np numpyro pm pt pytensor state transforms inc_beta
-    segment_sum log_determinant CorrelationTransform
+    build_model chain constraints dist draw flat flat_array jax jnp jsp np numpyro pm pt pytensor state transforms
+    inc_beta segment_sum log_determinant CorrelationTransform
 """
 RESERVED = frozenset(
     (

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
-from bayesbio.model.ir.expressions import Expr, names_read
+from bayesbio.model.ir.expressions import Const, Expr, names_read
 from bayesbio.model.ir.statements import Distribution
 from bayesbio.model.lowering.program import (
     Allocate,
@@ -69,10 +69,10 @@ class PythonEmitter(ABC):
 
     def _helpers(self) -> list[str]:
         printer = ArrayPrinter(self.program, identifier, self.library, self.functions)
+        definitions = ((row, row.definition) for row in functions_used(self.program) if row.definition is not None)
         return [
-            f"def {row.name}({', '.join(map(identifier, row.parameters))}):\n    return {printer.aligned(row.definition, ())}"
-            for row in functions_used(self.program)
-            if row.definition is not None
+            f"def {row.name}({', '.join(map(identifier, row.parameters))}):\n    return {printer.aligned(body, ())}"
+            for row, body in definitions
         ]
 
     def lines(self, steps: Iterable[Step]) -> list[str]:
@@ -103,6 +103,7 @@ class PythonEmitter(ABC):
             case Score(name, loops, expr, _):
                 site = self.names.new(name if name not in self.names.of else f"{name}_observed")
                 terms = printer.filled(expr, loops)
+                terms = self.functions.get("literal", "{}").format(terms) if isinstance(expr, Const) else terms
                 return [self.score(site, f"{self.library}.sum({terms})" if loops else terms)]
         raise TypeError(step)
 

@@ -12,17 +12,19 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
 from pymc.model.transform.conditioning import remove_value_transforms
 from pymc.step_methods.hmc import quadpotential
+from pytensor.compile.maker import function
+from pytensor.compile.mode import Mode
 from pytensor.graph.replace import graph_replace, vectorize_graph
+from pytensor.tensor.type import tensor
 
 from bayesbio.inference.jobs import STATISTICS, Job, Samples, load_source, versions
 from bayesbio.inference.progress import ChainCounter, Progress
 from bayesbio.model.inputs import Array
 
 _STATISTICS = {"lp": "model_logp", "acceptance_rate": "mean_tree_accept", "tree_depth": "depth", "n_steps": "tree_size"}
-_INTERPRETED = pytensor.compile.mode.Mode("py", None)  # for what runs too few times to be worth compiling
+_INTERPRETED = Mode("py", "None")  # for what runs too few times to be worth compiling
 
 
 def _model(job: Job) -> Any:
@@ -54,7 +56,7 @@ class _Chains:
             for change, given, variable in zip(maps, inputs, self.variables, strict=True)
         ]
         outputs = graph_replace(outputs, dict(zip(self.variables, inputs, strict=True)), strict=False)
-        forward = pytensor.function(inputs, outputs, mode=_INTERPRETED)
+        forward = function(inputs, outputs, mode=_INTERPRETED)
         names = [value.name for value in self.values]
         return [
             dict(zip(names, map(np.array, forward(*point.values())), strict=True)) for point in self.job.each_point()
@@ -62,9 +64,9 @@ class _Chains:
 
     def constrained(self, free: dict[str, Array]) -> dict[str, Array]:
         """For all chains and draws at once."""
-        batched = {value: pytensor.tensor.tensor(shape=(None, None, *value.type.shape)) for value in self.values}
+        batched = {value: tensor(shape=(None, None, *value.type.shape)) for value in self.values}
         outputs = vectorize_graph(self.model.replace_rvs_by_values(self.variables), batched)
-        backward = pytensor.function(list(batched.values()), outputs, mode=_INTERPRETED)
+        backward = function(list(batched.values()), outputs, mode=_INTERPRETED)
         return dict(zip(self.job.points, backward(*(free[value.name] for value in self.values)), strict=True))
 
     def run(self, number: int, done: Any) -> tuple[dict[str, Array], dict[str, Array], Any]:

@@ -69,7 +69,8 @@ class StanEmitter:
         printer, sizes = self.printer, self.program.shapes[step.name]
         if step.event:
             batch = f"array[{', '.join(printer.size(loop.stop) for loop in step.loops)}] " if step.loops else ""
-            return f"{batch}{CONSTRAINED_TYPES.get(step.constraint, 'vector')}[{printer.size(sizes[-1])}] {self.names[step.name]};"
+            kind = CONSTRAINED_TYPES.get(step.constraint, "vector")
+            return f"{batch}{kind}[{printer.size(sizes[-1])}] {self.names[step.name]};"
         ends = {"lower": step.lower, "upper": step.upper}
         bounds = ", ".join(f"{side}={self._bound(end, step)}" for side, end in ends.items() if end is not None)
         return f"{printer.type_of(sizes, f'<{bounds}>' if bounds else '')} {self.names[step.name]};"

@@ -31,7 +31,9 @@ _ARITHMETIC = ("add", "subtract", "multiply", "divide", "negative")
 
 
 def helper_name(function: str) -> str:
-    """Stan gives a name that ends in `_cdf` a syntax of its own."""
+    """Stan has these functions itself, and gives a name that ends in `_cdf` a syntax of its own."""
+    if function in ("inv_cloglog", "round", "trunc"):
+        return f"our_{function}"
     return function.replace("_log_cdf", "_log_below")
 
 

@@ -94,7 +94,8 @@ def find() -> CmdStan | None:
     if named := os.environ.get("CMDSTAN"):
         if _version(Path(named)) < OLDEST:
             raise EngineUnavailable(
-                f"CMDSTAN is set to {named}, which holds no CmdStan {OLDEST[0]}.{OLDEST[1]} or later. Correct it or unset it."
+                f"CMDSTAN is set to {named}, which holds no CmdStan {OLDEST[0]}.{OLDEST[1]} or later. "
+                "Correct it or unset it."
             )
         return CmdStan(Path(named).resolve())
     conda = [_in_prefix(Path(prefix))] if (prefix := os.environ.get("CONDA_PREFIX")) else []
@@ -119,7 +120,12 @@ def describe_installation() -> tuple[bool, str]:
     if _forbidden():
         return (
             False,
-            f"CmdStan is not installed, and installing it is forbidden. Unset {FORBID} and drop --no-install, or {FIX}.",
+            f"CmdStan is missing, and installing it is forbidden. Unset {FORBID} and drop --no-install, or {FIX}.",
+        )
+    if re.search(r"\s", str(cache.root())):
+        return False, (
+            f"CmdStan cannot be installed in {cache.root()}, because its compiler fails on a path with a space. "
+            f"Set {cache.VARIABLE} to a folder without one, or {FIX}."
         )
     return True, "CmdStan is not installed yet. It will be fetched from conda-forge when first needed (about 200 MB)."
 

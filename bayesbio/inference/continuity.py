@@ -48,7 +48,8 @@ def refuse_jumps(bound: Bound, program: Program, start: Start) -> None:
 def _refuse(statement: Statement, cause: str) -> None:
     with located(statement):
         raise InputError(
-            f"The density jumps as a continuous parameter crosses {cause} here, so no gradient sampler can be trusted with it. {_ADVICE}"
+            f"The density jumps as a continuous parameter crosses {cause} here, "
+            f"so no gradient sampler can be trusted with it. {_ADVICE}"
         )
 
 

@@ -123,7 +123,8 @@ class _Fitting:
             else:
                 if least < LEAST_ESS or (posterior is not None and not posterior.converged):
                     self._report(
-                        f"The chains had not converged in {settings.draws:,} draws each. Ran them on to {settings.draws + more:,}."
+                        f"The chains had not converged in {settings.draws:,} draws each. "
+                        f"Ran them on to {settings.draws + more:,}."
                     )
                 samples = joined(samples, self._checked(engine.resume(samples, settings, more, self.progress), more))
                 settings = replace(settings, draws=settings.draws + more)

@@ -66,6 +66,9 @@ def plan_integration(bound: Bound, start: Start) -> Integration | None:
         coarse = integrate_numerically(bound, draw, nodes := _nodes(REACH, spacing))
         finer = coarse and integrate_numerically(bound, draw, _nodes(REACH + 3, spacing / 2), must_pay=False)
         if coarse and finer:
-            note = f"Integrated out {public_name(draw, bound)} on {len(nodes)} nodes, checked the error at the draws, and drew it afterwards."
+            note = (
+                f"Integrated out {public_name(draw, bound)} on {len(nodes)} nodes, "
+                "checked the error at the draws, and drew it afterwards."
+            )
             return Integration(coarse, finer, (note,))
     return None

@@ -68,7 +68,7 @@ class Posterior:
         return self.draws.shown(name)[:, column].reshape(self.settings.chains, -1)
 
     def __getitem__(self, name: str) -> Array:
-        """The draws of a quantity: by chain, draw and its own axes. An element that was observed or is undefined is NaN."""
+        """A quantity's draws, by chain, draw and its own axes. An element that is observed or undefined is NaN."""
         if "[" in name:
             return self.element(name)
         bound, _ = self.problem.bound, self.keys(name)

@@ -240,7 +240,8 @@ class _Elimination:
         if names_read(*(end for end in (lower, upper) if end is not None)) & (self.changing | {self.name}):
             if not is_discrete(draw.distribution):
                 raise InputError(
-                    f"The range of {draw.target.name} depends on the discrete parameter {self.public}, which cannot then be summed out."
+                    f"The range of {draw.target.name} depends on the discrete parameter {self.public}, "
+                    "which cannot then be summed out."
                 )
             ranges = Ranges(self.bound)
             lower, upper = Const(ranges.of(lower)[0]), Const(ranges.of(upper)[1])

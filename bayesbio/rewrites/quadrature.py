@@ -43,7 +43,7 @@ EFFICIENCY = 6  # sampling the effects takes at least this many times the gradie
 
 
 def integrate_numerically(bound: Bound, draw: Draw, nodes: Array, *, must_pay: bool = True) -> Bound | None:
-    """None unless the effect feeds just one outcome, and has so few patterns that this pays. `nodes` are evenly spaced."""
+    """On evenly spaced `nodes`. None unless the effect feeds one outcome, with so few patterns that this pays."""
     constants, found = bound.constants, dependents(draw, bound)
     if found is None or len(found.terms) != 1 or not _LINKS & (term := found.terms[0]).distribution.arguments.keys():
         return None

@@ -28,9 +28,9 @@ def reduce_regressions(bound: Bound) -> tuple[Bound, list[str]]:
     statements, notes, shapes = list[Statement](), list[str](), dict[str, tuple[int, ...]]()
     for statement in bound.statements:
         found = None
-        if isinstance(statement, Draw) and bound.is_observed(statement) and bound.count(statement) >= FEWEST_ROWS:
-            if statement.distribution.family == "Normal" and not statement.distribution.truncated:
-                found = _reduced(with_rows_inlined(statement, bound), bound, shapes)
+        long = bound.is_observed(statement) and bound.count(statement) >= FEWEST_ROWS
+        if long and isinstance(statement, Draw) and statement.distribution.family == "Normal":
+            found = _reduced(with_rows_inlined(statement, bound), bound, shapes)
         statements += found or [statement]
         if found:
             name = bound.declared_name(statement.target.name)
@@ -48,7 +48,7 @@ def _reduced(draw: Draw, bound: Bound, shapes: dict[str, tuple[int, ...]]) -> li
         return not free_indexes(expr) & rows or (isinstance(expr, Ref) and constants.is_data(*expr.indices))
 
     parts = linear_parts(mean, constants.is_data, is_atom)
-    if parts is None or free_indexes(sd) or any(map(is_ragged, walk(mean))):
+    if parts is None or draw.distribution.truncated or free_indexes(sd) or any(map(is_ragged, walk(mean))):
         return None
     terms = [part for part in parts if part.atom != ONE]
     by_row = [isinstance(part.atom, Ref) and bool(free_indexes(part.atom) & rows) for part in terms]

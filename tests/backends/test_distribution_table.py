@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (the tables read best with one case on each line)
 """Every row of the table against SciPy, on the evaluator and on every engine.
 
 Each engine compiles one model that holds all the rows. Each row has its own parameter, and these are moved one at
@@ -9,11 +10,13 @@ import numpy as np
 import pytest
 from helpers import assert_moments, log_density, plan_of
 from reference_distributions import CONTINUOUS, COUNTS, EVERY, MULTIVARIATE, reference_density
-from scipy import stats
+from scipy import special, stats
 
 import bayesbio as bb
 from bayesbio import dist, fn
+from bayesbio.model.builder.term import apply
 from bayesbio.model.tables.densities import FAMILIES, SPELLINGS, spelling_of
+from bayesbio.model.tables.functions import COMPARISONS, FUNCTIONS
 
 BACKENDS = ["evaluator", "pymc", "numpyro", "stan"]
 
@@ -56,6 +59,60 @@ def test_densities(backend):
         },
         backend,
     )
+
+
+# name: (the arguments, as multiples of s, and the function itself)
+FUNCTIONS_OF_NUMBERS = {
+    **{
+        name: ((0.4,), getattr(np, name))
+        for name in ["exp", "log", "log1p", "expm1", "sqrt", "sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh"]
+    },
+    **{name: ((-4.4,), getattr(np, name)) for name in ("negative", "abs", "floor", "round", "trunc")},
+    **{
+        name: ((0.4, 1.7), getattr(np, name))
+        for name in ["add", "subtract", "multiply", "divide", "power", "minimum", "maximum", "logaddexp"]
+    },
+    **{name: ((0.4, 1.7), getattr(np, name)) for name in COMPARISONS},
+    **{name: ((0.4, 0), getattr(np, f"logical_{name}")) for name in ("and", "or")},
+    "not": ((0,), np.logical_not),
+    "where": ((0, 0.4, 1.7), np.where),
+    "lgamma": ((0.4,), special.gammaln),
+    "inv_logit": ((0.4,), special.expit),
+    "logit": ((0.4,), special.logit),
+    "softplus": ((0.4,), special.softplus),
+    "phi": ((0.4,), special.ndtr),
+    "log_phi": ((0.4,), special.log_ndtr),
+    "probit": ((0.4,), special.ndtri),
+    "cloglog": ((0.4,), stats.gumbel_l.ppf),
+    "inv_cloglog": ((0.4,), stats.gumbel_l.cdf),
+    "gamma_p": ((2.5, 1.7), special.gammainc),
+    "gamma_q": ((2.5, 1.7), special.gammaincc),
+    "inc_beta": ((2.5, 1.7, 0.4), special.betainc),
+}
+REDUCTIONS = {"sum": np.sum, "prod": np.prod, "max": np.max, "min": np.min, "logsumexp": special.logsumexp}
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_functions(backend, monkeypatch):
+    monkeypatch.setattr("bayesbio.inference.plan.refuse_jumps", lambda *_: None)  # some of these are steps
+
+    def term(build):
+        return lambda model, name, s: model.factor(name, s * build(s))
+
+    assert {name for name, row in FUNCTIONS.items() if row.elementwise and not row.build} <= FUNCTIONS_OF_NUMBERS.keys()
+    rows = {
+        name: (
+            term(lambda s, name=name, at=at: apply(name, *(s * x for x in at))),
+            lambda s, at=at, f=f: s * float(f(*np.multiply(s, at))),
+        )
+        for name, (at, f) in FUNCTIONS_OF_NUMBERS.items()
+    }
+    for name, reduce in REDUCTIONS.items():
+        rows[name] = (
+            term(lambda s, name=name: getattr(fn, name)([s, 2, -s / 3])),
+            lambda s, f=reduce: s * f([s, 2, -s / 3]),
+        )
+    check_rows(rows, backend)
 
 
 def one_per_row(table):

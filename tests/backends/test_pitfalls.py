@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (the tables read best with one case on each line)
 """Small inputs on which Bayesian tools have gone wrong, with their right values, on every engine.
 
 The models share no names, so that each engine compiles them once, together.
@@ -5,10 +6,11 @@ The models share no names, so that each engine compiles them once, together.
 
 from functools import cache
 
+import mpmath
 import numpy as np
 import pytest
 from helpers import assert_moments, bugs, log_density, plan_of
-from scipy import stats
+from scipy import special, stats
 
 import bayesbio as bb
 from bayesbio import dist, fn
@@ -111,3 +113,24 @@ def test_chains_start_at_every_mode_that_matters():
     fit = bb.fit(bugs("m ~ dnorm(0, 0.01); y ~ dnorm(m * m, 100)"), data={"y": 9}, backend="stan", seed=0)
     assert not fit.converged
     assert set(np.sign(fit["m"]).ravel()) == {-1, 1}
+
+
+@pytest.mark.slow
+def test_gradients_in_the_shape_of_a_censored_or_truncated_distribution(engine):
+    """JAX has no derivative of the incomplete beta function in its shapes, and Stan's gamma tail has none far out."""
+    program = """
+        shape ~ dgamma(4, 1); df ~ dgamma(4, 1); size ~ dgamma(4, 1)
+        for (i in 1:3) { g[i] ~ dgamma(shape, 1) C(limit[i], ); t[i] ~ dt(0, 1, df) C(limit[i], ); y[i] ~ dnegbin(0.6, size) T(1, ) }
+    """
+    data = {"g": [2, NA, NA], "t": [2, NA, NA], "limit": [0, 3, 900], "y": [1, 1, 4]}
+    fit, grid = bb.fit(bugs(program), data=data, backend=engine, seed=0), np.linspace(0.001, 40, 4000)
+    far_gamma = [float(mpmath.log(mpmath.gammainc(shape, 900, mpmath.inf, regularized=True))) for shape in grid]
+    likelihoods = {
+        "shape": stats.gamma(grid).logpdf(2) + stats.gamma(grid).logsf(3) + far_gamma,
+        "df": stats.t(grid).logpdf(2) + stats.t(grid).logsf(3) + stats.t(grid).logsf(900),
+        "size": stats.nbinom(grid, 0.6).logpmf([[1], [1], [4]]).sum(axis=0) - 3 * stats.nbinom(grid, 0.6).logsf(0),
+    }
+    for name, heights in likelihoods.items():
+        assert_moments(fit, name, grid @ special.softmax(heights + stats.gamma(4).logpdf(grid)))
+    assert not fit.verdict.divergences
+    assert fit.stats["n_steps"].mean() < 15

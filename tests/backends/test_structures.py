@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (the tables read best with one case on each line)
 """Shapes of model that stress binding, lowering and the emitters, against densities written out in NumPy."""
 
 import numpy as np

@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (the tables read best with one case on each line)
 """Each workload written by hand for each engine, as a competent user would: `baselines.py ENGINE WORKLOAD CSV CACHE`.
 
 Every one runs 4 chains of 1,000 + 1,000 on 2 cores, and ends with ArviZ's summary of the top-level parameters.

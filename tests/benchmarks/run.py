@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -85,18 +86,13 @@ def engines(folder, options):
     for name in options.only or list(WORKLOADS)[:6]:
         model, data = write(name, folder, options.seed)
         (cache := folder / name).mkdir()
-        environment = cmdstan.environment | {"CMDSTAN": str(cmdstan.home), "BAYESBIO_CACHE": str(cache)}
-        cells = [
-            cold_and_warm(
-                lambda b=b: ours(model, data, b, environment | {"BAYESBIO_CACHE": str(cache / b)}), options.repeats
-            )
-            for b in BACKENDS
+        environment = cmdstan.environment | {"CMDSTAN": str(cmdstan.home)}
+        runs = [
+            partial(ours, model, data, each, environment | {"BAYESBIO_CACHE": str(cache / each)}) for each in BACKENDS
         ]
-        environment["PYTENSOR_FLAGS"] = f"base_compiledir={cache / 'pytensor'}"
-        cells += [
-            cold_and_warm(lambda e=e: theirs(e, name, data, cache, environment, options.cap), options.repeats)
-            for e in options.baselines
-        ]
+        environment |= {"PYTENSOR_FLAGS": f"base_compiledir={cache / 'pytensor'}"}
+        runs += [partial(theirs, each, name, data, cache, environment, options.cap) for each in options.baselines]
+        cells = [cold_and_warm(once, options.repeats) for once in runs]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 

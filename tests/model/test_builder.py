@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (the tables read best with one case on each line)
 import numpy as np
 import pytest
 from helpers import bugs, log_density, plan_of

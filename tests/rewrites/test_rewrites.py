@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (the tables read best with one case on each line)
 """Every rewrite keeps the posterior: at random points and on random data, against the model as declared."""
 
 import itertools

@@ -8,6 +8,7 @@ from .api import doctor as doctor
 from .api import export as export
 from .api import fit as fit
 from .api import load as load
+from .api import prior_predictive as prior_predictive
 from .errors import BayesbioError as BayesbioError
 from .errors import EngineError as EngineError
 from .errors import EngineUnavailable as EngineUnavailable
@@ -20,5 +21,8 @@ from .readers.files import read_bugs as read_bugs
 from .registry.case import Case as Case
 from .registry.case import Data as Data
 from .registry.case import Variant as Variant
+from .registry.figures import Erratum as Erratum
+from .registry.figures import Figure as Figure
 from .results import Comparison as Comparison
 from .results import Fit as Fit
+from .verification import verify as verify

@@ -132,7 +132,7 @@ class Fit(_Displayed, Posterior):
     @cached_property
     def idata(self) -> DataTree:
         """The fit as ArviZ takes it."""
-        from .inference.storage import to_datatree
+        from .inference.datatree import to_datatree
 
         return to_datatree(self)
 

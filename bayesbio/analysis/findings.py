@@ -7,12 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import count
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import InputError
-from ..inference import quantities
 from ..inference.comparison import Skipped
 from ..inference.posterior import Posterior
 from ..inference.problem import Problem
@@ -23,11 +21,9 @@ from ..model.ir.expressions import Expr
 from .agreement import Agreement, judge_agreement
 from .curves import Learning, Updating, posterior_curve
 from .monte_carlo import Probability, effective_draws_per_second, probability_of
+from .prediction import Prediction, prior_predictive
 from .priors import Propriety, doubtful_priors
 from .sensitivity import PriorCheck, Sensitivity, observation_count, observed_outcomes, power_scaling, prior_checks
-
-if TYPE_CHECKING:
-    from .prediction import Prediction
 
 SMALL = 8  # a quantity with no more elements than this is shown element by element
 MOST_LEADING = 12
@@ -110,7 +106,7 @@ class Group:
         size = observation_count(self.problem.bound) + len(self.best.table)
         wanted = max(100, min(PRIOR_DRAWS, MOST_PRIOR_NUMBERS // max(size, 1)))
         try:
-            return quantities.prior_predictive(self.problem, wanted, self.best.settings.seed)
+            return prior_predictive(self.problem, wanted, self.best.settings.seed)
         except InputError as error:
             return str(error)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from ..errors import BayesbioError
-from . import check_translation, code, compare, doctor, listing, report, run, show
+from . import check_translation, code, compare, doctor, listing, report, run, show, verify
 
 app = App(
     "bayesbio",
@@ -25,6 +25,7 @@ for place, (name, module) in enumerate(
         "report": report,
         "code": code,
         "check-translation": check_translation,
+        "verify": verify,
         "doctor": doctor,
     }.items()
 ):

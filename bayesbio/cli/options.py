@@ -15,6 +15,9 @@ UNTRUSTWORTHY = 3  # the exit status of a result that is not to be relied on
 Model = Annotated[str, Parameter(help="A case (stroke), a variant (caries/first-ten) or a model file.")]
 Prior = Annotated[str | None, Parameter(help='A named prior, or your own: "theta ~ Beta(alpha=2, beta=8)".')]
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
+BookData = Annotated[
+    str | None, Parameter(help="The folder of the book's companion files (or set BAYESBIO_BOOK_DATA).")
+]
 NoInstall = Annotated[bool, Parameter(help="Never download CmdStan.")]
 
 
@@ -28,9 +31,7 @@ def pairs(option: str, items: list[str]) -> dict[str, str]:
 @dataclass(frozen=True)
 class Data:
     data: Annotated[list[str], Parameter(help="A data file. May be repeated.")] = field(default_factory=list)
-    book_data: Annotated[
-        str | None, Parameter(help="The folder of the book's companion files (or set BAYESBIO_BOOK_DATA).")
-    ] = None
+    book_data: BookData = None
     set: Annotated[list[str], Parameter(help="One data value, as n=50.")] = field(default_factory=list)
     column: Annotated[list[str], Parameter(help="Which column feeds a name, as bmi=BMI.")] = field(default_factory=list)
 

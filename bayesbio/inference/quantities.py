@@ -112,10 +112,11 @@ class Draws:
     bound: Bound
     state: Mapping[str, Array]
     count: int
+    placed: Mapping[str, Array] | None = None  # the elements that `state` holds, if it does not hold them all
 
     @cached_property
-    def random(self) -> dict[str, Array]:
-        return random_elements(self.bound)
+    def random(self) -> Mapping[str, Array]:
+        return random_elements(self.bound) if self.placed is None else self.placed
 
     def runs(self, part: Bound, rng: np.random.Generator | None = None) -> Iterator[Run]:
         """Passes through the statements of `part`, with the state in place."""
@@ -143,6 +144,12 @@ class Draws:
             return self.state[name]
         part = self.bound.computing([name], known=self.state)
         return np.concatenate([each.variables[name].reshape(each.batch, -1)[:, elements] for each in self.runs(part)])
+
+    def shaped(self, name: str) -> Array:
+        """A row for each draw, then the variable's own axes. An element that is not shown is NaN."""
+        values = np.full((self.count, math.prod(self.bound.shapes[name])), np.nan)
+        values[:, shown_elements(self.bound, name)] = self.shown(name)
+        return values.reshape(self.count, *self.bound.shapes[name])
 
     def is_discrete(self, name: str) -> bool:
         own = (s for s in self.bound.statements if isinstance(s, Draw) and s.target.name == name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from ..errors import unknown
@@ -12,6 +12,7 @@ from ..model.builder.dist import Dist
 from ..model.builder.model import Model
 from ..model.ir.expressions import names_read
 from ..model.ir.statements import Declaration, Define, Draw, Factor, Statement
+from .figures import Figure
 
 if TYPE_CHECKING:
     from ..data import Source
@@ -77,6 +78,7 @@ class Case:
     data: Data
     priors: Mapping[str, Mapping[str, Dist]] = field(default_factory=lambda: {"declared": {}})
     variants: Mapping[str, Variant | Model] = field(default_factory=dict)
+    figures: Sequence[Figure] = ()
     text: str = ""
 
     def variant(self, name: str | None = None) -> tuple[Model, Data]:
@@ -85,6 +87,13 @@ class Case:
         chosen = self.variants[name] if name else next(iter(self.variants.values()), Variant())
         return (
             (chosen, self.data) if isinstance(chosen, Model) else (chosen.model or self.model, chosen.data or self.data)
+        )
+
+    def only(self, variant: str | None) -> Case:
+        """The case with just that variant."""
+        model, data = self.variant(variant)
+        return replace(
+            self, name=f"{self.name}/{variant}" if variant else self.name, model=model, data=data, variants={}
         )
 
     def __repr__(self) -> str:

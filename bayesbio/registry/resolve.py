@@ -89,8 +89,8 @@ def subject_of(model: ModelLike) -> Subject:
 
 
 def _of_case(case: Case, variant: str | None) -> Subject:
-    model, data = case.variant(variant)
-    return Subject(f"{case.name}/{variant}" if variant else case.name, model, case, data)
+    own = case.only(variant)
+    return Subject(own.name, own.model, case, own.data)
 
 
 def _read_data(declaration: Declaration, own: Data | None, options: DataOptions) -> tuple[Inputs, Provenance]:
@@ -116,13 +116,14 @@ def _read_data(declaration: Declaration, own: Data | None, options: DataOptions)
         raise InputError(f"The model needs data for {', '.join(lacking)}. Give a file with --data, or data= in Python.")
     loaded = load(sources, needs, columns=columns, overrides=options.values)  # type: ignore[arg-type]
     inputs, notes = loaded.inputs, loaded.notes
+    read = loaded.description if own is None else loaded.description.replace("the given values", "the case's data")
     if rows is not None:
         inputs = Inputs({name: values[:rows] for name, values in inputs.values.items()}, inputs.labels)
         notes += (f"Only the first {rows} rows are used.",)
     if own is not None and options.values:
         origin = "simulated" if origin == "surrogate" else origin
         source += f" Changed by the user: {', '.join(options.values)}."
-    return inputs, Provenance(origin, source, _CAVEATS.get(origin, ""), loaded.description, notes)
+    return inputs, Provenance(origin, source, _CAVEATS.get(origin, ""), read, notes)
 
 
 def _book_file(data: Data, options: DataOptions) -> Path | None:

@@ -8,6 +8,7 @@ import bayesbio as bb
 from bayesbio import dist
 
 from ..surrogates import shuffled
+from .figures import FIGURES
 
 # Made up, in the shape of a negative binomial: 4351 counts of 0 to 20 that add up to 9758, with variance 7.93.
 FREQUENCIES = [1473, 821, 650, 416, 289, 203, 143, 102, 72, 52, 37, 27, 19, 14, 10, 7, 5, 4, 3, 2, 2]
@@ -56,4 +57,5 @@ case = bb.Case(
             description="Counts that vary more than Poisson counts do.", model=overdispersed
         ),
     },
+    figures=FIGURES,
 )

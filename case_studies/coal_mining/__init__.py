@@ -5,6 +5,8 @@ from pathlib import Path
 import bayesbio as bb
 from bayesbio import dist, fn
 
+from .figures import FIGURES
+
 # Tanner's Gamma(0.5, b) with b ~ Gamma(0, 1), after b is integrated out. It is improper.
 tanner = dist.Kernel(lambda x: -0.5 * (fn.log(x) + fn.log1p(x)), lower=0)
 raftery_akman = dist.PowerLaw(exponent=-0.5)
@@ -33,4 +35,5 @@ case = bb.Case(
         origin="real",
         source="Jarrett (1979), Biometrika 66, 191-193: the dates in the R package boot (unlimited distribution), counted by year.",
     ),
+    figures=FIGURES,
 )

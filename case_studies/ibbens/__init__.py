@@ -4,6 +4,7 @@ import bayesbio as bb
 from bayesbio import dist
 
 from ..surrogates import normal_scores
+from .figures import FIGURES
 
 model = bb.Model("ibbens")
 mu = model.parameter("mu", dist.Normal(mean=328, variance=25), description="mean cholesterol intake", unit="mg/day")
@@ -29,4 +30,5 @@ case = bb.Case(
         source="50 values with the mean (318) and SD (119.5) of the fictive survey in Lesaffre & Lawson (2012), Example II.2.",
         exact_for=[model],
     ),
+    figures=FIGURES,
 )

@@ -7,6 +7,7 @@ import bayesbio as bb
 from bayesbio import dist
 
 from ..surrogates import normal_scores
+from .figures import FIGURES
 
 
 def surrogate() -> dict[str, Any]:
@@ -50,4 +51,5 @@ case = bb.Case(
         exact_for=[model],
         book_file="osteop.txt",
     ),
+    figures=FIGURES,
 )

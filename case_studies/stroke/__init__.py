@@ -3,6 +3,8 @@
 import bayesbio as bb
 from bayesbio import dist
 
+from .figures import FIGURES
+
 model = bb.Model("stroke")
 n = model.data("n", dims=(), description="patients treated")
 theta = model.parameter("theta", dist.Beta(alpha=9, beta=93), description="risk of haemorrhage")
@@ -24,4 +26,5 @@ case = bb.Case(
         origin="fictive",
         source="Counts invented by Lesaffre & Lawson (2012), Example II.1, on the pattern of the ECASS trials.",
     ),
+    figures=FIGURES,
 )

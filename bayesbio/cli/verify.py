@@ -1,0 +1,56 @@
+from collections import Counter
+from dataclasses import asdict
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from .options import UNTRUSTWORTHY, BookData, Json, NoInstall, forbid_install, print_json
+
+
+def command(
+    *cases: Annotated[str, Parameter(help="By default, every case.")],
+    backend: Annotated[list[str] | None, Parameter(help="May be repeated. By default, auto.")] = None,
+    seed: Annotated[int | None, Parameter(help="The same seed gives the same draws.")] = None,
+    book_data: BookData = None,
+    no_install: NoInstall = False,
+    as_json: Json = False,
+) -> int:
+    """Recompute the published figures of the cases."""
+    from ..report.blocks import Block, Line, Table, Text
+    from ..report.terminal import blocks_text
+    from ..verification import verify
+
+    forbid_install(no_install)
+    checks = verify(*cases, backends=backend or ["auto"], seed=seed, book_data=book_data)
+    counts = Counter(check.status for check in checks)
+    if as_json:
+        print_json({"checks": list(map(asdict, checks))})
+        return UNTRUSTWORTHY if counts["differs"] else 0
+    blocks: list[list[Block]] = []
+    for key in dict.fromkeys((check.case, check.backend, check.data) for check in checks):
+        own = [check for check in checks if (check.case, check.backend, check.data) == key]
+        digits = [len(check.printed.partition(".")[2]) + 1 for check in own]
+        ours = [
+            "" if c.ours is None else f"{c.ours:.{0 if isinstance(c.ours, int) else n}f}"
+            for c, n in zip(own, digits, strict=True)
+        ]
+        sections: dict[str, list[Line]] = {}
+        for check, text in zip(own, ours, strict=True):
+            figure, _, setting = check.figure.partition("; ")
+            sections.setdefault(setting, []).append(Line([check.example, figure, check.printed, text, check.status]))
+        lines = [line for setting, rows in sections.items() for line in [Line([f"({setting})"])] * bool(setting) + rows]
+        notes = [f"{check.example}, {check.figure}: {check.note}" for check in own if check.note]
+        blocks.append(
+            [
+                Table(
+                    "{}, by {}, on {} data".format(*key),
+                    ["example", "figure", "printed", "ours", "status"],
+                    lines,
+                    (0, 1, 4),
+                    notes=notes,
+                )
+            ]
+        )
+    blocks.append([Text(", ".join(f"{count} {status}" for status, count in counts.items()) or "There are no figures.")])
+    print(blocks_text(blocks))
+    return UNTRUSTWORTHY if counts["differs"] else 0

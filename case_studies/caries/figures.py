@@ -1,0 +1,18 @@
+"""The figures that Lesaffre & Lawson (2012) print for this case."""
+
+from bayesbio import Figure
+
+FIGURES = [
+    # The posterior's parameters are the prior's plus the total and the count, from which the surrogates were made.
+    Figure("II.3", "gamma_shape", "theta", "9761", surrogate_input=True),
+    Figure("II.3", "gamma_rate", "theta", "4352", surrogate_input=True),
+    Figure("III.10", "gamma_shape", "theta", "29", variant="first-ten", surrogate_input=True),
+    Figure("III.10", "gamma_rate", "theta", "11", variant="first-ten", surrogate_input=True),
+    Figure("III.11", "mean", "theta", "2.52", "lognormal", "first-ten"),
+    Figure("III.11", "variance", "theta", "0.22", "lognormal", "first-ten"),
+    Figure("III.13", "mean", "theta", "2.50", "lognormal", "first-ten", draws=840),
+    Figure("III.13", "median", "theta", "2.48", "lognormal", "first-ten", draws=840),
+    Figure("III.13", "variance", "theta", "0.21", "lognormal", "first-ten", draws=840),
+    Figure("III.13", "lower", "theta", "1.66", "lognormal", "first-ten", draws=840),
+    Figure("III.13", "upper", "theta", "3.44", "lognormal", "first-ten", draws=840),
+]

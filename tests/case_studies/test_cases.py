@@ -1,0 +1,88 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import bayesbio as bb
+from bayesbio import dist
+
+CASES = [case.name for case in bb.cases()]
+MATRIX = [(case.name, prior) for case in bb.cases() for prior in case.priors] + [("caries/negative-binomial", "gamma")]
+
+
+def differing(checks):
+    assert checks
+    return [check for check in checks if check.status in ("differs", "needs-data")]
+
+
+def test_the_published_figures():
+    assert differing(bb.verify()) == []
+
+
+def test_the_published_figures_on_the_real_data(book_data):
+    checks = bb.verify("caries", "osteoporosis", book_data=book_data)
+    assert differing(checks) == []
+    assert {(check.data, check.status) for check in checks} == {("real", "match"), ("real", "erratum")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CASES)
+def test_the_published_figures_on_every_engine(case, engine):
+    assert differing(bb.verify(case, backends=engine, seed=0)) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("case", "prior"), MATRIX)
+def test_the_translation_of_every_case(case, prior, engine):
+    checks = bb.check_translation(case, prior=prior, backends=engine)
+    assert checks
+    assert all(check.equal and check.points == 10 for check in checks)
+
+
+@pytest.mark.parametrize("backend", ["exact", "stan"])
+def test_verify_passes_for_any_seed_and_fails_on_a_wrong_prior(backend):
+    stroke = bb.case("stroke")
+    for seed in range(3):
+        assert differing(bb.verify(stroke, backends=backend, seed=seed)) == []
+    wrong = replace(stroke, model=stroke.model.with_priors(theta=dist.Beta(alpha=8, beta=92)))
+    assert "mean of theta" in [check.figure for check in differing(bb.verify(wrong, backends=backend, seed=0))]
+
+
+def test_an_erratum_must_hold_and_missing_data_are_said_to_be_missing():
+    figures = [
+        bb.Figure("a", "mean", "theta", "2.3", erratum=bb.Erratum("2.2429", "9761 / 4352")),
+        bb.Figure("b", "mean", "theta", "2.3", erratum=bb.Erratum("2.25", "a wrong correction")),
+        bb.Figure("c", "mean", "theta", "2.24", needs_data=True),
+    ]
+    checks = bb.verify(replace(bb.case("caries"), figures=figures))
+    assert [check.status for check in checks] == ["erratum", "differs", "needs-data"]
+
+
+def test_the_surrogates_have_the_printed_statistics():
+    intake, counts, bones = (bb.case(name).data.values() for name in ("ibbens", "caries", "osteoporosis"))
+    assert (len(x := intake["cholesterol"]), x.mean(), x.std(ddof=1)) == pytest.approx((50, 318, 119.5), rel=1e-12)
+    assert (len(x := counts["dmft"]), x.sum(), round(x.var(ddof=1), 2)) == (4351, 9758, 7.93)
+    line, squares = np.polyfit(bones["bmi"], bones["tbbmc"], 1, full=True)[:2]
+    assert (len(bones["bmi"]), *line, squares[0] / 232) == pytest.approx((234, 0.0404, 0.813, 0.0830), rel=1e-10)
+
+
+def test_a_surrogate_is_only_simulated_data_under_another_model():
+    case = bb.case("osteoporosis")
+    line = case.model["beta0"] + case.model["beta1"] * case.model["bmi"]
+    robust = case.model.with_likelihood(tbbmc=dist.StudentT(df=4, location=line, scale=case.model["sigma2"] ** 0.5))
+    assert case.data.origin_under(robust.declaration) == "simulated"
+    assert bb.fit("osteoporosis", prior="vague").problem.data.origin == "surrogate"
+    assert "Simulated data" in repr(bb.fit("caries/negative-binomial"))
+
+
+def test_the_real_files_load_as_they_are(book_data):
+    bones = bb.fit("osteoporosis", data=book_data / "osteop.txt")
+    assert [round(bones.table["beta0"]["mean"], 3), round(bones.table["beta1"]["mean"], 4)] == [0.813, 0.0404]
+    teeth = bb.fit("caries", data=book_data / "dmft.txt", columns={"dmft": "Y"})
+    assert teeth.table["theta"]["mean"] == pytest.approx(9761 / 4352)
+    assert not teeth.problem.data.caveat
+
+
+def test_a_folder_without_the_file_is_an_error(tmp_path):
+    with pytest.raises(bb.InputError, match=r"needs osteop\.txt"):
+        bb.fit("osteoporosis", book_data=tmp_path)

@@ -8,14 +8,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-from .analysis import translation
+from .analysis import prediction, translation
 from .errors import EngineUnavailable, InputError
 from .inference import cache, fitting
 from .inference.backends import backend_names, engine_names, find_backend, find_engine
 from .inference.comparison import fit_all
 from .inference.inits import read_inits
 from .inference.plan import Plan
+from .inference.quantities import reported_names
 from .inference.settings import Request, cores
+from .model.inputs import Array
 from .registry.case import Case, Data
 from .registry.catalogue import case_names, find_case
 from .registry.resolve import DataOptions, ModelLike, PriorLike, subject_of
@@ -93,6 +95,20 @@ def load(path: str | os.PathLike[str]) -> Fit:
     from .inference import storage
 
     return Fit.of(storage.load(path))
+
+
+def prior_predictive(
+    model: ModelLike,
+    *,
+    prior: PriorLike | None = None,
+    draws: int = 1000,
+    seed: int | None = None,
+    **data: Unpack[DataArguments],
+) -> dict[str, Array]:
+    """Parameters from their priors, which must be proper, and outcomes from those. Each has a row for each draw."""
+    request = Request(seed, chains=1, draws=draws)
+    drawn = prediction.prior_predictive(plan(model, prior, False, data).problem, draws, request.seed)
+    return {name: drawn.shaped(name) for name in reported_names(drawn.bound)}
 
 
 def _listed(items: Any) -> list[Any]:

@@ -141,7 +141,7 @@ def _bulk(x: Array, log_density: Array, centre: float, width: float) -> list[flo
     x, log_density = x[np.isfinite(log_density)], log_density[np.isfinite(log_density)]
     if len(x) < 3 or np.ptp(log_density) < 1:
         return []
-    visible, top = np.flatnonzero(log_density > log_density.max() - FADED), log_density.argmax()
+    visible, top = np.flatnonzero(log_density >= log_density.max() - FADED), log_density.argmax()
     first, last = x[max(visible[0] - 1, 0)], x[min(visible[-1] + 1, len(x) - 1)]
     if last - first < 3 * width:
         return [first, last]

@@ -123,6 +123,11 @@ class Group:
             return []
         return prior_checks(self.problem.bound, draws.state)
 
+    @property
+    def unchecked_outcomes(self) -> list[str]:
+        checked = {check.outcome for check in self.prior_checks}
+        return [name for name in observed_outcomes(self.problem.bound) if name not in checked]
+
 
 @dataclass(eq=False)
 class Findings:

@@ -17,6 +17,7 @@ POWERS = (0.99, 1.01)  # ArviZ's defaults
 THRESHOLD = 0.05
 MOST_TERMS = 40_000_000  # draws times observations: beyond this the draws are thinned
 LEAST_DRAWS = 200
+FEW_COUNTS = 30  # the mean of so few moves in visible steps, so their total is checked
 SURPRISE = 0.05  # a two-sided prior predictive tail probability below this is a conflict
 
 
@@ -36,10 +37,10 @@ class Sensitivity:
 
 @dataclass(frozen=True, eq=False)
 class PriorCheck:
-    """An outcome's observed value, or mean, among those that the prior predicts."""
+    """An outcome's observed value, mean or total, among those that the prior predicts."""
 
     outcome: str
-    observations: int
+    statistic: str  # "mean", "total", or empty for a single observation
     observed: float
     predicted: Array
 
@@ -52,7 +53,7 @@ class PriorCheck:
 
     @property
     def integer(self) -> bool:
-        return self.observations == 1 and bool((self.predicted == np.floor(self.predicted)).all())
+        return self.statistic != "mean" and bool((self.predicted == np.floor(self.predicted)).all())
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -103,8 +104,9 @@ def power_scaling(fit: Posterior, keys: Sequence[str]) -> dict[str, Sensitivity]
 
 def _sensitivity(values: Array, log_density: Array) -> float:
     # So near a power of one the weights need no Pareto smoothing, which a flat or discrete density would break.
-    lower, upper = (np.exp((power - 1) * (log_density - log_density.mean()))[None] for power in POWERS)
-    return float(array_stats().power_scale_sense(values[None], lower, upper, *POWERS))
+    lower, upper = (np.exp(logs - logs.max())[None] for logs in np.outer(np.subtract(POWERS, 1), log_density))
+    with np.errstate(all="ignore"):
+        return float(array_stats().power_scale_sense(values[None], lower, upper, *POWERS))
 
 
 def observed_outcomes(bound: Bound) -> dict[str, Array]:
@@ -120,8 +122,11 @@ def prior_checks(bound: Bound, predicted: Mapping[str, Array]) -> list[PriorChec
         given, draws = ~np.isnan(observed), predicted.get(name)
         if draws is None or draws[0].size != len(observed):
             continue
+        values = observed[given]
+        counts = len(values) <= FEW_COUNTS and (values == np.floor(values)).all()
+        statistic, divisor = ("total", 1) if counts else ("mean", len(values))
         with np.errstate(all="ignore"):
-            means = draws.reshape(len(draws), -1)[:, given].mean(axis=1)
-        if not np.isnan(means).any() and means.min() < means.max():  # a multinomial's mean is fixed by its total
-            checks.append(PriorCheck(name, int(given.sum()), float(observed[given].mean()), means))
+            drawn = draws.reshape(len(draws), -1)[:, given].sum(axis=1) / divisor
+        if not np.isnan(drawn).any() and drawn.min() < drawn.max():  # a multinomial's total is fixed
+            checks.append(PriorCheck(name, statistic * (len(values) > 1), float(values.sum() / divisor), drawn))
     return checks

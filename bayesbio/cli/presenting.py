@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..analysis.findings import Findings
+from ..analysis.prediction import at_new_data, outcome_names
+from ..data import read
 from ..errors import BayesbioError, InputError
 from ..inference.comparison import Skipped
 from ..inference.posterior import Posterior
@@ -22,8 +24,8 @@ from .options import UNTRUSTWORTHY, Results, notice, pairs, print_json
 
 
 class Presenter:
-    def __init__(self, results: Results, columns: dict[str, str] | None = None) -> None:
-        self.results, self.columns = results, columns or {}
+    def __init__(self, results: Results, columns: dict[str, str]) -> None:
+        self.results, self.columns = results, columns
         self.level = None if results.level is None else Request(level=results.level).level
         self.monitor = [name.strip() for names in results.monitor for name in names.split(",")]
         self.out, self.page, self.picture = (
@@ -49,6 +51,13 @@ class Presenter:
         for problem in problems:
             check_keys(problem.bound, self.events.values())
             reported_names(problem.bound, self.monitor)
+            if self.results.predict:
+                at_new_data(problem, self.new_data, self._new_columns(problem), self.new_values)
+
+    def _new_columns(self, problem: Problem) -> dict[str, str]:
+        """`--column` holds for the new data too, wherever they have that column."""
+        present, outcomes = read(self.new_data) if self.new_data else (), outcome_names(problem.bound)
+        return {name: column for name, column in self.columns.items() if column in present and name not in outcomes}
 
     def present(self, posteriors: Sequence[Posterior], skipped: Sequence[Skipped] = ()) -> int:
         """Returns the exit status. The draws are saved first, and one output that fails does not cost the others."""
@@ -80,7 +89,10 @@ class Presenter:
         return 0 if findings.trustworthy else UNTRUSTWORTHY
 
     def _predict(self, findings: Findings, fits: Sequence[Fit]) -> None:
-        findings.predictions = {fit: fit.predict(self.new_data, values=self.new_values) for fit in fits}
+        findings.predictions = {
+            fit: fit.predict(self.new_data, columns=self._new_columns(fit.problem), values=self.new_values)
+            for fit in fits
+        }
 
     def _write_page(self, findings: Findings) -> None:
         if self.page:

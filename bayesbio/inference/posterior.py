@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,7 +13,7 @@ from ..model.inputs import Array
 from ..model.ir.expressions import Expr, names_read
 from .exact import Exact
 from .problem import Problem
-from .quantities import Draws, check_keys, element_keys, find_element, reported_names, shown_elements
+from .quantities import Draws, check_keys, element_keys, find_element, reported_names
 from .settings import Settings
 from .summary import Row, summarise
 from .verdict import Verdict, judge
@@ -72,9 +71,7 @@ class Posterior:
         if "[" in name:
             return self.element(name)
         bound, _ = self.problem.bound, self.keys(name)
-        values = np.full((self.draws.count, math.prod(bound.shapes[name])), np.nan)
-        values[:, shown_elements(bound, name)] = self.draws.shown(name)
-        return values.reshape(self.settings.chains, self.settings.draws, *bound.shapes[name])
+        return self.draws.shaped(name).reshape(self.settings.chains, self.settings.draws, *bound.shapes[name])
 
     def evaluate(self, expr: Expr) -> Array:
         """An elementwise expression whose names are element keys, by chain and draw."""

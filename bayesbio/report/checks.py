@@ -78,7 +78,7 @@ def convergence_table(labels: Labels) -> Table | None:
     for fit in fits:
         own = fit.verdict
         counts = map(numbers.whole, (own.ess_bulk, own.ess_tail, own.divergences, own.deepest_tree))
-        lines.append(fit_line(labels, fit, [numbers.fixed(own.r_hat, 3), *counts, numbers.fixed(own.e_bfmi, 2)]))
+        lines.append(fit_line(labels, fit, [numbers.r_hat(own.r_hat), *counts, numbers.fixed(own.e_bfmi, 2)]))
     header = ["", "R-hat", "bulk ESS", "tail ESS", "divergences", "tree depth", "E-BFMI"]
     title = f"Convergence, at its worst over all quantities{labels.flags(fits)}"
     return Table(title, header, lines, optional=("E-BFMI", "tree depth")) if fits else None
@@ -153,12 +153,15 @@ def prior_blocks(labels: Labels) -> list[Block]:
         for key, own in group.sensitivity.items():
             scaling.append(line(key, [f"{own.prior:.2f}", f"{own.likelihood:.2f}", own.diagnosis]))
         for check in group.prior_checks:
-            subject = check.outcome if check.observations == 1 else f"mean {check.outcome}"
+            subject = f"{check.statistic} {check.outcome}".strip()
             observed, lower, upper = (f"{value:.4g}" for value in (check.observed, *check.interval))
             reading = "conflict" if check.conflict else "no conflict"
             checks.append(line(subject, [observed, lower, upper, numbers.probability(check.tail), reading]))
         if isinstance(why := group.prior_predictive, str) and not group.doubtful_priors:
             reasons.append(Text(_about(labels, group, f"No prior predictive check. {why}")))
+        elif not isinstance(why, str) and (names := listed(group.unchecked_outcomes)):
+            text = f"No prior predictive check of {names}: the predicted mean overflows, or does not vary."
+            reasons.append(Text(_about(labels, group, text)))
     if any(group.doubtful_priors and isinstance(group.prior_predictive, str) for group in groups):
         reasons.append(Text("An improper prior predicts nothing, so it has no prior predictive check."))
     flags = labels.flags([group.best for group in groups])
@@ -168,7 +171,10 @@ def prior_blocks(labels: Labels) -> list[Block]:
             ["", "prior", "likelihood", "reading"],
             scaling,
             left=(0, 3),
-            notes=[f"A value of {THRESHOLD} or more means that this part of the model moves the posterior."],
+            notes=[
+                f"From {THRESHOLD} up, that part of the model moves the posterior. Both do when an informative prior "
+                "and the data pull apart, even by no more than chance."
+            ],
         ),
         Table(
             f"The data among the prior's predictions{flags}",

@@ -97,7 +97,7 @@ def _precision(row: Row, with_mode: bool, diagnostics: bool) -> list[str]:
         numbers.whole(row.get("mode")) if with_mode else "",
         numbers.significant(row["mcse_mean"], 1) if row["mcse_mean"] else "",
         numbers.whole(row["ess_bulk"]) if diagnostics else "",
-        numbers.fixed(row["r_hat"], 3) if diagnostics and row["r_hat"] is not None else "",
+        numbers.r_hat(row["r_hat"]) if diagnostics else "",
     ]
 
 

@@ -16,11 +16,12 @@ def decimals_for(error: float) -> int:
 
 def decimals_of(row: Row) -> int | None:
     """A row without Monte Carlo error gets three digits of its spread. None is for a constant."""
-    if error := row["mcse_mean"]:
-        width = (row["upper"] or 0) - (row["lower"] or 0)
-        # A long tail makes the mean far less certain than the quantiles, which would otherwise be rounded away.
-        return decimals_for(min(error, width / 20) if width > 0 else error)
-    spread = min(filter(None, (row["sd"], (row["upper"] or 0) - (row["lower"] or 0))), default=None)
+    lower, upper, error = row["lower"], row["upper"], row["mcse_mean"]
+    width = 0 if lower is None or upper is None else upper - lower
+    # A long tail makes the mean far less certain than the quantiles, which would otherwise be rounded away.
+    if (error or row.get("ess_bulk")) and (errors := [each for each in (error, width / 20) if each]):
+        return decimals_for(min(errors))
+    spread = min(filter(None, (row["sd"], width)), default=None)
     return None if spread is None else 2 - math.floor(math.log10(spread))
 
 
@@ -45,8 +46,17 @@ def significant(value: float | None, digits: int = 2) -> str:
 
 def estimates(row: Row, names: Sequence[str]) -> list[str]:
     """The mean and the SD are held to their own error where it is larger than the quantiles'."""
-    decimals, error = decimals_of(row), row["mcse_mean"]
-    return [fixed(row[name], decimals_for(error) if error and name in ("mean", "sd") else decimals) for name in names]
+    decimals, error, texts = decimals_of(row), row["mcse_mean"], []
+    one_signed = (row["lower"] or 0) > 0 or (row["upper"] or 0) < 0
+    for name in names:
+        text = fixed(row[name], decimals_for(error) if error and name in ("mean", "sd") else decimals)
+        # A quantity that spans many orders of magnitude must not seem to reach zero.
+        texts.append(significant(row[name], 1) if one_signed and not text.strip("0.") else text)
+    return texts
+
+
+def r_hat(value: float | None) -> str:
+    return "" if value is None else fixed(value, 3) if value < 100 else significant(value)
 
 
 def probability(p: Probability) -> str:

@@ -80,7 +80,12 @@ def _prior_record(group: Group) -> dict[str, Any]:
         "improper": group.doubtful_priors,
         "sensitivity": {key: asdict(own) | {"diagnosis": own.diagnosis} for key, own in group.sensitivity.items()},
         "prior_predictive": {
-            check.outcome: {"observed": check.observed, "p": check.tail.value, "conflict": check.conflict}
+            check.outcome: {
+                "statistic": check.statistic or None,
+                "observed": check.observed,
+                "p": check.tail.value,
+                "conflict": check.conflict,
+            }
             | dict(zip(("lower", "upper"), check.interval, strict=True))
             for check in group.prior_checks
         },

@@ -5,7 +5,7 @@ import math
 import re
 import textwrap
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -136,6 +136,21 @@ def draw_curve(axes: Axes, curve: Curve, colour: str, *, slot: tuple[int, int] =
     edges = (curve.x[:, None] + width * (slot[0] - slot[1] / 2) + [0, width]).ravel()
     axes.stairs([height for y in curve.y for height in (y, 0)][:-1], edges, fill=True, color=colour, linewidth=0)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+
+
+def cap_height(axes: Axes, curves: Iterable[Curve | None]) -> None:
+    """A density that shoots up at the edge of its support must not flatten the rest."""
+    peaks, poles = list[float](), list[float]()
+    for curve in filter(None, curves):
+        margin = len(curve.y) // 30
+        inner = curve.y[margin : len(curve.y) - margin].max()
+        if curve.bar_width or curve.y.max() < 2 * inner:
+            peaks.append(curve.y.max())
+        else:
+            poles.append(2 * inner)
+    top = max(peaks) * (1.5 if poles else 1) if peaks else min(poles, default=0)
+    if top > 0:
+        axes.set_ylim(0, 1.06 * top)
 
 
 def height_label(group: Group, key: str) -> str:

@@ -90,4 +90,6 @@ def _caterpillar(group: Group, name: str, axes: Axes) -> None:
         axes.vlines(x, lower, upper, color=colour(fit.backend), linewidth=0.8)
         axes.plot(x, median, "o", color=colour(fit.backend), markersize=2)
     named = range(0, len(keys), -(-len(keys) // 14))
-    axes.set_xticks(named, [plain(keys[place][len(name) + 1 : -1], 10, 1) for place in named], rotation=90, size=7)
+    texts = (keys[place][len(name) + 1 : -1] for place in named)
+    short = [plain(text if len(text) <= 12 else f"{text[:5]}\u2026{text[-6:]}") for text in texts]
+    axes.set_xticks(named, short, rotation=90, size=7)

@@ -14,7 +14,7 @@ from ...analysis.findings import Group
 from ...analysis.sensitivity import PriorCheck
 from ..labels import MARK, Labels, colour, explained
 from . import NothingToDraw
-from .canvas import GREY, Panel, Sheet, chosen_keys, draw_curve, height_label
+from .canvas import GREY, Panel, Sheet, cap_height, chosen_keys, draw_curve, height_label
 from .posteriors import draw_intervals, interval_legend
 
 MOST_PARAMETERS = 6
@@ -22,7 +22,7 @@ MOST_PARAMETERS = 6
 _PRIOR_COLOURS = ("#332288", "#CC6677", "#999933", "#88CCEE", "#882255", "#DDCC77", "#AA4499")
 _DASHES = ("-", "--", "-.", ":")
 _PRIOR: dict[str, Any] = {"color": "#AA4499", "linestyle": "--"}
-_LIKELIHOOD: dict[str, Any] = {"color": "#999933", "linestyle": "-."}
+_LIKELIHOOD: dict[str, Any] = {"color": "#8b93a1", "linestyle": ":", "linewidth": 2}
 
 
 def _prior_name(group: Group, key: str) -> str:
@@ -34,13 +34,6 @@ def _outline(axes: Axes, curve: Curve | None, **style: Any) -> None:
     """Steps for an integer quantity, which has no values between its own."""
     if curve:
         axes.plot(curve.x, curve.y, drawstyle="steps-mid" if curve.bar_width else "default", **style)
-
-
-def _cap_height(axes: Axes, found: Sequence[Updating]) -> None:
-    """A prior that shoots up at the edge of its support must not flatten the rest."""
-    peaks = [each.posterior.y.max() for each in found]
-    peaks += [e.prior.y.max() for e in found if e.prior and 0 < e.prior.y.argmax() < len(e.prior.y) - 1]
-    axes.set_ylim(0, min(axes.get_ylim()[1], 1.3 * max(peaks)))
 
 
 def updating(labels: Labels, quantities: Sequence[str]) -> Sheet:
@@ -67,7 +60,7 @@ def _updating(group: Group, found: Updating, axes: Axes) -> None:
     dots = {"linestyle": "", "marker": "o", "markersize": 3} if posterior.bar_width else {}
     _outline(axes, found.likelihood, **(_LIKELIHOOD | dots))
     _outline(axes, found.prior, **_PRIOR)
-    _cap_height(axes, [found])
+    cap_height(axes, [found.prior, found.likelihood, posterior])
 
 
 def several_priors(labels: Labels, quantities: Sequence[str]) -> Sheet:
@@ -98,7 +91,7 @@ type _Styled = Sequence[tuple[Group, Updating, dict[str, Any]]]
 def _priors(found: _Styled, axes: Axes) -> None:
     for _, each, style in found:
         _outline(axes, each.prior, **style)
-    _cap_height(axes, [each for _, each, _ in found])
+    cap_height(axes, [each.prior for _, each, _ in found])
     if not any(each.prior for _, each, _ in found):
         text = "No prior can be drawn: this depends on\nother quantities, whose prior is improper\nor too wide."
         axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color=GREY)
@@ -108,6 +101,7 @@ def _priors(found: _Styled, axes: Axes) -> None:
 def _posteriors(key: str, found: _Styled, axes: Axes) -> None:
     for place, (_, each, style) in enumerate(found):
         draw_curve(axes, each.posterior, style["color"], slot=(place, len(found)), linestyle=style["linestyle"])
+    cap_height(axes, [each.posterior for _, each, _ in found])
     draw_intervals(axes, [(group.best.table[key], style["color"]) for group, _, style in found])
 
 
@@ -115,7 +109,7 @@ def prior_predictive(labels: Labels, quantities: Sequence[str]) -> Sheet:
     groups, panels = labels.findings.groups, []
     for group in groups:
         for check in group.prior_checks:
-            across = "mean of " * (check.observations > 1) + explained(group.problem, check.outcome)
+            across = f"{check.statistic} {explained(group.problem, check.outcome)}".strip()
             up = "probability" if check.integer else "density"
             panels.append(Panel(partial(_check, check), labels.group(group), across, up))
     if not panels and isinstance(why := groups[0].prior_predictive, str):

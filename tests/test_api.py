@@ -1,0 +1,82 @@
+import re
+from pathlib import Path
+
+import pytest
+from known_fits import stroke_fit
+from scipy import stats
+
+import bayesbio as bb
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def test_every_public_name_loads():
+    assert {"fit", "compare", "load", "verify", "Figure", "Fit", "Comparison"} <= set(bb.__all__)
+    assert all(getattr(bb, name) is not None for name in bb.__all__)
+
+
+def test_a_comparison_has_a_row_for_each_prior_and_backend():
+    comparison = bb.compare("stroke", backends=["exact"], priors=["ecass2", "flat", "jeffreys"])
+    means = comparison.summary()["mean"].xs(("stroke", "exact", "theta"), level=["model", "backend", "quantity"])
+    assert means.to_dict() == pytest.approx({"ecass2": 19 / 152, "flat": 11 / 52, "jeffreys": 10.5 / 51})
+    assert comparison.agree is None
+
+
+def test_a_loaded_fit_summarises_predicts_and_reports(tmp_path):
+    fit = stroke_fit()
+    loaded = bb.load(fit.save(tmp_path / "stroke.nc"))
+    assert loaded.summary().equals(fit.summary())
+    row = loaded.predict({"n": 50}, seed=1).table["events"]
+    assert row["mean"] == pytest.approx(6.25, abs=5 * row["mcse_mean"])
+    assert "stroke, under the prior ecass2" in loaded.report(tmp_path / "stroke.html").read_text("utf-8")
+    assert float(loaded.idata["posterior"]["theta"].mean()) == pytest.approx(fit["theta"].mean())
+
+
+def test_prior_predictive_draws_follow_the_beta_binomial():
+    draws = bb.prior_predictive("stroke", draws=4000, seed=1)
+    assert stats.kstest(draws["theta"], stats.beta(9, 93).cdf).pvalue > 1e-4
+    truth = stats.betabinom(50, 9, 93)
+    assert draws["events"].mean() == pytest.approx(truth.mean(), abs=5 * truth.std() / 4000**0.5)
+    with pytest.raises(bb.InputError, match="improper"):
+        bb.prior_predictive("osteoporosis")
+
+
+def test_a_figure_shows_itself_in_a_notebook_and_takes_named_quantities():
+    fit = bb.fit("osteoporosis", backend="exact")
+    figure = fit.plot(quantities="beta1")
+    assert [axes.get_xlabel()[:12] for axes in figure.axes] == ["beta1: slope"]
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    with pytest.raises(bb.InputError, match="Did you mean 'beta1'"):
+        fit.plot(quantities=["beta11"])
+
+
+def test_a_comparison_refuses_what_it_cannot_show():
+    with pytest.raises(bb.InputError, match="one or more fits"):
+        bb.Comparison([])
+    with pytest.raises(bb.InputError, match="different levels"):
+        bb.Comparison([stroke_fit(), stroke_fit(level=0.9)])
+
+
+@pytest.mark.slow
+def test_the_examples_in_the_manual_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text("utf-8"), re.S):
+        exec(example, names)
+    assert names["comparison"].agree is not False
+    assert (tmp_path / "stroke.html").is_file()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted((DOCS / "course").glob("*.ipynb")), ids=lambda path: path.stem)
+def test_the_course_notebooks_run_and_display_their_results(path, tmp_path):
+    import nbclient
+    import nbformat
+
+    notebook = nbformat.read(path, as_version=4)
+    nbclient.NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
+    markup = "".join(each.get("text/html", "") for each in shown)
+    assert "<math>" in markup
+    assert "agree with the exact answer" in markup
+    assert any("image/png" in each for each in shown)

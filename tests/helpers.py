@@ -3,12 +3,9 @@
 import numpy as np
 
 import bayesbio as bb
-from bayesbio.data import load
+from bayesbio import api
 from bayesbio.inference.backends import find_engine
-from bayesbio.inference.plan import Plan
-from bayesbio.inference.problem import Problem
 from bayesbio.inference.progress import Progress
-from bayesbio.model.binding.layout import needs_of
 from bayesbio.model.evaluation.run import run
 
 
@@ -17,9 +14,7 @@ def bugs(body):
 
 
 def plan_of(model, data=None, rewrite=False):
-    declaration = (bugs(model) if isinstance(model, str) else model).declaration
-    inputs = load([data or {}], needs_of(declaration)).inputs
-    return Plan(Problem(declaration.name, declaration, inputs), rewrite)
+    return api.plan(bugs(model) if isinstance(model, str) else model, None, rewrite, {"data": data or {}})
 
 
 def log_density(plan, points, backend="evaluator"):

@@ -173,5 +173,5 @@ def _rotated(tuning: Tuning, start: Start) -> Tuning:
         return {name: array for name, array in points.items() if name not in own} | residuals | {z: rotated}
 
     draws = (s for s in part.statements if isinstance(s, Draw) and s.target.name in centres)
-    note = f"Decorrelated {', '.join(dict.fromkeys(public_name(draw, part).removesuffix('_raw') for draw in draws))}."
+    note = f"Decorrelated {', '.join(dict.fromkeys(public_name(draw, part) for draw in draws))}."
     return replace(tuning, bound=changed, notes=(*tuning.notes, note), maps=(*tuning.maps, forward))

@@ -30,3 +30,5 @@ class Inputs:
     values: Mapping[str, Array]
     # The labels of each group, and the two levels (for 0, then 1) of each binary outcome that was given as text.
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Names that hold one value for each group. Otherwise as many values as there are rows are taken row by row.
+    by_group: frozenset[str] = frozenset()

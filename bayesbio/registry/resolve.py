@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..data import Source, load
@@ -64,6 +64,7 @@ class Subject:
         """Bound and checked: bad input is refused here."""
         prior_name, model = self.with_prior(prior)
         inputs, provenance = _read_data(model.declaration, self.data, options)
+        prior_name, model = replace(self, model=self.model.suited_to(inputs)).with_prior(prior)
         problem = Problem(
             self.name, model.declaration, inputs, prior_name, self.case.question if self.case else "", provenance
         )

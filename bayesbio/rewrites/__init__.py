@@ -7,11 +7,13 @@ simulated draw. Each rewrite also returns one sentence for every change that a u
 from collections.abc import Callable
 
 from ..model.binding.bound import Bound
+from .choices import spell_out_choices
 from .collapse import collapse_rows
 from .design import gather_designs
 from .discrete import sum_out_discrete
 from .groups import integrate_group_effects
 from .links import use_links
+from .ordering import order_sorted_vectors
 from .pieces import separate_parameters
 from .prune import simulate_leaves
 from .regression import reduce_regressions
@@ -23,7 +25,9 @@ REWRITES: tuple[tuple[Rewrite, bool], ...] = (
     (use_links, True),
     (simulate_leaves, True),
     (separate_parameters, True),
+    (order_sorted_vectors, True),
     (sum_out_discrete, True),
+    (spell_out_choices, True),
     (integrate_group_effects, False),
     (reduce_regressions, False),
     (collapse_rows, False),

@@ -76,6 +76,12 @@ class _Elimination:
         self.states = self.constants.loop(self.state.name, states, f"n_{self.public}_states")
         terms = {number: term for number in self.units if isinstance(term := statements[number], Draw | Factor)}
         sums = [self._summed(number, term) for number, term in terms.items()]
+        loops = (*batch, self.states)
+        each = (
+            Define(target=t.target, loops=loops, expr=expr, place=t.place)
+            for t, expr in zip(terms.values(), sums, strict=True)
+        )
+        self._check_subscripts(self.bound.with_statements(each))
         if batch and counts.min() < states:
             sums.append(where(self.state < self._per_unit("count", counts), 0, -INFINITY))
         if fixed := [term for term in sums if self.constants.is_data(term)]:

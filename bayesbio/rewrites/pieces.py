@@ -33,10 +33,12 @@ def separated(draw: Draw, bound: Bound, shapes: dict[str, tuple[int, ...]], suff
     return [replace(draw, target=piece), Define(target=draw.target, loops=loops, expr=piece, place=draw.place)]
 
 
-def public_name(draw: Draw, bound: Bound) -> str:
-    """The declared variable of which a parameter is the whole or a piece."""
-    copies = (s.target.name for s in bound.statements if isinstance(s, Define) and s.expr == draw.target)
-    return draw.target.name if bound.declaration.variable(draw.target.name) else next(copies, draw.target.name)
+def public_name(draw: Statement, bound: Bound) -> str:
+    """The declared variable that a parameter stands for. Rewrites name their own by adding a suffix."""
+    declared = (variable.name for variable in bound.declaration.variables)
+    return max(
+        (name for name in declared if f"{draw.target.name}_".startswith(f"{name}_")), key=len, default=draw.target.name
+    )
 
 
 def _bounds_itself(number: int, bound: Bound) -> bool:

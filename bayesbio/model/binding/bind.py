@@ -1,7 +1,7 @@
 """`bind`: from a declaration and its inputs to a checked `Bound`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,6 +32,7 @@ from ..ir.notation import number
 from ..ir.statements import Declaration, Define, Draw, Factor, Statement, anonymous_size, base_dimension
 from ..lowering.lower import lower
 from ..tables.densities import canonical
+from ..tables.functions import equal, where
 from .bound import Bound, restrict
 from .checks import Checker, check_cycles, check_definitions, located
 from .constants import Constants, check_size
@@ -67,11 +68,13 @@ def _structure(statement: Statement) -> list[Expr]:
     return [*statement.target.indices, *ends]
 
 
-def _wanted_first(statement: Statement) -> set[str]:
+def _wanted_first(statement: Statement, given: Mapping[str, Array]) -> set[str]:
     """The variables to settle before this statement's own. A draw's arguments can wait until all are settled."""
     exprs = _structure(statement)
     exprs += statement.expressions() if isinstance(statement, Define) else ()
-    return names_read(*exprs) | {node.name for expr in exprs for node in walk(expr) if isinstance(node, Size)}
+    sized = {node.name for expr in exprs for node in walk(expr) if isinstance(node, Size)}
+    unsettled = {name for name in names_read(*exprs) if name not in given or np.isnan(given[name]).any()}
+    return unsettled | sized - given.keys()
 
 
 class _Binder:
@@ -103,7 +106,10 @@ class _Binder:
         for position, statement in enumerate(self.statements):
             if not isinstance(statement, Factor):
                 writers.setdefault(statement.target.name, []).append(position)
-        needs = {name: set().union(*(_wanted_first(self.statements[n]) for n in own)) for name, own in writers.items()}
+        needs = {
+            name: set().union(*(_wanted_first(self.statements[n], self.constants.arrays) for n in own))
+            for name, own in writers.items()
+        }
         for variable in self.bound.declaration.variables:
             if variable.shaped_like:
                 needs[variable.name].add(variable.shaped_like)
@@ -140,6 +146,8 @@ class _Binder:
             loops, body = from_zero(expr, scope, self.constants, self.resolve)
             return Over(loops, self.resolve(body, scope + loops))
         expr = map_children(expr, lambda child: self.resolve(child, scope))
+        if isinstance(expr, Call) and expr.function == "multiply":
+            return self._product(expr)
         if isinstance(expr, Ref) and expr.name not in self.constants:
             if expr.name not in self.shapes and all(s.target.name != expr.name for s in self.statements):
                 raise InputError(f"{expr.name} is used, but neither the model nor the data give it a value.")
@@ -149,6 +157,14 @@ class _Binder:
                 elements = read_of(known, (), scope, self.constants, self.shapes).elements
                 return expr if np.isnan(self.constants.arrays[known.name].ravel()[elements]).any() else known
         return expr
+
+    def _product(self, product: Call) -> Expr:
+        """A count of zero times the log of that count is zero, as deviance formulas expect."""
+        for factor, other in (product.args, product.args[::-1]):
+            logs = (node.args[0] for node in walk(other) if isinstance(node, Call) and node.function == "log")
+            if names_read(factor) and self.constants.is_data(factor) and any(factor in walk(inner) for inner in logs):
+                return where(equal(factor, 0), 0, product)
+        return product
 
     def _same_length(self, first: Expr, second: Expr, *, scope: tuple[Loop, ...]) -> Expr:
         """A variable that has no shape yet takes the length of what defines it."""

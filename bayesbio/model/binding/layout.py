@@ -91,7 +91,7 @@ class _Layout:
     def by_group(self, name: str, group: str, column: Array) -> Array:
         """A long table repeats a group's own value in each of its rows."""
         codes = np.ravel(self.inputs.values[group]).astype(int)
-        if len(column) != len(codes):
+        if len(column) != len(codes) or name in self.inputs.by_group:
             return column
         values = np.full(self.size(group) or 0, np.nan)
         values[codes[::-1]] = column[::-1]

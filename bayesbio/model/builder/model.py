@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from ...errors import InputError, unknown
+from ..inputs import Inputs
 from ..ir.expressions import Index, Ref
 from ..ir.notation import describe_model
 from ..ir.serialise import from_json, to_json
@@ -136,6 +137,10 @@ class Model:
         self._extend(
             (), Factor(target=target, loops=loops_over(term.dims), expr=term.expr, likelihood=not prior), set(term.ties)
         )
+
+    def suited_to(self, inputs: Inputs) -> Model:
+        """The model, with whatever its source left open settled by the data. Python leaves nothing open."""
+        return self
 
     def copy(self, name: str | None = None) -> Self:
         """A model that starts as this one and can be added to."""

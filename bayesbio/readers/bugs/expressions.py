@@ -1,6 +1,6 @@
 """The value of each expression in a BUGS program."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from lark import Token, Tree
@@ -25,9 +25,12 @@ def blaming(node: Node) -> Iterator[None]:
 
 
 class Expressions:
-    """A program does not declare which names are arrays, so that is worked out from how each is used."""
+    """A program does not declare which names are arrays, so that is worked out from how each is used.
 
-    def __init__(self, program: Node) -> None:
+    `ranks` gives those of the data, where they are at hand.
+    """
+
+    def __init__(self, program: Node, ranks: Mapping[str, int]) -> None:
         references = sorted(program.find_data("reference"), key=lambda node: node.meta.start_pos)
         loops = {name_of(loop) for loop in program.find_data("loop")}
         self.arrays = Arrays({name_of(node) for node in references} | loops)
@@ -45,6 +48,7 @@ class Expressions:
             self.declared |= {
                 name_of(node): [size for part in subtrees(node) for size in subtrees(part)] for node in subtrees(block)
             }
+        self.ranks = {**ranks, **self.ranks}
         self._infer_ranks(program, loops)
 
     def _infer_ranks(self, program: Node, loops: set[str]) -> None:
@@ -73,6 +77,7 @@ class Expressions:
         for _ in bare:  # `Sigma <- inverse(Omega)` gives Sigma its rank, and the statements come in any order
             before = dict(self.ranks)
             for node in bare:
+                self.arrays.begin_statement()
                 with suppress(InputError):
                     if rank := len(self.value(subtrees(node)[1]).shape):
                         self.ranks.setdefault(name_of(target_of(node)), rank)

@@ -15,8 +15,8 @@ from .values import Arrays, Value, agreed, describe_rank, scalar
 _ONE_ARGUMENT = {
     **{name: name for name in ("abs", "exp", "log", "sqrt", "logit", "phi", "probit", "cloglog", "round", "trunc")},
     **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "arcsin", "arccos", "arctan")},
-    **{"asin": "arcsin", "acos": "arccos", "atan": "arctan", "loggam": "lgamma"},
-    **{"ilogit": "inv_logit", "expit": "inv_logit", "icloglog": "inv_cloglog"},
+    "asin": "arcsin", "acos": "arccos", "atan": "arctan", "loggam": "lgamma",
+    "ilogit": "inv_logit", "expit": "inv_logit", "icloglog": "inv_cloglog",
 }
 ELEMENTWISE: dict[str, Callable[..., Expr]] = {
     **{name: (lambda ours: lambda x: call(ours, x))(ours) for name, ours in _ONE_ARGUMENT.items()},

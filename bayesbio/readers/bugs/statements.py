@@ -1,5 +1,6 @@
 """Distributes a program's loops over its relations, giving one IR statement for each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -15,9 +16,9 @@ from .syntax import Node, error_at, name_of, place, subtrees
 from .values import MAX_STEPS, Value, agreed, describe_rank
 
 
-def translate(program: Node, name: str) -> Declaration:
+def translate(program: Node, name: str, ranks: Mapping[str, int]) -> Declaration:
     try:
-        return _Translator(program).declaration(name)
+        return _Translator(program, ranks).declaration(name)
     except RecursionError:
         raise error_at(program, "An expression in this model is nested too deeply.") from None
 
@@ -33,8 +34,8 @@ class _Interval:
 
 
 class _Translator:
-    def __init__(self, program: Node) -> None:
-        self.program, self.expressions = program, Expressions(program)
+    def __init__(self, program: Node, ranks: Mapping[str, int]) -> None:
+        self.program, self.expressions = program, Expressions(program, ranks)
         self.arrays = self.expressions.arrays
         self.statements: list[Statement] = []
         self.prepared: dict[str, Variable] = {}  # computed only to feed the model, so never reported

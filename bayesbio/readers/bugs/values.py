@@ -7,7 +7,7 @@ from itertools import count
 from ...errors import InputError
 from ...model.ir.expressions import ONE, Expr, Index, Loop, Over, call
 
-MAX_STEPS = 200_000  # functions such as sd repeat their argument, so nesting them expands a model
+MAX_STEPS = 20_000  # in one statement: functions such as sd repeat their argument, so nesting them expands a model
 SHAPES = ("a number", "a vector", "a matrix")
 
 
@@ -34,16 +34,17 @@ class Arrays:
     """Turns values into expressions, with inner indexes that differ from every name in the program."""
 
     def __init__(self, taken: set[str]) -> None:
-        self.taken, self.steps = taken, 0
+        self.taken = taken
         self.begin_statement()
 
     def begin_statement(self) -> None:
+        self.steps = 0
         self.names = (name for name in (f"k{n or ''}" for n in count()) if name not in self.taken)
 
     def tick(self) -> None:
         self.steps += 1
         if self.steps > MAX_STEPS:
-            raise InputError(f"The model expands to more than {MAX_STEPS:,} terms.")
+            raise InputError(f"This statement expands to more than {MAX_STEPS:,} terms.")
 
     def loops(self, shape: Sequence[Expr]) -> tuple[tuple[Loop, ...], tuple[Expr, ...]]:
         """A loop from 1 for each axis, and the position that each gives."""

@@ -57,7 +57,7 @@ def save(posterior: Posterior, path: Path) -> None:
             "numbers": ("number", np.concatenate([np.zeros(1), *pool])),
             "ends": ("part", np.cumsum([1, *map(len, pool)])),
         },
-        attrs={"model": to_json(problem.declaration), "manifest": json.dumps(manifest, default=int)},
+        attrs={"model": to_json(problem.declaration), "manifest": json.dumps(manifest, default=lambda x: x.item())},
     )
     tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=layout.attributes() | {"bayesbio_format": FORMAT}), **groups})
     with atomically(path) as temporary:
@@ -65,10 +65,15 @@ def save(posterior: Posterior, path: Path) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Posterior:
-    if not Path(path).is_file():
-        raise InputError(f"The saved fit {os.fspath(path)} does not exist.")
     try:
-        with xr.open_datatree(path, engine="h5netcdf") as tree:
+        # Given a path, xarray would reuse a handle that is still open on the file that this one replaced.
+        file = Path(path).expanduser().open("rb")
+    except FileNotFoundError:
+        raise InputError(f"The saved fit {os.fspath(path)} does not exist.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {os.fspath(path)}: {error.strerror}.") from None
+    try:
+        with file, xr.open_datatree(file, engine="h5netcdf") as tree:
             if (version := tree.attrs.get("bayesbio_format")) is None:
                 raise InputError("it was not saved by bayesbio")
             if version > FORMAT:
@@ -88,7 +93,7 @@ def _record[T](kind: type[T], values: dict[str, Any]) -> T:
 
 
 def _restore(tree: xr.DataTree) -> Posterior:
-    own = tree["bayesbio"]
+    own, drawn = tree.children["bayesbio"].dataset, tree.children["posterior"].dataset
     manifest, pool = json.loads(own.attrs["manifest"]), np.split(own["numbers"].values, own["ends"].values)[1:]
 
     def unpooled(value: Any) -> Any:
@@ -103,15 +108,13 @@ def _restore(tree: xr.DataTree) -> Posterior:
     state = {}
     for name, elements in random_elements(problem.bound).items():
         shown = shown_elements(problem.bound, name)
-        draws = tree["posterior"][manifest["variables"][name]].values.reshape(
-            settings.chains, settings.draws, len(shown)
-        )
+        draws = drawn[manifest["variables"][name]].values.reshape(settings.chains, settings.draws, len(shown))
         state[name] = np.ascontiguousarray(draws[..., np.searchsorted(shown, elements)])
     marginals = {
         key: _record(Marginal, {name: unpooled(value) for name, value in record.items()})
         for key, record in manifest["marginals"].items()
     }
-    stats = tree["sample_stats"].to_dataset() if "sample_stats" in tree.children else xr.Dataset()  # type: ignore[call-arg]
+    stats = tree["sample_stats"].to_dataset() if "sample_stats" in tree.children else xr.Dataset()
     return _record(
         Posterior,
         {name: manifest[name] for name in (*_PLAIN, "versions")}

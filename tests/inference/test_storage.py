@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import arviz as az
@@ -90,3 +91,34 @@ def test_a_failed_write_loses_nothing(tmp_path):
         temporary.write_text("half")
         raise OSError(28, "full")
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("fit.nc", "precious")]
+
+
+def test_a_file_that_was_replaced_gives_the_new_fit_while_arviz_holds_the_old_one(tmp_path):
+    path = bb.fit("stroke", draws=10).save(tmp_path / "fit.nc")
+    with az.from_netcdf(path):
+        bb.fit("stroke", prior="flat", draws=10).save(path)
+        assert bb.load(path).table["theta"]["mean"] == pytest.approx(11 / 52)
+
+
+def test_numpy_numbers_and_the_home_folder(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    bb.fit("stroke", seed=np.int64(3), level=np.float32(0.5), draws=10).save("~/fit.nc")
+    again = bb.load("~/fit.nc")
+    assert (again.settings.seed, again.level) == (3, 0.5)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="permission bits")
+def test_a_private_file_stays_private(tmp_path):
+    (path := tmp_path / "fit.nc").touch(mode=0o600)
+    with atomically(path) as temporary:
+        temporary.write_text("new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_paths_of_the_wrong_kind(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(bb.EngineError, match="Cannot write"), atomically(tmp_path / "file" / "fit.nc") as temporary:
+        temporary.write_text("new")
+    with pytest.raises(bb.InputError, match="Cannot read"):
+        bb.load(tmp_path)

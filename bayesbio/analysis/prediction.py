@@ -24,6 +24,7 @@ from ..model.inputs import Array, Inputs
 from ..model.ir.expressions import names_read
 from ..model.ir.statements import ROW, Declaration, Define, Draw, Factor, Statement
 from ..model.tables.densities import is_proper
+from .rows import aligned_axes, per_row
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -130,11 +131,29 @@ def at_new_data(
     if not (outcomes := outcome_names(problem.bound)):
         raise InputError("The model has no outcome to predict.")
     inputs, new_rows = _blanked(problem, outcomes), False
+    if columns and data is None and not values:
+        raise InputError("Columns are named, but there are no new data to take them from.")
     if data is not None or values:
         inputs, outcomes, new_rows = _new_inputs(problem, outcomes, [] if data is None else [data], columns, values)
     at_new = replace(problem, declaration=_unobserved(problem.declaration, outcomes), inputs=inputs)
-    at_new.bound  # noqa: B018
+    _check_all_rows_used(problem.bound, at_new, outcomes)
     return at_new, outcomes, new_rows
+
+
+def _check_all_rows_used(old: Bound, at_new: Problem, outcomes: list[str]) -> None:
+    """A BUGS loop that kept its fitted length would pass over the last of the new rows."""
+    shapes = at_new.bound.shapes
+    for outcome in outcomes:
+        for axis, aligned in aligned_axes(at_new.declaration, outcome).items():
+            for name, own in sorted(aligned):
+                given = at_new.inputs.values.get(name)
+                if given is None or np.array_equal(given, old.constants.arrays.get(name, []), equal_nan=True):
+                    continue
+                if shapes[name][own] > shapes[outcome][axis] and old.shapes[name][own] == old.shapes[outcome][axis]:
+                    raise InputError(
+                        f"The new {name} has {shapes[name][own]} values, but the loop over {outcome} covers only "
+                        f"{shapes[outcome][axis]}. Give the loop's new length too."
+                    )
 
 
 def predict(
@@ -148,7 +167,7 @@ def predict(
     """A group that was fitted keeps its effect. A new label, or a new row, gets a fresh one."""
     problem, old, settings = posterior.problem, posterior.problem.bound, posterior.settings
     at_new, outcomes, new_rows = at_new_data(problem, data, columns, values)
-    bound = at_new.bound
+    bound, by_row = at_new.bound, per_row(at_new.declaration, outcomes)
     wanted = random_elements(bound)
     if (each := min(settings.draws, MOST_NUMBERS // settings.chains // sum(map(len, wanted.values())))) < min(
         settings.draws, FEWEST_DRAWS / settings.chains
@@ -158,7 +177,7 @@ def predict(
         )
     state, placed, chosen = {}, {}, np.linspace(0, settings.draws - 1, each).astype(int)
     for name, elements in random_elements(old).items():
-        if name in wanted and name not in outcome_names(old) and not (new_rows and ROW in old.dims(name)):
+        if name in wanted and name not in outcome_names(old) and not (new_rows and name in by_row):
             moved = _moved(elements, old.shapes[name], bound.shapes[name])
             kept = np.isin(moved, wanted[name])
             placed[name], state[name] = (
@@ -167,12 +186,10 @@ def predict(
             )
     rng = settings.rng("predict") if seed is None else np.random.default_rng(Request(seed).seed)
     drawn = _simulate(bound, Draws(bound, state, settings.chains * each, placed), rng)
-    per_row = [
-        name
-        for name in quantity_names(bound)
-        if name not in wanted and name not in bound.constants and ROW in bound.dims(name)
+    derived = [
+        name for name in quantity_names(bound) if name not in wanted and name not in bound.constants and name in by_row
     ]
-    diagnosed = sum(math.prod(bound.shapes[name]) for name in (*outcomes, *per_row)) <= MOST_DIAGNOSED
+    diagnosed = sum(math.prod(bound.shapes[name]) for name in (*outcomes, *derived)) <= MOST_DIAGNOSED
     marks = [problem.data.caveat.partition(":")[0].lower(), "" if posterior.converged else "NOT CONVERGED"]
     simulated = Posterior(
         at_new,
@@ -183,7 +200,7 @@ def predict(
         posterior.stats if diagnosed else {},
         posterior.level,
     )
-    return Prediction(simulated, (*outcomes, *per_row), "; ".join(filter(None, marks)))
+    return Prediction(simulated, (*outcomes, *derived), "; ".join(filter(None, marks)))
 
 
 def _moved(elements: Array, old: tuple[int, ...], new: tuple[int, ...]) -> Array:
@@ -218,7 +235,8 @@ def _new_inputs(
     if needs and not new.values:
         raise InputError(f"The new data give none of what the model reads: {', '.join(need.name for need in needs)}.")
     outcomes = [name for name in outcomes if name not in new.values or np.isnan(new.values[name]).any()]
-    by_row = [need.name for need in needs if ROW in old.dims(need.name) and need.name not in outcomes]
+    in_rows = per_row(declaration, outcomes).difference(outcomes)
+    by_row = [need.name for need in needs if need.name in in_rows]
     new_rows = not by_row or any(name in new.values for name in by_row)
     if new_rows and (absent := [name for name in by_row if name not in new.values]):
         raise InputError(f"The new data have no '{absent[0]}'. Say --column {absent[0]}=COLUMN if it has another name.")
@@ -238,4 +256,4 @@ def _new_inputs(
                 merged[name][new.values[dims[0]].astype(int) if dims[0] in new.values else slice(None)] = given
         elif given is not None:
             merged[name] = np.broadcast_to(given, shape) if given.ndim == 0 and dims == (ROW,) else given
-    return Inputs(merged, labels), outcomes, new_rows
+    return Inputs(merged, labels, frozenset(merged)), outcomes, new_rows

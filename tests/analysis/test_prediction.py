@@ -65,3 +65,42 @@ def test_a_bugs_model_predicts_uncensored_values():
     fit = bb.fit(model, data={"N": 2, "x": [1, 1], "t": [1, np.nan], "limit": [0, 3]}, seed=0)
     assert follows(fit.predict()["t"][:, 1], stats.lomax(3, scale=5))
     assert follows(fit.predict({"N": 1, "x": 2})["t"], stats.lomax(3, scale=2.5))
+
+
+def test_a_new_row_of_a_bugs_model_gets_an_effect_of_its_own():
+    model = bugs("for (i in 1:N) { risk[i] ~ dgamma(2, 2); m[i] <- risk[i] * e[i]; y[i] ~ dpois(m[i]) }")
+    fit = bb.fit(model, data={"N": 2, "e": [10, 10], "y": [90, 90]}, seed=0)
+    found = fit.predict({"N": 3, "e": [10, 10, 10]})
+    assert has_moments(found["y"][:, 0], 10, 60)
+    assert follows(found.draws["m"][:, 1], stats.gamma(2, scale=5))
+    assert has_moments(fit.predict()["y"][:, 0], 920 / 12, 920 / 12 + 9200 / 144)
+
+
+def test_a_group_of_a_bugs_model_keeps_its_effect():
+    effects = "for (j in 1:J) { b[j] ~ dnorm(0, 1) } "
+    long = bugs(effects + "for (i in 1:N) { y[i] ~ dnorm(b[g[i]], 1) }")
+    fit = bb.fit(long, data={"J": 2, "N": 2, "g": [1, 2], "y": [10, -8]}, seed=0)
+    drawn = fit.predict({"J": 3, "g": [2, 3]})["y"]
+    assert follows(drawn[:, 0], stats.norm(-4, 1.5**0.5))
+    assert follows(drawn[:, 1], stats.norm(0, 2**0.5))
+    wide = bugs(effects + "for (j in 1:J) { for (t in 1:2) { y[j, t] ~ dnorm(b[j] + x[j, t], 1) } }")
+    fit = bb.fit(wide, data={"J": 2, "x": np.zeros((2, 2)), "y": [[9, 9], [0, 0]]}, seed=0)
+    assert follows(fit.predict({"x": np.ones((2, 2))})["y"][:, 0, 0], stats.norm(7, (4 / 3) ** 0.5))
+
+
+def test_new_rows_are_neither_dropped_nor_filled_in_from_the_fitted_ones():
+    model = bugs("b ~ dnorm(0, 1); for (i in 1:N) { y[i] ~ dnorm(b * x[i] + z[i], 1) }")
+    fit = bb.fit(model, data={"N": 2, "x": [1, 2], "z": [0, 1], "y": [1, 2]}, draws=10)
+    with pytest.raises(bb.InputError, match="x has 3 values, but the loop over y covers only 2"):
+        fit.predict({"x": [1, 2, 3], "z": [0, 0, 0]})
+    with pytest.raises(bb.InputError, match="no 'z'"):
+        fit.predict({"x": [5, 6]})
+    with pytest.raises(bb.InputError, match="no new data"):
+        fit.predict(columns={"x": "dose"})
+
+
+def test_the_prior_predictive_of_a_bugs_model_ignores_the_outcomes():
+    model = bugs("mu ~ dnorm(3, 0.25); for (i in 1:2) { y[i] ~ dnorm(mu, 1) }")
+    drawn = bb.prior_predictive(model, data={"y": [50, 60]}, seed=0)
+    assert follows(drawn["mu"], stats.norm(3, 2))
+    assert follows(drawn["y"][:, 1], stats.norm(3, 5**0.5))

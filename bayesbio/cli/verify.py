@@ -34,7 +34,7 @@ def command(
             "" if c.ours is None else f"{c.ours:.{0 if isinstance(c.ours, int) else n}f}"
             for c, n in zip(own, digits, strict=True)
         ]
-        sections: dict[str, list[Line]] = {}
+        sections: dict[str, list[Line]] = {"": []}  # the default fit has no heading, so it must come first
         for check, text in zip(own, ours, strict=True):
             figure, _, setting = check.figure.partition("; ")
             sections.setdefault(setting, []).append(Line([check.example, figure, check.printed, text, check.status]))

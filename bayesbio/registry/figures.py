@@ -1,8 +1,13 @@
 """A published figure, and how to ask a fit for ours."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+from ..errors import InputError, unknown
+from ..model.builder.model import Model
+from ..model.builder.term import Term
 
 type Statistic = Literal[
     "mean", "sd", "variance", "median", "mode", "lower", "upper", "hpd_lower", "hpd_upper", "probability",
@@ -10,15 +15,25 @@ type Statistic = Literal[
 ]  # fmt: skip
 
 
+def _check_digits(number: object) -> None:
+    if not (isinstance(number, str) and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", number)):
+        raise InputError(
+            f'A figure is a number in quotes, such as "0.20", so that it keeps its digits; not {number!r}.'
+        )
+
+
 @dataclass(frozen=True)
 class Erratum:
     right: str  # recomputed independently, to the digits that it is known
     why: str
 
+    def __post_init__(self) -> None:
+        _check_digits(self.right)
+
 
 @dataclass(frozen=True)
 class Figure:
-    """`Figure("III.2", "sd", "theta", "0.0267")`. Intervals are of 95%, and beta and gamma parameters are by moments."""
+    """`Figure("III.2", "sd", "theta", "0.0267")`. Beta and gamma parameters are found by moments."""
 
     example: str
     statistic: Statistic
@@ -31,6 +46,14 @@ class Figure:
     erratum: Erratum | None = None
     surrogate_input: bool = False  # the surrogate was built from it, so there it proves nothing
     needs_data: bool = False  # only the real data can give it
+    level: float = 0.95  # of an interval
+    values: Mapping[str, Any] = field(default_factory=dict)  # data that replace the case's own
+    derived: Callable[[Model], Term] | None = None  # defines `of`, if the model does not have it
+
+    def __post_init__(self) -> None:
+        _check_digits(self.published)
+        if self.statistic not in (known := get_args(Statistic.__value__)):
+            raise unknown("statistic", self.statistic, known)
 
     @property
     def title(self) -> str:
@@ -38,5 +61,8 @@ class Figure:
             f"P({self.of})" if self.statistic == "probability" else f"{self.statistic.replace('_', ' ')} of {self.of}"
         )
         what += "".join(f" at {name}={value}" for name, value in (self.predicted_at or {}).items())
-        setting = [f"{kind} {name}" for kind, name in (("variant", self.variant), ("prior", self.prior)) if name]
+        what += "" if self.level == 0.95 else f" ({100 * self.level:g}%)"
+        prior = "of the example" if "~" in (self.prior or "") else self.prior
+        setting = [f"{kind} {name}" for kind, name in (("variant", self.variant), ("prior", prior)) if name]
+        setting += [f"{name}={value}" for name, value in self.values.items()]
         return f"{what}; {', '.join(setting)}" if setting else what

@@ -34,7 +34,10 @@ case = bb.Case(
     data=bb.Data(
         values=lambda: {"dmft": shuffled(np.repeat(np.arange(21), FREQUENCIES))},
         origin="surrogate",
-        source="4351 counts with the total (9758) of Vanobbergen et al. (2000), as in Lesaffre & Lawson (2012), Example II.3.",
+        source=(
+            "4351 counts with the total (9758) of Vanobbergen et al. (2000), as in Lesaffre & Lawson (2012), "
+            "Example II.3."
+        ),
         exact_for=[model],
         book_file="dmft.txt",
         book_columns={"dmft": "Y"},

@@ -33,7 +33,10 @@ case = bb.Case(
     data=bb.Data(
         values=Path(__file__).with_name("disasters.json"),
         origin="real",
-        source="Jarrett (1979), Biometrika 66, 191-193: the dates in the R package boot (unlimited distribution), counted by year.",
+        source=(
+            "Jarrett (1979), Biometrika 66, 191-193: the dates in the R package boot (unlimited distribution), "
+            "counted by year."
+        ),
     ),
     figures=FIGURES,
 )

@@ -27,7 +27,10 @@ case = bb.Case(
     data=bb.Data(
         values=lambda: {"cholesterol": 318 + 119.5 * normal_scores(50)},
         origin="surrogate",
-        source="50 values with the mean (318) and SD (119.5) of the fictive survey in Lesaffre & Lawson (2012), Example II.2.",
+        source=(
+            "50 values with the mean (318) and SD (119.5) of the fictive survey in Lesaffre & Lawson (2012), "
+            "Example II.2."
+        ),
         exact_for=[model],
     ),
     figures=FIGURES,

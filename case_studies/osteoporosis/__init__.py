@@ -31,7 +31,10 @@ model.observe(
 case = bb.Case(
     name="osteoporosis",
     question="How does total body bone mineral content rise with body mass index in elderly women?",
-    text="A straight line for 234 women. Under the reference prior, 1 / sigma2, the posterior is centred on least squares.",
+    text=(
+        "A straight line for 234 women. Under the reference prior, 1 / sigma2, the posterior is centred on "
+        "least squares."
+    ),
     model=model,
     priors={
         "reference": {},

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -73,6 +74,13 @@ def test_a_surrogate_is_only_simulated_data_under_another_model():
     assert case.data.origin_under(robust.declaration) == "simulated"
     assert bb.fit("osteoporosis", prior="vague").problem.data.origin == "surrogate"
     assert "Simulated data" in repr(bb.fit("caries/negative-binomial"))
+
+
+def test_the_coal_counts_are_those_of_the_dates_in_boot():
+    counts = json.loads(bb.case("coal-mining").data.values.read_text())
+    by_year = dict(zip(counts["year"], counts["disasters"], strict=True))
+    assert (list(by_year), sum(by_year.values())) == (list(range(1851, 1963)), 191)
+    assert (sum(counts["disasters"][:41]), by_year[1941], by_year[1942]) == (127, 3, 3)
 
 
 def test_the_real_files_load_as_they_are(book_data):

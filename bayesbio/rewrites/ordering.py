@@ -37,9 +37,7 @@ def order_sorted_vectors(bound: Bound) -> tuple[Bound, list[str]]:
     for number, draw in enumerate(bound.statements):
         vector = isinstance(draw, Draw) and bound.is_parameter(draw) and len(draw.loops) == 1 and not draw.event
         if vector and (ordered := _ordered(bound, number)) is not None:
-            notes.append(
-                f"Sampled {public_name(bound.statements[number], bound)} in increasing order, and shuffled it afterwards."
-            )
+            notes.append(f"Sampled {public_name(draw, bound)} in increasing order, and shuffled it afterwards.")
             bound = ordered
     return bound, notes
 

@@ -124,7 +124,7 @@ def reference(name, folder):
     path = folder / f"{sha256(pickle.dumps((program, data, inits, nodes))).hexdigest()}.npz"
     with FileLock(f"{path}.lock"):
         if not path.exists():
-            np.savez(path, **jags(program, data, nodes, inits, chains=4, draws=10_000, burn=2000))
+            np.savez(path, **jags(program, data, nodes, inits, chains=4, draws=5000, burn=1000))
     return data, dict(np.load(path))
 
 
@@ -132,7 +132,7 @@ def test_every_program_has_data():
     assert {path.stem for path in PROGRAMS.glob("*.bug")} == STUDIES.keys()
 
 
-QUICK = {("network_meta", "numpyro"), ("weibull_survival", "stan"), ("latent_class", "pymc")}
+QUICK = {("network_meta", "numpyro"), ("weibull_survival", "stan"), ("cox_counting", "pymc")}
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from .bound import Bound
 from .constants import Coordinates
 from .dependencies import PointGraph, written
 
+_SHAPES = ("number", "vector", "matrix")
 MAX_COUNT = 2**31 - 1  # the engines hold integers in 32 bits
 
 
@@ -121,7 +122,7 @@ class Checker:
             argument = distribution.arguments[keyword]
             what = f"{keyword} in the {distribution.family} distribution of {name}"
             if (len(argument.loops) if isinstance(argument, Over) else 0) != domain.rank:
-                raise InputError(f"The argument {what} must be a {('number', 'vector', 'matrix')[domain.rank]}.")
+                raise InputError(f"The argument {what} must be a {_SHAPES[domain.rank]}.")
             if isinstance(argument, Over):
                 lengths |= set(self.constants.shape(argument.loops))
                 if len(lengths) > 1:
@@ -130,9 +131,7 @@ class Checker:
             if self.constants.is_data(argument):
                 self._within(argument, domain, what)
         if len(self.statement.event) != family_of(distribution).rank:
-            raise InputError(
-                f"{name} must be a {('number', 'vector', 'matrix')[family_of(distribution).rank]} to have the {distribution.family} distribution."
-            )
+            raise InputError(f"{name} must be a {_SHAPES[family_of(distribution).rank]} to be {distribution.family}.")
         for part in distribution.components:
             self.arguments(part)
         self._joint_rules(canonical(distribution), name)

@@ -6,16 +6,20 @@ import numpy as np
 
 from ..ir.expressions import Call, Const, Expr, Over, Pick, Ref, Table
 from ..ir.statements import Define, Draw
-from ..tables.densities import support
+from ..tables.densities import is_discrete, support
 from ..tables.functions import COMPARISONS, LOGICAL
 from .bound import Bound
 
 type Range = tuple[float, float]
 
 ANY: Range = (-math.inf, math.inf)
+# Ends that are approached but not reached, so that a probability or a mean can be known to stay off its boundary.
+_ABOVE_ZERO, _BELOW_ONE = math.ulp(0), math.nextafter(1, 0)
 _FIXED: dict[str, Range] = {
-    **dict.fromkeys(("exp", "sqrt", "abs", "softplus"), (0, math.inf)),
-    **dict.fromkeys(("inv_logit", "phi", "inv_cloglog", "softmax", *COMPARISONS, *LOGICAL), (0, 1)),
+    **dict.fromkeys(("exp", "softplus"), (_ABOVE_ZERO, math.inf)),
+    **dict.fromkeys(("inv_logit", "phi", "inv_cloglog", "softmax"), (_ABOVE_ZERO, _BELOW_ONE)),
+    **dict.fromkeys((*COMPARISONS, *LOGICAL), (0, 1)),
+    "abs": (0, math.inf),
 }
 
 
@@ -58,7 +62,9 @@ class Ranges:
                     parts.append(self.of(statement.expr))
                 elif isinstance(statement, Draw):
                     lower, upper = support(statement.distribution)
-                    parts.append((self.of(lower)[0], self.of(upper)[1]))
+                    low, high = self.of(lower)[0], self.of(upper)[1]
+                    reached = is_discrete(statement.distribution)
+                    parts.append((low, high) if reached else (low or _ABOVE_ZERO, _BELOW_ONE if high == 1 else high))
             self.variables[name] = _hull(*parts) if parts else ANY
         return self.variables[name]
 
@@ -73,13 +79,15 @@ class Ranges:
                 return -b, -a
             case "multiply", [first, second]:
                 products = [x * y if x and y else 0.0 for x in first for y in second]
-                return min(products), max(products)
+                return max(min(products), _ABOVE_ZERO) if min(*first, *second) > 0 else min(products), max(products)
             case "where", [_, *parts]:
                 return _hull(*parts)
             case "stack" | "minimum" | "maximum" | "min" | "max" | "sort", parts:
                 return _hull(*parts)
             case "divide", [(a, _), (c, _)] if a >= 0 and c >= 0:
-                return 0, math.inf
+                return min(a, _ABOVE_ZERO), math.inf
             case "power" | "sum" | "prod" | "cumsum", [(a, _), *_] if a >= 0:
-                return 0, math.inf
+                return min(a, _ABOVE_ZERO), math.inf
+            case "sqrt", [(a, _)]:
+                return _ABOVE_ZERO if a > 0 else 0, math.inf
         return ANY

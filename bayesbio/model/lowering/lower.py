@@ -67,7 +67,15 @@ class Lowering:
         domains = family_of(distribution).parameters
         counts = [argument for keyword, argument in distribution.arguments.items() if domains[keyword].integer]
         plain = not distribution.truncated and self.constants.is_data(*counts)
-        return plain and self.native is not None and self.native(distribution, self.ranges)
+        if not plain or self.native is None:
+            return False
+        # At a mean or a probability of exactly 0, as for a patient no longer at risk, the engines' gradients are NaN.
+        for keyword, domain in domains.items():
+            if domain.closed and not domain.integer:
+                low, high = self.ranges.of(distribution.arguments[keyword])
+                if low <= domain.lower or domain.upper <= min(high, 1):
+                    return False
+        return self.native(distribution, self.ranges)
 
     def _native_of(self, function: str, arguments: list[Expr]) -> Distribution | None:
         """The distribution whose density a rewrite has turned into a plain term, if the engine has it."""

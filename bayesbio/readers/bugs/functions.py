@@ -1,7 +1,7 @@
 """BUGS's functions and operators, in terms of ours."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from inspect import signature
 
 from ...errors import InputError, unknown
@@ -15,11 +15,16 @@ from .values import Arrays, Value, agreed, describe_rank, scalar
 _ONE_ARGUMENT = {
     **{name: name for name in ("abs", "exp", "log", "sqrt", "logit", "phi", "probit", "cloglog", "round", "trunc")},
     **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "arcsin", "arccos", "arctan")},
-    "asin": "arcsin", "acos": "arccos", "atan": "arctan", "loggam": "lgamma",
-    "ilogit": "inv_logit", "expit": "inv_logit", "icloglog": "inv_cloglog",
+    "asin": "arcsin",
+    "acos": "arccos",
+    "atan": "arctan",
+    "loggam": "lgamma",
+    "ilogit": "inv_logit",
+    "expit": "inv_logit",
+    "icloglog": "inv_cloglog",
 }
 ELEMENTWISE: dict[str, Callable[..., Expr]] = {
-    **{name: (lambda ours: lambda x: call(ours, x))(ours) for name, ours in _ONE_ARGUMENT.items()},
+    **{name: partial(lambda ours, x: call(ours, x), ours) for name, ours in _ONE_ARGUMENT.items()},
     **dict.fromkeys(("arcsinh", "asinh"), lambda x: log(x + sqrt(x**2 + 1))),
     **dict.fromkeys(("arccosh", "acosh"), lambda x: log(x + sqrt(x**2 - 1))),
     **dict.fromkeys(("arctanh", "atanh"), lambda x: 0.5 * log((1 + x) / (1 - x))),

@@ -52,6 +52,9 @@ CONTINUOUS = {
     "weibull": (lambda s: dist.Weibull(shape=2 * s, scale=3 * s), lambda s: stats.weibull_min(2 * s, 0, 3 * s), 1.7),
     "weibull_multiplier": (lambda s: dist.Weibull(shape=2 * s, multiplier=3 * s), lambda s: stats.weibull_min(2 * s, 0, (3 * s) ** (-0.5 / s)), 0.7),
     "pareto": (lambda s: dist.Pareto(shape=6 * s, minimum=2 * s), lambda s: stats.pareto(6 * s, 0, 2 * s), 2.9),
+    "f": (lambda s: dist.F(df1=5 * s, df2=12 * s, scale=2 * s), lambda s: stats.f(5 * s, 12 * s, 0, 2 * s), 1.7),
+    "f_standard": (lambda s: dist.F(df1=5 * s, df2=12 * s), lambda s: stats.f(5 * s, 12 * s), 0.7),
+    "scaled_gamma": (lambda s: dist.ScaledGamma(sd_scale=2 * s, df=3 * s), lambda s: stats.f(3 * s, 1, 0, (2 * s) ** -2), 0.7),
     "beta": (lambda s: dist.Beta(alpha=2 * s, beta=3.5 * s), lambda s: stats.beta(2 * s, 3.5 * s), 0.4),
     "uniform": (lambda s: dist.Uniform(lower=-2 * s, upper=3 * s), lambda s: stats.uniform(-2 * s, 5 * s), 0.7),
 }  # fmt: skip
@@ -64,6 +67,7 @@ COUNTS = {
     "poisson_log": (lambda s: dist.Poisson(log_mean=1.2 * s), lambda s: stats.poisson(np.exp(1.2 * s)), 4),
     "negative_binomial": (lambda s: dist.NegativeBinomial(size=2.5 * s, mean=4 * s), lambda s: stats.nbinom(2.5 * s, 2.5 / 6.5), 4),
     "negative_binomial_p": (lambda s: dist.NegativeBinomial(size=2.5, p=0.3 * s), lambda s: stats.nbinom(2.5, 0.3 * s), 4),
+    "geometric": (lambda s: dist.Geometric(p=0.3 * s), lambda s: stats.geom(0.3 * s), 4),
     "discrete_uniform": (lambda s: dist.DiscreteUniform(lower=-2, upper=9), lambda s: stats.randint(-2, 10), 4),
 }  # fmt: skip
 WITHOUT_CDF = {
@@ -72,6 +76,7 @@ WITHOUT_CDF = {
     "bernoulli_probit": (lambda s: dist.Bernoulli(probit=0.4 * s), lambda s: stats.bernoulli(special.ndtr(0.4 * s)), 1),
     "bernoulli_cloglog": (lambda s: dist.Bernoulli(cloglog=0.4 * s), lambda s: stats.bernoulli(stats.gumbel_l.cdf(0.4 * s)), 1),
     "beta_binomial": (lambda s: dist.BetaBinomial(n=12, alpha=2 * s, beta=3 * s), lambda s: stats.betabinom(12, 2 * s, 3 * s), 4),
+    "hypergeometric": (lambda s: dist.Hypergeometric(n1=9, n2=5, events=7, odds_ratio=2 * s), lambda s: stats.nchypergeom_fisher(14, 9, 7, 2 * s), 4),
     "categorical": (lambda s: dist.Categorical(p=[2 * s, 5, 3]), lambda s: stats.rv_discrete(values=([0, 1, 2], np.array([2 * s, 5, 3]) / (8 + 2 * s))), 1),
     "categorical_logit": (lambda s: dist.Categorical(logits=s * P, first=1), lambda s: stats.rv_discrete(values=([1, 2, 3], special.softmax(s * P))), 3),
 }  # fmt: skip

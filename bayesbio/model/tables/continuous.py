@@ -293,6 +293,28 @@ register(
     )
 )
 
+
+def _f_density(x: Expr, m: Expr, n: Expr, scale: Expr) -> Expr:
+    odds = m * x / (n * scale)
+    return 0.5 * m * log(odds) - 0.5 * (m + n) * log1p(odds) - log(x) - log_beta(0.5 * m, 0.5 * n)
+
+
+F = register(
+    Family(
+        "f",
+        "F",
+        {"df1": POSITIVE, "df2": POSITIVE, "scale": POSITIVE},
+        _f_density,
+        lambda rng, size, m, n, scale: scale * rng.f(m, n, size),
+        positive,
+        lambda x, m, n, scale: log(call("inc_beta", 0.5 * m, 0.5 * n, m * x / (m * x + n * scale))),
+        lambda x, m, n, scale: log(call("inc_beta", 0.5 * n, 0.5 * m, n * scale / (m * x + n * scale))),
+    )
+)
+spell("F", F, lambda m, n: (m, n, 1), df1=POSITIVE, df2=POSITIVE)
+# The precision whose SD is half-t.
+spell("ScaledGamma", F, lambda scale, df: (df, 1, 1 / scale**2), sd_scale=POSITIVE, df=POSITIVE)
+
 register(
     Family(
         "uniform",

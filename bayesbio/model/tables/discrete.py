@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..inputs import Array
-from ..ir.expressions import ONE, Expr, call, element, length
+from ..ir.expressions import ONE, Expr, call, element, length, over
 from .families import (
     COUNT,
     INTEGER,
@@ -28,6 +28,7 @@ from .functions import (
     exp,
     lgamma,
     log,
+    log1mexp,
     log1p,
     log_choose,
     log_gamma_p,
@@ -35,6 +36,7 @@ from .functions import (
     log_inv_cloglog,
     log_phi,
     log_rising,
+    maximum,
     minimum,
     softplus,
     total,
@@ -156,6 +158,54 @@ NEGATIVE_BINOMIAL = register(
 )
 _SUCCESS = Domain("above 0 and at most 1", 1e-300, 1, closed=True)
 spell("NegativeBinomial", NEGATIVE_BINOMIAL, lambda r, p: (r, r * (1 - p) / p), size=POSITIVE, p=_SUCCESS)
+
+register(
+    Family(
+        "geometric",
+        "Geometric",  # the number of trials, with the first success
+        {"p": _SUCCESS},
+        lambda x, p: log(p) + xlogy(x - 1, 1 - p),
+        lambda rng, size, p: rng.geometric(p, size),
+        lambda _: (1, None),
+        lambda x, p: log1mexp(xlogy(x, 1 - p)),
+        lambda x, p: xlogy(x, 1 - p),
+        discrete=True,
+    )
+)
+
+
+def _table_bounds(n1: Expr, n2: Expr, events: Expr, _: Expr) -> tuple[Expr, Expr]:
+    return maximum(events - n2, 0), minimum(n1, events)
+
+
+def _hypergeometric(x: Expr, n1: Expr, n2: Expr, events: Expr, odds: Expr) -> Expr:
+    def weight(count: Expr) -> Expr:
+        return log_choose(n1, count) + log_choose(n2, events - count) + count * log(odds)
+
+    least, most = _table_bounds(n1, n2, events, odds)
+    weights = over((most - least + 1,), lambda step: weight(step + least), x, odds)
+    return guard([x >= least, x <= most], weight(x) - call("logsumexp", weights))
+
+
+def _draw_hypergeometric(rng: np.random.Generator, size: tuple[int, ...], *arguments: Array) -> Any:
+    from scipy.stats import nchypergeom_fisher
+
+    n1, n2, events = (count.astype(int) for count in arguments[:3])
+    return nchypergeom_fisher.rvs(n1 + n2, n1, events, arguments[3], size=size, random_state=rng)
+
+
+register(
+    Family(
+        "hypergeometric",
+        "Hypergeometric",  # Fisher's: the events in the first of two groups, given those in both
+        {"n1": COUNT, "n2": COUNT, "events": COUNT, "odds_ratio": POSITIVE},
+        _hypergeometric,
+        _draw_hypergeometric,
+        _table_bounds,
+        discrete=True,
+        inline=True,
+    )
+)
 
 register(
     Family(

@@ -1,57 +1,47 @@
 """`bind`: from a declaration and its inputs to a checked `Bound`."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
-from ...errors import InputError, unknown
+from ...errors import InputError
 from ..evaluation.evaluator import SubscriptError
 from ..evaluation.primitives import keeping_missing
 from ..evaluation.run import run
 from ..inputs import Array, Inputs
 from ..ir.expressions import (
     ZERO,
-    Call,
-    Const,
     Expr,
-    Label,
     Loop,
-    Over,
     Ref,
     Size,
     indexes_of,
-    map_children,
     names_read,
     transform,
-    used_loops,
     walk,
 )
-from ..ir.notation import number
-from ..ir.statements import Declaration, Define, Draw, Factor, Statement, anonymous_size, base_dimension
+from ..ir.statements import Declaration, Define, Draw, Factor, Statement
 from ..lowering.lower import lower
-from ..tables.densities import canonical
-from ..tables.functions import equal, where
+from ..tables.densities import canonical, log_normaliser
 from .bound import Bound, restrict
-from .checks import Checker, check_cycles, check_definitions, located
+from .checks import Checker, bad_subscript, located
 from .constants import Constants, check_size
-from .dependencies import read_of, written
-from .domains import from_zero, place, split_by_length
+from .dependencies import written
+from .domains import place, split_by_length
+from .draw_checks import DrawChecker
+from .graph_checks import check_cycles, check_definitions
 from .graphs import components
+from .indicators import resolve_indicators
 from .layout import lay_out
-from .observations import as_truncation, resolve_censoring, split_by_bounds, split_observed
+from .observations import resolve_censoring, split_by_bounds, split_observed
+from .resolver import Resolver
 
 
 def bind(declaration: Declaration, inputs: Inputs) -> Bound:
-    try:
-        return _Binder(declaration, inputs).bind()
-    except SubscriptError as error:
-        first = declaration.origin
-        raise InputError(
-            f"A subscript of {error.name} is {number(error.position + first)}, but it must be a whole number "
-            f"from {first} to {error.size - 1 + first}."
-        ) from None
+    return _Binder(declaration, inputs).bind()
 
 
 def _from_origin(statement: Statement, origin: int) -> Statement:
@@ -86,11 +76,20 @@ class _Binder:
         self.shapes = {name: array.shape for name, array in arrays.items()}
         self.given = set(arrays)
         self.known_part: dict[str, str] = {}
-        self.sizes: dict[Size, Expr] = {}
         self.placed: dict[int, list[Statement]] = {}  # by the number of the declared statement
         self.copies: list[Statement] = []
         self.bound = Bound(declaration, self.constants, (), self.shapes, dimensions, self.known_part)
+        self.resolve = Resolver(self.bound).resolve
         self._fit_single_values()
+
+    @contextmanager
+    def _blaming(self, statement: Statement) -> Iterator[None]:
+        """The evaluator counts from 0, and a message must count as the model does."""
+        with located(statement):
+            try:
+                yield
+            except SubscriptError as error:
+                raise bad_subscript(error.name, error.position, error.size, self.bound) from None
 
     def _fit_single_values(self) -> None:
         """A data file cannot tell a number from a vector of length one, but the model's subscripts can."""
@@ -115,81 +114,15 @@ class _Binder:
                 needs[variable.name].add(variable.shaped_like)
         for group in components(needs):
             self._settle({name: writers[name] for name in group})
+        pieces = [piece for position in range(len(self.statements)) for piece in self._checked(position)]
         statements = list(self.copies)
-        for position, declared in enumerate(self.statements):
-            with located(declared):
-                pieces = (
-                    place(declared, self.constants, self.resolve)
-                    if isinstance(declared, Factor)
-                    else self.placed[position]
-                )
-                statements += [final for piece in pieces for final in self._finish(piece)]
+        for piece in resolve_indicators(pieces, self.bound, self.given):
+            with self._blaming(piece):
+                statements += self._split(piece) if isinstance(piece, Draw) else [piece]
         bound = self.bound.with_statements(statements)
         check_definitions(bound)
         check_cycles(bound)
         return bound
-
-    def resolve(self, expr: Expr, scope: tuple[Loop, ...]) -> Expr:
-        """Sizes become numbers, inner loops count from 0, and reads of a variable's known part become data."""
-        if isinstance(expr, Size):
-            if expr not in self.sizes:
-                self.sizes[expr] = self._size(expr)
-            return self.sizes[expr]
-        if isinstance(expr, Call) and expr.function == "same_length":
-            return self._same_length(*expr.args, scope=scope)
-        if isinstance(expr, Label):
-            labels = self.bound.dimensions.get(expr.dim)
-            if not isinstance(labels, tuple) or expr.text not in labels:
-                raise unknown(f"{expr.dim} label", expr.text, labels if isinstance(labels, tuple) else ())
-            return self.constants.add(f"{expr.dim}_position", labels.index(expr.text))
-        if isinstance(expr, Over):
-            loops, body = from_zero(expr, scope, self.constants, self.resolve)
-            return Over(loops, self.resolve(body, scope + loops))
-        expr = map_children(expr, lambda child: self.resolve(child, scope))
-        if isinstance(expr, Call) and expr.function == "multiply":
-            return self._product(expr)
-        if isinstance(expr, Ref) and expr.name not in self.constants:
-            if expr.name not in self.shapes and all(s.target.name != expr.name for s in self.statements):
-                raise InputError(f"{expr.name} is used, but neither the model nor the data give it a value.")
-            if expr.name in self.known_part and self.constants.is_data(*expr.indices):
-                known = Ref(self.known_part[expr.name], expr.indices)
-                Checker(self.bound, Define(target=expr, loops=(), expr=known)).subscripts(Over(scope, known))
-                elements = read_of(known, (), scope, self.constants, self.shapes).elements
-                return expr if np.isnan(self.constants.arrays[known.name].ravel()[elements]).any() else known
-        return expr
-
-    def _product(self, product: Call) -> Expr:
-        """A count of zero times the log of that count is zero, as deviance formulas expect."""
-        for factor, other in (product.args, product.args[::-1]):
-            logs = (node.args[0] for node in walk(other) if isinstance(node, Call) and node.function == "log")
-            if names_read(factor) and self.constants.is_data(factor) and any(factor in walk(inner) for inner in logs):
-                return where(equal(factor, 0), 0, product)
-        return product
-
-    def _same_length(self, first: Expr, second: Expr, *, scope: tuple[Loop, ...]) -> Expr:
-        """A variable that has no shape yet takes the length of what defines it."""
-        first = self.resolve(first, scope)
-        if not (isinstance(second, Size) and second.name not in self.shapes):
-            second = self.resolve(second, scope)
-            if not self.constants.is_data(first, second):
-                raise InputError("The length of a vector must be fixed by the data.")
-            points = self.constants.points(used_loops(scope, first, second))
-            a, b = (np.maximum(self.constants.at(size, points), 0) for size in (first, second))
-            if len(differing := np.flatnonzero(a != b)):
-                raise InputError(f"The lengths do not match: they are {a[differing[0]]:g} and {b[differing[0]]:g}.")
-        return first
-
-    def _size(self, size: Size) -> Expr:
-        if size.axis is not None:
-            if size.axis >= len(self.shapes.get(size.name, ())):
-                raise InputError(f"Nothing gives the length of dimension {size.axis + 1} of {size.name}.")
-            return self.constants.add(f"n_{size.name}", self.shapes[size.name][size.axis])
-        if (literal := anonymous_size(size.name)) is not None:
-            return Const(literal)
-        if (dim := base_dimension(size.name)) != size.name:
-            return self.resolve(Size(dim), ())
-        labels = self.bound.dimensions[dim]
-        return self.constants.add(f"n_{dim}", labels if isinstance(labels, int) else len(labels))
 
     def _settle(self, writers: dict[str, list[int]]) -> None:
         """Find the shapes of variables that define each other, and their values if these follow from the data."""
@@ -200,14 +133,15 @@ class _Binder:
 
         for name in (name for group in components({name: borrowed(name) for name in writers}) for name in group):
             for position in writers[name]:
-                with located(self.statements[position]):
+                with self._blaming(self.statements[position]):
                     self.placed[position] = place(self.statements[position], self.constants, self.resolve)
-            self._infer_shape(name, [piece for position in writers[name] for piece in self.placed[position]])
+            with self._blaming(self.statements[writers[name][0]]):
+                self._infer_shape(name, [piece for position in writers[name] for piece in self.placed[position]])
         given = {name: self.constants.arrays.pop(name) for name in writers if name in self.constants}
         positions = [position for own in writers.values() for position in own]
         for position in positions:
             if isinstance(self.statements[position], Define):
-                with located(self.statements[position]):
+                with self._blaming(self.statements[position]):
                     self.placed[position] = [part for piece in self.placed[position] for part in self._resolved(piece)]
         pieces = [piece for position in positions for piece in self.placed[position]]
         defines, draws = ([piece for piece in pieces if isinstance(piece, kind)] for kind in (Define, Draw))
@@ -221,7 +155,7 @@ class _Binder:
             self.placed |= {p: [] for p in positions if isinstance(self.statements[p], Define)}
             defined = {}
         elif overlap := next((name for name, mask in twice.items() if mask.any()), None):
-            with located(draws[0]):
+            with self._blaming(draws[0]):
                 element = self.bound.element_name(overlap, int(twice[overlap].argmax()))
                 raise InputError(f"{element} has both a definition and a distribution.")
         for name, array in given.items():
@@ -243,11 +177,12 @@ class _Binder:
             self.shapes[name] = tuple(map(max, zip(*fitting, strict=True))) if fitting else (0,) * rank
             check_size(math.prod(self.shapes[name]), name)
         for piece in pieces:
-            with located(piece):
+            with self._blaming(piece):
                 Checker(self.bound, piece).subscripts(piece.value)
 
     def _extent(self, index: Expr, piece: Statement) -> int:
-        largest = np.nan_to_num(self.constants.evaluate(index, piece.loops + piece.core).data).max(initial=0)
+        with self._blaming(piece):
+            largest = np.nan_to_num(self.constants.evaluate(index, piece.loops + piece.core).data).max(initial=0)
         return int(min(largest, 1e18)) + 1
 
     def _coverage(self, pieces: Sequence[Statement], given: dict[str, Array]) -> dict[str, Array]:
@@ -256,7 +191,7 @@ class _Binder:
         for piece in pieces:
             name, elements = piece.target.name, written(piece, self.constants, self.shapes).ravel()
             counts[name] = counts.get(name, 0) + np.bincount(elements, minlength=math.prod(self.shapes[name]))
-            with located(piece):
+            with self._blaming(piece):
                 if (repeated := counts[name] > 1).any():
                     raise InputError(
                         f"{self.bound.element_name(name, int(repeated.argmax()))} is defined more than once."
@@ -270,7 +205,7 @@ class _Binder:
         """Missing values pass through, to be refused or predicted where they are used."""
         part = self.bound.with_statements(defines)
         for define in defines:
-            with located(define):
+            with self._blaming(define):
                 Checker(part, define).subscripts(*define.expressions())
         check_cycles(part)
         known = {name: array[None].copy() for name, array in given.items()}
@@ -290,28 +225,30 @@ class _Binder:
     def _resolved[S: Statement](self, piece: S) -> list[S]:
         return split_by_length(piece.map(lambda expr: self.resolve(expr, piece.loops)), self.constants)
 
-    def _finish(self, placed: Statement) -> list[Statement]:
-        pieces = [placed] if isinstance(placed, Define) else self._resolved(placed)
-        finished: list[Statement] = []
-        for piece in pieces:
-            checker = Checker(self.bound, piece)
-            checker.inputs()
-            if not isinstance(piece, Draw):
-                finished.append(piece)
+    def _checked(self, position: int) -> list[Statement]:
+        """The pieces of a declared statement, with all that they read resolved."""
+        with self._blaming(declared := self.statements[position]):
+            pieces: list[Statement] = (
+                place(declared, self.constants, self.resolve) if isinstance(declared, Factor) else self.placed[position]
+            )
+            if not isinstance(declared, Define):
+                pieces = [part for piece in pieces for part in self._resolved(piece)]
+            for piece in pieces:
+                Checker(self.bound, piece).inputs()
+            return pieces
+
+    def _split(self, whole: Draw) -> Iterator[Statement]:
+        """Into its observed, missing and censored points."""
+        DrawChecker(self.bound, whole).arguments(whole.distribution)
+        for part in split_observed(replace(whole, distribution=canonical(whole.distribution)), self.bound):
+            if not isinstance(part, Draw):
+                yield part
                 continue
-            if piece.truncates_prior and piece.target.name not in self.given:
-                piece = as_truncation(piece, self.constants)
-                checker = Checker(self.bound, piece)
-            checker.arguments(piece.distribution)
-            for part in split_observed(replace(piece, distribution=canonical(piece.distribution)), self.bound):
-                if not isinstance(part, Draw):
-                    finished.append(part)
-                    continue
-                if self.bound.is_observed(part):
-                    Checker(self.bound, part).observed()
-                    if not self.constants.is_data(*(end for end in part.censored if end is not None)):
-                        raise InputError(f"The censoring limits of an observed {piece.target.name} must be data.")
-                    part = replace(part, censored=(None, None))
-                for draw in split_by_bounds(part, self.constants):
-                    finished += resolve_censoring(draw)
-        return finished
+            if self.bound.is_observed(part):
+                DrawChecker(self.bound, part).observed()
+                if not self.constants.is_data(*(end for end in part.censored if end is not None)):
+                    raise InputError(f"The censoring limits of an observed {whole.target.name} must be data.")
+                part = replace(part, censored=(None, None))
+            for draw in split_by_bounds(part, self.constants):
+                log_normaliser(draw.distribution)  # refuses a family that cannot be truncated
+                yield from resolve_censoring(draw)

@@ -43,7 +43,7 @@ def _count(loop: Loop, start: Expr, stop: Expr, scope: tuple[Loop, ...], constan
     """The number of turns: a literal, a scalar constant, or an expression in `scope` if it really varies."""
     if not constants.is_data(start, stop):
         unknown = min(name for name in names_read(start, stop) if name not in constants)
-        raise InputError(f"The range of {loop.index} depends on {unknown}, which is not data.")
+        raise InputError(f"A loop or range here depends on {unknown}, which is not data.")
     (low, low_offset), (high, high_offset) = split_offset(start), split_offset(stop)
     count = Const(high_offset - low_offset) if low == high else stop - start
     values = constants.at(count, constants.points(used_loops(scope, count)))
@@ -129,7 +129,7 @@ def split_by_length[S: Statement](statement: S, constants: Constants, *, target_
         return [statement]
     if not free_indexes(lengths[0]) <= {loop.index for loop in statement.loops}:
         raise InputError("A vector or matrix operation inside a sum must have the same size in every term.")
-    sizes: Array = constants.at(lengths[0], constants.points(statement.loops))
+    sizes: Array = np.maximum(constants.at(lengths[0], constants.points(statement.loops)), 0)
     if len(distinct := np.unique(sizes)) > MAX_LENGTHS:
         raise InputError(f"A vector here takes {len(distinct)} different lengths; the limit is {MAX_LENGTHS}.")
     pieces = []

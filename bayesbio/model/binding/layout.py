@@ -1,13 +1,13 @@
 """Gives the inputs the shapes that the model declares, and finds the length and labels of every dimension."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ...errors import InputError
 from ..inputs import Array, Inputs, Need
 from ..ir.expressions import Size, names_read, walk
-from ..ir.statements import ROW, Declaration, Draw, Variable, anonymous_size, base_dimension
+from ..ir.statements import ROW, Declaration, Draw, Statement, Variable, anonymous_size, base_dimension
 
 type Dimensions = dict[str, tuple[str, ...] | int]
 
@@ -16,21 +16,35 @@ def needs_of(declaration: Declaration) -> list[Need]:
     """What the model asks of the data."""
     statements = declaration.statements
     binary = {s.target.name for s in statements if isinstance(s, Draw) and s.distribution.family == "Bernoulli"}
-    exprs = [
-        e for s in statements for e in (s.value, *s.expressions(), *(x for p in s.loops for x in (p.start, p.stop)))
-    ]
-    used = names_read(*exprs) | {node.name for expr in exprs for node in walk(expr) if isinstance(node, Size)}
+    used = _names_used(statements)
+    # A loop that starts where another ended, such as that over three-arm trials, is often empty.
+    certain = _names_used([s for s in statements if not _continues(s)]) | _names_in_bounds(statements)
     return [
         Need(
             variable.name,
             "group" if variable.role == "index" else "binary" if variable.name in binary else "number",
-            required=variable.role != "node",
+            required=variable.role == "index" or (variable.role != "node" and variable.name in certain),
             exact_case=variable.dims is None,
         )
         for variable in declaration.variables
         if variable.role not in ("parameter", "derived", "prepared")
         and (variable.name in used or variable.role == "index")
     ]
+
+
+def _continues(statement: Statement) -> bool:
+    return bool(statement.loops and names_read(statement.loops[0].start))
+
+
+def _names_in_bounds(statements: Sequence[Statement]) -> set[str]:
+    return names_read(*(end for s in statements for loop in s.loops[:1] for end in (loop.start, loop.stop)))
+
+
+def _names_used(statements: Sequence[Statement]) -> set[str]:
+    exprs = [
+        e for s in statements for e in (s.value, *s.expressions(), *(x for p in s.loops for x in (p.start, p.stop)))
+    ]
+    return names_read(*exprs) | {node.name for expr in exprs for node in walk(expr) if isinstance(node, Size)}
 
 
 def lay_out(declaration: Declaration, inputs: Inputs) -> tuple[dict[str, Array], Dimensions]:

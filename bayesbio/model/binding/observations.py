@@ -66,18 +66,6 @@ def _split_by_bound(draw: Draw, slot: int, constants: Constants) -> list[Draw]:
     return pieces
 
 
-def as_truncation(draw: Draw, constants: Constants) -> Draw:
-    """I(,) on a parameter. With constants alone, censoring and truncation give the same posterior."""
-    if not constants.is_data(*draw.expressions()):
-        raise InputError(
-            f"I(,) is ambiguous here, because {draw.target.name} is not in the data and its distribution or bounds "
-            "involve other unknowns. Write T(,) to truncate the distribution, or C(,) to censor the value."
-        )
-    above, upto = draw.censored
-    least = above + 1 if above is not None and is_discrete(draw.distribution) else above
-    return replace(draw, distribution=replace(draw.distribution, lower=least, upper=upto), censored=(None, None))
-
-
 def resolve_censoring(draw: Draw) -> Iterator[Statement]:
     """A censored value adds the probability of its interval, and is then a draw from within that interval."""
     (above, upto), distribution = draw.censored, draw.distribution

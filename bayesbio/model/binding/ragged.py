@@ -28,7 +28,7 @@ from ..tables.functions import maximum, minimum, where
 if TYPE_CHECKING:
     from .constants import Constants
 
-_IDENTITY = {"sum": 0, "prod": 1, "max": -math.inf, "min": math.inf, "logsumexp": -math.inf}
+IDENTITY = {"sum": 0, "prod": 1, "max": -math.inf, "min": math.inf, "logsumexp": -math.inf}
 
 
 def is_ragged(expr: Expr) -> bool:
@@ -43,9 +43,9 @@ def rectangular(expr: Expr, loops: tuple[Loop, ...], constants: Constants, *, st
             counts = np.maximum(constants.evaluate(loop.stop, outer).data, 0)
             longest = constants.loop(loop.index, int(counts.max()), f"most_{loop.index}")
             if not counts.any():
-                return call("add", _IDENTITY[reduction], 0)
+                return call("add", IDENTITY[reduction], 0)
             if reduction != "sum" or stepwise:
-                expr = call(reduction, _padded(loop, longest, body, _IDENTITY[reduction], outer, constants))
+                expr = call(reduction, _padded(loop, longest, body, IDENTITY[reduction], outer, constants))
             elif free_indexes(body).isdisjoint(each.index for each in outer):
                 expr = Pick(call("cumsum", Over((longest,), body)), (maximum(loop.stop, 1) - 1,))
                 expr = expr if counts.all() else where(loop.stop > 0, expr, 0)

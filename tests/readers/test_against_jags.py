@@ -1,4 +1,3 @@
-
 """JAGS is the independent reference: for each density and function, and for the posterior of each program."""
 
 import pickle
@@ -55,6 +54,9 @@ DENSITIES = {
     "dweib": ("0.7", "1.5, 4"),
     "dpar": ("4.7", "1.5, 4"),
     "dgen.gamma": ("0.7", "1.5, 4, 0.6"),
+    "df": ("0.7", "3, 5"),
+    "dscaled.gamma": ("0.7", "1.5, 4"),
+    "dhyper": ("3", "9, 5, 7, 1.5"),
     "dbern": ("0", "0.3"),
     "dbin": ("2", "0.3, 9"),
     "dpois": ("2", "3.5"),
@@ -72,13 +74,15 @@ DENSITIES = {
 
 def test_every_distribution_is_compared():
     assert {tuple(row) for row in DISTRIBUTIONS.values()} - {tuple(DISTRIBUTIONS[name]) for name in DENSITIES} == {
-        ("Flat",)
+        ("Flat",),
+        ("Geometric", "p"),  # JAGS has neither
     }
 
 
 @pytest.mark.parametrize("name", DENSITIES)
 def test_densities(name):
     pyjags.load_module("mix")
+    pyjags.load_module("glm")
     value, arguments = DENSITIES[name]
     data = CONSTANTS | {"x": CONSTANTS.get(value) or float(value)}
     theirs = jags(f"model {{ d <- logdensity.{name[1:]}(x, {arguments}) }}", used_by(arguments, data), ["d"])[
@@ -104,6 +108,7 @@ EXPRESSIONS = """
     c(1, v[], w[2:3]); rep(w[], 2)
     v[counts[3]] + length(v); dim(M); v[c(3, 1)]; interp.lin(0.25, sort(w), v)
     pnorm(1, 0.5, 4) + dpois(2, 3); qnorm(0.3, 1, 4)
+    qlnorm(0.3, 1, 4); qlogis(0.3, 1, 4); qexp(0.3, 4); qweib(0.3, 1.5, 4)
 """
 
 

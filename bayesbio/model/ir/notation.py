@@ -2,7 +2,23 @@
 
 from collections.abc import Callable
 
-from .expressions import Call, Const, Expr, Index, Label, Loop, Over, Pick, Ref, Size, Table, Value, indexes_of, walk
+from .expressions import (
+    INFINITY,
+    Call,
+    Const,
+    Expr,
+    Index,
+    Label,
+    Loop,
+    Over,
+    Pick,
+    Ref,
+    Size,
+    Table,
+    Value,
+    indexes_of,
+    walk,
+)
 from .statements import Declaration, Define, Distribution, Draw, Factor, Statement, anonymous_size
 
 # The symbol of each operator and how tightly it binds.
@@ -113,6 +129,17 @@ def _interval(lower: Expr | None, upper: Expr | None) -> str:
     return f"({'-inf' if lower is None else describe(lower)}, {'inf' if upper is None else describe(upper)})"
 
 
+def _censoring(above: Expr | None, upto: Expr | None) -> str:
+    """A bound that holds only at some points, as those of `dinterval` do, is given with its condition."""
+    match above, upto:
+        case None, None:
+            return ""
+        case Call("where", (low, lower, floor)), Call("where", (high, upper, top)) if floor == -INFINITY == -top:
+            parts = f"above {describe(lower)} if {describe(low)}, at most {describe(upper)} if {describe(high)}"
+            return f", censored where missing: {parts}"
+    return f", censored to {_interval(above, upto)} where missing"
+
+
 def describe_statement(statement: Statement) -> str:
     """The statement without its loops."""
     target = describe(statement.value, needed=1)
@@ -122,8 +149,7 @@ def describe_statement(statement: Statement) -> str:
         case Factor(expr=expr):
             return f"{target}: log density += {describe(expr)}"
         case Draw(distribution=distribution, censored=censored):
-            censoring = "" if censored == (None, None) else f", censored to {_interval(*censored)} where missing"
-            return f"{target} ~ {describe_distribution(distribution)}{censoring}"
+            return f"{target} ~ {describe_distribution(distribution)}{_censoring(*censored)}"
     raise TypeError(statement)
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
+from ...data import Dataset
 from ...model.builder.model import Model
 from ...model.inputs import Inputs
 from ...model.ir.statements import Declaration
+from .documents import attached_data
 from .statements import translate
 from .syntax import parse
 
@@ -18,6 +20,9 @@ class BugsModel(Model):
     def suited_to(self, inputs: Inputs) -> Model:
         ranks = {name: values.ndim for name, values in inputs.values.items() if values.size > 1}
         return parse_bugs(self.text, self.name, ranks) if self.declaration is self.as_read else self
+
+    def attached_data(self) -> Dataset | None:
+        return attached_data(self.text, f"the file of {self.name}")
 
 
 def parse_bugs(text: str, name: str = "model", ranks: Mapping[str, int] = {}) -> Model:

@@ -22,12 +22,16 @@ _ROWS = {
     "dweib": "Weibull shape multiplier",
     "dpar": "Pareto shape minimum",
     "dgen.gamma gen.gamma dggamma": "GeneralisedGamma shape rate power",
+    "df": "F df1 df2",
+    "dscaled.gamma": "ScaledGamma sd_scale df",
     "dflat": "Flat",
     "dbern": "Bernoulli p",
     "dbin dbinom": "Binomial p n",
     "dpois": "Poisson mean",
     "dnegbin dnbinom": "NegativeBinomial p size",
     "dbetabin": "BetaBinomial alpha beta n",
+    "dgeom": "Geometric p",
+    "dhyper": "Hypergeometric n1 n2 events odds_ratio",
     "dcat": "Categorical p",
     "dmulti": "Multinomial p n",
     "ddirch ddirich": "Dirichlet alpha",
@@ -41,6 +45,7 @@ DISTRIBUTIONS = {name: row.split() for names, row in _ROWS.items() for name in n
 _SPATIAL = "is a spatial prior, and those are not supported yet"
 _REFUSED = {
     "dsum": "ties unknowns to an exact total, which a gradient sampler cannot keep",
+    "dnchisqr": "has a density that is an infinite series, which is not supported",
     **dict.fromkeys(("car.normal", "car.l1", "car.proper", "mv.car", "spatial.exp", "spatial.disc"), _SPATIAL),
 }
 

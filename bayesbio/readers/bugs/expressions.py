@@ -13,6 +13,7 @@ from .functions import EXPECTED_RANKS, Functions
 from .syntax import Node, error_at, name_of, subtrees
 from .values import Arrays, Value, agreed, scalar
 
+OF_A_NODE = {"density": "d", "cumulative": "p", "deviance": "logdensity."}  # the prefix of each in JAGS
 LONGEST_CHAIN = 16  # a longer sum or product is grouped in halves, to keep its tree shallow
 
 
@@ -32,13 +33,16 @@ class Expressions:
 
     def __init__(self, program: Node, ranks: Mapping[str, int]) -> None:
         references = sorted(program.find_data("reference"), key=lambda node: node.meta.start_pos)
-        loops = {name_of(loop) for loop in program.find_data("loop")}
+        self.counters = loops = {name_of(loop) for loop in program.find_data("loop")}
         self.arrays = Arrays({name_of(node) for node in references} | loops)
         self.functions = Functions(self.arrays)
         self.indexes: dict[str, Expr] = {}  # the loops in force
         self.names: dict[str, None] = {}  # every variable met so far
         self.ranks: dict[str, int] = {}
         self.declared: dict[str, list[Node]] = {}
+        self.draws: dict[str, list[Node]] = {}
+        for node in program.find_data("draw"):
+            self.draws.setdefault(name_of(subtrees(node)[0]), []).append(node)
         for node in references:
             if (rank := len(subtrees(node))) and self.ranks.setdefault(name_of(node), rank) != rank:
                 raise error_at(
@@ -101,6 +105,8 @@ class Expressions:
                 case "range":
                     first, last = (self.number(part, "The end of a range") for part in parts)
                     return Value((last + 1 - first,), lambda at: at + first)
+                case "call" if name_of(node) in OF_A_NODE:
+                    return self._of_node(name_of(node), parts)
                 case "call":
                     return self.functions.call(name_of(node), [self.value(part) for part in parts])
                 case "positive":
@@ -108,6 +114,31 @@ class Expressions:
                 case "negative" | "not":
                     return self.arrays.map(lambda x: call(str(node.data), x), self.value(parts[0]))
             return self._chain(node.children)
+
+    def _of_node(self, function: str, parts: list[Node]) -> Value:
+        """OpenBUGS's `density(y[i], x)` and the like: the distribution that the program gives `y[i]`, at x."""
+        if len(parts) != 2 or parts[0].data != "reference":
+            raise InputError(f"{function} takes a node that has a distribution, and a value.")
+        name, element = name_of(parts[0]), self.number(parts[0], f"The first argument of {function}")
+        draws = self.draws.pop(name, [])  # out of the way, in case the distribution refers to itself
+        outer = self.indexes
+        try:
+            if len(draws) != 1 or not isinstance(element, Ref):
+                raise InputError(f"{function} needs {name} to take its distribution from a single statement.")
+            target, own, *bounds = subtrees(draws[0])
+            counters = [name_of(each) for slot in subtrees(target) for each in subtrees(slot) if self._is_counter(each)]
+            if len(set(counters)) != len(element.indices) or any(name_of(each)[0] != "C" for each in bounds):
+                raise InputError(f"{function} needs {name} to have only loop counters as subscripts, and no T or I.")
+            at = self.value(parts[1])
+            self.indexes = dict(zip(counters, element.indices, strict=True))
+            outline(name_of(own))
+            found = self.functions.call(OF_A_NODE[function] + name_of(own)[1:], [at, *map(self.value, subtrees(own))])
+        finally:
+            self.draws[name], self.indexes = draws, outer
+        return self.arrays.map(lambda density: -2 * density, found) if function == "deviance" else found
+
+    def _is_counter(self, node: Node) -> bool:
+        return node.data == "reference" and len(node.children) == 1 and name_of(node) in self.counters
 
     def _chain(self, parts: Sequence[Node | Token]) -> Value:
         """Operands with operators between them, taken from left to right."""

@@ -35,6 +35,10 @@ ELEMENTWISE: dict[str, Callable[..., Expr]] = {
     "ifelse": lambda test, yes, no: where(test, yes, no),
     "gammap": lambda a, x: call("gamma_p", a, x),
     "qnorm": lambda p, mean, precision: mean + call("probit", p) / sqrt(precision),
+    "qlnorm": lambda p, mean, precision: exp(ELEMENTWISE["qnorm"](p, mean, precision)),
+    "qlogis": lambda p, location, rate: location + call("logit", p) / rate,
+    "qexp": lambda p, rate: -call("log1p", -p) / rate,
+    "qweib": lambda p, shape, multiplier: ELEMENTWISE["qexp"](p, multiplier) ** (1 / shape),
 }
 INFIX: dict[str, Callable[..., Expr]] = {
     **{symbol: primitive(name) for name, (symbol, _) in OPERATORS.items()},

@@ -1,8 +1,9 @@
 """Distributes a program's loops over its relations, giving one IR statement for each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 from ...errors import InputError
 from ...model.ir.expressions import INFINITY, ONE, Expr, Index, Loop, Ref, call, fresh, walk
@@ -23,8 +24,7 @@ def translate(program: Node, name: str, ranks: Mapping[str, int]) -> Declaration
         raise error_at(program, "An expression in this model is nested too deeply.") from None
 
 
-@dataclass(frozen=True)
-class _Interval:
+class _Interval(NamedTuple):
     """The variables that hold what `dinterval` says of each element of another."""
 
     lower: str
@@ -56,21 +56,14 @@ class _Translator:
         statements = [s for s in self.statements if not (isinstance(s, Define) and s.target.name in self.dummies)]
         if not statements:
             raise error_at(self.program, "The model has no statements.")
-        drawn = {statement.target.name for statement in statements if isinstance(statement, Draw)}
-        for censored, (_, node) in self.intervals.items():
-            if censored not in drawn:
-                raise error_at(
-                    node, f"dinterval can censor only a node that has a distribution, and {censored} has none."
-                )
+        statements = self._with_intervals(statements)
         written = {statement.target.name for statement in statements}
         variables = {
             own: Variable(own, "node" if own in written else "data")
             for own in self.expressions.names
             if own not in self.dummies
         }
-        return Declaration(
-            name, tuple((variables | self.prepared).values()), tuple(map(self._censored, statements)), origin=1
-        )
+        return Declaration(name, tuple((variables | self.prepared).values()), tuple(statements), origin=1)
 
     def _block(self, nodes: list[Node], loops: tuple[Loop, ...]) -> None:
         for node in nodes:
@@ -196,11 +189,22 @@ class _Translator:
         }
         return [Define(target=Ref(name, element.indices), loops=loops, expr=expr) for name, expr in formulas.items()]
 
-    def _censored(self, statement: Statement) -> Statement:
-        if not isinstance(statement, Draw) or statement.target.name not in self.intervals:
-            return statement
-        (own, node), at = self.intervals[statement.target.name], statement.target.indices
-        if statement.event or statement.censored != (None, None):
-            raise error_at(node, "dinterval can censor only a single number that is not censored already.")
-        lower = where(Ref(own.has_lower, at), Ref(own.lower, at), -INFINITY)
-        return replace(statement, censored=(lower, where(Ref(own.has_upper, at), Ref(own.upper, at), INFINITY)))
+    def _with_intervals(self, statements: list[Statement]) -> list[Statement]:
+        """Bounds that are written in the same loops as their node go straight into its draw, where `show` has them."""
+        for name, (own, node) in self.intervals.items():
+            draws = [s for s in statements if isinstance(s, Draw) and s.target.name == name]
+            if not draws:
+                raise error_at(node, f"dinterval can censor only a node that has a distribution, and {name} has none.")
+            if any(draw.event or draw.censored != (None, None) for draw in draws):
+                raise error_at(node, "dinterval can censor only a single number that is not censored already.")
+            defines = [s for s in statements if isinstance(s, Define) and s.target.name in own]
+            direct = len({(s.loops, s.target.indices) for s in (*draws, *defines)}) == 1 and len(defines) == len(own)
+            if direct:
+                statements = [s for s in statements if s not in defines]
+                self.prepared = {key: variable for key, variable in self.prepared.items() if key not in own}
+            for draw in draws:
+                parts = [s.expr for s in defines] if direct else [Ref(part, draw.target.indices) for part in own]
+                lower, upper, has_lower, has_upper = parts
+                censored = where(has_lower, lower, -INFINITY), where(has_upper, upper, INFINITY)
+                statements[statements.index(draw)] = replace(draw, censored=censored)
+        return statements

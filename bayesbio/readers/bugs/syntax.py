@@ -16,7 +16,8 @@ type Node = Tree[Token]
 # What copying from a book or a word processor does to a program. Each keeps its place in the line.
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u223c\u02dc\u2217\u02c6\u200b\ufeff", "--~~*^  ")
 # WinBUGS documents often go on, after the model, to data and initial values.
-_APPENDIX = re.compile(r"(?i)\s*(data|inits?|initial|list\s*\(|\w+\s*\[[\s,\d]*\]\s+\w)")
+_APPENDIX = re.compile(r"(?i)\s*(data|inits?|initial|starting|list\s*\(|[\w.]+\s*\[[\s,\d]*\]\s+\w)")
+_FIRST_BLOCK = re.compile(r"(?m)^[ \t]*+(?:var\s|data\s*+\{|(?i:model)\b\s*+[\w.]*+[\s;]*+\{)")
 
 
 @cache
@@ -45,7 +46,8 @@ def parse(text: str) -> Node:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"Line 1, column 1: A model may have at most {MAX_CHARACTERS:,} characters.")
     text = text.translate(_TYPOGRAPHY).replace("\r\n", "\n").replace("\r", "\n")
-    text = text[: _end_of_model(text)]
+    start, end = program_span(text)
+    text = re.sub(r".", " ", text[:start]) + text[start:end]
     try:
         tree = _parser().parse(text)
     except UnexpectedInput as error:
@@ -59,10 +61,12 @@ def parse(text: str) -> Node:
     return tree
 
 
-def _end_of_model(text: str) -> int:
+def program_span(text: str) -> tuple[int, int]:
+    """Where the program lies in a document that may also hold a title, data and initial values."""
     blanked = re.sub(r"#[^\n]*|/\*[\s\S]*?(\*/|\Z)", lambda comment: " " * len(comment[0]), text)
-    end = blanked.rfind("}") + 1
-    return end if end and _APPENDIX.match(blanked, end) else len(text)
+    first, end = _FIRST_BLOCK.search(blanked), blanked.rfind("}") + 1
+    start = first.start() if first and not re.search(r"[{~]|<-", blanked[: first.start()]) else 0
+    return start, end if end and _APPENDIX.match(blanked, end) and "~" not in blanked[end:] else len(text)
 
 
 def _syntax_error(error: UnexpectedInput, text: str) -> InputError:

@@ -218,10 +218,8 @@ def zero_inflated(rng):
 @study("a b ld50")
 def dose_response(rng):
     dose = np.linspace(1.69, 1.88, 8)
-    return {"N": 8, "dose": dose, "n": [60] * 8, "killed": rng.binomial(60, -np.expm1(-np.exp(22 * dose - 39.6)))}, {
-        "a": -18,
-        "b": 10,
-    }
+    killed = rng.binomial(60, -np.expm1(-np.exp(22 * dose - 39.6)))
+    return {"N": 8, "dose": dose, "n": [60] * 8, "killed": killed}, {"centre": 0, "b": 10}
 
 
 @study("m s")

@@ -124,7 +124,8 @@ def test_functions(text):
 def reference(name, folder):
     """JAGS runs once for each program and data set, however many engines and test processes ask."""
     pyjags.load_module("glm")
-    (simulate, nodes), program = STUDIES[name], (PROGRAMS / f"{name}.bug").read_text()
+    source = next(PROGRAMS.glob(f"{name}.jags"), PROGRAMS / f"{name}.bug")  # a form in which JAGS converges
+    (simulate, nodes), program = STUDIES[name], source.read_text()
     data, inits = simulate(np.random.default_rng(0))
     path = folder / f"{sha256(pickle.dumps((program, data, inits, nodes))).hexdigest()}.npz"
     with FileLock(f"{path}.lock"):

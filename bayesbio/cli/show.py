@@ -10,7 +10,8 @@ def command(model: Model, /, *, prior: Prior = None, as_json: Json = False, data
     from ..report.model import statement_lines, subject_text, varied_priors
 
     subject, options = subject_of(model), DataOptions(**data.arguments)
-    problem = subject.problem(prior, options) if subject.data or options.data or options.values else None
+    has_data = subject.data or options.data or options.values or subject.model.attached_data()
+    problem = subject.problem(prior, options) if has_data else None
     if not as_json:
         print(subject_text(subject, prior, problem))
         return

@@ -34,7 +34,7 @@ def looks_like_bugs_or_r(text: str) -> bool:
     )
 
 
-def read_bugs_or_r(text: str, source: str) -> Dataset:
+def read_bugs_or_r(text: str, source: str, *, or_inits: bool = True) -> Dataset:
     """The data in a file, or its initial values if it has nothing else. Mixed, those would fix the parameters."""
     scanner = Scanner(without_comments(text), source)
     data: list[Column] = []
@@ -64,7 +64,7 @@ def read_bugs_or_r(text: str, source: str) -> Dataset:
         elif not scanner.take(";"):
             raise scanner.expected("list(...), a heading such as x[], or an assignment such as x <- c(...)")
     notes = ["its initial values are not read as data."] if data and initial else []
-    return Dataset(source, _joined(data or initial), notes=notes)
+    return Dataset(source, _joined(data or (initial if or_inits else [])), notes=notes)
 
 
 def _end_statement(scanner: Scanner) -> None:

@@ -28,6 +28,8 @@ _SUMMARY = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.IGNORECAS
 
 def read(source: Source, wanted: Wanted | None = None) -> Dataset:
     """Everything in one source. `book.xlsx#visits` names one sheet, or one object of an RData file."""
+    if isinstance(source, Dataset):
+        return source
     if is_frame(source):
         return from_frame(source, "the data frame")
     if isinstance(source, Mapping):

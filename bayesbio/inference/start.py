@@ -43,6 +43,19 @@ def scattered(program: Program, count: int, rng: np.random.Generator, spread: fl
     return found[np.arange(count) % len(found)] if len(found) else found
 
 
+def _at_prior_locations(bound: Bound, program: Program) -> Array:
+    """That point, if it is possible. It finds a region too narrow to hit, such as that of cut points in order."""
+    point, constants = np.zeros((1, dimension(program))), bound.constants
+    unbounded = {step.name for step in program.parameters if step.lower is None and step.upper is None}
+    for draw in bound.statements:
+        if isinstance(draw, Draw) and draw.target.name in unbounded:
+            for keyword, argument in draw.distribution.arguments.items():
+                if keyword in LOCATIONS and constants.is_data(argument):
+                    values = constants.at(argument, constants.points(draw.loops))
+                    point[0, free_slices(program)[draw.target.name]] = values.ravel()
+    return point[np.isfinite(log_density(program, point))]
+
+
 def group_scales(bound: Bound) -> set[str]:
     """The parameters that set the spread of other parameters. The joint density is often highest where they vanish."""
     dependencies, found = bound.dependencies, set[int]()
@@ -79,7 +92,8 @@ class Start:
 
     @cached_property
     def _possible(self) -> Array:
-        return scattered(self.program, 1, np.random.default_rng(0), spread=0.1)
+        found = scattered(self.program, 1, np.random.default_rng(0), spread=0.1)
+        return found if len(found) else _at_prior_locations(self.bound, self.program)
 
     @cached_property
     def _scan(self) -> tuple[Summit, list[Summit], list[Array]]:

@@ -23,7 +23,9 @@ type ModelLike = str | os.PathLike[str] | Model | Case
 type PriorLike = str | Mapping[str, Dist]
 
 _CAVEATS = {
-    "surrogate": "Surrogate data: made to have the published sufficient statistics, so the posterior is that of the real data.",
+    "surrogate": (
+        "Surrogate data: made to have the published sufficient statistics, so the posterior is that of the real data."
+    ),
     "simulated": "Simulated data: the results say nothing about the real study.",
 }
 
@@ -34,6 +36,10 @@ class DataOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     values: Mapping[str, object] = field(default_factory=dict)
     book_data: str | os.PathLike[str] | None = None
+
+    @property
+    def has_data(self) -> bool:
+        return bool(self.data) if isinstance(self.data, list | tuple) else self.data is not None
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,8 @@ class Subject:
     def problem(self, prior: PriorLike | None, options: DataOptions) -> Problem:
         """Bound and checked: bad input is refused here."""
         prior_name, model = self.with_prior(prior)
+        if self.data is None and not options.has_data:
+            options = replace(options, data=self.model.attached_data())
         inputs, provenance = _read_data(model.declaration, self.data, options)
         prior_name, model = replace(self, model=self.model.suited_to(inputs)).with_prior(prior)
         problem = Problem(
@@ -96,13 +104,7 @@ def _of_case(case: Case, variant: str | None) -> Subject:
 
 def _read_data(declaration: Declaration, own: Data | None, options: DataOptions) -> tuple[Inputs, Provenance]:
     given, columns, rows = options.data, dict(options.columns), None
-    own = (
-        given
-        if isinstance(given, Data)
-        else own
-        if given is None or (isinstance(given, list | tuple) and not given)
-        else None
-    )
+    own = given if isinstance(given, Data) else None if options.has_data else own
     origin, source = "user", ""
     if own is None:
         sources = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]

@@ -41,6 +41,7 @@ def simulate_leaves(bound: Bound) -> tuple[Bound, list[str]]:
             statements += restrict(statement, keep, bound.constants, f"{hint}_sampled")
             statements += restrict(replace(statement, simulated=True), ~keep, bound.constants, f"{hint}_new")
         elif number in reached and reached[number].any():
+            keep = reached[number] == 0  # a statement that stays whole may read a point that nothing needs
             statements += restrict(statement, keep, bound.constants, hint)
             statements += restrict(statement, ~keep, bound.constants, f"{hint}_new")
         else:

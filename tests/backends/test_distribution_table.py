@@ -65,7 +65,22 @@ def test_densities(backend):
 FUNCTIONS_OF_NUMBERS = {
     **{
         name: ((0.4,), getattr(np, name))
-        for name in ["exp", "log", "log1p", "expm1", "sqrt", "sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh"]
+        for name in [
+            "exp",
+            "log",
+            "log1p",
+            "expm1",
+            "sqrt",
+            "sin",
+            "cos",
+            "tan",
+            "arcsin",
+            "arccos",
+            "arctan",
+            "sinh",
+            "cosh",
+            "tanh",
+        ]
     },
     **{name: ((-4.4,), getattr(np, name)) for name in ("negative", "abs", "floor", "round", "trunc")},
     **{

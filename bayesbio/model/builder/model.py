@@ -142,6 +142,10 @@ class Model:
         """The model, with whatever its source left open settled by the data. Python leaves nothing open."""
         return self
 
+    def attached_data(self) -> Mapping[str, object] | None:
+        """The data that the model's source text holds, for use when none are given."""
+        return None
+
     def copy(self, name: str | None = None) -> Self:
         """A model that starts as this one and can be added to."""
         return self.of(replace(self.declaration, name=name or self.name))

@@ -118,7 +118,7 @@ def test_the_source_does_not_grow_with_the_data(engine):
         ("a[1] ~ dnorm(0, 1)\na[2] ~ dnorm(0, 1) I(a[1], )", "4, column 1", r"I\(,\) is ambiguous"),
         ("a[1] ~ dnorm(m, 1) I(, a[2])\na[2] ~ dnorm(m, 1) I(a[1], )", "3, column 1", r"I\(,\) is ambiguous"),
         ("y[1] ~ dbern(0.5) T(1, )", "3, column 1", "cannot be truncated"),
-        ("k ~ dbin(0.5, 8)\ny[1] ~ dhyper(5, 6, k, 2)", "4, column 1", "margins .* must be data"),
+        ("y[1] ~ dhyper(5, 6, 8, 2)", "3, column 8", "different arguments in OpenBUGS and JAGS"),
         ("a <- cumulative(y[1], 0)", "3, column 6", "from a single statement"),
         ("for (i in 1:y[3]) { a[i] <- m }", "3, column 21", "subscript of y is 3, but .* from 1 to 2"),
         ("a[y[0]] <- m", "3, column 1", "subscript of y is 0, but .* from 1 to 2"),

@@ -80,8 +80,11 @@ def test_a_ragged_mean_may_include_a_missing_value():
 )
 def test_tables_with_different_margins(backend):
     y, first, events = np.array([[0, 1, 4, 6], [10, 4, 9, 6], [0, 3, 5, 9]])
-    program = "b ~ dnorm(0, 1); for (i in 1:4) { y[i] ~ dhyper(first[i], 5, events[i], exp(b)) }"
-    plan = plan_of(program, {"y": y, "first": first, "events": events})
+    model = bb.Model("tables")
+    odds_ratio = bb.fn.exp(model.parameter("b", bb.dist.Normal(mean=0, sd=1)))
+    margins = {"n1": model.data("first"), "n2": 5, "events": model.data("events")}
+    model.observe("y", bb.dist.Hypergeometric(**margins, odds_ratio=odds_ratio))
+    plan = plan_of(model, {"y": y, "first": first, "events": events})
     expected = normal(0.4) + stats.nchypergeom_fisher.logpmf(y, first + 5, first, events, np.exp(0.4)).sum()
     assert log_density(plan, {"b": [0.4]}, backend)[0] == pytest.approx(expected)
 

@@ -31,7 +31,6 @@ _ROWS = {
     "dnegbin dnbinom": "NegativeBinomial p size",
     "dbetabin": "BetaBinomial alpha beta n",
     "dgeom": "Geometric p",
-    "dhyper": "Hypergeometric n1 n2 events odds_ratio",
     "dcat": "Categorical p",
     "dmulti": "Multinomial p n",
     "ddirch ddirich": "Dirichlet alpha",
@@ -46,6 +45,7 @@ _SPATIAL = "is a spatial prior, and those are not supported yet"
 _REFUSED = {
     "dsum": "ties unknowns to an exact total, which a gradient sampler cannot keep",
     "dnchisqr": "has a density that is an infinite series, which is not supported",
+    "dhyper": "takes different arguments in OpenBUGS and JAGS: declare it in Python, as dist.Hypergeometric",
     **dict.fromkeys(("car.normal", "car.l1", "car.proper", "mv.car", "spatial.exp", "spatial.disc"), _SPATIAL),
 }
 

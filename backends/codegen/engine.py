@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bayesbio.inference.diagnostics import array_stats
 from bayesbio.inference.jobs import Job, Samples, to_json, versions
 from bayesbio.inference.plan import Plan
 from bayesbio.inference.progress import Progress
@@ -101,7 +100,7 @@ class Engine(ABC):
         job = replace(
             job, settings=settings, metric=plan.start.metric if settings.use_curvature else None, resume=resume
         )
-        samples: Samples = self._worker().call("sample", job, progress, meanwhile=array_stats)
+        samples: Samples = self._worker().call("sample", job, progress)
         draws = {step.name: samples.draws[names[step.name]] for step in plan.program.parameters}
         return replace(samples, draws=draws, plan=plan)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..inference.diagnostics import array_stats
+from ..inference.diagnostics import autocovariances
 from ..model.inputs import Array
 
 RANK_BINS = 20
@@ -22,4 +22,5 @@ def rank_histograms(draws: Array) -> Array:
 def autocorrelations(draws: Array) -> Array:
     """For each chain, from lag 0."""
     with np.errstate(all="ignore"):
-        return np.asarray(array_stats().autocorr(draws.astype(float))[:, : LAGS + 1])
+        covariances = autocovariances(draws)[:, : LAGS + 1]
+        return np.asarray(covariances / covariances[:, :1])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..inference.diagnostics import array_stats
+from ..inference.diagnostics import mean_ess
 from ..inference.posterior import Posterior
 from ..model.inputs import Array
 from ..model.ir.expressions import Expr
@@ -14,11 +14,9 @@ from ..model.ir.expressions import Expr
 def effective_size(fit: Posterior, series: Array) -> float:
     """How many independent draws the mean of `series`, a function of each of the fit's draws, is worth."""
     values = np.asarray(series, float).reshape(fit.settings.chains, -1)
-    if not fit.stats or not (spread := values.std()) > 0:
+    if not fit.stats or not values.std() > 0:
         return float(values.size)
-    with np.errstate(all="ignore"):
-        size = float(array_stats().ess(values / spread, method="mean"))
-    return size if size > 0 else 1.0
+    return size if (size := float(mean_ess(values[None])[0])) > 0 else 1.0
 
 
 @dataclass(frozen=True)

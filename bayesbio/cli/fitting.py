@@ -13,13 +13,17 @@ def fit_and_print(
     sampling: Sampling,
     results: Results,
 ) -> int:
+    from ..inference.backends import start_engines
+
+    forbid_install(sampling.no_install)
+    start_engines(backends)
+
     from .. import api
     from ..inference.comparison import fit_all
     from ..inference.settings import Request
     from ..report.progress import progress_display
     from .presenting import Presenter
 
-    forbid_install(sampling.no_install)
     presenter = Presenter(results, data.arguments["columns"])
     level = presenter.level or Request.level
     request = Request(sampling.seed, sampling.chains, sampling.draws, sampling.warmup, level, not sampling.no_rewrite)

@@ -1,17 +1,21 @@
 """What a backend is, and finding them through the entry-point group `bayesbio.backends`."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from ..errors import InputError, unknown
-from ..model.inputs import Array
-from .jobs import Samples
-from .plan import Plan
-from .progress import Progress
-from .settings import Settings
+
+if TYPE_CHECKING:
+    from ..model.inputs import Array
+    from .jobs import Samples
+    from .plan import Plan
+    from .progress import Progress
+    from .settings import Settings
 
 ORDER = ("exact", "pymc", "numpyro", "stan")  # in tables; any others follow
 
@@ -66,6 +70,13 @@ def find_backend(name: str) -> Backend:
 
 def engine_names() -> list[str]:
     return [name for name in backend_names() if isinstance(find_backend(name), GeneratesSource)]
+
+
+def start_engines(names: Sequence[str]) -> None:
+    """Those that are named can load while the model and data are read."""
+    for name in filter(backend_names().__contains__, names):
+        if isinstance(backend := find_backend(name), GeneratesSource) and backend.status()[0]:
+            backend.prepare()
 
 
 def find_engine(name: str) -> GeneratesSource:

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import EngineError, EngineUnavailable, InputError
 from ..model.evaluation.run import cost
 from .backends import Backend, GeneratesSource, backend_names, find_backend
-from .diagnostics import array_stats
+from .diagnostics import bulk_ess
 from .exact import Exact
 from .integration import TOLERANCE
 from .jobs import STATISTICS, Samples, joined, versions
@@ -225,8 +225,4 @@ def _integration_error(samples: Samples) -> float:
 
 def _least_ess(samples: Samples) -> float:
     small = [values.reshape(*values.shape[:2], -1) for values in samples.draws.values() if values[0, 0].size <= 20]
-    return (
-        float(np.nan_to_num(array_stats().ess(np.concatenate(small, axis=2), chain_axis=0, draw_axis=1)).min())
-        if small
-        else math.inf
-    )
+    return float(np.nan_to_num(bulk_ess(np.concatenate(small, axis=2).transpose(2, 0, 1))).min()) if small else math.inf

@@ -1,5 +1,6 @@
 """The worker's side: `python -m bayesbio.inference.serve MODULE SCRATCH` answers calls to that module's functions."""
 
+import gc
 import os
 import pickle
 import shutil
@@ -54,6 +55,7 @@ def serve(module: str, scratch: str) -> None:
     os.dup2(2, 1)
     requests: SimpleQueue[Any] = SimpleQueue()
     failure = None
+    gc.set_threshold(100_000)  # importing an engine and building its graphs makes much that lasts, and little garbage
     try:
         import_module("bayesbio.inference.jobs")  # before another thread could begin to import it, by unpickling
         threading.Thread(target=_listen, args=(incoming, requests, scratch), daemon=True).start()

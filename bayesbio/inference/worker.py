@@ -13,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -66,14 +65,13 @@ class Worker:
             )
         atexit.register(self.stop)
 
-    def call(self, function: str, job: object, progress: Progress, meanwhile: Callable[[], object] = tuple) -> Any:
+    def call(self, function: str, job: object, progress: Progress) -> Any:
         requests, replies = self.process.stdin, self.process.stdout
         assert requests is not None and replies is not None
         with self.busy:
             try:
                 pickle.dump((function, job), requests)
                 requests.flush()
-                meanwhile()
                 while (reply := pickle.load(replies))[0] not in ("result", "error"):
                     getattr(progress, reply[0])(*reply[1])
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):

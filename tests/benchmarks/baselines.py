@@ -153,8 +153,7 @@ def jags(workload, d, cache):
         data=d,
         chains=4,
         adapt=0,
-        threads=2,
-        chains_per_thread=2,
+        threads=1,  # the glm module crashes in threads
         progress_bar=False,
     )
     started = time.perf_counter()

@@ -2,23 +2,24 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 from . import api
 from .analysis.monte_carlo import effective_size, probability_of, value_probabilities
 from .errors import InputError
 from .inference.diagnostics import array_stats
 from .inference.posterior import Posterior
+from .inference.problem import Problem
 from .inference.summary import Row
-from .registry.case import Case
-from .registry.figures import Figure
+from .model.inputs import Array
+from .registry.case import Case, now
+from .registry.figures import Computed, Figure
 from .results import Fit
 
 ERRORS = 4.5  # Monte Carlo errors allowed: a false alarm in about one of a thousand runs of 150 figures
-DRAWS = 4000
 
 type Status = Literal["match", "erratum", "surrogate-input", "needs-data", "differs"]
 
@@ -58,64 +59,105 @@ def verify(
     """Every figure of the given cases, or of all of them, on each backend."""
     chosen = [api.case(case) if isinstance(case, str) else case for case in cases] or api.cases()
     names = [backends] if isinstance(backends, str) else backends or ["auto"]
-    return [check for case in chosen for name in names for check in _checks(case, name, seed, book_data, progress)]
+    benches = (Workbench(case, name, seed, book_data, progress) for case in chosen for name in names)
+    return [_check(figure, bench) for bench in benches for figure in now(bench.case.figures)]
 
 
-def _checks(
-    case: Case, backend: str, seed: int | None, book_data: str | os.PathLike[str] | None, progress: bool
-) -> Iterator[Check]:
-    fits: dict[object, Fit] = {}
-    for figure in case.figures:
-        setting = (figure.variant, figure.prior, repr(figure.values), figure.derived and (figure.of, figure.derived))
-        if setting not in fits:
-            fits[setting] = api.fit(
-                _subject(case, figure),
-                backend=backend,
-                prior=figure.prior,
-                values=figure.values,
-                seed=seed,
-                draws=DRAWS,
-                book_data=book_data,
-                progress=progress,
-            )
-        fit, ours, note = fits[setting], None, figure.erratum.why if figure.erratum else ""
-        origin = fit.problem.data.origin
-        status: Status = "needs-data"
-        if not figure.needs_data or origin == "real":
-            source = fit if figure.predicted_at is None else fit.predict(values=figure.predicted_at).simulated
-            ours, agrees = _compare(figure, source)
-            made_so = figure.surrogate_input and origin == "surrogate"
-            status = "erratum" if figure.erratum else "surrogate-input" if made_so else "match"
-            if not agrees or not fit.converged:
-                status, note = "differs", note if fit.converged else "The fit did not converge."
-        if status == "erratum" and figure.erratum:
-            note = f"The right value is {figure.erratum.right}. {note}"
-        yield Check(
-            case.name,
-            figure.example,
-            figure.title,
-            float(figure.published),
-            ours,
-            status,
-            fit.backend,
-            figure.published,
-            origin,
-            note,
-        )
+@dataclass
+class Workbench:
+    """One case's data and fits, each made once. A fit that has not converged fails every figure that uses it."""
+
+    case: Case
+    backend: str = "auto"
+    seed: int | None = None
+    book_data: str | os.PathLike[str] | None = None
+    progress: bool = False
+    used: list[Fit] = field(default_factory=list)  # by the figure in hand
+    _kept: dict[object, Any] = field(default_factory=dict)
+
+    def once[T](self, key: object, make: Callable[[], T]) -> T:
+        """For a result that several figures share."""
+        if key not in self._kept:
+            before = len(self.used)
+            self._kept[key] = make(), self.used[before:]
+        result: T = self._kept[key][0]
+        self.used += self._kept[key][1]
+        return result
+
+    def problem(self, variant: str | None = None) -> Problem:
+        arguments: api.DataArguments = {"book_data": self.book_data}
+        return self.once(("data", variant), lambda: api.plan(self.case.only(variant), None, False, arguments).problem)
+
+    def data(self, variant: str | None = None) -> Mapping[str, Array]:
+        return self.problem(variant).inputs.values
+
+    def fit(self, variant: str | None = None, prior: str | None = None, **options: Any) -> Fit:
+        """`options` are those of `bayesbio.fit`."""
+        return self._fit(("fit", variant, prior, repr(options)), lambda: self.case.only(variant), prior, options)
+
+    def fit_for(self, figure: Figure) -> Fit:
+        options = {"values": figure.values} if figure.values else {}
+        if figure.derived is None:
+            return self.fit(figure.variant, figure.prior, **options)
+        key = (figure.variant, figure.prior, repr(options), figure.of, figure.derived)
+        return self._fit(key, lambda: _subject(self.case, figure), figure.prior, options)
+
+    def _fit(self, key: object, subject: Callable[[], Case], prior: str | None, options: Mapping[str, Any]) -> Fit:
+        def make() -> Fit:
+            usual = {"backend": self.backend, "seed": self.seed, "book_data": self.book_data, "progress": self.progress}
+            self.used.append(fit := api.fit(subject(), prior=prior, **{**usual, **options}))  # type: ignore[arg-type]
+            return fit
+
+        return self.once(key, make)
+
+
+def _check(figure: Figure | Computed, bench: Workbench) -> Check:
+    bench.used.clear()
+    origin, ours, note = bench.problem(figure.variant).data.origin, None, figure.erratum.why if figure.erratum else ""
+    status: Status = "needs-data"
+    if not figure.needs_data or origin == "real":
+        ours, agrees = _compute(figure, bench) if isinstance(figure, Computed) else _compare(figure, bench)
+        origin = bench.used[0].problem.data.origin if isinstance(figure, Figure) else origin
+        made_so = figure.surrogate_input and origin == "surrogate"
+        status = "erratum" if figure.erratum else "surrogate-input" if made_so else "match"
+        if not all(fit.converged for fit in bench.used):
+            status, note = "differs", "The fit did not converge."
+        elif not agrees:
+            status = "differs"
+    if status == "erratum" and figure.erratum:
+        note = f"The right value is {figure.erratum.right}. {note}"
+    backend, printed = bench.used[0].backend if bench.used else "", figure.published
+    return Check(
+        bench.case.name, figure.example, figure.title, float(printed), ours, status, backend, printed, origin, note
+    )
+
+
+def _target(figure: Figure | Computed) -> Decimal:
+    return Decimal(figure.erratum.right if figure.erratum else figure.published)
+
+
+def _agrees(figure: Figure | Computed, ours: float, error: float) -> bool:
+    rounding = float(Decimal(1).scaleb(int(_target(figure).as_tuple().exponent))) * (0.5 + 1e-9)
+    return abs(ours - float(_target(figure))) <= rounding + figure.slack + ERRORS * error
+
+
+def _compute(figure: Computed, bench: Workbench) -> tuple[float, bool]:
+    ours, error = found if isinstance(found := figure.compute(bench), tuple) else (found, 0.0)
+    return float(ours), _agrees(figure, float(ours), error)
 
 
 def _subject(case: Case, figure: Figure) -> Case:
     own = case.only(figure.variant)
-    if figure.derived is None:
-        return own
+    assert figure.derived is not None
     model = own.model.copy()
     model.derive(figure.of, figure.derived(model))
     return replace(own, model=model)
 
 
-def _compare(figure: Figure, fit: Posterior) -> tuple[float, bool]:
+def _compare(figure: Figure, bench: Workbench) -> tuple[float, bool]:
     """Ours, and whether it is the target to within the rounding and the Monte Carlo error of both."""
-    target = Decimal(figure.erratum.right if figure.erratum else figure.published)
+    target, own = _target(figure), bench.fit_for(figure)
+    fit = own if figure.predicted_at is None else own.predict(values=figure.predicted_at).simulated
     if figure.statistic == "mode":
         if "mode" not in _row(figure, fit):
             raise InputError(f"Only an integer quantity has a mode that can be verified, and {figure.of} is not one.")
@@ -127,8 +169,7 @@ def _compare(figure: Figure, fit: Posterior) -> tuple[float, bool]:
         return mode, theirs is not None and shares[mode].value - theirs.value <= ERRORS * (shares[mode].mcse or 0)
     ours, error, size, exact = _estimate(figure, fit)
     published_error = error * math.sqrt(size / figure.draws) if figure.draws and not figure.erratum else 0
-    rounding = float(Decimal(1).scaleb(int(target.as_tuple().exponent))) / 2
-    return ours, abs(ours - float(target)) <= rounding + ERRORS * math.hypot(0 if exact else error, published_error)
+    return ours, _agrees(figure, ours, math.hypot(0 if exact else error, published_error))
 
 
 def _row(figure: Figure, fit: Posterior) -> Row:

@@ -10,9 +10,22 @@ import bayesbio
 
 ROOT = Path(__file__).parent.parent
 ROOMS = [
-    *("errors", "model", "data", "readers", "conjugacy", "rewrites", "inference", "analysis", "registry", "report"),
-    *("results", "api", "verification", "cli", "__main__"),
+    *("errors", "model", "data", "readers", "conjugacy", "rewrites", "inference", "priors", "teaching", "analysis"),
+    *(
+        "registry",
+        "report",
+        "results",
+        "api",
+        "chains",
+        "studies",
+        "selection",
+        "fields",
+        "verification",
+        "cli",
+        "__main__",
+    ),
 ]
+TOOLBOXES = ("priors", "teaching", "selection", "fields")
 ENGINES = {"pymc", "pytensor", "numpyro", "jax", "cmdstanpy", "nutpie"}
 
 
@@ -44,7 +57,7 @@ def test_only_backends_import_engines():
 
 def test_cases_use_only_the_public_names():
     inner = [name for _, name in imports("case_studies") if name[0] == "bayesbio" and name[1:]]
-    assert [name for name in inner if name[1] not in (*bayesbio.__all__, "case_studies")] == []
+    assert [name for name in inner if name[1] not in (*bayesbio.__all__, *TOOLBOXES, "case_studies")] == []
 
 
 def test_no_public_name_hides_a_subpackage():

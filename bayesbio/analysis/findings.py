@@ -136,6 +136,7 @@ class Findings:
     events: Mapping[str, Expr] = field(default_factory=dict)  # by the text that the user gave
     predictions: Mapping[Posterior, Prediction] = field(default_factory=dict)
     predicted_at: str = ""
+    extras: Mapping[str, Sequence[str]] = field(default_factory=dict)  # further tables, with their arguments
     _updated: dict[tuple[str, str], dict[Group, Updating]] = field(default_factory=dict, repr=False)
 
     @cached_property

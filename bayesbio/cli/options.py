@@ -70,13 +70,25 @@ class Results:
     level: Annotated[float | None, Parameter(help="The probability of each interval (0.95).")] = None
     hpd: Annotated[bool, Parameter(help="Show HPD intervals instead of equal-tailed ones.")] = False
     sensitivity: Annotated[bool, Parameter(help="Check how much the prior matters, as with several priors.")] = False
+    mode: Annotated[bool, Parameter(help="Add the mode, the normal approximation and maximum likelihood.")] = False
+    contour: Annotated[list[str], Parameter(help="The contour probability of a value, as theta=0.5.")] = field(
+        default_factory=list
+    )
+    bayes_factor: Annotated[list[str], Parameter(help='For a hypothesis, as "theta = 0.5" or "theta < 0.5".')] = field(
+        default_factory=list
+    )
+    diagnostics: Annotated[bool, Parameter(help="Add Geweke's and the other classical diagnostics.")] = False
+    hierarchy: Annotated[bool, Parameter(help="Add shrinkage, intraclass correlation and empirical Bayes.")] = False
+    criteria: Annotated[bool, Parameter(help="Add DIC, WAIC, LOO and other criteria, as with several models.")] = False
+    influence: Annotated[bool, Parameter(help="List the most outlying and most influential observations.")] = False
+    predictive_check: Annotated[bool, Parameter(help="Set the data beside replicates from the model.")] = False
     as_json: Json = False
     out: Annotated[str | None, Parameter(help="Save the fit to FILE.nc; several get a file each.")] = None
     report: Annotated[str | None, Parameter(help="Write a self-contained page to FILE.html.")] = None
     plot: Annotated[str | None, Parameter(help="Write a figure to FILE.png, .svg or .pdf.")] = None
     plot_kind: Annotated[
         str | None,
-        Parameter(help="posterior, priors, updating, prior-predictive, data, trace, rank or autocorrelation."),
+        Parameter(help="posterior, priors, updating, trace, path, caterpillar, residuals and others."),
     ] = None
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from ..analysis.findings import Findings
@@ -14,6 +15,7 @@ from ..inference.problem import Problem
 from ..inference.quantities import check_keys, reported_names
 from ..inference.settings import Request
 from ..model.ir.expressions import Expr
+from ..report.extras import NAMES, extra
 from ..report.figures import check_kind
 from ..report.outputs import FITS, PAGES, PICTURES, checked_output
 from ..report.overview import overview
@@ -36,6 +38,8 @@ class Presenter:
             check_kind(results.plot_kind)
             if not self.picture:
                 raise InputError("--plot-kind needs --plot FILE.png.")
+        given = {name: getattr(results, name) for name in NAMES}
+        self.extras = {name: texts if isinstance(texts, list) else [] for name, texts in given.items() if texts}
         self.events: dict[str, Expr] = {}
         if results.prob:
             from ..readers.queries import parse_event
@@ -51,6 +55,9 @@ class Presenter:
         for problem in problems:
             check_keys(problem.bound, self.events.values())
             reported_names(problem.bound, self.monitor)
+            for name, texts in self.extras.items():
+                if hasattr(extra(name), "check"):
+                    extra(name).check(problem, texts)
             if self.results.predict:
                 at_new_data(problem, self.new_data, self._new_columns(problem), self.new_values)
 
@@ -69,7 +76,7 @@ class Presenter:
             except (BayesbioError, OSError) as error:
                 failures.append(error)
 
-        findings = Findings(fits, skipped, self.events, predicted_at=", ".join(results.predict))
+        findings = Findings(fits, skipped, self.events, predicted_at=", ".join(results.predict), extras=self.extras)
         if out := self.out:
             attempt(lambda: notice(f"Wrote {', '.join(map(str, Comparison(fits).save(out)))}"))
         if results.predict:
@@ -78,8 +85,8 @@ class Presenter:
         if results.as_json:
             attempt(lambda: print_json(findings_record(findings, priors=priors)))
         else:
-            paragraphs = overview(findings, hpd=results.hpd, priors=priors, monitored=sys.maxsize)
-            attempt(lambda: print(blocks_text(paragraphs), flush=True))
+            paragraphs = partial(overview, findings, hpd=results.hpd, priors=priors, monitored=sys.maxsize)
+            attempt(lambda: print(blocks_text(paragraphs()), flush=True))
         attempt(lambda: self._write_page(findings))
         attempt(lambda: self._write_picture(findings))
         for failure in failures[:-1]:

@@ -1,10 +1,21 @@
 from collections import Counter
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from .options import UNTRUSTWORTHY, BookData, Json, NoInstall, forbid_install, print_json
+
+if TYPE_CHECKING:
+    from ..verification import Check
+
+
+def _ours(check: "Check") -> str:
+    """With one digit more than was printed."""
+    if check.ours is None or isinstance(check.ours, int):
+        return "" if check.ours is None else str(check.ours)
+    digits, exponent, _ = check.printed.lower().partition("e")
+    return f"{check.ours:.{len(digits.partition('.')[2]) + 1}{exponent or 'f'}}"
 
 
 def command(
@@ -29,11 +40,7 @@ def command(
     blocks: list[list[Block]] = []
     for key in dict.fromkeys((check.case, check.backend, check.data) for check in checks):
         own = [check for check in checks if (check.case, check.backend, check.data) == key]
-        digits = [len(check.printed.partition(".")[2]) + 1 for check in own]
-        ours = [
-            "" if c.ours is None else f"{c.ours:.{0 if isinstance(c.ours, int) else n}f}"
-            for c, n in zip(own, digits, strict=True)
-        ]
+        ours = list(map(_ours, own))
         sections: dict[str, list[Line]] = {"": []}  # the default fit has no heading, so it must come first
         for check, text in zip(own, ours, strict=True):
             figure, _, setting = check.figure.partition("; ")
@@ -43,7 +50,7 @@ def command(
         blocks.append(
             [
                 Table(
-                    "{}, by {}, on {} data".format(*key),
+                    ", ".join(filter(None, (key[0], key[1] and f"by {key[1]}", f"on {key[2]} data"))),
                     ["example", "figure", "printed", "ours", "status"],
                     lines,
                     (0, 1, 4),

@@ -61,6 +61,11 @@ def backend_names() -> list[str]:
     return list(_entry_points())
 
 
+def usual_backend_names() -> list[str]:
+    """Without those that set `only_when_named`, as the teaching samplers do."""
+    return [name for name in backend_names() if not getattr(find_backend(name), "only_when_named", False)]
+
+
 def find_backend(name: str) -> Backend:
     if name not in _entry_points():
         raise unknown("backend", name, _entry_points())

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from ..errors import EngineUnavailable, InputError
-from .backends import GeneratesSource, backend_names, find_backend
+from .backends import GeneratesSource, find_backend, usual_backend_names
 from .fitting import choose_backend, fit, with_seed
 from .plan import Plan
 from .posterior import Posterior
@@ -27,7 +27,7 @@ def fit_all(
     """A backend that is named must run. If none is, those that decline or cannot be had are skipped."""
     request, fits, skipped = with_seed(request), list[Posterior](), list[Skipped]()
     grid = [(plan, choose_backend(name, plan)) for plan in plans for name in dict.fromkeys(backends)]
-    grid = grid or [(plan, find_backend(name)) for plan in plans for name in backend_names()]
+    grid = grid or [(plan, find_backend(name)) for plan in plans for name in usual_backend_names()]
     with ExitStack() as background:
         for engine in dict.fromkeys(backend for _, backend in grid) if len(grid) > 1 else ():
             if isinstance(engine, GeneratesSource) and engine.status()[0]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..errors import unknown
 from ..model.binding.graphs import reachable
@@ -12,12 +12,21 @@ from ..model.builder.dist import Dist
 from ..model.builder.model import Model
 from ..model.ir.expressions import names_read
 from ..model.ir.statements import Declaration, Define, Draw, Factor, Statement
-from .figures import Figure
+from .figures import Computed, Figure
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from ..data import Source
 
 type Origin = Literal["real", "fictive", "surrogate", "simulated"]
+type Priors = Mapping[str, Mapping[str, Dist]]
+type Pictures = Mapping[str, Callable[[Any], Any]]  # by caption: from a `Fit` to a matplotlib figure
+type Later[T] = T | Callable[[], T]  # a function puts off the work until it is needed, so that listing stays quick
+
+
+def now[T](value: Later[T]) -> T:
+    return value() if callable(value) else value
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -28,16 +37,17 @@ class Data:
     any prior, for the likelihoods of the models in `exact_for`; for any other it is only simulated data.
     """
 
-    values: Source | Callable[[], Source]
+    values: Later[Source]
     origin: Origin
     source: str
-    exact_for: Sequence[Model] = ()
+    exact_for: Sequence[Later[Model]] = ()
     book_file: str = ""  # the real data, among the book's companion files
     book_columns: Mapping[str, str] = field(default_factory=dict)
+    book_reader: Callable[[Path], Source] | None = None  # if that file needs more than its columns renamed
     book_rows: int | None = None  # only this many of that file's first rows
 
     def origin_under(self, declaration: Declaration) -> Origin:
-        exact = any(_likelihood(model.declaration) == _likelihood(declaration) for model in self.exact_for)
+        exact = any(_likelihood(now(model).declaration) == _likelihood(declaration) for model in self.exact_for)
         return "simulated" if self.origin == "surrogate" and not exact else self.origin
 
 
@@ -64,8 +74,11 @@ class Variant:
     """What differs from the case itself."""
 
     description: str = ""
-    model: Model | None = None
+    model: Later[Model] | None = None
     data: Data | None = None
+    priors: Later[Priors] | None = None
+    pictures: Pictures | None = None
+    hard: str = ""  # why its posterior is known not to converge at the default settings
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -76,24 +89,34 @@ class Case:
     question: str
     model: Model
     data: Data
-    priors: Mapping[str, Mapping[str, Dist]] = field(default_factory=lambda: {"declared": {}})
+    priors: Priors = field(default_factory=lambda: {"declared": {}})
     variants: Mapping[str, Variant | Model] = field(default_factory=dict)
-    figures: Sequence[Figure] = ()
+    figures: Later[Sequence[Figure | Computed]] = ()
     text: str = ""
+    pictures: Pictures = field(default_factory=dict)  # for the report
+    hard: str = ""
+    examples: Mapping[str, str] = field(default_factory=dict)  # the command or call for a published example
+    omitted: Mapping[str, str] = field(default_factory=dict)  # why an example, or a part of it, has none
 
     def variant(self, name: str | None = None) -> tuple[Model, Data]:
-        if name is not None and name not in self.variants:
-            raise unknown(f"variant of {self.name}", name, self.variants)
-        chosen = self.variants[name] if name else next(iter(self.variants.values()), Variant())
-        return (
-            (chosen, self.data) if isinstance(chosen, Model) else (chosen.model or self.model, chosen.data or self.data)
-        )
+        own = self.only(name)
+        return own.model, own.data
 
     def only(self, variant: str | None) -> Case:
         """The case with just that variant."""
-        model, data = self.variant(variant)
+        if variant is not None and variant not in self.variants:
+            raise unknown(f"variant of {self.name}", variant, self.variants)
+        chosen = self.variants[variant] if variant else next(iter(self.variants.values()), Variant())
+        own = Variant(model=chosen) if isinstance(chosen, Model) else chosen
         return replace(
-            self, name=f"{self.name}/{variant}" if variant else self.name, model=model, data=data, variants={}
+            self,
+            name=f"{self.name}/{variant}" if variant else self.name,
+            model=now(own.model or self.model),
+            data=own.data or self.data,
+            priors=now(own.priors or self.priors),
+            pictures=self.pictures if own.pictures is None else own.pictures,
+            hard=own.hard or self.hard,
+            variants={},
         )
 
     def __repr__(self) -> str:
@@ -103,10 +126,11 @@ class Case:
         from html import escape
 
         model, data = self.variant()
+        default = next(iter(self.only(None).priors.values()))
         facts = {"Priors": ", ".join(self.priors), "Variants": ", ".join(self.variants)}
         facts[f"Data ({data.origin_under(model.declaration)})"] = data.source
         return (
-            model.with_priors(next(iter(self.priors.values()))).copy(f"{self.name}: {self.question}")._repr_html_()
+            model.with_priors(default).copy(f"{self.name}: {self.question}")._repr_html_()
             + f"<p>{escape(self.text)}</p>"
             + "".join(f"<p><b>{title}:</b> {escape(text)}</p>" for title, text in facts.items() if text)
         )

@@ -48,6 +48,7 @@ class Figure:
     needs_data: bool = False  # only the real data can give it
     level: float = 0.95  # of an interval
     values: Mapping[str, Any] = field(default_factory=dict)  # data that replace the case's own
+    slack: float = 0.0  # how far the publication's rounded inputs, or its stated error, can move the figure
     derived: Callable[[Model], Term] | None = None  # defines `of`, if the model does not have it
 
     def __post_init__(self) -> None:
@@ -66,3 +67,21 @@ class Figure:
         setting = [f"{kind} {name}" for kind, name in (("variant", self.variant), ("prior", prior)) if name]
         setting += [f"{name}={value}" for name, value in self.values.items()]
         return f"{what}; {', '.join(setting)}" if setting else what
+
+
+@dataclass(frozen=True)
+class Computed:
+    """Any other published number. `compute` takes a `Workbench`, and gives ours, or ours and its Monte Carlo error."""
+
+    example: str
+    title: str
+    published: str
+    compute: Callable[[Any], float | tuple[float, float]]
+    variant: str | None = None  # whose data it rests on
+    erratum: Erratum | None = None
+    surrogate_input: bool = False
+    needs_data: bool = False
+    slack: float = 0.0
+
+    def __post_init__(self) -> None:
+        _check_digits(self.published)

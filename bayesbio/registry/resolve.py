@@ -14,7 +14,7 @@ from ..model.builder.model import Model
 from ..model.inputs import Inputs
 from ..model.ir.statements import Declaration
 from ..readers.files import read_model
-from .case import Case, Data
+from .case import Case, Data, now
 from .catalogue import case_names, find_case
 
 BOOK_DATA = "BAYESBIO_BOOK_DATA"
@@ -99,7 +99,7 @@ def subject_of(model: ModelLike) -> Subject:
 
 def _of_case(case: Case, variant: str | None) -> Subject:
     own = case.only(variant)
-    return Subject(own.name, own.model, case, own.data)
+    return Subject(own.name, own.model, replace(case, priors=own.priors), own.data)
 
 
 def _read_data(declaration: Declaration, own: Data | None, options: DataOptions) -> tuple[Inputs, Provenance]:
@@ -109,10 +109,11 @@ def _read_data(declaration: Declaration, own: Data | None, options: DataOptions)
     if own is None:
         sources = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
     elif path := _book_file(own, options):
-        sources, columns, rows = [path], dict(own.book_columns) | columns, own.book_rows
+        sources = [own.book_reader(path) if own.book_reader else path]
+        columns, rows = dict(own.book_columns) | columns, own.book_rows
         origin, source = "real", f"The book's companion file {own.book_file}."
     else:
-        sources = [own.values() if callable(own.values) else own.values]
+        sources = [now(own.values)]
         origin, source = own.origin_under(declaration), own.source
     needs = needs_of(declaration)
     if not sources and (lacking := [need.name for need in needs if need.required and need.name not in options.values]):

@@ -6,6 +6,7 @@ from ..analysis.findings import Findings
 from . import checks
 from .blocks import Block, Text
 from .estimates import estimate_tables
+from .extras import extra_blocks
 from .labels import Labels
 
 
@@ -28,6 +29,7 @@ def overview(
     paragraphs: list[Sequence[Block]] = [
         [*opening, *warnings(labels)],
         *([table] for table in estimate_tables(labels, ["HPD" if hpd else "equal-tailed"], monitored=monitored)),
+        *([block] for block in extra_blocks(labels)),
         *([block] for block in (checks.prior_blocks(labels) if priors else ())),
         *([[convergence], [checks.cost_table(labels)]] if convergence else []),
         [*checks.methods(labels)],

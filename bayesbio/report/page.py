@@ -20,6 +20,7 @@ from ..registry.catalogue import case_names, find_case
 from . import checks, numbers
 from .blocks import Block, Line, Table, Text
 from .estimates import estimate_tables, probability_table
+from .extras import extra_blocks
 from .figures import NothingToDraw, sheet
 from .figures.canvas import encoded
 from .labels import MARK, Labels, colour, explained
@@ -57,7 +58,7 @@ def page_html(findings: Findings) -> str:
         opening=[*warnings(labels), *prior_legend(labels)],
         headlines=_headlines(labels),
         models=[_model(labels, groups) for groups in findings.models.values()],
-        estimates=estimate_tables(labels, ("equal-tailed", "HPD")),
+        estimates=[*estimate_tables(labels, ("equal-tailed", "HPD")), *extra_blocks(labels)],
         programs=_programs(labels),
         versions=_versions(findings),
     )
@@ -72,8 +73,11 @@ def _picture(labels: Labels, kind: str) -> _Picture | None:
         own = sheet(labels, kind)
     except NothingToDraw:
         return None
-    content = base64.b64encode(encoded(own.figure(labels, titled=False), "svg", embedded=True)).decode()
-    return _Picture(own.title, f"data:image/svg+xml;base64,{content}", len(own.panels) == 1)
+    return _Picture(own.title, _address(own.figure(labels, titled=False)), len(own.panels) == 1)
+
+
+def _address(figure: Any) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(encoded(figure, 'svg', embedded=True)).decode()}"
 
 
 def _headlines(labels: Labels) -> list[Table]:
@@ -103,13 +107,16 @@ def _model(labels: Labels, groups: list[Group]) -> dict[str, Any]:
         (labels.prior(group), Markup(statements_html(each, [s for s in each.statements if s not in shared])))
         for group, each in zip(groups, declarations, strict=True)
     ]
-    name = problem.name.partition("/")[0]
+    name, _, variant = problem.name.partition("/")
     case = find_case(name) if name in case_names() else None
+    ours = case and case.question == problem.question and variant in ("", *case.variants)
+    case = case.only(variant or None) if case and ours else None
     data = problem.data
     return {
         "name": groups[0].model,
         "question": problem.question,
-        "background": case.text if case and case.question == problem.question else "",
+        "background": case.text if case else "",
+        "pictures": {title: _address(draw(groups[0].best)) for title, draw in (case.pictures if case else {}).items()},
         "statements": Markup(statements_html(problem.declaration, shared)),
         "priors": priors if len(shared) < len(problem.declaration.statements) else [],
         "glossary": Markup(glossary_html(problem.declaration)),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,26 @@ if TYPE_CHECKING:
 
     from .canvas import Sheet
 
-KINDS = ("posterior", "priors", "updating", "prior-predictive", "data", "trace", "rank", "autocorrelation")
+# Each kind's module in this folder, and its function from `Labels` and the chosen quantities to a `Sheet`.
+KINDS = {
+    "posterior": "posteriors.posteriors",
+    "priors": "priors.several_priors",
+    "updating": "priors.updating",
+    "prior-predictive": "priors.prior_predictive",
+    "data": "data.data",
+    "trace": "chains.traces",
+    "rank": "chains.ranks",
+    "autocorrelation": "chains.autocorrelations",
+    "running-mean": "chains.running_means",
+    "cusum": "chains.cusums",
+    "cross-correlation": "chains.cross_correlations",
+    "path": "paths.paths",
+    "caterpillar": "hierarchy.caterpillars",
+    "shrinkage": "hierarchy.shrinkage",
+    "residuals": "assessment.residuals",
+    "influence": "assessment.influence",
+    "predictive-check": "assessment.predictive_checks",
+}
 
 
 class NothingToDraw(InputError):
@@ -28,14 +48,10 @@ def check_kind(kind: str) -> None:
 
 
 def sheet(labels: Labels, kind: str, quantities: Sequence[str] = ()) -> Sheet:
-    from . import chains, data, posteriors, priors
-
     check_kind(kind)
-    makers = (
-        *(posteriors.posteriors, priors.several_priors, priors.updating, priors.prior_predictive, data.data),
-        *(chains.traces, chains.ranks, chains.autocorrelations),
-    )
-    return dict(zip(KINDS, makers, strict=True))[kind](labels, quantities)
+    module, function = KINDS[kind].split(".")
+    made: Sheet = getattr(import_module(f".{module}", __name__), function)(labels, quantities)
+    return made
 
 
 def draw(findings: Findings, kind: str | None = None, quantities: Sequence[str] = ()) -> Figure:

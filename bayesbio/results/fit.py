@@ -1,0 +1,78 @@
+"""`Fit`: a posterior, with every question that can be put to it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..analysis.findings import Findings
+from ..inference.posterior import Posterior
+from ..inference.settings import Request
+from ..report.outputs import FITS, PathLike, checked_output
+from .assessing import Assessing
+from .diagnosing import Diagnosing
+from .inferring import Inferring
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from xarray import DataTree
+
+    from ..analysis.prediction import Prediction
+    from ..data import Source
+
+
+class Fit(Inferring, Diagnosing, Assessing):
+    """One model, fitted by one backend."""
+
+    @classmethod
+    def of(cls, posterior: Posterior) -> Fit:
+        own = cls.__new__(cls)
+        vars(own).update(vars(posterior))
+        return own
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings([self])
+
+    def summary(self, *names: str, level: float | None = None) -> pd.DataFrame:
+        """A row for each element of the given quantities, or of all that are reported."""
+        import pandas as pd
+
+        level = self.level if level is None else Request(level=level).level
+        rows = self.table if not names and level == self.level else self.rows(names or self.names, level)
+        return self._marked(pd.DataFrame.from_dict(rows, orient="index", dtype=float).loc[list(rows)])
+
+    def prob(self, event: str) -> float:
+        """The posterior probability of a condition such as `theta > 0.2`."""
+        from ..readers.queries import parse_event
+
+        return self.probability(parse_event(event))
+
+    def predict(
+        self,
+        data: Source | None = None,
+        *,
+        columns: Mapping[str, str] = {},
+        values: Mapping[str, object] = {},
+        seed: int | None = None,
+    ) -> Prediction:
+        """Draws of the outcomes at new data or, with none, replicates of the fitted data."""
+        from ..analysis.prediction import predict
+
+        return predict(self, data, columns=columns, values=values, seed=seed)
+
+    @cached_property
+    def idata(self) -> DataTree:
+        """The fit as ArviZ takes it."""
+        from ..inference.datatree import to_datatree
+
+        return to_datatree(self)
+
+    def save(self, path: PathLike) -> Path:
+        """Write a netCDF file that `bayesbio.load` and plain ArviZ both open."""
+        from ..inference.storage import save
+
+        save(self, target := checked_output(path, FITS))
+        return target

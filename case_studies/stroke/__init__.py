@@ -20,6 +20,11 @@ case = bb.Case(
         "flat": {"theta": dist.Beta(alpha=1, beta=1)},
         "jeffreys": {"theta": dist.Beta(alpha=0.5, beta=0.5)},
         "expert": {"theta": dist.Beta(alpha=7.2, beta=56.2)},
+        "robust": {
+            "theta": dist.Mixture(
+                weights=[0.8, 0.2], components=[dist.Beta(alpha=9, beta=93), dist.Beta(alpha=1, beta=1)]
+            )
+        },
     },
     data=bb.Data(
         values={"events": 10, "n": 50},

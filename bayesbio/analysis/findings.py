@@ -87,7 +87,7 @@ class Group:
     def slowest(self) -> list[str]:
         """Every varying element, from the one with the fewest effective draws in any fit."""
         keys = [key for own in self.keys.values() for key in own]
-        tables = [fit.table for fit in self.fits if fit.stats]
+        tables = [fit.table for fit in self.fits if not fit.independent]
         return sorted(keys, key=lambda key: min((t[key]["ess_bulk"] or 0 for t in tables if key in t), default=0))
 
     @cached_property

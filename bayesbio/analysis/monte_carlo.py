@@ -14,7 +14,7 @@ from ..model.ir.expressions import Expr
 def effective_size(fit: Posterior, series: Array) -> float:
     """How many independent draws the mean of `series`, a function of each of the fit's draws, is worth."""
     values = np.asarray(series, float).reshape(fit.settings.chains, -1)
-    if not fit.stats or not values.std() > 0:
+    if fit.independent or not values.std() > 0:
         return float(values.size)
     return size if (size := float(mean_ess(values[None])[0])) > 0 else 1.0
 

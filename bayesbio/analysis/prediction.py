@@ -199,6 +199,7 @@ def predict(
         {name: array.reshape(settings.chains, each, -1) for name, array in drawn.state.items()},
         posterior.stats if diagnosed else {},
         posterior.level,
+        markov=diagnosed and not posterior.independent,
     )
     return Prediction(simulated, (*outcomes, *derived), "; ".join(filter(None, marks)))
 

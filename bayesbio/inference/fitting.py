@@ -205,7 +205,7 @@ class _Fitting:
             samples.algorithm,
             settings,
             {name: values.reshape(settings.chains, settings.draws, -1) for name, values in state.items()},
-            {name: np.asarray(samples.stats[name], kind) for name, kind in STATISTICS.items() if samples.stats},
+            {name: np.asarray(samples.stats[name], kind) for name, kind in STATISTICS.items() if name in samples.stats},
             self.request.level,
             self.monitor,
             plan.rewrites,

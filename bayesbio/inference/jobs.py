@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .exact import Exact
     from .plan import Plan
 
-# Every engine reports these for each draw, under ArviZ's names.
+# Every engine reports these for each draw, under ArviZ's names. Other chains may have any of them, or none.
 STATISTICS = {
     "lp": float,
     "acceptance_rate": float,

@@ -37,7 +37,7 @@ class Posterior:
     algorithm: str
     settings: Settings  # of the attempt that was kept
     state: Mapping[str, Array]  # for each variable: chain, draw, random element
-    stats: Mapping[str, Array]  # for each sampler statistic: chain, draw. Empty if the draws are independent
+    stats: Mapping[str, Array]  # for each sampler statistic: chain, draw. Any of `STATISTICS`, or none
     level: float = 0.95
     monitor: tuple[str, ...] = ()
     rewrites: tuple[str, ...] = ()
@@ -45,6 +45,12 @@ class Posterior:
     timing: Timing = field(default_factory=Timing)
     versions: Mapping[str, str] = field(default_factory=dict)
     exact: Exact = field(default_factory=Exact)
+    markov: bool = False  # the draws are Markov chains, even if they have no statistics
+
+    @property
+    def independent(self) -> bool:
+        """Whether the draws are independent, so that there are no chains to judge."""
+        return not (self.markov or self.stats)
 
     @cached_property
     def draws(self) -> Draws:
@@ -91,7 +97,9 @@ class Posterior:
                 part = np.ascontiguousarray(values[start : start + SUMMARY_CHUNK]).reshape(
                     -1, self.settings.chains, self.settings.draws
                 )
-                found = summarise(part, level, may_be_integer=self.draws.is_discrete(name), independent=not self.stats)
+                found = summarise(
+                    part, level, may_be_integer=self.draws.is_discrete(name), independent=self.independent
+                )
                 table |= zip(keys[start : start + SUMMARY_CHUNK], found, strict=True)
         return table | {key: row for key, row in self.exact.rows(level).items() if key in table}
 
@@ -102,6 +110,8 @@ class Posterior:
 
     @cached_property
     def verdict(self) -> Verdict:
+        if self.independent:
+            return Verdict()
         bound, draws = self.problem.bound, self.draws
         continuous = [
             key

@@ -42,6 +42,7 @@ def save(posterior: Posterior, path: Path) -> None:
     manifest = {
         **{name: getattr(posterior, name) for name in _PLAIN},
         **{name: getattr(problem, name) for name in ("name", "prior", "question")},
+        "markov": not posterior.independent,
         "settings": asdict(posterior.settings),
         "timing": asdict(posterior.timing),
         "versions": dict(posterior.versions),
@@ -123,6 +124,7 @@ def _restore(tree: xr.DataTree) -> Posterior:
             "settings": settings,
             "state": state,
             "stats": {str(name): array.values for name, array in stats.items()},
+            "markov": manifest.get("markov", False),
             "timing": _record(Timing, manifest["timing"]),
             "exact": Exact(marginals, manifest["log_marginal_likelihood"]),
         },

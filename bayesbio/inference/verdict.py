@@ -39,8 +39,6 @@ def judge(
     summary: Mapping[str, Row], continuous: Collection[str], stats: Mapping[str, Array], max_depth: int
 ) -> Verdict:
     """`continuous` names the sampled elements, which unlike a derived constant must move."""
-    if not stats:
-        return Verdict()
 
     def column(name: str) -> dict[str, float]:
         return {key: value for key, row in summary.items() if (value := row[name]) is not None}
@@ -61,22 +59,27 @@ def judge(
         problems.append(
             f"The draws of {worst} are worth only {sizes[worst]:.0f} independent ones, below {LEAST_ESS}. Draw more."
         )
-    if divergences := int(stats["diverging"].sum()):
+    divergences = int(stats["diverging"].sum()) if "diverging" in stats else None
+    if divergences:
         problems.append(
             f"{divergences} of {stats['diverging'].size} transitions diverged, so the draws may miss part of the "
             "posterior. Try a less vague prior on any scale parameter, or another parameterisation."
         )
-    if (deep := int((stats["tree_depth"] >= max_depth).sum())) > 0.01 * stats["tree_depth"].size:
+    depths = stats.get("tree_depth")
+    deepest, deep = (None, None) if depths is None else (int(depths.max()), int((depths >= max_depth).sum()))
+    if deep and deep > 0.01 * stats["tree_depth"].size:
         warnings.append(
             f"{deep} transitions reached the tree depth limit, which is slow. Centre and scale the covariates."
         )
-    with np.errstate(all="ignore"):
-        bfmi = float(
-            np.nan_to_num((np.diff(stats["energy"]) ** 2).mean(axis=1) / stats["energy"].var(axis=1, ddof=1)).min()
-        )
-    if bfmi < LEAST_BFMI:
+    bfmi = _least_bfmi(stats["energy"]) if "energy" in stats else None
+    if bfmi is not None and bfmi < LEAST_BFMI:
         warnings.append(f"E-BFMI is {bfmi:.2f}, below {LEAST_BFMI}: the tails are explored slowly.")
     if undefined := [key for key, row in summary.items() if row["median"] is None and key not in continuous]:
         warnings.append(f"{undefined[0]} is undefined or infinite in some draws.")
     extremes = max(r_hat.values(), default=None), min(bulk.values(), default=None), min(tail.values(), default=None)
-    return Verdict(tuple(problems), tuple(warnings), *extremes, divergences, int(stats["tree_depth"].max()), deep, bfmi)
+    return Verdict(tuple(problems), tuple(warnings), *extremes, divergences, deepest, deep, bfmi)
+
+
+def _least_bfmi(energy: Array) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.nan_to_num((np.diff(energy) ** 2).mean(axis=1) / energy.var(axis=1, ddof=1)).min())

@@ -74,14 +74,15 @@ def _agreement(labels: Labels, group: Group) -> Text:
 
 
 def convergence_table(labels: Labels) -> Table | None:
-    fits, lines = [fit for fit in labels.findings.fits if fit.stats], []
+    fits, lines = [fit for fit in labels.findings.fits if not fit.independent], []
     for fit in fits:
         own = fit.verdict
         counts = map(numbers.whole, (own.ess_bulk, own.ess_tail, own.divergences, own.deepest_tree))
-        lines.append(fit_line(labels, fit, [numbers.r_hat(own.r_hat), *counts, numbers.fixed(own.e_bfmi, 2)]))
+        bfmi = "" if own.e_bfmi is None else numbers.fixed(own.e_bfmi, 2)
+        lines.append(fit_line(labels, fit, [numbers.r_hat(own.r_hat), *counts, bfmi]))
     header = ["", "R-hat", "bulk ESS", "tail ESS", "divergences", "tree depth", "E-BFMI"]
     title = f"Convergence, at its worst over all quantities{labels.flags(fits)}"
-    return Table(title, header, lines, optional=("E-BFMI", "tree depth")) if fits else None
+    return Table(title, header, lines, optional=("E-BFMI", "tree depth")).without_empty_columns() if fits else None
 
 
 def convergence_verdicts(labels: Labels) -> list[Text]:
@@ -90,9 +91,11 @@ def convergence_verdicts(labels: Labels) -> list[Text]:
     warnings = _merged(labels, ((fit, text) for fit in fits for text in fit.verdict.warnings), "Warning")
     retries = _merged(labels, ((fit, text) for fit in fits for text in fit.retries), "Retried")
     passed = []
-    if not problems and any(fit.stats for fit in fits):
+    if not problems and not all(fit.independent for fit in fits):
         lead = "Converged" if len(fits) == 1 else "Every fit converged"
-        passed.append(Text(f"{lead}: the chains mixed, gave enough effective draws and did not diverge.", "good"))
+        found = ["mixed", "gave enough effective draws"]
+        found += ["did not diverge"] * any("diverging" in fit.stats for fit in fits)
+        passed.append(Text(f"{lead}: the chains {listed(found)}.", "good"))
     return [*passed, *(Text(text, "bad") for text in problems), *(Text(text, "caution") for text in warnings + retries)]
 
 
@@ -100,7 +103,7 @@ def cost_table(labels: Labels) -> Table:
     lines = []
     for fit in labels.findings.fits:
         settings, timing, speed = fit.settings, fit.timing, effective_draws_per_second(fit)
-        run = [f"{settings.chains} x {settings.draws}", str(settings.warmup) if fit.stats else ""]
+        run = [f"{settings.chains} x {settings.draws}", "" if fit.independent else str(settings.warmup)]
         seconds = [f"{each:.2f}" for each in (timing.compiling, timing.sampling, timing.total)]
         lines.append(fit_line(labels, fit, [*run, *seconds, numbers.significant(speed) if speed else ""]))
     header = ["", "draws", "warm-up", "compile", "sample", "total", "ESS/s"]

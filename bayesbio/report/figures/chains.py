@@ -27,17 +27,17 @@ def _sheet(
     across: str,
     up: str,
 ) -> Sheet:
-    groups = [group for group in labels.findings.groups if any(fit.stats for fit in group.fits)]
+    groups = [group for group in labels.findings.groups if not all(fit.independent for fit in group.fits)]
     if not groups:
         raise NothingToDraw("These draws are independent: there are no chains to look at.")
-    counts = [sum(bool(fit.stats) for fit in group.fits) for group in groups]
+    counts = [sum(not fit.independent for fit in group.fits) for group in groups]
     most = max(1, min(MOST_QUANTITIES, MOST_PANELS * 2 // 3 // sum(counts)))
     panels = [
         Panel(partial(draw, fit, key), f"{labels.fit(fit)}: {key}", across, up or _with_unit(fit, key))
         for group in sorted(groups, key=lambda group: all(fit.converged for fit in group.fits))
         for key in chosen_keys(group, quantities, group.slowest[:most])
         for fit in group.fits
-        if fit.stats and key in fit.table
+        if not fit.independent and key in fit.table
     ]
     return Sheet(title, panels, columns=counts[0] if counts[0] in (2, 3, 4) else None, height=1.75)
 
@@ -59,7 +59,7 @@ def _trace(fit: Posterior, key: str, axes: Axes) -> None:
     at = np.arange(0, draws.shape[1], -(-draws.shape[1] // MOST_POINTS))
     for chain, shade in zip(draws, _shades(fit), strict=False):
         axes.plot(at + 1, chain[at], color=shade, linewidth=0.45, alpha=0.75, rasterized=True)
-    if len(diverged := np.flatnonzero(fit.stats["diverging"].any(axis=0))):
+    if "diverging" in fit.stats and len(diverged := np.flatnonzero(fit.stats["diverging"].any(axis=0))):
         axes.vlines(diverged + 1, 0, 0.06, transform=axes.get_xaxis_transform(), color="#b2182b", rasterized=True)
         axes.set_xlabel("draw (red ticks: divergences)")
     if "mode" in fit.table[key]:

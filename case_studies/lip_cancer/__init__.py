@@ -1,0 +1,79 @@
+"""Male lip cancer deaths in the regions of the former East Germany."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import bayesbio as bb
+from bayesbio import dist
+
+from . import models
+
+
+def simulated() -> dict[str, Any]:
+    """From the gamma regression at its published estimates, with made-up expected counts and covariate."""
+    rng = np.random.default_rng(1989)
+    expected, aff = rng.lognormal(2.15, 0.7, 195).round(2), rng.beta(2, 10, 195).round(4)
+    theta = rng.gamma(6.05 * np.exp(0.162 + 1.92 * (aff - aff.mean())), 1 / 6.05)
+    return {"observed": rng.poisson(theta * expected), "expected": expected, "aff": aff}
+
+
+def figures() -> list[bb.Figure | bb.Computed]:
+    from .figures import FIGURES
+
+    return FIGURES
+
+
+data = bb.Data(
+    values=simulated,
+    origin="simulated",
+    source="195 regions drawn from the fit in Lesaffre & Lawson (2012), Example IX.16, to Möhner et al. (1994).",
+    book_file="lipcancer.txt",
+    book_columns={"observed": "o", "expected": "e"},
+)
+model = models.poisson_gamma()
+uniform = {"alpha": dist.Uniform(lower=0, upper=100), "beta": dist.Uniform(lower=0, upper=100)}
+vague: dict[str, dict[str, dist.Dist]] = {"vague": {}}
+
+case = bb.Case(
+    name="lip-cancer",
+    question="How much does the risk of dying of lip cancer vary between regions, and does outdoor work explain it?",
+    text=(
+        "Each row is a region, with its observed and expected deaths. The ratio of the two is noisy where few are "
+        "expected, so a hierarchical model shrinks it towards the others. A prediction at new rows is for new regions."
+    ),
+    model=model,
+    priors={"exponential": {}, "uniform": uniform},
+    data=data,
+    variants={
+        "poisson-gamma": model,
+        "moments": bb.Variant(
+            description="The same, with priors on the mean and variance of the risks.",
+            model=models.by_moments,
+            priors=vague,
+        ),
+        "first-thirty": bb.Variant(
+            description="Thirty regions only, so that empirical and full Bayes differ.",
+            data=replace(
+                data, values=lambda: {name: column[:30] for name, column in simulated().items()}, book_rows=30
+            ),
+            priors={"uniform": uniform, "exponential": {}},
+        ),
+        "no-pooling": bb.Variant(description="Unrelated risks.", model=models.unpooled, priors=vague),
+        "full-pooling": bb.Variant(description="One risk for all regions.", model=models.pooled, priors=vague),
+        "lognormal": bb.Variant(description="Normal effects on the log risk.", model=models.lognormal, priors=vague),
+        "aff": bb.Variant(
+            description="Normal effects, and the share of people in agriculture, forestry and fisheries.",
+            model=models.with_covariate,
+            priors=vague,
+        ),
+        "t-effects": bb.Variant(
+            description="The covariate, and t effects with 3 degrees of freedom.", model=models.t_effects, priors=vague
+        ),
+        "gamma-regression": bb.Variant(
+            description="Gamma risks whose mean depends on the covariate.", model=models.gamma_regression, priors=vague
+        ),
+    },
+    figures=figures,
+)

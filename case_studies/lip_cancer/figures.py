@@ -1,0 +1,60 @@
+"""The figures that Lesaffre & Lawson (2012) print for this case. All need the real data."""
+
+from functools import partial
+
+from bayesbio import Computed, Figure
+
+from ..tables import table
+
+_table = partial(table, needs_data=True)
+_ALL = "mean sd median lower upper"
+
+# The book's effective draws follow from the Monte Carlo errors in its Table 9.1.
+FIGURES: list[Figure | Computed] = [
+    *_table(
+        "IX.3",
+        _ALL,
+        {
+            "alpha": "5.844 0.8656 5.786 4.325 7.712",
+            "beta": "4.91 0.7728 4.861 3.563 6.573",
+            "sdtheta": "0.4976 0.04384 0.4951 0.4194 0.5906",
+            "vartheta": "0.2496 0.04443 0.2451 0.1759 0.3488",
+        },
+        draws=425,
+    ),
+    *_table("IX.3", _ALL, {"mtheta": "1.193 0.04556 1.191 1.107 1.287"}, draws=3600),
+    *_table("IX.3", "hpd_lower hpd_upper", {"alpha": "4.275 7.692"}, draws=425),
+    *_table("IX.3", "mean", {"theta": "0.95"}, variant="full-pooling"),
+    *_table(
+        "IX.4",
+        "mean sd lower upper hpd_lower hpd_upper",
+        {"alpha": "5.84 0.89 4.2462 7.7176 4.1104 7.5102", "beta": "4.91 0.79 3.4930 6.6245 3.3268 6.4110"},
+        draws=700,
+    ),
+    *_table(
+        "IX.5",
+        "mean sd",
+        {"observed[1]": "6.0 3.0", "observed[184]": "3.5 -", "observed[195]": "114.0 15.4"},
+        predicted_at={},
+        draws=5000,
+    ),
+    *_table("IX.5", "mean sd median", {"observed[1]": "118.8 50.7 111"}, predicted_at={"expected": 100}, draws=5000),
+    *_table("IX.6", "mean median", {"alpha": "9.74 8.67", "beta": "4.87 4.30"}, variant="first-thirty", draws=425),
+    *_table("IX.13", "mean sd lower upper", {"beta1": "2.23 0.33 1.55 2.93"}, variant="aff", draws=1000),
+    *_table("IX.13", "median", {"sigma_b": "0.38"}, variant="aff", draws=1000),
+    *_table("IX.13", "median", {"sigma_b": "0.44"}, variant="lognormal", draws=1000),
+    *_table(
+        "IX.16",
+        _ALL,
+        {"beta0": "0.162 0.035 - - -", "beta1": "1.92 0.31 - 1.29 2.51", "lambda": "- - 6.05 4.35 8.53"},
+        variant="gamma-regression",
+        draws=1000,
+    ),
+    *_table(
+        "IX.17",
+        "mean sd median",
+        {"beta0": "0.11 0.035 -", "beta1": "2.20 0.36 -", "sigma_b": "- - 0.257", "sd_b": "- - 0.44"},
+        variant="t-effects",
+        draws=1000,
+    ),
+]

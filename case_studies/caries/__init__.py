@@ -8,6 +8,7 @@ import bayesbio as bb
 from bayesbio import dist
 
 from ..surrogates import shuffled
+from . import models
 from .figures import FIGURES
 
 # Made up, in the shape of a negative binomial: 4351 counts of 0 to 20 that add up to 9758, with variance 7.93.
@@ -59,6 +60,9 @@ case = bb.Case(
         "negative-binomial": bb.Variant(
             description="Counts that vary more than Poisson counts do.", model=overdispersed
         ),
+        **models.VARIANTS,
     },
-    figures=FIGURES,
+    figures=lambda: [*FIGURES, *models.figures()],
+    examples=models.EXAMPLES,
+    omitted=models.OMITTED,
 )

@@ -7,6 +7,7 @@ import bayesbio as bb
 from bayesbio import dist
 
 from ..surrogates import normal_scores
+from . import models
 from .figures import FIGURES
 
 
@@ -54,5 +55,8 @@ case = bb.Case(
         exact_for=[model],
         book_file="osteop.txt",
     ),
-    figures=FIGURES,
+    variants={"linear": model, **models.VARIANTS},
+    figures=lambda: [*FIGURES, *models.figures()],
+    examples=models.EXAMPLES,
+    omitted=models.OMITTED,
 )

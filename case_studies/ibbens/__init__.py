@@ -4,7 +4,14 @@ import bayesbio as bb
 from bayesbio import dist
 
 from ..surrogates import normal_scores
-from .figures import FIGURES
+from . import subsidiaries
+
+
+def figures() -> list[bb.Figure | bb.Computed]:
+    from .figures import FIGURES
+
+    return [*FIGURES, *subsidiaries.figures()]
+
 
 model = bb.Model("ibbens")
 mu = model.parameter("mu", dist.Normal(mean=328, variance=25), description="mean cholesterol intake", unit="mg/day")
@@ -33,5 +40,8 @@ case = bb.Case(
         ),
         exact_for=[model],
     ),
-    figures=FIGURES,
+    variants={"follow-up": model, **subsidiaries.VARIANTS},
+    figures=figures,
+    examples={**subsidiaries.EXAMPLES},
+    omitted={**subsidiaries.OMITTED},
 )

@@ -1,0 +1,139 @@
+"""The families that can be fitted to beliefs or to draws, each in terms of a centre and a spread."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, unknown
+from ..model.builder import dist
+from ..model.builder.dist import Dist
+from ..model.evaluation.primitives import special
+
+type FamilyLike = str | Callable[..., Dist]  # "Beta" or dist.Beta
+type Arguments = Mapping[str, float]
+
+DIGITS = 7  # of a fitted argument: enough to keep any stated probability, and few enough to read
+_LOCATIONS = {"mean": "sd", "meanlog": "sdlog", "location": "scale"}
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A range of values, and the map from it to the whole line."""
+
+    lower: float
+    upper: float
+    to_line: Callable[[Any], Any]
+    words: str
+
+
+LINE = Scale(-math.inf, math.inf, np.asarray, "finite")
+POSITIVE = Scale(0, math.inf, np.log, "positive")
+UNIT = Scale(0, 1, lambda p: special("logit")(p), "between 0 and 1")
+
+
+@dataclass(frozen=True)
+class Fittable:
+    name: str
+    scale: Scale
+    around: Callable[[float, float], Arguments]  # roughly with this mean and SD, on the line
+    with_mode: Callable[[float, float], Arguments] | None = None  # exactly with this mode; wider as the second grows
+    with_moments: Callable[[float, float], Arguments] | None = None  # exactly with this mean and SD
+    free: int = 2
+
+    def of(self, arguments: Arguments) -> Dist:
+        return dist.named(self.name, **{name: float(value) for name, value in arguments.items()})
+
+    def rounded(self, arguments: Arguments) -> Dist:
+        """A location keeps as many decimals as its scale, however large it is."""
+        units = {name: arguments[_LOCATIONS.get(name, name)] for name in arguments}
+        places = {name: DIGITS - 1 - math.floor(math.log10(unit)) for name, unit in units.items()}
+        return self.of({name: round(float(value), places[name]) + 0.0 for name, value in arguments.items()})
+
+    def check(self, values: Any, what: str) -> None:
+        array = np.asarray(values, float)
+        if (outside := ~((array > self.scale.lower) & (array < self.scale.upper))).any():
+            raise InputError(
+                f"For a {self.name} distribution {what} must be strictly {self.scale.words}, "
+                f"and {array[outside].flat[0]:g} is not."
+            )
+
+
+def _located(name: str, location: str = "location", scale: str = "scale", sd_of_unit: float | None = None) -> Fittable:
+    def arguments(centre: float, spread: float) -> Arguments:
+        return {location: centre, scale: spread}
+
+    moments = None if sd_of_unit is None else lambda mean, sd: arguments(mean, sd / sd_of_unit)
+    return Fittable(name, LINE, arguments, arguments, moments)
+
+
+def _beta_with_moments(mean: float, sd: float) -> Arguments:
+    if (size := mean * (1 - mean) / sd**2 - 1) <= 0:
+        raise InputError(
+            f"A Beta distribution with the mean {mean:g} has an SD below {(mean * (1 - mean)) ** 0.5:.4g}."
+        )
+    return {"alpha": mean * size, "beta": (1 - mean) * size}
+
+
+def _lognormal_with_moments(mean: float, sd: float) -> Arguments:
+    variance = math.log1p((sd / mean) ** 2)
+    return {"meanlog": math.log(mean) - variance / 2, "sdlog": math.sqrt(variance)}
+
+
+_ROWS = [
+    Fittable(
+        "Beta",
+        UNIT,
+        lambda m, s: {"alpha": (1 + np.exp(m)) / s**2, "beta": (1 + np.exp(-m)) / s**2},
+        lambda mode, s: {"alpha": 1 + mode / s**2, "beta": 1 + (1 - mode) / s**2},
+        _beta_with_moments,
+    ),
+    Fittable(
+        "Gamma",
+        POSITIVE,
+        lambda m, s: {"shape": s**-2, "rate": np.exp(-m) / s**2},
+        lambda mode, s: {"shape": 1 + s**-2, "rate": s**-2 / mode},
+        lambda mean, sd: {"shape": (mean / sd) ** 2, "rate": mean / sd**2},
+    ),
+    Fittable(
+        "InverseGamma",
+        POSITIVE,
+        lambda m, s: {"shape": s**-2, "scale": np.exp(m) / s**2},
+        lambda mode, s: {"shape": s**-2, "scale": mode * (1 + s**-2)},
+        lambda mean, sd: {"shape": 2 + (mean / sd) ** 2, "scale": mean * (1 + (mean / sd) ** 2)},
+    ),
+    Fittable(
+        "LogNormal",
+        POSITIVE,
+        lambda m, s: {"meanlog": m, "sdlog": s},
+        lambda mode, s: {"meanlog": math.log(mode) + s**2, "sdlog": s},
+        _lognormal_with_moments,
+    ),
+    _located("Normal", "mean", "sd", sd_of_unit=1),
+    _located("Logistic", sd_of_unit=math.pi / math.sqrt(3)),
+    _located("Cauchy"),
+    Fittable("Exponential", POSITIVE, lambda m, _: {"rate": np.exp(-m)}, free=1),
+    Fittable("HalfNormal", POSITIVE, lambda m, _: {"sd": np.exp(m)}, free=1),
+    Fittable("HalfCauchy", POSITIVE, lambda m, _: {"scale": np.exp(m)}, free=1),
+]
+FITTABLE = {row.name: row for row in _ROWS}
+
+
+def name_among(family: FamilyLike, known: Iterable[str]) -> str:
+    """A family's name, from its constructor or from text in any case."""
+    given = family if isinstance(family, str) else getattr(family, "__name__", None)
+    names = {name.casefold(): name for name in known}
+    if given is None:
+        raise InputError(f"Name a family, such as {next(iter(names.values()))}, without arguments; not {family!r}.")
+    if given.casefold() not in names:
+        raise unknown("family for this prior", given, names.values())
+    return names[given.casefold()]
+
+
+def number(name: str, value: Any, scale: Scale = LINE) -> float:
+    if not isinstance(value, Real) or not scale.lower < float(value) < scale.upper:
+        raise InputError(f"{name} must be a number that is {scale.words}, not {value!r}.")
+    return float(value)

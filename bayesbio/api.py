@@ -37,6 +37,8 @@ class DataArguments(TypedDict, total=False):
     columns: Mapping[str, str]  # which column feeds a name
     values: Mapping[str, object]  # single values, which win over the data
     book_data: str | os.PathLike[str] | None
+    family: str | None  # of the outcome, if the model is the text of a formula
+    link: str | None
 
 
 def plan(model: ModelLike, prior: PriorLike | None, rewrite: bool, data: DataArguments, inits: InitsLike = ()) -> Plan:
@@ -62,7 +64,7 @@ def fit(
     progress: bool = True,
     **data: Unpack[DataArguments],
 ) -> Fit:
-    """Fit a case, a model file or a `Model`. Check `converged` on the result."""
+    """Fit a case, a formula, a model file or a `Model`. Check `converged` on the result."""
     request, own = Request(seed, chains, draws, warmup, level, rewrite), plan(model, prior, rewrite, data, inits)
     chosen = fitting.choose_backend(backend, own)
     return Fit.of(fitting.fit(own, chosen, request, progress_display(progress), _listed(monitor)))

@@ -12,7 +12,7 @@ from ..errors import InputError
 
 UNTRUSTWORTHY = 3  # the exit status of a result that is not to be relied on
 
-Model = Annotated[str, Parameter(help="A case (stroke), a variant (caries/first-ten) or a model file.")]
+Model = Annotated[str, Parameter(help="A case (stroke), a variant (caries/first-ten), a model file or a formula.")]
 Prior = Annotated[str | None, Parameter(help='A named prior, or your own: "theta ~ Beta(alpha=2, beta=8)".')]
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 BookData = Annotated[
@@ -34,11 +34,16 @@ class Data:
     book_data: BookData = None
     set: Annotated[list[str], Parameter(help="One data value, as n=50.")] = field(default_factory=list)
     column: Annotated[list[str], Parameter(help="Which column feeds a name, as bmi=BMI.")] = field(default_factory=list)
+    family: Annotated[str | None, Parameter(help="Of a formula's outcome: normal, binomial, poisson and others.")] = (
+        None
+    )
+    link: Annotated[str | None, Parameter(help="Of a formula: identity, log, logit, probit or cloglog.")] = None
 
     @property
     def arguments(self) -> Any:
         columns, values = pairs("--column", self.column), pairs("--set", self.set)
-        return {"data": self.data or None, "book_data": self.book_data, "columns": columns, "values": values}
+        given = {"data": self.data or None, "book_data": self.book_data, "columns": columns, "values": values}
+        return given | {"family": self.family, "link": self.link}
 
 
 @Parameter(name="*", group="Sampling")

@@ -1,5 +1,5 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from .options import Data, Json, Model, Prior, print_json
 
@@ -9,11 +9,19 @@ def command(model: Model, /, *, prior: Prior = None, as_json: Json = False, data
     from ..registry.resolve import DataOptions, subject_of
     from ..report.model import statement_lines, subject_text, varied_priors
 
-    subject, options = subject_of(model), DataOptions(**data.arguments)
+    options = DataOptions(**data.arguments)
+    named = subject_of(model)
+    subject = named.read_as(options)
     has_data = subject.data or options.data or options.values or subject.model.attached_data()
-    problem = subject.problem(prior, options) if has_data else None
+    problem = named.problem(prior, options) if has_data else None
+    if problem:
+        subject = replace(subject, model=subject.model.suited_to(problem.inputs))
     if not as_json:
         print(subject_text(subject, prior, problem))
+        if subject.formula and not problem:
+            from ..readers.formulas import PROVISIONAL
+
+            print(f"\n{PROVISIONAL}")
         return
     case, (prior_name, chosen) = subject.case, subject.with_prior(prior)
     print_json(

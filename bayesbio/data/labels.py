@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesbio.data.dataset import Column, quoted, tidy
 from bayesbio.data.numbers import (
+    LOGICAL,
     MISSING_LABELS,
     MISSING_NUMBERS,
     distinct,
@@ -47,6 +48,18 @@ def to_groups(column: Column, known: Sequence[str] = ()) -> tuple[Array, tuple[s
         raise column.error(f"the group label is missing{spellings}.", first_position(codes, absent))
     labels = tuple(dict.fromkeys([*known, *_in_order(column, spelled)]))
     return _recode(column, spelled, codes, {label: code for code, label in enumerate(labels)}), labels
+
+
+def holds_labels(column: Column) -> bool:
+    """Whether its author made it a factor, or none of its cells is a number. One slip among numbers is no label."""
+    if column.categories is None and column.cells.dtype.kind in "biuf" and not column.value_labels:
+        return False
+    cells, codes = distinct(column)
+    used = [cells[code] for code in in_use(codes) if not is_missing(cells[code], MISSING_NUMBERS)]
+    if column.value_labels:
+        return all(cell in column.value_labels for cell in used)
+    words = (isinstance(cell, str) and not readings(cell) and cell.strip().lower() not in LOGICAL for cell in used)
+    return bool(used) and (column.ordered or all(words))
 
 
 def lookalikes(labels: Sequence[str]) -> tuple[str, str] | None:

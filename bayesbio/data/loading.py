@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayesbio.data.dataset import Column, Dataset, Wanted, counted, fold, quoted, tidy
-from bayesbio.data.labels import lookalikes, to_binary, to_groups
+from bayesbio.data.labels import holds_labels, lookalikes, to_binary, to_groups
 from bayesbio.data.numbers import to_numbers
 from bayesbio.data.objects import from_value
 from bayesbio.data.rectangular import join_matrices
@@ -62,6 +62,8 @@ def load(
                 raise _absent(name, sought[name], datasets)
             notes += available.near_misses(name)
             continue
+        if need.kind == "either":
+            need = replace(need, kind="group" if holds_labels(found[0]) else "number")
         used[name] = found
         found = join_matrices(found)
         values[name], its_labels = _agreed(need, found, known)

@@ -16,7 +16,7 @@ from bayesbio.model.inputs import Array
 MISSING_LABELS = frozenset({"", "NA", "."})
 MISSING_NUMBERS = MISSING_LABELS | {"na", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"}
 
-_LOGICAL = {"true": 1.0, "false": 0.0}
+LOGICAL = {"true": 1.0, "false": 0.0}
 _SPACES = " \u00a0\u202f'\u2019"  # with the apostrophes, which group thousands in Switzerland
 
 
@@ -95,8 +95,8 @@ def to_numbers(column: Column) -> Array:
             continue
         if is_number(cell):
             values[code] = _as_float(cell)
-        elif isinstance(cell, str) and cell.strip().lower() in _LOGICAL:
-            values[code] = _LOGICAL[cell.strip().lower()]
+        elif isinstance(cell, str) and cell.strip().lower() in LOGICAL:
+            values[code] = LOGICAL[cell.strip().lower()]
         elif isinstance(cell, str) and (found := readings(cell)):
             texts[code] = found
         else:

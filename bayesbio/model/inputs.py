@@ -14,8 +14,9 @@ class Need:
     """One name that the data may have to supply."""
 
     name: str
-    # A group is a column of labels. A binary outcome may be given as text with two levels.
-    kind: Literal["number", "group", "binary"] = "number"
+    # A group is a column of labels. A binary outcome may be given as text with two levels. A formula's
+    # covariate is either numbers or a group, as its cells show.
+    kind: Literal["number", "group", "binary", "either"] = "number"
     # A BUGS node that has a distribution is observed if the data name it, and a parameter otherwise.
     required: bool = True
     # BUGS tells `N` from `n`, so there another letter case is another name.

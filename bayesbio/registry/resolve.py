@@ -8,11 +8,9 @@ from pathlib import Path
 from ..data import Source, load
 from ..errors import InputError, unknown
 from ..inference.problem import Problem, Provenance
-from ..model.binding.layout import needs_of
 from ..model.builder.dist import Dist
 from ..model.builder.model import Model
 from ..model.inputs import Inputs
-from ..model.ir.statements import Declaration
 from ..readers.files import read_model
 from .case import Case, Data, now
 from .catalogue import case_names, find_case
@@ -36,6 +34,8 @@ class DataOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     values: Mapping[str, object] = field(default_factory=dict)
     book_data: str | os.PathLike[str] | None = None
+    family: str | None = None
+    link: str | None = None
 
     @property
     def has_data(self) -> bool:
@@ -50,6 +50,15 @@ class Subject:
     model: Model
     case: Case | None = None
     data: Data | None = None
+    formula: str = ""  # if the model was named by its text
+
+    def read_as(self, options: DataOptions) -> "Subject":
+        """With the family and link that the options give a formula."""
+        if options.family is None and options.link is None:
+            return self
+        if not self.formula:
+            raise InputError(f'A family or link goes with a formula, such as "y ~ x", which {self.name} is not.')
+        return _of_formula(self.formula, options.family, options.link)
 
     def with_prior(self, prior: PriorLike | None) -> tuple[str, Model]:
         """One's own prior changes only the parameters that it names; the rest keep the default."""
@@ -62,22 +71,32 @@ class Subject:
         model = self.model.with_priors(named[default])
         if not isinstance(prior, str):
             return "; ".join(f"{name} ~ {own!r}" for name, own in prior.items()), model.with_priors(prior)
+        from ..priors import IN_TEXT
         from ..readers.queries import parse_priors
 
-        return prior.strip(), model.with_priors(parse_priors(prior, model))
+        return prior.strip(), model.with_priors(parse_priors(prior, model, IN_TEXT))
 
     def problem(self, prior: PriorLike | None, options: DataOptions) -> Problem:
         """Bound and checked: bad input is refused here."""
+        if (own := self.read_as(options)) is not self:
+            return own.problem(prior, replace(options, family=None, link=None))
         prior_name, model = self.with_prior(prior)
         if self.data is None and not options.has_data:
             options = replace(options, data=self.model.attached_data())
-        inputs, provenance = _read_data(model.declaration, self.data, options)
+        inputs, provenance = _read_data(model, self.data, options)
         prior_name, model = replace(self, model=self.model.suited_to(inputs)).with_prior(prior)
         problem = Problem(
             self.name, model.declaration, inputs, prior_name, self.case.question if self.case else "", provenance
         )
         problem.bound  # noqa: B018
         return problem
+
+
+def _of_formula(text: str, family: str | None = None, link: str | None = None) -> Subject:
+    from ..readers.formulas import formula
+
+    model = formula(text, family=family, link=link)
+    return Subject(model.name, model, formula=text)
 
 
 def subject_of(model: ModelLike) -> Subject:
@@ -87,8 +106,10 @@ def subject_of(model: ModelLike) -> Subject:
         return _of_case(model, None)
     if not isinstance(model, str | os.PathLike):
         raise InputError(
-            f"A model is a case's name, a file, a bayesbio.Model or a bayesbio.Case, not {type(model).__name__}."
+            f"A model is a case's name, a formula, a file, a bayesbio.Model or a Case, not {type(model).__name__}."
         )
+    if isinstance(model, str) and "~" in model[1:] and not os.path.isfile(model):  # noqa: PTH113  (any length)
+        return _of_formula(model)
     name, _, variant = os.fspath(model).partition("/")
     path = Path(model)
     if isinstance(model, str) and not path.suffix and (name in case_names() or not path.is_file()):
@@ -102,7 +123,7 @@ def _of_case(case: Case, variant: str | None) -> Subject:
     return Subject(own.name, own.model, replace(case, priors=own.priors), own.data)
 
 
-def _read_data(declaration: Declaration, own: Data | None, options: DataOptions) -> tuple[Inputs, Provenance]:
+def _read_data(model: Model, own: Data | None, options: DataOptions) -> tuple[Inputs, Provenance]:
     given, columns, rows = options.data, dict(options.columns), None
     own = given if isinstance(given, Data) else None if options.has_data else own
     origin, source = "user", ""
@@ -114,8 +135,8 @@ def _read_data(declaration: Declaration, own: Data | None, options: DataOptions)
         origin, source = "real", f"The book's companion file {own.book_file}."
     else:
         sources = [now(own.values)]
-        origin, source = own.origin_under(declaration), own.source
-    needs = needs_of(declaration)
+        origin, source = own.origin_under(model.declaration), own.source
+    needs = model.needs()
     if not sources and (lacking := [need.name for need in needs if need.required and need.name not in options.values]):
         raise InputError(f"The model needs data for {', '.join(lacking)}. Give a file with --data, or data= in Python.")
     loaded = load(sources, needs, columns=columns, overrides=options.values)  # type: ignore[arg-type]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import InputError, unknown
 from ..inputs import Array, Inputs, Need
 from ..ir.expressions import Size, names_read, walk
 from ..ir.statements import ROW, Declaration, Draw, Statement, Variable, anonymous_size, base_dimension
@@ -57,6 +57,9 @@ class _Layout:
         self.declaration, self.inputs = declaration, inputs
         self.groups = [variable.name for variable in declaration.variables if variable.role == "index"]
         self.dimensions: Dimensions = dict(declaration.labels)
+        for name in declaration.labels.keys() & inputs.labels.keys():
+            if new := [label for label in inputs.labels[name] if label not in declaration.labels[name]]:
+                raise unknown(f"fitted level of {name}", new[0], declaration.labels[name])
         self.dimensions |= {name: inputs.labels[name] for name in self.groups if name in inputs.labels}
         self.set_by = {dim: f"the dimension '{dim}'" for dim in self.dimensions}
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 from ...errors import InputError, unknown
-from ..inputs import Inputs
+from ..binding.layout import needs_of
+from ..inputs import Inputs, Need
 from ..ir.expressions import Index, Ref
 from ..ir.notation import describe_model
 from ..ir.serialise import from_json, to_json
@@ -122,12 +124,13 @@ class Model:
         own = (ROW, *likelihood.event_dims()) if dims is None else _dims(dims)
         return self._draw(Variable(name, "observed", own, description, unit), likelihood, censored)
 
-    def derive(self, name: str, value: Like, *, description: str = "", unit: str = "") -> Term:
-        """A function of the parameters and data that is to be reported."""
+    def derive(self, name: str, value: Like, *, description: str = "", unit: str = "", reported: bool = True) -> Term:
+        """A function of the parameters and data. With `reported=False` it only feeds the rest of the model."""
         term = as_term(value)
         target = Ref(name, tuple(map(Index, term.dims)))
         statement = Define(target=target, loops=loops_over(term.dims), expr=term.expr)
-        return self._add(Variable(name, "derived", term.dims, description, unit), statement, set(term.ties))
+        variable = Variable(name, "derived" if reported else "prepared", term.dims, description, unit)
+        return self._add(variable, statement, set(term.ties))
 
     def factor(self, name: str, log_density: Like, *, prior: bool = False) -> None:
         """Add every element of a term to the log likelihood or, with `prior=True`, to the log prior."""
@@ -137,6 +140,10 @@ class Model:
         self._extend(
             (), Factor(target=target, loops=loops_over(term.dims), expr=term.expr, likelihood=not prior), set(term.ties)
         )
+
+    def needs(self) -> list[Need]:
+        """What the model asks of the data."""
+        return needs_of(self.declaration)
 
     def suited_to(self, inputs: Inputs) -> Model:
         """The model, with whatever its source left open settled by the data. Python leaves nothing open."""
@@ -148,7 +155,7 @@ class Model:
 
     def copy(self, name: str | None = None) -> Self:
         """A model that starts as this one and can be added to."""
-        return self.of(replace(self.declaration, name=name or self.name))
+        return self._changed(name=name or self.name)
 
     def with_priors(self, priors: Mapping[str, Dist] = {}, /, **named: Dist) -> Self:
         """A new model that differs only in these priors. Give a name such as `lambda` in a dict."""
@@ -166,7 +173,12 @@ class Model:
             raise unknown("quantity", absent[0], known)
         variables = tuple(variable for variable in declaration.variables if variable.name not in names)
         statements = tuple(statement for statement in declaration.statements if statement.target.name not in names)
-        return self.of(replace(declaration, variables=variables, statements=statements))
+        return self._changed(variables=variables, statements=statements)
+
+    def _changed(self, **fields: Any) -> Self:
+        changed = copy.copy(self)
+        changed.declaration = replace(self.declaration, **fields)
+        return changed
 
     def _with_distributions(self, changes: Mapping[str, Dist], role: str) -> Self:
         drawn = {s.target.name for s in self.declaration.statements if isinstance(s, Draw)}
@@ -185,7 +197,7 @@ class Model:
                     else:
                         statements[position] = replace(_draw(name, dims, dist, ties), censored=old.censored)
         equal_sizes = self.declaration.equal_sizes + tuple(sorted(ties))
-        return self.of(replace(self.declaration, statements=tuple(statements), equal_sizes=equal_sizes))
+        return self._changed(statements=tuple(statements), equal_sizes=equal_sizes)
 
     def _draw(self, variable: Variable, dist: Dist, censored: tuple[Like | None, Like | None] = (None, None)) -> Term:
         ties: set[tuple[str, str]] = set()

@@ -16,7 +16,6 @@ _SYMBOLS = {"<=": "\u2264", ">=": "\u2265", "==": "=", "!=": "\u2260", "-": "\u2
 _FUNCTIONS = {"phi": "\u03a6", "lgamma": "log \u0393"}
 _INVERSES = {"inv_logit": "logit", "inv_cloglog": "cloglog", "probit": "\u03a6"}
 _SERIES = {"sum": "\u2211", "prod": "\u220f"}
-LONGEST_TABLE = 80  # characters
 _CELL = "padding:.3em .25em;border:0;background:none;vertical-align:baseline;text-align:"
 
 
@@ -81,8 +80,7 @@ class _Writer:
             case Size() | Label():
                 return _words(describe(expr)), ATOM
             case Table() | Over(_, Pick(Table(), _)):
-                text = describe(expr)
-                return _words(text if len(text) <= LONGEST_TABLE else text[:LONGEST_TABLE] + "\u2026"), ATOM
+                return _words(describe(expr)), ATOM
             case Pick(array, indices):
                 return _tag("msub", self.expr(array, ATOM), _listed(map(self.expr, indices))), ATOM
             case Over(loops, Ref(name, indices)) if is_slice(loops, indices):

@@ -10,6 +10,7 @@ from .expressions import (
     Index,
     Label,
     Loop,
+    Nested,
     Over,
     Pick,
     Ref,
@@ -38,6 +39,7 @@ OPERATORS = {
     "power": ("^", 7),
 }
 UNARY, ATOM = 6, 8
+LONGEST_TABLE = 120  # characters
 
 
 def operand_levels(function: str) -> tuple[int, int]:
@@ -70,7 +72,7 @@ def describe(expr: Expr, rename: Callable[[str], str] = str, needed: int = 0) ->
         case Const(value):
             return bracket(number(value), UNARY if value < 0 else ATOM, needed)
         case Table(values):
-            return str(values).replace(",)", ")")
+            return _table(values)
         case Index(name):
             return rename("k" + name.lstrip("#0123456789") if name.startswith("#") else name)
         case Size(name, axis):
@@ -166,3 +168,10 @@ def describe_model(declaration: Declaration) -> list[tuple[str, str]]:
         loops = ", ".join(map(describe_loop, statement.loops))
         lines.append((text, f"for {loops}" if loops else ""))
     return lines
+
+
+def _table(values: tuple[Nested, ...]) -> str:
+    """A long one, such as a spline's weights, would hide the model."""
+    if len(text := str(values).replace(",)", ")")) <= LONGEST_TABLE:
+        return text
+    return f"({len(values)}{f' x {len(values[0])}' if isinstance(values[0], tuple) else ''} numbers)"

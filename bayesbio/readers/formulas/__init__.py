@@ -1,0 +1,95 @@
+"""Regression and mixed models in R's shorthand, as the same declarations that the Python builder makes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...errors import InputError
+from ...model.builder.dist import Dist
+from ...model.builder.model import Model
+from ...model.inputs import Inputs, Need
+from ...model.ir.statements import Declaration, Draw, Statement
+from .building import Builder, Formula
+from .families import family_name, link_of
+from .syntax import Node, parse
+
+PROVISIONAL = "Levels, knots, centres and the scales of default priors are placeholders until there are data."
+
+
+class FormulaModel(Model):
+    """Levels, knots and default priors come from the data. Until then they are placeholders."""
+
+    formula: Formula
+    as_read: Declaration
+    undecided: frozenset[str]  # columns that may hold numbers or labels
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n{PROVISIONAL}"
+
+    def _repr_html_(self) -> str:
+        return f"{super()._repr_html_()}<p>{PROVISIONAL}</p>"
+
+    def needs(self) -> list[Need]:
+        return [replace(need, kind="either") if need.name in self.undecided else need for need in super().needs()]
+
+    def suited_to(self, inputs: Inputs) -> Model:
+        return Model.of(_with_changes(Builder(self.formula, inputs).model.declaration, self.as_read, self.declaration))
+
+
+def formula(
+    text: str,
+    *,
+    family: str | None = None,
+    link: str | None = None,
+    priors: Mapping[str, Dist] = {},
+    coefficients: Dist | None = None,
+    name: str | None = None,
+) -> Model:
+    """A model such as `formula("y ~ month * treat + (1 + month | patient)", family="binomial")`.
+
+    `coefficients` is a prior for the intercept and every coefficient that `priors` does not name.
+    """
+    left, right = parse(text)
+    outcome, trials, own_family = _response(left, family and family_name(family))
+    name = name or " ".join(text.split())
+    read = Formula(name, outcome, trials, right, own_family, link_of(own_family, link), dict(priors), coefficients)
+    builder = Builder(read, None)
+    model = FormulaModel.of(builder.model.declaration)
+    columns = frozenset(variable.name for variable in model.declaration.variables if variable.role == "data")
+    model.formula, model.as_read, model.undecided = read, model.declaration, columns - builder.variables.in_arithmetic
+    return model
+
+
+def _response(left: Node, family: str | None) -> tuple[str, Node | None, str]:
+    if left.kind == "name":
+        return left.value, None, family or "normal"
+    first, last = (left.parts[0], left.parts[-1]) if left.parts else (left, left)
+    if first.kind == "name" and left.calls("log") and len(left.parts) == 1 and family in (None, "normal"):
+        return first.value, None, "lognormal"
+    if first.kind == "name" and left.operators == ("|",) and last.calls("trials") and len(last.parts) == 1:
+        if family not in (None, "binomial"):
+            raise InputError(f"Only the binomial family has trials, not the {family}.")
+        return first.value, last.parts[0], "binomial"
+    raise InputError(f"The left of a formula is y, log(y) with normal errors, or events | trials(n); not {left}.")
+
+
+def _with_changes(final: Declaration, as_read: Declaration, changed: Declaration) -> Declaration:
+    """`final`, with whatever the user has done to the model since it was read."""
+    before, now = ({s.target.name: s for s in own.statements} for own in (as_read, changed))
+    statements: list[Statement] = []
+    for statement in final.statements:
+        old, new = before.get(statement.target.name), now.pop(statement.target.name, None)
+        if old == new:
+            statements.append(statement)
+        elif isinstance(statement, Draw) and isinstance(new, Draw):
+            statements.append(replace(statement, distribution=new.distribution, censored=new.censored))
+        elif new is not None:
+            statements.append(new)
+    dropped = {variable.name for variable in as_read.variables if variable not in changed.variables}
+    added = tuple(variable for variable in changed.variables if variable not in as_read.variables)
+    return Declaration(
+        changed.name,
+        tuple(variable for variable in final.variables if variable.name not in dropped) + added,
+        (*statements, *(new for name, new in now.items() if before.get(name) != new)),
+        {**{dim: own for dim, own in changed.labels.items() if dim not in as_read.labels}, **final.labels},
+        final.equal_sizes + changed.equal_sizes[len(as_read.equal_sizes) :],
+    )

@@ -1,0 +1,253 @@
+"""From a formula's terms to the statements of an ordinary model."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import mul
+
+import numpy as np
+
+from ...errors import InputError, unknown
+from ...model.builder import dist, fn
+from ...model.builder.dist import Dist
+from ...model.builder.model import Model
+from ...model.builder.term import Term, as_term
+from ...model.inputs import Array, Inputs
+from ...model.ir.expressions import fresh
+from ...model.ir.statements import ROW
+from .defaults import COEFFICIENT_WIDTH, SD_WIDTH, predictor_scale, reach, round_up
+from .families import FAMILIES, INVERSE_LINKS
+from .syntax import Node
+from .terms import Terms, expand, is_grouped
+from .variables import Variables, labelled, slug
+
+MOST_CORRELATED = 5
+MAX_DESIGN = 50_000_000
+
+
+@dataclass(frozen=True)
+class Formula:
+    name: str
+    outcome: str
+    trials: Node | None
+    right: Node
+    family: str
+    link: str
+    priors: Mapping[str, Dist]
+    coefficients: Dist | None
+
+
+@dataclass(frozen=True)
+class Block:
+    """One term's columns."""
+
+    name: str  # empty for the intercept
+    title: str
+    columns: Term
+
+    @property
+    def dims(self) -> tuple[str, ...]:
+        return tuple(dim for dim in self.columns.dims if dim != ROW)
+
+
+def _total(terms: Sequence[Term]) -> Term:
+    """By halves, so that a long sum is not a deep expression."""
+    half = len(terms) // 2
+    return _total(terms[:half]) + _total(terms[half:]) if len(terms) > 16 else sum(terms, as_term(0))
+
+
+def _groupings(node: Node) -> list[tuple[str, ...]]:
+    products = expand(node).products
+    if not products or any(own.kind != "name" for product in products for own in product):
+        raise InputError(f"After | come the columns that label the groups, as g, a:b or a/b; not {node}.")
+    return [tuple(own.value for own in product) for product in products]
+
+
+class Builder:
+    def __init__(self, formula: Formula, inputs: Inputs | None) -> None:
+        self.formula, self.inputs, self.model = formula, inputs, Model(formula.name)
+        self.centre, self.spread = 0.0, 1.0
+        self.effects: set[str] = set()
+        terms = expand(formula.right)
+        grouped = [own for own, *_ in terms.products if is_grouped(own)]
+        offsets = [own for own, *_ in terms.products if own.calls("offset")]
+        smooths = [own for own, *_ in terms.products if own.calls("s")]
+        groups = {name for own in grouped for names in _groupings(own.parts[1]) for name in names} - {ROW}
+        self.variables = Variables(self.model, inputs, groups | set(labelled(formula.right)))
+        self.trials = self.variables.number(formula.trials) if formula.trials else None
+        offset = _total([self.variables.number(own) for own in offsets])
+        blocks = self._blocks(terms.minus(Terms(tuple((own,) for own in (*grouped, *offsets, *smooths)))))
+        blocks += [
+            Block(slug(own), f"the straight part of {own}", self.variables.columns(own)[:, 0]) for own in smooths
+        ]
+        if inputs:
+            self._find_scale(inputs, offset)
+        parts = [*self._fixed(blocks), *map(self._smooth, smooths)]
+        parts += [part for own in grouped for names in _groupings(own.parts[1]) for part in self._effects(own, names)]
+        self._finish(_total([*parts, offset]))
+
+    def _find_scale(self, inputs: Inputs, offset: Term) -> None:
+        name, family = self.formula.outcome, FAMILIES[self.formula.family]
+        shift = self.variables.values(offset, "The offset")
+        if inputs.values[name].size != len(shift):
+            raise InputError(f"{name} must have one value in each of the {len(shift)} rows.")
+        with np.errstate(all="ignore"):
+            self.centre, self.spread = predictor_scale(
+                family.scale(inputs.values[name].ravel()), shift, self.formula.link
+            )
+
+    def _finish(self, predictor: Term) -> None:
+        formula, family = self.formula, FAMILIES[self.formula.family]
+        if self.model.declaration.variable(formula.outcome):
+            raise InputError(f"{formula.outcome} is the outcome, so it cannot also stand on the right of the formula.")
+        read_last = (self._new("eta"), self._new("mu"), formula.outcome)
+        if formula.link != "identity":
+            predictor = self.model.derive(self._new("eta"), predictor, description="linear predictor", reported=False)
+        mu = self.model.derive(self._new("mu"), INVERSE_LINKS[formula.link](predictor), description=family.meaning)
+        self.model.observe(formula.outcome, family.likelihood(mu, self))
+        declaration = self.model.declaration  # the many effects come after the few parameters that describe them
+        last = sorted(declaration.statements, key=lambda s: s.target.name in (*self.effects, *read_last))
+        self.model.declaration = replace(declaration, statements=tuple(last))
+        parameters = [variable.name for variable in self.model.declaration.variables if variable.role == "parameter"]
+        if not parameters:
+            raise InputError("The formula leaves nothing to estimate.")
+        if strange := [name for name in formula.priors if name not in parameters]:
+            raise unknown("parameter", strange[0], parameters)
+
+    def _new(self, name: str) -> str:
+        return fresh(name, {self.formula.outcome, *(variable.name for variable in self.model.declaration.variables)})
+
+    def parameter(self, name: str, default: Dist, description: str, dims: Sequence[str] = ()) -> Term:
+        name = self._new(name)
+        self.effects |= {name} if name.startswith("b_") else set()
+        return self.model.parameter(name, self.formula.priors.get(name, default), dims=dims, description=description)
+
+    def _sd(self, name: str, variance: str, scale: float, of: str) -> Term:
+        """The variance is the parameter if it is given a prior."""
+        default = dist.HalfNormal(sd=round_up(SD_WIDTH * scale))
+        if variance not in self.formula.priors:
+            return self.parameter(name, default, f"SD of {of}")
+        root = fn.sqrt(self.parameter(variance, default, f"variance of {of}"))
+        return self.model.derive(self._new(name), root, description=f"SD of {of}")
+
+    def residual_sd(self) -> Term:
+        scale = self.spread
+        if self.inputs and self.formula.link != "identity":
+            outcome = self.inputs.values[self.formula.outcome]
+            scale = predictor_scale(outcome, np.zeros(outcome.shape), "identity")[1]
+        return self._sd("sigma", "sigma2", scale, "the residuals")
+
+    def _blocks(self, terms: Terms) -> list[Block]:
+        """As in R, a factor drops its reference level if the term without that factor is already there."""
+        blocks, spanned = [Block("", "intercept", as_term(1))] * bool(terms.intercept), bool(terms.intercept)
+        for place, product in enumerate(terms.products):
+            parts = []
+            for own in product:
+                rest = set(product) - {own}
+                covered = any(rest <= set(earlier) for earlier in terms.products[:place]) if rest else spanned
+                spanned |= not rest and self.variables.is_factor(own)
+                parts.append(self.variables.columns(own, every_level=not covered))
+            blocks.append(Block("_".join(map(slug, product)), ":".join(map(str, product)), reduce(mul, parts)))
+        return blocks
+
+    def _labels(self, block: Block) -> list[tuple[str, ...]]:
+        return list(itertools.product(*(self.model.declaration.labels[dim] for dim in block.dims)))
+
+    def _fixed(self, blocks: Sequence[Block]) -> Iterator[Term]:
+        has_intercept = any(not block.name for block in blocks)
+        scale = COEFFICIENT_WIDTH * (self.spread if has_intercept else math.hypot(self.spread, self.centre))
+        for block, widest in zip(blocks, self._reaches(blocks), strict=True):
+            sd = round_up(scale * widest)
+            mean = 0 if block.name else round(self.centre, 2 - math.floor(math.log10(sd))) + 0
+            name = f"beta_{block.name}" if block.name else "intercept"
+            prior = self.formula.coefficients or dist.Normal(mean=mean, sd=sd)
+            beta = self.parameter(name, prior, self._meaning(block), block.dims)
+            yield fn.sum(beta * block.columns, block.dims) if block.name else beta
+
+    def _meaning(self, block: Block) -> str:
+        """Nothing, if the name says it all."""
+        against = ", ".join(self.variables.references[dim] for dim in block.dims if dim in self.variables.references)
+        if against:
+            return f"against {against}"
+        return f"coefficient of {block.title}" if block.name not in ("", block.title) else ""
+
+    def _reaches(self, blocks: Sequence[Block]) -> list[float]:
+        if not (self.inputs and blocks):
+            return [1] * len(blocks)
+        names = [[f"{b.title}[{','.join(own)}]" if own else b.title for own in self._labels(b)] for b in blocks]
+        rows, widths = self.inputs.values[self.formula.outcome].size, [len(own) for own in names]
+        if rows * sum(widths) > MAX_DESIGN:
+            widest = blocks[np.argmax(widths)].title
+            raise InputError(
+                f"The formula has {sum(widths):,} columns of {rows:,} rows, and the limit is {MAX_DESIGN:,} numbers. "
+                f"{widest} has {max(widths):,}; many levels are better written as (1 | {widest})."
+            )
+        design = np.hstack([self.variables.values(block.columns, block.title).reshape(rows, -1) for block in blocks])
+        if self.formula.coefficients:
+            return [1] * len(blocks)
+        each = reach(design, [name for own in names for name in own])
+        return [float(part.max()) for part in np.split(each, np.cumsum(widths)[:-1])]
+
+    def _smooth(self, node: Node) -> Term:
+        basis, name = self.variables.columns(node), slug(node)
+        declared = self.model.declaration.labels
+        position = self.model.dimension(fresh(f"{name}_wiggle", declared), declared[basis.dims[1]][:-1])
+        sd = self._sd(f"sd_{name}", f"var_{name}", self.spread, f"the departure of {node} from a line")
+        b = self.parameter(f"b_{name}", dist.Normal(mean=0, sd=sd), f"coefficient of {node}", position.dims)
+        return fn.sum(b * basis[:, position + 1], position.dims)
+
+    def _effects(self, node: Node, groups: tuple[str, ...]) -> Iterator[Term]:
+        """Each effect is normal given those before it, so the engines see only scalar hierarchies."""
+        terms, group = expand(node.parts[0]), "_".join(slug(Node("name", text=name)) for name in groups)
+        if odd := next((own for own, *_ in terms.products if is_grouped(own) or own.calls("offset", "s")), None):
+            raise InputError(f"{odd} cannot vary between groups.")
+        at = tuple(self.model.position() if name == ROW else self.variables.column(name) for name in groups)
+        singles = [
+            Block("_".join((block.name, *own)), " ".join((block.title, *own)), block.columns[(slice(None), *own)])
+            if own
+            else block
+            for block in self._blocks(terms)
+            for own in self._labels(block)
+        ]
+        root = self._correlation_root(group, singles) if node.operators == ("|",) else None
+        standard: list[Term] = []
+        for place, single in enumerate(singles):
+            name = slug(Node("name", text=f"{group} {single.name}"))
+            scale = self.spread / (float(self._column_values(single).std()) or 1)
+            sd = self._sd(f"sd_{name}", f"var_{name}", scale, f"b_{name}")
+            about = f"{':'.join(groups)}'s own {f'slope of {single.title}' if single.name else 'intercept'}"
+            mean, rest = as_term(0), sd
+            if root:
+                mean, rest = sd * _total(list(map(mul, root[place], standard))) if place else mean, sd * root[place][-1]
+            b = self.parameter(f"b_{name}", dist.Normal(mean=mean, sd=rest), about, groups)
+            standard.append((b - mean) / rest)
+            yield b[at] * single.columns
+
+    def _column_values(self, block: Block) -> Array:
+        if not self.inputs:
+            return np.zeros(1)
+        return self.variables.values(block.columns, block.title)
+
+    def _correlation_root(self, group: str, singles: Sequence[Block]) -> list[list[Term]] | None:
+        """The rows of the Cholesky factor of the effects' correlations, all of whose values are equally likely."""
+        if (size := len(singles)) < 2:
+            return None
+        if size > MOST_CORRELATED:
+            raise InputError(f"At most {MOST_CORRELATED} effects of {group} can be correlated. Write || for none.")
+        name, description = f"cor_{group}", f"correlation of the effects of {group}"
+        if size == 2:
+            cor = self.parameter(name, dist.Uniform(lower=-1, upper=1), description)
+            return [[as_term(1)], [cor, fn.sqrt(1 - cor**2)]]
+        dim = fresh(f"{group}_effect", self.model.declaration.labels)
+        self.model.dimension(dim, [single.title for single in singles])
+        cor, root = self.parameter(name, dist.LKJ(size=size, eta=1), description, (dim, dim)), [[as_term(1)]]
+        for i in range(1, size):
+            row: list[Term] = []
+            for j in range(i):
+                row.append((cor[i, j] - _total(list(map(mul, row, root[j])))) / root[j][j])
+            root.append([*row, fn.sqrt(1 - _total([own**2 for own in row]))])
+        return root

@@ -1,0 +1,175 @@
+import io
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesbio as bb
+from bayesbio import dist, fn
+from bayesbio.api import plan
+from bayesbio.cli import main
+from bayesbio.inference.quantities import Draws, random_elements
+
+needs_r = pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng, n = np.random.default_rng(0), 240
+    frame = pd.DataFrame(
+        {
+            "x": rng.normal(50, 10, n),
+            "z": rng.uniform(0.1, 3, n),
+            "a": rng.choice(["high", "low", "placebo"], n),
+            "b": rng.choice(["f", "m"], n),
+            "dose": rng.choice([5, 10, 20], n),
+            "g": np.arange(n) % 30,
+        }
+    )
+    effects = rng.multivariate_normal([0, 0], [[4, 1.2], [1.2, 1]], 30)[frame.g]
+    frame["y"] = 1000 + 0.3 * frame.x + effects[:, 0] + effects[:, 1] * frame.z + rng.normal(0, 1, n)
+    frame["k"] = rng.negative_binomial(3, 3 / (3 + frame.z * np.exp(0.03 * frame.x)))
+    frame["events"] = rng.binomial(frame.dose, 1 / (1 + np.exp(2 - frame.z)))
+    return frame
+
+
+def from_r(code, table):
+    script = f"library(splines); d <- read.csv(file('stdin')); write.csv({code}, row.names=FALSE)"
+    done = subprocess.run(
+        ["Rscript", "-e", script], input=table.to_csv(index=False), capture_output=True, text=True, check=True
+    )
+    return pd.read_csv(io.StringIO(done.stdout)).to_numpy()
+
+
+def design(text, table):
+    """The mean of each row when one coefficient is 1 and the others 0."""
+    bound = plan(text, None, False, {"data": table}).problem.bound
+    sizes = {name: len(own) for name, own in random_elements(bound).items() if name != "sigma"}
+    parts = np.split(np.eye(sum(sizes.values())), np.cumsum(list(sizes.values()))[:-1], axis=1)
+    return Draws(bound, dict(zip(sizes, parts, strict=True)), len(parts[0])).shown("mu").T
+
+
+@needs_r
+@pytest.mark.parametrize(
+    "right",
+    [
+        "x * a * b",
+        "0 + a + b + x:a",
+        "a / x + b - 1",
+        "(a + b + z)^2 - a:b",
+        "factor(dose) * log(z) + I(x^2 / 100) + I(x > 50) + scale(x) + pmax(z - 1, 0)",
+        "0 + a:b + log10(x)",
+    ],
+)
+def test_the_columns_are_those_of_r(right, table):
+    ours, theirs = design(f"y ~ {right}", table), from_r(f"model.matrix(y ~ {right}, d)", table)
+    assert ours.shape == theirs.shape
+    assert np.abs(ours[:, :, None] - theirs[:, None, :]).max(axis=0).min(axis=0).max() < 1e-9
+
+
+@needs_r
+@pytest.mark.parametrize("curve", ["poly(x, 4)", "bs(x, df=12)", "bs(x, knots=c(45, 55), degree=2)", "ns(x, 5)"])
+def test_a_curve_predicts_as_in_r_even_beyond_the_data(curve, table):
+    new = np.array([15, 33.3, 50, 61, 85])
+    fit = bb.fit(bb.formula(f"y ~ {curve}", coefficients=dist.Flat()), data=table, seed=0, progress=False)
+    expected = from_r(f"predict(lm(y ~ {curve}, d), data.frame(x=c({','.join(map(str, new))})))", table).ravel()
+    rows = fit.predict({"x": new}).summary().filter(like="mu", axis=0)
+    assert np.abs((rows["mean"] - expected) / rows["sd"]).max() < 0.1
+
+
+@needs_r
+@pytest.mark.parametrize(
+    ("text", "options", "call"),
+    [
+        (
+            "events | trials(dose) ~ z",
+            {"link": "probit"},
+            "glm(cbind(events, dose - events) ~ z, binomial('probit'), d)",
+        ),
+        ("k ~ x + offset(log(z))", {"family": "poisson"}, "glm(k ~ x + offset(log(z)), poisson, d)"),
+        ("log(y) ~ x", {}, "lm(log(y) ~ x, d)"),
+        ("y ~ 0 + b", {}, "lm(y ~ 0 + b, d)"),
+        pytest.param("k ~ x", {"family": "negbin"}, "MASS::glm.nb(k ~ x, d)", marks=pytest.mark.slow),
+        pytest.param("z ~ x", {"family": "gamma"}, "glm(z ~ x, Gamma('log'), d)", marks=pytest.mark.slow),
+    ],
+)
+def test_the_default_priors_leave_the_estimates_to_the_data(text, options, call, table):
+    estimate, error = from_r(f"coef(summary({call}))", table).T[:2]
+    rows = bb.fit(text, data=table, seed=0, progress=False, **options).summary()[: len(estimate)]
+    assert np.abs((rows["mean"] - estimate) / error).max() < 0.15
+
+
+@needs_r
+@pytest.mark.slow
+def test_correlated_effects_agree_with_lme4(table, engine):
+    call = "as.data.frame(lme4::VarCorr(lme4::lmer(y ~ x + z + (1 + z | g), d)))$sdcor"
+    fit = bb.fit("y ~ x + z + (1 + z | g)", data=table, backend=engine, seed=0, progress=False)
+    rows = fit.summary().loc[["sd_g", "sd_g_z", "cor_g", "sigma"]]
+    assert fit.converged
+    assert np.abs((rows["median"] - from_r(call, table).ravel()) / rows["sd"]).max() < 0.5
+
+
+def test_three_effects_have_the_covariance_that_is_reported(table):
+    from scipy.stats import multivariate_normal
+
+    bound = plan("y ~ (x + z | g)", None, False, {"data": table}).problem.bound
+    cor, sd = np.array([[1, 0.5, -0.3], [0.5, 1, 0.2], [-0.3, 0.2, 1]]), np.array([2, 0.5, 1.5])
+    b, names = np.random.default_rng(1).normal(size=(30, 3)), ("g", "g_x", "g_z")
+    state = {"intercept": [0], "sigma": [1], "cor_g": cor.ravel()}
+    state |= {f"sd_{n}": [sd[i]] for i, n in enumerate(names)} | {f"b_{n}": b[:, i] for i, n in enumerate(names)}
+    (terms,) = Draws(bound, {n: np.array([v], float) for n, v in state.items()}, 1).terms(likelihood=False)
+    expected = multivariate_normal(cov=cor * np.outer(sd, sd)).logpdf(b)
+    assert sum(terms[f"b_{n}"][0] for n in names) == pytest.approx(expected)
+
+
+def test_the_penalty_of_a_smooth_is_its_curvature():
+    x = np.linspace(2, 7, 2001)
+    columns = design("y ~ s(x, k=6)", pd.DataFrame({"x": x, "y": np.sin(x)}))
+    second = np.diff(columns[:, -5:], 2, axis=0)
+    penalty = second.T @ second
+    assert penalty / penalty[0, 0] == pytest.approx(np.eye(5), abs=1e-4)
+
+
+def test_changes_to_the_model_outlive_the_reading_of_the_data(table, tmp_path):
+    model = bb.formula("y ~ center(x) + C(a, ref='placebo')", priors={"sigma2": dist.PowerLaw(exponent=-1)})
+    model = model.with_priors(beta_a=dist.Normal(mean=7, sd=1e-4), intercept=dist.Flat(), beta_x=dist.Flat())
+    model.derive("ratio", fn.exp(model["beta_a"]["low"] - 7))
+    fit = bb.load(bb.fit(model, data=table, seed=0, progress=False).save(tmp_path / "fit.nc"))
+    assert [fit.table[key]["mean"] for key in ("beta_a[high]", "ratio")] == pytest.approx([7, 1], abs=1e-3)
+    at_the_mean = fit.predict({"x": [table.x.mean()], "a": ["placebo"]})["mu"]
+    assert at_the_mean.ravel() == pytest.approx(fit["intercept"].ravel())
+    with pytest.raises(bb.InputError, match=r"fitted level of a.*'medium'"):
+        fit.predict({"x": [50], "a": ["medium"]})
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("y ~ x z", "cannot go on with 'z'"),
+        ("y ~ x +", "ends too soon"),
+        ("y ~ .", "Name each covariate"),
+        ("y ~ x^2", r"I\(x\^2\)"),
+        ("y ~ eval(x)", "function for a formula"),
+        ("y ~ x + I(2 * x)", r"cannot tell I\(2 \* x\)"),
+        ("y ~ log(x - 50)", "is nan in row"),
+        ("y ~ log(a)", "is not a number"),
+        ("y ~ bs(dose, df=5)", "3 different values"),
+        ("y ~ C(a, ref='none')", "level of a"),
+        ("y ~ y", "is the outcome"),
+        ("y ~ 0", "nothing|no column"),
+        ("y ~ (1 | log(g))", "label the groups"),
+        ("sqrt(y) ~ x", "The left of a formula"),
+    ],
+)
+def test_what_is_refused(text, cause, table):
+    with pytest.raises(bb.InputError, match=cause):
+        bb.fit(text, data=table, family="poisson" if text == "y ~ 0" else None, columns={"y": "k"})
+
+
+def test_one_slip_does_not_turn_numbers_into_a_factor(tmp_path, capsys):
+    (path := tmp_path / "slip.csv").write_text("y,x\n1,1.5\n2,2.5\n3,3.5x\n5,4\n")
+    assert main(["run", "y ~ x", "--data", str(path)]) == 2
+    assert "'3.5x' is not a number" in capsys.readouterr().err
+    assert main(["run", "stroke", "--family", "poisson"]) == 2

@@ -1,5 +1,6 @@
 """Climbs the log density on the unconstrained scale by Newton's method, from several points at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..model.inputs import Array
 from ..model.lowering.program import Program
 
 COLOURS = 3
+LONGEST_BLOCK = 6
 STEP_LENGTHS = np.array([4, 2, 1, 0.5, 0.2, 0.05, 1e-2, 1e-3, 1e-5, 1e-8])
 
 
@@ -38,16 +40,21 @@ class Climber:
     """Coordinates outside the mask `moving` stay where they start.
 
     The smallest parameters, up to `most_dense` coordinates, are *dense*: their whole columns of the Hessian are
-    found. Each other parameter is probed in a few interleaved groups, and only its diagonal is kept.
+    found. Each other parameter is probed in a few interleaved groups, and only its diagonal is kept or, if it
+    is a short vector for each group, the blocks on its diagonal.
     """
 
     def __init__(self, program: Program, moving: Array, most_dense: int) -> None:
         self.program, self.moving = program, moving
         colour, count, dense = np.full(dimension(program), -1), 0, 0
-        for part in sorted(free_slices(program).values(), key=lambda part: part.stop - part.start):
+        vectors = {p.name: program.shape(p.name)[-1] for p in program.parameters if p.event and not p.constraint}
+        self.blocks: list[Array] = []  # coordinates, with a row for each group
+        for name, part in sorted(free_slices(program).items(), key=lambda pair: pair[1].stop - pair[1].start):
             own = np.arange(part.start, part.stop)[moving[part]]
             whole = count == dense and dense + len(own) <= most_dense
             colours = len(own) if whole else min(COLOURS, len(own))
+            if not whole and moving[part].all() and 1 < vectors.get(name, 0) <= LONGEST_BLOCK:
+                self.blocks.append(own.reshape(-1, colours := vectors[name]))
             colour[own] = count + np.arange(len(own)) % max(colours, 1)
             count, dense = count + colours, dense + colours * whole
         self.colour, self.probes = colour, colour == np.arange(count)[:, None]
@@ -90,7 +97,9 @@ class Climber:
         scale = summit.scale = summit.scale.copy()
         scale[own] = np.clip(abs(changes[self.colour[own], own] / steps[own]), 1e-12, 1e30) ** -0.5
         columns = changes[: len(dense)] * (scale[dense] / steps[dense])[:, None] * scale  # in units of `scale`
-        corner, edge, slope = (columns[:, dense] + columns[:, dense].T) / 2, columns[:, sparse], slope * scale
+        whiten, log_stretch = self._whitening(changes, steps, scale)
+        corner, slope = (columns[:, dense] + columns[:, dense].T) / 2, whiten(slope * scale)
+        edge = whiten(columns)[:, sparse]
         values, vectors = np.linalg.eigh(corner - edge @ edge.T)
         concave, values = (values > 1e-9).all(), np.maximum(abs(values), 1e-9)
         inverse = vectors / values @ vectors.T
@@ -98,11 +107,31 @@ class Climber:
         move[sparse] = slope[sparse] - move[dense] @ edge
         summit.settled, summit.covariance = bool(move @ slope < 1e-4), None
         summit.log_volume, summit.weakest = np.log(scale[own]).sum() - np.log(values).sum() / 2, values.min(initial=1)
+        summit.log_volume += log_stretch
         summit.directions = np.zeros((len(slope), len(dense)))
         summit.directions[dense] = vectors / np.sqrt(values)
         summit.directions[sparse] = -edge.T @ summit.directions[dense]
-        summit.directions *= scale[:, None]
+        summit.directions = whiten(summit.directions.T).T * scale[:, None]
         if len(dense) == len(slope) and concave:
             covariance = summit.directions @ summit.directions.T
             summit.covariance = (covariance + covariance.T) / 2
-        return move * scale
+        return whiten(move) * scale
+
+    def _whitening(self, changes: Array, steps: Array, scale: Array) -> tuple[Callable[[Array], Array], float]:
+        """The symmetric map of the last axis that makes each block the identity, and the log of its determinant."""
+        roots, log_stretch = [], 0.0
+        for block in self.blocks:
+            rows, columns = block[:, :, None], block[:, None, :]
+            curvature = changes[self.colour[rows], columns] / steps[rows] * scale[rows] * scale[columns]
+            values, vectors = np.linalg.eigh((curvature + curvature.mT) / 2)
+            stretch = np.maximum(abs(values), 1e-9) ** -0.5
+            roots.append(vectors * stretch[:, None] @ vectors.mT)
+            log_stretch += np.log(stretch).sum()
+
+        def whiten(array: Array) -> Array:
+            result = array.copy() if roots else array
+            for block, root in zip(self.blocks, roots, strict=True):
+                result[..., block] = np.einsum("gij,...gj->...gi", root, array[..., block])
+            return result
+
+        return whiten, log_stretch

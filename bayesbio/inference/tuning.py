@@ -12,9 +12,11 @@ from ..model.inputs import Array
 from ..model.ir.statements import Define, Draw
 from ..model.lowering.lower import lower
 from ..model.lowering.program import Program
-from ..rewrites.coordinates import LOCATION_SCALE, Centring, non_centre, rotate
-from ..rewrites.pieces import flat_on_support, public_name
+from ..rewrites.coordinates import LOCATION_SCALE, Centring, non_centre, rotate, whiten
+from ..rewrites.pieces import public_name
 from ..rewrites.prune import sampled_part
+from ..rewrites.vectors import is_short_vector
+from .evidence import evidence_on, without_prior
 from .mode import Climber
 from .start import Start
 
@@ -46,6 +48,9 @@ def tune(bound: Bound, start: Start) -> Tuning:
     if start.metric is not None:  # which does the same, and more
         return tuning
     tuning = _non_centred(tuning, start)
+    for draw in start.bound.statements:
+        if isinstance(draw, Draw) and start.bound.is_parameter(draw) and _is_group_vector(draw, start.bound):
+            tuning = _whitened(tuning, draw, start)
     return _rotated(tuning, start) if len(start.summits) == 1 else tuning
 
 
@@ -127,16 +132,37 @@ def data_weights(draw: Draw, start: Start) -> tuple[Array, Array]:
 
 def _information(draw: Draw, start: Start) -> Array:
     """The curvature of the log density in each element of an effect, without the effect's own prior."""
-    bound = start.bound
-    program = lower(
-        bound.with_statements(flat_on_support(draw, None, None) if s is draw else s for s in bound.statements)
-    )
-    theirs, ours, name = free_slices(start.program), free_slices(program), draw.target.name
-    point, moving = np.empty(dimension(program)), np.zeros(dimension(program), bool)
-    for each, part in ours.items():
-        point[part] = start.summits[0].point[theirs[each]]
-    moving[ours[name]] = True
-    return Climber(program, moving, most_dense=0).climb(point[None], iterations=1)[0].scale[ours[name]] ** -2.0
+    program, point = without_prior(draw, start)
+    own, moving = free_slices(program)[draw.target.name], np.zeros(dimension(program), bool)
+    moving[own] = True
+    return Climber(program, moving, most_dense=0).climb(point[None], iterations=1)[0].scale[own] ** -2.0
+
+
+def _is_group_vector(draw: Draw, bound: Bound) -> bool:
+    dependencies, number = bound.dependencies, bound.statements.index(draw)
+    chained = any(number in group and dependencies.is_cyclic(group) for group in dependencies.groups)
+    return is_short_vector(draw, bound) and not chained and not bound.constants.is_data(*draw.expressions())
+
+
+def _whitened(tuning: Tuning, draw: Draw, start: Start) -> Tuning:
+    if (evidence := evidence_on(draw, start)) is None:
+        return tuning
+    name = draw.target.name
+    changed, raw = whiten(tuning.bound, name, evidence)
+    program = lower(sampled_part(changed))
+
+    def forward(points: Points) -> Points:
+        others, effects = {each: values for each, values in points.items() if each != name}, points[name]
+        size = effects.shape[-1]
+        origin, *ends = (
+            run(program, others | {raw: np.broadcast_to(corner, effects.shape)}).variables[name]
+            for corner in np.eye(size + 1, size, -1)
+        )
+        stretch = np.stack(ends, axis=-1) - origin[..., None]  # the map is linear within each group
+        return others | {raw: np.linalg.solve(stretch, (effects - origin)[..., None])[..., 0]}
+
+    note = f"Standardised each group's {public_name(draw, start.bound)} by its approximate posterior."
+    return Tuning(changed, (*tuning.notes, note), (*tuning.maps, forward))
 
 
 def _rotated(tuning: Tuning, start: Start) -> Tuning:

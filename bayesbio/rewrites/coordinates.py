@@ -1,5 +1,6 @@
 """Changes of variable that make a posterior easier to explore. Whether one helps is judged in `inference/tuning.py`."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from ..model.binding.bound import Bound, new_variable
 from ..model.inputs import Array
-from ..model.ir.expressions import ONE, ZERO, Expr, Index, Over
+from ..model.ir.expressions import ONE, ZERO, Expr, Index, Over, Ref, indexes_of
 from ..model.ir.statements import Define, Distribution, Draw, Factor, Statement
+from ..model.tables.continuous import LOG_ROOT_TWO_PI
 from ..model.tables.densities import log_density
-from ..model.tables.functions import exp, log, total
+from ..model.tables.functions import exp, log, log1p, log_rising, total
 from .units import unused_index
+from .vectors import Algebra, Update, components, dot
 
 # The keywords of the location and the scale.
 LOCATION_SCALE = {"Normal": ("mean", "sd")} | dict.fromkeys(("StudentT", "Laplace", "Logistic"), ("location", "scale"))
@@ -54,6 +57,53 @@ def non_centre(bound: Bound, effects: Mapping[str, Centring | None]) -> tuple[Bo
             Define(target=s.target, loops=s.loops, expr=location + scale * (raw - kept[0]), place=s.place),
         ]
     return bound.with_statements(statements, shapes), raw_names
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """For each group, the log likelihood of its effects b is roughly `score @ b - b @ information @ b / 2`."""
+
+    information: Array
+    score: Array
+
+
+def whiten(bound: Bound, name: str, evidence: Evidence) -> tuple[Bound, str]:
+    """Sample, for each group, a vector that would be standard normal if `evidence` were exact. Also returns its name.
+
+    It is the non-centred effect where the prior is narrow and the centred one where it is wide, so there is no funnel.
+    """
+    draw = next(s for s in bound.statements if isinstance(s, Draw) and s.target.name == name)
+    algebra, constants, group = Algebra(bound, draw.loops, name), bound.constants, indexes_of(draw.loops)
+    location, root = algebra.location_and_root(draw)
+    places = range(len(location))
+    information = [
+        [constants.add(f"{name}_information", evidence.information[..., i, j], *group) for j in places] for i in places
+    ]
+    score = [
+        constants.add(f"{name}_score", evidence.score[..., i], *group) - dot(information[i], location) for i in places
+    ]
+    update = Update(algebra, root, information, score)
+    raw = new_variable(f"{name}_raw", draw.loops + draw.event, constants, algebra.shapes)
+    standard = update.standardised(components(raw, len(places)))
+    squares, size = dot(standard, standard), len(places)
+    if (df := draw.distribution.arguments.get("df")) is None:
+        prior = -0.5 * squares - size * LOG_ROOT_TWO_PI
+    else:
+        prior = log_rising(0.5 * df, 0.5 * size) - 0.5 * (size * log(math.pi * df) + (df + size) * log1p(squares / df))
+    effects = zip(components(draw.target, size), update.effects(location, standard), strict=True)
+    added = [
+        Draw(target=raw, loops=draw.loops + draw.event, distribution=Distribution("Flat")),
+        *algebra.statements,
+        *(Define(target=target, loops=draw.loops, expr=expr, place=draw.place) for target, expr in effects),
+        Factor(
+            target=Ref(constants.new_name(f"{name}_prior"), group),
+            loops=draw.loops,
+            expr=prior + update.log_shrinkage,
+            likelihood=False,
+            place=draw.place,
+        ),
+    ]
+    return bound.with_statements([*(s for s in bound.statements if s is not draw), *added], algebra.shapes), raw.name
 
 
 def rotate(

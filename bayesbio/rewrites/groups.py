@@ -1,54 +1,54 @@
 """Integrates out conjugate group effects, and draws them afterwards from their exact conditional posteriors."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..model.binding.bound import Bound, new_variable
+from ..model.binding.bound import Bound
 from ..model.binding.graphs import reachable
 from ..model.binding.inline import inline
 from ..model.binding.ranges import Ranges
 from ..model.inputs import Array
-from ..model.ir.expressions import ONE, ZERO, Expr, Ref, free_indexes, names_read, substitute
-from ..model.ir.statements import Define, Distribution, Draw, Factor, Statement
-from ..model.tables.families import guard
-from ..model.tables.functions import lgamma, log, log1p, log_choose, log_rising, sqrt, xlogy
-from .collapse import constant_term
-from .linear import linear_parts
+from ..model.ir.expressions import ONE, ZERO, Const, Expr, Ref, free_indexes, names_read
+from ..model.ir.statements import Define, Draw
+from ..model.tables.functions import equal
+from .linear import Product, linear_parts
+from .marginals import Integration, Use
 from .pieces import public_name
 from .prune import sampled_part
-from .units import sum_all, sum_by_unit
+from .units import sum_all
+from .vectors import MOST_COMPONENTS, is_short_vector
 
 # For each prior: the families that it is conjugate to, and the argument through which the effect must enter.
-_CONJUGATE = {"Normal": {"Normal": "mean"}, "Gamma": {"Poisson": "mean"}, "Beta": {"Binomial": "p", "Bernoulli": "p"}}
-
-
-@dataclass(frozen=True)
-class _Use:
-    """An observation whose argument is `rest + slope * effect`."""
-
-    original: Draw
-    effect: Ref
-    rest: Expr
-    slope: Expr
-    units: Array
+_CONJUGATE = {
+    "Normal": {"Normal": "mean"},
+    "MultivariateNormal": {"Normal": "mean"},
+    "Gamma": {"Poisson": "mean"},
+    "Beta": {"Binomial": "p", "Bernoulli": "p"},
+}
 
 
 def integrate_group_effects(bound: Bound) -> tuple[Bound, list[str]]:
-    notes = []
-    for draw in sorted((s for s in bound.statements if isinstance(s, Draw)), key=bound.count, reverse=True):
-        hierarchical = bound.is_parameter(draw) and not bound.constants.is_data(*draw.expressions())
-        if (
-            hierarchical
-            and bound.count(draw) > 1
-            and draw.distribution.family in _CONJUGATE
-            and (uses := _uses(draw, bound))
-        ):
-            notes.append(f"Integrated out the group effects {public_name(draw, bound)}, and drew them afterwards.")
-            bound = _Integration(bound, draw, uses).result()
+    notes, waiting = [], sorted((s for s in bound.statements if isinstance(s, Draw)), key=bound.count, reverse=True)
+    waiting = [draw for draw in waiting if _may_be_conjugate(draw, bound)]
+    while waiting:
+        if not (uses := _uses(draws := [waiting.pop(0)], bound)):
+            continue
+        for other in waiting:  # such as the slopes that go with some intercepts
+            alike = {draws[0].distribution.family, other.distribution.family} == {"Normal"}
+            alike &= bound.shapes[other.target.name] == bound.shapes[draws[0].target.name]
+            if alike and len(draws) < MOST_COMPONENTS and (joint := _uses([*draws, other], bound)):
+                draws, uses = [*draws, other], joint
+        names = " and ".join(dict.fromkeys(public_name(draw, bound) for draw in draws))
+        notes.append(f"Integrated out the group effects {names}, and drew them afterwards.")
+        bound, waiting = Integration(bound, draws, uses).result(), [draw for draw in waiting if draw not in draws]
     return bound, notes
+
+
+def _may_be_conjugate(draw: Draw, bound: Bound) -> bool:
+    hierarchical = bound.is_parameter(draw) and not bound.constants.is_data(*draw.expressions())
+    grouped = is_short_vector(draw, bound) if draw.event else bound.count(draw) > 1
+    return hierarchical and grouped and draw.distribution.family in _CONJUGATE
 
 
 class Dependents(NamedTuple):
@@ -72,139 +72,62 @@ def dependents(draw: Draw, bound: Bound) -> Dependents | None:
 
 
 def unit_of(effect: Ref, term: Draw, bound: Bound) -> Array:
-    """The flat position of the effect that each point of `term` reads."""
+    """The flat position of the effect that each point of `term` reads, along as many axes as it has subscripts."""
     coordinates = bound.constants.points(term.loops)
     positions = [bound.constants.at(index, coordinates).astype(int) for index in effect.indices]
-    return np.asarray(np.ravel_multi_index(positions, bound.shapes[effect.name]))
+    return np.asarray(np.ravel_multi_index(positions, bound.shapes[effect.name][: len(positions)]))
 
 
-def _uses(draw: Draw, bound: Bound) -> list[_Use] | None:
-    """Everything that depends on the effects, if all of it is conjugate."""
-    if (found := dependents(draw, bound)) is None:
+def _uses(draws: list[Draw], bound: Bound) -> list[Use] | None:
+    """Everything that depends on the effects, if all of it is conjugate and they have an observation in common."""
+    found = [each for draw in draws if (each := dependents(draw, bound)) is not None]
+    if len(found) < len(draws) or not set.intersection(*(set(map(id, each.terms)) for each in found)):
         return None
-    (terms, part, changing), constants, uses = found, bound.constants, []
-    for term in terms:
-        arguments = dict(term.distribution.arguments)
-        argument = arguments.pop(_CONJUGATE[draw.distribution.family].get(term.distribution.family, ""), None)
-        if argument is None or names_read(*arguments.values()) & changing:
-            return None
-        parts = linear_parts(
-            inline(argument, term.loops, part, changing),
-            lambda expr: not names_read(expr) & changing,
-            lambda expr: isinstance(expr, Ref) and expr.name == draw.target.name and constants.is_data(*expr.indices),
-        )
-        effects = [each for each in parts or () if each.atom != ONE]
-        if parts is None or len({each.atom for each in effects}) != 1 or any(each.loops for each in effects):
-            return None
-        rest = sum((sum_all(each.coefficient, each.loops) for each in parts if each.atom == ONE), ZERO)
-        effect, slope = effects[0].atom, sum((each.coefficient for each in effects), ZERO)
-        if (draw.distribution.family != "Normal" and rest != ZERO) or (
-            draw.distribution.family == "Beta" and slope != ONE
-        ):
-            return None
-        if draw.distribution.family == "Gamma" and Ranges(bound).of(slope)[0] < 0:
-            return None
-        assert isinstance(effect, Ref)
-        uses.append(_Use(term, effect, rest, slope, unit_of(effect, term, bound)))
-    return uses
+    terms = list({id(term): term for each in found for term in each.terms}.values())
+    together = Dependents(terms, found[0].part, set().union(*(each.changing for each in found)))
+    uses = [use for term in terms if (use := _use(term, draws, together, bound)) is not None]
+    return uses if len(uses) == len(terms) else None
 
 
-class _Integration:
-    def __init__(self, bound: Bound, draw: Draw, uses: list[_Use]) -> None:
-        self.bound, self.draw, self.uses, self.name = bound, draw, uses, public_name(draw, bound)
-        self.added: list[Statement] = []
-        self.shapes: dict[str, tuple[int, ...]] = {}
+def _use(term: Draw, draws: list[Draw], found: Dependents, bound: Bound) -> Use | None:
+    family, names, changing = draws[0].distribution.family, [draw.target.name for draw in draws], found.changing
+    arguments = dict(term.distribution.arguments)
+    argument = arguments.pop(_CONJUGATE[family].get(term.distribution.family, ""), None)
+    if argument is None or names_read(*arguments.values()) & changing:
+        return None
+    parts = linear_parts(
+        inline(argument, term.loops, found.part, changing),
+        lambda expr: not names_read(expr) & changing,
+        lambda expr: isinstance(expr, Ref) and expr.name in names and bound.constants.is_data(*expr.indices),
+    )
+    effects = [(each, each.atom) for each in parts or () if isinstance(each.atom, Ref)]
+    groups = list(dict.fromkeys(Ref(atom.name, atom.indices[: len(draws[0].loops)]) for _, atom in effects))
+    if parts is None or not groups or not free_indexes(*groups) <= {loop.index for loop in term.loops}:
+        return None
+    units, *others = (unit_of(group, term, bound) for group in groups)
+    if any((other != units).any() for other in others):
+        return None
+    rest = _total([each for each in parts if each.atom == ONE])
+    if draws[0].event:
+        slopes = [_slope_of_component(effects, place) for place in range(bound.shapes[names[0]][-1])]
+    else:
+        slopes = [_total([each for each, atom in effects if atom.name == name]) for name in names]
+    if (family in ("Gamma", "Beta") and rest != ZERO) or (family == "Beta" and slopes != [ONE]):
+        return None
+    if family == "Gamma" and Ranges(bound).of(slopes[0])[0] < 0:
+        return None
+    return Use(term, groups[0].indices, rest, slopes, units)
 
-    def result(self) -> Bound:
-        family = self.draw.distribution.family
-        update = {"Normal": self._normal, "Gamma": self._gamma, "Beta": self._beta}[family]
-        arguments, ranges = self.draw.distribution.arguments, Ranges(self.bound)
-        marginal, posterior = update(*arguments.values())
-        marginal = guard([x > 0 for key, x in arguments.items() if key != "mean" and ranges.of(x)[0] < 0], marginal)
-        target = Ref(self.bound.constants.new_name(f"{self.name}_marginal"), self.draw.target.indices)
-        conditional = Distribution(family, dict(zip(self.draw.distribution.arguments, posterior, strict=True)))
-        self.added += [
-            Factor(target=target, loops=self.draw.loops, expr=marginal, place=self.draw.place),
-            replace(self.draw, distribution=conditional, simulated=True),
-        ]
-        replaced = {id(self.draw), *(id(use.original) for use in self.uses)}
-        return self.bound.with_statements(
-            [s for s in self.bound.statements if id(s) not in replaced] + self.added, self.shapes
-        )
 
-    def _sum(self, use: _Use, expr: Expr) -> Expr:
-        return sum_by_unit(expr, use.original.loops, use.units, self.draw.loops, self.bound)
+def _total(parts: list[Product]) -> Expr:
+    return sum((sum_all(each.coefficient, each.loops) for each in parts), ZERO)
 
-    def _statistic(self, hint: str, each: Callable[[_Use], Expr]) -> Expr:
-        """One number for each group, under a name."""
-        constants, loops, value = self.bound.constants, self.draw.loops, sum(map(each, self.uses), ZERO)
-        if constants.is_data(value):
-            return constants.add(
-                f"{self.name}_{hint}",
-                constants.at(value, constants.points(loops)).reshape(constants.shape(loops)),
-                *self.draw.target.indices,
-            )
-        named = new_variable(f"{self.name}_{hint}", loops, constants, self.shapes)
-        self.added.append(Define(target=named, loops=loops, expr=value))
-        return named
 
-    def _remainder(self, use: _Use, expr: Expr) -> None:
-        """The part of an observation's density in which the effect does not appear."""
-        term, constants = use.original, self.bound.constants
-        name = self.bound.declared_name(term.target.name)
-        own = constant_term(sum_all(expr, term.loops), name, self.bound) if constants.is_data(expr) else None
-        self.added.append(own or Factor(target=term.target, loops=term.loops, expr=expr, place=term.place))
-
-    def _normal(self, mean: Expr, sd: Expr) -> tuple[Expr, tuple[Expr, Expr]]:
-        centres = {}
-        for use in self.uses:
-            term, at = (
-                use.original,
-                dict(zip((loop.index for loop in self.draw.loops), use.effect.indices, strict=True)),
-            )
-            centre = use.rest if mean == ZERO else use.rest + use.slope * substitute(mean, at)
-            if free_indexes(centre) and not self.bound.constants.is_data(centre):
-                named = new_variable(
-                    f"{self.bound.declared_name(term.target.name)}_centre",
-                    term.loops,
-                    self.bound.constants,
-                    self.shapes,
-                )
-                self.added.append(Define(target=named, loops=term.loops, expr=centre))
-                centre = named
-            centres[id(use)] = centre
-            self.added.append(
-                replace(term, distribution=Distribution("Normal", {**term.distribution.arguments, "mean": centre}))
-            )
-
-        def weighted(use: _Use, expr: Expr) -> Expr:
-            noise = use.original.distribution.arguments["sd"]
-            return self._sum(use, expr / noise**2) if free_indexes(noise) else self._sum(use, expr) / noise**2
-
-        information = self._statistic("information", lambda use: weighted(use, use.slope * use.slope))
-        score = self._statistic(
-            "score", lambda use: weighted(use, use.slope * (use.original.target - centres[id(use)]))
-        )
-        variance = sd**2 / (1 + sd**2 * information)
-        return 0.5 * (score**2 * variance - log1p(sd**2 * information)), (mean + score * variance, sqrt(variance))
-
-    def _gamma(self, shape: Expr, rate: Expr) -> tuple[Expr, tuple[Expr, Expr]]:
-        for use in self.uses:
-            self._remainder(use, xlogy(use.original.target, use.slope) - lgamma(use.original.target + 1))
-        events = self._statistic("events", lambda use: self._sum(use, use.original.target))
-        exposure = self._statistic("exposure", lambda use: self._sum(use, use.slope))
-        marginal = log_rising(shape, events) - shape * log1p(exposure / rate) - events * log(rate + exposure)
-        return marginal, (shape + events, rate + exposure)
-
-    def _beta(self, alpha: Expr, beta: Expr) -> tuple[Expr, tuple[Expr, Expr]]:
-        def trials(use: _Use) -> Expr:
-            return use.original.distribution.arguments.get("n", ONE)
-
-        for use in self.uses:
-            self._remainder(use, log_choose(trials(use), use.original.target))
-        yes = self._statistic("successes", lambda use: self._sum(use, use.original.target))
-        no = self._statistic("failures", lambda use: self._sum(use, trials(use) - use.original.target))
-        return log_rising(alpha, yes) + log_rising(beta, no) - log_rising(alpha + beta, yes + no), (
-            alpha + yes,
-            beta + no,
-        )
+def _slope_of_component(effects: list[tuple[Product, Ref]], place: int) -> Expr:
+    fixed = [each for each, atom in effects if atom.indices[-1] == Const(place)]
+    varying = [
+        Product(each.coefficient * equal(atom.indices[-1], place), loops=each.loops)
+        for each, atom in effects
+        if not isinstance(atom.indices[-1], Const)
+    ]
+    return _total(fixed + varying)

@@ -1,0 +1,48 @@
+"""The picture of a longitudinal study: what was seen over time in each arm, and what is predicted of a new subject."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import bayesbio as bb
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+INK, BLUE = "#4b5563", "#0072b2"
+
+
+def profiles(fit: "bb.Fit", outcome: str, time: str, subject: str, arm: str, arms: Mapping[int, str]) -> "Figure":
+    """`arms` gives a title to each value of the covariate `arm`. A binary outcome is shown as proportions."""
+    from matplotlib.figure import Figure
+
+    data, figure = fit.problem.inputs.values, Figure(figsize=(7, 3.2), layout="constrained")
+    binary, visits = np.isin(data[outcome], (0, 1)).all(), np.unique(data[time])
+    grid = visits if binary else np.linspace(visits[0], visits[-1], 40)
+    panels = figure.subplots(1, len(arms), sharey=True)
+    for axes, (value, title) in zip(panels, arms.items(), strict=True):
+        times, seen, subjects = (data[name][data[arm] == value] for name in (time, outcome, subject))
+        new = {time: grid, arm: np.full(len(grid), value), subject: ["a new subject"] * len(grid)}
+        draws = fit.predict(new, seed=0)[outcome]
+        if binary:
+            attended = np.unique(times)
+            axes.plot(attended, [seen[times == at].mean() for at in attended], "o", color=INK, label="observed share")
+        else:
+            for number, each in enumerate(np.unique(subjects)):
+                own = np.flatnonzero((subjects == each) & np.isfinite(seen))
+                own, label = own[np.argsort(times[own])], None if number else "observed"
+                axes.plot(times[own], seen[own], color=INK, alpha=0.35, linewidth=0.6, label=label)
+            band = np.quantile(draws, [0.025, 0.975], axis=0)
+            axes.fill_between(grid, *band, color=BLUE, alpha=0.15, linewidth=0, label="95% of new values")
+        axes.plot(grid, draws.mean(axis=0), color=BLUE, linewidth=2, label="predicted mean")
+        axes.set(title=title, xlabel=_with_unit(fit, time))
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[0].set_ylabel(_with_unit(fit, outcome))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _with_unit(fit: "bb.Fit", name: str) -> str:
+    variable = fit.problem.declaration.variable(name)
+    return f"{name} ({variable.unit})" if variable and variable.unit else name

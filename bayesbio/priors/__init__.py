@@ -1,5 +1,5 @@
 """Priors made from beliefs, from earlier data and from formal rules. docs/priors.md is their manual."""
 
-from .mixtures import fit_mixture
+import lazy_loader
 
-__all__ = ["fit_mixture"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -12,6 +12,7 @@ from ..errors import InputError, unknown
 from ..model.builder import dist
 from ..model.builder.dist import Dist
 from ..model.evaluation.primitives import special
+from ..model.inputs import Array
 
 type FamilyLike = str | Callable[..., Dist]  # "Beta" or dist.Beta
 type Arguments = Mapping[str, float]
@@ -48,9 +49,11 @@ class Fittable:
         return dist.named(self.name, **{name: float(value) for name, value in arguments.items()})
 
     def rounded(self, arguments: Arguments) -> Dist:
-        """A location keeps as many decimals as its scale, however large it is."""
+        """A location keeps as many decimals as its scale, and a narrow distribution gains digits."""
         units = {name: arguments[_LOCATIONS.get(name, name)] for name in arguments}
-        places = {name: DIGITS - 1 - math.floor(math.log10(unit)) for name, unit in units.items()}
+        shape = min((arguments[name] for name in ("alpha", "beta", "shape") if name in arguments), default=1)
+        digits = DIGITS + max(0, math.floor(math.log10(shape) / 2))
+        places = {name: digits - 1 - math.floor(math.log10(unit)) for name, unit in units.items()}
         return self.of({name: round(float(value), places[name]) + 0.0 for name, value in arguments.items()})
 
     def check(self, values: Any, what: str) -> None:
@@ -135,5 +138,12 @@ def name_among(family: FamilyLike, known: Iterable[str]) -> str:
 
 def number(name: str, value: Any, scale: Scale = LINE) -> float:
     if not isinstance(value, Real) or not scale.lower < float(value) < scale.upper:
-        raise InputError(f"{name} must be a number that is {scale.words}, not {value!r}.")
+        wanted = scale.words if isinstance(value, Real) else "a number"
+        raise InputError(f"{name} must be {wanted}, not {value!r}.")
     return float(value)
+
+
+def numbers(name: str, values: Any, scale: Scale = LINE) -> Array:
+    if isinstance(values, str) or not isinstance(values, Iterable) or not (listed := list(values)):
+        raise InputError(f"{name} must be a list of numbers, not {values!r}.")
+    return np.array([number(f"Each of the {name}", value, scale) for value in listed])

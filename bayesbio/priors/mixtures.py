@@ -1,4 +1,4 @@
-"""Mixtures of conjugate priors: their parts, a fit to draws, and a robust version of a prior."""
+"""The mixture of conjugate priors that fits some draws."""
 
 from collections.abc import Callable
 from typing import Any

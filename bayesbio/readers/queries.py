@@ -1,9 +1,12 @@
 """The small grammar of `--prob "theta > 0.2"` and `--prior "theta ~ Beta(alpha=2, beta=8)"`."""
 
+import inspect
 import re
+from collections.abc import Callable, Mapping
 from functools import cache, reduce
 from typing import Any
 
+import numpy as np
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from ..errors import InputError, unknown
@@ -11,12 +14,15 @@ from ..model.builder import dist
 from ..model.builder.dist import Dist
 from ..model.builder.model import Model
 from ..model.builder.term import Term, apply
-from ..model.ir.expressions import Call, Const, Expr, Ref
+from ..model.evaluation.evaluator import Evaluator
+from ..model.ir.expressions import Call, Const, Expr, Ref, walk
 from ..model.ir.notation import OPERATORS
 from ..model.tables.densities import SPELLINGS
 from ..model.tables.functions import COMPARISONS, FUNCTIONS, LOGICAL
 
 MAX_LENGTH = 2000
+
+type Maker = Callable[..., Dist]  # a function that makes a prior, which the text may call by name
 
 _GRAMMAR = r"""
 priors: prior (";" prior)* ";"?
@@ -29,16 +35,18 @@ prior: NAME "~" either
 ?product: signed | product "*" signed -> multiply | product "/" signed -> divide
 ?signed: power | "-" signed -> negative | "+" signed
 ?power: atom | atom ("^" | "**") signed -> power
-?atom: NUMBER | NAME | "(" either ")" | "[" either ("," either)* "]" -> list | call
+?atom: NUMBER | NAME | "(" either ")" | WORD | "[" either ("," either)* "]" -> list | call
 call: NAME "(" _arguments? ")" | call ".truncated" "(" _arguments ")" -> truncated
 _arguments: _argument ("," _argument)* ","?
 _argument: either | keyword
 keyword: NAME "=" either
 RELATION.2: "<=" | ">=" | "==" | "!=" | "<" | ">"
 NAME: /[^\W\d][\w.]*(\[[^\]]*\])?/
+WORD: /"\w+"|'\w+'/
 NUMBER: /(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?/
 %ignore /\s+/
 """
+_WORDS = ("family", "likelihood", "of")  # the arguments of a maker that are names, not values
 _RELATIONS = {symbol: name for name, (symbol, _) in OPERATORS.items() if name in COMPARISONS}
 
 
@@ -47,11 +55,11 @@ def _parser() -> Lark:
     return Lark(_GRAMMAR, parser="lalr", start=["either", "priors"])
 
 
-def _read(text: str, start: str, example: str, model: Model | None) -> Any:
+def _read(text: str, start: str, example: str, model: Model | None, makers: Mapping[str, Maker] = {}) -> Any:
     if len(text) > MAX_LENGTH:
         raise InputError(f"An expression may have at most {MAX_LENGTH} characters.")
     try:
-        return _build(_parser().parse(text.replace("≥", ">=").replace("≤", "<="), start=start), model)
+        return _build(_parser().parse(text.replace("≥", ">=").replace("≤", "<="), start=start), model, makers)
     except UnexpectedInput as error:
         ended = getattr(getattr(error, "token", None), "type", "") == "$END"
         where = "it ends too soon" if ended else f"something is wrong at character {(error.pos_in_stream or 0) + 1}"
@@ -73,16 +81,18 @@ def parse_event(text: str) -> Expr:
     return event.expr
 
 
-def parse_priors(text: str, model: Model) -> dict[str, Dist]:
+def parse_priors(text: str, model: Model, makers: Mapping[str, Maker] = {}) -> dict[str, Dist]:
     """One or more priors, separated by semicolons. Their arguments may use the model's other quantities."""
-    priors: list[tuple[str, Any]] = _read(text, "priors", "theta ~ Beta(alpha=2, beta=8)", model)
+    priors: list[tuple[str, Any]] = _read(text, "priors", "theta ~ Beta(alpha=2, beta=8)", model, makers)
     if len(dict(priors)) < len(priors):
         raise InputError(f'"{text}" gives one parameter two priors. Use --prior twice to compare them.')
     return dict(priors)
 
 
-def _build(node: Tree[Token] | Token, model: Model | None) -> Any:
+def _build(node: Tree[Token] | Token, model: Model | None, makers: Mapping[str, Maker]) -> Any:
     if isinstance(node, Token):
+        if node.type == "WORD":
+            raise InputError(f"Write {node[1:-1]} without quotes.")
         if node.type == "NUMBER":
             return Term(Const(float(node)))
         if model is None:
@@ -92,21 +102,76 @@ def _build(node: Tree[Token] | Token, model: Model | None) -> Any:
     parts = node.children
     match node.data:
         case "prior":
-            return str(parts[0]), _build(parts[1], model)
+            return str(parts[0]), _build(parts[1], model, makers)
         case "priors" | "list":
-            return [_build(part, model) for part in parts]
+            return [_build(part, model, makers) for part in parts]
         case "comparison":
-            terms = [_build(part, model) for part in parts[::2]]
+            terms = [_build(part, model, makers) for part in parts[::2]]
             links = zip(parts[1::2], terms, terms[1:], strict=False)
             return reduce(
                 lambda a, b: a & b, (apply(_RELATIONS[str(symbol)], left, right) for symbol, left, right in links)
             )
+        case "call" if model is not None and parts[0] in makers and _makes(node):
+            return _made(str(parts[0]), parts[1:], model, makers)
         case "call" | "truncated":
-            named = [part for part in parts[1:] if isinstance(part, Tree) and part.data == "keyword"]
-            keywords = {str(part.children[0]): _build(part.children[1], model) for part in named}
-            positional = [_build(part, model) for part in parts[1:] if part not in named]
-            return _call(parts[0] if node.data == "call" else _build(parts[0], model), positional, keywords)
-    return apply(str(node.data), *(_build(part, model) for part in parts))
+            named = _keywords(parts)
+            if node.data == "call":
+                _check_known(str(parts[0]), bool(named), makers)
+            keywords = {key: _build(part, model, makers) for key, part in named.items()}
+            positional = [_build(part, model, makers) for part in parts[1:] if not _keywords([part])]
+            return _call(parts[0] if node.data == "call" else _build(parts[0], model, makers), positional, keywords)
+    return apply(str(node.data), *(_build(part, model, makers) for part in parts))
+
+
+def _makes(call: Tree[Token]) -> bool:
+    """`power(x, 2)` is arithmetic, and `power(prior, weight=...)` is a prior."""
+    return call.children[0] not in FUNCTIONS or bool(_keywords(call.children))
+
+
+def _keywords(parts: list[Any]) -> dict[str, Any]:
+    pairs = [part.children for part in parts if isinstance(part, Tree) and part.data == "keyword"]
+    keywords = {str(key): value for key, value in pairs}
+    if len(keywords) < len(pairs):
+        raise InputError(f"An argument is given twice among {', '.join(str(key) for key, _ in pairs)}.")
+    return keywords
+
+
+def _made(name: str, parts: list[Any], model: Model, makers: Mapping[str, Maker]) -> Dist:
+    signature = inspect.signature(makers[name])
+    keywords = _keywords(parts)
+    try:
+        given = signature.bind(*(part for part in parts if not _keywords([part])), **keywords)
+    except TypeError as error:
+        if strange := [key for key in keywords if key not in signature.parameters]:
+            raise unknown(f"argument of {name}", strange[0], signature.parameters) from None
+        usage = ", ".join(key + "=" * (each.kind is each.KEYWORD_ONLY) for key, each in signature.parameters.items())
+        raise InputError(f"Cannot call {name}({usage}): {error}.") from None
+    for key, node in given.arguments.items():
+        if key in _WORDS and isinstance(node, Token):
+            given.arguments[key] = node.strip("\"'")
+        else:
+            given.arguments[key] = _plain(_build(node, model, makers))
+    return makers[name](*given.args, **given.kwargs)
+
+
+def _plain(value: Any) -> Any:
+    """Arithmetic on numbers alone, such as `log(25 / 18.75)`, as a number."""
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    if not isinstance(value, Term) or not all(isinstance(node, Const | Call) for node in walk(value.expr)):
+        return value
+    with np.errstate(all="ignore"):
+        return float(Evaluator({}).evaluate(value.expr, {}).data)
+
+
+def _check_known(name: str, has_keywords: bool, makers: Mapping[str, Maker]) -> None:
+    families = [family for family in SPELLINGS if family.isidentifier() and family != "Kernel"]
+    functions = [row.name for row in FUNCTIONS.values() if row.elementwise and "_log_" not in row.name]
+    if name in families or name in functions:
+        return
+    if has_keywords or name[0].isupper():
+        raise unknown("distribution", name, [*families, *makers])
+    raise unknown("function", name, [*functions, *makers])
 
 
 def _call(callee: Any, positional: list[Any], keywords: dict[str, Any]) -> Term | Dist:
@@ -115,18 +180,12 @@ def _call(callee: Any, positional: list[Any], keywords: dict[str, Any]) -> Term 
             raise InputError("Truncate a distribution with .truncated(lower=..., upper=...).")
         return callee.truncated(**keywords)
     name = str(callee)
-    families = [family for family in SPELLINGS if family.isidentifier() and family not in ("Kernel", "Mixture")]
-    if name == "Mixture" and keywords.keys() == {"weights", "components"} and isinstance(keywords["components"], list):
+    if name == "Mixture":
+        if keywords.keys() != {"weights", "components"} or not isinstance(keywords["components"], list):
+            raise InputError("A mixture is written Mixture(weights=[0.8, 0.2], components=[..., ...]).")
         return dist.Mixture(**keywords)
-    if name in families:
+    if name in SPELLINGS:
         return dist.named(name, *positional, **keywords)
-    functions = [row.name for row in FUNCTIONS.values() if row.elementwise and "_log_" not in row.name]
-    if name not in functions:
-        raise (
-            unknown("distribution", name, families)
-            if keywords or name[0].isupper()
-            else unknown("function", name, functions)
-        )
     if keywords or len(positional) != len(FUNCTIONS[name].ranks):
         raise InputError(f"{name} takes {len(FUNCTIONS[name].ranks)} argument(s), without keywords.")
     return apply(name, *positional)

@@ -1,0 +1,20 @@
+# The public names. At run time each is loaded from here on first use.
+from .curve import Curve as Curve
+from .elicitation import from_histogram as from_histogram
+from .elicitation import from_interval as from_interval
+from .elicitation import from_mode as from_mode
+from .elicitation import from_moments as from_moments
+from .elicitation import from_quantiles as from_quantiles
+from .historical import power as power
+from .mixtures import fit_mixture as fit_mixture
+from .regression import Line as Line
+from .regression import g_prior as g_prior
+from .regression import line as line
+from .regression import with_conditional_means as with_conditional_means
+from .regression import with_g_prior as with_g_prior
+from .replay import with_power_prior as with_power_prior
+from .rules import enthusiastic as enthusiastic
+from .rules import jeffreys as jeffreys
+from .rules import sceptical as sceptical
+from .worth import effective_sample_size as effective_sample_size
+from .worth import robust as robust

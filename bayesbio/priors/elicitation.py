@@ -1,0 +1,149 @@
+"""Priors that reproduce what an expert says: quantiles, an interval, a mode, a histogram or two moments."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..model.builder.dist import Dist
+from ..model.evaluation.primitives import special
+from ..model.inputs import Array
+from .curve import log_below
+from .families import FITTABLE, POSITIVE, UNIT, Arguments, FamilyLike, Fittable, name_among, number, numbers
+
+_EXACT = 1e-5  # in probability: what rounding the arguments can cost
+
+
+def from_quantiles(
+    family: FamilyLike, *, probabilities: Sequence[float], values: Sequence[float], tolerance: float = 0.01
+) -> Dist:
+    """The member of `family` that has each probability below its value.
+
+    More quantiles than the family has arguments are fitted by least squares, and refused if any probability is then
+    missed by more than `tolerance`.
+    """
+    row = FITTABLE[name_among(family, FITTABLE)]
+    p, x = numbers("probabilities", probabilities, UNIT), numbers("values", values)
+    if len(p) != len(x):
+        raise InputError(f"There are {len(p)} probabilities for {len(x)} values.")
+    if len(p) < row.free:
+        raise InputError(f"It takes two quantiles to fix a {row.name} distribution.")
+    row.check(x, "the quantiles")
+    p, x = p[order := np.argsort(x)], x[order]
+    if (np.diff(p) <= 0).any() or (np.diff(x) <= 0).any():
+        raise InputError("A greater probability must have a greater quantile, and none may be given twice.")
+    return _closest(row, p, x, number("tolerance", tolerance, POSITIVE))
+
+
+def from_interval(family: FamilyLike, *, lower: float, upper: float, level: float = 0.95) -> Dist:
+    """The member of `family` with this equal-tailed interval."""
+    tail = (1 - number("level", level, UNIT)) / 2
+    if number("lower", lower) >= number("upper", upper):
+        raise InputError(f"lower must be below upper, and {lower:g} is not below {upper:g}.")
+    return from_quantiles(family, probabilities=[tail, 1 - tail], values=[lower, upper])
+
+
+def from_histogram(
+    family: FamilyLike, *, edges: Sequence[float], masses: Sequence[float], tolerance: float = 0.05
+) -> Dist:
+    """The member of `family` nearest to a histogram, at its inner edges. The masses are scaled to add up to one."""
+    row = FITTABLE[name_among(family, FITTABLE)]
+    x, mass = numbers("edges", edges), numbers("masses", masses)
+    if len(x) != len(mass) + 1 or (np.diff(x) <= 0).any():
+        raise InputError(f"A histogram of {len(mass)} masses needs {len(mass) + 1} edges, in increasing order.")
+    if (mass < 0).any() or np.count_nonzero(mass) <= row.free:
+        raise InputError(f"The masses may not be negative, and at least {row.free + 1} must be positive.")
+    first, last = np.flatnonzero(mass)[[0, -1]]
+    row.check(inner := x[first + 1 : last + 1], "the inner edges")
+    return _closest(row, np.cumsum(mass)[first:last] / mass.sum(), inner, number("tolerance", tolerance, POSITIVE))
+
+
+def from_mode(
+    family: FamilyLike, *, mode: float, lower: float | None = None, upper: float | None = None, level: float = 0.95
+) -> Dist:
+    """The member of `family` with this mode, and the probability `level` above `lower` and below `upper`.
+
+    One bound may be left out. With both, the mode decides how the rest is shared between the two tails.
+    """
+    row = FITTABLE[name_among(family, (name for name, each in FITTABLE.items() if each.with_mode))]
+    mode, level = number("mode", mode), number("level", level, UNIT)
+    low = row.scale.lower if lower is None else max(number("lower", lower), row.scale.lower)
+    high = row.scale.upper if upper is None else min(number("upper", upper), row.scale.upper)
+    if (low, high) == (row.scale.lower, row.scale.upper):
+        raise InputError(f"Give lower=, upper= or both, inside the range of a {row.name} distribution.")
+    if row.name != "Beta" or mode not in (0, 1):
+        row.check(mode, "the mode")
+    if (low > row.scale.lower and mode <= low) or (high < row.scale.upper and mode >= high):
+        raise InputError(f"The mode, {mode:g}, must lie inside the interval from {low:g} to {high:g}.")
+
+    def arguments(log_spread: float) -> Arguments:
+        assert row.with_mode is not None
+        return row.with_mode(mode, math.exp(log_spread))
+
+    def excess(log_spread: float) -> float:
+        below = np.exp(log_below(row.of(arguments(log_spread)), [low, high]))
+        return float((1 if high == row.scale.upper else below[1]) - (0 if low == row.scale.lower else below[0]) - level)
+
+    bound = high if high < row.scale.upper else low
+    unit = math.log(abs(bound - mode) / (abs(mode) if row.scale is POSITIVE else 1))
+    root = _first_root(excess, min(unit, 0) - 8, max(unit, 0) + 12)
+    if root is None:
+        raise InputError(
+            f"Every {row.name} distribution with the mode {mode:g} has more than {100 * level:g}% of its probability "
+            f"from {low:g} to {high:g}. State a narrower interval, or a higher level."
+        )
+    return row.rounded(arguments(root))
+
+
+def from_moments(family: FamilyLike, *, mean: float, sd: float) -> Dist:
+    """The member of `family` with this mean and SD."""
+    row = FITTABLE[name_among(family, (name for name, each in FITTABLE.items() if each.with_moments))]
+    assert row.with_moments is not None
+    row.check(number("mean", mean), "the mean")
+    return row.rounded(row.with_moments(float(mean), number("sd", sd, POSITIVE)))
+
+
+def _first_root(excess: Callable[[float], float], start: float, stop: float) -> float | None:
+    from scipy.optimize import brentq
+
+    for right in np.arange(start, stop, 0.25)[1:]:
+        if excess(right) < 0:
+            return float(brentq(excess, start, right, xtol=1e-12))
+    return None
+
+
+def _closest(row: Fittable, p: Array, x: Array, tolerance: float) -> Dist:
+    from scipy.optimize import least_squares
+
+    scores, line = special("ndtri")(p), row.scale.to_line(x)
+    spread, centre = np.polyfit(scores, line, 1) if row.free == 2 else (1.0, line.mean())
+
+    def arguments(free: Array) -> Arguments:
+        return row.around(centre + spread * free[0], spread * np.exp(free[-1]))
+
+    def logs(free: Array) -> Array:
+        return log_below(row.of(arguments(free)), x)
+
+    def misses(free: Array) -> Array:
+        return np.asarray(np.clip(special("ndtri_exp")(logs(free)), -40, 40) - scores)
+
+    # Normal scores keep a gradient in the far tails; probabilities then weigh the statements evenly.
+    options: Any = {"xtol": 1e-14, "ftol": 1e-14, "gtol": 1e-14}
+    with np.errstate(all="ignore"):
+        starts = np.array([[0.0, 0], [scores[0], 0], [scores[-1], 0], [0, 1]])[:, : row.free]
+        found = [least_squares(misses, start, **options) for start in starts]
+        free = found[int(np.argmin([each.cost for each in found]))].x
+        if len(p) > row.free:
+            free = least_squares(lambda at: np.exp(logs(at)) - p, free, **options).x
+    prior = row.rounded(arguments(free))
+    attained = np.exp(log_below(prior, x))
+    worst = int(np.argmax(gaps := np.nan_to_num(abs(attained - p), nan=1)))
+    if gaps[worst] > (_EXACT if len(p) == row.free else tolerance):
+        advice = ", or accept it with a larger tolerance=" if len(p) > row.free else ""
+        raise InputError(
+            f"No {row.name} distribution agrees with these statements. The nearest, {prior!r}, has the probability "
+            f"{attained[worst]:.3g} below {x[worst]:g}, not {p[worst]:.3g}. Try another family{advice}."
+        )
+    return prior

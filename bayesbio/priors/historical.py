@@ -1,0 +1,61 @@
+"""Conjugate power priors: the likelihood of earlier data, raised to a weight from 0 to 1."""
+
+from numbers import Real
+from typing import Any
+
+from ..errors import InputError
+from ..model.builder import dist
+from ..model.builder.dist import Dist
+from ..model.builder.term import Like, Term
+from ..model.ir.expressions import Const
+from ..model.tables.densities import canonical
+from .families import POSITIVE, number
+
+
+def checked_weight(weight: Like) -> Any:
+    if not isinstance(weight, Term) and not (isinstance(weight, Real) and 0 <= float(weight) <= 1):
+        raise InputError(f"The weight of earlier data is from 0 to 1, not {weight!r}.")
+    return weight
+
+
+def power(
+    initial: Dist,
+    *,
+    weight: Like,
+    n: float,
+    events: float | None = None,
+    mean: float | None = None,
+    sd: float | None = None,
+) -> Dist:
+    """The conjugate prior after earlier data that count for `weight`, which may be a parameter.
+
+    A Beta takes `events` in `n` trials, a Gamma `events` in the exposure `n`, and a Normal or Flat prior the `mean` of
+    `n` observations whose SD is `sd`.
+    """
+    weight, n = checked_weight(weight), number("n", n, POSITIVE)
+    families = ("Beta", "Gamma", "Normal", "Flat")
+    if not isinstance(initial, Dist) or initial.family not in families or initial.batch_dims():
+        raise InputError(f"The initial prior must be one Beta, Gamma, Normal or Flat distribution, not {initial!r}.")
+    own = canonical(initial.attach("", (), (), set()))
+    before: list[Any] = [e.value if isinstance(e, Const) else Term(e) for e in own.arguments.values()]
+    if initial.family in ("Beta", "Gamma"):
+        if events is None or mean is not None or sd is not None:
+            raise InputError(f"With a {initial.family} prior, give the earlier data as events= and n=.")
+        if number("events", events) < 0 or (initial.family == "Beta" and events > n):
+            raise InputError(f"There cannot be {events:g} events with n={n:g}.")
+        if initial.family == "Beta":
+            after = dist.Beta(alpha=before[0] + weight * events, beta=before[1] + weight * (n - events))
+        else:
+            after = dist.Gamma(shape=before[0] + weight * events, rate=before[1] + weight * n)
+        return after.truncated(lower=initial.lower, upper=initial.upper)
+    if events is not None or mean is None or sd is None:
+        raise InputError(f"With a {initial.family} prior, give the earlier data as mean=, sd= and n=.")
+    mean, gained = number("mean", mean), weight * (n / number("sd", sd, POSITIVE) ** 2)
+    if isinstance(weight, Real) and not weight:
+        return initial
+    if before:
+        precision = before[1] ** -2 + gained
+        after = dist.Normal(mean=before[0] + (mean - before[0]) * gained / precision, sd=precision**-0.5)
+    else:
+        after = dist.Normal(mean=mean, sd=gained**-0.5)
+    return after.truncated(lower=initial.lower, upper=initial.upper)

@@ -1,0 +1,184 @@
+"""Priors for regression coefficients, from the design or from beliefs about the mean at chosen points."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, unknown
+from ..model.builder import dist, fn
+from ..model.builder.dist import Dist
+from ..model.builder.model import Model
+from ..model.builder.term import Like, Term, apply, as_term
+from ..model.evaluation.evaluator import Evaluator
+from ..model.inputs import Array
+from ..model.ir.expressions import Size
+from ..model.ir.statements import ROW
+from .curve import Curve
+from .families import FITTABLE, LINE, POSITIVE, UNIT, Scale, number, numbers
+
+_LINKS: dict[str, tuple[Callable[[Like], Term], Scale]] = {
+    "logit": (fn.logit, UNIT),
+    "probit": (fn.probit, UNIT),
+    "cloglog": (fn.cloglog, UNIT),
+    "log": (fn.log, POSITIVE),
+    "identity": (as_term, LINE),
+}
+_CORRELATION = Scale(-1, 1, float, "between -1 and 1")
+
+
+def _link(name: str) -> tuple[Callable[[Like], Term], Scale]:
+    if name not in _LINKS:
+        raise unknown("link", name, _LINKS)
+    return _LINKS[name]
+
+
+def _normal(mean: float, variance: float) -> Dist:
+    return FITTABLE["Normal"].rounded({"mean": mean, "sd": math.sqrt(variance)})
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """A bivariate normal belief about a straight line, held as its heights at two points."""
+
+    points: tuple[float, float]
+    means: Array
+    covariance: Array
+
+    def moments(self, origin: float = 0.0) -> tuple[Array, Array]:
+        """The means and the covariance matrix of the height at `origin` and the slope."""
+        first, second = self.points
+        change = np.array([[second - origin, origin - first], [-1, 1]]) / (second - first)
+        return change @ self.means, change @ self.covariance @ change.T
+
+    def joint(self, origin: float = 0.0) -> Dist:
+        """The prior of a vector that holds the height at `origin` and the slope."""
+        mean, covariance = self.moments(origin)
+        return dist.MultivariateNormal(mean=mean, covariance=(covariance + covariance.T) / 2)
+
+    def priors(self, model: Model, intercept: str, slope: str, *, origin: float = 0.0) -> dict[str, Dist]:
+        """The same for two separate parameters: the slope's prior, and that of the intercept given the slope."""
+        mean, covariance = self.moments(origin)
+        pull = covariance[0, 1] / covariance[1, 1]
+        height = _normal(mean[0], covariance[0, 0] - pull * covariance[0, 1])
+        gradient = _normal(mean[1], covariance[1, 1])
+        if abs(covariance[0, 1]) > 1e-9 * math.sqrt(covariance[0, 0] * covariance[1, 1]):
+            shift = float(f"{pull:.12g}") * (model[slope] - gradient.arguments["mean"])
+            height = dist.Normal(mean=height.arguments["mean"] + shift, sd=height.arguments["sd"])
+        return {intercept: height, slope: gradient}
+
+
+def line(
+    intervals: Mapping[float, tuple[float, float]],
+    *,
+    link: str = "logit",
+    level: float = 0.95,
+    correlation: float | None = None,
+) -> Line:
+    """A regression line, from equal-tailed intervals for the mean response at two values of the covariate.
+
+    Unless the `correlation` of the two heights is given, the slope is independent of the height at the first value.
+    """
+    function, scale = _link(link)
+    if not isinstance(intervals, Mapping) or len(intervals) != 2:
+        raise InputError("Give intervals at two values of the covariate, as in {2: (0.2, 0.7), 4: (0.3, 0.9)}.")
+    first, second = numbers("covariate's values", intervals)
+    limits = [numbers("limits", interval, scale) for interval in intervals.values()]
+    if any(len(pair) != 2 or pair[0] >= pair[1] for pair in limits):
+        raise InputError("Each interval is a lower limit and a greater upper limit.")
+    heights = np.array([[Evaluator({}).evaluate(function(end).expr, {}).data for end in pair] for pair in limits])
+    sds = np.ptp(heights, axis=1) / (2 * NormalDist().inv_cdf((1 + number("level", level, UNIT)) / 2))
+    if correlation is None and sds[1] <= sds[0] * (1 + 1e-9):
+        raise InputError(
+            f"On the {link} scale the interval at {second:g} is no wider than that at {first:g}, so the slope cannot "
+            f"be independent of the height at {first:g}. Give the narrower interval first, or give correlation=."
+        )
+    shared = sds[0] ** 2 if correlation is None else number("correlation", correlation, _CORRELATION) * sds.prod()
+    return Line((first, second), heights.mean(axis=1), np.array([[sds[0] ** 2, shared], [shared, sds[1] ** 2]]))
+
+
+def g_prior(design: Like, *, variance: Like, g: Like | None = None, mean: Like = 0) -> Dist:
+    """Zellner's prior for a vector of coefficients: normal, with the covariance g * variance * inverse(X'X).
+
+    `design` is a matrix over the rows, or a list of columns. `g` is the number of rows unless it is given.
+    """
+    matrix = as_term(design)
+    if len(matrix.dims) != 2 or ROW not in matrix.dims:
+        raise InputError(
+            f"The design must be a matrix over the rows, or a list of columns such as [1, x]; not {matrix}."
+        )
+    column = next(dim for dim in matrix.dims if dim != ROW)
+    size = Term(Size(ROW)) if g is None else g if isinstance(g, Term) else number("g", g, POSITIVE)
+    squares = fn.sum(apply("multiply", matrix, matrix.renamed(column, column + "'"), line_up=False), over=ROW)
+    centre = as_term(mean)
+    centre = centre if centre.dims else Term(centre.expr, (column,))
+    return dist.MultivariateNormal(
+        mean=centre, precision=apply("divide", squares, size * as_term(variance), line_up=False)
+    )
+
+
+def with_g_prior(
+    model: Model, columns: Mapping[str, Like], *, variance: Like, g: Like | None = None, mean: Like = 0
+) -> Model:
+    """The model with a g-prior on separate coefficients. `columns` gives what multiplies each: `{"a": 1, "b": x}`."""
+    changed = model.copy()
+    joint = changed.parameter("coefficients", g_prior(list(columns.values()), variance=variance, g=g, mean=mean))
+    return _defined(changed, {name: joint[position] for position, name in enumerate(columns)})
+
+
+def with_conditional_means(
+    model: Model, design: Mapping[str, Sequence[Any]], means: Mapping[str, Dist], *, link: str = "logit"
+) -> Model:
+    """The model with independent priors on the mean response at as many points as there are coefficients.
+
+    `means` names each mean and gives its prior. `design` gives, for each coefficient, what multiplies it at each of
+    those points; for a vector of coefficients that is a matrix, with a row for each point.
+    """
+    function, scale = _link(link)
+    try:
+        blocks = [np.array(block, float).reshape(len(means), -1) for block in design.values()]
+        matrix = np.hstack(blocks)
+    except (TypeError, ValueError):
+        raise InputError(f"Each coefficient needs a number for each of the {len(means)} means.") from None
+    if matrix.shape[1] != len(means):
+        raise InputError(f"{matrix.shape[1]} coefficients need priors on as many means, not on {len(means)}.")
+    if not np.isfinite(matrix).all() or np.linalg.matrix_rank(matrix) < len(means):
+        raise InputError("The means do not determine the coefficients: their points must be linearly independent.")
+    changed, heights = model.copy(), []
+    for name, prior in means.items():
+        lower, upper = Curve(prior).support
+        if lower < scale.lower or upper > scale.upper:
+            raise InputError(f"Under the {link} link {name} is {scale.words}, which {prior!r} does not ensure.")
+        heights.append(function(changed.parameter(name, prior, description="mean response at a chosen point")))
+    values: list[Term] = []
+    for row in np.linalg.inv(matrix):
+        parts = [float(f"{w:.14g}") * h for w, h in zip(row, heights, strict=True) if abs(w) > 1e-14 * abs(row).max()]
+        values.append(sum(parts[1:], parts[0]))
+    ends = np.cumsum([block.shape[1] for block in blocks])
+    owned = (values[end - block.shape[1] : end] for block, end in zip(blocks, ends, strict=True))
+    return _defined(
+        changed,
+        {name: as_term(own) if changed[name].dims else own[0] for name, own in zip(design, owned, strict=True)},
+        {name: block.shape[1] for name, block in zip(design, blocks, strict=True)},
+    )
+
+
+def _defined(model: Model, values: Mapping[str, Term], widths: Mapping[str, int] = {}) -> Model:
+    """The model with these parameters defined by others, in place of their priors."""
+    for name, value in values.items():
+        parameters = [variable for variable in model.declaration.variables if variable.role == "parameter"]
+        if (old := next((variable for variable in parameters if variable.name == name), None)) is None:
+            raise unknown("parameter", name, (variable.name for variable in parameters))
+        if len(dims := old.dims or ()) != len(value.dims) or (not dims and widths.get(name, 1) > 1):
+            raise InputError(f"{name} has {len(dims)} dimension(s), which does not fit its part of the design.")
+        if dims:
+            value = replace(value.renamed(value.dims[0], dims[0]), ties=value.ties | {(value.dims[0], dims[0])})
+        order = [variable.name for variable in model.declaration.variables]
+        model = model.without(name)
+        model.derive(name, value, description=old.description, unit=old.unit)
+        variables = sorted(model.declaration.variables, key=lambda variable: order.index(variable.name))
+        model = model.of(replace(model.declaration, variables=tuple(variables)))
+    return model

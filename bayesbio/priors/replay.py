@@ -1,0 +1,157 @@
+"""The power prior of any model: its own likelihood, written out again at the earlier data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..model.binding.bind import bind
+from ..model.binding.layout import lay_out, needs_of
+from ..model.builder.model import Model
+from ..model.builder.term import Term
+from ..model.evaluation.evaluator import Evaluator
+from ..model.inputs import Array, Inputs
+from ..model.ir import expressions as ir
+from ..model.ir.expressions import Const, Expr, Index, Label, Loop, Over, Pick, Ref, Size, Table
+from ..model.ir.statements import ROW, Declaration, Define, Draw, Factor, Statement, base_dimension
+from ..model.tables.densities import canonical, log_density, log_probability
+from .historical import checked_weight
+
+if TYPE_CHECKING:
+    from ..data import Source
+
+_EARLIER = "earlier"  # the index over the earlier rows
+
+
+def with_power_prior(model: Model, earlier: Source, *, weight: float, columns: Mapping[str, str] = {}) -> Model:
+    """The model, with its likelihood of the `earlier` data, raised to `weight`, as a further factor of its prior."""
+    from ..data import load
+
+    if isinstance(checked_weight(weight), Term):
+        raise InputError(
+            "The weight must be a number, because an unknown one changes the prior's normalising constant. "
+            "power, for conjugate priors, takes a parameter."
+        )
+    declaration = model.declaration
+    if any(variable.dims is None for variable in declaration.variables):
+        raise InputError("A power prior needs a model with named dimensions, which a BUGS program lacks.")
+    inputs = _with_all_labels(load([earlier], needs_of(declaration), columns=columns).inputs, declaration)
+    bind(declaration, inputs)  # checks the earlier data
+    past = _Past(declaration, lay_out(declaration, inputs)[0], inputs.labels)
+    outcomes = {variable.name for variable in declaration.variables if variable.role == "observed"}
+    statements = list(declaration.statements)
+    for statement in declaration.statements if weight else ():
+        if statement.target.name in outcomes or (isinstance(statement, Factor) and statement.likelihood):
+            for loops, expr in past.terms(statement):
+                name = ir.fresh(f"earlier_{statement.target.name}", {each.target.name for each in statements})
+                target = Ref(name, ir.indexes_of(loops))
+                statements.append(Factor(target=target, loops=loops, expr=weight * expr, likelihood=False))
+    return model.of(replace(declaration, statements=tuple(statements)))
+
+
+def _with_all_labels(inputs: Inputs, declaration: Declaration) -> Inputs:
+    """Earlier data, such as those of controls, need not hold every group that the model names."""
+    labels = dict(inputs.labels)
+    for node in (node for s in declaration.statements for expr in s.expressions() for node in ir.walk(expr)):
+        if isinstance(node, Label) and node.text not in labels.get(node.dim, (node.text,)):
+            labels[node.dim] += (node.text,)
+    return replace(inputs, labels=labels)
+
+
+def _over_rows(loop: Loop) -> bool:
+    return isinstance(loop.stop, Size) and base_dimension(loop.stop.name) == ROW
+
+
+def _nested(array: Any) -> Any:
+    return tuple(map(_nested, array)) if array.ndim else int(array) if array % 1 == 0 else float(array)
+
+
+@dataclass(frozen=True)
+class _Past:
+    declaration: Declaration
+    arrays: Mapping[str, Array]
+    labels: Mapping[str, tuple[str, ...]]
+
+    def terms(self, statement: Statement) -> Iterator[tuple[tuple[Loop, ...], Expr]]:
+        """The statement's log likelihood at the earlier data, and the loops that it runs over."""
+        by_row = any(map(_over_rows, statement.loops))
+        for rows, expr in self._pieces(statement, by_row):
+            if len(rows):
+                loops = (Loop(_EARLIER, ir.ZERO, Const(len(rows))) if _over_rows(p) else p for p in statement.loops)
+                yield tuple(loops), self._replayed(ir.substitute(expr, {ROW: Index(_EARLIER)}), rows, by_row)
+
+    def _pieces(self, statement: Statement, by_row: bool) -> Iterator[tuple[Array, Expr]]:
+        """Rows that are observed, and those that are censored from below, from above or on both sides."""
+        dims = ((variable.name, variable.dims or ()) for variable in self.declaration.variables)
+        count = next((len(self.arrays[n]) for n, own in dims if by_row and n in self.arrays and own[:1] == (ROW,)), 1)
+        if not isinstance(statement, Draw):
+            yield np.arange(count), statement.expressions()[0]
+            return
+        distribution = canonical(statement.distribution)
+        missing = np.isnan(self.arrays[statement.target.name]).reshape(count, -1).all(axis=1)
+        yield np.flatnonzero(~missing), log_density(distribution, statement.value)
+        above, upto = statement.censored
+        if missing.any() and (above, upto) != (None, None):
+            low, high = (missing & self._bounded(bound, count) for bound in (above, upto))
+            yield np.flatnonzero(low & ~high), log_probability(distribution, above, None)
+            yield np.flatnonzero(high & ~low), log_probability(distribution, None, upto)
+            yield np.flatnonzero(low & high), log_probability(distribution, above, upto)
+
+    def _bounded(self, bound: Expr | None, count: int) -> Array:
+        if bound is None:
+            return np.zeros(count, bool)
+        expr = self._inlined(bound)
+        if not ir.names_read(expr) <= self.arrays.keys() or not ir.free_indexes(expr) <= {ROW}:
+            raise InputError("In a power prior, the bounds of a censored outcome must be columns of the data.")
+        return np.broadcast_to(np.isfinite(Evaluator(self.arrays).evaluate(expr, {ROW: count}).data), count)
+
+    def _inlined(self, expr: Expr) -> Expr:
+        definitions = {s.target.name: s for s in self.declaration.statements if isinstance(s, Define)}
+
+        def inline(node: Expr) -> Expr:
+            if not isinstance(node, Ref) or (define := definitions.get(node.name)) is None:
+                return node
+            places = dict(zip((loop.index for loop in define.loops), node.indices, strict=True))
+            return ir.substitute(ir.transform(define.expr, inline), places)
+
+        return ir.transform(expr, inline)
+
+    def _replayed(self, expr: Expr, rows: Array, by_row: bool) -> Expr:
+        def replay(node: Expr) -> Expr:
+            if isinstance(node, Over) and any(map(_over_rows, node.loops)):
+                # A summary such as a covariate's mean stays that of the current data, so the coefficients keep their
+                # meaning. Anything else that joins rows has no earlier counterpart.
+                roles = {variable.role for name in ir.names_read(node) if (variable := self.declaration.variable(name))}
+                if by_row and roles <= {"data", "index"} and not ir.free_indexes(node) & {_EARLIER}:
+                    return node
+                raise InputError("A power prior needs a likelihood in which each row stands alone.")
+            inner = ir.map_children(node, replay)
+            if isinstance(inner, Pick) and _EARLIER in ir.free_indexes(*inner.indices):
+                arrays = (each for each in ir.walk(inner.array) if isinstance(each, Over))
+                if any(_over_rows(loop) for each in arrays for loop in each.loops):
+                    raise InputError("A power prior needs a likelihood in which each row stands alone.")
+            return self._value(inner, rows) if isinstance(inner, Ref) else inner
+
+        return replay(self._inlined(expr))
+
+    def _value(self, ref: Ref, rows: Array) -> Expr:
+        variable = self.declaration.variable(ref.name)
+        dims = (variable.dims if variable else None) or ()
+        if ref.name not in self.arrays:
+            if ROW in dims:
+                raise InputError(f"{ref.name} has a value for each current row, so the earlier rows have none.")
+            return ref
+        if any(dim in self.labels for dim in dims):
+            raise InputError(f"In a power prior {ref.name} must be a column of the table, not a value for each group.")
+        array = self.arrays[ref.name].take(rows, dims.index(ROW)) if ROW in dims else self.arrays[ref.name]
+        if not np.isfinite(array).all():
+            raise InputError(f"In a power prior, the earlier values of {ref.name} may not be missing in part.")
+        value = Pick(Table(_nested(array)), ref.indices) if array.ndim else Const(_nested(array))
+        if variable is None or variable.role != "index":
+            return value
+        groups = (Label(ref.name, text) for text in self.labels[ref.name][: int(array.max()) + 1])
+        return Pick(ir.call("stack", *groups), (value,))

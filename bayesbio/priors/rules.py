@@ -1,0 +1,80 @@
+"""Priors that follow from a formal rule: Jeffreys's, and the sceptic's and the enthusiast's."""
+
+from collections.abc import Callable
+from statistics import NormalDist
+
+from ..errors import InputError, unknown
+from ..model.builder import dist, fn
+from ..model.builder.dist import Dist
+from .families import FITTABLE, FamilyLike, Scale, name_among, number
+
+_TAIL = Scale(0, 0.5, float, "between 0 and 0.5")
+
+type Rule = Callable[[], Dist]
+
+
+def _power_law(exponent: float) -> Rule:
+    return lambda: dist.PowerLaw(exponent=exponent)
+
+
+def _until_success() -> Dist:
+    return dist.Kernel(lambda p: -fn.log(p) - fn.log1p(-p) / 2, lower=0, upper=1)
+
+
+_SCALE = _power_law(-1)
+_RISK: dict[str, Rule] = {
+    "p": lambda: dist.Beta(alpha=0.5, beta=0.5),
+    "logit": lambda: dist.Kernel(lambda x: x / 2 - fn.softplus(x)),
+}
+_LOCATION_AND_SCALE: dict[str, Rule] = {"location": dist.Flat, "scale": _SCALE}
+_RATE: dict[str, Rule] = {"rate": _SCALE, "scale": _SCALE}
+# By likelihood, and by the argument that is unknown.
+_JEFFREYS: dict[str, dict[str, Rule]] = {
+    "Binomial": _RISK,
+    "Bernoulli": _RISK,
+    "Poisson": {"mean": _power_law(-0.5), "log_mean": lambda: dist.Kernel(lambda x: x / 2)},
+    "NegativeBinomial": {"p": _until_success},
+    "Geometric": {"p": _until_success},
+    "Normal": {"mean": dist.Flat, "sd": _SCALE, "variance": _SCALE, "precision": _SCALE},
+    "LogNormal": {"meanlog": dist.Flat, "sdlog": _SCALE, "precision": _SCALE},
+    "Exponential": _RATE,
+    "Gamma": _RATE,
+    "Weibull": {"scale": _SCALE, "multiplier": _SCALE},
+    **dict.fromkeys(("StudentT", "Cauchy", "Laplace", "Logistic"), _LOCATION_AND_SCALE),
+}
+_OF_SHARES = ("Multinomial", "Categorical")
+
+
+def jeffreys(likelihood: FamilyLike, *, of: str | None = None, size: int | None = None) -> Dist:
+    """The root of the Fisher information for one argument of a likelihood, when its other arguments are known.
+
+    `of` names that argument, as in `jeffreys("Normal", of="sd")`. `size` is the number of a multinomial's categories.
+    """
+    name = name_among(likelihood, (*_JEFFREYS, *_OF_SHARES))
+    rules = _JEFFREYS.get(name, {"p": lambda: dist.Dirichlet(alpha=[0.5] * int(size or 0))})
+    if name in _OF_SHARES and (size is None or number("size", size) < 2 or size % 1):
+        raise InputError(f"Give the number of the {name} distribution's categories, two or more, as size=.")
+    if name not in _OF_SHARES and size is not None:
+        raise InputError(f"size= is for {' and '.join(_OF_SHARES)} only.")
+    if of is None and dist.Flat in rules.values():
+        raise InputError(f"Say which argument of the {name} distribution is meant, with of=: {', '.join(rules)}.")
+    if of is not None and of not in rules:
+        raise unknown(f"argument of {name} with a Jeffreys prior", str(of), rules)
+    return rules[of or next(iter(rules))]()
+
+
+def sceptical(*, effect: float, null: float = 0.0, tail: float = 0.05) -> Dist:
+    """Normal about no effect, with only the probability `tail` beyond the effect that a trial hopes for."""
+    return _archetype(null, effect, null, tail)
+
+
+def enthusiastic(*, effect: float, null: float = 0.0, tail: float = 0.05) -> Dist:
+    """Normal about the effect that a trial hopes for, with only the probability `tail` of none or of harm."""
+    return _archetype(effect, effect, null, tail)
+
+
+def _archetype(mean: float, effect: float, null: float, tail: float) -> Dist:
+    if not (distance := abs(number("effect", effect) - number("null", null))):
+        raise InputError(f"The effect must differ from no effect, which is {null:g}. Give a ratio as its logarithm.")
+    sd = distance / -NormalDist().inv_cdf(number("tail", tail, _TAIL))
+    return FITTABLE["Normal"].rounded({"mean": mean, "sd": sd})

@@ -1,0 +1,147 @@
+"""A conjugate prior as so many observations: how many it is worth, and a robust version that can be overruled."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..errors import InputError, unknown
+from ..model.builder import dist
+from ..model.builder.dist import Dist
+from ..model.evaluation.evaluator import Evaluator
+from ..model.evaluation.primitives import special
+from ..model.inputs import Array
+from .curve import evaluate, fixed
+from .families import FITTABLE, POSITIVE, UNIT, number
+from .mixtures import CONJUGATE
+
+
+@dataclass(frozen=True)
+class _Conjugate:
+    """Components as pseudo-data: each has `sizes` observations with the mean `means`. A normal one's have SD 1."""
+
+    family: str
+    weights: Array
+    means: Array
+    sizes: Array
+
+    @property
+    def mean(self) -> float:
+        return float(self.weights @ self.means)
+
+    def variance_function(self, mean: Array | float) -> Array:
+        return np.asarray({"Beta": mean * (1 - mean), "Gamma": mean, "Normal": mean**0}[self.family])
+
+    def by_moments(self) -> float:
+        extra = self.family == "Beta"
+        within = self.variance_function(self.means) / (self.sizes + extra)
+        variance = self.weights @ (within + (self.means - self.mean) ** 2)
+        return float(self.variance_function(self.mean) / variance - extra)
+
+    def by_information(self) -> float:
+        """On the natural scale the local information is the components' mean, less the variance of their scores."""
+        totals = self.means * self.sizes
+        for shapes in {"Beta": (totals, self.sizes - totals), "Gamma": (totals,), "Normal": ()}[self.family]:
+            if len(np.unique(shapes[shapes <= 1 + 1e-9].round(9))) > 1:
+                raise InputError(
+                    "This mixture's expected local information is not finite, because two components have different "
+                    'shapes of 1 or less. Use method="moments".'
+                )
+        if len(self.weights) == 1:
+            return float(self.sizes[0])
+        centres = FITTABLE[self.family].scale.to_line(self.means)
+        widths = (self.sizes * self.variance_function(self.means)) ** -0.5
+        nodes = np.unique(centres[:, None] + widths[:, None] * np.sinh(np.linspace(-8, 8, 8001)))
+        with np.errstate(all="ignore"):
+            logs, log_variance, mean = self._on_natural_scale(nodes[:, None])
+            joint, scores = logs + np.log(self.weights), totals - self.sizes * mean
+            log_total, lost = np.logaddexp.reduce(joint, axis=1), 0.0
+            for one, other in zip(*np.triu_indices(len(totals), 1), strict=True):
+                log_gap = 2 * np.log(abs(scores[:, one] - scores[:, other]))
+                terms = np.exp(joint[:, one] + joint[:, other] - log_total - log_variance[:, 0] + log_gap)
+                lost += np.trapezoid(np.nan_to_num(terms, nan=0), nodes)
+        return float(self.weights @ self.sizes - lost)
+
+    def _on_natural_scale(self, eta: Array) -> tuple[Array, Array, Array]:
+        """Each component's log density, the log of one observation's variance, and its mean."""
+        totals = self.means * self.sizes
+        if self.family == "Beta":
+            log_p, log_q, rest = -np.logaddexp(0, -eta), -np.logaddexp(0, eta), self.sizes - totals
+            return totals * log_p + rest * log_q - special("betaln")(totals, rest), log_p + log_q, np.exp(log_p)
+        if self.family == "Gamma":
+            kernel = totals * (eta + np.log(self.sizes)) - self.sizes * np.exp(eta)
+            return kernel - special("gammaln")(totals), eta, np.exp(eta)
+        return (np.log(self.sizes / (2 * math.pi)) - self.sizes * (eta - self.means) ** 2) / 2, 0 * eta, eta
+
+
+def _conjugate(prior: Dist) -> _Conjugate | None:
+    own = fixed(prior)
+    parts = own.components or (own,)
+    family = parts[0].family
+    if own.truncated or family not in CONJUGATE or any(part.family != family or part.truncated for part in parts):
+        return None
+    weights = np.array(Evaluator({}).evaluate(own.arguments["weights"], {}).data if own.components else [1.0])
+    first, second = np.array([[evaluate(value) for value in part.arguments.values()] for part in parts])[weights > 0].T
+    weights = weights[weights > 0] / weights.sum()
+    if family == "Normal":
+        return _Conjugate(family, weights, first, second**-2)
+    sizes = first + second if family == "Beta" else second
+    return _Conjugate(family, weights, first / sizes, sizes)
+
+
+def effective_sample_size(
+    prior: Dist, *, sd: float | None = None, method: Literal["information", "moments"] = "information"
+) -> float:
+    """The binomial trials, Poisson counts or normal observations that a Beta, Gamma or Normal prior is worth.
+
+    The prior may be a mixture. `sd` is that of one normal observation. `information` is the expected ratio of the
+    prior's local information to an observation's; `moments` is the size of one component with the same mean and SD.
+    """
+    if method not in (methods := ("information", "moments")):
+        raise unknown("method", method, methods)
+    if (parts := _conjugate(prior)) is None:
+        raise InputError(
+            f"Only a Beta, Gamma or Normal prior, or a mixture of one of these, has a sample size; not {prior!r}. "
+            "fit_mixture turns draws of any other into one."
+        )
+    unit = _variance_of_one(parts.family, sd)
+    return unit * (parts.by_moments() if method == "moments" else parts.by_information())
+
+
+def _variance_of_one(family: str, sd: float | None) -> float:
+    if (family == "Normal") != (sd is not None):
+        raise InputError("A Normal prior needs sd=, the SD of one observation, and no other prior takes it.")
+    return 1.0 if sd is None else number("sd", sd, POSITIVE) ** 2
+
+
+def robust(prior: Dist, *, weight: float = 0.2, vague: Dist | None = None, sd: float | None = None) -> Dist:
+    """The prior mixed with a vague one, which has the probability `weight` and takes over if the data conflict.
+
+    The default is Beta(1, 1), or a Gamma or Normal with the prior's mean that is worth one observation, of SD `sd`.
+    """
+    weight = number("weight", weight, UNIT)
+    if not isinstance(prior, Dist) or not isinstance(vague, Dist | None):
+        raise InputError("robust takes distributions, as in robust(Beta(alpha=9, beta=93), weight=0.2).")
+    if vague is None:
+        vague = _worth_one(prior, sd)
+    elif sd is not None:
+        raise InputError("Give vague= or sd=, not both.")
+    if prior.components and prior.lower is None and prior.upper is None:
+        shares = Evaluator({}).evaluate(fixed(prior).arguments["weights"], {}).data
+        kept, parts = shares / shares.sum() * (1 - weight), prior.components
+    else:
+        kept, parts = [1 - weight], (prior,)
+    return dist.Mixture(weights=[float(f"{share:.12g}") for share in (*kept, weight)], components=[*parts, vague])
+
+
+def _worth_one(prior: Dist, sd: float | None) -> Dist:
+    if (parts := _conjugate(prior)) is None:
+        raise InputError(f"Give the vague component as vague=. There is no default for {prior!r}.")
+    variance = _variance_of_one(parts.family, sd)
+    usual = {
+        "Beta": {"alpha": 1.0, "beta": 1.0},
+        "Gamma": {"shape": parts.mean, "rate": 1.0},
+        "Normal": {"mean": parts.mean, "sd": math.sqrt(variance)},
+    }
+    return FITTABLE[parts.family].rounded(usual[parts.family])

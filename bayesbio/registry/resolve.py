@@ -71,10 +71,10 @@ class Subject:
         model = self.model.with_priors(named[default])
         if not isinstance(prior, str):
             return "; ".join(f"{name} ~ {own!r}" for name, own in prior.items()), model.with_priors(prior)
-        from ..priors import IN_TEXT
+        from ..priors.text import MAKERS
         from ..readers.queries import parse_priors
 
-        return prior.strip(), model.with_priors(parse_priors(prior, model, IN_TEXT))
+        return prior.strip(), model.with_priors(parse_priors(prior, model, MAKERS))
 
     def problem(self, prior: PriorLike | None, options: DataOptions) -> Problem:
         """Bound and checked: bad input is refused here."""

@@ -1,7 +1,5 @@
 """What the data alone say of each group's effects, with everything else at the mode."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..model.evaluation.gradient import value_and_gradient
@@ -15,6 +13,8 @@ from ..rewrites.pieces import flat_on_support
 from .start import Start
 
 ROUNDS = 8
+STEP = 1e-4  # of a finite difference, in posterior SDs
+MOST_COEFFICIENTS = 30
 
 
 def without_prior(draw: Draw, start: Start) -> tuple[Program, Array]:
@@ -29,44 +29,85 @@ def without_prior(draw: Draw, start: Start) -> tuple[Program, Array]:
 
 def evidence_on(draw: Draw, start: Start) -> Evidence | None:
     """The quadratic that fits best across each group's posterior. The curvature at its mode can be far from typical."""
-    name, summit = draw.target.name, start.summits[0]
-    own, shape = free_slices(start.program)[name], start.bound.shapes[name]
-    centre, root = summit.point[own].reshape(shape), summit.scale[own].reshape(shape)[..., None] * np.eye(shape[-1])
-    for _ in range(ROUNDS):
-        if (bowl := _bowl(start.program, summit.point, name, centre, root)) is None:
-            return None
-        # In units of the present spread, and damped, so that a flat or sharp spot throws nothing far.
-        step = np.matvec(bowl.axes, np.matvec(bowl.axes.mT, bowl.slope) / np.maximum(bowl.curvatures, 1))
-        centre = centre + np.matvec(root, step.clip(-1, 1))
-        root = root @ (bowl.axes * bowl.curvatures.clip(0.25, 4)[..., None, :] ** -0.5)
-    if (bowl := _bowl(*without_prior(draw, start), name, centre, root)) is None:
+    name = draw.target.name
+    if (spread := _spread(name, start)) is None:
         return None
-    back = np.linalg.inv(root).mT
-    information = (back @ bowl.axes) * np.maximum(bowl.curvatures, 0)[..., None, :] @ (back @ bowl.axes).mT
-    score = np.matvec(back, bowl.slope) + np.matvec(information, centre)
+    (centre, root), (program, point) = spread, without_prior(draw, start)
+    size, slices, theirs = centre.shape[-1], free_slices(program), free_slices(start.program)
+    coefficients, point[slices[name]] = _coefficients(start), 0
+    moves = [np.zeros(len(point))]
+    for column in np.moveaxis(root, -1, 0):
+        moves.append(np.zeros(len(point)))
+        moves[-1][slices[name]] = column.ravel()
+    for each in coefficients:
+        for place, scale in enumerate(start.summits[0].scale[theirs[each]], slices[each].start):
+            moves.append(np.zeros(len(point)))
+            moves[-1][place] = scale
+    slopes = np.array([_slopes(program, point + STEP * move, name, centre, root) for move in moves])
+    if not np.isfinite(slopes).all():
+        return None
+    changes = np.moveaxis((slopes[0] - slopes[1:]).mean(axis=1) / STEP, 0, -1)
+    values, axes = _eigen(changes[..., :size])
     # A patient without events bounds an effect on one side only, which says little of where it lies.
-    return Evidence(bowl.symmetry[..., None, None] * information, bowl.symmetry[..., None] * score)
+    trust = _symmetry(slopes[0])[..., None] * (values > 0)
+    back = np.linalg.inv(root).mT @ axes * trust[..., None, :] @ axes.mT
+    information = back @ axes * values[..., None, :] @ axes.mT @ np.linalg.inv(root)
+    score = np.matvec(back, slopes[0].mean(axis=0)) + np.matvec(information, centre)
+    loadings, first = {}, size
+    for each in coefficients:
+        scale = start.summits[0].scale[theirs[each]]
+        loading, first = -back @ changes[..., first : first + len(scale)] / scale, first + len(scale)
+        score -= loading @ point[slices[each]]
+        loadings[each] = loading.reshape(*centre.shape, *program.shape(each))
+    return Evidence(information, score, loadings)
 
 
-class _Bowl(NamedTuple):
-    slope: Array
-    curvatures: Array
-    axes: Array
-    symmetry: Array  # the curvature on the flatter side, as a share of the mean
+def _coefficients(start: Start) -> list[str]:
+    """The unbounded parameters with fixed priors, from the smallest, as long as they are few."""
+    bound, slices = start.bound, free_slices(start.program)
+    unbounded = {p.name for p in start.program.parameters if p.lower is None and p.upper is None and not p.constraint}
+    draws = (s for s in bound.statements if bound.is_parameter(s) and bound.constants.is_data(*s.expressions()))
+    sizes = {name: slices[name].stop - slices[name].start for s in draws if (name := s.target.name) in unbounded}
+    names = sorted(sizes, key=sizes.__getitem__)
+    return names[: np.searchsorted(np.cumsum([sizes[name] for name in names]), MOST_COEFFICIENTS, side="right")]
 
 
-def _bowl(program: Program, point: Array, name: str, centre: Array, root: Array) -> _Bowl | None:
-    """Each group's mean gradient and curvature, along the columns of `root` and in their units."""
-    size = centre.shape[-1]
-    moves = np.sqrt(size) * np.moveaxis(root, -1, 0)
-    own, points = free_slices(program)[name], np.tile(point, (2 * size + 1, 1))
-    points[:, own] = np.concatenate([centre + moves, centre - moves, centre[None]]).reshape(len(points), -1)
-    gradients = value_and_gradient(program, points)[1][:, own].reshape(len(points), *centre.shape)
-    if not np.isfinite(gradients).all():
-        return None
-    ahead, behind, middle = np.split(np.matvec(root.mT, gradients), [size, 2 * size])
-    curvature = np.moveaxis(behind - ahead, 0, -1) / (2 * np.sqrt(size))
-    values, vectors = np.linalg.eigh((curvature + curvature.mT) / 2)
-    sides = np.einsum("si...i->s...i", np.array([middle - ahead, behind - middle])).clip(1e-12)
-    symmetry = sides.min(axis=0).sum(axis=-1) / sides.mean(axis=0).sum(axis=-1)
-    return _Bowl((ahead + behind).mean(axis=0) / 2, values, vectors, symmetry)
+def _spread(name: str, start: Start) -> tuple[Array, Array] | None:
+    """The mean, and a root of the covariance, of a normal approximation to each group's conditional posterior."""
+    summit, own, shape = start.summits[0], free_slices(start.program)[name], start.bound.shapes[name]
+    centre, root = summit.point[own].reshape(shape), summit.scale[own].reshape(shape)[..., None] * np.eye(shape[-1])
+    point = summit.point.copy()
+    point[own] = 0
+    for _ in range(ROUNDS):
+        if not np.isfinite(slopes := _slopes(start.program, point, name, centre, root)).all():
+            return None
+        ahead, behind = np.split(slopes[:-1], 2)
+        values, axes = _eigen(np.moveaxis(behind - ahead, 0, -1) / (2 * np.sqrt(shape[-1])))
+        # Damped, so that a flat or sharp spot throws nothing far.
+        step = np.matvec(axes, np.matvec(axes.mT, slopes[:-1].mean(axis=0)) / np.maximum(values, 1))
+        centre = centre + np.matvec(root, step.clip(-1, 1))
+        root = root @ (axes * values.clip(0.25, 4)[..., None, :] ** -0.5)
+    return centre, root
+
+
+def _slopes(program: Program, point: Array, name: str, centre: Array, root: Array) -> Array:
+    """Each group's gradient in units of `root`: ahead along each of its columns, behind along each, and between.
+
+    Those places are added to `point`.
+    """
+    own, moves = free_slices(program)[name], np.sqrt(centre.shape[-1]) * np.moveaxis(root, -1, 0)
+    points = np.tile(point, (2 * len(moves) + 1, 1))
+    points[:, own] += np.concatenate([centre + moves, centre - moves, centre[None]]).reshape(len(points), -1)
+    return np.asarray(np.matvec(root.mT, value_and_gradient(program, points)[1][:, own].reshape(-1, *centre.shape)))
+
+
+def _eigen(curvature: Array) -> tuple[Array, Array]:
+    values, axes = np.linalg.eigh((curvature + curvature.mT) / 2)
+    return values, axes
+
+
+def _symmetry(slopes: Array) -> Array:
+    """The curvature on the flatter side, as a share of the mean."""
+    ahead, behind = np.split(slopes[:-1], 2)
+    sides = np.einsum("si...i->s...i", np.array([slopes[-1] - ahead, behind - slopes[-1]])).clip(1e-12)
+    return np.asarray(sides.min(axis=0).sum(axis=-1) / sides.mean(axis=0).sum(axis=-1))

@@ -13,7 +13,7 @@ from ..model.ir.statements import Define, Distribution, Draw, Factor, Statement
 from ..model.tables.continuous import LOG_ROOT_TWO_PI
 from ..model.tables.densities import log_density
 from ..model.tables.functions import exp, log, log1p, log_rising, total
-from .units import unused_index
+from .units import sum_all, unused_index
 from .vectors import Algebra, Update, components, dot
 
 # The keywords of the location and the scale.
@@ -64,7 +64,8 @@ class Evidence:
     """For each group, the log likelihood of its effects b is roughly `score @ b - b @ information @ b / 2`."""
 
     information: Array
-    score: Array
+    score: Array  # where the coefficients are zero
+    loadings: Mapping[str, Array]  # its slopes in them
 
 
 def whiten(bound: Bound, name: str, evidence: Evidence) -> tuple[Bound, str]:
@@ -79,9 +80,14 @@ def whiten(bound: Bound, name: str, evidence: Evidence) -> tuple[Bound, str]:
     information = [
         [constants.add(f"{name}_information", evidence.information[..., i, j], *group) for j in places] for i in places
     ]
-    score = [
-        constants.add(f"{name}_score", evidence.score[..., i], *group) - dot(information[i], location) for i in places
-    ]
+    score: list[Expr] = [constants.add(f"{name}_score", evidence.score[..., i], *group) for i in places]
+    for coefficient, loading in evidence.loadings.items():
+        sizes = enumerate(bound.shapes[coefficient])
+        loops = tuple(constants.loop(unused_index(f"axis{at}", bound).name, size, "n_axis") for at, size in sizes)
+        for i in places:
+            slope = constants.add(f"{name}_loading", loading.take(i, len(group)), *group, *indexes_of(loops))
+            score[i] += sum_all(slope * Ref(coefficient, indexes_of(loops)), loops)
+    score = [algebra.named(f"score_{i}", score[i] - dot(information[i], location)) for i in places]
     update = Update(algebra, root, information, score)
     raw = new_variable(f"{name}_raw", draw.loops + draw.event, constants, algebra.shapes)
     standard = update.standardised(components(raw, len(places)))

@@ -34,6 +34,17 @@ class Backend(Protocol):
 
 
 @runtime_checkable
+class FixedLength(Backend, Protocol):
+    """Its chains are as long as the user says, or else as it says. They are judged, but not run on or retried."""
+
+    @property
+    def usual_draws(self) -> int: ...
+
+    @property
+    def usual_warmup(self) -> int: ...
+
+
+@runtime_checkable
 class GeneratesSource(Backend, Protocol):
     def prepare(self) -> None:
         """Start loading the engine, without waiting for it."""

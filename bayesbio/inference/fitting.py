@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import EngineError, EngineUnavailable, InputError
 from ..model.evaluation.run import cost
-from .backends import Backend, GeneratesSource, backend_names, find_backend
+from .backends import Backend, FixedLength, GeneratesSource, backend_names, find_backend
 from .diagnostics import bulk_ess
 from .exact import Exact
 from .integration import TOLERANCE
@@ -34,14 +34,14 @@ TUNED_WARMUP = 500  # enough from near the mode, in good coordinates
 SHORT_WARMUP = 150  # enough when only the step size has to adapt
 
 
-def choose_backend(name: str, plan: Plan) -> Backend:
+def choose_backend(name: str | Backend, plan: Plan) -> Backend:
     if name == "auto":
         return next(
             b for b in map(find_backend, filter(backend_names().__contains__, AUTOMATIC)) if not b.declines(plan)
         )
-    backend = find_backend(name)
+    backend = name if hasattr(name, "declines") and not isinstance(name, str) else find_backend(str(name))
     if reason := backend.declines(plan):
-        raise InputError(f"The {name} backend declines this model: {reason}")
+        raise InputError(f"The {backend.name} backend declines this model: {reason}")
     return backend
 
 
@@ -90,6 +90,10 @@ class _Fitting:
         settings = Settings(
             self.request.seed or 0, self.request.chains, min(self.request.draws or Settings.draws, self.most_draws)
         )
+        if isinstance(self.backend, FixedLength):
+            warmup = self.backend.usual_warmup if self.request.warmup is None else self.request.warmup
+            draws = self.request.draws or min(self.backend.usual_draws, self.most_draws)
+            settings = replace(settings, draws=draws, warmup=warmup)
         if engine is None:
             return self._posterior(
                 settings, self._checked(self.backend.run(self.plan, settings, self.progress), settings.draws)
@@ -211,6 +215,7 @@ class _Fitting:
             plan.rewrites,
             versions=versions("bayesbio", "numpy") | dict(samples.versions),
             exact=samples.exact or Exact(),
+            markov=samples.markov,
         )
         posterior.table  # noqa: B018  (the summary is part of what the user waits for)
         return posterior

@@ -10,8 +10,9 @@ from ..model.binding.bound import Bound
 from ..model.binding.dependencies import written
 from ..model.evaluation.run import run
 from ..model.inputs import Array
-from ..model.ir.statements import Define
+from ..model.ir.statements import Define, Draw
 from ..model.lowering.program import Program
+from ..model.tables.densities import is_discrete
 from .quantities import random_elements
 
 type Inits = Mapping[str, Array]  # for one chain, by declared name; NaN leaves an element to us
@@ -43,11 +44,16 @@ def overlay(points: dict[str, Array], inits: Sequence[Inits], bound: Bound, prog
         declared, elements = name, np.arange(values[0].size)
         if bound.declaration.variable(name) is None and copy is not None and bound.count(copy) == values[0].size:
             declared, elements = copy.target.name, written(copy, bound.constants, bound.shapes).ravel()
+        whole = any(
+            isinstance(s, Draw) and s.target.name == name and is_discrete(s.distribution) for s in bound.statements
+        )
         for chain, ours in enumerate(values):
             if (given := inits[chain % len(inits)].get(declared)) is not None:
                 theirs = given[elements].reshape(np.shape(ours))
+                if whole and np.nan_to_num(theirs % 1).any():
+                    raise InputError(f"The initial values of {declared} must be whole numbers.")
                 # A touch of our own start keeps a value that is on the edge of its support inside it.
-                values[chain] = np.where(np.isnan(theirs), ours, theirs + 1e-6 * (ours - theirs))
+                values[chain] = np.where(np.isnan(theirs), ours, theirs + (0 if whole else 1e-6) * (ours - theirs))
     for source, terms in run(program, result).terms:
         if not np.isfinite(terms).all():
             raise InputError(

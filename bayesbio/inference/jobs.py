@@ -70,6 +70,7 @@ class Samples:
     resume: Sequence[Any] = ()  # what an engine needs to run the same chains on
     exact: "Exact | None" = None
     plan: "Plan | None" = None  # the one whose parameters were drawn, if the backend made another of its own
+    markov: bool = False  # the draws are Markov chains, even if they have no statistics
 
 
 def joined(first: Samples, second: Samples) -> Samples:

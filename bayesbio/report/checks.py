@@ -123,7 +123,9 @@ def _most_efficient(labels: Labels) -> list[str]:
 def methods(labels: Labels) -> list[Text]:
     """What ran, and what did not."""
     findings = labels.findings
-    texts = _merged(labels, ((fit, f"{fit.algorithm.rstrip('.')}.") for fit in findings.fits), "Algorithm", named=True)
+    lines = {fit: fit.algorithm.split("\n") for fit in findings.fits}  # a summary, then any steps of an iteration
+    texts = _merged(labels, ((fit, f"{own[0].rstrip('.')}.") for fit, own in lines.items()), "Algorithm", named=True)
+    texts += _merged(labels, ((fit, step) for fit, own in lines.items() for step in own[1:]), "Step")
     texts += _merged(labels, ((fit, text) for fit in findings.fits for text in fit.rewrites), "Rewrite")
     for each in findings.skipped:
         group = next((g for g in findings.groups if (g.problem.name, g.prior) == (each.model, each.prior)), None)

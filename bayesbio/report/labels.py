@@ -14,6 +14,7 @@ LONGEST_PRIOR = 16
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 _COLOURS = {"exact": "#000000", "pymc": "#0072B2", "numpyro": "#009E73", "stan": "#D55E00"}
+_COLOURS |= {"gibbs": "#CC79A7", "metropolis": "#E69F00"}
 _SPARE_COLOURS = ("#CC79A7", "#E69F00", "#56B4E9")
 
 

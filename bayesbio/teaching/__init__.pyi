@@ -1,0 +1,16 @@
+from .augmentation import censored_normal as censored_normal
+from .augmentation import genetic_linkage as genetic_linkage
+from .augmentation import probit_regression as probit_regression
+from .backends import Gibbs as Gibbs
+from .backends import Metropolis as Metropolis
+from .backends import full_conditionals as full_conditionals
+from .direct import accept_reject as accept_reject
+from .direct import composition as composition
+from .direct import importance_resampling as importance_resampling
+from .direct import inverse_cdf as inverse_cdf
+from .direct import regression_by_composition as regression_by_composition
+from .jumps import poisson_or_negative_binomial as poisson_or_negative_binomial
+from .markov import gibbs as gibbs
+from .markov import independence_sampler as independence_sampler
+from .markov import random_walk as random_walk
+from .markov import slice_sampler as slice_sampler

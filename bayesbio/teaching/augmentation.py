@@ -1,0 +1,76 @@
+"""Data augmentation: Gibbs sampling with the unobserved data that would make every full conditional a standard one."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import log_ndtr, ndtri_exp
+
+from ..errors import InputError
+from ..model.inputs import Array
+from .common import Seed, checked_design
+from .markov import gibbs
+
+
+def genetic_linkage(counts: Any, draws: int, *, start: float = 0.5, seed: Seed = None) -> dict[str, Array]:
+    """Four counts with probabilities (2 + theta, 1 - theta, 1 - theta, theta) / 4, and a flat prior.
+
+    `z` is the part of the first count that has probability theta / 4.
+    """
+    if np.shape(counts) != (4,) or np.any(np.mod(counts, 1) != 0) or min(counts) < 0 or not 0 < start < 1:
+        raise InputError("Give four whole counts, and a start between 0 and 1.")
+    first, second, third, fourth = map(int, counts)
+    conditionals = {
+        "z": lambda rng, now: rng.binomial(first, now["theta"] / (2 + now["theta"])),
+        "theta": lambda rng, now: rng.beta(now["z"] + fourth + 1, second + third + 1),
+    }
+    return gibbs(conditionals, {"z": round(first * start / (2 + start)), "theta": start}, draws, seed=seed)
+
+
+def truncated_normal(rng: np.random.Generator, mean: Any, sd: Any, lower: Array, upper: Array) -> Array:
+    """By the inverse CDF, in logs and mirrored into the lower tail, where the digits are."""
+    a, b = (lower - mean) / sd, (upper - mean) / sd
+    sign = np.where(a > 0, -1, 1)
+    low, high = log_ndtr(np.minimum(sign * a, sign * b)), log_ndtr(np.maximum(sign * a, sign * b))
+    share = rng.random(np.shape(a))
+    return np.asarray(mean + sd * sign * ndtri_exp(high + np.log1p(share * np.expm1(low - high))))
+
+
+def censored_normal(lower: Any, upper: Any, draws: int, *, seed: Seed = None) -> dict[str, Array]:
+    """Normal values `y`, known only to lie between bounds, under the prior 1 / sigma2. A missing bound is open."""
+    lower, upper = np.fmax(np.asarray(lower, float), -np.inf), np.fmin(np.asarray(upper, float), np.inf)
+    if lower.ndim != 1 or lower.shape != upper.shape or (lower > upper).any():
+        raise InputError("Give a lower and an upper bound for each value, with the lower one not above the upper.")
+    closed = np.isfinite(lower) & np.isfinite(upper)
+    if closed.sum() < 2 or lower.max() <= upper.min():
+        raise InputError("The posterior may be improper: it needs two closed intervals, and two that do not meet.")
+    ends, n = np.array([np.where(np.isinf(a), b, a) for a, b in ((lower, upper), (upper, lower))]), len(lower)
+    middle = np.where(np.isfinite(ends).all(axis=0), ends, ends[:, closed].mean()).mean(axis=0)
+    conditionals = {
+        "y": lambda rng, now: truncated_normal(rng, now["mu"], now["sigma"], lower, upper),
+        "mu": lambda rng, now: rng.normal(now["y"].mean(), now["sigma"] / np.sqrt(n)),
+        "sigma": lambda rng, now: np.sqrt(((now["y"] - now["mu"]) ** 2).sum() / rng.chisquare(n)),
+    }
+    return gibbs(conditionals, {"y": middle, "mu": middle.mean(), "sigma": middle.std()}, draws, seed=seed)
+
+
+def probit_regression(design: Any, outcome: Any, draws: int, *, seed: Seed = None) -> dict[str, Array]:
+    """Albert and Chib (1993), under a flat prior: an outcome is 1 if its normal `z`, of mean x @ beta, is positive."""
+    x, y = checked_design(design, outcome)
+    if not np.isin(y, (0, 1)).all():
+        raise InputError("Each outcome must be 0 or 1.")
+    _refuse_separation(x * (2 * y - 1)[:, None])
+    lower, upper = np.where(y == 1, 0, -np.inf), np.where(y == 1, np.inf, 0)
+    least_squares = np.linalg.pinv(x)  # applied to z plus standard noise, it gives Normal(estimate, inverse(x.T @ x))
+    conditionals = {
+        "z": lambda rng, now: truncated_normal(rng, x @ now["beta"], 1, lower, upper),
+        "beta": lambda rng, now: least_squares @ (now["z"] + rng.standard_normal(len(y))),
+    }
+    return gibbs(conditionals, {"z": y - 0.5, "beta": np.zeros(x.shape[1])}, draws, seed=seed)
+
+
+def _refuse_separation(signed: Array) -> None:
+    from scipy.optimize import linprog
+
+    signed = signed / abs(signed).max(axis=0)
+    if linprog(-signed.sum(axis=0), A_ub=-signed, b_ub=np.zeros(len(signed)), bounds=(-1, 1)).fun < -1e-7:
+        raise InputError("The posterior is improper: a combination of the columns separates the 0s from the 1s.")

@@ -1,0 +1,78 @@
+"""A parameter as numbers that may take any value, so that a step cannot leave a fixed support."""
+
+import math
+
+import numpy as np
+
+from ..model.binding.bound import Bound
+from ..model.binding.ranges import Ranges
+from ..model.evaluation.primitives import NUMPY
+from ..model.evaluation.transforms import constrain, free_shape
+from ..model.inputs import Array
+from ..model.ir.expressions import Expr
+from ..model.ir.statements import Draw
+from ..model.tables.densities import family_of, is_discrete, support
+
+
+class Coordinates:
+    """Free values are by chain, unit and coordinate. A unit is one element, or one vector or matrix of the prior."""
+
+    def __init__(self, prior: Draw, bound: Bound) -> None:
+        self.shape, self.units = bound.shapes[prior.target.name], bound.count(prior)
+        self.discrete, self.constraint = is_discrete(prior.distribution), family_of(prior.distribution).constraint
+        self.size = math.prod(free_shape(self.constraint, self.shape))
+
+        def fixed(end: Expr | None, side: int) -> Array | None:
+            """A bound that moves with other parameters is left to the density, which is zero beyond it."""
+            if end is None or self.constraint:
+                return None
+            if bound.constants.is_data(end):
+                values = bound.constants.at(end, bound.constants.points(prior.loops + prior.event))
+            else:
+                values = np.full(self.size, Ranges(bound).of(end)[side])
+            return values.reshape(self.shape) if np.isfinite(values).all() else None
+
+        self.lower, self.upper = (fixed(end, side) for side, end in enumerate(support(prior.distribution)))
+        if self.discrete:
+            self.least = np.ceil(np.full(self.shape, -np.inf) if self.lower is None else self.lower)
+            self.most = np.floor(np.full(self.shape, np.inf) if self.upper is None else self.upper)
+
+    def values(self, free: Array) -> tuple[Array, Array]:
+        """The parameter, and the log Jacobian of each unit."""
+        free = free.reshape(len(free), *free_shape(self.constraint, self.shape))
+        if self.discrete:
+            values = np.floor(free).clip(self.least, self.most)
+            jacobian = np.where(values == np.floor(free), 0, -np.inf)
+        else:
+            values, jacobian = constrain(free, self.shape, self.lower, self.upper, self.constraint, NUMPY)
+        return values, jacobian.reshape(len(free), self.units, -1).sum(axis=2)
+
+    def free(self, values: Array, rng: np.random.Generator) -> Array:
+        """An integer k stands for all of the interval from k to k + 1."""
+        if self.discrete:
+            free = values + rng.random(values.shape)
+        elif self.constraint == "simplex":
+            free = np.log(values[..., :-1] / values[..., -1:])
+        elif self.constraint:
+            free = self._of_matrix(values)
+        else:
+            free = values if self.lower is None and self.upper is None else np.zeros(values.shape)
+            free = free if self.lower is None else free + np.log(values - self.lower)
+            sign = 1 if self.lower is None else -1
+            free = free if self.upper is None else free + sign * np.log(self.upper - values)
+        return np.array(free, float).reshape(len(values), self.units, -1)
+
+    def _of_matrix(self, values: Array) -> Array:
+        root, order = np.linalg.cholesky(values), np.arange(self.shape[-1])
+        diagonal = root[..., order, order]
+        if self.constraint == "correlation":
+            return np.asarray((root / diagonal[..., None])[..., *np.tril_indices(len(order), -1)])
+        root[..., order, order] = np.log(diagonal)
+        return np.asarray(root[..., *np.tril_indices(len(order))])
+
+    def scattered(self, count: int, spread: float, rng: np.random.Generator) -> Array:
+        if not self.discrete:
+            return self.values(min(spread, 3) * rng.uniform(-1, 1, (count, self.size)))[0]
+        least = np.where(np.isfinite(self.least), self.least, np.minimum(self.most, 0) - spread)
+        span = np.where(np.isfinite(self.most), self.most + 1 - least, 3 * spread)
+        return self.values(least + span * rng.random((count, *self.shape)))[0]

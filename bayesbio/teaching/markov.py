@@ -1,0 +1,120 @@
+"""Markov chains for a density that you write. The first draw of each is its starting value.
+
+`metropolis_accepts` and `slice_step` work on an array of independent chains at once. The backends are built on them.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..model.inputs import Array
+from .common import Accepted, LogDensity, Proposal, Seed, check_counts, check_positive, checked_start, heights
+
+MOST_WIDTHS = 30  # in a slice
+
+
+def metropolis_accepts(log_ratio: Array, rng: np.random.Generator) -> Array:
+    """True with probability min(1, ratio)."""
+    return np.asarray(-rng.standard_exponential(np.shape(log_ratio)) < log_ratio)
+
+
+def random_walk(log_density: LogDensity, start: Any, step: Any, draws: int, *, seed: Seed = None) -> Accepted:
+    """Propose a normal step from the current point. `step` is its SD, an SD for each coordinate, or a covariance."""
+    x, rng = checked_start(log_density, start), np.random.default_rng(seed)
+    root = _root(np.asarray(step, float), x.size)
+
+    def propose(x: Array) -> Any:
+        return x + (root @ rng.standard_normal(x.size)).reshape(x.shape)
+
+    return _metropolis(log_density, x, propose, draws, rng)
+
+
+def independence_sampler(
+    log_density: LogDensity, start: Any, proposal: Proposal, draws: int, *, seed: Seed = None
+) -> Accepted:
+    """Propose without regard to the current point. The proposal's tails should be the heavier."""
+    rng = np.random.default_rng(seed)
+
+    def log_weight(x: Array) -> Any:  # Hastings's ratio is the ratio of these weights
+        return log_density(x) - proposal.logpdf(x)
+
+    return _metropolis(
+        log_weight, checked_start(log_weight, start), lambda _: proposal.rvs(random_state=rng), draws, rng
+    )
+
+
+def _metropolis(
+    log_density: LogDensity, x: Array, propose: Callable[[Array], Any], draws: int, rng: np.random.Generator
+) -> Accepted:
+    check_counts(draws=draws)
+    chain, height, accepted = [x], heights(log_density, x), 0
+    for _ in range(draws - 1):
+        candidate = propose(x)
+        candidate_height = heights(log_density, candidate)
+        if metropolis_accepts(candidate_height - height, rng):
+            x, height, accepted = candidate, candidate_height, accepted + 1
+        chain.append(x)  # a rejection repeats the point
+    return Accepted(np.array(chain), accepted / max(draws - 1, 1))
+
+
+def _root(step: Array, size: int) -> Array:
+    if step.shape in ((), (size,)):
+        check_positive(step=step)
+        return np.eye(size) * step
+    if step.shape != (size, size) or not np.allclose(step, step.T) or np.linalg.eigvalsh(step).min() <= 0:
+        raise InputError(f"step must be one SD, {size} SDs, or a {size} by {size} positive definite covariance matrix.")
+    return np.linalg.cholesky(step)
+
+
+def slice_step(log_density: LogDensity, x: Array, width: Any, rng: np.random.Generator) -> Array:
+    """Draw a level under the density at x, then a point where the density is above that level (Neal 2003)."""
+    level = heights(log_density, x) - rng.standard_exponential(x.shape)
+    left = x - width * rng.random(x.shape)
+    to_left = rng.integers(MOST_WIDTHS, size=x.shape)  # sharing the limit at random keeps the move reversible
+
+    def stepped_out(end: Array, stride: Any, allowed: Array) -> Array:
+        going = allowed > 0
+        while (going := going & (heights(log_density, end) > level)).any():
+            end, allowed = end + stride * going, allowed - 1
+            going = going & (allowed > 0)
+        return end
+
+    left, right = stepped_out(left, -width, to_left), stepped_out(left + width, width, MOST_WIDTHS - 1 - to_left)
+    # Shrink towards x until a point falls inside.
+    new, searching = x, np.isfinite(level)
+    while searching.any():
+        new = np.where(searching, left + (right - left) * rng.random(x.shape), new)
+        searching = searching & (heights(log_density, new) < level) & (new != x)
+        left, right = np.where(new < x, new, left), np.where(new > x, new, right)
+    return new
+
+
+def slice_sampler(log_density: LogDensity, start: float, width: float, draws: int, *, seed: Seed = None) -> Array:
+    """For one number. `width` is a guess at the slice's, and changes only the cost."""
+    check_counts(draws=draws)
+    check_positive(width=width)
+    chain, rng = [checked_start(log_density, start)], np.random.default_rng(seed)
+    if chain[0].shape:
+        raise InputError("The slice sampler moves one number. Use it for each in turn, within `gibbs`.")
+    for _ in range(draws - 1):
+        chain.append(slice_step(log_density, chain[-1], width, rng))
+    return np.array(chain)
+
+
+def gibbs(
+    conditionals: Mapping[str, Callable[..., Any]], start: Mapping[str, Any], draws: int, *, seed: Seed = None
+) -> dict[str, Array]:
+    """Draw each unknown in turn, given the latest values of the rest. A conditional takes the generator and those."""
+    check_counts(draws=draws)
+    if start.keys() != conditionals.keys():
+        raise InputError(f"Give a starting value for each of {', '.join(conditionals)}, and for nothing else.")
+    rng, state = np.random.default_rng(seed), dict(start)
+    chain = {name: np.empty((draws, *np.shape(value))) for name, value in start.items()}
+    for draw in range(draws):
+        for name, conditional in conditionals.items():
+            if draw:
+                state[name] = conditional(rng, state)
+            chain[name][draw] = state[name]
+    return chain

@@ -1,0 +1,103 @@
+"""A declared model as the Gibbs and Metropolis backends see it: nothing is summed out, centred or rescaled."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..conjugacy import refuse_improper
+from ..errors import InputError
+from ..inference.inits import Inits, overlay
+from ..inference.plan import Plan
+from ..inference.quantities import random_elements, recover
+from ..inference.settings import Settings
+from ..model.binding.bound import Bound
+from ..model.evaluation.run import run
+from ..model.inputs import Array
+from ..model.ir.expressions import Ref
+from ..model.ir.statements import Define, Draw
+from ..rewrites.links import use_links
+from ..rewrites.ordering import order_sorted_vectors
+from ..rewrites.pieces import separate_parameters
+from ..rewrites.prune import simulate_leaves
+from .coordinates import Coordinates
+
+type State = dict[str, Array]  # each parameter, with a row for each chain
+
+SPREADS, TRIES = (1, 0.1, 3, 10, 30, 100, 1000), 16
+
+
+@dataclass(frozen=True, eq=False)
+class Target(Plan):
+    @cached_property
+    def _rewritten(self) -> tuple[Bound, list[str]]:
+        bound, notes = self.problem.bound, list[str]()
+        for step in (use_links, simulate_leaves, separate_parameters, order_sorted_vectors):
+            bound, said = step(bound)
+            notes += said
+        return bound, notes
+
+    @cached_property
+    def priors(self) -> dict[str, Draw]:
+        """The statement that declares each parameter."""
+        bound = self.sampled
+        return {s.target.name: s for s in bound.statements if isinstance(s, Draw) and bound.is_parameter(s)}
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """What to call each parameter that is only a part of a declared array."""
+        bound, titles = self.rewritten, dict[str, str]()
+        for number, copy in enumerate(bound.statements):
+            name = copy.expr.name if isinstance(copy, Define) and isinstance(copy.expr, Ref) else ""
+            if name in self.priors and not bound.declaration.variable(name):
+                first, last = bound.element_names(copy.target.name, bound.dependencies.writes[number].ravel()[[0, -1]])
+                titles.setdefault(name, first if first == last else f"({first} ... {last})")
+        return titles
+
+    def title(self, name: str) -> str:
+        return self.titles.get(name, name)
+
+    @cached_property
+    def coordinates(self) -> dict[str, Coordinates]:
+        return {name: Coordinates(prior, self.sampled) for name, prior in self.priors.items()}
+
+    def starting_points(self, settings: Settings) -> State:
+        """The engines' own where they have any, so that the samplers compare fairly; and the user's over those."""
+        state, engines = self._scattered(settings), Plan(self.problem, optional_rewrites=False)
+        try:
+            rewritten = engines.rewritten
+        except InputError:  # a count that cannot be summed out
+            pass
+        else:
+            refuse_improper(rewritten)
+            with suppress(InputError):
+                points = engines.starting_points(settings) if engines.program.parameters else {}
+                found = recover(rewritten, self.problem.bound, points, settings.chains, settings.rng("start"))
+                state |= {name: points[name] for name in state if name in points}
+                state = overlay(state, list(self._by_chain(found, settings.chains)), self.rewritten, self.program)
+        if self.inits:
+            return overlay(state, self.inits, self.rewritten, self.program)
+        if not np.isfinite(run(self.program, state).log_density).all():
+            raise InputError("No starting point was found at which the data are possible. Give initial values.")
+        return state
+
+    def _scattered(self, settings: Settings) -> State:
+        """Points at which the density is positive, if any are found."""
+        rng, possible = settings.rng("scatter"), np.zeros(0, int)
+        for spread in SPREADS:
+            state = {name: own.scattered(TRIES, spread, rng) for name, own in self.coordinates.items()}
+            if len(possible := np.flatnonzero(np.isfinite(run(self.program, state).log_density))):
+                break
+        rows = np.resize(possible if len(possible) else np.zeros(1, int), settings.chains)
+        return {name: values[rows] for name, values in state.items()}
+
+    def _by_chain(self, found: Mapping[str, Array], chains: int) -> Iterator[Inits]:
+        bound = self.problem.bound
+        for chain in range(chains):
+            own = {name: np.full(math.prod(bound.shapes[name]), np.nan) for name in found}
+            for name, elements in random_elements(bound).items():
+                own[name][elements] = found[name][chain]
+            yield own

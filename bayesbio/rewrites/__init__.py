@@ -12,6 +12,7 @@ from .collapse import collapse_rows
 from .design import gather_designs
 from .discrete import sum_out_discrete
 from .groups import integrate_group_effects
+from .joining import join_effects
 from .links import use_links
 from .ordering import order_sorted_vectors
 from .pieces import separate_parameters
@@ -28,6 +29,7 @@ REWRITES: tuple[tuple[Rewrite, bool], ...] = (
     (order_sorted_vectors, True),
     (sum_out_discrete, True),
     (spell_out_choices, True),
+    (join_effects, False),
     (integrate_group_effects, False),
     (reduce_regressions, False),
     (collapse_rows, False),

@@ -30,42 +30,30 @@ class Use:
 
 
 class Integration:
-    """`draws` are one vector for each group, or scalars. Only normal scalars come several at a time."""
-
-    def __init__(self, bound: Bound, draws: list[Draw], uses: list[Use]) -> None:
-        self.bound, self.uses, self.draw, self.name = bound, uses, draws[0], public_name(draws[0], bound)
-        loops, self.replaced = self.draw.loops, {*map(id, draws), *(id(use.original) for use in uses)}
-        self.draws = [each.reindexed(loops, _at(each, indexes_of(loops))) for each in draws]
-        self.algebra = Algebra(bound, loops, self.name)
+    def __init__(self, bound: Bound, draw: Draw, uses: list[Use]) -> None:
+        self.bound, self.draw, self.uses, self.name = bound, draw, uses, public_name(draw, bound)
+        self.algebra = Algebra(bound, draw.loops, self.name)
         self.added, self.shapes = self.algebra.statements, self.algebra.shapes
 
     def result(self) -> Bound:
-        ranges = Ranges(self.bound)
-        marginal = self._several() if len(self.uses[0].slopes) > 1 or self.draw.event else self._single()
-        positive = (
-            x for s in self.draws if not s.event for key, x in s.distribution.arguments.items() if key != "mean"
-        )
-        marginal = guard([x > 0 for x in positive if ranges.of(x)[0] < 0], marginal)
+        marginal = self._of_vectors() if self.draw.event else self._of_scalars()
         target = Ref(self.bound.constants.new_name(f"{self.name}_marginal"), indexes_of(self.draw.loops))
         self.added.append(Factor(target=target, loops=self.draw.loops, expr=marginal, place=self.draw.place))
-        kept = [s for s in self.bound.statements if id(s) not in self.replaced]
+        replaced = {id(self.draw), *(id(use.original) for use in self.uses)}
+        kept = [s for s in self.bound.statements if id(s) not in replaced]
         return self.bound.with_statements(kept + self.added, self.shapes)
 
-    def _single(self) -> Expr:
-        law = self.draw.distribution
+    def _of_scalars(self) -> Expr:
+        law, ranges = self.draw.distribution, Ranges(self.bound)
         update = {"Normal": self._normal, "Gamma": self._gamma, "Beta": self._beta}[law.family]
         marginal, posterior = update(*law.arguments.values())
         conditional = Distribution(law.family, dict(zip(law.arguments, posterior, strict=True)))
         self.added.append(replace(self.draw, distribution=conditional, simulated=True))
-        return marginal
+        return guard([x > 0 for key, x in law.arguments.items() if key != "mean" and ranges.of(x)[0] < 0], marginal)
 
-    def _several(self) -> Expr:
-        if self.draw.event:
-            means, root = self.algebra.location_and_root(self.draw)
-            targets = components(self.draw.target, len(means))
-        else:
-            means, targets = [s.distribution.arguments["mean"] for s in self.draws], [s.target for s in self.draws]
-            root = [[s.distribution.arguments["sd"] if s is row else ZERO for s in self.draws] for row in self.draws]
+    def _of_vectors(self) -> Expr:
+        means, root = self.algebra.location_and_root(self.draw)
+        targets = components(self.draw.target, len(means))
         update, loops = Update(self.algebra, root, *self._information_and_score(means)), self.draw.loops
         noise = [new_variable(f"{self.name}_noise", loops, self.bound.constants, self.shapes) for _ in means]
         standard = Distribution("Normal", {"mean": ZERO, "sd": ONE})
@@ -109,7 +97,8 @@ class Integration:
         gaps, constants = {}, self.bound.constants
         for use in self.uses:
             term = use.original
-            centre = use.rest + dot(use.slopes, [substitute(mean, _at(self.draw, use.group)) for mean in means])
+            at = dict(zip((loop.index for loop in self.draw.loops), use.group, strict=True))
+            centre = use.rest + dot(use.slopes, [substitute(mean, at) for mean in means])
             written = inline(centre, term.loops, self.bound)
             linear = linear_parts(written, constants.is_data, lambda each: not free_indexes(each))
             if linear is None or any(part.loops for part in linear):
@@ -157,7 +146,3 @@ class Integration:
             alpha + yes,
             beta + no,
         )
-
-
-def _at(draw: Draw, subscripts: tuple[Expr, ...]) -> dict[str, Expr]:
-    return {loop.index: subscript for loop, subscript in zip(draw.loops, subscripts, strict=True)}

@@ -32,10 +32,10 @@ from ..model.ir.statements import Define, Distribution, Draw, Factor, Statement
 from ..model.tables.continuous import LOG_ROOT_TWO_PI
 from ..model.tables.densities import log_density
 from ..model.tables.functions import exp, maximum, minimum, total
-from .groups import dependents, unit_of
+from .groups import dependents
 from .patterns import data_patterns, distinct_rows, with_rows_inlined
 from .pieces import public_name
-from .units import unused_index
+from .units import unit_of, unused_index
 
 _LINKS = {"logit", "probit", "cloglog", "log_mean"}  # under these the log density is finite at every node
 MAX_COUNTS = 20_000_000  # groups times distinct rows

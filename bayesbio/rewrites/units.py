@@ -7,7 +7,8 @@ import numpy as np
 from ..model.binding.bound import Bound
 from ..model.binding.constants import Constants
 from ..model.inputs import Array
-from ..model.ir.expressions import ZERO, Expr, Index, Loop, Over, fresh, indexes_of, substitute, walk
+from ..model.ir.expressions import ZERO, Expr, Index, Loop, Over, Ref, fresh, indexes_of, substitute, walk
+from ..model.ir.statements import Statement
 from ..model.tables.functions import total
 
 
@@ -17,6 +18,13 @@ def unused_index(hint: str, bound: Bound) -> Index:
         for node in walk(expr):
             taken |= {loop.index for loop in node.loops} if isinstance(node, Over) else set()
     return Index(fresh(hint, taken))
+
+
+def unit_of(effect: Ref, term: Statement, bound: Bound) -> Array:
+    """The flat position of the effect that each point of `term` reads, along as many axes as it has subscripts."""
+    coordinates = bound.constants.points(term.loops)
+    positions = [bound.constants.at(index, coordinates).astype(int) for index in effect.indices]
+    return np.asarray(np.ravel_multi_index(positions, bound.shapes[effect.name][: len(positions)]))
 
 
 def sum_all(expr: Expr, loops: tuple[Loop, ...]) -> Expr:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..model.binding.bound import Bound, new_variable
-from ..model.ir.expressions import ONE, ZERO, Call, Const, Expr, Loop, Ref, element, used_loops
+from ..model.ir.expressions import ONE, ZERO, Call, Const, Expr, Loop, Pick, Ref, element, transform, used_loops
 from ..model.ir.statements import Define, Draw, Statement
 from ..model.tables.functions import log, sqrt
 from ..model.tables.multivariate import inverse
@@ -25,6 +25,18 @@ def is_short_vector(draw: Draw, bound: Bound) -> bool:
 
 def dot(first: Vector, second: Vector) -> Expr:
     return sum((a * b for a, b in zip(first, second, strict=True) if ZERO not in (a, b)), ZERO)
+
+
+def _entry(array: Expr, *places: Expr) -> Expr:
+    """One element, with nothing left of any list in which it was written."""
+
+    def picked(node: Expr) -> Expr:
+        match node:
+            case Pick(Call("stack", entries), (Const(place),)):
+                return entries[int(place)]
+        return node
+
+    return transform(element(array, *places), picked)
 
 
 def _columns(matrix: Matrix) -> Matrix:
@@ -74,8 +86,8 @@ class Algebra:
         )
         location, spread = list(arguments.values())[-2:]
         spread = inverse(spread) if "precision" in arguments else spread
-        root = self.cholesky("root", [[element(spread, i, j) for j in places] for i in places])
-        return [element(location, i) for i in places], root
+        root = self.cholesky("root", [[_entry(spread, i, j) for j in places] for i in places])
+        return [_entry(location, i) for i in places], root
 
 
 class Update:

@@ -8,11 +8,13 @@ from scipy import linalg, stats
 
 from bayesbio.inference.mode import Climber
 from bayesbio.inference.quantities import recover
+from bayesbio.inference.start import scattered
 from bayesbio.model.evaluation.run import free_slices, run
 
 GROUPS = 20
 COMMON = "a ~ dnorm(0, 1); c ~ dnorm(0, 1); s ~ dgamma(20, 20); W[1:K, 1:K] ~ dwish(R[, ], 9); for (k in 1:K) { m[k] <- c * k };"
 VECTOR = "for (j in 1:J) { b[j, 1:K] ~ dmnorm(m[], W[, ]) }"
+CHAIN = "for (j in 1:J) { b[j, 1] ~ dnorm(given[j], W[1, 1]); given[j] <- m[1] - W[1, 2] / W[1, 1] * (b[j, 2] - m[2]); b[j, 2] ~ dnorm(m[2], exp(logdet(W[, ])) / W[1, 1]) }"
 LINE = "a * x[i] + b[g[i], 1] + b[g[i], 2] * Z[i, 2]"
 
 
@@ -31,6 +33,7 @@ INTEGRATED = {
     "a matrix product": (3, VECTOR, "dnorm(inprod(b[g[i], ], Z[i, ]) + x[i], s * x[i])", lambda p, x: (linalg.inv(p["W"]), x, (p["s"] * x) ** -0.5)),
     "a curved mean": (2, VECTOR, f"dnorm({LINE} + exp(a * x[i]), s)", lambda p, x: (linalg.inv(p["W"]), p["a"] * x + np.exp(p["a"] * x), p["s"] ** -0.5)),
     "separate effects": (2, "for (j in 1:J) { b[j, 1] ~ dnorm(m[1], W[1, 1]) }; for (h in 1:J) { b[h, 2] ~ dnorm(m[2], W[2, 2]) }", f"dnorm({LINE}, s)", lambda p, x: (np.diag(1 / np.diag(p["W"])), p["a"] * x, p["s"] ** -0.5)),
+    "one given the other": (2, CHAIN, f"dnorm({LINE}, s)", lambda p, x: (linalg.inv(p["W"]), p["a"] * x, p["s"] ** -0.5)),
 }  # fmt: skip
 
 
@@ -67,6 +70,25 @@ def test_the_marginal_density_and_the_way_back(name):
 def test_effects_of_crossed_groups_are_not_taken_together():
     program = f"{COMMON} {VECTOR}; for (i in 1:N) {{ y[i] ~ dnorm(b[g[i], 1] + b[J + 1 - g[i], 2], s) }}"
     assert "b" in [step.name for step in plan_of(program, visits(0, 2), rewrite=True).program.parameters]
+
+
+@pytest.mark.parametrize(
+    ("slope", "joined"),
+    [
+        ("dnorm(a * u[j] + j, s)", True),
+        ("dnorm(a * u[J + 1 - j], s)", False),
+        ("dnorm(u[j]^2, s)", False),
+        ("dnorm(0, exp(u[j]))", False),
+        ("dnorm(w[j], s); w[j] ~ dt(u[j], 1, 3)", False),
+    ],
+)
+def test_only_jointly_normal_effects_are_taken_together(slope, joined):
+    program = f"a ~ dnorm(0, 1); s ~ dgamma(2, 1); for (j in 1:J) {{ u[j] ~ dnorm(a, s); v[j] ~ {slope} }}; for (i in 1:N) {{ n[i] ~ dbern(ilogit(u[g[i]] + v[g[i]] * x[i])) }}"
+    declared, rewritten = (plan_of(program, visits(0, 2), flag) for flag in (False, True))
+    assert any("Took u and v together" in note for note in rewritten.rewrites) == joined
+    points = run(rewritten.program, free=scattered(rewritten.program, 4, np.random.default_rng(0)))
+    given = {step.name: points.variables[step.name] for step in declared.program.parameters}
+    np.testing.assert_allclose(run(declared.program, given).log_density, points.log_density, rtol=1e-10)
 
 
 STANDARDISED = {

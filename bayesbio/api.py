@@ -13,6 +13,7 @@ from .errors import EngineUnavailable, InputError
 from .inference import cache, fitting
 from .inference.backends import backend_names, engine_names, find_backend, find_engine
 from .inference.comparison import fit_all
+from .inference.executor import Executor
 from .inference.inits import read_inits
 from .inference.plan import Plan
 from .inference.quantities import reported_names
@@ -83,12 +84,15 @@ def compare(
     inits: InitsLike = (),
     monitor: Sequence[str] = (),
     progress: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
     **data: Unpack[DataArguments],
 ) -> Comparison:
     """Fit each model under each prior with each of `backends`, or with every backend that applies."""
     request = Request(seed, chains, draws, warmup, level, rewrite)
     plans = [plan(model, prior, rewrite, data, inits) for model in models for prior in _listed(priors) or [None]]
-    fits, skipped = fit_all(plans, _listed(backends), request, progress_display(progress), _listed(monitor))
+    display, executor = progress_display(progress), Executor(workers, scheduler)
+    fits, skipped = fit_all(plans, _listed(backends), request, display, _listed(monitor), executor)
     return Comparison(tuple(map(Fit.of, fits)), tuple(skipped))
 
 

@@ -5,18 +5,23 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from pathlib import Path
 from typing import Any, Literal
 
 from . import api
 from .analysis.monte_carlo import effective_size, probability_of, value_probabilities
 from .errors import InputError
 from .inference.diagnostics import array_stats
+from .inference.executor import Executor
 from .inference.posterior import Posterior
 from .inference.problem import Problem
+from .inference.progress import Progress
 from .inference.summary import Row
 from .model.inputs import Array
 from .registry.case import Case, now
 from .registry.figures import Computed, Figure
+from .registry.resolve import BOOK_DATA
+from .report.progress import progress_display
 from .results import Fit
 
 ERRORS = 4.5  # Monte Carlo errors allowed: a false alarm in about one of a thousand runs of 150 figures
@@ -55,12 +60,27 @@ def verify(
     seed: int | None = None,
     book_data: str | os.PathLike[str] | None = None,
     progress: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> list[Check]:
     """Every figure of the given cases, or of all of them, on each backend."""
     chosen = [api.case(case) if isinstance(case, str) else case for case in cases] or api.cases()
     names = [backends] if isinstance(backends, str) else backends or ["auto"]
-    benches = (Workbench(case, name, seed, book_data, progress) for case in chosen for name in names)
-    return [_check(figure, bench) for bench in benches for figure in now(bench.case.figures)]
+    executor, installed = Executor(workers, scheduler), all(isinstance(case, str) for case in cases)
+    # A case holds functions, which only Dask can send. Local workers find an installed one by its name.
+    executor = executor.suited_to(len(chosen) * len(names)) if installed or scheduler else Executor(1)
+    folder = book_data or os.environ.get(BOOK_DATA)
+    folder = Path(folder).absolute() if folder and scheduler else book_data
+    subjects = cases or [case.name for case in chosen]
+    tasks = [(case, name, seed, folder, progress and executor.stays_here) for case in subjects for name in names]
+    checked = executor.map(_check_case, tasks, progress_display(progress), "cases")
+    return [check for checks in checked for check in checks]
+
+
+def _check_case(task: tuple[str | Case, str, int | None, Any, bool], progress: Progress) -> list[Check]:
+    case, *options = task
+    bench = Workbench(api.case(case) if isinstance(case, str) else case, *options)  # type: ignore[arg-type]
+    return [_check(figure, bench) for figure in now(bench.case.figures)]
 
 
 @dataclass

@@ -3,7 +3,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from .fitting import fit_and_print
-from .options import Data, Model, Results, Sampling
+from .options import Data, Model, Results, Sampling, Scheduler, Workers
 
 
 def command(
@@ -14,11 +14,12 @@ def command(
         list[str] | None, Parameter(help="May be repeated. By default, every backend that applies.")
     ] = None,
     prior: Annotated[list[str] | None, Parameter(help="A named prior or your own. Each is one alternative.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     data: Data = Data(),
     sampling: Sampling = Sampling(),
     results: Results = Results(),
 ) -> int:
     """Fit a model with several backends and priors, side by side."""
-    return fit_and_print(
-        [model, *more], backend or [], list(dict.fromkeys(prior or [])) or [None], data, sampling, results
-    )
+    priors: list[str | None] = [*dict.fromkeys(prior or [])] or [None]
+    return fit_and_print([model, *more], backend or [], priors, data, sampling, results, workers, scheduler)

@@ -12,18 +12,22 @@ def fit_and_print(
     data: Data,
     sampling: Sampling,
     results: Results,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> int:
     from ..inference.backends import start_engines
 
     forbid_install(sampling.no_install)
-    start_engines(backends)
+    start_engines(backends if scheduler is None else [])
 
     from .. import api
     from ..inference.comparison import fit_all
+    from ..inference.executor import Executor
     from ..inference.settings import Request
     from ..report.progress import progress_display
     from .presenting import Presenter
 
+    executor = Executor(workers, scheduler)
     presenter = Presenter(results, data.arguments["columns"])
     level = presenter.level or Request.level
     request = Request(sampling.seed, sampling.chains, sampling.draws, sampling.warmup, level, not sampling.no_rewrite)
@@ -35,4 +39,4 @@ def fit_and_print(
     presenter.check([plan.problem for plan in plans])
     for line in dict.fromkeys(line for plan in plans for line in (plan.problem.data.read, *plan.problem.data.notes)):
         notice(line)
-    return presenter.present(*fit_all(plans, backends, request, progress_display(), presenter.monitor))
+    return presenter.present(*fit_all(plans, backends, request, progress_display(), presenter.monitor, executor))

@@ -19,6 +19,8 @@ BookData = Annotated[
     str | None, Parameter(help="The folder of the book's companion files (or set BAYESBIO_BOOK_DATA).")
 ]
 NoInstall = Annotated[bool, Parameter(help="Never download CmdStan.")]
+Workers = Annotated[int | None, Parameter(help="Local processes (as many as the cores and the work can use).")]
+Scheduler = Annotated[str | None, Parameter(help="Use the Dask cluster at this address instead.")]
 
 
 def pairs(option: str, items: list[str]) -> dict[str, str]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from .options import UNTRUSTWORTHY, BookData, Json, NoInstall, forbid_install, print_json
+from .options import UNTRUSTWORTHY, BookData, Json, NoInstall, Scheduler, Workers, forbid_install, print_json
 
 if TYPE_CHECKING:
     from ..verification import Check
@@ -23,6 +23,8 @@ def command(
     backend: Annotated[list[str] | None, Parameter(help="May be repeated. By default, auto.")] = None,
     seed: Annotated[int | None, Parameter(help="The same seed gives the same draws.")] = None,
     book_data: BookData = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     no_install: NoInstall = False,
     as_json: Json = False,
 ) -> int:
@@ -32,7 +34,9 @@ def command(
     from ..verification import verify
 
     forbid_install(no_install)
-    checks = verify(*cases, backends=backend or ["auto"], seed=seed, book_data=book_data)
+    checks = verify(
+        *cases, backends=backend or ["auto"], seed=seed, book_data=book_data, workers=workers, scheduler=scheduler
+    )
     counts = Counter(check.status for check in checks)
     if as_json:
         print_json({"checks": list(map(asdict, checks))})

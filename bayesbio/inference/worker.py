@@ -25,6 +25,10 @@ from .progress import Progress
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
 
+class WorkerLost(EngineError):
+    """The process died, which says nothing of the job that it had."""
+
+
 def kill_group(leader: int) -> None:
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
@@ -74,11 +78,13 @@ class Worker:
                 requests.flush()
                 while (reply := pickle.load(replies))[0] not in ("result", "error"):
                     getattr(progress, reply[0])(*reply[1])
-            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            except (EOFError, BrokenPipeError, ValueError, pickle.UnpicklingError):  # ValueError: a closed pipe
                 log = self.scratch / "log"
-                said = log.read_text("utf-8", "replace").strip()[-1500:] if log.exists() else ""
+                said = ""
+                with suppress(OSError):  # another thread may be stopping this worker
+                    said = log.read_text("utf-8", "replace").strip()[-1500:]
                 self.stop()
-                raise EngineError(
+                raise WorkerLost(
                     f"The engine's process ended unexpectedly, with status {self.process.returncode}. {said}"
                 ) from None
             except BaseException:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -28,6 +28,8 @@ from .rows import aligned_axes, per_row
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from .predictive_sets import PredictiveSet
 
 MOST_NUMBERS = 50_000_000  # a larger prediction uses fewer of the fit's draws
 FEWEST_DRAWS = 100
@@ -67,6 +69,28 @@ class Prediction:
 
         return self.simulated.probability(parse_event(event))
 
+    def highest_set(self, key: str | None = None, *, level: float | None = None) -> PredictiveSet:
+        """The likeliest values of one outcome that together have at least that probability."""
+        from .predictive_sets import Predictive
+
+        return Predictive(self.simulated, key or self._only_key(), self.caveat).highest(self._level(level))
+
+    def reference_range(
+        self, key: str | None = None, *, level: float | None = None, transform: Callable[[Array], Array] | None = None
+    ) -> PredictiveSet:
+        """The equal-tailed range of one outcome. `transform` is monotone, and gives the range on its own scale."""
+        from .predictive_sets import Predictive
+
+        return Predictive(self.simulated, key or self._only_key(), self.caveat).central(self._level(level), transform)
+
+    def _level(self, level: float | None) -> float:
+        return self.simulated.level if level is None else Request(level=level).level
+
+    def _only_key(self) -> str:
+        if len(keys := self.simulated.keys(self.names[0])) != 1:
+            raise InputError(f'The prediction has {len(keys)} values of {self.names[0]}. Name one, as in "{keys[0]}".')
+        return keys[0]
+
     def __repr__(self) -> str:
         return repr(self.summary())
 
@@ -86,7 +110,7 @@ def _unobserved(declaration: Declaration, outcomes: Collection[str]) -> Declarat
     return replace(declaration, statements=tuple(statements))
 
 
-def _simulate(bound: Bound, given: Draws, rng: np.random.Generator) -> Draws:
+def drawn_forward(bound: Bound, given: Draws, rng: np.random.Generator) -> Draws:
     """Draw every random element of `bound` that `given` does not hold."""
     statements: list[Statement] = []
     for number, s in enumerate(bound.statements):
@@ -121,7 +145,17 @@ def prior_predictive(problem: Problem, count: int, seed: int | None) -> Draws:
     if any(isinstance(s, Factor) and not s.likelihood for s in problem.bound.statements):
         raise InputError("Nothing can be drawn from a prior that has a custom log-density term.")
     bound = bind(_unobserved(problem.declaration, outcomes), _blanked(problem, outcomes))
-    return _simulate(bound, Draws(bound, {}, count, {}), np.random.default_rng(seed))
+    return prior_draws(bound, count, np.random.default_rng(seed))
+
+
+def prior_draws(bound: Bound, count: int, rng: np.random.Generator) -> Draws:
+    return drawn_forward(bound, Draws(bound, {}, count, {}), rng)
+
+
+def caveat_of(posterior: Posterior) -> str:
+    """What must be said beside any number that comes from the fit."""
+    marks = [posterior.problem.data.caveat.partition(":")[0].lower(), "" if posterior.converged else "NOT CONVERGED"]
+    return "; ".join(filter(None, marks))
 
 
 def at_new_data(
@@ -178,19 +212,18 @@ def predict(
     state, placed, chosen = {}, {}, np.linspace(0, settings.draws - 1, each).astype(int)
     for name, elements in random_elements(old).items():
         if name in wanted and name not in outcome_names(old) and not (new_rows and name in by_row):
-            moved = _moved(elements, old.shapes[name], bound.shapes[name])
+            moved = moved_elements(elements, old.shapes[name], bound.shapes[name])
             kept = np.isin(moved, wanted[name])
             placed[name], state[name] = (
                 moved[kept],
                 posterior.state[name][:, chosen][..., kept].reshape(settings.chains * each, -1),
             )
     rng = settings.rng("predict") if seed is None else np.random.default_rng(Request(seed).seed)
-    drawn = _simulate(bound, Draws(bound, state, settings.chains * each, placed), rng)
+    drawn = drawn_forward(bound, Draws(bound, state, settings.chains * each, placed), rng)
     derived = [
         name for name in quantity_names(bound) if name not in wanted and name not in bound.constants and name in by_row
     ]
     diagnosed = sum(math.prod(bound.shapes[name]) for name in (*outcomes, *derived)) <= MOST_DIAGNOSED
-    marks = [problem.data.caveat.partition(":")[0].lower(), "" if posterior.converged else "NOT CONVERGED"]
     simulated = Posterior(
         at_new,
         posterior.backend,
@@ -201,10 +234,10 @@ def predict(
         posterior.level,
         markov=diagnosed and not posterior.independent,
     )
-    return Prediction(simulated, (*outcomes, *derived), "; ".join(filter(None, marks)))
+    return Prediction(simulated, (*outcomes, *derived), caveat_of(posterior))
 
 
-def _moved(elements: Array, old: tuple[int, ...], new: tuple[int, ...]) -> Array:
+def moved_elements(elements: Array, old: tuple[int, ...], new: tuple[int, ...]) -> Array:
     """The flat places of the same subscripts in another shape, or -1 where there is none."""
     if not old:
         return elements

@@ -44,7 +44,7 @@ class MaximumLikelihood(Peak):
         """The greatest log likelihood at which the element has that value, and where it is. NaN if none is found."""
         from scipy.optimize import minimize
 
-        surface, unit = self.surface, self._tolerances[column] / SAME or 1.0
+        surface, unit = self.surface, self._unit(column) or 1.0
         basis = self.moves if len(self.moves) == surface.size else np.diag(self.scale)
 
         def gap(move: Array) -> float:
@@ -54,7 +54,7 @@ class MaximumLikelihood(Peak):
             return differences(surface.values(around(start + move @ basis, basis))[:, column]) / unit
 
         with warnings.catch_warnings(action="ignore"):
-            found = minimize(
+            found = minimize(  # type: ignore[call-overload]
                 lambda move: min(self.height - surface.height((start + move @ basis)[None])[0], 1e100),
                 np.zeros(surface.size),
                 jac=lambda move: -basis @ surface.slope((start + move @ basis)[None])[0],
@@ -64,6 +64,10 @@ class MaximumLikelihood(Peak):
             )
         reached = found.success and abs(gap(found.x)) < 1e-6 and found.fun < 1e99
         return (self.height - found.fun, start + found.x @ basis) if reached else (math.nan, start)
+
+    def _unit(self, column: int) -> float:
+        """The element's standard error or, if the maximum is irregular, its spread where the search began."""
+        return float(self._sds[column] if len(self.moves) == self.surface.size else self._tolerances[column] / SAME)
 
     def _origin(self) -> Array:
         """A search cannot leave a maximum that lies at infinity, where the ground is level."""
@@ -90,12 +94,11 @@ class MaximumLikelihood(Peak):
 
         ends = np.round(list(self.surface.ranges.values())[column], 15)
         support, point, end = Support(*ends), self._origin(), float(ends[max(side, 0)])
-        centre, unit = self.surface.values(point[None])[0, column], self._tolerances[column] / SAME
+        centre, unit = self.surface.values(point[None])[0, column], self._unit(column)
         if not unit:
             return float(centre)
         if self._estimates[column] == end:
             return end
-        unit = self._sds[column] if point is self.point else unit
         origin, unit = support.free(centre), unit / support.stretch(centre)
         seen: dict[float, float] = {}
 

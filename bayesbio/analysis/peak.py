@@ -36,7 +36,7 @@ def around(point: Array, directions: Array) -> Array:
 def _curvature(surface: Surface, point: Array, scale: Array) -> Array:
     """Minus the Hessian, in units of `scale`."""
     found = -differences(surface.slope(around(point, np.diag(scale)))) * scale
-    return np.nan_to_num((found + found.T) / 2, posinf=0, neginf=0)
+    return np.asarray(np.nan_to_num((found + found.T) / 2, posinf=0, neginf=0))
 
 
 def _climb(surface: Surface, start: Array, scale: Array) -> Array | None:
@@ -49,7 +49,7 @@ def _climb(surface: Surface, start: Array, scale: Array) -> Array | None:
         return (-surface.height(point)[0], -slope) if np.isfinite(slope).all() else (math.inf, np.zeros(len(move)))
 
     with warnings.catch_warnings(action="ignore"):
-        found = minimize(
+        found = minimize(  # type: ignore[call-overload]
             depth,
             np.zeros(len(start)),
             jac=True,

@@ -119,8 +119,8 @@ def _refuse_switched_priors(bound: Bound) -> None:
         fixed = bound.is_parameter(s) and number not in discrete and s.target.name not in bound.known_part
         if fixed and (switches := _parents(bound, [number]) & discrete):
             raise InputError(
-                f"The prior of {s.target.name} depends on the discrete {bound.statements[min(switches)].target.name}, so the "
-                "likelihood cannot be told apart from the prior."
+                f"The prior of {s.target.name} depends on the discrete {bound.statements[min(switches)].target.name}, "
+                "so the likelihood cannot be told apart from the prior."
             )
 
 

@@ -1,0 +1,82 @@
+"""`--mode`: the posterior's mode, beside its normal approximation and maximum likelihood."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from ...analysis.likelihood import maximum_likelihood
+from ...analysis.modes import marginal_mode, normal_approximation
+from ...errors import InputError
+from ...inference.posterior import Posterior
+from ...inference.problem import Problem
+from .. import numbers
+from ..blocks import Block, Line, Table
+from ..estimates import FIRST_SHOWN
+from ..labels import Labels
+
+METHODS = {"laplace": "normal approximation", "maximum_likelihood": "maximum likelihood"}
+COLUMNS = ("estimate", "sd", "lower", "upper")
+NOTE = (
+    "The posterior's mode is that of each quantity alone, and the approximation's that of all together. Maximum "
+    "likelihood has its standard error and profile-likelihood interval."
+)
+
+
+def _keys(fit: Posterior) -> list[str]:
+    """Long vectors are left to Python, unless they were asked for."""
+    own = {name: fit.keys(name) for name in fit.names}
+    return [key for name, keys in own.items() if len(keys) <= FIRST_SHOWN or name in fit.monitor for key in keys]
+
+
+def _maximum(method: str, problem: Problem, keys: Sequence[str], level: float) -> dict[str, Any]:
+    try:
+        likelihood = maximum_likelihood(problem) if method == "maximum_likelihood" else None
+        peak = likelihood or normal_approximation(problem)
+    except InputError as error:
+        return {"refused": str(error)}
+    estimates, sds, intervals = peak.estimates, peak.sds, peak.intervals(level)
+    limits = {
+        key: likelihood.profile_interval(key, level) if likelihood else intervals[key] for key in keys if key in sds
+    }
+    rows = {key: dict(zip(COLUMNS, (estimates[key], sds[key], *ends), strict=True)) for key, ends in limits.items()}
+    return {"summary": rows, "notes": peak.notes} | (
+        {"log_likelihood": likelihood.log_likelihood, "parameters": likelihood.parameters} if likelihood else {}
+    )
+
+
+def record(fit: Posterior, arguments: Sequence[str]) -> Any:
+    keys = _keys(fit)
+    marginal = {key: asdict(marginal_mode(fit, key)) for key in keys}
+    return {"marginal": marginal} | {method: _maximum(method, fit.problem, keys, fit.level) for method in METHODS}
+
+
+def _table(labels: Labels, fits: Sequence[Posterior], title: str) -> Table:
+    keys, level, lines = _keys(fits[0]), labels.findings.level, list[Line]()
+    found = {name: _maximum(method, fits[0].problem, keys, level) for method, name in METHODS.items()}
+    for key in keys:
+        rows, decimals = [], numbers.decimals_of(fits[0].table[key])
+        for fit in (fit for fit in fits if key in fit.table):
+            mode, row = marginal_mode(fit, key), fit.table[key]
+            known = numbers.decimals_for(mode.mcse) if mode.mcse else 0 if "mode" in row else decimals
+            error = numbers.significant(mode.mcse, 1) if mode.mcse else ""
+            name = f"posterior, {labels.backend(fit)}" if fits[1:] else "posterior"
+            rows.append([name, numbers.fixed(mode.value, known), *numbers.estimates(row, COLUMNS[1:]), error])
+        for name, own in found.items():
+            if row := own.get("summary", {}).get(key):
+                rows.append([name, *(numbers.fixed(row[column], decimals) for column in COLUMNS), ""])
+        names, *columns = zip(*rows, strict=True)
+        aligned = zip(names, *map(numbers.on_the_point, columns), strict=True)
+        lines += [Line([key]), *(Line(cells, indented=True) for cells in aligned)]
+    notes = [NOTE, *dict.fromkeys(note for own in found.values() for note in own.get("notes", ()))]
+    refusals = {name: own["refused"] for name, own in found.items() if "refused" in own}
+    for why in dict.fromkeys(refusals.values()):
+        notes.append(f"No {' or '.join(name for name in refusals if refusals[name] == why)}: {why}")
+    tails = [numbers.percent((1 + side * level) / 2) for side in (-1, 1)]
+    return Table(title, ["", "mode", "SD", *tails, "MCSE"], lines, notes=notes).without_empty_columns()
+
+
+def blocks(labels: Labels, arguments: Sequence[str]) -> list[Block]:
+    return [
+        _table(labels, group.fits, ": ".join(filter(None, ("Modes", labels.group(group)))) + labels.flags(group.fits))
+        for group in labels.findings.groups
+    ]

@@ -1,0 +1,166 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+
+import bayesbio as bb
+from bayesbio import dist, fn
+from bayesbio.analysis.likelihood import maximum_likelihood
+from bayesbio.api import plan
+
+VAGUE = dist.Normal(mean=0, sd=10)
+GROUPS = np.array([[4.1, 5.2, 4.7], [6.9, 7.4, 6.1], [3.0, 4.4, 3.9], [5.5, 6.6, 5.0], [8.1, 7.0, 7.7]])
+
+
+def maximised(model, prior=None, **data):
+    return maximum_likelihood(plan(model, prior, True, data).problem)
+
+
+def logistic():
+    model = bb.Model()
+    a, b = model.parameter("a", VAGUE), model.parameter("b", VAGUE)
+    model.derive("odds_ratio", fn.exp(b))
+    model.observe("y", dist.Binomial(n=model.data("n"), logit=a + b * model.data("x")))
+    return model
+
+
+def test_a_binomial_risk_whatever_the_prior():
+    def deviance(theta):
+        return 2 * (stats.binom.logpmf(10, 50, 0.2) - stats.binom.logpmf(10, 50, theta)) - stats.chi2.ppf(0.95, 1)
+
+    limits = optimize.brentq(deviance, 0.01, 0.2), optimize.brentq(deviance, 0.2, 0.9)
+    for prior in ("ecass2", "robust", "theta ~ Beta(alpha=90000, beta=10000)"):
+        frame = bb.fit("stroke", prior=prior).maximum_likelihood()
+        assert frame.loc["theta", ["estimate", "se", "lower", "upper"]].tolist() == pytest.approx(
+            [0.2, math.sqrt(0.16 / 50), *limits], rel=1e-5
+        )
+        assert frame.attrs["log_likelihood"] == pytest.approx(stats.binom.logpmf(10, 50, 0.2))
+
+
+def test_an_odds_ratio_has_woolfs_error_and_a_profile_that_ignores_the_scale():
+    found = maximised(logistic(), data={"x": [0, 1], "y": [251, 138], "n": [411, 149]})
+    assert found.estimates["odds_ratio"] == pytest.approx(138 * 160 / (11 * 251))
+    assert found.sds["b"] == pytest.approx(math.sqrt(1 / 138 + 1 / 11 + 1 / 251 + 1 / 160), rel=1e-6)
+
+    def profile(b):
+        def depth(a):
+            return -stats.binom.logpmf([251, 138], [411, 149], special.expit([a, a + b])).sum()
+
+        return optimize.minimize_scalar(depth, (0, 1)).fun
+
+    limits = found.profile_interval("b", 0.9)
+    assert [2 * (profile(b) + found.log_likelihood) for b in limits] == pytest.approx([2.705543] * 2, rel=1e-5)
+    assert found.profile_interval("odds_ratio", 0.9) == pytest.approx(np.exp(limits), rel=1e-5)
+    assert found.ratio("b", 0) == pytest.approx(math.exp(-profile(0) - found.log_likelihood), rel=1e-5)
+
+
+def test_no_events_put_the_estimate_at_the_edge():
+    found = maximised("stroke", values={"events": 0})
+    assert (found.estimates["theta"], found.parameters) == (0, 1)
+    assert math.isnan(found.sds["theta"])
+    assert found.profile_interval("theta") == pytest.approx((0, 1 - math.exp(-3.841459 / 100)), rel=1e-5)
+
+
+def test_separation_has_no_estimate_but_a_lower_limit():
+    found = maximised(logistic(), data={"x": [0, 1], "y": [2, 3], "n": [4, 3]})
+    assert math.isnan(found.estimates["b"])
+    assert (found.estimates["a"], found.sds["a"], found.parameters) == pytest.approx((0, 1, 2), abs=1e-5)
+    assert found.log_likelihood == pytest.approx(math.log(6 / 16))
+    low, high = found.profile_interval("b")
+    assert (found.ratio("b", low), high) == pytest.approx((math.exp(-3.841459 / 2), math.inf), rel=1e-4)
+    assert "no single finite maximum in: b" in found.notes[0]
+
+
+@pytest.mark.parametrize("join", [lambda a, b: a + b, lambda a, b: a * b])
+def test_only_what_is_identified_is_estimated(join):
+    model = bb.Model()
+    a, b = (model.parameter(name, dist.Normal(mean=1, sd=10)) for name in "ab")
+    model.observe("y", dist.Normal(mean=model.derive("c", join(a, b)), sd=1))
+    found = maximised(model, data={"y": [1, 2, 3, 4]})
+    assert np.isnan([found.estimates["a"], found.estimates["b"]]).all()
+    assert (found.estimates["c"], found.sds["c"], found.parameters) == pytest.approx((2.5, 0.5, 1), rel=1e-5)
+
+
+def one_way(centred):
+    model = bb.Model()
+    group, mu = model.index("group"), model.parameter("mu", VAGUE)
+    tau, sigma = (model.parameter(name, dist.HalfNormal(sd=5)) for name in ("tau", "sigma"))
+    effect = model.parameter("effect", dist.Normal(mean=0, sd=tau if centred else 1), dims="group")
+    model.observe("y", dist.Normal(mean=mu + (effect[group] if centred else tau * effect[group]), sd=sigma))
+    return model
+
+
+def test_random_effects_are_integrated_out_as_in_the_analysis_of_variance():
+    found = maximised(one_way(True), data={"y": GROUPS.ravel(), "group": np.repeat(range(5), 3)})
+    within = GROUPS.var(axis=1, ddof=1).mean()
+    between = GROUPS.mean(axis=1).var() - within / 3
+    assert found.estimates == pytest.approx({"mu": GROUPS.mean(), "tau": between**0.5, "sigma": within**0.5}, rel=1e-6)
+    marginal = stats.multivariate_normal([GROUPS.mean()] * 3, between + within * np.eye(3))
+    assert (found.log_likelihood, found.parameters) == pytest.approx((marginal.logpdf(GROUPS).sum(), 3))
+
+
+def test_groups_that_are_too_alike_have_no_spread():
+    y = (GROUPS - 0.9 * GROUPS.mean(axis=1, keepdims=True)).ravel()
+    found = maximised(one_way(True), data={"y": y, "group": np.repeat(range(5), 3)})
+    assert found.estimates == pytest.approx({"mu": y.mean(), "tau": 0, "sigma": y.std()}, rel=1e-5)
+    assert found.parameters == 3
+
+
+def test_effects_that_cannot_be_integrated_are_not_taken_for_parameters():
+    with pytest.raises(bb.InputError, match="effect would have to be integrated out"):
+        maximised(one_way(False), data={"y": GROUPS.ravel(), "group": np.repeat(range(5), 3)})
+
+
+def test_a_hyperprior_and_a_prior_on_the_scale_of_the_noise_are_only_priors():
+    model = bb.Model()
+    variance = model.parameter(
+        "variance", dist.InverseGamma(shape=3, scale=model.parameter("h", dist.Exponential(rate=1)))
+    )
+    model.observe(
+        "y", dist.Normal(mean=model.parameter("mu", dist.Normal(mean=0, variance=variance)), variance=variance)
+    )
+    found = maximised(model, data={"y": GROUPS.ravel()})
+    assert found.estimates == pytest.approx({"variance": GROUPS.var(), "mu": GROUPS.mean()}, rel=1e-6)
+
+
+def test_censored_and_missing_values_in_bugs():
+    model = bb.parse_bugs("model { l ~ dgamma(2, 1); for (i in 1:4) { t[i] ~ dexp(l) C(c[i],) }; y ~ dexp(l) }")
+    found = maximised(model, data={"t": [1, 2, np.nan, np.nan], "c": [0, 0, 3, 4]})
+    assert (found.estimates["l"], found.log_likelihood) == pytest.approx((0.2, 2 * math.log(0.2) - 2))
+
+
+@pytest.mark.slow
+def test_the_toenail_trial_against_adaptive_quadrature():
+    # lme4's glmer(outcome ~ month + month:treat + (1 | patient), family = binomial, nAGQ = 50)
+    found = maximised("toenail")
+    assert found.log_likelihood == pytest.approx(-623.9266, abs=1e-3)
+    assert [found.estimates[key] for key in ("beta0", "beta1", "beta2", "sigma_b")] == pytest.approx(
+        [-1.6868, -0.4025, -0.1656, 4.0147], abs=2e-3
+    )
+
+
+def test_the_joint_mode_is_not_the_marginal_one():
+    y, model = GROUPS.ravel(), bb.Model()
+    variance = model.parameter("variance", dist.PowerLaw(exponent=-1))
+    model.observe("y", dist.Normal(mean=model.parameter("mu", dist.Flat()), variance=variance))
+    fit, squares = bb.fit(model, data={"y": y}), 15 * y.var()
+    assert fit.mode()["mode"].tolist() == pytest.approx([squares / 16, y.mean()], rel=1e-6)
+    joint = fit.laplace()
+    assert joint["mode"].tolist() == pytest.approx([squares / 17, y.mean()], rel=1e-6)
+    assert joint["sd"].tolist() == pytest.approx([squares / 17 * (2 / 17) ** 0.5, (squares / 17 / 15) ** 0.5], rel=1e-6)
+
+
+def test_a_simplex_has_the_multinomial_covariance():
+    model, counts = bb.Model(), np.array([12, 5, 3])
+    model.observe("y", dist.Multinomial(n=20, p=model.parameter("p", dist.Dirichlet(alpha=[1, 1, 1]))), dims=3)
+    frame, p = bb.fit(model, data={"y": counts}).laplace(), counts / 20
+    assert frame["mode"].tolist() == pytest.approx(p)
+    assert np.array(frame.attrs["covariance"]) == pytest.approx((np.diag(p) - np.outer(p, p)) / 20, rel=1e-5)
+
+
+def test_a_pole_is_a_marginal_mode_but_has_no_normal_approximation():
+    fit = bb.fit("stroke", prior="jeffreys", values={"events": 0})
+    assert fit.mode().loc["theta", "mode"] == 0
+    with pytest.raises(bb.InputError, match="no smooth maximum"):
+        fit.laplace()

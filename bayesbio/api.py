@@ -26,6 +26,8 @@ from .report.progress import progress_display
 from .results import Comparison, Fit
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from .data import Source
 
 type InitsLike = Source | list[Source] | tuple[Source, ...]  # initial values: one source, or one for each chain
@@ -141,6 +143,21 @@ def code(
 ) -> str:
     """The source that an engine runs, followed by a block for the recovered and derived quantities."""
     return find_engine(backend).code(plan(model, prior, rewrite, data))
+
+
+def graph(
+    model: ModelLike,
+    *,
+    prior: PriorLike | None = None,
+    path: str | os.PathLike[str] | None = None,
+    **data: Unpack[DataArguments],
+) -> Figure:
+    """The model's directed graph, with plates. With `path` the figure is also saved."""
+    from .report.figures.graph import draw_graph
+    from .report.model import with_any_data
+
+    subject, problem = with_any_data(subject_of(model), prior, DataOptions(**data))
+    return draw_graph(subject.name, subject.with_prior(prior)[1].declaration, problem, path)
 
 
 def export(

@@ -97,19 +97,19 @@ def judge_agreement(fits: Sequence[Posterior]) -> Agreement:
     if len(fits) < 2:
         return Agreement()
     reference = next((place for place, fit in enumerate(fits) if fit.exact.marginals), None)
-    pairs = [pair for pair in combinations(range(len(fits)), 2) if reference is None or reference in pair]
     tests, noise = list[_Test](), dict[str, float]()
     for key, draws in _shared_elements(fits):
-        if _same_constant(draws):
+        if _same_constant(list(draws.values())):
             continue
-        sides = [_Side(fit, key, own) for fit, own in zip(fits, draws, strict=True)]
+        sides = {place: _Side(fits[place], key, own) for place, own in draws.items()}
+        pairs = [pair for pair in combinations(sides, 2) if reference not in sides or reference in pair]
         usable = [(a, b) for a, b in pairs if min(sides[a].size, sides[b].size) >= LEAST_SIZE]
         noise[key] = max(math.sqrt(1 / sides[a].mean_size + 1 / sides[b].mean_size) for a, b in pairs)
         if len(usable) < len(pairs):
             noise[key] = max(noise[key], LEAST_SIZE**-0.5)
-        for figure in _figures(sides) if usable else ():
-            estimates = [side.estimate(figure) for side in sides]
-            pooled = sum(each.variance for each in estimates) / len(estimates)
+        for figure in _figures(list(sides.values())) if usable else ():
+            estimates = {place: side.estimate(figure) for place, side in sides.items()}
+            pooled = sum(each.variance for each in estimates.values()) / len(estimates)
             tests += [_Test(key, figure, (a, b), (estimates[a], estimates[b]), pooled) for a, b in usable]
     normal = NormalDist()
     limit = -normal.inv_cdf(FALSE_ALARMS / (2 * max(len(tests), 1)))
@@ -124,15 +124,17 @@ def judge_agreement(fits: Sequence[Posterior]) -> Agreement:
     return Agreement(agree, reference, len(tests), limit, gaps, visible, weakest)
 
 
-def _shared_elements(fits: Sequence[Posterior]) -> Iterator[tuple[str, list[Array]]]:
-    """The draws of each element that all the fits report, unless all have it undefined somewhere."""
-    for name in fits[0].names:
-        if all(name in fit.names for fit in fits):
-            arrays = [fit.draws.shown(name) for fit in fits]
-            for column, key in enumerate(fits[0].keys(name)):
-                draws = [np.ascontiguousarray(array[:, column]) for array in arrays]
-                if any(np.isfinite(own).all() for own in draws):
-                    yield key, draws
+def _shared_elements(fits: Sequence[Posterior]) -> Iterator[tuple[str, dict[int, Array]]]:
+    """The draws, by fit, of each element that two or more report, unless all have it undefined somewhere."""
+    reported = [fit.names for fit in fits]
+    for name in dict.fromkeys(name for names in reported for name in names):
+        columns: dict[str, dict[int, Array]] = {}
+        for place in (place for place, names in enumerate(reported) if name in names):
+            for key, column in zip(fits[place].keys(name), fits[place].draws.shown(name).T, strict=True):
+                columns.setdefault(key, {})[place] = column
+        for key, draws in columns.items():
+            if len(draws) > 1 and any(np.isfinite(own).all() for own in draws.values()):
+                yield key, {place: np.ascontiguousarray(own) for place, own in draws.items()}
 
 
 def _same_constant(draws: Sequence[Array]) -> bool:

@@ -1,4 +1,6 @@
-"""What the trace, rank and autocorrelation plots show. Every function takes draws by chain and draw."""
+"""What the plots of chains show. Every function takes draws by chain and draw."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -24,3 +26,17 @@ def autocorrelations(draws: Array) -> Array:
     with np.errstate(all="ignore"):
         covariances = autocovariances(draws)[:, : LAGS + 1]
         return np.asarray(covariances / covariances[:, :1])
+
+
+def running_means(draws: Array) -> Array:
+    return np.asarray(draws.cumsum(axis=-1) / np.arange(1, draws.shape[-1] + 1))
+
+
+def cusums(draws: Array) -> Array:
+    """Yu and Mykland's path: each chain's sum of deviations from its own mean. Slow mixing makes it smooth."""
+    return np.asarray((draws - draws.mean(axis=-1, keepdims=True)).cumsum(axis=-1))
+
+
+def cross_correlations(elements: Sequence[Array]) -> Array:
+    with np.errstate(all="ignore"):
+        return np.asarray(np.corrcoef([draws.ravel() for draws in elements]))

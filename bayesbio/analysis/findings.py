@@ -50,9 +50,8 @@ class Group:
     @cached_property
     def best(self) -> Posterior:
         """The fit that speaks for the group: exact if any is, and otherwise with the most effective draws."""
-        return max(
-            self.fits, key=lambda fit: (bool(fit.exact.marginals), fit.converged, fit.verdict.ess_bulk or math.inf)
-        )
+        fits = [fit for fit in self.fits if not fit.problem.bare] or self.fits
+        return max(fits, key=lambda fit: (bool(fit.exact.marginals), fit.converged, fit.verdict.ess_bulk or math.inf))
 
     @property
     def most_efficient(self) -> Posterior | None:
@@ -92,17 +91,21 @@ class Group:
 
     @cached_property
     def doubtful_priors(self) -> dict[str, Propriety]:
+        if self.problem.bare:
+            return {}
         return {
             name: kind for name, kind in doubtful_priors(self.problem.declaration).items() if name in self.best.state
         }
 
     @cached_property
     def sensitivity(self) -> dict[str, Sensitivity]:
-        return power_scaling(self.best, self.leading)
+        return {} if self.problem.bare else power_scaling(self.best, self.leading)
 
     @cached_property
     def prior_predictive(self) -> Draws | str:
         """The draws, or why there are none."""
+        if self.problem.bare:
+            return "The chains came without their model."
         size = observation_count(self.problem.bound) + len(self.best.table)
         wanted = max(100, min(PRIOR_DRAWS, MOST_PRIOR_NUMBERS // max(size, 1)))
         try:
@@ -143,8 +146,11 @@ class Findings:
     def groups(self) -> list[Group]:
         """A name that stands for two models, or for two data sets, gets a number the second time."""
         groups: list[Group] = []
-        for fit in self.fits:
+        for fit in sorted(self.fits, key=lambda fit: fit.problem.bare):
             problem = fit.problem
+            if problem.bare and (host := _host(fit, groups)):
+                host.fits.append(fit)
+                continue
             for number in count(1):
                 name = problem.name if number == 1 else f"{problem.name} ({number})"
                 namesakes = [group for group in groups if group.model == name]
@@ -192,7 +198,7 @@ class Findings:
             each = {
                 group: Learning(group.best, key, curve, partial(group.prior_draws, key))
                 for group in self.models[model]
-                if key in group.best.table and (curve := posterior_curve(group.best, key))
+                if not group.problem.bare and key in group.best.table and (curve := posterior_curve(group.best, key))
             }
             ends = [end for own in each.values() for end in own.span]
             self._updated[model, key] = {group: own.curves((min(ends), max(ends))) for group, own in each.items()}
@@ -205,6 +211,23 @@ class Findings:
     @property
     def predicted(self) -> dict[Posterior, Mapping[str, Row]]:
         return {fit: prediction.table for fit, prediction in self.predictions.items()}
+
+
+def _host(chains: Posterior, groups: Sequence[Group]) -> Group | None:
+    """Chains that came without a model are held to the first group that has the most of their quantities."""
+
+    def shared(group: Group) -> list[str]:
+        return [name for name in chains.names if name in group.fits[0].names]
+
+    if (host := max(groups, key=lambda group: len(shared(group)), default=None)) is None or not shared(host):
+        return None
+    for name in shared(host) if not host.problem.bare else ():
+        if odd := [key for key in chains.keys(name) if key not in host.fits[0].table]:
+            raise InputError(
+                f"The chains have {odd[0]}, but {host.model} starts at {host.fits[0].keys(name)[0]}. "
+                "Read them with like=fit, which gives them that fit's labels."
+            )
+    return host
 
 
 def _same_data(first: Problem, second: Problem) -> bool:

@@ -1,24 +1,73 @@
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from .options import Results, pairs
+from ..errors import InputError
+from .options import Results, notice, pairs
+
+
+@Parameter(name="*", group="Your own chains")
+@dataclass(frozen=True)
+class Chains:
+    burn_in: Annotated[int, Parameter(help="Draws to drop from the start of each chain (0).")] = 0
+    thin: Annotated[int, Parameter(help="Keep one draw in this many (1).")] = 1
+    rename: Annotated[list[str], Parameter(help="Their name and the model's, as b1=slope.")] = field(
+        default_factory=list
+    )
 
 
 def command(
-    file: Annotated[str, Parameter(help="A fit that --out saved.")],
+    file: Annotated[str, Parameter(help="A fit that --out saved, a CODA index file, or a table of draws.")],
     /,
-    *more: Annotated[str, Parameter(help="Further fits.")],
+    *more: Annotated[str, Parameter(help="Further fits or chains. CODA files of draws may follow their index.")],
     column: Annotated[list[str] | None, Parameter(help="Which column of --predict's file feeds a name.")] = None,
+    chains: Chains = Chains(),
     results: Results = Results(),
 ) -> int:
-    """Show or compare saved fits, without sampling."""
+    """Show or compare saved fits and your own chains, without sampling."""
+    from ..chains import read_chains
     from ..inference.storage import load
     from .presenting import Presenter
 
     presenter = Presenter(results, pairs("--column", column or []))
-    saved = [load(path) for path in dict.fromkeys((file, *more))]
-    presenter.check([fit.problem for fit in saved])
+    paths = [Path(name).expanduser() for name in dict.fromkeys((file, *more))]
+    saved = [load(path) for path in paths if _is_saved_fit(path)]
+    like = next((fit for fit in saved if not fit.problem.bare), None)
+    if not (runs := _runs([path for path in paths if not _is_saved_fit(path)])) and chains != Chains():
+        raise InputError("--burn-in, --thin and --rename are for your own chains, and these are saved fits.")
+    for run in runs:
+        rename = pairs("--rename", chains.rename)
+        own = read_chains(run, like=like, rename=rename, burn_in=chains.burn_in, thin=chains.thin)
+        if like and not set(own.names) & {name for fit in saved for name in fit.names}:
+            notice(f"{run[0]} has no quantity of {like.problem.name}, so they are not compared. See --rename.")
+        saved.append(own)
+    presenter.check([fit.problem for fit in saved if not (like and fit.problem.bare and not results.prob)])
     level = presenter.level or saved[0].level
-    return presenter.present([replace(fit, level=level, monitor=(*fit.monitor, *presenter.monitor)) for fit in saved])
+    monitors = [[name for name in presenter.monitor if not fit.problem.bare or name in fit.names] for fit in saved]
+    return presenter.present(
+        [replace(fit, level=level, monitor=(*fit.monitor, *own)) for fit, own in zip(saved, monitors, strict=True)]
+    )
+
+
+def _is_saved_fit(path: Path) -> bool:
+    if path.suffix.lower() == ".nc" or not path.is_file():
+        return True
+    with path.open("rb") as file:
+        return file.read(4) == b"\x89HDF"
+
+
+def _runs(paths: list[Path]) -> list[list[Path]]:
+    """CODA files of draws go with the index before them or, if there is only one, anywhere. A table is a run."""
+    from ..data.coda import is_chain, is_index
+
+    if sum(map(is_index, paths)) == 1:
+        paths = sorted(paths, key=lambda path: (not is_index(path), not is_chain(path)))
+    runs: list[list[Path]] = []
+    for path in paths:
+        if runs and is_chain(path):
+            runs[-1].append(path)
+        else:
+            runs.append([path])
+    return runs

@@ -1,21 +1,31 @@
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
+from typing import Annotated
 
-from .options import Data, Json, Model, Prior, print_json
+from cyclopts import Parameter
+
+from .options import Data, Json, Model, Prior, notice, print_json
 
 
-def command(model: Model, /, *, prior: Prior = None, as_json: Json = False, data: Data = Data()) -> None:
+def command(
+    model: Model,
+    /,
+    *,
+    prior: Prior = None,
+    as_json: Json = False,
+    plot: Annotated[str | None, Parameter(help="Draw the model's graph in FILE.png, .svg or .pdf.")] = None,
+    data: Data = Data(),
+) -> None:
     """Show a model in mathematical notation, with its priors and data."""
     from ..registry.resolve import DataOptions, subject_of
-    from ..report.model import statement_lines, subject_text, varied_priors
+    from ..report.model import statement_lines, subject_text, varied_priors, with_any_data
 
-    options = DataOptions(**data.arguments)
-    named = subject_of(model)
-    subject = named.read_as(options)
-    has_data = subject.data or options.data or options.values or subject.model.attached_data()
-    problem = named.problem(prior, options) if has_data else None
-    if problem:
-        subject = replace(subject, model=subject.model.suited_to(problem.inputs))
+    subject, problem = with_any_data(subject_of(model), prior, DataOptions(**data.arguments))
+    if plot is not None:
+        from ..report.figures.graph import draw_graph
+
+        draw_graph(subject.name, subject.with_prior(prior)[1].declaration, problem, plot)
+        notice(f"Wrote {plot}")
     if not as_json:
         print(subject_text(subject, prior, problem))
         if subject.formula and not problem:

@@ -44,6 +44,14 @@ def read(source: Source, wanted: Wanted | None = None) -> Dataset:
     return dataset
 
 
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            return _decode(stream.read(MAX_BYTES + 1), path)
+    except OSError as error:
+        raise InputError(f"Cannot read '{path}': {error.strerror or error}.") from None
+
+
 def _read_file(path: Path, wanted: Wanted) -> Dataset:
     part = None
     file, _, tail = str(path).rpartition("#")

@@ -8,6 +8,8 @@ from ..model.binding.bound import Bound
 from ..model.inputs import Inputs
 from ..model.ir.statements import Declaration
 
+BARE = "chains"  # the origin of draws that were read without their model
+
 
 @dataclass(frozen=True)
 class Provenance:
@@ -26,6 +28,11 @@ class Problem:
     prior: str = "declared"
     question: str = ""
     data: Provenance = field(default_factory=Provenance)
+
+    @property
+    def bare(self) -> bool:
+        """Whether the declaration only names the quantities of chains that were drawn elsewhere."""
+        return self.data.origin == BARE
 
     @cached_property
     def bound(self) -> Bound:

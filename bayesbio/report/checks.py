@@ -104,7 +104,9 @@ def cost_table(labels: Labels) -> Table:
     for fit in labels.findings.fits:
         settings, timing, speed = fit.settings, fit.timing, effective_draws_per_second(fit)
         run = [f"{settings.chains} x {settings.draws}", "" if fit.independent else str(settings.warmup)]
-        seconds = [f"{each:.2f}" for each in (timing.compiling, timing.sampling, timing.total)]
+        seconds = [
+            "" if fit.problem.bare else f"{each:.2f}" for each in (timing.compiling, timing.sampling, timing.total)
+        ]
         lines.append(fit_line(labels, fit, [*run, *seconds, numbers.significant(speed) if speed else ""]))
     header = ["", "draws", "warm-up", "compile", "sample", "total", "ESS/s"]
     optional = ("total", "warm-up", "draws")
@@ -132,7 +134,7 @@ def methods(labels: Labels) -> list[Text]:
         everywhere = sum(other.reason == each.reason for other in findings.skipped) >= len(findings.groups)
         where = "" if everywhere else f" ({labels.group(group) if group else f'{each.model}, {each.prior}'})"
         texts.append(f"Skipped {each.backend}{where}: {each.reason}")
-    texts += _merged(labels, ((fit, str(fit.settings.seed)) for fit in findings.fits), "Seed")
+    texts += _merged(labels, ((fit, str(fit.settings.seed)) for fit in findings.fits if not fit.problem.bare), "Seed")
     return [Text(text) for text in dict.fromkeys(texts)]
 
 

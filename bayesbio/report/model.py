@@ -1,13 +1,14 @@
 """A model with its priors and data, in words: what `show` prints."""
 
 import re
+from dataclasses import replace
 
 from ..analysis.description import summarise_data
 from ..analysis.priors import doubtful_priors
 from ..inference.problem import Problem
 from ..model.ir.notation import describe_model
 from ..model.ir.statements import Declaration, Draw
-from ..registry.resolve import Subject
+from ..registry.resolve import DataOptions, PriorLike, Subject
 from .blocks import Line, Table
 from .labels import listed, variable_meaning
 from .numbers import significant
@@ -15,6 +16,15 @@ from .terminal import paragraph, table_text
 
 _HELD = "\u00a0"  # a space at which no line is broken
 _GIVEN = ("data", "index", "observed")
+
+
+def with_any_data(named: Subject, prior: PriorLike | None, options: DataOptions) -> tuple[Subject, Problem | None]:
+    """A model can be shown without data. If it has some, they settle whatever its source left open."""
+    subject = named.read_as(options)
+    if not (subject.data or options.data is not None or options.values or subject.model.attached_data()):
+        return subject, None
+    problem = named.problem(prior, options)
+    return replace(subject, model=subject.model.suited_to(problem.inputs)), problem
 
 
 def statement_lines(declaration: Declaration, only: set[str] | None = None) -> list[str]:

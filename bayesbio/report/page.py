@@ -117,7 +117,7 @@ def _model(labels: Labels, groups: list[Group]) -> dict[str, Any]:
         "question": problem.question,
         "background": case.text if case else "",
         "pictures": {title: _address(draw(groups[0].best)) for title, draw in (case.pictures if case else {}).items()},
-        "statements": Markup(statements_html(problem.declaration, shared)),
+        "statements": Markup("" if problem.bare else statements_html(problem.declaration, shared)),
         "priors": priors if len(shared) < len(problem.declaration.statements) else [],
         "glossary": Markup(glossary_html(problem.declaration)),
         "data": [
@@ -131,7 +131,7 @@ def _model(labels: Labels, groups: list[Group]) -> dict[str, Any]:
 def _programs(labels: Labels) -> list[tuple[str, dict[str, str]]]:
     """Each distinct set of programs, with the groups that share it. A prior's constants travel as data."""
     found: dict[tuple[tuple[str, str], ...], list[str]] = {}
-    for group in labels.findings.groups:
+    for group in (group for group in labels.findings.groups if not group.problem.bare):
         plan = Plan(group.problem, optional_rewrites=False)
         sources = tuple((name, _source(name, plan)) for name in engine_names())
         found.setdefault(sources, []).append(labels.group(group))
@@ -147,4 +147,5 @@ def _source(engine: str, plan: Plan) -> str:
 
 def _versions(findings: Findings) -> str:
     versions = dict.fromkeys(f"{name} {version}" for fit in findings.fits for name, version in fit.versions.items())
-    return f"Fitted with {', '.join(versions)}. This page was made with Python {platform.python_version()}."
+    fitted = f"Fitted with {', '.join(versions)}. " if versions else ""
+    return f"{fitted}This page was made with Python {platform.python_version()}."

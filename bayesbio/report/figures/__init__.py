@@ -29,6 +29,8 @@ KINDS = {
     "running-mean": "chains.running_means",
     "cusum": "chains.cusums",
     "cross-correlation": "chains.cross_correlations",
+    "geweke": "chains.gewekes",
+    "gelman-rubin": "chains.gelman_rubins",
     "path": "paths.paths",
     "caterpillar": "hierarchy.caterpillars",
     "shrinkage": "hierarchy.shrinkage",

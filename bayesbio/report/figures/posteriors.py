@@ -84,7 +84,7 @@ def _caterpillar(group: Group, name: str, axes: Axes) -> None:
         keys = sorted(keys, key=lambda key: group.best.table[key]["median"] or 0)
         keys = [keys[place] for place in np.linspace(0, len(keys) - 1, MOST_INTERVALS).astype(int)]
     for place, fit in enumerate(fits):
-        rows = [[fit.table[key][column] for key in keys] for column in ("lower", "median", "upper")]
+        rows = [[fit.table.get(key, {}).get(column) for key in keys] for column in ("lower", "median", "upper")]
         lower, median, upper = np.array(rows, float)
         x = np.arange(len(keys)) + 0.7 * ((place + 0.5) / len(fits) - 0.5)
         axes.vlines(x, lower, upper, color=colour(fit.backend), linewidth=0.8)

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..inference.diagnostics import autocovariances
 from ..model.inputs import Array
 
-LEAST_DRAWS = 5  # for a spectral density
+LEAST_DRAWS = 10  # for a spectral density
 BURN_IN_TOLERANCE = 0.001  # Raftery and Lewis's distance from the stationary distribution
 
 type Columns = dict[str, Array]

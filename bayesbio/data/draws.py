@@ -59,7 +59,7 @@ def _from_table(source: Any) -> dict[str, Array]:
     rows = [np.flatnonzero(chain == each) for each in np.unique(chain)]
     # Stan ends the names of its sampler's statistics in two underscores.
     kept = [name for name in table if roles[name] not in (*_COUNTERS, "chain") and not name.endswith("__")]
-    columns = {name: to_numbers(table[name]) for name in kept}
+    columns = {name: values for name in kept if not np.isnan(values := to_numbers(table[name])).all()}
     return _joined([{name: values[None, own] for name, values in columns.items()} for own in rows])
 
 

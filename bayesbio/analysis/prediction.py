@@ -101,7 +101,7 @@ def outcome_names(bound: Bound) -> list[str]:
     return list(dict.fromkeys((*declared, *(bound.declared_name(s.target.name) for s in scored))))
 
 
-def _unobserved(declaration: Declaration, outcomes: Collection[str]) -> Declaration:
+def unobserved(declaration: Declaration, outcomes: Collection[str]) -> Declaration:
     """The model in which the outcomes are neither censored nor computed from the data."""
     kept = (s for s in declaration.statements if not (isinstance(s, Define) and s.target.name in outcomes))
     statements = (
@@ -144,7 +144,7 @@ def prior_predictive(problem: Problem, count: int, seed: int | None) -> Draws:
     outcomes = outcome_names(problem.bound)
     if any(isinstance(s, Factor) and not s.likelihood for s in problem.bound.statements):
         raise InputError("Nothing can be drawn from a prior that has a custom log-density term.")
-    bound = bind(_unobserved(problem.declaration, outcomes), _blanked(problem, outcomes))
+    bound = bind(unobserved(problem.declaration, outcomes), _blanked(problem, outcomes))
     return prior_draws(bound, count, np.random.default_rng(seed))
 
 
@@ -169,7 +169,7 @@ def at_new_data(
         raise InputError("Columns are named, but there are no new data to take them from.")
     if data is not None or values:
         inputs, outcomes, new_rows = _new_inputs(problem, outcomes, [] if data is None else [data], columns, values)
-    at_new = replace(problem, declaration=_unobserved(problem.declaration, outcomes), inputs=inputs)
+    at_new = replace(problem, declaration=unobserved(problem.declaration, outcomes), inputs=inputs)
     _check_all_rows_used(problem.bound, at_new, outcomes)
     return at_new, outcomes, new_rows
 
@@ -254,7 +254,7 @@ def _new_inputs(
     values: Mapping[str, object],
 ) -> tuple[Inputs, list[str], bool]:
     """The inputs, the outcomes that are left to predict, and whether the rows are new ones."""
-    old, declaration = problem.bound, _unobserved(problem.declaration, outcomes)
+    old, declaration = problem.bound, unobserved(problem.declaration, outcomes)
     # An outcome on which others depend, such as a covariate with a distribution, may be given.
     read = names_read(
         *(expr for s in declaration.statements if isinstance(s, Draw | Define) for expr in s.expressions())

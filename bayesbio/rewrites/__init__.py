@@ -14,10 +14,12 @@ from .discrete import sum_out_discrete
 from .groups import integrate_group_effects
 from .joining import join_effects
 from .links import use_links
+from .logs import take_logs
 from .ordering import order_sorted_vectors
 from .pieces import separate_parameters
 from .prune import simulate_leaves
 from .regression import reduce_regressions
+from .ridge import integrate_shrunk_coefficients
 
 type Rewrite = Callable[[Bound], tuple[Bound, list[str]]]
 
@@ -29,8 +31,10 @@ REWRITES: tuple[tuple[Rewrite, bool], ...] = (
     (order_sorted_vectors, True),
     (sum_out_discrete, True),
     (spell_out_choices, True),
+    (take_logs, False),
     (join_effects, False),
     (integrate_group_effects, False),
+    (integrate_shrunk_coefficients, False),
     (reduce_regressions, False),
     (collapse_rows, False),
     (gather_designs, False),

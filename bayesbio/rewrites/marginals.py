@@ -26,7 +26,7 @@ class Use:
     group: tuple[Expr, ...]  # its subscripts
     rest: Expr
     slopes: Vector
-    units: Array
+    units: Array | None  # None if every observation reads all the effects, through orthogonal columns
 
 
 class Integration:
@@ -65,12 +65,18 @@ class Integration:
     def _sum(self, use: Use, expr: Expr) -> Expr:
         """Over each group's observations. Parameters that are common to them all are taken out of a linear sum."""
         loops, constants = use.original.loops, self.bound.constants
+
+        def summed(each: Expr) -> Expr:
+            if use.units is None:
+                return sum_all(each, loops)
+            return sum_by_unit(each, loops, use.units, self.draw.loops, self.bound)
+
         parts = linear_parts(expr, constants.is_data, lambda each: not free_indexes(each))
         if parts is None or any(part.loops for part in parts):
-            return sum_by_unit(expr, loops, use.units, self.draw.loops, self.bound)
+            return summed(expr)
         atoms = list(dict.fromkeys(part.atom for part in parts))
         weights = (sum((part.coefficient for part in parts if part.atom == atom), ZERO) for atom in atoms)
-        return dot(atoms, [sum_by_unit(each, loops, use.units, self.draw.loops, self.bound) for each in weights])
+        return dot(atoms, list(map(summed, weights)))
 
     def _statistic(self, hint: str, each: Callable[[Use], Expr]) -> Expr:
         """One number for each group, under a name."""

@@ -36,7 +36,9 @@ def distinct_rows(blocks: list[Array], count: int, most: float) -> Patterns | No
     # Sorting one random projection is far quicker than sorting rows. That equal keys mean equal rows is checked.
     key, rng = np.zeros(count), np.random.default_rng(0)
     for block in blocks:
-        key += np.einsum("ij,j->i", np.clip(block, -1e150, 1e150), rng.random(block.shape[1]))
+        # An infinity, such as the log of an impossible count, must not drown the other columns.
+        modest = np.nan_to_num(block, nan=math.e, posinf=math.pi, neginf=-math.pi).clip(-1e150, 1e150)
+        key += np.einsum("ij,j->i", modest, rng.random(block.shape[1]))
     patterns = Patterns(*np.unique(key, return_index=True, return_inverse=True, return_counts=True)[1:])
     if len(patterns.first) > most:
         return None

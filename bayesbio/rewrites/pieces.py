@@ -1,11 +1,16 @@
 """Gives every sampled statement an array of its own, because an engine declares parameters only as whole arrays."""
 
+import math
 from dataclasses import replace
+
+import numpy as np
 
 from ..errors import InputError
 from ..model.binding.bound import Bound, new_variable
 from ..model.binding.checks import located
+from ..model.binding.dependencies import written
 from ..model.binding.graphs import reachable
+from ..model.inputs import Array
 from ..model.ir.expressions import Const, Expr
 from ..model.ir.statements import Define, Distribution, Draw, Statement
 from ..model.tables.densities import family_of, is_discrete, support
@@ -39,6 +44,15 @@ def public_name(draw: Statement, bound: Bound) -> str:
     return max(
         (name for name in declared if f"{draw.target.name}_".startswith(f"{name}_")), key=len, default=draw.target.name
     )
+
+
+def declared_elements(name: str, bound: Bound) -> tuple[str, Array]:
+    """The variable into which a separated parameter is copied, and its flat places there."""
+    size = math.prod(bound.shapes[name])
+    copy = next((s for s in bound.statements if isinstance(s, Define) and getattr(s.expr, "name", "") == name), None)
+    if bound.declaration.variable(name) is None and copy is not None and bound.count(copy) == size:
+        return copy.target.name, written(copy, bound.constants, bound.shapes).ravel()
+    return name, np.arange(size)
 
 
 def _bounds_itself(number: int, bound: Bound) -> bool:

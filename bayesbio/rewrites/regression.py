@@ -57,7 +57,7 @@ def _reduced(draw: Draw, bound: Bound, shapes: dict[str, tuple[int, ...]]) -> li
     gathered = (part.atom.name for part, own in zip(terms, by_row, strict=True) if own and isinstance(part.atom, Ref))
     if not all(_all_sampled(name, bound) for name in gathered):
         return None
-    blocks = [_by_element(part, bound) if own else part for part, own in zip(terms, by_row, strict=True)]
+    blocks = [by_element(part, bound) if own else part for part, own in zip(terms, by_row, strict=True)]
     widths, count = [math.prod(constants.shape(part.loops)) for part in blocks], bound.count(draw)
     if sum(widths) > min(MAX_COLUMNS, count // 4) or sum(widths) * count > MAX_DESIGN:
         return None
@@ -91,7 +91,7 @@ def _reduced(draw: Draw, bound: Bound, shapes: dict[str, tuple[int, ...]]) -> li
     ]
 
 
-def _by_element(part: Product, bound: Bound) -> Product:
+def by_element(part: Product, bound: Bound) -> Product:
     """`effect[group]` as a sum over all the effects, with indicators as their coefficients."""
     assert isinstance(part.atom, Ref)
     shape, name = bound.shapes[part.atom.name], part.atom.name
@@ -102,7 +102,7 @@ def _by_element(part: Product, bound: Bound) -> Product:
     coefficient = part.coefficient
     for loop, index in zip(loops, part.atom.indices, strict=True):
         coefficient *= equal(Index(loop.index), index)
-    return Product(coefficient, Ref(name, indexes_of(loops)), loops)
+    return Product(sum_all(coefficient, part.loops), Ref(name, indexes_of(loops)), loops)
 
 
 def _all_sampled(name: str, bound: Bound) -> bool:

@@ -10,6 +10,7 @@ from helpers import plan_of
 from scipy import stats
 from scipy.special import logsumexp, softmax
 
+import bayesbio as bb
 from bayesbio.inference.quantities import recover
 from bayesbio.inference.start import scattered
 from bayesbio.model.evaluation.run import run
@@ -56,6 +57,7 @@ SAME_PARAMETERS = {
     "latent class": ("z[i] ~ dbern(ilogit(a)); for (t in 1:3) { Y[i, t] ~ dbern(ilogit(b[z[i] + 1] + c[t])) }", "Collapsed"),
     "regression": (f"{ETA}; y[i] ~ dnorm(eta[i] - b[1] * b[2] * (x[i] - mean(x[])) / 2 + e[i], s)", "sufficient statistics"),
     "one mean": ("y[i] ~ dnorm(a, s)", "sufficient statistics"),
+    "lognormal": (f"{ETA}; e[i] ~ dlnorm(eta[i], s)", "sufficient statistics"),
 }  # fmt: skip
 
 
@@ -196,3 +198,12 @@ def test_new_coordinates_keep_the_density(spread, wording, seed):
     raw = "u_raw_residual" if wording else "u_residual"
     jacobian = -np.log(moved[raw] - new.variables[raw]).sum(axis=1)
     np.testing.assert_allclose(new.log_density, run(plan.program, old).log_density + jacobian, rtol=1e-10)
+
+
+def test_rows_with_an_infinite_term_are_collapsed():
+    model, counts = bb.formula("y ~ 1", family="zero-inflated-poisson"), simulated_data(0)["events"]
+    plan = plan_of(model, {"y": counts}, rewrite=True)
+    assert any("Collapsed" in note for note in plan.rewrites)
+    found = [run(plan.program, {"intercept": np.log([2]), "p_zero": np.array([p])}).log_density[0] for p in (0.3, 0.6)]
+    expected = [np.log(p * (counts == 0) + (1 - p) * stats.poisson(2).pmf(counts)).sum() for p in (0.3, 0.6)]
+    assert np.diff(found) == pytest.approx(np.diff(expected), rel=1e-10)

@@ -80,12 +80,13 @@ def _term(placed: Placed, letters: list[Index], bound: Bound) -> tuple[float, Ex
     loops, lettered, conditions = {loop.index: loop for loop in term.loops}, dict[str, Expr](), list(term.conditions)
     shown = []
     for index, letter in zip(at, letters, strict=False):
-        if isinstance(index, Index) and loops.pop(index.name, None):
+        if isinstance(index, Index) and index.name in loops:
             lettered[index.name] = letter
+            del loops[index.name]
         else:
             shown.append(call("equal", index + origin, letter + origin))
-    for index, letter in zip([index for index in loops if _UNNAMED.fullmatch(index)], letters[len(at) :], strict=False):
-        lettered[index], loops[letter.name] = letter, loops.pop(index)
+    for own, letter in zip(list(filter(_UNNAMED.fullmatch, loops)), letters[len(at) :], strict=False):
+        lettered[own], loops[letter.name] = letter, loops.pop(own)
     tests = [substitute(test, lettered) for test in conditions + shown]
     amount, inside, outside = term.number, dict[Expr, float](), dict[Expr, float]()
     for test in [test for test in tests if bound.constants.is_data(test) and not free_indexes(test)]:

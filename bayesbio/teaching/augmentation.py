@@ -72,5 +72,6 @@ def _refuse_separation(signed: Array) -> None:
     from scipy.optimize import linprog
 
     signed = signed / abs(signed).max(axis=0)
-    if linprog(-signed.sum(axis=0), A_ub=-signed, b_ub=np.zeros(len(signed)), bounds=(-1, 1)).fun < -1e-7:
+    best = linprog(-signed.sum(axis=0), A_ub=-signed, b_ub=np.zeros(len(signed)), bounds=(-1, 1)).fun
+    if best and best < -1e-7:
         raise InputError("The posterior is improper: a combination of the columns separates the 0s from the 1s.")

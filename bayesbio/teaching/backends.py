@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from .common import check_counts, check_positive
@@ -75,7 +76,7 @@ class Metropolis(_Teaching):
 
         title = "Random-walk Metropolis" + (f" with steps of SD {self.step:g}" if self.step else "")
         return sample(
-            plan, settings, progress, title, lambda *given: metropolis_updates(*given, self.step, self.together)
+            plan, settings, progress, title, partial(metropolis_updates, step=self.step, together=self.together)
         )
 
 

@@ -8,11 +8,21 @@ import bayesbio as bb
 from bayesbio import dist
 
 from ..surrogates import shuffled
-from . import models
-from .figures import FIGURES
+from . import experience, models
 
 # Made up, in the shape of a negative binomial: 4351 counts of 0 to 20 that add up to 9758, with variance 7.93.
 FREQUENCIES = [1473, 821, 650, 416, 289, 203, 143, 102, 72, 52, 37, 27, 19, 14, 10, 7, 5, 4, 3, 2, 2]
+MIXTURE = (
+    "theta ~ Mixture(weights=[0.15, 0.30, 0.55], components=["
+    "Gamma(shape=2.5, scale=1.75), Gamma(shape=3.8, scale=0.67), Gamma(shape=6, scale=0.3)])"
+)
+
+
+def figures() -> list[bb.Figure | bb.Computed]:
+    from .figures import FIGURES
+
+    return [*FIGURES, *models.figures()]
+
 
 model = bb.Model("caries")
 theta = model.parameter("theta", dist.Gamma(shape=3, rate=1), description="mean dmft index", unit="teeth")
@@ -60,9 +70,28 @@ case = bb.Case(
         "negative-binomial": bb.Variant(
             description="Counts that vary more than Poisson counts do.", model=overdispersed
         ),
+        **experience.VARIANTS,
         **models.VARIANTS,
     },
-    figures=lambda: [*FIGURES, *models.figures()],
-    examples=models.EXAMPLES,
+    figures=figures,
+    examples={
+        "II.3": "bayesbio run caries --mode",
+        "III.8": 'bb.fit("caries").predict().prob("dmft[1] == 0")',
+        "III.10": "bayesbio run caries/first-ten --mode",
+        "III.11": "bayesbio run caries/first-ten --prior lognormal",
+        "III.13": (
+            "teaching.accept_reject(lambda x: stats.gamma(26, scale=0.1).logpdf(x) - 2 * np.log(x / 2) ** 2, "
+            "stats.gamma(26, scale=0.1), log_bound=0, proposals=1000)"
+        ),
+        "III.16": (
+            'bb.fit(bb.parse_bugs("model { theta ~ dnorm(0, 1); z ~ dnorm(theta * sqrt(n), 1) }"), '
+            'values={"z": 1.96, "n": 1000}).bayes_factor("theta = 0")'
+        ),
+        "V.3": f'bayesbio run caries/first-ten --prior "{MIXTURE}"',
+        "VI.9": "bayesbio compare caries/logistic --backend gibbs --backend metropolis --backend numpyro",
+        "VI.10": 'teaching.poisson_or_negative_binomial(bb.fit("caries").problem.inputs.values["dmft"], draws=10000)',
+        "VII.9": "teaching.probit_regression([[1, 0], [1, 1], [1, 2], [1, 3]], [0, 1, 0, 1], draws=5000)",
+        **models.EXAMPLES,
+    },
     omitted=models.OMITTED,
 )

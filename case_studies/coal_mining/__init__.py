@@ -1,10 +1,14 @@
 """A change in the rate of British coal-mining disasters."""
 
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 import bayesbio as bb
 from bayesbio import dist, fn
 
+from ..pictures import BLUE, INK, band, blank
 from .figures import FIGURES
 
 # Tanner's Gamma(0.5, b) with b ~ Gamma(0, 1), after b is integrated out. It is improper.
@@ -20,6 +24,30 @@ change = model.parameter(
 )
 model.observe("disasters", dist.Poisson(mean=fn.where(year <= change, early, late)))
 model.derive("ratio", early / late, description="early rate over late rate")
+
+
+def hierarchical() -> bb.Model:
+    """With each b left in, every full conditional is a standard distribution."""
+    own, hyperprior = model.copy(), dist.Kernel(lambda b: -fn.log(b) - b, lower=0)
+    rates = {"theta": own.parameter("b1", hyperprior), "lambda": own.parameter("b2", hyperprior)}
+    return own.with_priors({name: dist.Gamma(shape=0.5, rate=b) for name, b in rates.items()})
+
+
+def rates(fit: "bb.Fit") -> Any:
+    data = fit.problem.inputs.values
+    order = np.argsort(data["year"])
+    years, (first, second, last) = (
+        data["year"][order],
+        (fit[name].reshape(-1, 1) for name in ("theta", "lambda", "change_year")),
+    )
+    draws = np.where(years <= last, first, second)
+    figure, axes = blank("year", "disasters")
+    axes.plot(years, data["disasters"][order], ".", color=INK, label="observed")
+    band(axes, years, draws, "95% interval")
+    axes.plot(years, draws.mean(axis=0), color=BLUE, label="posterior mean rate")
+    axes.legend(frameon=False)
+    return figure
+
 
 case = bb.Case(
     name="coal-mining",
@@ -38,5 +66,15 @@ case = bb.Case(
             "counted by year."
         ),
     ),
+    variants={
+        "change-point": model,
+        "hierarchical": bb.Variant(
+            description="Tanner's prior with its two hyperparameters, as the book's Gibbs sampler has it.",
+            model=hierarchical,
+            priors={"tanner": {}},
+        ),
+    },
     figures=FIGURES,
+    pictures={"The yearly counts, and the rate.": rates},
+    examples={"VI.4": "bayesbio run coal-mining/hierarchical --backend gibbs"},
 )

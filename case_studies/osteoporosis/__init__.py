@@ -7,8 +7,8 @@ import bayesbio as bb
 from bayesbio import dist
 
 from ..surrogates import normal_scores
-from . import models
-from .figures import FIGURES
+from . import models, sampling
+from .picture import fitted_line
 
 
 def surrogate() -> dict[str, Any]:
@@ -17,6 +17,12 @@ def surrogate() -> dict[str, Any]:
     noise -= scores * (scores @ noise) / (scores @ scores)
     bmi = 26.33 + 4.35 * scores
     return {"bmi": bmi, "tbbmc": 0.813 + 0.0404 * bmi + noise * math.sqrt(232 * 0.0830 / (noise @ noise))}
+
+
+def figures() -> list[bb.Figure | bb.Computed]:
+    from .figures import FIGURES
+
+    return [*FIGURES, *models.figures()]
 
 
 model = bb.Model("osteoporosis")
@@ -52,11 +58,15 @@ case = bb.Case(
             "234 pairs with the least-squares fit of Boonen et al. (1996), as in Lesaffre & Lawson (2012), "
             "Example IV.7. The mean and SD of BMI are inferred from the published standard errors."
         ),
-        exact_for=[model],
+        exact_for=[model, sampling.centred, sampling.blocked],
         book_file="osteop.txt",
     ),
-    variants={"linear": model, **models.VARIANTS},
-    figures=lambda: [*FIGURES, *models.figures()],
-    examples=models.EXAMPLES,
-    omitted=models.OMITTED,
+    variants={
+        "linear": bb.Variant(model=model, pictures={"The fitted line.": fitted_line}),
+        **sampling.VARIANTS,
+        **models.VARIANTS,
+    },
+    figures=figures,
+    examples=sampling.EXAMPLES | models.EXAMPLES,
+    omitted=sampling.OMITTED | models.OMITTED,
 )

@@ -34,7 +34,7 @@ def _contours(points: Array) -> Contours | None:
     white, bandwidth = np.linalg.solve(root, points - centre), 1.4 * points.shape[1] ** (-1 / 6)
     density = gaussian_kde(white * np.sqrt(1 - bandwidth**2), bandwidth)  # shrunk, as smoothing adds variance
     ends = np.quantile(white, [0.001, 0.999], axis=1) + np.array([[-1], [1]])
-    grid = np.array(np.meshgrid(*np.linspace(*ends, GRID).T)).reshape(2, -1)
+    grid = np.array(np.meshgrid(*np.linspace(ends[0], ends[1], GRID).T)).reshape(2, -1)
     heights = density(grid)
     ordered = np.sort(heights)[::-1]
     levels = np.unique(ordered[np.searchsorted(ordered.cumsum() / ordered.sum(), MASSES)])

@@ -7,7 +7,7 @@ from ..surrogates import normal_scores
 from . import subsidiaries
 
 
-def figures() -> list[bb.Figure | bb.Computed]:
+def published() -> list[bb.Figure | bb.Computed]:
     from .figures import FIGURES
 
     return [*FIGURES, *subsidiaries.figures()]
@@ -30,6 +30,7 @@ case = bb.Case(
         "discounted": {"mu": dist.Normal(mean=328, variance=100)},
         "shifted": {"mu": dist.Normal(mean=340, variance=100)},
         "vague": {"mu": dist.Normal(mean=328, variance=10_000)},
+        "student": {"mu": dist.StudentT(df=30, location=328, scale=10)},  # the book misprints 328 as 128
     },
     data=bb.Data(
         values=lambda: {"cholesterol": 318 + 119.5 * normal_scores(50)},
@@ -40,8 +41,17 @@ case = bb.Case(
         ),
         exact_for=[model],
     ),
-    variants={"follow-up": model, **subsidiaries.VARIANTS},
-    figures=figures,
-    examples={**subsidiaries.EXAMPLES},
+    variants={
+        "follow-up": bb.Variant(description="The second survey, with its SD taken as known."),
+        **subsidiaries.VARIANTS,
+    },
+    figures=published,
+    examples={
+        "II.2": "bayesbio compare ibbens --backend exact --prior ibbens --prior discounted --prior shifted --prior vague",
+        "III.3": "bayesbio run ibbens",
+        "III.4": "bayesbio run ibbens --prior vague --mode",
+        "V.2": "bayesbio compare ibbens --backend exact --prior discounted --prior student",
+        **subsidiaries.EXAMPLES,
+    },
     omitted={**subsidiaries.OMITTED},
 )

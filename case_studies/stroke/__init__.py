@@ -1,14 +1,25 @@
 """Symptomatic brain haemorrhage under rt-PA, at the interim analysis of a stroke trial."""
 
 import bayesbio as bb
-from bayesbio import dist
-
-from .figures import FIGURES
+from bayesbio import dist, fn
 
 model = bb.Model("stroke")
 n = model.data("n", dims=(), description="patients treated")
 theta = model.parameter("theta", dist.Beta(alpha=9, beta=93), description="risk of haemorrhage")
 model.observe("events", dist.Binomial(n=n, p=theta), dims=(), description="haemorrhages")
+
+
+def log_risk() -> bb.Model:
+    own = model.copy()
+    own.derive("log_theta", fn.log(theta))
+    return own
+
+
+def published() -> list[bb.Figure | bb.Computed]:
+    from .figures import FIGURES
+
+    return FIGURES
+
 
 case = bb.Case(
     name="stroke",
@@ -31,5 +42,19 @@ case = bb.Case(
         origin="fictive",
         source="Counts invented by Lesaffre & Lawson (2012), Example II.1, on the pattern of the ECASS trials.",
     ),
-    figures=FIGURES,
+    variants={
+        "risk": bb.Variant(description="The risk itself."),
+        "log": bb.Variant(description="Its log too, whose HPD interval is not the log of the risk's.", model=log_risk),
+    },
+    figures=published,
+    examples={
+        "II.1": 'bb.fit("stroke", prior="flat", values={"events": 8, "n": 100}).update({"events": 10, "n": 50})',
+        "II.4": "bayesbio run stroke/log",
+        "III.1": 'bayesbio run stroke --prob "theta > 0.2" --prob "theta < 0.088"',
+        "III.2": "bayesbio compare stroke --backend exact --prior ecass2 --prior flat --mode",
+        "III.5": "bayesbio run stroke/log --hpd",
+        "III.7": 'bb.fit("stroke", prior="flat", values={"events": 8, "n": 100}).predict({"n": 50}).highest_set()',
+        "III.12": "bayesbio run stroke/log --backend numpyro --hpd",
+        "V.5": """bayesbio run stroke --prior 'theta ~ from_mode("Beta", mode=0.1, lower=0.05, upper=0.2)'""",
+    },
 )

@@ -126,17 +126,20 @@ def _closest(row: Fittable, p: Array, x: Array, tolerance: float) -> Dist:
     def logs(free: Array) -> Array:
         return log_below(row.of(arguments(free)), x)
 
-    def misses(free: Array) -> Array:
+    def gaps_in_scores(free: Array) -> Array:
         return np.asarray(np.clip(special("ndtri_exp")(logs(free)), -40, 40) - scores)
+
+    def gaps_in_probability(free: Array) -> Array:
+        return np.asarray(np.exp(logs(free)) - p)
 
     # Normal scores keep a gradient in the far tails; probabilities then weigh the statements evenly.
     options: Any = {"xtol": 1e-14, "ftol": 1e-14, "gtol": 1e-14}
     with np.errstate(all="ignore"):
         starts = np.array([[0.0, 0], [scores[0], 0], [scores[-1], 0], [0, 1]])[:, : row.free]
-        found = [least_squares(misses, start, **options) for start in starts]
+        found = [least_squares(gaps_in_scores, start, **options) for start in starts]
         free = found[int(np.argmin([each.cost for each in found]))].x
         if len(p) > row.free:
-            free = least_squares(lambda at: np.exp(logs(at)) - p, free, **options).x
+            free = least_squares(gaps_in_probability, free, **options).x
     prior = row.rounded(arguments(free))
     attained = np.exp(log_below(prior, x))
     worst = int(np.argmax(gaps := np.nan_to_num(abs(attained - p), nan=1)))

@@ -1,10 +1,12 @@
 """Priors for regression coefficients, from the design or from beliefs about the mean at chosen points."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +21,10 @@ from ..model.ir.expressions import Size
 from ..model.ir.statements import ROW
 from .curve import Curve
 from .families import FITTABLE, LINE, POSITIVE, UNIT, Scale, number, numbers
+from .settling import settled
+
+if TYPE_CHECKING:
+    from ..data import Source
 
 _LINKS: dict[str, tuple[Callable[[Like], Term], Scale]] = {
     "logit": (fn.logit, UNIT),
@@ -121,16 +127,28 @@ def g_prior(design: Like, *, variance: Like, g: Like | None = None, mean: Like =
 
 
 def with_g_prior(
-    model: Model, columns: Mapping[str, Like], *, variance: Like, g: Like | None = None, mean: Like = 0
+    model: Model,
+    columns: Mapping[str, Like],
+    *,
+    variance: Like,
+    g: Like | None = None,
+    mean: Like = 0,
+    data: Source | None = None,
 ) -> Model:
     """The model with a g-prior on separate coefficients. `columns` gives what multiplies each: `{"a": 1, "b": x}`."""
-    changed = model.copy()
-    joint = changed.parameter("coefficients", g_prior(list(columns.values()), variance=variance, g=g, mean=mean))
+    changed = settled(model, data)
+    prior = g_prior(list(columns.values()), variance=variance, g=g, mean=mean)
+    joint = changed.parameter("coefficients", prior, description=f"{', '.join(columns)} as one vector")
     return _defined(changed, {name: joint[position] for position, name in enumerate(columns)})
 
 
 def with_conditional_means(
-    model: Model, design: Mapping[str, Sequence[Any]], means: Mapping[str, Dist], *, link: str = "logit"
+    model: Model,
+    design: Mapping[str, Sequence[Any]],
+    means: Mapping[str, Dist],
+    *,
+    link: str = "logit",
+    data: Source | None = None,
 ) -> Model:
     """The model with independent priors on the mean response at as many points as there are coefficients.
 
@@ -147,7 +165,7 @@ def with_conditional_means(
         raise InputError(f"{matrix.shape[1]} coefficients need priors on as many means, not on {len(means)}.")
     if not np.isfinite(matrix).all() or np.linalg.matrix_rank(matrix) < len(means):
         raise InputError("The means do not determine the coefficients: their points must be linearly independent.")
-    changed, heights = model.copy(), []
+    changed, heights = settled(model, data), []
     for name, prior in means.items():
         lower, upper = Curve(prior).support
         if lower < scale.lower or upper > scale.upper:

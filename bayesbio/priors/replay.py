@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..model.binding.bind import bind
-from ..model.binding.layout import lay_out, needs_of
+from ..model.binding.layout import lay_out
 from ..model.builder.model import Model
 from ..model.builder.term import Term
 from ..model.evaluation.evaluator import Evaluator
@@ -20,6 +20,7 @@ from ..model.ir.expressions import Const, Expr, Index, Label, Loop, Over, Pick, 
 from ..model.ir.statements import ROW, Declaration, Define, Draw, Factor, Statement, base_dimension
 from ..model.tables.densities import canonical, log_density, log_probability
 from .historical import checked_weight
+from .settling import settled
 
 if TYPE_CHECKING:
     from ..data import Source
@@ -27,8 +28,13 @@ if TYPE_CHECKING:
 _EARLIER = "earlier"  # the index over the earlier rows
 
 
-def with_power_prior(model: Model, earlier: Source, *, weight: float, columns: Mapping[str, str] = {}) -> Model:
-    """The model, with its likelihood of the `earlier` data, raised to `weight`, as a further factor of its prior."""
+def with_power_prior(
+    model: Model, earlier: Source, *, weight: float, data: Source | None = None, columns: Mapping[str, str] = {}
+) -> Model:
+    """The model, with its likelihood of the `earlier` data, raised to `weight`, as a further factor of its prior.
+
+    A formula also needs the current `data`.
+    """
     from ..data import load
 
     if isinstance(checked_weight(weight), Term):
@@ -36,10 +42,9 @@ def with_power_prior(model: Model, earlier: Source, *, weight: float, columns: M
             "The weight must be a number, because an unknown one changes the prior's normalising constant. "
             "power, for conjugate priors, takes a parameter."
         )
-    declaration = model.declaration
-    if any(variable.dims is None for variable in declaration.variables):
-        raise InputError("A power prior needs a model with named dimensions, which a BUGS program lacks.")
-    inputs = _with_all_labels(load([earlier], needs_of(declaration), columns=columns).inputs, declaration)
+    declaration = (model := settled(model, data)).declaration
+    levels = {need.name: declaration.labels[need.name] for need in model.needs() if need.name in declaration.labels}
+    inputs = _with_all_labels(load([earlier], model.needs(), columns=columns, levels=levels).inputs, declaration)
     bind(declaration, inputs)  # checks the earlier data
     past = _Past(declaration, lay_out(declaration, inputs)[0], inputs.labels)
     outcomes = {variable.name for variable in declaration.variables if variable.role == "observed"}

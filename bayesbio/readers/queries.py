@@ -35,14 +35,13 @@ prior: NAME "~" either
 ?product: signed | product "*" signed -> multiply | product "/" signed -> divide
 ?signed: power | "-" signed -> negative | "+" signed
 ?power: atom | atom ("^" | "**") signed -> power
-?atom: NUMBER | NAME | "(" either ")" | WORD | "[" either ("," either)* "]" -> list | call
+?atom: NUMBER | NAME | "(" either ")" | "[" either ("," either)* "]" -> list | call
 call: NAME "(" _arguments? ")" | call ".truncated" "(" _arguments ")" -> truncated
 _arguments: _argument ("," _argument)* ","?
 _argument: either | keyword
 keyword: NAME "=" either
 RELATION.2: "<=" | ">=" | "==" | "!=" | "<" | ">"
 NAME: /[^\W\d][\w.]*(\[[^\]]*\])?/
-WORD: /"\w+"|'\w+'/
 NUMBER: /(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?/
 %ignore /\s+/
 """
@@ -91,8 +90,6 @@ def parse_priors(text: str, model: Model, makers: Mapping[str, Maker] = {}) -> d
 
 def _build(node: Tree[Token] | Token, model: Model | None, makers: Mapping[str, Maker]) -> Any:
     if isinstance(node, Token):
-        if node.type == "WORD":
-            raise InputError(f"Write {node[1:-1]} without quotes.")
         if node.type == "NUMBER":
             return Term(Const(float(node)))
         if model is None:
@@ -148,7 +145,7 @@ def _made(name: str, parts: list[Any], model: Model, makers: Mapping[str, Maker]
         raise InputError(f"Cannot call {name}({usage}): {error}.") from None
     for key, node in given.arguments.items():
         if key in _WORDS and isinstance(node, Token):
-            given.arguments[key] = node.strip("\"'")
+            given.arguments[key] = str(node)
         else:
             given.arguments[key] = _plain(_build(node, model, makers))
     return makers[name](*given.args, **given.kwargs)

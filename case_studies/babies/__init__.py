@@ -1,5 +1,7 @@
 """Premature birth and death in the first year, by the mother's age and smoking."""
 
+from typing import Any
+
 import bayesbio as bb
 from bayesbio import dist, fn
 
@@ -16,7 +18,7 @@ model.dimension("outcome", ["term_alive", *ADVERSE])
 model.dimension("adverse", ADVERSE)
 
 
-def _effects(suffix: str, mean: float, variance: float, meaning: str) -> fn.Term:
+def _effects(suffix: str, mean: float, variance: float, meaning: str) -> Any:
     """One for each adverse outcome, alike because they share an unknown mean."""
     shared = model.parameter(
         f"mu{suffix}", dist.Normal(mean=mean, variance=variance), description=f"mean of beta{suffix}"
@@ -27,11 +29,12 @@ def _effects(suffix: str, mean: float, variance: float, meaning: str) -> fn.Term
 
 age = model.data("age", dims="group", description="-1 for young mothers, 1 for older ones")
 smoke = model.data("smoke", dims="group", description="-1 for nonsmokers, 1 for smokers")
-beta0 = _effects("0", -2, 1, "mean log odds against a baby alive at term")
+beta0 = _effects("0", -2, 1, "mean log odds of an outcome, over that of a baby alive at term")
 betaa = _effects("a", 0, 0.1, "half the effect of age")
 betas = _effects("s", 0, 0.1, "half the effect of smoking")
 betaas = _effects("as", 0, 0.05, "interaction of age and smoking")
-logits = fn.stack(0, *(beta0[k] + betaa[k] * age + betas[k] * smoke + betaas[k] * age * smoke for k in ADVERSE))
+eta = model.derive("eta", beta0 + betaa * age + betas * smoke + betaas * age * smoke, reported=False)
+logits = fn.stack(0, *(eta[outcome] for outcome in ADVERSE))
 n = model.data("n", dims="group", description="babies")
 model.observe("counts", dist.Multinomial(n=n, logits=logits), dims=("group", "outcome"))
 

@@ -51,19 +51,22 @@ case = bb.Case(
     variants={
         "marginal": bb.Variant(description="The number of positive tests alone."),
         "augmented": bb.Variant(
-            description="Also the numbers of infected pigs among the positive and the negative ones.",
+            description=(
+                "Also the numbers of infected pigs among the positive and the negative ones. Their Gibbs sampler is "
+                "bayesbio.case_studies.cysticercosis.augmentation.chain."
+            ),
             model=lambda: with_true_counts(model),
         ),
     },
     figures=[
         *table("V.6", "lower upper", {"prevalence": "0.03 0.97"}, prior="uniform"),
         *table("V.6", "lower upper", {"prevalence": "0.66 0.99"}),
-        # The book's Gibbs chain has 100,000 draws. Run again, it is worth about 1,000 independent ones.
+        # The book's Gibbs chain has 100,000 draws. Run again, it is worth 2,500 for the prevalence's limits.
         *table(
             "VII.7",
             "mean lower upper",
             {"prevalence": "0.84 0.65 0.99", "sensitivity": "0.66 0.57 0.80", "specificity": "0.88 0.76 0.97"},
-            draws=1000,
+            draws=2500,
         ),
     ],
     examples={

@@ -17,7 +17,7 @@ def chain(draws: int, *, seed: int | None = None) -> dict[str, Any]:
 
     def prevalence(rng: np.random.Generator, now: dict[str, Any]) -> float:
         total = now["found"] + now["missed"]
-        return rng.beta(1 + total, 1 + POSITIVE + NEGATIVE - total)
+        return float(rng.beta(1 + total, 1 + POSITIVE + NEGATIVE - total))
 
     conditionals = {
         "found": lambda rng, now: infected(

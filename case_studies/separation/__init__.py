@@ -47,13 +47,20 @@ case = bb.Case(
         "ridge": {},
         "t2": dict.fromkeys(COEFFICIENTS, dist.StudentT(df=2, location=0, scale=2.5)),
         "cauchy": dict.fromkeys(COEFFICIENTS, dist.Cauchy(location=0, scale=2.5)),
-        "diffuse": dict.fromkeys(COEFFICIENTS, dist.Normal(mean=0, sd=1000)),
     },
     data=bb.Data(
         values=points,
         origin="simulated",
         source="28 points with quasi-complete separation, on the pattern of Lesaffre & Lawson (2012), Figure 5.6.",
     ),
+    variants={
+        "weak": bb.Variant(description="Priors that keep the slopes moderate."),
+        "diffuse": bb.Variant(
+            description="The usual vague prior, under which the book's sampler failed.",
+            priors={"diffuse": dict.fromkeys(COEFFICIENTS, dist.Normal(mean=0, sd=1000))},
+            hard="The posterior is a ridge hundreds of times as long as it is wide, so transitions diverge.",
+        ),
+    },
     pictures={"The two classes, and where each is as likely as the other": _rule},
     examples={"V.10": "bayesbio compare separation --prior ridge --prior t2 --prior cauchy --backend numpyro"},
 )

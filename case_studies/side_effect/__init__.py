@@ -27,8 +27,8 @@ case = bb.Case(
     question="How does the risk of a side effect rise with the dose?",
     text=(
         "The prior follows from 90% intervals for the risk: 0.2 to 0.7 at the dose 2, and 0.3 to 0.9 at the dose 4. "
-        "The program in the notes has another prior for the slope, by two slips of arithmetic. Here it "
-        "is called printed-code."
+        "The notes' program has another prior for the slope, by two slips of arithmetic. That one "
+        "is called printed-code here."
     ),
     model=model,
     priors={"elicited": {}, "printed-code": {"beta": dist.Normal(mean=0.81, precision=8.61)}},
@@ -39,7 +39,7 @@ case = bb.Case(
             "effects": [17, 22, 52, 58, 56, 43, 30],
         },
         origin="fictive",
-        source="A teaching example in Farrow's notes on generalised linear models, section 2.2.2, which names no study.",
+        source="An example in Farrow's notes on generalised linear models, section 2.2.2, which names no study.",
     ),
     figures=figures,
     pictures={"The risk at each dose": lambda fit: response(fit, "risk", "dose", "effects", per="n")},

@@ -144,7 +144,7 @@ def test_one_component_is_the_maximum_likelihood_fit_and_none_collapses_on_an_ou
     [
         ("power(Beta(alpha=1, beta=1), events=8, n=100, weight=1 / 2)", 15 / 102),
         ("jeffreys(Binomial)", 10.5 / 51),
-        ("jeffreys('binomial', of=p)", 10.5 / 51),
+        ("jeffreys(binomial, of=p)", 10.5 / 51),
         ("from_moments(Beta, mean=0.5, sd=sqrt(1 / 12))", 11 / 52),
         ("from_quantiles(Beta, probabilities=[0.25, 0.81], values=[0.5, 0.9])", 12 / 53),
         ("Beta(alpha=power(2, 2), beta=1)", 14 / 55),
@@ -169,7 +169,7 @@ def test_the_text_of_a_prior(text, mean):
         ("robust(3)", "takes distributions"),
         ("power(Beta(alpha=1, beta=1), events=8, n=5, weight=1)", "cannot be 8 events"),
         ("power(Beta(alpha=1, beta=1), events=8, n=50, weight=2)", "from 0 to 1"),
-        ("Beta(alpha='one', beta=1)", "without quotes"),
+        ("Beta(alpha=1, alpha=2, beta=1)", "given twice"),
         ("Mixture(weights=[1, 1])", "components="),
     ],
 )

@@ -41,6 +41,28 @@ def test_a_power_prior_is_weighted_least_squares_about_the_current_centre(weight
     assert means(fit, "a", "b") == pytest.approx([height, slope], rel=1e-5)
 
 
+@pytest.mark.slow
+def test_a_power_prior_on_a_formula_keeps_the_current_levels_and_centre():
+    now, then = NOW | {"arm": list("abbab")}, THEN | {"arm": list("bbb")}
+    model = bb.formula("y ~ center(x) + arm", coefficients=dist.Flat())
+    with pytest.raises(bb.InputError, match="data="):
+        priors.with_power_prior(model, then, weight=0.4)
+    fit = bb.fit(priors.with_power_prior(model, then, weight=0.4, data=now), data=now, seed=0)
+    x, y, arm = (np.concatenate([now[name], then[name]]) for name in ("x", "y", "arm"))
+    root = np.sqrt([1] * 5 + [0.4] * 3)
+    design = np.column_stack([np.ones(8), x - NOW["x"].mean(), arm == "b"])
+    expected = np.linalg.lstsq(design * root[:, None], y * root)[0]
+    for name, value in zip(("intercept", "beta_x", "beta_arm[b]"), expected, strict=True):
+        assert fit.table[name]["mean"] == pytest.approx(value, abs=1e-4 + 4.5 * (fit.table[name]["mcse_mean"] or 0))
+
+
+def test_a_g_prior_on_a_formula():
+    model = bb.formula("y ~ x", priors={"sigma": dist.PowerLaw(exponent=-1)})
+    model = priors.with_g_prior(model, {"intercept": 1, "beta_x": model["x"]}, variance=model["sigma"] ** 2, data=NOW)
+    expected = 5 / 6 * np.polyfit(NOW["x"], NOW["y"], 1)
+    assert means(bb.fit(model, data=NOW), "beta_x", "intercept") == pytest.approx(expected)
+
+
 def test_a_power_prior_on_single_numbers():
     flat = bb.case("stroke").model.with_priors(theta=dist.Beta(alpha=1, beta=1))
     model = priors.with_power_prior(flat, {"events": 8, "n": 100}, weight=0.5)

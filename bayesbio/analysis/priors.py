@@ -5,10 +5,11 @@ from typing import Literal
 import numpy as np
 
 from ..model.binding.bound import Bound
+from ..model.binding.graphs import reachable
 from ..model.evaluation.evaluator import Evaluator
 from ..model.inputs import Array
 from ..model.ir.expressions import Const, Expr, Index, Ref, free_indexes, names_read, substitute
-from ..model.ir.statements import Declaration, Distribution, Draw
+from ..model.ir.statements import Declaration, Distribution, Draw, Factor
 from ..model.tables.densities import canonical, is_proper, log_density, support
 
 type Propriety = Literal["proper", "improper", "possibly improper"]
@@ -52,12 +53,15 @@ def doubtful_priors(declaration: Declaration) -> dict[str, Propriety]:
 
 
 def fixed_prior(bound: Bound, name: str, element: int) -> Distribution | None:
-    """The prior of one element of a parameter, if it is a scalar distribution that no other parameter enters."""
+    """The prior of one element, if it is a scalar distribution that no other parameter and no prior factor enters."""
     dependencies = bound.dependencies
     if name not in dependencies.owner or (number := dependencies.owner[name][element]) < 0:
         return None
     statement = bound.statements[number]
     if not isinstance(statement, Draw) or statement.core or dependencies.reads[number]:
+        return None
+    factors = [n for n, s in enumerate(bound.statements) if isinstance(s, Factor) and not s.likelihood]
+    if number in reachable(factors, dependencies.needs):
         return None
     place = np.unravel_index(dependencies.point[name][element], bound.constants.shape(statement.loops))
     indices = {loop.index: Const(int(at)) for loop, at in zip(statement.loops, place, strict=True)}

@@ -18,6 +18,7 @@ type FamilyLike = str | Callable[..., Dist]  # "Beta" or dist.Beta
 type Arguments = Mapping[str, float]
 
 DIGITS = 7  # of a fitted argument: enough to keep any stated probability, and few enough to read
+_LARGEST = 1e60
 _LOCATIONS = {"mean": "sd", "meanlog": "sdlog", "location": "scale"}
 
 
@@ -140,6 +141,8 @@ def number(name: str, value: Any, scale: Scale = LINE) -> float:
     if not isinstance(value, Real) or not scale.lower < float(value) < scale.upper:
         wanted = scale.words if isinstance(value, Real) else "a number"
         raise InputError(f"{name} must be {wanted}, not {value!r}.")
+    if value and not 1 / _LARGEST < abs(float(value)) < _LARGEST:
+        raise InputError(f"{name} is {value!r}, which is too extreme to compute with. Use other units.")
     return float(value)
 
 

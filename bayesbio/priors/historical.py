@@ -7,8 +7,9 @@ from ..errors import InputError
 from ..model.builder import dist
 from ..model.builder.dist import Dist
 from ..model.builder.term import Like, Term
-from ..model.ir.expressions import Const
+from ..model.ir.expressions import names_read
 from ..model.tables.densities import canonical
+from .curve import evaluate
 from .families import POSITIVE, number
 
 
@@ -37,7 +38,10 @@ def power(
     if not isinstance(initial, Dist) or initial.family not in families or initial.batch_dims():
         raise InputError(f"The initial prior must be one Beta, Gamma, Normal or Flat distribution, not {initial!r}.")
     own = canonical(initial.attach("", (), (), set()))
-    before: list[Any] = [e.value if isinstance(e, Const) else Term(e) for e in own.arguments.values()]
+    before: list[Any] = [Term(e) if names_read(e) else float(evaluate(e)) for e in own.arguments.values()]
+    for key, value in zip(own.arguments, before, strict=True):
+        if not isinstance(value, Term) and key != "mean":
+            number(f"The initial prior's {key}", value, POSITIVE)
     if initial.family in ("Beta", "Gamma"):
         if events is None or mean is not None or sd is not None:
             raise InputError(f"With a {initial.family} prior, give the earlier data as events= and n=.")

@@ -52,13 +52,13 @@ def jeffreys(likelihood: FamilyLike, *, of: str | None = None, size: int | None 
     """
     name = name_among(likelihood, (*_JEFFREYS, *_OF_SHARES))
     rules = _JEFFREYS.get(name, {"p": lambda: dist.Dirichlet(alpha=[0.5] * int(size or 0))})
-    if name in _OF_SHARES and (size is None or number("size", size) < 2 or size % 1):
-        raise InputError(f"Give the number of the {name} distribution's categories, two or more, as size=.")
+    if name in _OF_SHARES and (size is None or not 2 <= number("size", size) <= 10_000 or size % 1):
+        raise InputError(f"Give the number of the {name} distribution's categories, from 2 to 10,000, as size=.")
     if name not in _OF_SHARES and size is not None:
         raise InputError(f"size= is for {' and '.join(_OF_SHARES)} only.")
     if of is None and dist.Flat in rules.values():
         raise InputError(f"Say which argument of the {name} distribution is meant, with of=: {', '.join(rules)}.")
-    if of is not None and of not in rules:
+    if of is not None and str(of) not in rules:
         raise unknown(f"argument of {name} with a Jeffreys prior", str(of), rules)
     return rules[of or next(iter(rules))]()
 

@@ -166,6 +166,8 @@ def test_the_text_of_a_prior(text, mean):
         ("jeffreys(Multinomial)", "size="),
         ("robust(Normal(mean=0, sd=1))", "needs sd="),
         ("robust(Cauchy(location=0, scale=1))", "vague="),
+        ("power(Beta(alpha=-1, beta=1), events=8, n=50, weight=1)", "alpha must be positive"),
+        ("from_moments(Gamma, mean=1e300, sd=1)", "too extreme"),
         ("robust(3)", "takes distributions"),
         ("power(Beta(alpha=1, beta=1), events=8, n=5, weight=1)", "cannot be 8 events"),
         ("power(Beta(alpha=1, beta=1), events=8, n=50, weight=2)", "from 0 to 1"),

@@ -6,6 +6,7 @@ from scipy import integrate, special, stats
 
 import bayesbio as bb
 from bayesbio import dist, fn, priors
+from bayesbio.analysis.priors import fixed_prior
 
 NOW = {"x": np.array([1.0, 2, 3, 4, 6]), "y": np.array([1.2, 1.9, 3.4, 3.8, 6.5])}
 THEN = {"x": np.array([0.0, 7, 9]), "y": np.array([1.0, 6, 7.5])}
@@ -71,6 +72,11 @@ def test_a_power_prior_on_single_numbers():
         priors.with_power_prior(flat, {"events": 8, "n": 5}, weight=0.5)
     with pytest.raises(bb.InputError, match="'n'"):
         priors.with_power_prior(flat, {"events": 8}, weight=0.5)
+
+
+def test_the_initial_prior_is_not_shown_as_if_it_were_the_power_prior():
+    model = priors.with_power_prior(bb.case("stroke").model, {"events": 30, "n": 100}, weight=0.5)
+    assert fixed_prior(bb.fit(model, data={"events": 10, "n": 50}).problem.bound, "theta", 0) is None
 
 
 def trial():

@@ -142,6 +142,10 @@ class Findings:
     extras: Mapping[str, Sequence[str]] = field(default_factory=dict)  # further tables, with their arguments
     _updated: dict[tuple[str, str], dict[Group, Updating]] = field(default_factory=dict, repr=False)
 
+    def __post_init__(self) -> None:
+        if len({fit.problem.name for fit in self.fits}) > 1:
+            self.extras = {"criteria": ["ranking"], **self.extras}
+
     @cached_property
     def groups(self) -> list[Group]:
         """A name that stands for two models, or for two data sets, gets a number the second time."""

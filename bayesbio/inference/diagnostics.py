@@ -51,7 +51,7 @@ def autocovariances(draws: Array) -> Array:
     length = draws.shape[-1]
     size = min(factor << (-(-2 * length // factor) - 1).bit_length() for factor in (1, 3, 5))  # quick to transform
     spectrum = np.fft.rfft(draws - draws.mean(axis=-1, keepdims=True), size)
-    return np.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[..., :length] / length
+    return np.asarray(np.fft.irfft(spectrum.real**2 + spectrum.imag**2, size)[..., :length] / length)
 
 
 def _halves(draws: Array) -> Array:

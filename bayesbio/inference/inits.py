@@ -7,12 +7,12 @@ import numpy as np
 from ..data import Source, read, to_numbers
 from ..errors import InputError, unknown
 from ..model.binding.bound import Bound
-from ..model.binding.dependencies import written
 from ..model.evaluation.run import run
 from ..model.inputs import Array
-from ..model.ir.statements import Define, Draw
+from ..model.ir.statements import Draw
 from ..model.lowering.program import Program
 from ..model.tables.densities import is_discrete
+from ..rewrites.pieces import copies_of
 from .quantities import random_elements
 
 type Inits = Mapping[str, Array]  # for one chain, by declared name; NaN leaves an element to us
@@ -36,24 +36,20 @@ def read_inits(sources: Sequence[Source], bound: Bound) -> tuple[Inits, ...]:
 
 def overlay(points: dict[str, Array], inits: Sequence[Inits], bound: Bound, program: Program) -> dict[str, Array]:
     """Our starting points, with the user's values wherever these are sampled as declared. The chains take turns."""
-    result = {name: np.array(values) for name, values in points.items()}
+    result = {name: np.array(values, order="C") for name, values in points.items()}
     for name, values in result.items():
-        copy = next(
-            (s for s in bound.statements if isinstance(s, Define) and getattr(s.expr, "name", "") == name), None
-        )
-        declared, elements = name, np.arange(values[0].size)
-        if bound.declaration.variable(name) is None and copy is not None and bound.count(copy) == values[0].size:
-            declared, elements = copy.target.name, written(copy, bound.constants, bound.shapes).ravel()
         whole = any(
             isinstance(s, Draw) and s.target.name == name and is_discrete(s.distribution) for s in bound.statements
         )
-        for chain, ours in enumerate(values):
-            if (given := inits[chain % len(inits)].get(declared)) is not None:
-                theirs = given[elements].reshape(np.shape(ours))
-                if whole and np.nan_to_num(theirs % 1).any():
+        for chain, ours in enumerate(values.reshape(len(values), -1)):
+            for declared, there, here in copies_of(name, bound):
+                if (given := inits[chain % len(inits)].get(declared)) is None:
+                    continue
+                if whole and np.nan_to_num(given[there] % 1).any():
                     raise InputError(f"The initial values of {declared} must be whole numbers.")
                 # A touch of our own start keeps a value that is on the edge of its support inside it.
-                values[chain] = np.where(np.isnan(theirs), ours, theirs + (0 if whole else 1e-6) * (ours - theirs))
+                theirs = given[there] + (0 if whole else 1e-6) * (ours[here] - given[there])
+                ours[here] = np.where(np.isnan(theirs), ours[here], theirs)
     for source, terms in run(program, result).terms:
         if not np.isfinite(terms).all():
             raise InputError(

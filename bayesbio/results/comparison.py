@@ -64,6 +64,22 @@ class Comparison(Displayed):
         }
         return self._marked(pd.concat(frames, names=["model", "prior", "backend", "quantity"]))
 
+    def ranking(self) -> pd.DataFrame:
+        """Each model and prior, from the best by LOO. `difference` is the log of the pseudo-Bayes factor."""
+        import pandas as pd
+
+        from ..analysis.assessment.criteria import criteria_of
+        from ..analysis.assessment.ranking import rank
+
+        groups = {group.best: (group.model, group.prior) for group in self.findings.groups}
+        names = ("elpd_loo", "p_loo", "high_pareto_k", "waic", "dic", "p_dic")
+        rows = {
+            groups[own.fit]: {"difference": own.difference, "se": own.error}
+            | {n: criteria_of(own.fit)[n] for n in names}
+            for own in rank(list(groups))
+        }
+        return self._marked(pd.DataFrame.from_dict(rows, orient="index").rename_axis(["model", "prior"]))
+
     def save(self, path: PathLike) -> list[Path]:
         """Write each fit to a file of its own, whose name is `path` with the fit's label added."""
         from ..inference.storage import save

@@ -11,7 +11,7 @@ from ..model.binding.checks import located
 from ..model.binding.dependencies import written
 from ..model.binding.graphs import reachable
 from ..model.inputs import Array
-from ..model.ir.expressions import Const, Expr
+from ..model.ir.expressions import Const, Expr, Ref
 from ..model.ir.statements import Define, Distribution, Draw, Statement
 from ..model.tables.densities import family_of, is_discrete, support
 
@@ -46,13 +46,25 @@ def public_name(draw: Statement, bound: Bound) -> str:
     )
 
 
-def declared_elements(name: str, bound: Bound) -> tuple[str, Array]:
-    """The variable into which a separated parameter is copied, and its flat places there."""
-    size = math.prod(bound.shapes[name])
-    copy = next((s for s in bound.statements if isinstance(s, Define) and getattr(s.expr, "name", "") == name), None)
-    if bound.declaration.variable(name) is None and copy is not None and bound.count(copy) == size:
-        return copy.target.name, written(copy, bound.constants, bound.shapes).ravel()
-    return name, np.arange(size)
+def copies_of(name: str, bound: Bound) -> list[tuple[str, Array, Array]]:
+    """Each declared variable that holds elements of a parameter, with their flat places there and in the parameter."""
+    if bound.declaration.variable(name):
+        every = np.arange(math.prod(bound.shapes[name]))
+        return [(name, every, every)]
+    found = []
+    for s in bound.statements:
+        if (
+            isinstance(s, Define)
+            and isinstance(s.expr, Ref)
+            and s.expr.name == name
+            and bound.constants.is_data(*s.expr.indices)
+        ):
+            there, here = (written(own, bound.constants, bound.shapes).ravel() for own in (s, s.with_value(s.expr)))
+            for declared, places, own in copies_of(s.target.name, bound):
+                where = np.full(math.prod(bound.shapes[s.target.name]), -1)
+                where[own] = places
+                found.append((declared, where[there][where[there] >= 0], here[where[there] >= 0]))
+    return found
 
 
 def _bounds_itself(number: int, bound: Bound) -> bool:

@@ -13,7 +13,7 @@ from ..lowering.program import Allocate, Assign, Program, Repeat, Sample, Score,
 from .evaluator import DRAW, Evaluator, Sizes, Tensor
 from .primitives import NUMPY, Primitives
 from .simulation import simulate
-from .transforms import constrain, free_shape
+from .transforms import constrain, free_shape, unconstrain
 
 CHUNK_ELEMENTS = 1_000_000  # the size of the largest array in one batch: small enough to stay near the cache
 
@@ -76,12 +76,16 @@ class Run(Evaluator):
                 case Simulate():
                     self._simulate(step)
 
+    def bounds(self, step: Sample) -> tuple[Any, Any]:
+        sizes = self.sizes(step.loops + step.event)
+        lower, upper = (None if bound is None else self._aligned(bound, sizes) for bound in (step.lower, step.upper))
+        return lower, upper
+
     def _constrain(self, step: Sample) -> None:
-        shape, sizes = self.program.shape(step.name), self.sizes(step.loops + step.event)
+        shape, (lower, upper) = self.program.shape(step.name), self.bounds(step)
         free = self.primitives["reshape"](
             self.free[:, self.slices[step.name]], (self.batch, *free_shape(step.constraint, shape))
         )
-        lower, upper = (None if bound is None else self._aligned(bound, sizes) for bound in (step.lower, step.upper))
         self.variables[step.name], jacobian = constrain(free, shape, lower, upper, step.constraint, self.primitives)
         self.log_jacobian = self.log_jacobian + self._total(jacobian)
 
@@ -121,6 +125,15 @@ def free_slices(program: Program) -> dict[str, slice]:
             start, start := start + math.prod(free_shape(step.constraint, program.shape(step.name)))
         )
     return slices
+
+
+def free_values(program: Program, variables: Mapping[str, Array]) -> Array:
+    """The rows of unconstrained values that give these parameters."""
+    done, parts = run(program, variables), []
+    for step in program.parameters:
+        with np.errstate(all="ignore"):
+            parts.append(unconstrain(variables[step.name], *done.bounds(step), step.constraint).reshape(done.batch, -1))
+    return np.hstack(parts)
 
 
 def dimension(program: Program) -> int:

@@ -36,6 +36,22 @@ def constrain(
     return lower + (upper - lower) * on["inv_logit"](free), jacobian
 
 
+def unconstrain(values: Any, lower: Any, upper: Any, constraint: str) -> Any:
+    """The way back from `constrain`, on NumPy arrays."""
+    if constraint == "simplex":
+        return np.log(values[..., :-1] / values[..., -1:])
+    if constraint:
+        root, eye = np.linalg.cholesky(values), np.eye(values.shape[-1], dtype=bool)
+        diagonal = root[..., eye][..., None]
+        root = np.where(eye, np.log(diagonal), root) if constraint == "positive_definite" else root / diagonal
+        return root[..., *np.tril_indices(len(eye), 0 if constraint == "positive_definite" else -1)]
+    if lower is None and upper is None:
+        return values
+    if lower is None or upper is None:
+        return np.log(upper - values if lower is None else values - lower)
+    return np.log((values - lower) / (upper - values))
+
+
 def _matrix(free: Any, size: int, constraint: str, on: Primitives) -> tuple[Any, Any]:
     """Through a Cholesky factor: with a log diagonal, or with a unit diagonal and then rows of length one."""
     rows, columns = np.tril_indices(size, 0 if constraint == "positive_definite" else -1)

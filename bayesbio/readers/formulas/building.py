@@ -181,7 +181,7 @@ class Builder:
         names = [[f"{b.title}[{','.join(own)}]" if own else b.title for own in self._labels(b)] for b in blocks]
         rows, widths = self.inputs.values[self.formula.outcome].size, [len(own) for own in names]
         if rows * sum(widths) > MAX_DESIGN:
-            widest = blocks[np.argmax(widths)].title
+            widest = blocks[widths.index(max(widths))].title
             raise InputError(
                 f"The formula has {sum(widths):,} columns of {rows:,} rows, and the limit is {MAX_DESIGN:,} numbers. "
                 f"{widest} has {max(widths):,}; many levels are better written as (1 | {widest})."

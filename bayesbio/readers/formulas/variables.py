@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -123,13 +124,13 @@ class Variables:
         if function:
             return apply(function, x, *others)
         if node.value in _BASES:
-            return fn.log(x) / np.log(_BASES[node.value])
+            return fn.log(x) / math.log(_BASES[node.value])
         if node.value in ("I", "offset") or self.inputs is None:
             return x
         values = self.values(x, node)
         if node.value == "scale" and not np.ptp(values):
             raise InputError(f"{node} needs a covariate that varies.")
-        return (x - values.mean()) / (values.std(ddof=1) if node.value == "scale" else 1)
+        return (x - float(values.mean())) / (float(values.std(ddof=1)) if node.value == "scale" else 1)
 
     def values(self, term: Term, what: object) -> Array:
         """In the data: a row for each row, then the term's other dimensions."""

@@ -1,0 +1,1 @@
+"""How well a model describes its data, observation by observation and against other models."""

@@ -1,0 +1,84 @@
+"""The deviance information criterion of Spiegelhalter et al. (2002)."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...errors import InputError, unknown
+from ...inference.posterior import Posterior
+from ...inference.quantities import Draws
+from ...model.inputs import Array
+from ..monte_carlo import effective_size
+from .left_out import affordable, observations_of
+from .marginalised import Marginalised
+from .points import log_term, thinned
+
+MOST_MARGINAL_TERMS, LEAST_MARGINAL_DRAWS = 30_000_000, 100
+
+
+@dataclass(frozen=True)
+class Deviance:
+    mean: float  # Dbar
+    at_mean: float  # Dhat
+    p_v: float  # half the variance: a count of parameters that needs no plug-in
+    mcse: float  # of the DIC
+    integrated: tuple[str, ...] = ()
+
+    @property
+    def p_dic(self) -> float:
+        return self.mean - self.at_mean
+
+    @property
+    def dic(self) -> float:
+        return self.mean + self.p_dic
+
+
+def plugged_in(draws: Draws, powers: Mapping[str, float] = {}) -> Draws:
+    """One draw: each parameter at its posterior mean, or at that of a power of it. The power 0 stands for the log."""
+    if strange := [name for name in powers if name not in draws.state]:
+        raise unknown("parameter", strange[0], draws.state)
+    state = {}
+    for name, values in draws.state.items():
+        if (power := powers.get(name, 1)) != 1 and values.min() <= 0:
+            raise InputError(f"{name} is not always positive, so it cannot be averaged on another scale.")
+        mean = (values**power if power else np.log(values)).mean(axis=0, keepdims=True)
+        mean = mean ** (1 / power) if power else np.exp(mean)
+        state[name] = np.round(mean) if draws.is_discrete(name) else mean
+    return replace(draws, state=state, count=1)
+
+
+def discrete_parents(fit: Posterior) -> list[str]:
+    """A mean of one of these is no possible value."""
+    bound = fit.problem.bound
+    part = bound.needed_by((n for n, s in enumerate(bound.statements) if bound.is_likelihood(s)), known=fit.state)
+    read = {each.name for reads in part.dependencies.reads for each in reads}
+    return [name for name in fit.state if name in read and fit.draws.is_discrete(name)]
+
+
+def _deviance(fit: Posterior, draws: Draws, of: Callable[[Draws], Array], powers: Mapping[str, float]) -> Deviance:
+    """The plug-in comes from the same draws as the mean, so that their errors largely cancel."""
+    values, at_mean = -2 * of(draws), -2 * of(plugged_in(draws, powers))[0]
+    whole = values[: len(values) - len(values) % fit.settings.chains]
+    error = 2 * values.std() / math.sqrt(min(effective_size(fit, whole), len(values)))
+    return Deviance(float(values.mean()), float(at_mean), float(values.var(ddof=1) / 2), float(error))
+
+
+def conditional_deviance(fit: Posterior, powers: Mapping[str, float] = {}) -> Deviance:
+    """Given every effect, as WinBUGS has it."""
+    points = observations_of(fit)
+
+    def total(draws: Draws) -> Array:
+        return np.concatenate([terms.sum(axis=1) for (terms,) in points.by_draws(draws, log_term)])
+
+    found = _deviance(fit, affordable(fit.draws, points), total, powers)
+    return replace(found, at_mean=math.nan) if discrete_parents(fit) else found
+
+
+def marginal_deviance(model: Marginalised, powers: Mapping[str, float] = {}) -> Deviance:
+    if model.left:
+        raise InputError(f"{model.left[0]} cannot be integrated out.")
+    draws = thinned(model.fit.draws, max(LEAST_MARGINAL_DRAWS, MOST_MARGINAL_TERMS / model.cost))
+    found = _deviance(model.fit, draws, lambda own: model.log_likelihood(model.placed(own)), powers)
+    return replace(found, integrated=tuple(model.integrated))

@@ -1,0 +1,88 @@
+"""The mean and variance of a scalar distribution in canonical form, as expressions."""
+
+import math
+from collections.abc import Callable
+
+from ..ir.expressions import INFINITY, ONE, ZERO, Const, Expr, call, element
+from ..ir.statements import Distribution
+from .densities import family_of
+from .functions import exp, expm1, lgamma, total, where
+
+type Moments = tuple[Expr, Expr]
+
+UNDEFINED = Const(math.nan)
+
+
+def _trials(n: Expr, p: Expr) -> Moments:
+    return n * p, n * p * (1 - p)
+
+
+def _linked(link: str, inverse: str) -> dict[str, Callable[..., Moments]]:
+    return {
+        f"binomial_{link}": lambda n, eta: _trials(n, call(inverse, eta)),
+        f"bernoulli_{link}": lambda eta: _trials(ONE, call(inverse, eta)),
+    }
+
+
+def _from_raw(first: Expr, second: Expr) -> Moments:
+    return first, second - first**2
+
+
+def _weibull(shape: Expr, scale: Expr) -> Moments:
+    return _from_raw(scale * exp(lgamma(1 + 1 / shape)), scale**2 * exp(lgamma(1 + 2 / shape)))
+
+
+def _beta(alpha: Expr, beta: Expr) -> Moments:
+    mean = alpha / (alpha + beta)
+    return mean, mean * (1 - mean) / (alpha + beta + 1)
+
+
+def _beta_binomial(n: Expr, alpha: Expr, beta: Expr) -> Moments:
+    mean, variance = _beta(alpha, beta)
+    return n * mean, n * variance * (alpha + beta + n)
+
+
+def _log_normal(meanlog: Expr, sdlog: Expr) -> Moments:
+    mean = exp(meanlog + sdlog**2 / 2)
+    return mean, mean**2 * expm1(sdlog**2)
+
+
+_MOMENTS: dict[str, Callable[..., Moments]] = {
+    "normal": lambda mean, sd: (mean, sd**2),
+    "log_normal": _log_normal,
+    "student_t": lambda df, location, scale: (location, where(df > 2, scale**2 * df / (df - 2), INFINITY)),
+    "laplace": lambda location, scale: (location, 2 * scale**2),
+    "logistic": lambda location, scale: (location, (math.pi * scale) ** 2 / 3),
+    "gamma": lambda shape, rate: (shape / rate, shape / rate**2),
+    "exponential": lambda rate: (1 / rate, rate**-2),
+    "weibull": _weibull,
+    "weibull_multiplier": lambda shape, multiplier: _weibull(shape, multiplier ** (-1 / shape)),
+    "beta": _beta,
+    "uniform": lambda lower, upper: ((lower + upper) / 2, (upper - lower) ** 2 / 12),
+    "binomial": _trials,
+    "bernoulli": lambda p: _trials(ONE, p),
+    **_linked("logit", "inv_logit"),
+    **_linked("probit", "phi"),
+    **_linked("cloglog", "inv_cloglog"),
+    "poisson": lambda mean: (mean, mean),
+    "poisson_log": lambda log_mean: (exp(log_mean), exp(log_mean)),
+    "negative_binomial": lambda size, mean: (mean, mean + mean**2 / size),
+    "geometric": lambda p: (1 / p, (1 - p) / p**2),
+    "beta_binomial": _beta_binomial,
+    "discrete_uniform": lambda lower, upper: ((lower + upper) / 2, ((upper - lower + 1) ** 2 - 1) / 12),
+}
+
+
+def moments(distribution: Distribution) -> Moments:
+    """NaN for a truncated distribution, and for a family that is not listed. A t's location stands for its mean."""
+    if distribution.truncated:
+        return UNDEFINED, UNDEFINED
+    if distribution.components:
+        weights = distribution.arguments["weights"]
+        parts = [(element(weights, Const(k)), *moments(part)) for k, part in enumerate(distribution.components)]
+        sums: Moments = (ZERO, ZERO)
+        for weight, mean, variance in parts:
+            sums = sums[0] + weight * mean, sums[1] + weight * (variance + mean**2)
+        return _from_raw(sums[0] / total(weights), sums[1] / total(weights))
+    formula = _MOMENTS.get(family_of(distribution).key)
+    return formula(*distribution.arguments.values()) if formula else (UNDEFINED, UNDEFINED)

@@ -42,6 +42,12 @@ def explained(problem: Problem, key: str) -> str:
     return f"{key}{'' if text.startswith('(') else ':'} {text}" if text else key
 
 
+def prior_aliases(priors: Iterable[str]) -> dict[str, str]:
+    """Short names for priors that were written out."""
+    long = [prior for prior in dict.fromkeys(priors) if "~" in prior or len(prior) > LONGEST_PRIOR]
+    return {prior: "own" if len(long) == 1 else f"own {number}" for number, prior in enumerate(long, 1)}
+
+
 class Labels:
     """A label names only what differs among the fits at hand."""
 
@@ -51,10 +57,7 @@ class Labels:
 
     @cached_property
     def aliases(self) -> dict[str, str]:
-        """Short names for priors that were written out."""
-        priors = dict.fromkeys(group.prior for group in self.findings.groups)
-        long = [prior for prior in priors if "~" in prior or len(prior) > LONGEST_PRIOR]
-        return {prior: "own" if len(long) == 1 else f"own {number}" for number, prior in enumerate(long, 1)}
+        return prior_aliases(group.prior for group in self.findings.groups)
 
     def prior(self, group: Group) -> str:
         return self.aliases.get(group.prior, group.prior)

@@ -44,12 +44,18 @@ def write_page(findings: Findings, path: Path) -> None:
         temporary.write_text(content, "utf-8", errors="replace")
 
 
-def page_html(findings: Findings) -> str:
-    labels = Labels(findings)
+def rendered(template: str, **context: Any) -> str:
+    """The template may use the shared `style` and the filter `blocks`."""
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["blocks"] = _blocks
-    return environment.from_string(resource("page.html")).render(
-        style=Markup(resource("page.css") + resource("blocks.css")),
+    style = Markup(resource("page.css") + resource("blocks.css"))
+    return environment.from_string(template).render(style=style, **context)
+
+
+def page_html(findings: Findings) -> str:
+    labels = Labels(findings)
+    return rendered(
+        resource("page.html"),
         findings=findings,
         labels=labels,
         checks=checks,
@@ -73,10 +79,10 @@ def _picture(labels: Labels, kind: str) -> _Picture | None:
         own = sheet(labels, kind)
     except NothingToDraw:
         return None
-    return _Picture(own.title, _address(own.figure(labels, titled=False)), len(own.panels) == 1)
+    return _Picture(own.title, address(own.figure(labels, titled=False)), len(own.panels) == 1)
 
 
-def _address(figure: Any) -> str:
+def address(figure: Any) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(encoded(figure, 'svg', embedded=True)).decode()}"
 
 
@@ -116,7 +122,7 @@ def _model(labels: Labels, groups: list[Group]) -> dict[str, Any]:
         "name": groups[0].model,
         "question": problem.question,
         "background": case.text if case else "",
-        "pictures": {title: _address(draw(groups[0].best)) for title, draw in (case.pictures if case else {}).items()},
+        "pictures": {title: address(draw(groups[0].best)) for title, draw in (case.pictures if case else {}).items()},
         "statements": Markup("" if problem.bare else statements_html(problem.declaration, shared)),
         "priors": priors if len(shared) < len(problem.declaration.statements) else [],
         "glossary": Markup(glossary_html(problem.declaration)),

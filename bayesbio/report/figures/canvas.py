@@ -7,7 +7,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import matplotlib as mpl
 from matplotlib.artist import Artist
@@ -18,7 +18,6 @@ from matplotlib.ticker import MaxNLocator
 from ...analysis.curves import Curve
 from ...analysis.findings import Group
 from ...inference.quantities import find_element
-from ..labels import Labels
 from . import NothingToDraw
 
 MOST_PANELS = 18
@@ -66,6 +65,19 @@ def plain(text: str, width: int = 44, lines: int = 2) -> str:
     return textwrap.fill(text, width, max_lines=lines, placeholder="\u2026", break_on_hyphens=False).replace("$", r"\$")
 
 
+class Captions(Protocol):
+    """What is written around a figure's panels. `Labels` gives it for fits."""
+
+    @property
+    def title(self) -> str: ...
+    @property
+    def aliases(self) -> dict[str, str]: ...
+    @property
+    def alarms(self) -> list[str]: ...
+    @property
+    def caveats(self) -> list[str]: ...
+
+
 @dataclass(frozen=True)
 class Panel:
     draw: Callable[[Axes], None]
@@ -87,7 +99,7 @@ class Sheet:
         if not self.panels:
             raise NothingToDraw(f"There is nothing to draw for the figure '{self.title}'.")
 
-    def figure(self, labels: Labels, *, titled: bool = True) -> Figure:
+    def figure(self, labels: Captions, *, titled: bool = True) -> Figure:
         count = len(self.panels)
         columns = min(self.columns or (2 if count == 4 else 3), count)
         panels = self.panels[: MOST_PANELS // columns * columns]

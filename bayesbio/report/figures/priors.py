@@ -19,7 +19,7 @@ from .posteriors import draw_intervals, interval_legend
 
 MOST_PARAMETERS = 6
 # From Paul Tol's muted palette. These are kept apart from the backends' colours, and each has its own dashes too.
-_PRIOR_COLOURS = ("#332288", "#CC6677", "#999933", "#88CCEE", "#882255", "#DDCC77", "#AA4499")
+PRIOR_COLOURS = ("#332288", "#CC6677", "#999933", "#88CCEE", "#882255", "#DDCC77", "#AA4499")
 _DASHES = ("-", "--", "-.", ":")
 _PRIOR: dict[str, Any] = {"color": "#AA4499", "linestyle": "--"}
 _LIKELIHOOD: dict[str, Any] = {"color": "#8b93a1", "linestyle": ":", "linewidth": 2}
@@ -67,7 +67,7 @@ def several_priors(labels: Labels, quantities: Sequence[str]) -> Sheet:
     """For each quantity, the priors on the left and what became of them on the right."""
     findings, panels = labels.findings, []
     names = dict.fromkeys(map(labels.prior, findings.groups))
-    pairs = zip(names, cycle(_PRIOR_COLOURS), cycle(_DASHES))
+    pairs = zip(names, cycle(PRIOR_COLOURS), cycle(_DASHES))
     styles: dict[str, Any] = {name: {"color": own, "linestyle": dashes} for name, own, dashes in pairs}
     for model, groups in findings.models.items():
         of = f", {model}" if len(findings.models) > 1 else ""

@@ -2,7 +2,7 @@
 
 import pickle
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent import futures
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ class Executor:
         """One worker is this process, whose engines are already loaded."""
         return self.workers == 1
 
-    def finished[T, R](self, work: Work[T, R], tasks: Sequence[T], progress: Progress) -> Iterator[tuple[int, R]]:
+    def finished[T, R](self, work: Work[T, R], tasks: Sequence[T], progress: Progress) -> Generator[tuple[int, R]]:
         """Each task's place and result, as it is finished. Closing the iterator stops the rest.
 
         `work` is a module's function. In another process it can show only notices.

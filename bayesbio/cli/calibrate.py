@@ -1,0 +1,26 @@
+from functools import partial
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from .options import Data, Model, Prior
+from .studying import Running, names
+
+
+def command(
+    model: Model,
+    /,
+    *,
+    backend: Annotated[str, Parameter(help="auto, exact, pymc, numpyro or stan.")] = "auto",
+    prior: Prior = None,
+    replicates: Annotated[int, Parameter(help="How many data sets to simulate and fit (200).")] = 200,
+    monitor: Annotated[list[str] | None, Parameter(help="Also rank every element of this quantity.")] = None,
+    no_rewrite: Annotated[bool, Parameter(help="Sample the model as declared, wherever an engine can.")] = False,
+    data: Data = Data(),
+    running: Running = Running(),  # noqa: B008
+) -> int:
+    """Check by simulation that a model's fits are calibrated."""
+    from ..studies import calibrate
+
+    options = {"backend": backend, "prior": prior, "replicates": replicates, "rewrite": not no_rewrite}
+    return running.present(partial(calibrate, model, monitor=names(monitor), **options, **data.arguments))

@@ -1,0 +1,68 @@
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ..errors import InputError
+from .options import Data, Model
+from .studying import Running, names
+
+
+def _numbers[T](text: str | None, separator: str, kind: Callable[[str], T], usage: str) -> list[T]:
+    try:
+        return [] if text is None else [kind(each) for each in text.split(separator)]
+    except ValueError:
+        raise InputError(f"{usage}, not '{text}'.") from None
+
+
+def _truth(items: list[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for item in items:
+        name, _, values = item.rpartition("=")
+        if not name.strip() or "=" in name.partition("[")[0]:
+            raise InputError(
+                f"--truth takes one NAME=VALUE,VALUE, as theta=0.12,0.20, not '{item}'. It may be repeated."
+            )
+        found.setdefault(name.strip(), []).extend(values.split(","))
+    return found
+
+
+def command(
+    model: Model,
+    /,
+    *,
+    looks: Annotated[str | None, Parameter(help="The total sample size at each analysis, as 50,100,150.")] = None,
+    stop: Annotated[list[str] | None, Parameter(help='A rule, as "P(theta > 0.12) > 0.95". May be repeated.')] = None,
+    truth: Annotated[
+        list[str] | None, Parameter(help="True values, as theta=0.12,0.20. One for each parameter.")
+    ] = None,
+    prior: Annotated[list[str] | None, Parameter(help="A named prior or your own. Each is one alternative.")] = None,
+    size: Annotated[list[str] | None, Parameter(help="What a look counts: rows, or data such as exposure.")] = None,
+    allocation: Annotated[str | None, Parameter(help="How arms given as counts share a look, as 1:2.")] = None,
+    monitor: Annotated[list[str] | None, Parameter(help="Also give this quantity's bias and coverage.")] = None,
+    level: Annotated[float, Parameter(help="The probability of each interval (0.95).")] = 0.95,
+    replicates: Annotated[int, Parameter(help="For a design that cannot be enumerated (1000).")] = 1000,
+    backend: Annotated[str, Parameter(help="Fit every replicate with this one, instead of the quickest way.")] = "auto",
+    data: Data = Data(),
+    running: Running = Running(),  # noqa: B008
+) -> int:
+    """The operating characteristics of a trial's design and stopping rules."""
+    from ..studies import simulate
+
+    design = partial(
+        simulate,
+        model,
+        looks=_numbers(looks, ",", int, "--looks takes whole numbers, as 50,100,150"),
+        stop=stop or [],
+        truth=_truth(truth or []),
+        priors=prior or [],
+        size=names(size),
+        allocation=_numbers(allocation, ":", float, "--allocation takes a ratio, as 1:2"),
+        monitor=names(monitor),
+        level=level,
+        replicates=replicates,
+        backend=backend,
+        **data.arguments,
+    )
+    return running.present(design)

@@ -1,0 +1,2 @@
+from .calibration import calibrate as calibrate
+from .simulation import simulate as simulate

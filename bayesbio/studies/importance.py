@@ -1,0 +1,138 @@
+"""Many small posteriors at once, by importance sampling around each one's mode.
+
+The model is lowered once for a whole batch of data sets. Their outcomes are coordinates that the search for the mode
+does not move, so that one search serves them all. A posterior that fails a check is left to an ordinary fit.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..inference.mode import Climber, Summit
+from ..inference.problem import Problem
+from ..inference.start import NEGLIGIBLE, group_scales
+from ..model.binding.bound import Bound
+from ..model.evaluation.primitives import special
+from ..model.evaluation.run import cost, dimension, free_slices, run
+from ..model.inputs import Array
+from ..model.ir.statements import Distribution, Draw, Factor, Statement
+from ..model.lowering.lower import lower
+from ..model.lowering.program import Input, Sample
+from ..model.tables.densities import is_discrete, log_density
+from ..rewrites.links import use_links
+from ..rewrites.pieces import separate_parameters
+from ..rewrites.prune import sampled_part, simulate_leaves
+from .generation import Outcomes
+from .truths import Readout
+
+NAME = "importance sampling"
+MOST_PARAMETERS = 25
+DRAWS = (2048, 4096, 8192)  # in each round; a later one takes its proposal from the moments of the one before
+LEAST_ESS = 1000  # as for a fit by an engine
+HEAVIEST = 0.01  # the largest share of the weight that one draw may have
+DEGREES = 5  # of the proposal, a multivariate t
+CHUNK_ELEMENTS = 60_000  # arrays of this size stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Weighted:
+    values: dict[str, Array]  # by element key
+    weights: Array
+
+
+def _with_outcomes_free(blank: Bound, outcomes: Sequence[str]) -> Bound | None:
+    """Each outcome as a flat parameter with a likelihood term, or None if the model is not of the kind."""
+    statements: list[Statement] = []
+    for s in (bound := use_links(blank)[0]).statements:
+        if isinstance(s, Draw) and s.target.name in outcomes:
+            if not bound.is_whole(s):
+                return None
+            statements.append(Draw(target=s.target, loops=s.loops + s.event, distribution=Distribution("Flat")))
+            statements.append(Factor(target=s.target, loops=s.loops, expr=log_density(s.distribution, s.value)))
+        else:
+            statements.append(s)
+    bound = separate_parameters(simulate_leaves(bound.with_statements(statements))[0])[0]
+    discrete = any(isinstance(s, Draw) and bound.is_parameter(s) and is_discrete(s.distribution) for s in statements)
+    return None if discrete or group_scales(bound) else bound
+
+
+class Sampler:
+    def __init__(self, bound: Bound, declared: Bound, outcomes: Sequence[str], keys: Sequence[str]) -> None:
+        self.program = lower(sampled_part(bound))
+        self.places = {name: free_slices(self.program)[name] for name in outcomes}
+        self.moving = np.ones(dimension(self.program), bool)
+        for place in self.places.values():
+            self.moving[place] = False
+        self.size = int(self.moving.sum())
+        steps = (step for step in self.program.steps if not (isinstance(step, Sample) and step.name in outcomes))
+        self.given_outcomes = replace(self.program, steps=tuple(steps))
+        self.chunk = max(16, CHUNK_ELEMENTS // cost(self.program))
+        self.readout = Readout(declared, bound, keys)
+        self._points: dict[int, tuple[Array, Array]] = {}
+
+    @classmethod
+    def of(cls, blank: Problem, outcomes: Sequence[str], keys: Sequence[str]) -> "Sampler | None":
+        """None for a hierarchy, discrete parameters or too many of them."""
+        bound = _with_outcomes_free(blank.bound, outcomes)
+        sampler = None if bound is None else cls(bound, blank.bound, outcomes, keys)
+        return sampler if sampler and 0 < sampler.size <= MOST_PARAMETERS else None
+
+    def posteriors(self, data: Sequence[Outcomes], rng: np.random.Generator) -> Iterator[Weighted | None]:
+        """Three searches must agree on the mode, because the weights say nothing of one that was missed."""
+        starts = np.zeros((len(data), 3, len(self.moving)))
+        away = rng.uniform(-2, 2, (len(data), 1, self.size))
+        starts[..., self.moving] = away * np.array([0.05, 1, -1])[:, None]
+        for name, place in self.places.items():
+            starts[..., place] = np.array([each[name].ravel() for each in data])[:, None]
+        summits = Climber(self.program, self.moving, MOST_PARAMETERS).climb(starts.reshape(-1, len(self.moving)))
+        for at, outcomes in enumerate(data):
+            found = self._agreed(summits[3 * at : 3 * at + 3])
+            yield None if found is None else self._sample(outcomes, *found, rng)
+
+    def _agreed(self, summits: list[Summit]) -> tuple[Array, Array] | None:
+        """The mode, and a root of the covariance there."""
+        best = max(summits, key=lambda summit: summit.height)
+        if best.directions is None or not np.isfinite(root := best.directions[self.moving]).all():
+            return None
+        rivals = np.array([own.point - best.point for own in summits if own.height > best.height - NEGLIGIBLE])
+        apart = np.linalg.solve(root, rivals[:, self.moving].T)
+        return (best.point[self.moving], root) if abs(apart).max() < 0.5 else None
+
+    def _standard(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Sobol's points as draws from the proposal, with their log density. Each use turns them at random."""
+        if count not in self._points:
+            from scipy.stats.qmc import Sobol
+
+            uniform = Sobol(self.size + 1, rng=rng).random(count).clip(1e-12)
+            stretch = np.sqrt(DEGREES / special("chdtri")(DEGREES, uniform[:, :1]))
+            points = special("ndtri")(uniform[:, 1:]) * stretch
+            self._points[count] = points, -(DEGREES + self.size) / 2 * np.log1p((points**2).sum(axis=1) / DEGREES)
+        points, density = self._points[count]
+        return points @ np.linalg.qr(rng.standard_normal((self.size, self.size)))[0], density
+
+    def _sample(self, outcomes: Outcomes, centre: Array, root: Array, rng: np.random.Generator) -> Weighted | None:
+        data = {name: Input("real", self.program.shapes[name], values) for name, values in outcomes.items()}
+        program = replace(self.given_outcomes, inputs={**self.program.inputs, **data})
+        for count in DRAWS:
+            standard, proposal = self._standard(count, rng)
+            free, logs, parts = centre + standard @ root.T, [], []
+            for start in range(0, count, self.chunk):
+                done = run(program, free=free[start : start + self.chunk])
+                with np.errstate(all="ignore"):
+                    logs.append(done.log_density + done.log_jacobian)
+                parts.append({step.name: done.variables[step.name] for step in program.parameters})
+            ratios = np.nan_to_num(np.concatenate(logs), nan=-np.inf, posinf=-np.inf, neginf=-np.inf) - proposal
+            if not np.isfinite(ratios.max()):
+                return None
+            weights = special("softmax")(ratios)
+            if (worth := 1 / (weights @ weights)) >= LEAST_ESS and weights.max() < HEAVIEST:
+                kept = weights > 0
+                parameters = {name: np.concatenate([part[name] for part in parts])[kept] for name in parts[0]}
+                return Weighted(self.readout(parameters, rng), weights[kept])
+            if worth < 10 * self.size:
+                return None
+            centre = weights @ free
+            values, vectors = np.linalg.eigh((free - centre).T * weights @ (free - centre))
+            root = vectors * np.sqrt(abs(values))
+        return None

@@ -1,0 +1,105 @@
+"""The page for a safety board, and that of a calibration."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+from markupsafe import Markup
+
+from ..analysis.findings import Findings
+from ..inference.jobs import versions
+from ..model.ir.mathml import glossary_html, statements_html
+from ..report import numbers
+from ..report.blocks import Block, Line, Table, Text
+from ..report.figures import NothingToDraw, sheet
+from ..report.figures.canvas import Captions, Sheet
+from ..report.labels import Labels, explained, listed
+from ..report.model import data_table
+from ..report.page import address, rendered
+from . import figures
+from .rules import keys_read
+from .tables import DesignTables, calibration_overview, opening
+
+if TYPE_CHECKING:
+    from .results import Calibration, Shown, Simulation
+
+
+def _page(study: Shown, template: str, **context: Any) -> str:
+    declarations = [problem.declaration for problem in study.problems]
+    shared = [s for s in declarations[0].statements if all(s in each.statements for each in declarations)]
+    priors = [
+        (study.aliases.get(problem.prior, problem.prior), Markup(statements_html(problem.declaration, own)))
+        for problem in study.problems
+        if (own := [s for s in problem.declaration.statements if s not in shared])
+    ]
+    return rendered(
+        files(__package__).joinpath("page.html").read_text("utf-8"),
+        kind=template,
+        study=study,
+        statements=Markup(statements_html(declarations[0], shared)),
+        priors=priors,
+        glossary=Markup(glossary_html(declarations[0])),
+        version=versions("bayesbio")["bayesbio"],
+        **context,
+    )
+
+
+def _picture(make: Callable[[], Sheet], captions: Captions) -> dict[str, Any] | None:
+    try:
+        own = make()
+    except NothingToDraw:
+        return None
+    return {"title": own.title, "address": address(own.figure(captions, titled=False)), "narrow": len(own.panels) == 1}
+
+
+def board_page(study: Simulation) -> str:
+    tables, problem, posteriors = DesignTables(study), study.problems[0], None
+    if study.interims:
+        labels = Labels(Findings([own.fit for own in study.interims]))
+        kind, keys = "priors" if len(study.interims) > 1 else "posterior", keys_read(study.rules)
+        posteriors = _picture(lambda: sheet(labels, kind, keys), labels)
+    source = [Text(text) for text in (problem.data.source or problem.data.read, *problem.data.notes) if text]
+    return _page(
+        study,
+        "board",
+        tables=tables,
+        opening=opening(study),
+        verdict=_verdict(study, tables),
+        boundaries=tables.boundaries(sys.maxsize),
+        two_arms=any(len(each.arms) == 2 for own in study.designs for each in own.by_rule or ()),
+        data=[*source, data_table(problem), _estimates(study, tables)] if study.interims else [],
+        posteriors=posteriors,
+        boundary_picture=_picture(lambda: figures.boundary_sheet(study), study),
+        stopping_picture=_picture(lambda: figures.stopping_sheet(study), study),
+    )
+
+
+def _verdict(study: Simulation, tables: DesignTables) -> list[Block]:
+    if not study.interims:
+        return []
+    stop, other = ([tables.prior(own) for own in study.interims if any(own.met) == met] for met in (True, False))
+    now, several = f"At n = {study.interims[0].n}", len(study.interims) > 1
+    if stop and other:
+        text = f"the decision depends on the prior. A rule is met under {listed(stop)}, but not under {listed(other)}."
+    else:
+        text = ("a stopping rule is met" if stop else "no stopping rule is met") + ", under every prior" * several + "."
+    return [Text(f"{now}, {text}", "caution" if stop else "good")]
+
+
+def _estimates(study: Simulation, tables: DesignTables) -> Table:
+    lines = []
+    for key in keys_read(study.rules):
+        lines.append(Line([explained(study.problems[0], key)]))
+        for own in study.interims:
+            if row := own.fit.rows([key.partition("[")[0]], study.level).get(key):
+                median, lower, upper = numbers.estimates(row, ("median", "lower", "upper"))
+                lines.append(Line([tables.prior(own), median, f"{lower} to {upper}"], failed=not own.fit.converged))
+    return Table("Estimates from these data", ["prior", "median", f"{numbers.percent(study.level)} interval"], lines)
+
+
+def calibration_page(study: Calibration) -> str:
+    blocks = [block for paragraph in calibration_overview(study) for block in paragraph][1:]
+    return _page(study, "calibration", overview=blocks, ranks=_picture(study.sheet, study))

@@ -1,0 +1,256 @@
+"""`Simulation` and `Calibration`: what the studies return."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..inference.files import atomically
+from ..inference.problem import Problem
+from ..report.blocks import Block
+from ..report.labels import prior_aliases
+from ..report.outputs import PAGES, PICTURES, PathLike, checked_output
+from ..report.terminal import blocks_text
+from .accrual import Accrual
+from .findings import Design, Interim, Tally, share_error
+from .rules import Rule
+from .uniformity import Ranks
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from ..report.figures.canvas import Sheet
+
+
+class Shown:
+    """Prints itself, draws itself and writes its page."""
+
+    def paragraphs(self) -> list[list[Block]]:
+        raise NotImplementedError
+
+    def sheet(self) -> Sheet:
+        raise NotImplementedError
+
+    def page(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def problems(self) -> Sequence[Problem]:
+        raise NotImplementedError
+
+    @property
+    def alarms(self) -> list[str]:
+        """Why the results are not to be relied on, if they are not."""
+        raise NotImplementedError
+
+    @property
+    def title(self) -> str:
+        return self.problems[0].name
+
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        return prior_aliases(problem.prior for problem in self.problems)
+
+    @property
+    def caveats(self) -> list[str]:
+        return []
+
+    @property
+    def trustworthy(self) -> bool:
+        return not self.alarms
+
+    def plot(self, *, path: PathLike | None = None) -> Figure:
+        from ..report.figures import save
+
+        target = None if path is None else checked_output(path, PICTURES)
+        figure = self.sheet().figure(self)
+        if target:
+            save(figure, target)
+        return figure
+
+    def report(self, path: PathLike) -> Path:
+        """Write one self-contained HTML page."""
+        target, content = checked_output(path, PAGES), self.page()
+        with atomically(target) as temporary:
+            temporary.write_text(content, "utf-8", errors="replace")
+        return target
+
+    def __repr__(self) -> str:
+        return blocks_text(self.paragraphs())
+
+    def _repr_html_(self) -> str:
+        from ..report.markup import notebook_html
+
+        return notebook_html(self.paragraphs())
+
+
+def _unreliable(tallies: Sequence[Tally | None]) -> list[str]:
+    alarm = "NOT RELIABLE: more than 1% of some replicates failed or did not converge."
+    return [alarm] * any(own and not own.reliable for own in tallies)
+
+
+def _tally_record(tally: Tally | None) -> dict[str, Any]:
+    return {"method": "exact", "replicates": None} if tally is None else {"method": "simulated", **asdict(tally)}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation(Shown):
+    accruals: tuple[Accrual, ...]  # one for each prior
+    rules: tuple[Rule, ...]
+    designs: tuple[Design, ...]  # by prior, and within it by truth
+    interims: tuple[Interim, ...]  # by prior, if the data are those of a trial under way
+    level: float
+    seed: int
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [accrual.problem for accrual in self.accruals]
+
+    @property
+    def tallies(self) -> list[Tally]:
+        found = [
+            *(each.tally for each in self.designs),
+            *(each.outlook and each.outlook.tally for each in self.interims),
+        ]
+        return list(filter(None, found))
+
+    @property
+    def alarms(self) -> list[str]:
+        failed = ["NOT CONVERGED: the fit of the data in hand."] * any(not own.fit.converged for own in self.interims)
+        return _unreliable(self.tallies) + failed
+
+    @property
+    def caveats(self) -> list[str]:
+        return [caveat] if self.interims and (caveat := self.problems[0].data.caveat) else []
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each prior and truth."""
+        import pandas as pd
+
+        figures = ("p_stop", "p_stop_mcse", "expected_n", "expected_n_mcse", "boundaries")
+        frame = pd.DataFrame(
+            {"prior": own.prior, **own.truth}
+            | {name: getattr(own, name) for name in figures}
+            | {f"p_stop_at_{n}": p for n, p in zip(own.looks, own.p_stop_at, strict=True)}
+            for own in self.designs
+        )
+        frame.columns.name = " ".join(self.alarms) or None
+        return frame
+
+    def record(self) -> dict[str, Any]:
+        """Everything, as JSON takes it."""
+        return {
+            "model": self.title,
+            "looks": self.designs[0].looks,
+            "rules": [rule.title for rule in self.rules],
+            "level": self.level,
+            "seed": self.seed,
+            "trustworthy": self.trustworthy,
+            "designs": list(map(self._design_record, self.designs)),
+            "interims": list(map(self._interim_record, self.interims)),
+        }
+
+    def _design_record(self, design: Design) -> dict[str, Any]:
+        names = ("prior", "truth", "boundaries", "p_stop", "expected_n", "p_stop_at", "p_stop_mcse", "expected_n_mcse")
+        rules = [
+            {"rule": rule.title, "p_stop": sum(stops), "p_stop_at": stops}
+            for rule, stops in zip(self.rules, design.stops, strict=True)
+        ]
+        for record, own in zip(rules, design.by_rule or (), strict=False):
+            record |= {"arms": own.arms, "sizes": own.sizes, "side": own.side, "boundaries": own.counts}
+        details = {"by_rule": rules, "estimates": list(map(asdict, design.estimates))}
+        return {name: getattr(design, name) for name in names} | details | _tally_record(design.tally)
+
+    def _interim_record(self, interim: Interim) -> dict[str, Any]:
+        rules, outlook = list[dict[str, Any]](), interim.outlook
+        for at, rule in enumerate(self.rules):
+            events = {text: asdict(p) for text, p in zip(rule.events, interim.probabilities[at], strict=True)}
+            rules.append({"rule": rule.title, "probabilities": events, "met": interim.met[at]})
+            for name, shares in (("p_later", outlook.later), ("p_at_end", outlook.at_end)) if outlook else ():
+                rules[-1] |= {name: shares[at], f"{name}_mcse": share_error(shares[at], outlook and outlook.tally)}
+        own = {"prior": interim.prior, "n": interim.n, "stop": any(interim.met), "converged": interim.fit.converged}
+        return own | {"by_rule": rules} | (_tally_record(outlook.tally) if outlook else {})
+
+    def paragraphs(self) -> list[list[Block]]:
+        from .tables import DesignTables
+
+        return DesignTables(self).overview()
+
+    def sheet(self) -> Sheet:
+        from .figures import design_sheet
+
+        return design_sheet(self)
+
+    def page(self) -> str:
+        from .pages import board_page
+
+        return board_page(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration(Shown):
+    problem: Problem
+    backend: str
+    rewrites: tuple[str, ...]  # as made in the first replicate
+    ranks: tuple[Ranks, ...]  # by quantity, with the log likelihood last
+    tally: Tally
+    seed: int
+    notes: tuple[str, ...] = ()
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [self.problem]
+
+    @property
+    def title(self) -> str:
+        prior = self.aliases.get(self.problem.prior, self.problem.prior)
+        return f"{self.problem.name}{f', under the prior {prior}' * (prior != 'declared')}, by {self.backend}"
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether every quantity's ranks are uniform, and enough of the fits succeeded to say so."""
+        return self.trustworthy
+
+    @property
+    def alarms(self) -> list[str]:
+        failing = [own.quantity for own in self.ranks if not own.uniform]
+        alarm = f"NOT CALIBRATED: the ranks of {', '.join(failing)} are not uniform."
+        return [alarm] * bool(failing) + _unreliable([self.tally])
+
+    def summary(self) -> pd.DataFrame:
+        import pandas as pd
+
+        frame = pd.DataFrame([own.record() for own in self.ranks]).set_index("quantity")
+        frame.columns.name = " ".join(self.alarms) or None
+        return frame
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "model": self.problem.name,
+            "prior": self.problem.prior,
+            "backend": self.backend,
+            "seed": self.seed,
+            "calibrated": self.calibrated,
+            "rewrites": list(self.rewrites),
+            **asdict(self.tally),
+            "quantities": [own.record() | {"ranks": own.ranks.tolist()} for own in self.ranks],
+        }
+
+    def paragraphs(self) -> list[list[Block]]:
+        from .tables import calibration_overview
+
+        return calibration_overview(self)
+
+    def sheet(self) -> Sheet:
+        from .figures import rank_sheet
+
+        return rank_sheet(self)
+
+    def page(self) -> str:
+        from .pages import calibration_page
+
+        return calibration_page(self)

@@ -99,7 +99,7 @@ class MaximumLikelihood(Peak):
             return float(centre)
         if self._estimates[column] == end:
             return end
-        origin, unit = support.free(centre), unit / support.stretch(centre)
+        origin, unit = support.free(centre), unit / float(support.stretch(centre))
         seen: dict[float, float] = {}
 
         def excess(distance: float) -> float:

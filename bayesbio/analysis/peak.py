@@ -156,7 +156,19 @@ class Peak:
         loose = self._axes[1]
         if not len(loose):
             return len(self.moves)
-        # Near the start nothing has run off to an edge, so only a true ridge leaves a direction unused.
+        # On a ridge the top is found again after going back to the start along it. At an edge it is not.
+        from scipy.optimize import minimize
+
+        back = self.point + (loose / self.scale) @ ((self.start - self.point) / self.scale) @ loose
+
+        def drop(move: Array) -> float:
+            return float(self.height - self.surface.height((back + move @ self.moves)[None])[0])
+
+        with warnings.catch_warnings(action="ignore"):
+            stay = np.zeros(len(self.moves))
+            if (minimize(drop, stay).fun if len(stay) else drop(stay)) < 1e-6:
+                return len(self.moves)
+        # Near the start nothing has run off to an edge, so only a ridge leaves a direction unused.
         spread = np.random.default_rng(0).standard_normal((2 * self.surface.size + 4, self.surface.size))
         slopes = self.surface.slope(self.start + STEP * self.scale * spread) * self.scale
         sizes = np.linalg.svd(np.nan_to_num(slopes), compute_uv=False)

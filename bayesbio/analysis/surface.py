@@ -14,7 +14,7 @@ import numpy as np
 from ..errors import InputError
 from ..inference.problem import Problem
 from ..inference.quantities import reported_names, shown_elements
-from ..inference.start import Start
+from ..inference.start import LOCATIONS, Start
 from ..model.binding.bind import bind
 from ..model.binding.bound import Bound
 from ..model.binding.graphs import reachable
@@ -31,6 +31,7 @@ from ..rewrites import rewrite
 from ..rewrites.collapse import collapse_rows
 from ..rewrites.design import gather_designs
 from ..rewrites.groups import integrate_group_effects
+from ..rewrites.joining import join_effects
 from ..rewrites.pieces import flat_on_support, public_name
 from ..rewrites.prune import sampled_part
 from ..rewrites.quadrature import integrate_numerically
@@ -40,12 +41,15 @@ MOST_PARAMETERS = 500  # the whole Hessian is found at every step
 NODES, FINER_NODES = np.linspace(-8, 8, 201), np.linspace(-11, 11, 551)  # in SDs of a random effect
 
 
-def _parents(bound: Bound, numbers: Iterable[int]) -> set[int]:
-    """The parameters' statements that these statements read, directly or through definitions."""
+def _behind(bound: Bound, numbers: Iterable[int]) -> set[int]:
+    """The parameters' statements among these, and those that the definitions among them read."""
     needs = bound.dependencies.needs
     through = {n: needs[n] for n, s in enumerate(bound.statements) if isinstance(s, Define)}
-    read = reachable({needed for number in numbers for needed in needs[number]}, through)
-    return {number for number in read if bound.is_parameter(bound.statements[number])}
+    return {number for number in reachable(set(numbers), through) if bound.is_parameter(bound.statements[number])}
+
+
+def _parents(bound: Bound, numbers: Iterable[int]) -> set[int]:
+    return _behind(bound, (needed for number in numbers for needed in bound.dependencies.needs[number]))
 
 
 def _is_scaled_noise(draw: Draw, bound: Bound) -> bool:
@@ -62,19 +66,22 @@ def _is_scaled_noise(draw: Draw, bound: Bound) -> bool:
 
 
 def random_effects(bound: Bound) -> set[str]:
-    """Missing covariates, and arrays whose distribution has a parameter that the data see only through them."""
-    statements, found = bound.statements, set[str]()
+    """Missing covariates, and arrays whose spread has a parameter that the data see only through them.
+
+    An array with a known spread about an unknown mean is only a correlated prior.
+    """
+    statements, dependencies, found = bound.statements, bound.dependencies, set[str]()
     direct = _parents(bound, (n for n, s in enumerate(statements) if bound.is_likelihood(s)))
     for number, s in enumerate(statements):
-        parents = _parents(bound, [number])
-        if isinstance(s, Factor) and not s.likelihood and parents - direct:
+        if isinstance(s, Factor) and not s.likelihood and (parents := _parents(bound, [number])) - direct:
             names = (statements[n].target.name for n in parents & direct)
             found |= {name for name in names if math.prod(bound.shapes[name]) > 1}
         elif isinstance(s, Draw) and bound.is_parameter(s):
-            several = math.prod(bound.shapes[s.target.name]) > 1
-            if public_name(s, bound) in bound.known_part or (
-                several and (parents - direct or _is_scaled_noise(s, bound))
-            ):
+            spreads = [value for keyword, value in s.distribution.arguments.items() if keyword not in LOCATIONS]
+            spreads += [expr for part in s.distribution.components for expr in part.expressions()]
+            hidden = _behind(bound, dependencies.sources(dependencies.reads_of(s, spreads))) - direct
+            effects = math.prod(bound.shapes[s.target.name]) > 1 and (hidden or _is_scaled_noise(s, bound))
+            if effects or public_name(s, bound) in bound.known_part:
                 found.add(s.target.name)
     return found
 
@@ -96,15 +103,16 @@ def _without_priors(bound: Bound, effects: Collection[str]) -> Bound:
 
 
 def _integrated(bound: Bound, effects: Collection[str], nodes: Array) -> Bound:
-    bound = integrate_group_effects(bound)[0] if effects else bound
-    while left := [s for s in bound.statements if bound.is_parameter(s) and s.target.name in effects]:
+    fixed = {s.target.name for s in bound.statements if bound.is_parameter(s)}.difference(effects)
+    bound = integrate_group_effects(join_effects(bound)[0])[0] if effects else bound
+    while left := [s for s in bound.statements if bound.is_parameter(s) and s.target.name not in fixed]:
         draw = max(left, key=bound.count)
         normal = isinstance(draw, Draw) and draw.distribution.family == "Normal" and not draw.distribution.truncated
         found = integrate_numerically(bound, draw, nodes, must_pay=False) if isinstance(draw, Draw) and normal else None
         if found is None:
             raise InputError(
-                f"{public_name(draw, bound)} would have to be integrated out first. That can be done only for one "
-                "random effect in each group: a conjugate one, or a normal one under a logit, probit or log link."
+                f"{public_name(draw, bound)} would have to be integrated out first. That can be done for conjugate "
+                "effects, and for one normal effect in each group under a logit, probit or log link."
             )
         bound = found
     for shorten in (reduce_regressions, collapse_rows, gather_designs):
@@ -167,9 +175,14 @@ class Surface:
     def starts(self) -> list[tuple[Array, Array]]:
         """The modes that the samplers start from, each with the scale of every coordinate."""
         whole = self if self.priors else Surface(self.problem, priors=True)
-        slices, every = free_slices(whole.program), np.arange(whole.size)
-        own = np.concatenate([every[slices[name]] for name in self._known])
-        return [(summit.point[own], summit.scale[own]) for summit in Start(whole.sampled, whole.program).summits]
+        theirs, found = free_slices(whole.program), []
+        for summit in Start(whole.sampled, whole.program).summits:
+            point, scale = np.zeros(self.size), np.ones(self.size)
+            for name, own in free_slices(self.program).items():
+                if name in theirs:
+                    point[own], scale[own] = summit.point[theirs[name]], summit.scale[theirs[name]]
+            found.append((point, scale))
+        return found
 
     @cached_property
     def names(self) -> list[str]:

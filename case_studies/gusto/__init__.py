@@ -1,4 +1,4 @@
-"""Streptokinase against rt-PA after a heart attack: one very large trial, and two earlier ones that disagree with it."""
+"""Streptokinase against rt-PA after a heart attack: one very large trial, and two earlier ones."""
 
 from functools import partial
 
@@ -73,7 +73,8 @@ case = bb.Case(
     figures=[_combined(trial, arm, x) for trial, texts in _PRINTED.items() for arm, x in enumerate(texts.split())],
     examples={
         "ex-3.18": (
-            'bayesbio compare gusto --backend exact --prior vague --prior gissi2 --prior isis3 --prior both --prob "ar > 0"'
+            "bayesbio compare gusto --backend exact --prior vague --prior gissi2 --prior isis3 --prior both "
+            '--prob "ar > 0"'
         )
     },
 )

@@ -47,7 +47,7 @@ case = bb.Case(
     },
     figures=published,
     examples={
-        "II.2": "bayesbio compare ibbens --backend exact --prior ibbens --prior discounted --prior shifted --prior vague",
+        "II.2": "bayesbio compare ibbens --backend exact --prior discounted --prior shifted --prior vague",
         "III.3": "bayesbio run ibbens",
         "III.4": "bayesbio run ibbens --prior vague --mode",
         "V.2": "bayesbio compare ibbens --backend exact --prior discounted --prior student",

@@ -55,6 +55,6 @@ case = bb.Case(
         "III.5": "bayesbio run stroke/log --hpd",
         "III.7": 'bb.fit("stroke", prior="flat", values={"events": 8, "n": 100}).predict({"n": 50}).highest_set()',
         "III.12": "bayesbio run stroke/log --backend numpyro --hpd",
-        "V.5": """bayesbio run stroke --prior 'theta ~ from_mode("Beta", mode=0.1, lower=0.05, upper=0.2)'""",
+        "V.5": 'bayesbio run stroke --prior "theta ~ from_mode(Beta, mode=0.1, lower=0.05, upper=0.2)"',
     },
 )

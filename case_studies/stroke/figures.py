@@ -24,7 +24,7 @@ def _predictive_limit(side: int) -> Callable[[Workbench], float]:
 
 def _plug_in(bench: Workbench) -> float:
     risk = bench.fit(None, "flat", values=_EARLIER).maximum_likelihood()["estimate"].iloc[0]
-    return float(stats.binom.pmf(range(1, 8), 50, risk).sum())
+    return float(stats.binom.cdf(7, 50, risk) - stats.binom.cdf(0, 50, risk))
 
 
 def _expert(probability: float) -> Callable[[Workbench], float]:

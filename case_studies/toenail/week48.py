@@ -48,7 +48,7 @@ def pooled() -> bb.Model:
 
 
 def priors() -> dict[str, dict[str, dist.Dist]]:
-    """The book centres its sceptic on a delta of -0.5 and a variance ratio of 2. It gives no spreads; these are ours."""
+    """The book centres its sceptic on a delta of -0.5 and a variance ratio of 2. The spreads are ours."""
     model = separate()
     return {
         "reference": {},

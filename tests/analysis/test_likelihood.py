@@ -82,6 +82,23 @@ def test_only_what_is_identified_is_estimated(join):
     assert (found.estimates["c"], found.sds["c"], found.parameters) == pytest.approx((2.5, 0.5, 1), rel=1e-5)
 
 
+def test_a_prevalence_with_an_unknown_sensitivity_is_one_parameter():
+    model = bb.Model()
+    prevalence, sensitivity = (model.parameter(name, dist.Beta(alpha=8, beta=2)) for name in ("p", "s"))
+    model.observe("y", dist.Binomial(n=100, p=prevalence * sensitivity), dims=())
+    found = maximised(model, values={"y": 30})
+    assert (found.log_likelihood, found.parameters) == pytest.approx((stats.binom.logpmf(30, 100, 0.3), 1))
+
+
+def test_a_correlated_prior_does_not_make_coefficients_random():
+    model = bb.Model()
+    group = model.index("group")
+    means = model.parameter("means", dist.Normal(mean=model.parameter("common", VAGUE), sd=1), dims="group")
+    model.observe("y", dist.Normal(mean=means[group], sd=1))
+    found = maximised(model, data={"y": GROUPS.ravel(), "group": np.repeat(range(5), 3)})
+    assert list(found.estimates.values()) == pytest.approx(GROUPS.mean(axis=1))
+
+
 def one_way(centred):
     model = bb.Model()
     group, mu = model.index("group"), model.parameter("mu", VAGUE)
@@ -132,9 +149,9 @@ def test_censored_and_missing_values_in_bugs():
 
 @pytest.mark.slow
 def test_the_toenail_trial_against_adaptive_quadrature():
-    # lme4's glmer(outcome ~ month + month:treat + (1 | patient), family = binomial, nAGQ = 50)
+    # lme4's glmer(onycholysis ~ month + month:treat + (1 | patient), family = binomial, nAGQ = 50)
     found = maximised("toenail")
-    assert found.log_likelihood == pytest.approx(-623.9266, abs=1e-3)
+    assert found.log_likelihood == pytest.approx(-623.9265, abs=1e-3)
     assert [found.estimates[key] for key in ("beta0", "beta1", "beta2", "sigma_b")] == pytest.approx(
         [-1.6868, -0.4025, -0.1656, 4.0147], abs=2e-3
     )

@@ -19,7 +19,7 @@ MOST_GROUPS = 16  # tried, before the elements of an array are moved one by one
 
 class Blanket:
     def __init__(self, target: Target, names: Collection[str]) -> None:
-        bound, known = target.sampled, list(target.priors)
+        bound, known = target.collapsed, list(target.priors)
         statements, needs = bound.statements, bound.dependencies.needs
         own = [number for number, s in enumerate(statements) if bound.is_parameter(s) and s.target.name in names]
         passing = {*own, *(number for number, s in enumerate(statements) if isinstance(s, Define))}

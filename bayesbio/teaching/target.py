@@ -19,10 +19,11 @@ from ..model.evaluation.run import run
 from ..model.inputs import Array
 from ..model.ir.expressions import Ref
 from ..model.ir.statements import Define, Draw
+from ..rewrites.collapse import collapse_rows
 from ..rewrites.links import use_links
 from ..rewrites.ordering import order_sorted_vectors
 from ..rewrites.pieces import separate_parameters
-from ..rewrites.prune import simulate_leaves
+from ..rewrites.prune import sampled_part, simulate_leaves
 from .coordinates import Coordinates
 
 type State = dict[str, Array]  # each parameter, with a row for each chain
@@ -39,6 +40,11 @@ class Target(Plan):
             bound, said = step(bound)
             notes += said
         return bound, notes
+
+    @cached_property
+    def collapsed(self) -> Bound:
+        """The same density of the same parameters, with like rows counted once. It changes only the time taken."""
+        return sampled_part(collapse_rows(self.rewritten)[0])
 
     @cached_property
     def priors(self) -> dict[str, Draw]:

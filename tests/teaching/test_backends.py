@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from declared_for_gibbs import MODELS, declared
 from helpers import assert_moments, bugs
+from scipy import stats
 
 import bayesbio as bb
 from bayesbio import dist, fn
@@ -133,3 +134,27 @@ def test_the_path_starts_at_the_start_and_gibbs_moves_along_the_axes():
     assert np.array_equal(jumps[:, 0], fits[1]["beta0"][0, : len(jumps)])
     with pytest.raises(bb.InputError, match="two quantities"):
         fitted("stroke", "gibbs").plot("path")
+
+
+@pytest.mark.slow
+@BOTH
+def test_censored_ages_agree_with_quadrature(backend):
+    exact, ours = bb.fit("tooth-emergence", progress=False).table, fitted("tooth-emergence", backend, 150, warmup=100)
+    for key in ("mu", "sigma"):
+        assert_moments(ours, key, exact[key]["mean"], exact[key]["sd"])
+
+
+def test_the_whole_emergence_study_gives_its_maximum_likelihood_fit(book_data):
+    lower, upper = np.genfromtxt(book_data / "tandmob2_tooth22.csv", delimiter=",", skip_header=1).T
+    ages = stats.CensoredData.interval_censored(np.fmax(lower, -np.inf), np.fmin(upper, np.inf))
+    data = {"last_without": lower, "first_with": upper, "age": np.full(len(lower), np.nan)}
+    table = bb.fit("tooth-emergence", data=data, draws=20, progress=False).table
+    assert [table["mu"]["mean"], table["sigma"]["mean"]] == pytest.approx(stats.norm.fit(ages), abs=0.002)
+
+
+def test_the_books_gibbs_sampler_for_the_coal_mines_is_conjugate_and_right():
+    ours, exact = fitted("coal-mining/hierarchical", "gibbs", 150, warmup=30), bb.fit("coal-mining", progress=False)
+    assert "slice" not in ours.algorithm
+    assert "b1 | rest ~ Gamma(shape = 0.5, rate = 1 + theta)" in ours.algorithm
+    for key in ("theta", "lambda", "change_year"):
+        assert_moments(ours, key, exact.table[key]["mean"], exact.table[key]["sd"])

@@ -1,0 +1,74 @@
+"""The classical selections of a normal regression, to set beside the Bayesian ones."""
+
+from typing import Unpack
+
+import numpy as np
+
+from ..api import DataArguments
+from ..errors import InputError
+from ..registry.resolve import DataOptions, ModelLike
+from .design import Design, design_of
+
+MOST_SWEEPS = 100_000
+
+
+def _normal_design(model: ModelLike, data: DataArguments) -> Design:
+    if not (design := design_of(model, DataOptions(**data))).normal:
+        raise InputError("Stepwise selection and penalised least squares are for a normal or lognormal outcome.")
+    return design
+
+
+def penalised(
+    model: ModelLike, *, lasso: float = 0, ridge: float = 0, **data: Unpack[DataArguments]
+) -> dict[str, float]:
+    """The coefficients, for one SD of each column, that minimise RSS / 2 + lasso * sum |b| + ridge * sum b^2 / 2.
+
+    The penalties are on columns of unit length, so `ridge` is what is added to their correlations' diagonal.
+    """
+    if not (lasso >= 0 and ridge >= 0):
+        raise InputError("A penalty must be a number that is not negative.")
+    design = _normal_design(model, data)
+    x = design.x / (root := np.sqrt(len(design.y) - 1))
+    gram, products, b = x.T @ x + ridge * np.eye(x.shape[1]), design.y @ x, np.zeros(x.shape[1])
+    if not lasso:
+        if np.linalg.matrix_rank(gram) < len(gram):
+            raise InputError("The columns repeat each other, so least squares needs a penalty.")
+        return dict(zip(design.columns, (np.linalg.solve(gram, products) / root).tolist(), strict=True))
+    for _ in range(MOST_SWEEPS):  # coordinate descent
+        before = b.copy()
+        for at, row in enumerate(gram):
+            pull = products[at] - row @ b + row[at] * b[at]
+            b[at] = np.sign(pull) * max(abs(pull) - lasso, 0) / row[at]
+        if abs(b - before).max() <= 1e-10 * abs(products).max():
+            return dict(zip(design.columns, (b / root + 0.0).tolist(), strict=True))
+    raise InputError("The lasso did not settle. Give it a larger penalty.")
+
+
+def stepwise(model: ModelLike, *, alpha: float = 0.15, **data: Unpack[DataArguments]) -> tuple[str, ...]:
+    """The terms that remain when each enters and leaves by an F-test at `alpha`, from the intercept alone."""
+    from scipy.special import fdtrc
+
+    if not 0 < alpha < 1:
+        raise InputError(f"alpha must lie between 0 and 1; {alpha!r} does not.")
+    design = _normal_design(model, data)
+    y, flips = design.y - design.y.mean(), np.eye(len(design.terms), dtype=bool)
+
+    def fitted(terms: np.ndarray) -> tuple[float, int]:
+        b, _, rank, _ = np.linalg.lstsq(x := design.x[:, terms[design.term_of]], y)
+        return float(((y - x @ b) ** 2).sum()), len(y) - 1 - int(rank)
+
+    def p_value(terms: np.ndarray, at: int) -> float:
+        (small, more), (large, df) = fitted(terms & ~flips[at]), fitted(terms | flips[at])
+        return float(fdtrc(more - df, df, (small - large) / (more - df) / (large / df))) if more > df > 0 else 1.0
+
+    terms, seen = np.zeros(len(flips), bool), set()
+    while terms.tobytes() not in seen:
+        seen.add(terms.tobytes())
+        leaving = {at: p_value(terms, at) for at in np.flatnonzero(terms & ~(terms @ design.within)).tolist()}
+        if max(leaving.values(), default=0) > alpha:
+            terms[max(leaving, key=leaving.__getitem__)] = False
+            continue
+        entering = {at: p_value(terms, at) for at in np.flatnonzero(~terms & ~(design.within @ ~terms)).tolist()}
+        if min(entering.values(), default=1) <= alpha:
+            terms[min(entering, key=entering.__getitem__)] = True
+    return design.named(terms)

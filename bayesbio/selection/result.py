@@ -1,0 +1,174 @@
+"""`Selection`: which terms matter, and the coefficients averaged over that uncertainty."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..inference.posterior import Posterior
+from ..inference.quantities import random_elements
+from ..inference.settings import Settings
+from ..model.inputs import Array
+from ..report.outputs import PICTURES, PathLike, checked_output
+from ..results import Fit
+from .averaging import Averaged
+from .design import Design
+from .space import Weighted
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from ..analysis.prediction import Prediction
+    from ..data import Source
+
+LISTED = 100  # models in the JSON
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection:
+    design: Design
+    method: str
+    averaged: Averaged
+    weighted: Weighted | None  # a shrinkage prior drops no term
+    notes: Sequence[str]  # the priors and the search, in words
+    seed: int
+    level: float
+    problems: Sequence[str] = ()
+    fit: Fit | None = None  # of the standardised regression, if an engine sampled it
+
+    @property
+    def converged(self) -> bool:
+        return not self.problems
+
+    @property
+    def _models(self) -> Weighted:
+        if self.weighted is None:
+            raise InputError(f"The {self.method} shrinks coefficients but drops no term. See its coefficients.")
+        return self.weighted
+
+    @property
+    def inclusion(self) -> dict[str, float]:
+        """The posterior probability that each term is in the model."""
+        return dict(zip(self.design.terms, self._models.inclusion.tolist(), strict=True))
+
+    @property
+    def best_model(self) -> tuple[str, ...]:
+        """The most probable, or MAP, model."""
+        return self.design.named(self._models.models[0])
+
+    @property
+    def median_model(self) -> tuple[str, ...]:
+        """The terms whose inclusion probability is at least a half."""
+        return self.design.named(self._models.inclusion >= 0.5)
+
+    def probability(self, terms: Sequence[str]) -> float:
+        """Of the model with exactly these terms."""
+        return float(self._models.probabilities @ (self._models.models == self.design.mask(terms)).all(axis=1))
+
+    def models(self, count: int = 10) -> pd.DataFrame:
+        """The best models: their probabilities, sizes and terms."""
+        import pandas as pd
+
+        rows = self.model_records(count)
+        return self._marked(pd.DataFrame(rows, index=range(1, len(rows) + 1)))
+
+    def model_records(self, count: int) -> list[dict[str, Any]]:
+        best = zip(self._models.probabilities[:count].tolist(), self._models.models, strict=False)
+        return [{"probability": p, "size": int(model.sum()), "terms": self.design.named(model)} for p, model in best]
+
+    @cached_property
+    def draws(self) -> dict[str, Array]:
+        """Of the intercept and each column's coefficient in the data's units, and of any `sigma` and `g`."""
+        named = dict(zip(("intercept", *self.design.columns), self._raw_draws.T, strict=True))
+        others = {"sigma": self.averaged.sigma if self.design.normal else None, "g": self.averaged.g}
+        return {name: values for name, values in others.items() if values is not None} | named
+
+    @cached_property
+    def _raw_draws(self) -> Array:
+        slopes = self.averaged.draws[:, 1:] / self.design.sds
+        return np.column_stack([self.averaged.draws[:, 0] - slopes @ self.design.centres, slopes])
+
+    @cached_property
+    def table(self) -> dict[str, dict[str, float]]:
+        """For each column, its coefficient over all models. It counts as 0 in those that lack it."""
+        design, mean, sd = self.design, self.averaged.mean[1:], self.averaged.sd[1:]
+        lower, upper = np.quantile(self._raw_draws[:, 1:], [(1 - self.level) / 2, (1 + self.level) / 2], axis=0)
+        columns = {} if self.weighted is None else {"inclusion": self.weighted.inclusion[design.term_of]}
+        columns |= {"mean": mean / design.sds, "sd": sd / design.sds, "lower": lower, "upper": upper}
+        columns |= {"mean_per_sd": mean, "sd_per_sd": sd}
+        return {key: {name: float(own[at]) for name, own in columns.items()} for at, key in enumerate(design.columns)}
+
+    def summary(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return self._marked(pd.DataFrame.from_dict(self.table, orient="index"))
+
+    def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
+        frame.columns.name = self.flags or None
+        return frame
+
+    @property
+    def flags(self) -> str:
+        data = self.design.problem.data
+        return "; ".join([f"{data.origin} data"] * bool(data.caveat) + ["NOT CONVERGED"] * (not self.converged))
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """The draws under the formula's own names. Its declared priors are not the ones that were used."""
+        design, count = self.design, len(self._raw_draws)
+        parts = np.split(self._raw_draws, np.cumsum([1, *design.widths[:-1]]), axis=1)
+        state = dict(zip(design.parameters, parts, strict=True))
+        for name, elements in random_elements(design.problem.bound).items():
+            is_outcome = (variable := design.problem.declaration.variable(name)) and variable.role == "observed"
+            rest = np.full((count, len(elements)), np.nan) if is_outcome else self.averaged.sigma[:, None]
+            state.setdefault(name, rest)
+        settings, chains = Settings(self.seed, 1, count), {name: values[None] for name, values in state.items()}
+        return Posterior(design.problem, self.method, "", settings, chains, {}, self.level)
+
+    def predict(
+        self, data: Source | None = None, *, columns: Mapping[str, str] = {}, values: Mapping[str, object] = {}
+    ) -> Prediction:
+        """The outcome and its mean at new data, averaged over the models."""
+        from ..analysis.prediction import predict
+
+        found = predict(self.posterior, data, columns=columns, values=values, seed=None)
+        return replace(found, caveat=self.flags or found.caveat)
+
+    def plot(self, kind: str | None = None, *, path: PathLike | None = None) -> Figure:
+        """One of "inclusion", "models", "size" or "coefficients"; by default, all that the method has."""
+        from ..report.figures import save
+        from .figures import draw
+
+        target, figure = None if path is None else checked_output(path, PICTURES), draw(self, kind)
+        if target:
+            save(figure, target)
+        return figure
+
+    def record(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        found: dict[str, Any] = {"format": 1, "model": self.design.problem.name, "method": self.method}
+        found |= {"converged": self.converged, "problems": list(self.problems), "notes": list(self.notes)}
+        if own := self.weighted:
+            errors = None if own.errors is None else dict(zip(self.design.terms, own.errors.tolist(), strict=True))
+            found |= {"inclusion": self.inclusion, "inclusion_mcse": errors, "models": self.model_records(LISTED)}
+            found |= {"best_model": self.best_model, "median_model": self.median_model}
+        found |= {"coefficients": self.table, "summary": self.fit.table if self.fit else None}
+        return found | {"level": self.level, "seed": self.seed, "data": asdict(self.design.problem.data)}
+
+    def __repr__(self) -> str:
+        from ..report.terminal import blocks_text
+        from .text import paragraphs
+
+        return blocks_text(paragraphs(self))
+
+    def _repr_html_(self) -> str:
+        from ..report.markup import notebook_html
+        from .text import paragraphs
+
+        return notebook_html(paragraphs(self))

@@ -15,6 +15,7 @@ from .start import Start
 ROUNDS = 8
 STEP = 1e-4  # of a finite difference, in posterior SDs
 MOST_COEFFICIENTS = 30
+MOST_COUPLING = 0.3
 
 
 def without_prior(draw: Draw, start: Start) -> tuple[Program, Array]:
@@ -30,7 +31,7 @@ def without_prior(draw: Draw, start: Start) -> tuple[Program, Array]:
 def evidence_on(draw: Draw, start: Start) -> Evidence | None:
     """The quadratic that fits best across each group's posterior. The curvature at its mode can be far from typical."""
     name = draw.target.name
-    if (spread := _spread(name, start)) is None:
+    if (spread := _spread(draw, start)) is None:
         return None
     (centre, root), (program, point) = spread, without_prior(draw, start)
     size, slices, theirs = centre.shape[-1], free_slices(program), free_slices(start.program)
@@ -47,6 +48,12 @@ def evidence_on(draw: Draw, start: Start) -> Evidence | None:
     if not np.isfinite(slopes).all():
         return None
     changes = np.moveaxis((slopes[0] - slopes[1:]).mean(axis=1) / STEP, 0, -1)
+    # All groups were moved at once. Unless they are nearly unrelated, moving some the other way tells another story.
+    signs = np.random.default_rng(0).choice([-1, 1], (*centre.shape[:-1], 1))
+    moves[1][slices[name]] = (signs * root[..., 0]).ravel()
+    mixed = signs * (slopes[0] - _slopes(program, point + STEP * moves[1], name, centre, root)).mean(axis=0) / STEP
+    if not abs(mixed - changes[..., 0]).sum() <= MOST_COUPLING * abs(mixed).sum():
+        return None
     values, axes = _eigen(changes[..., :size])
     # A patient without events bounds an effect on one side only, which says little of where it lies.
     trust = _symmetry(slopes[0])[..., None] * (values > 0)
@@ -72,9 +79,10 @@ def _coefficients(start: Start) -> list[str]:
     return names[: np.searchsorted(np.cumsum([sizes[name] for name in names]), MOST_COEFFICIENTS, side="right")]
 
 
-def _spread(name: str, start: Start) -> tuple[Array, Array] | None:
+def _spread(draw: Draw, start: Start) -> tuple[Array, Array] | None:
     """The mean, and a root of the covariance, of a normal approximation to each group's conditional posterior."""
-    summit, own, shape = start.summits[0], free_slices(start.program)[name], start.bound.shapes[name]
+    name, summit = draw.target.name, start.summits[0]
+    own, shape = free_slices(start.program)[name], start.bound.shapes[name] + (() if draw.event else (1,))
     centre, root = summit.point[own].reshape(shape), summit.scale[own].reshape(shape)[..., None] * np.eye(shape[-1])
     point = summit.point.copy()
     point[own] = 0

@@ -12,7 +12,7 @@ from ..model.inputs import Array
 from ..model.ir.statements import Define, Draw
 from ..model.lowering.lower import lower
 from ..model.lowering.program import Program
-from ..rewrites.coordinates import LOCATION_SCALE, Centring, non_centre, rotate, whiten
+from ..rewrites.coordinates import LOCATION_SCALE, Centring, Evidence, non_centre, rotate, whiten
 from ..rewrites.pieces import public_name
 from ..rewrites.prune import sampled_part
 from ..rewrites.vectors import is_short_vector
@@ -25,6 +25,7 @@ type Probe = Callable[[Points], tuple[Array, Array]]
 
 FUNNEL_RISK = 0.01  # the posterior probability of a scale at which the prior says more about an effect than the data do
 WELL_INFORMED = 10  # effects of which the data say this much more than the prior stay centred
+REVERSE_FUNNEL = 4  # where the data say this much more than the prior, a non-centred effect is squeezed
 LONGEST_CHAIN = 300  # of effects that depend on each other; non-centring them takes a recurrence
 WEAKEST_DIRECTION = 0.2  # a smaller eigenvalue of the curvature, scaled to a unit diagonal, is worth rotating away
 MAX_LOADINGS = 2_000_000
@@ -47,10 +48,11 @@ def tune(bound: Bound, start: Start) -> Tuning:
     tuning = Tuning(bound)
     if start.metric is not None:  # which does the same, and more
         return tuning
-    tuning = _non_centred(tuning, start)
+    tuning, torn = _non_centred(tuning, start)
     for draw in start.bound.statements:
-        if isinstance(draw, Draw) and start.bound.is_parameter(draw) and _is_group_vector(draw, start.bound):
-            tuning = _whitened(tuning, draw, start)
+        vector = isinstance(draw, Draw) and start.bound.is_parameter(draw) and _is_group_vector(draw, start.bound)
+        if isinstance(draw, Draw) and (evidence := evidence_on(draw, start) if vector else torn.get(draw.target.name)):
+            tuning = _whitened(tuning, draw, evidence)
     return _rotated(tuning, start) if len(start.summits) == 1 else tuning
 
 
@@ -76,9 +78,12 @@ def _location_and_scale(draw: Draw, bound: Bound, program: Program) -> Probe:
     return evaluate
 
 
-def _non_centred(tuning: Tuning, start: Start) -> Tuning:
-    """Non-centre the effects whose scale may well be too small for the data to tell them apart."""
-    bound, program = start.bound, start.program
+def _non_centred(tuning: Tuning, start: Start) -> tuple[Tuning, dict[str, Evidence]]:
+    """Non-centre the effects whose scale may well be too small for the data to tell them apart.
+
+    Where it may also be large, neither form suits. The evidence on those effects is returned, to standardise them by.
+    """
+    bound, program, torn = start.bound, start.program, dict[str, Evidence]()
     chosen: dict[str, tuple[Draw, Probe, Centring | None]] = {}
     dependencies, weights = bound.dependencies, start.scale_grid[1]
     chained = {number for group in dependencies.groups if dependencies.is_cyclic(group) for number in group}
@@ -94,12 +99,16 @@ def _non_centred(tuning: Tuning, start: Start) -> Tuning:
         probe, shape = _location_and_scale(draw, bound, program), bound.shapes[draw.target.name]
         scales, ratios = data_weights(draw, start)
         if (weights * (np.median(ratios[1:], axis=1) < 1)).sum(axis=1).max() > FUNNEL_RISK:
-            chosen[draw.target.name] = draw, probe, None
+            informed = (weights * (ratios[1:].max(axis=1) > REVERSE_FUNNEL)).sum(axis=1).max() > FUNNEL_RISK
+            if informed and number not in chained and (evidence := evidence_on(draw, start)):
+                torn[draw.target.name] = evidence
+            else:
+                chosen[draw.target.name] = draw, probe, None
         elif np.median(ratios[0]) < WELL_INFORMED and number not in chained:
             centring = Centring((ratios[0] / (1 + ratios[0])).reshape(shape), scales[0].reshape(shape))
             chosen[draw.target.name] = draw, probe, centring
     if not chosen:
-        return tuning
+        return tuning, torn
     changed, raw = non_centre(tuning.bound, {name: centring for name, (*_, centring) in chosen.items()})
 
     def forward(points: Points) -> Points:
@@ -116,7 +125,7 @@ def _non_centred(tuning: Tuning, start: Start) -> Tuning:
         + ("each element as far as its data are weak." if centring else "about which the data say little.")
         for draw, _, centring in chosen.values()
     )
-    return Tuning(changed, tuple(dict.fromkeys(notes)), (forward,))
+    return Tuning(changed, tuple(dict.fromkeys(notes)), (forward,)), torn
 
 
 def data_weights(draw: Draw, start: Start) -> tuple[Array, Array]:
@@ -144,24 +153,22 @@ def _is_group_vector(draw: Draw, bound: Bound) -> bool:
     return is_short_vector(draw, bound) and not chained and not bound.constants.is_data(*draw.expressions())
 
 
-def _whitened(tuning: Tuning, draw: Draw, start: Start) -> Tuning:
-    if (evidence := evidence_on(draw, start)) is None:
-        return tuning
+def _whitened(tuning: Tuning, draw: Draw, evidence: Evidence) -> Tuning:
     name = draw.target.name
     changed, raw = whiten(tuning.bound, name, evidence)
     program = lower(sampled_part(changed))
 
     def forward(points: Points) -> Points:
-        others, effects = {each: values for each, values in points.items() if each != name}, points[name]
-        size = effects.shape[-1]
+        others, shape = {each: values for each, values in points.items() if each != name}, points[name].shape
+        effects = points[name] if draw.event else points[name][..., None]
         origin, *ends = (
-            run(program, others | {raw: np.broadcast_to(corner, effects.shape)}).variables[name]
-            for corner in np.eye(size + 1, size, -1)
+            run(program, others | {raw: np.broadcast_to(corner, shape)}).variables[name].reshape(effects.shape)
+            for corner in np.eye(effects.shape[-1] + 1, effects.shape[-1], -1)
         )
         stretch = np.stack(ends, axis=-1) - origin[..., None]  # the map is linear within each group
-        return others | {raw: np.linalg.solve(stretch, (effects - origin)[..., None])[..., 0]}
+        return others | {raw: np.linalg.solve(stretch, (effects - origin)[..., None]).reshape(shape)}
 
-    note = f"Standardised each group's {public_name(draw, start.bound)} by its approximate posterior."
+    note = f"Standardised each group's {public_name(draw, changed)} by its approximate posterior."
     return Tuning(changed, (*tuning.notes, note), (*tuning.maps, forward))
 
 

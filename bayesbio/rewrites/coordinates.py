@@ -14,7 +14,7 @@ from ..model.tables.continuous import LOG_ROOT_TWO_PI
 from ..model.tables.densities import log_density
 from ..model.tables.functions import exp, log, log1p, log_rising, total
 from .units import sum_all, unused_index
-from .vectors import Algebra, Update, components, dot
+from .vectors import Algebra, Update, Vector, components, dot
 
 # The keywords of the location and the scale.
 LOCATION_SCALE = {"Normal": ("mean", "sd")} | dict.fromkeys(("StudentT", "Laplace", "Logistic"), ("location", "scale"))
@@ -68,6 +68,16 @@ class Evidence:
     loadings: Mapping[str, Array]  # its slopes in them
 
 
+def _standard_log_density(law: Distribution, values: Vector) -> Expr:
+    """At location 0 and scale 1."""
+    if keywords := LOCATION_SCALE.get(law.family):
+        return log_density(replace(law, arguments={**law.arguments, keywords[0]: ZERO, keywords[1]: ONE}), values[0])
+    squares, size = dot(values, values), len(values)
+    if (df := law.arguments.get("df")) is None:
+        return -0.5 * squares - size * LOG_ROOT_TWO_PI
+    return log_rising(0.5 * df, 0.5 * size) - 0.5 * (size * log(math.pi * df) + (df + size) * log1p(squares / df))
+
+
 def whiten(bound: Bound, name: str, evidence: Evidence) -> tuple[Bound, str]:
     """Sample, for each group, a vector that would be standard normal if `evidence` were exact. Also returns its name.
 
@@ -75,7 +85,10 @@ def whiten(bound: Bound, name: str, evidence: Evidence) -> tuple[Bound, str]:
     """
     draw = next(s for s in bound.statements if isinstance(s, Draw) and s.target.name == name)
     algebra, constants, group = Algebra(bound, draw.loops, name), bound.constants, indexes_of(draw.loops)
-    location, root = algebra.location_and_root(draw)
+    law, keywords = draw.distribution, LOCATION_SCALE.get(draw.distribution.family)
+    location, root = (
+        ([law.arguments[keywords[0]]], [[law.arguments[keywords[1]]]]) if keywords else algebra.location_and_root(draw)
+    )
     places = range(len(location))
     information = [
         [constants.add(f"{name}_information", evidence.information[..., i, j], *group) for j in places] for i in places
@@ -90,13 +103,9 @@ def whiten(bound: Bound, name: str, evidence: Evidence) -> tuple[Bound, str]:
     score = [algebra.named(f"score_{i}", score[i] - dot(information[i], location)) for i in places]
     update = Update(algebra, root, information, score)
     raw = new_variable(f"{name}_raw", draw.loops + draw.event, constants, algebra.shapes)
-    standard = update.standardised(components(raw, len(places)))
-    squares, size = dot(standard, standard), len(places)
-    if (df := draw.distribution.arguments.get("df")) is None:
-        prior = -0.5 * squares - size * LOG_ROOT_TWO_PI
-    else:
-        prior = log_rising(0.5 * df, 0.5 * size) - 0.5 * (size * log(math.pi * df) + (df + size) * log1p(squares / df))
-    effects = zip(components(draw.target, size), update.effects(location, standard), strict=True)
+    noise, targets = ([each] if keywords else components(each, len(places)) for each in (raw, draw.target))
+    standard = update.standardised(noise)
+    effects = zip(targets, update.effects(location, standard), strict=True)
     added = [
         Draw(target=raw, loops=draw.loops + draw.event, distribution=Distribution("Flat")),
         *algebra.statements,
@@ -104,7 +113,7 @@ def whiten(bound: Bound, name: str, evidence: Evidence) -> tuple[Bound, str]:
         Factor(
             target=Ref(constants.new_name(f"{name}_prior"), group),
             loops=draw.loops,
-            expr=prior + update.log_shrinkage,
+            expr=_standard_log_density(law, standard) + update.log_shrinkage,
             likelihood=False,
             place=draw.place,
         ),

@@ -110,7 +110,7 @@ def test_marginal_times_conditional_is_the_joint_density(name, rows, groups):
     "body",
     [
         "y[i] ~ dnorm(exp(u[group[i]]), 1)",
-        "y[i] ~ dnorm(u[group[i]] - mean(u[]), 1)",
+        "y[i] ~ dnorm(u[group[i]] - mean(u[]), n[i])",
         "y[i] ~ dnorm(u[group[i]], exp(u[1]))",
     ],
 )

@@ -18,13 +18,13 @@ def regression(rows, columns):
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(60, 6), (5, 9)])
-@pytest.mark.parametrize(("extra", "weight"), [("0", 0), ("x[i] * b[2]", 1)])
+@pytest.mark.parametrize(("extra", "weight"), [("0", 0), ("x[i] * b[2] - mean(b[])", 1)])
 def test_the_marginal_density_and_the_way_back(rows, columns, extra, weight):
     data, (a, s, t), count = regression(rows, columns), (0.4, 1.5, 3.0), 4000
     body = f"y[i] ~ dnorm(a * x[i] + inprod(Z[i, ], b[]) + {extra}, s)"
     plan = plan_of(f"{PRIORS} for (k in 1:K) {{ b[k] ~ dnorm(a, t) }}; for (i in 1:N) {{ {body} }}", data, True)
     assert {step.name for step in plan.program.parameters} == {"a", "s", "t"}
-    design = data["Z"] + weight * np.outer(data["x"], np.arange(columns) == 1)
+    design = data["Z"] + weight * (np.outer(data["x"], np.arange(columns) == 1) - 1 / columns)
     centre, total = a * (data["x"] + design.sum(axis=1)), design @ design.T / t + np.eye(rows) / s
     prior = stats.norm.logpdf(a) + stats.gamma(2).logpdf([s, t]).sum()
     points = {"a": np.full(count, a), "s": np.full(count, s), "t": np.full(count, t)}

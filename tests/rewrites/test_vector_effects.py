@@ -115,6 +115,25 @@ def test_standardised_effects_keep_the_density(name):
     np.testing.assert_allclose(new.log_density, run(plan.program, old).log_density + jacobian, rtol=1e-9)
 
 
+@pytest.mark.parametrize("law", ["dnorm(a, 1 / s^2)", "dt(a, 1 / s^2, 4)"])
+def test_a_few_effects_whose_scale_may_be_small_or_large_are_standardised(law):
+    program = f"a ~ dnorm(0, 1); c ~ dnorm(0, 1); s ~ dunif(0, 20); for (j in 1:5) {{ u[j] ~ {law}; y[j] ~ dbin(ilogit(u[j] + c * (j - 3)), 60) }}"
+    plan = plan_of(program, {"y": [25, 36, 27, 35, 28]}, rewrite=True)
+    assert any("Standardised each group's u" in note for note in plan.for_engines.rewrites)
+    old = plan.start.constrained(plan.start.summits[0].point + np.random.default_rng(0).normal(0, 0.5, (4, 8)))
+    moved = plan.tuning.forward(old)
+    new = run(plan.for_engines.program, moved)
+    np.testing.assert_allclose(new.variables["u"], old["u"], atol=1e-9)
+
+    def flat(points):
+        return np.column_stack([values for each, values in points.items() if each != "s"])
+
+    steps = [{"a": old["a"] + 1}, {"c": old["c"] + 1}, *({"u": old["u"] + step} for step in np.eye(5))]
+    slopes = np.stack([flat(plan.tuning.forward(old | step)) - flat(moved) for step in steps], axis=-1)
+    change = new.log_density + np.linalg.slogdet(slopes)[1] - run(plan.program, old).log_density
+    np.testing.assert_allclose(change, change[0], atol=1e-8)
+
+
 def test_newton_takes_one_step_however_a_groups_effects_are_correlated():
     data = visits(2, 2)
     data["Z"][:, 1] += 10

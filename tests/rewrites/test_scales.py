@@ -1,0 +1,25 @@
+"""The search that the choice of coordinates rests on. The data are simulated."""
+
+import numpy as np
+import pytest
+from helpers import plan_of
+from scipy import special, stats
+
+
+def test_the_mode_is_found_though_covariates_are_in_the_hundreds():
+    rng = np.random.default_rng(0)
+    x, g = rng.normal([170, 75, 900], [10, 12, 100], (500, 3)), np.arange(500) % 8
+    y = rng.random(500) < special.expit(0.8 + rng.normal(0, 0.4, 8)[g])
+    program = """a ~ dnorm(0, 1.0E-4); s ~ dunif(0, 100); for (k in 1:3) { c[k] ~ dnorm(0, 0.01) };
+        for (j in 1:8) { u[j] ~ dnorm(0, 1 / s^2) };
+        for (i in 1:500) { y[i] ~ dbern(ilogit(a + inprod(X[i, ], c[]) + u[g[i]])) }"""
+    start = plan_of(program, {"X": x, "g": g + 1, "y": y}, rewrite=True).start
+    mode = {name: values[0] for name, values in start.constrained(start.summits[0].point[None]).items()}
+    assert special.expit(mode["a"] + x @ mode["c"] + mode["u"][g]).mean() == pytest.approx(y.mean(), abs=1e-3)
+
+
+def test_a_scale_is_found_between_the_points_of_the_first_scan():
+    y = 0.1 * stats.norm.ppf((np.arange(40) + 0.5) / 40)
+    program = "s ~ dunif(0, 100); for (j in 1:40) { u[j] ~ dnorm(0, 1 / s^2); y[j] ~ dt(u[j], 10000, 100) }"
+    start = plan_of(program, {"y": y}, rewrite=True).start
+    assert start.constrained(start.summits[0].point[None])["s"][0] == pytest.approx(0.1, rel=0.2)

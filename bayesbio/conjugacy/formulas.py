@@ -21,6 +21,7 @@ from ..model.ir.expressions import (
     element,
     free_indexes,
     indexes_of,
+    names_read,
     split_offset,
     substitute,
     transform,
@@ -94,7 +95,7 @@ def _term(placed: Placed, letters: list[Index], bound: Bound) -> tuple[float, Ex
         tests.remove(test)
     for base, power in term.known.items():
         base = substitute(base, lettered)
-        if bound.constants.is_data(base) and not free_indexes(base) and not isinstance(base, Ref):
+        if bound.constants.is_data(base) and not free_indexes(base) and names_read(base).isdisjoint(bound.shapes):
             amount *= float(bound.constants.evaluate(base).data) ** power
         else:
             part = inside if free_indexes(base) & loops.keys() else outside

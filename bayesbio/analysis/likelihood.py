@@ -118,7 +118,8 @@ class MaximumLikelihood(Peak):
         while not excess(inside + step) > 0:
             if math.isnan(excess(inside + step)):
                 if (step := step / 4) < reach / 100:
-                    return end if inside > 4 * reach else math.nan
+                    level = inside > 0 and excess(inside) < -0.99 * reach
+                    return end if level or inside > 4 * reach else math.nan
             elif (inside := inside + step) > FURTHEST:
                 return end
             else:

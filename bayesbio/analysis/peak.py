@@ -132,8 +132,11 @@ class Peak:
     @cached_property
     def _sds(self) -> Array:
         sds = np.linalg.norm(self._loadings, axis=0)
-        fixed_at_an_edge = (sds < self._tolerances) & bool(len(self._axes[1]))
-        return np.where(np.isnan(self._estimates) | fixed_at_an_edge, np.nan, sds)
+        undefined = np.isnan(self._estimates)
+        if self.rank > len(self.moves):  # whatever involves a parameter at an edge would seem too certain
+            reaches = differences(self.surface.values(around(self.start, self._axes[1])))
+            undefined |= np.linalg.norm(reaches, axis=0) > self._tolerances
+        return np.where(undefined, np.nan, sds)
 
     @property
     def estimates(self) -> dict[str, float]:
@@ -185,7 +188,7 @@ class Peak:
         kinds = {
             "Integrated out": surface.integrated,
             f"The {surface.name} has no single finite maximum in": [k for k, x in estimates.items() if math.isnan(x)],
-            "At the edge of its range, where the curvature gives no error": [
+            "No SD follows from the curvature at the edge of a range, for": [
                 key for key, sd in sds.items() if math.isnan(sd) and not math.isnan(estimates[key])
             ],
         }

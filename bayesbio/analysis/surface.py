@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import InputError
+from ..inference.mode import Climber, Summit
 from ..inference.problem import Problem
 from ..inference.quantities import reported_names, shown_elements
 from ..inference.start import LOCATIONS, Start
@@ -38,6 +39,7 @@ from ..rewrites.quadrature import integrate_numerically
 from ..rewrites.regression import reduce_regressions
 
 MOST_PARAMETERS = 500  # the whole Hessian is found at every step
+STEEP = 100  # a slope, for each SD, that shows a point to be nowhere near a mode
 NODES, FINER_NODES = np.linspace(-8, 8, 201), np.linspace(-11, 11, 551)  # in SDs of a random effect
 
 
@@ -171,12 +173,26 @@ class Surface:
             ]
         )
 
+    def _arrived(self, summit: Summit) -> Summit:
+        """The samplers' search may stop far short among many parameters. Then a slower one goes there instead."""
+        from scipy.optimize import minimize
+
+        def depth(point: Array) -> tuple[float, Array]:
+            height, slope = value_and_gradient(self.program, point[None])
+            return (-height[0], -slope[0]) if np.isfinite(height + slope).all() else (math.inf, 0 * point)
+
+        if abs(depth(summit.point)[1] * summit.scale).max() < STEEP:
+            return summit
+        point = minimize(depth, np.zeros(self.size), jac=True, method="L-BFGS-B").x
+        found = Climber(self.program, np.ones(self.size, bool), self.size).climb(point[None], iterations=5)[0]
+        return found if found.height > summit.height else summit
+
     @cached_property
     def starts(self) -> list[tuple[Array, Array]]:
         """The modes that the samplers start from, each with the scale of every coordinate."""
         whole = self if self.priors else Surface(self.problem, priors=True)
         theirs, found = free_slices(whole.program), []
-        for summit in Start(whole.sampled, whole.program).summits:
+        for summit in map(whole._arrived, Start(whole.sampled, whole.program).summits):
             point, scale = np.zeros(self.size), np.ones(self.size)
             for name, own in free_slices(self.program).items():
                 if name in theirs:

@@ -62,6 +62,21 @@ def test_no_events_put_the_estimate_at_the_edge():
     assert found.profile_interval("theta") == pytest.approx((0, 1 - math.exp(-3.841459 / 100)), rel=1e-5)
 
 
+def test_what_involves_an_edge_has_no_standard_error():
+    frame = bb.fit("kaldor/merseyside").maximum_likelihood()
+    assert frame["se"].dropna().to_dict() == pytest.approx({"theta1": (0.25 / 6) ** 0.5})
+    assert frame.loc["odds_ratio", ["lower", "upper"]].tolist() == pytest.approx(
+        np.exp(frame.loc["log_odds_ratio", ["lower", "upper"]].tolist()), rel=1e-4
+    )
+
+
+@pytest.mark.slow
+def test_hundreds_of_rates_under_a_wide_prior():
+    model, counts = bb.Model(), np.random.default_rng(1).poisson(12, 200)
+    model.observe("y", dist.Poisson(mean=12 * model.parameter("rate", dist.Uniform(lower=0, upper=100), dims="row")))
+    assert list(maximised(model, data={"y": counts}).estimates.values()) == pytest.approx(counts / 12, rel=1e-5)
+
+
 def test_separation_has_no_estimate_but_a_lower_limit():
     found = maximised(logistic(), data={"x": [0, 1], "y": [2, 3], "n": [4, 3]})
     assert math.isnan(found.estimates["b"])

@@ -9,6 +9,7 @@ from ...analysis.modes import marginal_mode, normal_approximation
 from ...errors import InputError
 from ...inference.posterior import Posterior
 from ...inference.problem import Problem
+from ...inference.summary import Row
 from .. import numbers
 from ..blocks import Block, Line, Table
 from ..estimates import FIRST_SHOWN
@@ -50,6 +51,12 @@ def record(fit: Posterior, arguments: Sequence[str]) -> Any:
     return {"marginal": marginal} | {method: _maximum(method, fit.problem, keys, fit.level) for method in METHODS}
 
 
+def _shown(value: float, decimals: int | None, posterior: Row) -> str:
+    """With the posterior's digits, unless a long tail makes those too few for a positive quantity."""
+    coarse = decimals is not None and 0 < value < 10 ** (1 - decimals) and (posterior["lower"] or 0) > 0
+    return numbers.significant(value) if coarse and "mode" not in posterior else numbers.fixed(value, decimals)
+
+
 def _table(labels: Labels, fits: Sequence[Posterior], title: str) -> Table:
     keys, level, lines = _keys(fits[0]), labels.findings.level, list[Line]()
     found = {name: _maximum(method, fits[0].problem, keys, level) for method, name in METHODS.items()}
@@ -60,10 +67,17 @@ def _table(labels: Labels, fits: Sequence[Posterior], title: str) -> Table:
             known = numbers.decimals_for(mode.mcse) if mode.mcse else 0 if "mode" in row else decimals
             error = numbers.significant(mode.mcse, 1) if mode.mcse else ""
             name = f"posterior, {labels.backend(fit)}" if fits[1:] else "posterior"
-            rows.append([name, numbers.fixed(mode.value, known), *numbers.estimates(row, COLUMNS[1:]), error])
+            rows.append(
+                [
+                    name,
+                    numbers.fixed(mode.value, known) if mode.mcse else _shown(mode.value, known, row),
+                    *numbers.estimates(row, COLUMNS[1:]),
+                    error,
+                ]
+            )
         for name, own in found.items():
             if row := own.get("summary", {}).get(key):
-                rows.append([name, *(numbers.fixed(row[column], decimals) for column in COLUMNS), ""])
+                rows.append([name, *(_shown(row[column], decimals, fits[0].table[key]) for column in COLUMNS), ""])
         names, *columns = zip(*rows, strict=True)
         aligned = zip(names, *map(numbers.on_the_point, columns), strict=True)
         lines += [Line([key]), *(Line(cells, indented=True) for cells in aligned)]

@@ -1,0 +1,199 @@
+"""Dose and response: fitted curves, lethal doses, natural mortality, and mutagens that are also toxic."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import InputError, unknown
+from ..model.builder import dist, fn
+from ..model.builder.model import Model
+from ..model.builder.term import Like, Term
+from ..model.inputs import Array
+from ..model.ir.statements import ROW
+from . import outcomes, sweeps
+from .sweeps import Group, Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from ..report.outputs import PathLike
+    from ..results import Fit
+
+__all__ = ["curve", "lethal_dose_draws", "lethal_doses", "plot", "revertants", "with_natural_response"]
+
+_REACH = np.sinh(np.linspace(-7, 7, 561))  # in half ranges of the doses: close together inside them, sparse far away
+_INDUCED = "induced"
+
+
+def with_natural_response(model: Model, *, responded: int, controls: int) -> Model:
+    """Abbott's correction: some subjects respond at any dose, as `responded` of the untreated `controls` did."""
+    if not 0 <= responded <= controls:
+        raise InputError(f"responded must be from 0 to controls, not {responded} of {controls}.")
+
+    def either(own: Model, p: Term) -> Term:
+        prior = dist.Beta(alpha=1 + responded, beta=1 + controls - responded)
+        natural = own.parameter("natural", prior, description="probability of a response without the agent")
+        return natural + (1 - natural) * own.derive(_INDUCED, p, description="probability due to the agent")
+
+    return outcomes.with_probability(model, either)
+
+
+def revertants(dose: Like, background: Like, potency: Like, toxicity: Like, exponent: Like, *, exposure: str) -> Term:
+    """The mean count on a plate of the Ames test (Krewski et al. 1993). `exposure` is "short" or "long".
+
+    Mutants rise in a line with the dose, and the share of them that survives it falls.
+    """
+    if exposure not in ("short", "long"):
+        raise unknown("exposure", exposure, ("short", "long"))
+    # The slope of 0 ** exponent is undefined, so the controls are kept away from the power.
+    harm = toxicity * fn.where(dose > 0, fn.where(dose > 0, dose, 1) ** exponent, 0)  # type: ignore[operator]
+    return (fn.exp(-harm) if exposure == "short" else 2 - fn.exp(harm)) * (background + potency * dose)  # type: ignore[operator]
+
+
+def _doses(fit: Fit, dose: str) -> Array:
+    values = sweeps.column(fit, dose)
+    if dose in fit.problem.inputs.labels or not np.ptp(values):
+        raise InputError(f"{dose} must be a number that varies, and not a factor, to serve as the dose.")
+    return values
+
+
+def _fitted(fit: Fit, dose: str, grid: Array, groups: Sequence[Group]) -> list[Array]:
+    return sweeps.sweep(fit, outcomes.centre(fit.problem.declaration).expr, dose, grid, groups)
+
+
+def curve(
+    fit: Fit,
+    dose: str,
+    doses: Sequence[float] | None = None,
+    *,
+    by: str | None = None,
+    at: Settings | None = None,
+    level: float | None = None,
+) -> pd.DataFrame:
+    """The probability or mean of the response at `doses`, or at those that were used."""
+    used, groups = _doses(fit, dose), sweeps.groups(fit, by, at)
+    grid = np.unique(used) if doses is None else sweeps.numbers(doses, "The doses")
+    fitted = zip(groups, _fitted(fit, dose, grid, groups), strict=True)
+    draws = {(group.label, x): own[:, place] for group, own in fitted for place, x in enumerate(grid)}
+    return sweeps.estimates(fit, draws, ["group", dose], level)
+
+
+def lethal_dose_draws(
+    fit: Fit, dose: str, percents: float | Sequence[float] = 50, *, by: str | None = None, at: Settings | None = None
+) -> dict[tuple[str, str], Array]:
+    """By group and name, such as ("all", "LD50"). A dose that a draw's curve never reaches is infinite."""
+    declaration, used, groups = fit.problem.declaration, _doses(fit, dose), sweeps.groups(fit, by, at)
+    if not outcomes.is_quantal(outcomes.response(declaration)):
+        raise InputError("A lethal dose needs a binary or binomial response.")
+    wanted = sweeps.numbers(percents, "The percentages")
+    if ((wanted <= 0) | (wanted >= 100)).any():
+        raise InputError(f"The percentages must lie between 0 and 100, not {percents!r}.")
+    grid = _spread(used)
+    if used.min() > 0:  # the model may take the dose's log
+        grid = np.unique(np.r_[grid, np.exp(_spread(np.log(used)).clip(-300, 300))])
+    p = Model.of(declaration)[_INDUCED] if declaration.variable(_INDUCED) else outcomes.centre(declaration)
+    return {
+        (group.label, f"LD{percent:g}"): _crossing(grid, own, percent / 100, float(np.median(used[group.rows])))
+        for group, own in zip(groups, sweeps.sweep(fit, p.expr, dose, grid, groups), strict=True)
+        for percent in wanted
+    }
+
+
+def _spread(values: Array) -> Array:
+    spread: Array = (values.min() + values.max() + np.ptp(values) * _REACH) / 2
+    return spread
+
+
+def _crossing(grid: Array, curves: Array, share: float, middle: float) -> Array:
+    """Where each curve passes `share`: of several such doses, the nearest to `middle`."""
+    from scipy.special import logit
+
+    defined = ~np.isnan(curves).any(axis=0)
+    grid, gap = grid[defined], logit(curves[:, defined].clip(1e-300, 1 - 1e-16)) - logit(share)
+    passes, each = (gap[:, 1:] > 0) != (gap[:, :-1] > 0), np.arange(len(gap))
+    place = np.where(passes, abs(grid[1:] - middle), np.inf).argmin(axis=1)
+    before, after = gap[each, place], gap[each, place + 1]
+    with np.errstate(all="ignore"):
+        found = grid[place] + np.diff(grid)[place] * before / (before - after)
+    return np.where(passes.any(axis=1), found, np.where(abs(gap[:, -1]) <= abs(gap[:, 0]), np.inf, -np.inf))
+
+
+def lethal_doses(
+    fit: Fit,
+    dose: str,
+    percents: float | Sequence[float] = 50,
+    *,
+    by: str | None = None,
+    at: Settings | None = None,
+    level: float | None = None,
+) -> pd.DataFrame:
+    """The doses at which those percentages respond, and how each group's compare with the first group's."""
+    draws = lethal_dose_draws(fit, dose, percents, by=by, at=at)
+    first, positive = next(iter(draws))[0], _doses(fit, dose).min() >= 0
+    with np.errstate(all="ignore"):
+        for (label, name), own in list(draws.items()):
+            if label != first:
+                draws[label, f"{name} difference"] = own - draws[first, name]
+                draws |= {(label, f"{name} ratio"): own / draws[first, name]} if positive else {}
+    labels = list(dict.fromkeys(label for label, _ in draws))
+    ordered: dict[Any, Array] = dict(sorted(draws.items(), key=lambda item: labels.index(item[0][0])))
+    return sweeps.estimates(fit, ordered, ["group", "quantity"], level)
+
+
+def _seen(fit: Fit, used: Array, rows: Array) -> tuple[Array, Array]:
+    """The share that responded at each dose or, for any other response, each row's own value."""
+    draw, bound = outcomes.response(fit.problem.declaration), fit.problem.bound
+    y = np.broadcast_to(fit.problem.inputs.values[draw.target.name], used.shape)
+    rows = rows[~np.isnan(y[rows])]
+    if not outcomes.is_quantal(draw):
+        return used[rows], y[rows]
+    n = draw.distribution.arguments.get("n")
+    trials = np.ones(len(rows)) if n is None else bound.constants.at(n, {ROW: rows})
+    doses, place = np.unique(used[rows], return_inverse=True)
+    with np.errstate(all="ignore"):
+        return doses, np.bincount(place, y[rows]) / np.bincount(place, trials)
+
+
+def plot(
+    fit: Fit,
+    dose: str,
+    *,
+    by: str | None = None,
+    at: Settings | None = None,
+    percents: float | Sequence[float] = 50,
+    path: PathLike | None = None,
+) -> Figure:
+    """The fitted curves with their bands, over the data. Lethal doses are marked with their intervals."""
+    from ..report.figures.canvas import Panel, Sheet
+    from ..report.labels import explained
+    from . import bands
+
+    used, groups = _doses(fit, dose), sweeps.groups(fit, by, at)
+    outcome, logged = outcomes.response(fit.problem.declaration), used.max() >= 30 * used.min() > 0
+    grid = (np.geomspace if logged else np.linspace)(used.min(), used.max(), 120)
+    fitted, quantal = _fitted(fit, dose, grid, groups), outcomes.is_quantal(outcome)
+    marked = lethal_dose_draws(fit, dose, percents, by=by, at=at) if quantal and np.size(percents) else {}
+
+    def draw(axes: Axes) -> None:
+        axes.set_xscale("log" if logged else "linear")
+        for number, (group, own) in enumerate(zip(groups, fitted, strict=True)):
+            bands.band(axes, grid, own, fit.level, number)
+            if not group.fixed:
+                axes.plot(*_seen(fit, used, group.rows), "o", color=bands.colour(number), markersize=5, mec="white")
+        axes.set_xlim(axes.get_xlim())  # an interval may reach far beyond the doses
+        for (label, name), doses in marked.items():
+            number, (median, *ends) = [group.label for group in groups].index(label), sweeps.interval(doses, fit.level)
+            if grid[0] <= median <= grid[-1]:
+                height = np.interp(median, grid, np.median(fitted[number], axis=0))
+                axes.plot(np.clip(ends, *axes.get_xlim()), [height] * 2, "|-", color="black", linewidth=1)
+                axes.annotate(f"{name} {median:.4g}", (median, height), (6, -14), textcoords="offset points", size=8.5)
+
+    up = f"{outcome.target.name}: probability" if quantal else explained(fit.problem, outcome.target.name)
+    keys = bands.legend([g.label for g in groups], fit.level, "" if at else "observed", marker="o", linestyle="")
+    panel = Panel(draw, "", explained(fit.problem, dose), up)
+    return bands.finished(Sheet("Dose and response", [panel], keys, height=3.2), fit.findings, path)

@@ -1,0 +1,6 @@
+"""Regression when a covariate is measured with error, or a predictor or the response is misclassified."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi. Loading each on first use keeps the list of cases quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

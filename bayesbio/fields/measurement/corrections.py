@@ -1,0 +1,177 @@
+"""Models that correct a formula for error. Their further keywords, such as `family`, are those of `bayesbio.formula`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError, unknown
+from ...model.builder import dist, fn
+from ...model.builder.dist import Dist
+from ...model.builder.model import Model
+from ...model.builder.term import Term, as_term
+from ...model.inputs import Inputs
+from ...readers.formulas import formula
+from ...readers.formulas.defaults import SD_WIDTH, round_up
+from .. import outcomes
+from .latent import ACTUAL, APPARENT, TRUE, other_terms, reading, truth_model, with_latent
+
+type ErrorSd = float | str | Dist  # known; a column with each row's own; or a prior
+type Accuracy = float | tuple[int, int] | Dist  # known; so many right of so many, in a validation study; or a prior
+
+TRUTHS = ("normal", "student-t", "lognormal", "gamma")
+
+
+def _error_sd(model: Model, given: ErrorSd) -> Term:
+    about = "SD of the measurement error"
+    if isinstance(given, Dist):
+        return model.parameter("error_sd", given, description=about)
+    if isinstance(given, str):
+        return model.data(given, description=about)
+    if not (isinstance(given, Real) and 0 < given < np.inf):
+        raise InputError(f"error_sd is a positive number, the name of a column or a prior; not {given!r}.")
+    return as_term(given)
+
+
+def classical(
+    text: str,
+    covariate: str,
+    *,
+    error_sd: ErrorSd | None = None,
+    repeats: Sequence[str] = (),
+    truth: str = "normal",
+    given: str | None = None,
+    **options: Any,
+) -> Model:
+    """The covariate is its true value plus normal noise. `repeats` are columns of further measurements of it.
+
+    The true values are of the family `truth`, and depend on the terms `given`, or else on the formula's other terms.
+    """
+    repeats = [repeats] if isinstance(repeats, str) else repeats
+    if error_sd is None and not repeats:
+        raise InputError(
+            f"One measurement of {covariate} cannot show how large its error is. Give error_sd or repeats."
+        )
+    if truth not in TRUTHS:
+        raise unknown("distribution of the true values", truth, TRUTHS)
+
+    def measurement(inputs: Inputs | None) -> Model:
+        if inputs and truth in ("lognormal", "gamma"):  # noise can take the measure of a positive quantity below 0
+            values = inputs.values[covariate]
+            inputs = replace(inputs, values={**inputs.values, covariate: np.where(values > 0, values, np.nan)})
+        model = truth_model(given or other_terms(text, covariate), truth, covariate, inputs)
+        spread = float(np.nanstd(inputs.values[covariate])) if inputs else 1
+        if inputs and isinstance(error_sd, Real) and not repeats and error_sd >= spread and truth == "normal":
+            raise InputError(f"error_sd is {error_sd:g}, but {covariate} itself has an SD of only {spread:.3g}.")
+        sd = _error_sd(model, dist.HalfNormal(sd=round_up(SD_WIDTH * (spread or 1))) if error_sd is None else error_sd)
+        if truth == "normal" and not sd.dims:
+            variance = model[f"{TRUE}{covariate}_sigma"] ** 2
+            model.derive("reliability", variance / (variance + sd**2), description="share of the variance that is true")
+        for name in (covariate, *repeats):
+            model.observe(name, dist.Normal(mean=model[TRUE + covariate], sd=sd), description="as measured")
+        return model
+
+    return with_latent(text, covariate, options, measurement)
+
+
+def berkson(text: str, covariate: str, *, error_sd: ErrorSd, **options: Any) -> Model:
+    """The true value is the covariate plus normal noise, as when a dose is set but not measured."""
+
+    def measurement(_: Inputs | None) -> Model:
+        model = Model()
+        scatter = dist.Normal(mean=model.data(covariate, description="as assigned"), sd=_error_sd(model, error_sd))
+        model.parameter(TRUE + covariate, scatter, description="true value")
+        return model
+
+    return with_latent(text, covariate, options, measurement)
+
+
+def _accuracies(
+    model: Model, sensitivity: Accuracy | None, specificity: Accuracy | None, validated: str | None
+) -> list[Term]:
+    terms, guesses = [], []
+    for name, given, value in (("sensitivity", sensitivity, 1), ("specificity", specificity, 0)):
+        if given is None and validated is None:
+            raise InputError(f"The {name} cannot be learnt from the scores alone. Give it, or a validated column.")
+        match dist.Beta(alpha=1, beta=1) if given is None else given:
+            case Dist() as prior:
+                terms.append(model.parameter(name, prior, description=f"probability that a true {value} is scored so"))
+            case (Real() as right, Real() as total) if 0 <= right <= total and total > 0:
+                prior = dist.Beta(alpha=1 + right, beta=1 + total - right)
+                terms.append(model.parameter(name, prior, description=f"probability that a true {value} is scored so"))
+                guesses.append(right / total)
+            case Real() as known if 0 < known <= 1:
+                terms.append(as_term(known))
+                guesses.append(known)
+            case _:
+                raise InputError(f"The {name} is a probability, counts such as (428, 574), or a prior; not {given!r}.")
+    if len(guesses) == 2 and sum(guesses) <= 1:
+        raise InputError(
+            "The sensitivity and specificity add up to no more than 1, so the scores are no better than chance."
+        )
+    return terms
+
+
+def misclassified_predictor(
+    text: str,
+    covariate: str,
+    *,
+    sensitivity: Accuracy | None = None,
+    specificity: Accuracy | None = None,
+    validated: str | None = None,
+    given: str | None = None,
+    **options: Any,
+) -> Model:
+    """A binary covariate is sometimes scored wrongly. `validated` is a column with its true value, where known.
+
+    The true values depend on the terms `given`, or else on the formula's other terms.
+    """
+
+    def measurement(inputs: Inputs | None) -> Model:
+        model, true = (
+            truth_model(given or other_terms(text, covariate), "binomial", covariate, inputs),
+            TRUE + covariate,
+        )
+        if validated:
+            if inputs and inputs.labels.get(validated) != inputs.labels.get(covariate):
+                raise InputError(f"{validated} and {covariate} must be coded alike.")
+            own = reading(model.declaration, {true: validated}, targets=True)
+            seen = (replace(v, role="observed") if v.name == validated else v for v in own.variables)
+            model = Model.of(replace(own, variables=tuple(seen)))
+            model.derive(true, model[validated], reported=False)
+        sn, sp = _accuracies(model, sensitivity, specificity, validated)
+        model.observe(covariate, dist.Bernoulli(p=fn.where(model[true] == 1, sn, 1 - sp)), description="as scored")
+        return model
+
+    return with_latent(text, covariate, options, measurement)
+
+
+def misclassified_response(
+    model: str | Model,
+    *,
+    sensitivity: Accuracy | None = None,
+    specificity: Accuracy | None = None,
+    validated: str | None = None,
+    **options: Any,
+) -> Model:
+    """A binary or binomial response is sometimes scored wrongly. `validated` is a column with its true value, where known.
+
+    `model` is a formula, or any model of the true response.
+    """
+    if isinstance(model, str):
+        model = formula(model, **{"family": "binomial"} | options)
+    elif options:
+        raise InputError(f"{next(iter(options))}= goes with a formula, and not with a model.")
+    if validated and outcomes.response(model.declaration).distribution.family != "Bernoulli":
+        raise InputError("A validated column needs a binary response, with one subject in each row.")
+
+    def apparent(own: Model, p: Term) -> Term:
+        sn, sp = _accuracies(own, sensitivity, specificity, validated)
+        true = own.derive(ACTUAL, p, description="probability of a true 1", reported=False)
+        if validated:
+            true = own.observe(validated, dist.Bernoulli(p=true), description="true value")
+        return own.derive(APPARENT, 1 - sp + (sn + sp - 1) * true, description="probability of a score of 1")
+
+    return outcomes.with_probability(model.copy(f"{model.name}, corrected"), apparent)

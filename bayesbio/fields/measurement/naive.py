@@ -1,0 +1,149 @@
+"""A corrected fit beside the one that ignores the error."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...analysis.findings import Findings
+from ...errors import InputError, unknown
+from ...inference import fitting
+from ...inference.plan import Plan
+from ...inference.settings import Request
+from ...model.binding.graphs import reachable
+from ...model.inputs import Array
+from ...model.ir.expressions import names_read
+from ...model.ir.statements import ROW, Declaration, Define
+from ...report.progress import progress_display
+from ...results import Fit
+from .. import outcomes, sweeps
+from .latent import ACTUAL, APPARENT, TRUE, reading
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from ...report.outputs import PathLike
+
+MOST_PANELS = 9
+_TITLES = ("uncorrected", "corrected")
+
+
+def _mismeasured(declaration: Declaration) -> list[str]:
+    return [v.name for v in declaration.variables if declaration.variable(TRUE + v.name)]
+
+
+def uncorrected(declaration: Declaration) -> Declaration:
+    """The model of the response alone, with the same priors, in which what was recorded is taken to be true."""
+    measured = _mismeasured(declaration)
+    swaps = {TRUE + name: name for name in measured} | ({APPARENT: ACTUAL} if declaration.variable(APPARENT) else {})
+    if not swaps:
+        raise InputError(f"The model corrects no error: no column x has a true value called {TRUE}x.")
+    outcome, own = outcomes.response(declaration).target.name, reading(declaration, swaps)
+    statements = [s for s in own.statements if s.target.name not in measured]
+    used = reachable([outcome], {s.target.name: names_read(*s.expressions()) for s in statements})
+    for s in statements:  # what is derived from the remaining parameters is still reported
+        if isinstance(s, Define) and s.target.name not in swaps and names_read(s.expr) <= used:
+            used.add(s.target.name)
+    variables = tuple(replace(v, role="data") if v.name in measured else v for v in own.variables if v.name in used)
+    return replace(own, variables=variables, statements=tuple(s for s in statements if s.target.name in used))
+
+
+def attenuation(fit: Fit, *, progress: bool = True) -> Attenuation:
+    """Fits the same model and data again, without the correction."""
+    name = f"{fit.problem.name.removesuffix(', corrected')}, uncorrected"
+    plan = Plan(replace(fit.problem, name=name, declaration=uncorrected(fit.problem.declaration)))
+    backend = fitting.choose_backend("auto" if fit.independent else fit.backend, plan)
+    request = Request(fit.settings.seed, level=fit.level)
+    return Attenuation(Fit.of(fitting.fit(plan, backend, request, progress_display(progress))), fit)
+
+
+@dataclass(frozen=True, repr=False)
+class Attenuation:
+    naive: Fit
+    corrected: Fit
+
+    @property
+    def findings(self) -> Findings:
+        return Findings([self.naive, self.corrected])
+
+    @property
+    def keys(self) -> list[str]:
+        """What both fits estimate, apart from the effects of groups and rows."""
+        declaration = self.naive.problem.declaration
+        groups = {ROW, *(v.name for v in declaration.variables if v.role == "index")}
+        names = (name for name in self.naive.names if groups.isdisjoint(self.naive.problem.bound.dims(name)))
+        return [key for name in names for key in self.naive.keys(name) if key in self.corrected.table]
+
+    def summary(self) -> pd.DataFrame:
+        """Each fit's median and interval. `attenuation` is the uncorrected median over the corrected one."""
+        import pandas as pd
+
+        columns = {
+            (title, statistic): [fit.table[key][statistic] for key in self.keys]
+            for title, fit in zip(_TITLES, (self.naive, self.corrected), strict=True)
+            for statistic in ("median", "lower", "upper")
+        }
+        frame = pd.DataFrame(columns, index=self.keys, dtype=float)
+        frame["attenuation", ""] = frame["uncorrected", "median"] / frame["corrected", "median"]
+        flags = (fit._marked(pd.DataFrame()).columns.name for fit in (self.naive, self.corrected))
+        frame.columns.names = ["; ".join(dict.fromkeys(filter(None, flags))) or None, None]
+        return frame
+
+    def __repr__(self) -> str:
+        return self.summary().to_string(float_format="{:.3g}".format)
+
+    def _repr_html_(self) -> str:
+        return self.summary().to_html(float_format="{:.3g}".format)
+
+    def plot(self, quantities: Sequence[str] = (), *, path: PathLike | None = None) -> Figure:
+        """The posteriors of the coefficients that the error affects and, for a continuous covariate, the two curves."""
+        from ...report.figures.canvas import Panel, Sheet
+        from ...report.labels import explained
+        from .. import bands
+
+        problem, known = self.corrected.problem, self.keys
+        measured, quantities = (
+            _mismeasured(problem.declaration),
+            [quantities] if isinstance(quantities, str) else quantities,
+        )
+        if strange := [name for name in quantities if not any(name in (key, key.partition("[")[0]) for key in known)]:
+            raise unknown("quantity of both fits", strange[0], known)
+        slopes = [key for key in known if key.startswith("beta")]
+        chosen = [key for key in known if key in quantities or key.partition("[")[0] in quantities]
+        chosen = chosen or [key for key in slopes if any(name in key for name in measured)] or slopes or known
+        panels = [Panel(partial(self._densities, key), "", explained(problem, key), "density") for key in chosen]
+        continuous = [name for name in measured if len(np.unique(problem.inputs.values[name])) > 3]
+        outcome = explained(problem, outcomes.response(problem.declaration).target.name)
+        curves = [Panel(partial(self._curves, name), "", name, outcome) for name in continuous]
+        keys = bands.legend(_TITLES, self.corrected.level, "as measured" * bool(curves), marker=".", linestyle="")
+        return bands.finished(Sheet("Attenuation", [*curves, *panels][:MOST_PANELS], keys), self.findings, path)
+
+    def _densities(self, key: str, axes: Axes) -> None:
+        from scipy.stats import gaussian_kde
+
+        from ..bands import colour
+
+        for number, fit in enumerate((self.naive, self.corrected)):
+            draws, row = fit.element(key).ravel(), fit.table[key]
+            x: Array = np.linspace(*np.quantile(draws, [0.001, 0.999]), 200)
+            height, inside = gaussian_kde(draws)(x), (x >= row["lower"]) & (x <= row["upper"])
+            axes.plot(x, height, color=colour(number), linewidth=1.8)
+            axes.fill_between(x[inside], height[inside], color=colour(number), alpha=0.16, linewidth=0)
+        axes.set_ylim(0)
+
+    def _curves(self, name: str, axes: Axes) -> None:
+        from ..bands import GREY, band
+
+        values, draw = self.naive.problem.inputs.values, outcomes.response(self.naive.problem.declaration)
+        grid = np.linspace(values[name].min(), values[name].max(), 60)
+        if draw.distribution.family != "Binomial":
+            axes.plot(values[name], values[draw.target.name], ".", color=GREY, alpha=0.5, markersize=4, mew=0)
+        for number, (fit, along) in enumerate(((self.naive, name), (self.corrected, TRUE + name))):
+            mean = outcomes.centre(fit.problem.declaration).expr
+            band(axes, grid, sweeps.sweep(fit, mean, along, grid, sweeps.groups(fit))[0], fit.level, number)

@@ -1,0 +1,156 @@
+"""Survival models from a formula whose left side is written as in R, `Surv(time, event)`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...errors import InputError, unknown
+from ...model.builder import fn
+from ...model.builder.dist import Dist
+from ...model.builder.model import Model
+from ...model.builder.term import Like, Term, as_term
+from ...model.inputs import Array, Inputs
+from ...model.ir.expressions import Index, Pick, Table
+from ...model.ir.statements import ROW
+from ...readers.formulas.building import Block, Builder, Formula
+from ...readers.formulas.syntax import Node, parse
+from ...readers.formulas.variables import labelled
+from ..deferred import Deferred, names_in
+from ..sweeps import numbers
+from .baselines import FAMILIES, Family
+from .times import SurvivalModel, Times, read_times, refuse_zero
+
+_FORMS = 'Surv(time, event), Surv(entry, time, event), Surv(time, event, type="left") or Surv(lower, upper, type="interval2")'
+_COUNTS = {"right": (1, 2), "counting": (3,), "left": (2,), "interval2": (2,)}
+_STAND_IN = Times(np.ones(1), np.ones(1), np.zeros(1))  # until there are data
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    kind: str
+    parts: tuple[Node, ...]
+    family: Family
+    cuts: Array | None
+    effects: Callable[[Model], Like] | None
+
+
+def model(
+    text: str,
+    *,
+    family: str | None = None,
+    cuts: Sequence[float] | None = None,
+    priors: Mapping[str, Dist] = {},
+    coefficients: Dist | None = None,
+    effects: Callable[[Model], Like] | None = None,
+    name: str | None = None,
+) -> Model:
+    """A model such as `model("Surv(time, death) ~ arm + age + (1 | centre)", family="cox")`. The default is Weibull.
+
+    `cuts` are the times at which a piecewise hazard changes. `effects` declares, in the model that it is given, a
+    further term of the linear predictor. The rest is as for `bayesbio.formula`.
+    """
+    spelt = {known.replace("-", ""): known for known in FAMILIES}
+    if (key := spelt.get("".join(filter(str.isalpha, (family or "weibull").lower())))) is None:
+        raise unknown("family of survival model", family or "", FAMILIES)
+    if cuts is not None and key != "piecewise":
+        raise InputError(f"Only the piecewise family has cuts, not the {key}.")
+    left, right = parse(text)
+    own = _Outcome(*_form(left), FAMILIES[key], None if cuts is None else np.unique(numbers(cuts, "The cuts")), effects)
+    name = name or f"{' '.join(text.split())}, {key}"
+    formula = Formula(name, next(names_in(own.parts[0])), None, right, key, "log", dict(priors), coefficients)
+    first = _Builder(formula, None, own)
+    columns = {variable.name for variable in first.model.declaration.variables if variable.role == "data"}
+    undecided = columns - first.variables.in_arithmetic
+    return Deferred.until_data(first.model, lambda inputs: _Builder(formula, inputs, own).model, undecided)
+
+
+def _form(left: Node) -> tuple[str, tuple[Node, ...]]:
+    parts = tuple(part for part in left.parts if part.kind != "keyword")
+    options = {part.value: part.parts[0].value for part in left.parts if part.kind == "keyword"}
+    kind = options.pop("type", "counting" if len(parts) == 3 else "right")
+    if not left.calls("Surv") or options or len(parts) not in _COUNTS.get(kind, ()) or not any(names_in(parts[0])):
+        raise InputError(f"The left of a survival formula is {_FORMS}; not {left}.")
+    return kind, parts
+
+
+class _Builder(Builder):
+    def __init__(self, formula: Formula, inputs: Inputs | None, outcome: _Outcome) -> None:
+        self.outcome, self.cuts, self.times = outcome, outcome.cuts, _STAND_IN
+        super().__init__(formula, inputs)
+
+    def _find_scale(self, inputs: Inputs, offset: Term) -> None:
+        self._declare_times()
+        self.times, family = read_times(self.model.declaration, inputs), self.outcome.family
+        if family.intercept:
+            refuse_zero(self.times)
+            self.centre = family.intercept(self.times) - float(self.variables.values(offset, "The offset").mean())
+        if self.cuts is not None and not 0 < self.cuts[0] <= self.cuts[-1] < self.times.end:
+            raise InputError(f"The cuts must lie between 0 and the end of follow-up, {self.times.end:g}.")
+
+    def _declare_times(self) -> None:
+        kind, parts = self.outcome.kind, self.outcome.parts
+        if both := [name for part in parts for name in names_in(part) if name in names_in(self.formula.right)]:
+            raise InputError(f"{both[0]} is part of the outcome, so it cannot also stand on the right of the formula.")
+        self.variables.labels |= {name for part in parts for name in labelled(part)}
+        terms = list(map(self.variables.number, parts))
+        entry, upper = terms.pop(0) if kind == "counting" else None, None
+        time, event = (*terms, as_term(1))[:2]
+        if kind == "left":
+            time, upper = fn.where(event == 1, time, 0), time
+        elif kind == "interval2":
+            time, upper = self._or_else(time, parts[0], 0), self._or_else(event, parts[1], np.inf)
+            event = time == upper
+        self._as_survival(lambda own: own.declare_times(time, event, entry, upper))
+
+    def _or_else(self, limit: Term, node: Node, otherwise: float) -> Term:
+        """The model language cannot ask whether a value is missing, so those rows are listed."""
+        if self.inputs is None:
+            return limit
+        missing = np.any(np.broadcast_arrays(*(np.isnan(self.inputs.values[name]) for name in names_in(node))), axis=0)
+        if not missing.any():
+            return limit
+        listed = Term(Pick(Table(tuple(np.ravel(missing).astype(int).tolist())), (Index(ROW),)), (ROW,))
+        return fn.where(listed, otherwise, limit)
+
+    def _as_survival(self, declare: Callable[[SurvivalModel], None]) -> None:
+        declare(own := SurvivalModel.of(self.model.declaration))
+        self.model.declaration = own.declaration
+
+    def _fixed(self, blocks: Sequence[Block]) -> Iterator[Term]:
+        family, known = self.outcome.family, len(self.model.declaration.variables)
+        parts = list(super()._fixed(blocks))
+        coefficients = [variable.name for variable in self.model.declaration.variables[known:]]
+        for block, name in zip(blocks, coefficients, strict=True):
+            if block.name and not any(dim.endswith(("_column", "_level")) for dim in block.dims):
+                ratio = self._new(f"{family.ratio}_ratio_{block.name}")
+                self.model.derive(ratio, fn.exp(self.model[name]), description=self._meaning(block))
+        if family.intercept:
+            yield from parts
+            return
+        if not blocks or blocks[0].name:
+            raise InputError(
+                f"The baseline of the {self.formula.family} model is its intercept, and cannot be removed."
+            )
+        self.model.declaration = self.model.without(coefficients[0]).declaration
+        if parts[1:]:  # centred, or the whole baseline would have to move with each coefficient
+            linear = self.model.derive(self._new("linear"), sum(parts[1:], as_term(0)), reported=False)
+            yield linear - self.model.derive(self._new("mean_linear"), fn.mean(linear), reported=False)
+
+    def _finish(self, predictor: Term) -> None:
+        if self.inputs is None:
+            self._declare_times()
+        if self.outcome.effects:
+            predictor += self.outcome.effects(self.model)
+        eta = self.model.derive(self._new("eta"), predictor, description="linear predictor", reported=False)
+        law = self.outcome.family.law(eta, self)
+        self._as_survival(lambda own: own.score_times(law))
+        declaration = self.model.declaration  # the many effects come after the few parameters that describe them
+        many = {*self.effects, "increment", "Surv.cumulative_hazard", eta.expr.name, "Surv.log_survival", "Surv"}  # type: ignore[attr-defined]
+        statements = sorted(declaration.statements, key=lambda s: s.target.name in many)
+        self.model.declaration = replace(declaration, statements=tuple(statements))
+        parameters = [variable.name for variable in declaration.variables if variable.role == "parameter"]
+        if strange := [name for name in self.formula.priors if name not in parameters]:
+            raise unknown("parameter", strange[0], parameters)

@@ -1,0 +1,153 @@
+"""Censored times, and their likelihood.
+
+Each row adds one term. No censored time is imputed, so a fit's size does not grow with the number of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...errors import InputError
+from ...model.binding.bind import bind
+from ...model.binding.graphs import reachable
+from ...model.builder import fn
+from ...model.builder.dist import Dist
+from ...model.builder.model import Model
+from ...model.builder.term import Like, Term, apply, as_term
+from ...model.inputs import Array, Inputs
+from ...model.ir.expressions import names_read
+from ...model.ir.statements import ROW, Declaration, Define
+from ...model.tables.densities import canonical, log_density, log_probability
+
+# Under these names a fit, even a saved one, tells what its times and its survival function are.
+TIME, EVENT, ENTRY, UPPER = "Surv.time", "Surv.event", "Surv.entry", "Surv.upper"
+LOG_SURVIVAL, JUMPS = "Surv.log_survival", "Surv.jumps"
+
+
+@dataclass(frozen=True)
+class Law:
+    """The distribution of each row's time."""
+
+    log_survival: Callable[[Term], Term]
+    log_density: Callable[[Term], Term]
+
+    @classmethod
+    def of(cls, distribution: Dist) -> Law:
+        own = canonical(distribution.attach(TIME, (ROW,), (), set()))
+        return cls(
+            lambda t: Term(log_probability(own, t.expr, None), (ROW,)), lambda t: Term(log_density(own, t.expr), (ROW,))
+        )
+
+    def from_zero(self, t: Term) -> Term:
+        """The log survival, where `t` may be 0, at which the slope of a density may be undefined."""
+        return fn.where(t > 0, self.log_survival(fn.where(t > 0, t, 1)), 0)
+
+
+@dataclass(frozen=True)
+class Times:
+    """Each event came after `time` and by `upper`, or at `time` if the two are equal."""
+
+    time: Array
+    upper: Array  # infinite if the event was not seen
+    entry: Array
+
+    @property
+    def exact(self) -> Array:
+        exact: Array = self.time == self.upper
+        return exact
+
+    @property
+    def has_intervals(self) -> bool:
+        return bool((np.isfinite(self.upper) & ~self.exact).any())
+
+    @property
+    def events(self) -> Array:
+        """When they happened, or the middles of their intervals."""
+        middles: Array = ((self.time + self.upper) / 2)[np.isfinite(self.upper)]
+        return middles
+
+    @property
+    def end(self) -> float:
+        return float(np.where(np.isfinite(self.upper), self.upper, self.time).max())
+
+    def at(self, rows: Array) -> Times:
+        return Times(self.time[rows], self.upper[rows], self.entry[rows])
+
+
+class SurvivalModel(Model):
+    """A model whose outcome is a censored time. Its data are checked before it is fitted."""
+
+    def observe_times(
+        self,
+        distribution: Dist | Law,
+        time: Like,
+        event: Like = 1,
+        *,
+        entry: Like | None = None,
+        upper: Like | None = None,
+    ) -> None:
+        """`event` is 1 if it came at `time`, and 0 if it came later: by `upper`, unless that is absent or infinite.
+
+        A row is in the data only because it had had no event by its `entry`.
+        """
+        self.declare_times(time, event, entry, upper)
+        self.score_times(distribution if isinstance(distribution, Law) else Law.of(distribution))
+
+    def declare_times(self, time: Like, event: Like, entry: Like | None, upper: Like | None) -> None:
+        for name, value in ((TIME, time), (EVENT, event), (ENTRY, entry), (UPPER, upper)):
+            if value is not None:
+                self.derive(name, Term(as_term(value).expr, (ROW,)), reported=False)
+
+    def score_times(self, law: Law) -> None:
+        time, event, bounded = self[TIME], self[EVENT], self.declaration.variable(UPPER) is not None
+        survived = self.derive(LOG_SURVIVAL, (law.from_zero if bounded else law.log_survival)(time), reported=False)
+        if bounded:
+            closed = (self[UPPER] < np.inf) & ~event
+            fall = fn.where(closed, law.log_survival(fn.where(closed, self[UPPER], 1)) - survived, -1)
+            survived, time = survived + fn.where(closed, apply("log1mexp", fall), 0), fn.where(event, time, 1)
+        term = fn.where(event, law.log_density(time), survived)
+        self.factor("Surv", term - law.from_zero(self[ENTRY]) if self.declaration.variable(ENTRY) else term)
+
+    def suited_to(self, inputs: Inputs) -> Model:
+        refuse_zero(read_times(self.declaration, inputs))
+        return self
+
+
+def _refuse(bad: Array, values: Array, what: str, rule: str) -> None:
+    if bad.any():
+        value = values[bad.argmax()]
+        raise InputError(
+            f"{what} in row {bad.argmax() + 1} is {'missing' if np.isnan(value) else f'{value:g}'}. {rule}"
+        )
+
+
+def refuse_zero(times: Times) -> None:
+    zero = (times.time == 0) & (times.exact | (not times.has_intervals))
+    _refuse(zero, times.time, "The time", "This distribution needs times above 0. The piecewise and Cox models do not.")
+
+
+def read_times(declaration: Declaration, inputs: Inputs) -> Times:
+    if not declaration.variable(TIME):
+        raise InputError("This is not a survival model. Make one with survival.model or survival.SurvivalModel.")
+    defines = {s.target.name: s for s in declaration.statements if isinstance(s, Define)}
+    used = reachable([TIME, EVENT, ENTRY, UPPER], {name: names_read(s.expr) for name, s in defines.items()})
+    variables = tuple(variable for variable in declaration.variables if variable.name in used)
+    statements = tuple(s for name, s in defines.items() if name in used)
+    arrays = bind(
+        replace(declaration, variables=variables, statements=statements, equal_sizes=()), inputs
+    ).constants.arrays
+    time, event = arrays[TIME], arrays[EVENT]
+    entry, upper = arrays.get(ENTRY, np.zeros(len(time))), arrays.get(UPPER, np.full(len(time), np.inf))
+    _refuse(~(np.isfinite(time) & (time >= 0)), time, "The time", "It must be finite and not negative.")
+    coding = "It must be 1 for an event and 0 for a censored time. For other codes write, say, Surv(time, status == 2)."
+    _refuse((event != 0) & (event != 1), event, "The event", coding)
+    _refuse(~(upper > time) & (event == 0), upper, "The upper limit", "It must be above the lower one.")
+    if ENTRY in arrays:
+        _refuse(~((entry >= 0) & (entry < time)), entry, "The entry", "It must be at least 0, and before the time.")
+    times = Times(time, np.where(event == 1, time, upper), entry)
+    if not len(times.events):
+        raise InputError("The data have no events, so they cannot show when events happen.")
+    return times

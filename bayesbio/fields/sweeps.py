@@ -1,0 +1,180 @@
+"""A quantity of each row as a curve in one covariate, averaged over the rows of a group."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import InputError, unknown
+from ..inference.settings import Request
+from ..model.evaluation.evaluator import DRAW, Evaluator
+from ..model.inputs import Array
+from ..model.ir.expressions import Const, Expr, Index, Label, Ref, Size, names_read, substitute, transform, walk
+from ..model.ir.statements import ROW, Define, anonymous_size, base_dimension
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..results import Fit
+
+type Settings = Mapping[str, Any]  # for each column one value, or a list of them
+
+MOST_GROUPS = 100
+MOST_NUMBERS = 50_000_000  # a larger sweep uses fewer of the fit's draws
+FEWEST_DRAWS = 400
+CHUNK = 1_000_000
+_ROW, _POINT = Ref("@rows", (Index("@row"),)), Ref("@grid", (Index("@point"),))
+
+
+@dataclass(frozen=True)
+class Group:
+    label: str
+    rows: Array
+    fixed: Mapping[str, float]  # what these rows are given in place of their own values
+
+
+def columns_of(fit: Fit) -> list[str]:
+    """The covariates that have a value in each row."""
+    variables = fit.problem.declaration.variables
+    if any(variable.dims is None for variable in variables):
+        raise InputError("Curves need a model with named dimensions, from a formula or Python, and not from BUGS.")
+    given = fit.problem.inputs.values
+    return [v.name for v in variables if v.role in ("data", "index") and v.dims == (ROW,) and v.name in given]
+
+
+def column(fit: Fit, name: str) -> Array:
+    if name not in (known := columns_of(fit)):
+        raise unknown("column of the model", name, known)
+    return fit.problem.bound.constants.arrays[name]
+
+
+def groups(fit: Fit, by: str | None = None, at: Settings | None = None) -> list[Group]:
+    """`by` splits the rows by their own values. `at` gives every row the same ones."""
+    labels = fit.problem.inputs.labels
+
+    def title(name: str, code: float) -> str:
+        return f"{name} = {labels[name][int(code)] if name in labels else format(code, 'g')}"
+
+    codes = [None] if by is None else np.unique(column(fit, by)).tolist()
+    choices = {name: _codes(fit, name, given) for name, given in (at or {}).items()}
+    if (count := len(codes) * np.prod([len(own) for own in choices.values()], dtype=float)) > MOST_GROUPS:
+        raise InputError(f"That is {count:,.0f} curves, and the limit is {MOST_GROUPS}. Use at= for a few values.")
+    found, every = [], np.arange(_size(fit, ROW))
+    for code, *chosen in itertools.product(codes, *choices.values()):
+        fixed = dict(zip(choices, chosen, strict=True))
+        rows, named = (every, []) if by is None else (every[column(fit, by) == code], [(by, code)])
+        found.append(Group(", ".join(itertools.starmap(title, [*named, *fixed.items()])) or "all", rows, fixed))
+    return found
+
+
+def _codes(fit: Fit, name: str, given: Any) -> list[float]:
+    column(fit, name)
+    if not (values := np.ravel(np.array(given, object)).tolist()):
+        raise InputError(f"at= gives no value for {name}.")
+    if (levels := fit.problem.inputs.labels.get(name)) is None:
+        return numbers(values, f"The values of {name}").tolist()  # type: ignore[no-any-return]
+    texts = [value if isinstance(value, str) else f"{value:.15g}" for value in values]
+    if strange := [text for text in texts if text not in levels]:
+        raise unknown(f"level of {name}", strange[0], levels)
+    return [levels.index(text) for text in texts]
+
+
+def numbers(given: Any, what: str) -> Array:
+    try:
+        values = np.ravel(np.array(given, float))
+    except (TypeError, ValueError):
+        values = np.zeros(0)
+    if not len(values) or not np.isfinite(values).all():
+        raise InputError(f"{what} must be finite numbers, not {given!r}.")
+    return values
+
+
+def _size(fit: Fit, dim: str) -> int:
+    own = anonymous_size(dim) or fit.problem.bound.dimensions[base_dimension(dim)]
+    return own if isinstance(own, int) else len(own)
+
+
+def _spelt_out(fit: Fit, expr: Expr, given: Mapping[str, Expr]) -> Expr:
+    """`expr` at the chosen rows, with what is defined row by row written out, so that `given` reaches all of it."""
+    defines = {s.target.name: s for s in fit.problem.declaration.statements if isinstance(s, Define)}
+
+    def change(node: Expr) -> Expr:
+        match node:
+            case Size(dim):
+                return Const(_size(fit, dim))
+            case Label(dim, text):
+                return Const(fit.problem.bound.dimensions[dim].index(text))  # type: ignore[union-attr]
+            case Ref(name, indices) if _ROW in indices and name in given:
+                return given[name]
+            case Ref(name, indices) if _ROW in indices and name in defines:
+                at = {loop.index: index for loop, index in zip(defines[name].loops, indices, strict=True)}
+                return transform(substitute(defines[name].expr, at), change)
+        return node
+
+    return transform(substitute(expr, {ROW: _ROW}), change)
+
+
+def _patterns(fit: Fit, expr: Expr, rows: Array) -> tuple[Array, Array]:
+    """One of each kind of row that `expr` can tell apart, and the share of that kind."""
+    constants = fit.problem.bound.constants
+    read = {node.name for node in walk(expr) if isinstance(node, Ref) and _ROW in node.indices}
+    if not all(name in constants and fit.problem.bound.dims(name) == (ROW,) for name in read):
+        return rows, np.full(len(rows), 1 / len(rows))
+    table = np.column_stack([np.zeros(len(rows)), *(constants.arrays[name][rows] for name in sorted(read))])
+    _, first, counts = np.unique(table, axis=0, return_index=True, return_counts=True)
+    return rows[first], counts / len(rows)
+
+
+def sweep(fit: Fit, expr: Expr, along: str, grid: Array, chosen: Sequence[Group]) -> list[Array]:
+    """For each group, `expr` by draw and by value of `along`. All groups use the same draws."""
+    exprs = [_spelt_out(fit, expr, {along: _POINT} | {k: Const(v) for k, v in g.fixed.items()}) for g in chosen]
+    if _POINT not in walk(exprs[0]):
+        raise InputError(f"The model's curve does not vary with {along}.")
+    constants, patterns = (
+        fit.problem.bound.constants,
+        [_patterns(fit, e, g.rows) for e, g in zip(exprs, chosen, strict=True)],
+    )
+    affordable = MOST_NUMBERS // (len(grid) * sum(len(rows) for rows, _ in patterns))
+    count = min(fit.draws.count, max(FEWEST_DRAWS, affordable))
+    kept = np.linspace(0, fit.draws.count - 1, count).astype(int)
+    unknowns = {name for name in names_read(*exprs) if name not in constants and not name.startswith("@")}
+    draws = {name: _draws(fit, name)[kept] for name in unknowns}
+    curves = []
+    for own, (rows, shares) in zip(exprs, patterns, strict=True):
+        arrays, step = {**constants.arrays, "@rows": rows, "@grid": grid}, max(1, CHUNK // (len(rows) * len(grid)))
+        curves.append(curve := np.empty((count, len(grid))))
+        for start in range(0, count, step):
+            part, size = slice(start, start + step), min(step, count - start)
+            evaluator = Evaluator(arrays, {name: values[part] for name, values in draws.items()}, size)
+            sizes = {DRAW: size, "@row": len(rows), "@point": len(grid)}
+            with np.errstate(all="ignore"):
+                curve[part] = shares @ evaluator.spread(evaluator.evaluate(own, sizes), sizes)
+    return curves
+
+
+def _draws(fit: Fit, name: str) -> Array:
+    """With the given values in place, if the data give some."""
+    values, given = fit.draws.shaped(name), fit.problem.inputs.values.get(name)
+    return values if given is None else np.where(np.isnan(given), values, given)
+
+
+def interval(draws: Array, level: float) -> Array:
+    """The median and the equal tails, which may be infinite."""
+    shares = (0.5, (1 - level) / 2, (1 + level) / 2)
+    return np.quantile(draws, shares, axis=0, method="linear" if np.isfinite(draws).all() else "inverted_cdf")
+
+
+def estimates(fit: Fit, draws: Mapping[tuple[Any, ...], Array], index: list[str], level: float | None) -> pd.DataFrame:
+    """A row for each key. A quantity that is infinite or undefined in some draws has no mean."""
+    import pandas as pd
+
+    level = fit.level if level is None else Request(level=level).level
+    rows = [
+        (*key, *((own.mean(), own.std(ddof=1)) if np.isfinite(own).all() else (np.nan, np.nan)), *interval(own, level))
+        for key, own in draws.items()
+    ]
+    return fit._marked(pd.DataFrame(rows, columns=[*index, "mean", "sd", "median", "lower", "upper"]).set_index(index))

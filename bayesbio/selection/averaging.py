@@ -47,4 +47,6 @@ def averaged(weighted: Weighted, evidence: Evidence, rng: np.random.Generator) -
             parts.append((whole, sigma, evidence.prior.g[g]))
     order = rng.permutation(DRAWS)
     draws, sigma, g = (np.concatenate(part)[order] for part in zip(*parts, strict=True))
-    return Averaged(mean, np.sqrt((square - mean**2).clip(0)), draws, sigma, g if len(evidence.prior.g) > 1 else None)
+    grid = evidence.prior.g
+    spread = g * (grid[1] / grid[0]) ** rng.uniform(-0.5, 0.5, DRAWS) if len(grid) > 1 else None  # over its cell
+    return Averaged(mean, np.sqrt((square - mean**2).clip(0)), draws, sigma, spread)

@@ -159,8 +159,11 @@ class Evidence:
         pull, precision = np.vecmat(products[columns], root), values[:, None] + 1 / prior.g[:, None]
         squares = np.maximum(total - (pull[:, None] ** 2 / precision).sum(axis=2), total * 1e-15)
         if prior.bic:
-            misfit = squares / self._full_variance if prior.full_variance else n * np.log(squares)
-            logs, variance, df = -(misfit + size * np.log(n)) / 2, squares / (n - 1 - size), n + 1 - size
+            # These degrees of freedom give the draws the variance of least squares.
+            misfit, variance, df = n * np.log(squares), squares / (n - 1 - size), n + 1.0 - size
+            if prior.full_variance:
+                misfit, variance, df = squares / self._full_variance, np.full((count, 1), self._full_variance), np.inf
+            logs = -(misfit + size * np.log(n)) / 2
         else:
             logs = -((n - 1) * np.log(squares) + np.log(precision * prior.g[:, None]).sum(axis=2)) / 2
             variance, df = squares / (n - 3), n - 1

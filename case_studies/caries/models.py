@@ -1,5 +1,9 @@
 """The variants of chapter 10: other distributions for the counts."""
 
+from typing import Any
+
+import numpy as np
+
 import bayesbio as bb
 from bayesbio import dist
 
@@ -22,6 +26,15 @@ def poisson_gamma() -> bb.Model:
     theta = model.derive("theta", alpha / beta, description="mean dmft index", unit="teeth")
     model.observe("dmft", dist.NegativeBinomial(size=alpha, mean=theta), **DMFT)
     return model
+
+
+def children() -> dict[str, Any]:
+    """Counts that vary more than the regression allows. `candy` and `frbr` score sweets and brushing."""
+    rng = np.random.default_rng(2000)
+    age, gender = rng.normal(60, 4, 500).round(1), rng.integers(0, 2, 500)
+    candy, brushing = rng.integers(1, 5, 500), rng.integers(1, 7, 500)
+    mean = 2.2 * np.exp(0.1 * (candy - 2.5) - 0.1 * (brushing - 3.5)) * rng.gamma(0.6, 1 / 0.6, 500)
+    return {"dmft": rng.poisson(mean).clip(0, 20), "age": age, "gender": gender, "candy": candy, "frbr": brushing}
 
 
 def _inflated(counts: str) -> bb.Model:
@@ -51,10 +64,29 @@ VARIANTS: dict[str, bb.Variant] = {
         model=lambda: _inflated("negative-binomial"),
         priors={"weak": {}},
     ),
+    "regression": bb.Variant(
+        description="A Poisson regression of 500 children's counts, in which to look for outliers.",
+        model=lambda: bb.formula("dmft ~ age + gender + candy + frbr", family="poisson", name="caries"),
+        data=bb.Data(
+            values=children,
+            origin="simulated",
+            source="500 made-up children, with the covariates of Lesaffre & Lawson (2012), Exercise 10.12.",
+            book_file="caries.txt",
+        ),
+        priors={"weak": {}},
+    ),
 }
-EXAMPLES: dict[str, str] = {}
+_THREE = "caries caries/binomial caries/poisson-gamma"
+EXAMPLES = {
+    "X.1": "bayesbio compare caries caries/binomial --criteria --backend exact",
+    "X.2": f"bayesbio compare {_THREE} --criteria --backend exact",
+    "X.3": f"bayesbio compare {_THREE} caries/zero-inflated --backend exact",
+    "X.15": "bayesbio run caries/regression --influence",
+}
 OMITTED: dict[str, str] = {}
 
 
 def figures() -> list[bb.Figure | bb.Computed]:
-    return []
+    from .model_figures import FIGURES
+
+    return FIGURES

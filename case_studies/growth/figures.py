@@ -1,7 +1,8 @@
 """The figures that Lesaffre & Lawson (2012) print for this case."""
 
-from bayesbio import Computed, Figure
+from bayesbio import Computed, Erratum, Figure
 
+from ..assessment import criteria
 from ..tables import table
 
 _M1 = {
@@ -27,7 +28,28 @@ _M5 = {
     "sigma1": "0.546 0.101 0.382 0.783",
 }
 
+_DIC = {
+    "m1": "343.443 308.887 34.556 377.999",
+    "m2": "344.670 312.216 32.454 377.124",
+    "m3": "376.519 347.129 29.390 405.909",
+    "m4": "374.065 342.789 31.276 405.341",
+    "m5": "328.201 290.650 37.552 365.753",
+}
+
+
+def _swapped(variant: str, printed: str, p_dic: str, dic: str) -> list[Computed]:
+    why = "The table's rows for M6 and M7 are swapped."
+    errata = {"p_dic": Erratum(p_dic, why), "dic": Erratum(dic, why)}
+    return criteria("X.8", "p_dic dic", printed, variant, errata=errata)
+
+
 FIGURES: list[Figure | Computed] = [
     *table("X.8", "mean sd lower upper", _M1, variant="m1", draws=500),
     *table("X.8", "mean sd lower upper", _M5, variant="m5", draws=500),
+    *(figure for name, row in _DIC.items() for figure in criteria("X.8", "d_bar d_hat p_dic dic", row, name)),
+    *_swapped("m6", "34.327 378.161", "38.5", "364.6"),
+    *_swapped("m7", "38.047 364.949", "34.1", "378.1"),
+    *criteria("X.9", "p_dic dic aic parameters marginal_d_bar", "31.282 405.444 443.8 8 435.500", "m4"),
+    # The marginal pD runs from 6.1 to 7.3 with the choice of what is averaged, which the book does not state.
+    *criteria("X.9", "marginal_dic", "442.572", "m4", slack=1.2),
 ]

@@ -103,6 +103,38 @@ def box_cox() -> bb.Model:
     return model
 
 
+def drinkers() -> dict[str, Any]:
+    """Made up, but for the finding that more men drink."""
+    rng, male = np.random.default_rng(1994), np.arange(552) % 3 > 0
+    subsidiary, length = np.arange(552) // 69, rng.normal(164 + 13 * male, 6.5).round()
+    logit = 0.3 + 0.9 * male + 0.4 * normal_scores(8)[subsidiary]
+    return {
+        "alcohol": rng.logistic(size=552) < logit,
+        "age": rng.normal(38.3, 9, 552).clip(20, 64).round(),
+        "male": male,
+        "length": length,
+        "weight": rng.normal(length - 100, 9).round(),
+        "subsidiary": subsidiary + 1,
+    }
+
+
+def _alcohol(description: str, age: str) -> bb.Variant:
+    text = f"alcohol ~ {age} + male + length + weight + (1 | subsidiary)"
+    data = bb.Data(
+        values=drinkers,
+        origin="simulated",
+        source="552 made-up employees, in the design of Lesaffre & Lawson (2012), Example X.27.",
+        book_file="diet2.txt",
+        book_columns={"alcohol": "alc", "subsidiary": "sub"},
+    )
+    return bb.Variant(
+        description=description,
+        model=lambda: bb.formula(text, family="binomial", name="ibbens"),
+        data=data,
+        priors={"weak": {}},
+    )
+
+
 def variance_priors() -> dict[str, dict[str, dist.Dist]]:
     """Those on the variance between subsidiaries are written for its square root."""
     model = centred()
@@ -156,10 +188,29 @@ VARIANTS: dict[str, bb.Variant] = {
     ),
     "lognormal": _variant("The subsidiaries, with lognormal intakes.", lognormal),
     "box-cox": _variant("The subsidiaries, with normal intakes after a power that is estimated.", box_cox),
+    "alcohol": _alcohol("Who drinks alcohol: a logistic model with an effect of the subsidiary.", "age"),
+    "alcohol-smooth": _alcohol("Who drinks alcohol, with a smooth curve in age.", "s(age)"),
 }
-EXAMPLES: dict[str, str] = {}
+_RUN = "bayesbio run ibbens/subsidiaries"
+EXAMPLES = {
+    "IX.7": f"{_RUN} --hierarchy",
+    "IX.8": f"{_RUN} --prior jeffreys",
+    "IX.9": 'bb.fit("ibbens/subsidiaries").predict({"subsidiary": ["1", "new"]})',
+    "IX.10": f"{_RUN} --hierarchy",
+    "IX.11": "bayesbio run ibbens/age-sex",
+    "IX.20": "bayesbio compare ibbens/subsidiaries --prior uniform --prior half-cauchy --prior inverse-gamma"
+    " --backend numpyro",
+    "IX.21": "bayesbio run ibbens/uncentred --backend gibbs",
+    "IX.22": f"{_RUN} --mode",
+    "X.6": f"{_RUN} --criteria",
+    "X.10": "bayesbio compare ibbens/subsidiaries ibbens/lognormal --criteria --backend numpyro",
+    "X.24": "bayesbio run ibbens/box-cox",
+    "X.27": "bayesbio compare ibbens/alcohol ibbens/alcohol-smooth --criteria --backend numpyro",
+}
 OMITTED: dict[str, str] = {}
 
 
 def figures() -> list[bb.Figure | bb.Computed]:
-    return []
+    from .subsidiary_figures import FIGURES
+
+    return FIGURES

@@ -60,8 +60,10 @@ case = bb.Case(
             ),
             priors={"uniform": uniform, "exponential": {}},
         ),
-        "no-pooling": bb.Variant(description="Unrelated risks.", model=models.unpooled, priors=vague),
-        "full-pooling": bb.Variant(description="One risk for all regions.", model=models.pooled, priors=vague),
+        "no-pooling": bb.Variant(description="Unrelated risks.", model=models.unpooled, priors=vague, pictures={}),
+        "full-pooling": bb.Variant(
+            description="One risk for all regions.", model=models.pooled, priors=vague, pictures={}
+        ),
         "lognormal": bb.Variant(description="Normal effects on the log risk.", model=models.lognormal, priors=vague),
         "aff": bb.Variant(
             description="Normal effects, and the share of people in agriculture, forestry and fisheries.",
@@ -76,4 +78,19 @@ case = bb.Case(
         ),
     },
     figures=figures,
+    pictures={"Each region's own ratio, and where the model moves it": lambda fit: fit.plot("shrinkage")},
+    examples={
+        "IX.1": "bayesbio run lip-cancer --hierarchy",
+        "IX.2": "bayesbio compare lip-cancer/no-pooling lip-cancer/full-pooling lip-cancer --backend numpyro",
+        "IX.3": "bayesbio compare lip-cancer --prior exponential --prior uniform --hpd",
+        "IX.4": "bayesbio compare lip-cancer",
+        "IX.5": "bayesbio run lip-cancer --predict expected=100",
+        "IX.6": "bayesbio run lip-cancer/first-thirty --hierarchy",
+        "IX.13": "bayesbio run lip-cancer/aff",
+        "IX.16": "bayesbio run lip-cancer/gamma-regression",
+        "IX.17": "bayesbio run lip-cancer/t-effects",
+        "X.16": "bayesbio run lip-cancer/aff --influence",
+        "X.20": "bayesbio run lip-cancer/full-pooling --predictive-check",
+        "X.21": 'bb.fit("lip-cancer/aff").predictive_check(of="b")',
+    },
 )

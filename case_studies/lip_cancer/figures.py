@@ -2,12 +2,30 @@
 
 from functools import partial
 
-from bayesbio import Computed, Figure
+from bayesbio import Computed, Erratum, Figure, Fit
 
+from ..assessment import of_fit, p_value, ranked, rejections
 from ..tables import table
 
 _table = partial(table, needs_data=True)
 _ALL = "mean sd median lower upper"
+
+_NOT_THE_MAXIMUM = "The marginal likelihood is greatest there, as glm.nb of R's MASS confirms."
+
+
+def _empirical_bayes(name: str, printed: str, right: str | None = None, variant: str | None = None) -> Computed:
+    def compute(fit: Fit) -> float:
+        return float(fit.hierarchy().attrs["estimates"][name])
+
+    erratum = Erratum(right, _NOT_THE_MAXIMUM) if right else None
+    return of_fit("IX.6", f"empirical Bayes {name}", printed, compute, variant, erratum=erratum, needs_data=True)
+
+
+def _outlier(title: str, printed: str, place: int) -> Computed:
+    return of_fit(
+        "X.16", title, printed, lambda fit: ranked(-fit.influence()["log_cpo"], place), "aff", needs_data=True
+    )
+
 
 # The book's effective draws follow from the Monte Carlo errors in its Table 9.1.
 FIGURES: list[Figure | Computed] = [
@@ -57,4 +75,16 @@ FIGURES: list[Figure | Computed] = [
         variant="t-effects",
         draws=1000,
     ),
+    _empirical_bayes("alpha", "5.66", "5.702"),
+    _empirical_bayes("beta", "4.81", "4.780"),
+    _empirical_bayes("mtheta", "1.18", "1.193"),
+    _empirical_bayes("alpha", "7.30", None, "first-thirty"),
+    _empirical_bayes("beta", "3.62", "3.605", "first-thirty"),
+    _outlier("region with the least CPO", "169", 0),
+    _outlier("region with the next least CPO", "118", 1),
+    p_value("X.20", "chi-square", "0.00", "full-pooling", needs_data=True),
+    p_value("X.20", "deviance", "0.00", "full-pooling", needs_data=True),
+    # The book gives only the range of its p-values, from 0.14 to 0.51.
+    p_value("X.20", "deviance", "0.325", slack=0.185, needs_data=True),
+    rejections("X.21", "b", "aff", needs_data=True),
 ]

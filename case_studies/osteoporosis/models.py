@@ -140,10 +140,26 @@ VARIANTS: dict[str, bb.Variant] = {
         description="The line, with 2 kg added in row 197 to show its influence.",
         data=_data(_with_outlier, f"{_STRAIGHT}, with one outlier."),
     ),
+    "no-slope": replace(
+        _DEFAULT,
+        description="One normal distribution for all the women, to check its shape.",
+        model=lambda: bb.formula("tbbmc ~ 1", name="osteoporosis"),
+    ),
 }
-EXAMPLES: dict[str, str] = {}
-OMITTED: dict[str, str] = {}
+EXAMPLES = {
+    "X.4": "bayesbio run osteoporosis --criteria",
+    "X.7": 'bb.fit("osteoporosis").criteria(plug_in={"sigma2": -1})',
+    "X.13": 'bb.fit("osteoporosis").residuals()',
+    "X.14": "bayesbio run osteoporosis --influence",
+    "X.17": "bayesbio run osteoporosis/outlier --influence",
+    "X.19": "bayesbio run osteoporosis/no-slope --predictive-check",
+    "X.25": "bayesbio run osteoporosis/thin-plate --criteria",
+    "X.26": "bayesbio compare osteoporosis/b-spline osteoporosis/p-spline --criteria --backend numpyro",
+}
+OMITTED = {"X.12": "Five of its regressors are in none of the book's files, and its response is not that of X.7."}
 
 
 def figures() -> list[bb.Figure | bb.Computed]:
-    return []
+    from .model_figures import FIGURES
+
+    return FIGURES

@@ -52,7 +52,7 @@ model.observe("ratio", dist.Normal(mean=curve, sd=sigma), description="blood flo
 data = bb.Data(
     values=simulated,
     origin="simulated",
-    source="20 mice in the design of van Weel et al. (2007), from the model of Lesaffre & Lawson (2012), Example IX.18.",
+    source="20 mice as in van Weel et al. (2007), drawn from the model of Lesaffre & Lawson (2012), Example IX.18.",
 )
 
 case = bb.Case(
@@ -81,5 +81,9 @@ case = bb.Case(
         "Each mouse's recovery, and that predicted of a new mouse": lambda fit: profiles(
             fit, "ratio", "day", "mouse", "deficient", {0: "Wild type", 1: "Without MHC class II"}
         )
+    },
+    examples={
+        "IX.18": 'bayesbio run reperfusion --prob "delta > 0"',
+        "X.18": 'bb.fit("reperfusion/outlier").influence("delta", by="mouse")',
     },
 )

@@ -1,5 +1,6 @@
 """A trial of two oral drugs for toenail fungus, with seven visits in a year."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 import bayesbio as bb
 
+from ..profiles import profiles
 from . import models, week48
 
 
@@ -31,6 +33,12 @@ def figures() -> list[bb.Figure | bb.Computed]:
     return FIGURES + week48.figures()
 
 
+def _picture(outcome: str) -> dict[str, Callable[["bb.Fit"], Any]]:
+    arms = {0: "Itraconazole", 1: "Terbinafine"}
+    caption = "The course of the patients, and that predicted of a new one"
+    return {caption: lambda fit: profiles(fit, outcome, "month", "patient", "treat", arms)}
+
+
 model = models.random_intercept()
 
 case = bb.Case(
@@ -48,13 +56,16 @@ case = bb.Case(
         source="1908 visits of 294 patients from De Backer et al. (1998), through the R package HSAUR3 (GPL-2.0-only).",
     ),
     variants={
-        "binary": model,
+        "binary": bb.Variant(pictures=_picture("onycholysis")),
         "slopes": bb.Variant(
-            description="Each patient has an intercept and a slope, which are correlated.", model=models.random_slope
+            description="Each patient has an intercept and a slope, which are correlated.",
+            model=models.random_slope,
+            pictures=_picture("onycholysis"),
         ),
         "length": bb.Variant(
             description="The length of unaffected nail, with a correlated intercept and slope for each patient.",
             model=models.nail_length,
+            pictures=_picture("length"),
             data=bb.Data(
                 values=simulated_lengths,
                 origin="simulated",
@@ -66,6 +77,14 @@ case = bb.Case(
         **week48.VARIANTS,
     },
     figures=figures,
-    examples={**week48.EXAMPLES},
+    examples={
+        "IX.12": "bayesbio run toenail/length",
+        "IX.14": "bayesbio run toenail",
+        "IX.15": "bayesbio run toenail/slopes",
+        "IX.19": 'bb.fit("toenail/length").predict({"patient": 2, "treat": 0, "month": 12})',
+        "X.22": 'bb.fit("toenail").predictive_check(of="b")',
+        "X.23": 'bb.fit("toenail").predictive_check("kolmogorov-smirnov", of="b")',
+        **week48.EXAMPLES,
+    },
     omitted={**week48.OMITTED},
 )

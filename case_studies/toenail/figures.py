@@ -1,7 +1,8 @@
 """The figures that Lesaffre & Lawson (2012) print for the mixed models."""
 
-from bayesbio import Computed, Figure
+from bayesbio import Computed, Erratum, Figure
 
+from ..assessment import p_value, rejections
 from ..tables import table
 
 # The book's effective draws follow from the Monte Carlo error in Example IX.15. It gives none for the others.
@@ -55,4 +56,12 @@ FIGURES: list[Figure | Computed] = [
         needs_data=True,
     ),
     *table("X.22", "mean", {"sigma_b": "4"}),
+    rejections("X.22", "b"),
+    p_value(
+        "X.23",
+        "kolmogorov-smirnov",
+        "0.32",
+        of="b",
+        erratum=Erratum("0.42", "The book's chain was short, or it standardised the effects in another way."),
+    ),
 ]

@@ -7,6 +7,7 @@ from .elicitation import from_moments as from_moments
 from .elicitation import from_quantiles as from_quantiles
 from .historical import power as power
 from .mixtures import fit_mixture as fit_mixture
+from .predictive import meta_analytic as meta_analytic
 from .regression import Line as Line
 from .regression import g_prior as g_prior
 from .regression import line as line

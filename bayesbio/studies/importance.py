@@ -31,6 +31,7 @@ MOST_PARAMETERS = 25
 DRAWS = (2048, 4096, 8192)  # in each round; a later one takes its proposal from the moments of the one before
 LEAST_ESS = 1000  # as for a fit by an engine
 HEAVIEST = 0.01  # the largest share of the weight that one draw may have
+IMPOSSIBLE = 0.002  # the largest share of the draws that may have no density
 DEGREES = 5  # of the proposal, a multivariate t
 CHUNK_ELEMENTS = 60_000  # arrays of this size stay in the processor's cache
 
@@ -123,7 +124,8 @@ class Sampler:
                     logs.append(done.log_density + done.log_jacobian)
                 parts.append({step.name: done.variables[step.name] for step in program.parameters})
             ratios = np.nan_to_num(np.concatenate(logs), nan=-np.inf, posinf=-np.inf, neginf=-np.inf) - proposal
-            if not np.isfinite(ratios.max()):
+            # Where rounding cuts a density off, an improper posterior would pass for a proper one.
+            if np.isinf(ratios).mean() > IMPOSSIBLE:
                 return None
             weights = special("softmax")(ratios)
             if (worth := 1 / (weights @ weights)) >= LEAST_ESS and weights.max() < HEAVIEST:

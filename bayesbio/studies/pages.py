@@ -26,6 +26,8 @@ from .tables import DesignTables, calibration_overview, opening
 if TYPE_CHECKING:
     from .results import Calibration, Shown, Simulation
 
+MOST_COUNTS = 24
+
 
 def _page(study: Shown, template: str, **context: Any) -> str:
     declarations = [problem.declaration for problem in study.problems]
@@ -70,7 +72,8 @@ def board_page(study: Simulation) -> str:
         verdict=_verdict(study, tables),
         boundaries=tables.boundaries(sys.maxsize),
         two_arms=any(len(each.arms) == 2 for own in study.designs for each in own.by_rule or ()),
-        data=[*source, data_table(problem), _estimates(study, tables)] if study.interims else [],
+        meanings=[Text(text) for key in keys_read(study.rules) if (text := explained(problem, key)) != key],
+        data=[*source, _data(study), _estimates(study, tables)] if study.interims else [],
         posteriors=posteriors,
         boundary_picture=_picture(lambda: figures.boundary_sheet(study), study),
         stopping_picture=_picture(lambda: figures.stopping_sheet(study), study),
@@ -83,10 +86,25 @@ def _verdict(study: Simulation, tables: DesignTables) -> list[Block]:
     stop, other = ([tables.prior(own) for own in study.interims if any(own.met) == met] for met in (True, False))
     now, several = f"At n = {study.interims[0].n}", len(study.interims) > 1
     if stop and other:
-        text = f"the decision depends on the prior. A rule is met under {listed(stop)}, but not under {listed(other)}."
+        text = f"the decision depends on the prior. A rule is met under {listed(stop)}, but not {' or '.join(other)}."
     else:
         text = ("a stopping rule is met" if stop else "no stopping rule is met") + ", under every prior" * several + "."
     return [Text(f"{now}, {text}", "caution" if stop else "good")]
+
+
+def _data(study: Simulation) -> Table:
+    """Arms that are given as counts are shown in full."""
+    accrual = study.accruals[0]
+    bound, names = accrual.problem.bound, [*accrual.counters, *accrual.outcomes]
+    arrays = {name: bound.constants.arrays[name] for name in names}
+    if not accrual.counters or not 2 < sum(own.size for own in arrays.values()) <= MOST_COUNTS:
+        return data_table(accrual.problem)
+    lines = [
+        Line([bound.element_name(name, at), f"{value:g}"])
+        for name, own in arrays.items()
+        for at, value in enumerate(own.ravel())
+    ]
+    return Table("Data", ["", "value"], lines)
 
 
 def _estimates(study: Simulation, tables: DesignTables) -> Table:

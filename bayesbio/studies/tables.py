@@ -103,7 +103,7 @@ class DesignTables:
                     lines.append(Line([prior, *_boundary_cells(boundary, 0)]))
                     continue
                 count = max(len(look) for look in boundary.stretches)
-                lines.append(Line([prior]))
+                lines += [Line([prior])] * (len(found) > 1)
                 lines += [
                     Line([str(row), *_boundary_cells(boundary, row)], indented=True)
                     for row in range(0, count, -(-count // most_rows))
@@ -118,7 +118,9 @@ class DesignTables:
             notes += ["--json and --report give every count."] * (
                 len(first.arms) == 2 and len(first.stretches[-1]) > most_rows
             )
-            tables.append(Table(title, ["", *(f"n = {n}" for n in self.looks)], lines, notes=notes))
+            tables.append(
+                Table(title, ["given" * (len(first.arms) > 1), *(f"n = {n}" for n in self.looks)], lines, notes=notes)
+            )
         return tables
 
     def stopping(self) -> Table | None:
@@ -128,8 +130,11 @@ class DesignTables:
             for own in designs:
                 failed = bool(own.tally and not own.tally.reliable)
                 size = _with_error(own.expected_n, own.expected_n_mcse, 1)
-                rows = [(self.prior(own) + f" {MARK}" * failed, own.p_stop_at, size)]
-                rows += [(f"  {self.rule_name(at)}", stops, "") for at, stops in enumerate(own.stops) if self.rules[1:]]
+                label = self.prior(own) if len(designs) > 1 else "any rule" if self.rules[1:] else "the rule"
+                rows = [(label + f" {MARK}" * failed, own.p_stop_at, size)]
+                rows += [
+                    (f"for {self.rule_name(at)}", stops, "") for at, stops in enumerate(own.stops) if self.rules[1:]
+                ]
                 for label, stops, expected in rows:
                     each = [_share(p, own.tally, error=False) for p in stops] if names else []
                     cells = [label, *each, _share(min(sum(stops), 1), own.tally), expected]
@@ -221,14 +226,17 @@ def calibration_overview(study: Calibration) -> list[list[Block]]:
     ]
     note = (
         f"A quantity fails below p = {FALSE_ALARM / len(study.ranks):.2g}, so that a correct fit fails at most "
-        f"{numbers.percent(FALSE_ALARM)} of runs. A replicate that did not converge is ranked; one that failed cannot be."
+        f"{numbers.percent(FALSE_ALARM)} of runs. Every fit is ranked, whether or not it converged."
     )
     table = Table(
         f"Ranks of the true values among {DRAWS} posterior draws", ["", "p", "reading"], lines, (0, 2), notes=[note]
     )
-    # With so many replicates the band's half width at the median is about 1.9 / sqrt(n), and a shift moves it by 0.4 SD.
+    # The band is about 1.9 / sqrt(n) from the middle, and a shift of one SD moves the ranks' ECDF by 0.4.
     shift = 5.5 / study.tally.replicates**0.5
-    verdict = f"Calibrated, as far as {study.tally.replicates:,} replicates can show: an error of about {shift:.2g} posterior SD would usually be seen."
+    verdict = (
+        f"Calibrated, as far as {study.tally.replicates:,} replicates can show: "
+        f"a shift of {shift:.2g} posterior SD would usually be seen."
+    )
     return [
         [Text(study.title), *opening(study), *[Text(verdict, "good")] * study.calibrated],
         *[[table]] * bool(lines),

@@ -145,7 +145,7 @@ class Trials:
         return (counts / len(records)).tolist()  # type: ignore[no-any-return]
 
     def design(self, scenario: Scenario, records: Sequence[Record], judged: Sequence[str]) -> Design:
-        """A fit that failed decides nothing, so its trial goes on. If it was the last, its interval counts as a miss."""
+        """A failed fit decides nothing, so its trial goes on. If it was the last, its interval counts as a miss."""
         counted, answered = tally(records), [record for record in records if record["mean"] is not None]
         estimates = []
         for at in map(self.keys.index, judged):

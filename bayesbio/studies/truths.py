@@ -90,9 +90,9 @@ def fixed_truth(scenario: Scenario, bound: Bound, outcomes: Collection[str]) -> 
                 key = bound.element_name(name, int(left[0])) if named[name].any() else name
                 raise InputError(f"{key} needs a true value: --truth {key}=VALUE, or {key}={FROM_PRIOR} to draw it.")
             _check_possible(s, values[name][elements], bound)
-    if any(np.isnan(values[name][at]).any() for name, at in random.items()):
-        if any(isinstance(s, Factor) and not s.likelihood for s in bound.statements):
-            raise InputError("Nothing can be drawn from a prior that has a custom log-density term.")
+    drawn = any(np.isnan(values[name][at]).any() for name, at in random.items())
+    if drawn and any(isinstance(s, Factor) and not s.likelihood for s in bound.statements):
+        raise InputError("Nothing can be drawn from a prior that has a custom log-density term.")
     placed = {name: at for name, own in values.items() if len(at := np.flatnonzero(~np.isnan(own)))}
     return Truth({name: values[name][None, at] for name, at in placed.items()}, placed)
 
@@ -105,9 +105,10 @@ def _check_possible(draw: Draw, values: Array, bound: Bound) -> None:
     if (np.isnan(values).any(axis=1) != np.isnan(values).all(axis=1)).any():
         raise InputError(f"The prior of {name} is joint, so all its elements need true values, or none.")
     for sign, end in zip((1, -1), support(untruncated(draw.distribution)), strict=True):
-        if end is not None and bound.constants.is_data(end):
-            if len(bad := values[sign * values < sign * bound.constants.at(end, points)[:, None]]):
-                raise InputError(f"The true {name} cannot be {bad[0]:g}, which is outside its range.")
+        if end is None or not bound.constants.is_data(end):
+            continue
+        if len(bad := values[sign * values < sign * bound.constants.at(end, points)[:, None]]):
+            raise InputError(f"The true {name} cannot be {bad[0]:g}, which is outside its range.")
     if is_discrete(draw.distribution) and (values % 1 > 0).any():
         raise InputError(f"The true {name} must be a whole number.")
     if family.constraint == "simplex" and (abs(values.sum(axis=1) - 1) > 1e-8).any():

@@ -1,0 +1,128 @@
+"""The meta-analytic predictive prior (Schmidli et al. 2014): what earlier trials say of the next one.
+
+The trials' average and heterogeneity are integrated on a grid, because a prior should not change with a seed, and
+because with one or two trials their posterior is a funnel that samplers explore badly.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..model.builder import dist
+from ..model.builder.dist import Dist
+from ..model.evaluation.primitives import special
+from ..model.inputs import Array
+from .curve import Curve
+from .families import POSITIVE, numbers
+from .mixtures import fit_mixture
+
+_FAMILIES = {("events", "n"): "Beta", ("events", "exposure"): "Gamma", ("means", "errors"): "Normal"}
+_QUANTILES = 4000  # to which the mixture is fitted
+_REACH = 30  # in logits or logs
+
+
+def meta_analytic(
+    *,
+    events: Iterable[float] | None = None,
+    n: Iterable[float] | None = None,
+    exposure: Iterable[float] | None = None,
+    means: Iterable[float] | None = None,
+    errors: Iterable[float] | None = None,
+    heterogeneity: Dist | None = None,
+    average: Dist | None = None,
+    components: int | None = None,
+) -> Dist:
+    """A new trial's risk, rate or mean under a normal random-effects model of earlier ones, as a conjugate mixture.
+
+    Give `events` with `n` for a Beta mixture, `events` with `exposure` for a Gamma one, or `means` with their standard
+    `errors` for a Normal one. `heterogeneity` is the prior of the SD between trials and `average` that of their mean,
+    on the logit, the log or the data's own scale.
+    """
+    given = {"events": events, "n": n, "exposure": exposure, "means": means, "errors": errors}
+    if (pair := tuple(name for name, values in given.items() if values is not None)) not in _FAMILIES:
+        raise InputError("Give the earlier trials as events= and n=, events= and exposure=, or means= and errors=.")
+    trials = _Trials(_FAMILIES[pair], numbers(pair[0], given[pair[0]]), numbers(pair[1], given[pair[1]], POSITIVE))
+    if len(trials.results) != len(trials.sizes):
+        raise InputError(f"{pair[0]} has {len(trials.results)} values, but {pair[1]} has {len(trials.sizes)}.")
+    if events is not None and ((trials.results < 0) | ((trials.results > trials.sizes) & (n is not None))).any():
+        raise InputError("The events of a trial cannot be negative, or more than its patients.")
+    if heterogeneity is None and means is not None:
+        raise InputError("Means have no natural scale, so give heterogeneity=, such as dist.HalfNormal(sd=...).")
+    if (spread := Curve(heterogeneity or dist.HalfNormal(sd=1))).cdf(0) > 0:
+        raise InputError(f"The heterogeneity is an SD, but {heterogeneity!r} allows negative values.")
+    if average is None and means is None:
+        pooled = 0 if exposure is None else np.log(max(trials.results.sum(), 0.5) / trials.sizes.sum())
+        average = dist.Normal(mean=pooled, sd=2)
+    line = _predicted_quantiles(trials, spread, None if average is None else Curve(average))
+    if trials.family != "Normal":
+        line = line.clip(min(np.median(line), 0) - _REACH, _REACH)
+        line = special("expit")(line) if trials.family == "Beta" else np.exp(line)
+    return fit_mixture(line, trials.family, components=components)
+
+
+@dataclass(frozen=True)
+class _Trials:
+    family: str
+    results: Array  # events, or means
+    sizes: Array  # patients, exposures, or standard errors
+
+    def approximately(self) -> tuple[Array, Array]:
+        """Each trial's own estimate and its variance, which only place the grids."""
+        if self.family == "Normal":
+            return self.results, self.sizes**2
+        events, others = self.results + 0.5, self.sizes - self.results + 0.5
+        if self.family == "Gamma":
+            return np.log(events / self.sizes), 1 / events
+        return np.log(events / others), 1 / events + 1 / others
+
+    def log_likelihood(self, average: Array, sd: Array) -> Array:
+        """With each trial's own effect integrated out, about its conditional mode."""
+        total, (steps, log_widths) = np.zeros(average.shape), _stretched(3, 33)
+        for result, size, estimate, variance in zip(self.results, self.sizes, *self.approximately(), strict=True):
+            if self.family == "Normal":
+                total -= ((result - average) ** 2 / (variance + sd**2) + np.log(variance + sd**2)) / 2
+                continue
+            z = sd * (estimate - average) / (variance + sd**2)
+            for _ in range(15):
+                share = special("expit")(average + sd * z) if self.family == "Beta" else np.exp(average + sd * z)
+                curvature = 1 + sd**2 * size * share * (1 - share * (self.family == "Beta"))
+                z += np.clip((sd * (result - size * share) - z) / curvature, -2 / sd, 2 / sd)
+            nodes = z[..., None] + steps / np.sqrt(curvature)[..., None]
+            effect = average[..., None] + sd[..., None] * nodes
+            expected = np.logaddexp(0, effect) if self.family == "Beta" else np.exp(effect)
+            terms = result * effect - size * expected - nodes**2 / 2 + log_widths
+            total += special("logsumexp")(terms, -1) - np.log(curvature) / 2
+        return total
+
+
+def _stretched(reach: float, count: int) -> tuple[Array, Array]:
+    """Nodes that are close together near zero and reach far, with the logs of their relative widths."""
+    even = np.linspace(-reach, reach, count)
+    return np.sinh(even), np.log(np.cosh(even))
+
+
+def _predicted_quantiles(trials: _Trials, heterogeneity: Curve, average: Curve | None) -> Array:
+    """Of a new trial's effect. The grid has a row for each heterogeneity, and along it the likely averages."""
+    shares = special("expit")(np.linspace(-12, 20, 241))[:, None]
+    sd = np.clip(heterogeneity.quantile(shares.ravel())[:, None], 1e-30, 1e30)
+    estimates, variances = trials.approximately()
+    precisions = 1 / (variances + sd**2)
+    if average is not None:
+        low, middle, high = average.quantile([0.16, 0.5, 0.84])
+        estimates, precisions = np.r_[estimates, middle], np.c_[precisions, np.full(len(sd), 4 / (high - low) ** 2)]
+    scale, (steps, log_widths) = precisions.sum(axis=1, keepdims=True) ** -0.5, _stretched(3.5, 81)
+    means = (precisions @ estimates)[:, None] * scale**2 + scale * steps
+    with np.errstate(all="ignore"):
+        logs = trials.log_likelihood(means, sd) + np.log(shares * (1 - shares) * scale) + log_widths
+        logs += 0 if average is None else np.log(average.density(means.ravel())).reshape(means.shape)
+        weights = special("softmax")(np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf))
+    if not weights[[0, -1]].sum() + weights[:, [0, -1]].sum() < 1e-3 or weights.max() > 0.2:
+        raise InputError("The earlier trials conflict too sharply with the prior of their heterogeneity or average.")
+    # Each node stands for the stretch around it.
+    spreads, kept = np.hypot(sd, np.gradient(means, axis=1) / 12**0.5), weights > 1e-10
+    row = weights.sum(axis=1).argmax()
+    places = (weights * means).sum() + np.hypot(sd, scale)[row] * _stretched(8, 600)[0]
+    below = [weights[kept] @ special("ndtr")((place - means[kept]) / spreads[kept]) for place in places]
+    return np.interp((np.arange(_QUANTILES) + 0.5) / _QUANTILES, below, places)

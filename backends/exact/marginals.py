@@ -32,15 +32,18 @@ def moment_terms(grid: Grid, values: Array, order: int) -> Array:
     return np.asarray(np.exp(logs - logs.max()))
 
 
-def moments(grid: Grid, values: Array) -> tuple[float, float] | None:
+def moments(grid: Grid, values: Array, support: Support) -> tuple[float, float] | None:
     """The mean and SD, NaN where the tails are too heavy to give one, or None if the grid is too coarse."""
     void, found = ~np.isfinite(values + grid.logs), [math.nan, math.nan]
     centre = values.flat[grid.logs.argmax()]
     gaps = np.where(void, 0, values - centre)
     for order in (1, 2):
         terms = moment_terms(grid, values, order)
-        if not max(face_shares(terms).max(), cliff_share(terms, void)) < EDGE:
+        edge, bounded = max(face_shares(terms).max(), cliff_share(terms, void)), np.isfinite(support).all()
+        if not bounded and not edge < EDGE:
             break
+        if not edge < TOLERANCE / 10:  # a bounded quantity has every moment, though this grid cannot give it
+            return None
         signed = grid.weights * gaps * gaps ** (order - 1)
         if (
             max(abs(part.sum() * 2**values.ndim - signed.sum()) for part in halves(signed))

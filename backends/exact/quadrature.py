@@ -123,6 +123,6 @@ def _at_nodes(grid: Grid, quantities: Quantities, key: str) -> Array:
 
 def _marginal(grid: Grid, quantities: Quantities, key: str) -> Marginal | None:
     values = _at_nodes(grid, quantities, key)
-    if (moments := marginals.moments(grid, values)) is None:
+    if (moments := marginals.moments(grid, values, quantities.support(key))) is None:
         return None
     return marginals.table(grid, values, partial(quantities.at, key), quantities.support(key), *moments)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
 from scipy import stats
 
 from bayesbio import Computed, Erratum, Figure, Workbench
@@ -22,6 +23,18 @@ def _pearson(bench: Workbench) -> float:
 
 def _odds_limit(column: str) -> Callable[[Workbench], float]:
     return lambda bench: math.exp(bench.fit().maximum_likelihood("log_odds_ratio")[column].iloc[0])
+
+
+def _limit(prior: str, below: float, printed: str) -> Computed:
+    """The book took 1000 draws. Their error comes from the exact density, since our own draws give it only roughly."""
+
+    def compute(bench: Workbench) -> tuple[float, float]:
+        marginal = bench.fit(None, prior, backend="exact").exact.marginals["difference"]
+        shifts = math.sqrt(below * (1 - below) / 1000) * np.array([-1, 0, 1])
+        low, limit, high = marginal.quantile(below + shifts)
+        return limit, (high - low) / 2
+
+    return Computed("IV.4", f"{'lower' if below < 0.5 else 'upper'} of difference; prior {prior}", printed, compute)
 
 
 _ROUNDING = Erratum("7.8961e-13", "One minus the distribution function has lost its fifth digit.")
@@ -47,7 +60,10 @@ FIGURES: list[Figure | Computed] = [
         variant="normal",
     ),
     *table("III.9", "median lower upper", {"odds_ratio": "7.5 4.1 13.6"}, variant="normal", prior="expert"),
-    *table("IV.4", "lower upper", {"difference": "0.249 0.373"}, prior="uniform", draws=1000),
-    *table("IV.4", "lower upper", {"difference": "0.251 0.379"}, prior="jeffreys", draws=1000),
-    *table("IV.4", "lower upper", {"difference": "0.259 0.381"}, prior="haldane", draws=1000),
+    _limit("uniform", 0.025, "0.249"),
+    _limit("uniform", 0.975, "0.373"),
+    _limit("jeffreys", 0.025, "0.251"),
+    _limit("jeffreys", 0.975, "0.379"),
+    _limit("haldane", 0.025, "0.259"),
+    _limit("haldane", 0.975, "0.381"),
 ]

@@ -18,6 +18,7 @@ from ..model.evaluation.run import cost, dimension, free_slices, run
 from ..model.inputs import Array
 from ..model.ir.statements import Define, Draw
 from ..model.lowering.program import Program
+from ..rewrites.lone_scales import has_lone_scale
 from .mode import Climber, Summit, log_density
 from .settings import Settings
 
@@ -65,7 +66,7 @@ def group_scales(bound: Bound) -> set[str]:
         if (
             isinstance(statement, Draw)
             and bound.is_parameter(statement)
-            and np.prod(bound.shapes[statement.target.name]) > 2
+            and (np.prod(bound.shapes[statement.target.name]) > 2 or has_lone_scale(statement, bound))
         ):
             spreads = [
                 argument for keyword, argument in statement.distribution.arguments.items() if keyword not in LOCATIONS

@@ -13,6 +13,7 @@ from ..model.ir.statements import Define, Draw
 from ..model.lowering.lower import lower
 from ..model.lowering.program import Program
 from ..rewrites.coordinates import LOCATION_SCALE, Centring, Evidence, non_centre, rotate, whiten
+from ..rewrites.lone_scales import has_lone_scale, soften
 from ..rewrites.pieces import public_name
 from ..rewrites.prune import sampled_part
 from ..rewrites.vectors import is_short_vector
@@ -53,6 +54,8 @@ def tune(bound: Bound, start: Start) -> Tuning:
         vector = isinstance(draw, Draw) and start.bound.is_parameter(draw) and _is_group_vector(draw, start.bound)
         if isinstance(draw, Draw) and (evidence := evidence_on(draw, start) if vector else torn.get(draw.target.name)):
             tuning = _whitened(tuning, draw, evidence)
+        elif isinstance(draw, Draw) and has_lone_scale(draw, start.bound):
+            tuning = _softened(tuning, draw, start)
     return _rotated(tuning, start) if len(start.summits) == 1 else tuning
 
 
@@ -169,6 +172,20 @@ def _whitened(tuning: Tuning, draw: Draw, evidence: Evidence) -> Tuning:
         return others | {raw: np.linalg.solve(stretch, (effects - origin)[..., None]).reshape(shape)}
 
     note = f"Standardised each group's {public_name(draw, changed)} by its approximate posterior."
+    return Tuning(changed, (*tuning.notes, note), (*tuning.maps, forward))
+
+
+def _softened(tuning: Tuning, draw: Draw, start: Start) -> Tuning:
+    name, errors = draw.target.name, _information(draw, start).reshape(start.bound.shapes[draw.target.name]) ** -0.5
+    changed, raw = soften(tuning.bound, name, errors)
+    program = lower(sampled_part(changed))
+
+    def forward(points: Points) -> Points:
+        others, values = {each: own for each, own in points.items() if each != name}, points[name]
+        origin, end = (run(program, others | {raw: np.full(values.shape, x)}).variables[name] for x in (0.0, 1.0))
+        return others | {raw: (values - origin) / (end - origin)}
+
+    note = f"Non-centred {public_name(draw, start.bound)} where its prior is narrower than its likelihood."
     return Tuning(changed, (*tuning.notes, note), (*tuning.maps, forward))
 
 

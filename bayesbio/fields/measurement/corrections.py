@@ -1,4 +1,4 @@
-"""Models that correct a formula for error. Their further keywords, such as `family`, are those of `bayesbio.formula`."""
+"""Models that correct a formula for error. Further keywords, such as `family`, are those of `bayesbio.formula`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -156,9 +156,9 @@ def misclassified_response(
     validated: str | None = None,
     **options: Any,
 ) -> Model:
-    """A binary or binomial response is sometimes scored wrongly. `validated` is a column with its true value, where known.
+    """A binary or binomial response is sometimes scored wrongly. `model` is a formula, or any model of the true one.
 
-    `model` is a formula, or any model of the true response.
+    `validated` is a column with the true value, where it is known.
     """
     if isinstance(model, str):
         model = formula(model, **{"family": "binomial"} | options)

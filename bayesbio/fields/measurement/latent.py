@@ -48,8 +48,11 @@ def truth_model(text: str, family: str, covariate: str, inputs: Inputs | None) -
     true = TRUE + covariate
     names = {v.name: f"{true}_{v.name}" for v in own.variables if v.role not in ("data", "index")} | {covariate: true}
     own = reading(own, names, targets=True)
-    unseen = (replace(v, role="parameter", description="true value") if v.name == true else v for v in own.variables)
-    return Model.of(replace(own, variables=tuple(unseen)))
+    changes: dict[str, Any] = {
+        true: {"role": "parameter", "description": "true value"},
+        f"{true}_mu": {"role": "prepared"},
+    }
+    return Model.of(replace(own, variables=tuple(replace(v, **changes.get(v.name, {})) for v in own.variables)))
 
 
 def _settled(model: Model, covariate: str, inputs: Inputs | None) -> Model:

@@ -11,7 +11,7 @@ from ...errors import InputError, unknown
 from ...model.builder import fn
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
-from ...model.builder.term import Like, Term, as_term
+from ...model.builder.term import Term, as_term
 from ...model.inputs import Array, Inputs
 from ...model.ir.expressions import Index, Pick, Table
 from ...model.ir.statements import ROW
@@ -23,7 +23,10 @@ from ..sweeps import numbers
 from .baselines import FAMILIES, Family
 from .times import SurvivalModel, Times, read_times, refuse_zero
 
-_FORMS = 'Surv(time, event), Surv(entry, time, event), Surv(time, event, type="left") or Surv(lower, upper, type="interval2")'
+_FORMS = (
+    'Surv(time, event), Surv(entry, time, event), Surv(time, event, type="left") '
+    'or Surv(lower, upper, type="interval2")'
+)
 _COUNTS = {"right": (1, 2), "counting": (3,), "left": (2,), "interval2": (2,)}
 _STAND_IN = Times(np.ones(1), np.ones(1), np.zeros(1))  # until there are data
 
@@ -34,7 +37,6 @@ class _Outcome:
     parts: tuple[Node, ...]
     family: Family
     cuts: Array | None
-    effects: Callable[[Model], Like] | None
 
 
 def model(
@@ -44,13 +46,11 @@ def model(
     cuts: Sequence[float] | None = None,
     priors: Mapping[str, Dist] = {},
     coefficients: Dist | None = None,
-    effects: Callable[[Model], Like] | None = None,
     name: str | None = None,
 ) -> Model:
     """A model such as `model("Surv(time, death) ~ arm + age + (1 | centre)", family="cox")`. The default is Weibull.
 
-    `cuts` are the times at which a piecewise hazard changes. `effects` declares, in the model that it is given, a
-    further term of the linear predictor. The rest is as for `bayesbio.formula`.
+    `cuts` are the times at which a piecewise hazard changes. The rest is as for `bayesbio.formula`.
     """
     spelt = {known.replace("-", ""): known for known in FAMILIES}
     if (key := spelt.get("".join(filter(str.isalpha, (family or "weibull").lower())))) is None:
@@ -58,11 +58,13 @@ def model(
     if cuts is not None and key != "piecewise":
         raise InputError(f"Only the piecewise family has cuts, not the {key}.")
     left, right = parse(text)
-    own = _Outcome(*_form(left), FAMILIES[key], None if cuts is None else np.unique(numbers(cuts, "The cuts")), effects)
+    own = _Outcome(*_form(left), FAMILIES[key], None if cuts is None else np.unique(numbers(cuts, "The cuts")))
     name = name or f"{' '.join(text.split())}, {key}"
     formula = Formula(name, next(names_in(own.parts[0])), None, right, key, "log", dict(priors), coefficients)
     first = _Builder(formula, None, own)
-    columns = {variable.name for variable in first.model.declaration.variables if variable.role == "data"}
+    columns = {
+        variable.name for variable in first.model.declaration.variables if variable.role == "data" and variable.dims
+    }
     undecided = columns - first.variables.in_arithmetic
     return Deferred.until_data(first.model, lambda inputs: _Builder(formula, inputs, own).model, undecided)
 
@@ -139,17 +141,19 @@ class _Builder(Builder):
             linear = self.model.derive(self._new("linear"), sum(parts[1:], as_term(0)), reported=False)
             yield linear - self.model.derive(self._new("mean_linear"), fn.mean(linear), reported=False)
 
-    def _finish(self, predictor: Term) -> None:
+    def _finish(self, without_offset: Term, offset: Term) -> None:
         if self.inputs is None:
             self._declare_times()
-        if self.outcome.effects:
-            predictor += self.outcome.effects(self.model)
-        eta = self.model.derive(self._new("eta"), predictor, description="linear predictor", reported=False)
+        eta = self.model.derive(
+            self._new("eta"), without_offset + offset, description="linear predictor", reported=False
+        )
         law = self.outcome.family.law(eta, self)
         self._as_survival(lambda own: own.score_times(law))
         declaration = self.model.declaration  # the many effects come after the few parameters that describe them
-        many = {*self.effects, "increment", "Surv.cumulative_hazard", eta.expr.name, "Surv.log_survival", "Surv"}  # type: ignore[attr-defined]
-        statements = sorted(declaration.statements, key=lambda s: s.target.name in many)
+        many = ("b_", "increment", "eta", "Surv.cumulative_hazard", "Surv.log_")
+        statements = sorted(
+            declaration.statements, key=lambda s: s.target.name.startswith(many) or s.target.name == "Surv"
+        )
         self.model.declaration = replace(declaration, statements=tuple(statements))
         parameters = [variable.name for variable in declaration.variables if variable.role == "parameter"]
         if strange := [name for name in self.formula.priors if name not in parameters]:

@@ -1,0 +1,77 @@
+"""Caries that dental examiners sometimes miss, and sometimes see where there is none."""
+
+from typing import Any
+
+import bayesbio as bb
+from bayesbio import dist
+
+from . import surfaces
+
+FLAT = dist.Beta(alpha=1, beta=1)
+
+model = bb.Model("misclassification")
+theta = model.parameter("theta", FLAT, description="share of surfaces with caries")
+sensitivity = model.parameter("sensitivity", FLAT, description="probability that caries is found")
+specificity = model.parameter("specificity", FLAT, description="probability that a sound surface is cleared")
+carious = model.data("carious", dims=(), description="surfaces with caries by the benchmark")
+sound = model.data("sound", dims=(), description="surfaces without")
+model.observe("found", dist.Binomial(n=carious, p=sensitivity), dims=())
+model.observe("cleared", dist.Binomial(n=sound, p=specificity), dims=())
+true = model.derive("p_true", theta, reported=False)
+apparent = model.derive("p_apparent", sensitivity * true + (1 - specificity) * (1 - true), description="share scored")
+model.observe("scored", dist.Binomial(n=model.data("n", description="surfaces in the survey"), p=apparent))
+
+
+def figures() -> list[bb.Figure | bb.Computed]:
+    from .figures import FIGURES
+
+    return FIGURES
+
+
+def picture(fit: "bb.Fit") -> Any:
+    from bayesbio.fields import measurement
+
+    return measurement.attenuation(fit, progress=False).plot()
+
+
+simulated = bb.Data(
+    values=surfaces.simulated,
+    origin="simulated",
+    source="4,000 surfaces of 100 children, drawn from the corrected fit in Lesaffre & Lawson (2012), Table 13.4.",
+)
+
+case = bb.Case(
+    name="misclassification",
+    question="How much caries is there, and on which surfaces, when the examiners make mistakes?",
+    text=(
+        "In a calibration exercise the examiners found 75% of the caries that a benchmark scorer saw, and cleared 98% "
+        "of the sound surfaces. Caries is so rare that the other 2% make up most of what they score."
+    ),
+    model=model,
+    priors={"vague": {}},
+    data=bb.Data(
+        values={"carious": 574, "found": 428, "sound": 4771, "cleared": 4684, "n": [10_800], "scored": [311]},
+        origin="real",
+        source="The Signal-Tandmobiel study, as printed in Lesaffre & Lawson (2012), Section 13.2.3.1.",
+    ),
+    variants={
+        "prevalence": bb.Variant(description="One share of caries, as if all the surfaces were independent."),
+        "uncorrected": bb.Variant(
+            description="Surfaces within teeth within mouths, with the scores taken as true.",
+            model=surfaces.uncorrected,
+            data=simulated,
+            pictures={},
+        ),
+        "corrected": bb.Variant(
+            description="The same, corrected by the calibration's sensitivity and specificity.",
+            model=surfaces.corrected,
+            data=simulated,
+        ),
+    },
+    figures=figures,
+    pictures={"The posteriors with and without the correction": picture},
+    examples={
+        "13.2.3.1a": "bayesbio run misclassification",
+        "13.2.3.1b": "bayesbio run misclassification/corrected",
+    },
+)

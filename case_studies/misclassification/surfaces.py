@@ -1,0 +1,48 @@
+"""Caries on the surfaces of teeth within mouths."""
+
+from typing import Any
+
+import numpy as np
+
+import bayesbio as bb
+from bayesbio import dist
+
+SENSITIVITY, SPECIFICITY = 428 / 574, 4684 / 4771
+CHILDREN, TEETH = 100, 8
+SURFACES = {"buccal": 0, "distal": 1.107, "mesial": 2.153, "lingual": 1.093, "occlusal": 6.806}
+
+
+def simulated() -> dict[str, Any]:
+    """At the book's corrected estimates. Half of the teeth are deciduous, so that fewer teeth hold as much caries."""
+    rng, shape = np.random.default_rng(2001), (CHILDREN, TEETH, len(SURFACES))
+    mouth, tooth, surface = np.indices(shape).reshape(3, -1)
+    girl, age = (np.arange(CHILDREN) >= 53)[mouth], rng.normal(11.6, 0.36, CHILDREN).round(1)[mouth]
+    permanent, tooth = tooth % 2, mouth * TEETH + tooth
+    line = -9.378 - 0.266 * girl + 0.6 * (age - 11.6) - 4.273 * permanent + np.array([*SURFACES.values()])[surface]
+    line += rng.normal(0, 16.836**0.5, CHILDREN)[mouth] + rng.normal(0, 11.54**0.5, CHILDREN * TEETH)[tooth]
+    scored = rng.random(len(line)) < np.where(rng.logistic(size=len(line)) < line, SENSITIVITY, 1 - SPECIFICITY)
+    columns = {"girl": girl, "permanent": permanent, "mouth": mouth + 1, "tooth": tooth + 1, "caries": scored}
+    return {name: own.astype(int) for name, own in columns.items()} | {
+        "age": age,
+        "surface": np.array([*SURFACES])[surface],
+    }
+
+
+def uncorrected() -> bb.Model:
+    wide = dist.Uniform(lower=0, upper=100)
+    model = bb.formula(
+        'caries ~ girl + center(age) + permanent + C(surface, ref="buccal") + (1 | mouth) + (1 | tooth)',
+        family="binomial",
+        coefficients=dist.Normal(mean=0, variance=1e6),
+        priors={"sd_mouth": wide, "sd_tooth": wide},
+        name="surfaces",
+    )
+    for level in ("mouth", "tooth"):
+        model.derive(f"var_{level}", model[f"sd_{level}"] ** 2, description=f"variance of b_{level}")
+    return model
+
+
+def corrected() -> bb.Model:
+    from bayesbio.fields import measurement
+
+    return measurement.misclassified_response(uncorrected(), sensitivity=SENSITIVITY, specificity=SPECIFICITY)

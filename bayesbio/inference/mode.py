@@ -11,6 +11,7 @@ from ..model.inputs import Array
 from ..model.lowering.program import Program
 
 COLOURS = 3
+REACH = 2.0  # of a step that is held back, beyond the coordinate's own size
 LONGEST_BLOCK = 6
 STEP_LENGTHS = np.array([4, 2, 1, 0.5, 0.2, 0.05, 1e-2, 1e-3, 1e-5, 1e-8])
 
@@ -21,6 +22,14 @@ def log_density(program: Program, free: Array) -> Array:
     with np.errstate(all="ignore"):
         values = np.concatenate([each.log_density + each.log_jacobian for each in runs])
     return np.where(np.isfinite(values), values, -np.inf)
+
+
+def _trials(points: Array, moves: Array) -> Array:
+    """Along each move. A coordinate without curvature would leap so far that no other could advance, so it is held."""
+    reach, steps = (REACH + abs(points))[:, None], STEP_LENGTHS[:, None] * moves[:, None]
+    if (abs(moves[:, None]) > 100 * reach).any():
+        steps = np.hstack([steps, STEP_LENGTHS[2:7, None] * moves[:, None].clip(-reach, reach)])
+    return np.asarray(points[:, None] + steps)
 
 
 @dataclass
@@ -76,9 +85,7 @@ class Climber:
             gradients = np.concatenate(list(parts)).reshape(len(active), len(self.probes) + 1, -1)
             with np.errstate(all="ignore"):
                 moves = [self._direction(*each) for each in zip(active, gradients, steps, strict=True)]
-            trials = np.array(
-                [summit.point + STEP_LENGTHS[:, None] * move for summit, move in zip(active, moves, strict=True)]
-            )
+            trials = _trials(np.array([summit.point for summit in active]), np.array(moves))
             reached = log_density(self.program, trials.reshape(-1, trials.shape[-1])).reshape(len(active), -1)
             rising = []
             for summit, points, heights in zip(active, trials, reached, strict=True):

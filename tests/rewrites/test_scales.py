@@ -23,3 +23,12 @@ def test_a_scale_is_found_between_the_points_of_the_first_scan():
     program = "s ~ dunif(0, 100); for (j in 1:40) { u[j] ~ dnorm(0, 1 / s^2); y[j] ~ dt(u[j], 10000, 100) }"
     start = plan_of(program, {"y": y}, rewrite=True).start
     assert start.constrained(start.summits[0].point[None])["s"][0] == pytest.approx(0.1, rel=0.2)
+
+
+def test_a_parameter_that_the_data_hardly_touch_does_not_stall_the_search():
+    y = 328 + 120 * stats.norm.ppf((np.arange(560) + 0.5) / 560)
+    program = """m ~ dnorm(0, 1.0E-6); s ~ dunif(1, 1.0001); t ~ dgamma(0.001, 0.001);
+        for (j in 1:8) { u[j] ~ dnorm(m, 1 / s^2) }; for (i in 1:560) { y[i] ~ dnorm(u[g[i]], t) }"""
+    start = plan_of(program, {"y": y, "g": np.arange(560) % 8 + 1}, rewrite=True).start
+    mode = start.constrained(start.summits[0].point[None])
+    assert (mode["m"][0], mode["t"][0] ** -0.5) == pytest.approx((328, y.std()), rel=1e-3)

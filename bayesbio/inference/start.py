@@ -29,7 +29,6 @@ SCAN_BUDGET = 2_000_000  # elements in one Hessian evaluation times the coordina
 WIDE_SCALE = 0.25  # the posterior SD of the log of a scale
 SEARCHES = 6
 SEARCH_BUDGET = 300_000  # elements in one Hessian evaluation, above which a single search must do
-SATURATED = 50.0  # a loss of log density
 NEGLIGIBLE = 12.0  # a mode this much lower, in log density, is left out
 
 
@@ -95,11 +94,7 @@ class Start:
     @cached_property
     def _possible(self) -> Array:
         found = scattered(self.program, 1, np.random.default_rng(0), spread=0.1)
-        if not len(found):
-            return _at_prior_locations(self.bound, self.program)
-        # With covariates in the hundreds even that point saturates a link, where Newton's method finds no curvature.
-        far, near = log_density(self.program, np.vstack([found, found / 1000]))
-        return found / 1000 if near - far > max(SATURATED, abs(near)) else found
+        return found if len(found) else _at_prior_locations(self.bound, self.program)
 
     @cached_property
     def _scan(self) -> tuple[Summit, list[Summit], list[Array]]:

@@ -1,6 +1,7 @@
 """The figures that Lesaffre & Lawson (2012) print for this case. All need the real data."""
 
 from functools import partial
+from typing import Any
 
 from bayesbio import Computed, Erratum, Figure, Fit
 
@@ -10,6 +11,13 @@ from ..tables import table
 _table = partial(table, needs_data=True)
 _ALL = "mean sd median lower upper"
 
+_THIRTY: list[tuple[Any, str, str, str]] = [
+    ("mean", "alpha", "9.74", "10.95"),
+    ("median", "alpha", "8.67", "9.77"),
+    ("mean", "beta", "4.87", "5.53"),
+    ("median", "beta", "4.30", "4.90"),
+]
+_TAIL = "By a grid. The book's chain seems to have missed some of the long tail."
 _NOT_THE_MAXIMUM = "The marginal likelihood is greatest there, as glm.nb of R's MASS confirms."
 
 
@@ -57,7 +65,10 @@ FIGURES: list[Figure | Computed] = [
         draws=5000,
     ),
     *_table("IX.5", "mean sd median", {"observed[1]": "118.8 50.7 111"}, predicted_at={"expected": 100}, draws=5000),
-    *_table("IX.6", "mean median", {"alpha": "9.74 8.67", "beta": "4.87 4.30"}, variant="first-thirty", draws=425),
+    *(
+        Figure("IX.6", statistic, name, printed, variant="first-thirty", erratum=Erratum(right, _TAIL), needs_data=True)
+        for statistic, name, printed, right in _THIRTY
+    ),
     *_table("IX.13", "mean sd lower upper", {"beta1": "2.23 0.33 1.55 2.93"}, variant="aff", draws=1000),
     *_table("IX.13", "median", {"sigma_b": "0.38"}, variant="aff", draws=1000),
     *_table("IX.13", "median", {"sigma_b": "0.44"}, variant="lognormal", draws=1000),

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from bayesbio.backends.numpyro import NumPyro
 from scipy import stats
 from trial_models import logistic, patients
 
 import bayesbio as bb
 from bayesbio import dist, fn
-from bayesbio.backends.numpyro import NumPyro
 from bayesbio.cli import main
 from bayesbio.inference.jobs import Samples
 from bayesbio.studies.uniformity import Ranks
@@ -139,7 +139,7 @@ def _change_point():
     ("make", "rewrite"),
     [
         (lambda: (logistic(dist.Normal(mean=0, sd=1)), patients(60) | {"x": np.arange(60) % 3}), "Collapsed"),
-        (_regression, "regression"),
+        (_regression, "sufficient statistics"),
         (lambda: _groups(lambda eta: dist.Normal(mean=eta, sd=1)), "Integrated"),
         (lambda: _groups(lambda eta: dist.Bernoulli(logit=eta)), "centred"),
         (_change_point, "Summed"),

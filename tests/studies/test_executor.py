@@ -48,7 +48,7 @@ def test_a_comparison_is_the_same_anywhere(elsewhere):
 
 @pytest.mark.slow
 def test_verification_and_calibration_are_the_same_anywhere(elsewhere):
-    here, there = (bb.verify("stroke", "ibbens", seed=5, **where) for where in ({"workers": 1}, elsewhere))
+    here, there = (bb.verify("stroke", "stroke", seed=5, **where) for where in ({"workers": 1}, elsewhere))
     assert here == there
     here, there = (bb.calibrate("stroke", replicates=20, seed=5, **where) for where in ({"workers": 1}, elsewhere))
     assert here.record() == there.record()
@@ -88,7 +88,7 @@ def started(folder, replicates):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
     )
     deadline = time.monotonic() + 120
-    while not list(folder.glob("*-*.json")) and process.poll() is None and time.monotonic() < deadline:
+    while not list(folder.glob("[!.]*-*.json")) and process.poll() is None and time.monotonic() < deadline:
         time.sleep(0.01)
     return process, psutil.Process(process.pid).children()
 

@@ -7,8 +7,10 @@ from .api import compare as compare
 from .api import doctor as doctor
 from .api import export as export
 from .api import fit as fit
+from .api import graph as graph
 from .api import load as load
 from .api import prior_predictive as prior_predictive
+from .chains import read_chains as read_chains
 from .errors import BayesbioError as BayesbioError
 from .errors import EngineError as EngineError
 from .errors import EngineUnavailable as EngineUnavailable
@@ -21,8 +23,14 @@ from .readers.files import read_bugs as read_bugs
 from .registry.case import Case as Case
 from .registry.case import Data as Data
 from .registry.case import Variant as Variant
+from .registry.figures import Computed as Computed
 from .registry.figures import Erratum as Erratum
 from .registry.figures import Figure as Figure
 from .results import Comparison as Comparison
 from .results import Fit as Fit
+from .selection import select as select
+from .studies import calibrate as calibrate
+from .studies import simulate as simulate
+from .verification import Workbench as Workbench
 from .verification import verify as verify
+from .readers.formulas import formula as formula

@@ -8,6 +8,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from . import api
 from .analysis.monte_carlo import effective_size, probability_of, value_probabilities
 from .errors import InputError
@@ -209,7 +211,11 @@ def _estimate(figure: Figure, fit: Posterior) -> tuple[float, float, float, bool
     exact, size = figure.of in fit.exact.marginals, effective_size(fit, draws)
     if figure.statistic in _SIDES:
         below = (1 + _SIDES[figure.statistic] * figure.level) / 2
-        error = float(array_stats().mcse(draws, method="quantile", prob=below))
+        if exact:  # the draws would only add noise to it
+            step = min(math.sqrt(below * (1 - below) / size), below / 2, (1 - below) / 2)
+            error = float(np.ptp(fit.exact.marginals[figure.of].quantile(np.array([below - step, below + step])))) / 2
+        else:
+            error = float(array_stats().mcse(draws, method="quantile", prob=below))
         # The shortest interval of a sample can slide, so its ends vary about twice as much as a quantile does.
         return row[figure.statistic] or 0.0, error * (2 if figure.statistic.startswith("hpd") else 1), size, exact
     mean, sd, formula = row["mean"], row["sd"], _OF_MOMENTS[figure.statistic]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..inference.problem import Problem
-from ..model.inputs import Array
+from ..model.inputs import MAP_LABELS, MAP_OUTLINE, Array
 from .sensitivity import observed_outcomes
 
 MOST_POINTS = 3000
@@ -40,6 +40,8 @@ class Scatter:
 def summarise_data(problem: Problem) -> list[DataSummary]:
     summaries = []
     for name, values in problem.inputs.values.items():
+        if name in (MAP_LABELS, MAP_OUTLINE):
+            continue
         given, variable = values[~np.isnan(values)], problem.declaration.variable(name)
         counts = (name, values.size, values.size - given.size)
         if variable and variable.role == "index":

@@ -63,7 +63,9 @@ class Group:
     def keys(self) -> dict[str, list[str]]:
         """The elements of each reported quantity, leaving out those that are the same in every draw."""
         table = self.best.table
-        varying = {name: [key for key in self.best.keys(name) if table[key]["sd"] != 0] for name in self.best.names}
+        varying = {
+            name: [key for key in self.best.keys(name) if table[key]["sd"] != 0] for name in self.best.shown_names
+        }
         return {name: keys for name, keys in varying.items() if keys}
 
     @cached_property
@@ -143,7 +145,7 @@ class Findings:
     _updated: dict[tuple[str, str], dict[Group, Updating]] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
-        if len({fit.problem.name for fit in self.fits}) > 1:
+        if len(self.models) > 1:
             self.extras = {"criteria": ["ranking"], **self.extras}
 
     @cached_property

@@ -46,9 +46,10 @@ def propriety(distribution: Distribution) -> Propriety:
 
 
 def doubtful_priors(declaration: Declaration) -> dict[str, Propriety]:
-    """The parameters whose priors are not known to be proper."""
+    """The parameters whose priors are not known to be proper. One that a factor adds to is not judged."""
     outcomes = {variable.name for variable in declaration.variables if variable.role == "observed"}
-    draws = (s for s in declaration.statements if isinstance(s, Draw) and s.target.name not in outcomes)
+    scored = names_read(*(s.expr for s in declaration.statements if isinstance(s, Factor) and not s.likelihood))
+    draws = (s for s in declaration.statements if isinstance(s, Draw) and s.target.name not in outcomes | scored)
     return {s.target.name: found for s in draws if (found := propriety(s.distribution)) != "proper"}
 
 

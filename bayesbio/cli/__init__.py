@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from ..errors import BayesbioError
-from . import check_translation, code, compare, doctor, listing, report, run, show, verify
+from . import calibrate, check_translation, code, compare, doctor, listing, report, run, select, show, simulate, verify
 
 app = App(
     "bayesbio",
@@ -23,6 +23,9 @@ for place, (name, module) in enumerate(
         "run": run,
         "compare": compare,
         "report": report,
+        "select": select,
+        "simulate": simulate,
+        "calibrate": calibrate,
         "code": code,
         "check-translation": check_translation,
         "verify": verify,

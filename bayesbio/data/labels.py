@@ -50,6 +50,12 @@ def to_groups(column: Column, known: Sequence[str] = ()) -> tuple[Array, tuple[s
     return _recode(column, spelled, codes, {label: code for code, label in enumerate(labels)}), labels
 
 
+def spelled_out(column: Column) -> list[str | None]:
+    """Each cell's label, or None."""
+    spelled, codes = _spell(column, MISSING_LABELS, ())
+    return [spelled[code] for code in codes.tolist()]
+
+
 def holds_labels(column: Column) -> bool:
     """Whether its author made it a factor, or none of its cells is a number. One slip among numbers is no label."""
     if column.categories is None and column.cells.dtype.kind in "biuf" and not column.value_labels:

@@ -32,11 +32,12 @@ def load(
     columns: Mapping[str, str] = {},
     overrides: Mapping[str, object] = {},
     levels: Mapping[str, tuple[str, ...]] = {},
+    fallback: Source | None = None,
 ) -> Loaded:
     """Find and convert what a model needs.
 
     `columns` says which column feeds a name, `overrides` win over the sources, and `levels` holds the labels of an
-    earlier fit, which keep their codes.
+    earlier fit, which keep their codes. `fallback` is read too, unless the sources have any of its names.
     """
     names = [need.name for need in needs]
     for name in (*columns, *overrides):
@@ -48,6 +49,9 @@ def load(
         frozenset(fold(sought[need.name]) for need in needs if need.kind == "group"),
     )
     datasets = [read(source, wanted) for source in sources]
+    if fallback is not None:
+        spare = read(fallback, wanted)
+        datasets += [spare] * all(set(spare).isdisjoint(own) for own in datasets)
     available = _Available(datasets, claimed=set(sought.values()))
     notes = [note for dataset in datasets for note in dataset.notes]
     values: dict[str, Array] = {}
@@ -102,6 +106,8 @@ def _absent(name: str, column: str, datasets: Sequence[Dataset]) -> InputError:
     where = " or ".join(dataset.source for dataset in datasets)
     nearest = unknown("column", column, (each for dataset in datasets for each in dataset))
     notes = "".join(f" {note}" for dataset in datasets for note in dataset.notes)
+    if name in ("adj", "num"):
+        notes += " A map is one more --data file."
     return InputError(f"No data for '{name}' in {where}. {nearest} --column {name}=COLUMN maps a column to it.{notes}")
 
 

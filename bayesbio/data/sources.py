@@ -10,6 +10,7 @@ from bayesbio.data.bugs_text import looks_like_bugs_or_r, read_bugs_or_r
 from bayesbio.data.dataset import Dataset, Wanted, quoted
 from bayesbio.data.json_text import read_json
 from bayesbio.data.limits import MAX_BYTES
+from bayesbio.data.maps import from_edges, looks_like_polygons, read_gal, read_geojson, read_polygons
 from bayesbio.data.objects import from_frame, from_mapping, is_frame
 from bayesbio.data.packages import READSTAT_READERS, read_r_objects, read_sas_spss_or_stata
 from bayesbio.data.workbooks import read_xls, read_xlsx
@@ -28,6 +29,11 @@ _SUMMARY = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.IGNORECAS
 
 def read(source: Source, wanted: Wanted | None = None) -> Dataset:
     """Everything in one source. `book.xlsx#visits` names one sheet, or one object of an RData file."""
+    dataset = _read(source, wanted)
+    return from_edges(dataset) if wanted and "adj" in wanted.names else dataset
+
+
+def _read(source: Source, wanted: Wanted | None) -> Dataset:
     if isinstance(source, Dataset):
         return source
     if is_frame(source):
@@ -55,7 +61,7 @@ def read_text(path: Path) -> str:
 def _read_file(path: Path, wanted: Wanted) -> Dataset:
     part = None
     file, _, tail = str(path).rpartition("#")
-    if not path.exists() and Path(file).suffix.lower() in _BINARY:
+    if not path.exists() and Path(file).suffix.lower() in (*_BINARY, ".geojson"):
         path, part = Path(file), tail
     if path.stat().st_size > MAX_BYTES:
         raise _too_large(path)
@@ -66,6 +72,12 @@ def _read_file(path: Path, wanted: Wanted) -> Dataset:
         text = _decode(stream.read(MAX_BYTES + 1), path)
     if not text or text.isspace():
         raise InputError(f"{path.name} holds no data.")
+    if path.suffix.lower() == ".geojson":
+        return read_geojson(text, path.name, part)
+    if path.suffix.lower() == ".gal":
+        return read_gal(text, path.name)
+    if looks_like_polygons(text):
+        return read_polygons(text, path.name)
     if path.suffix.lower() == ".json" or _JSON_START.match(text):
         return read_json(text, path.name)
     if path.suffix.lower() in (".r", ".dump") or looks_like_bugs_or_r(text):

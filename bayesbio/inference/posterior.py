@@ -64,6 +64,12 @@ class Posterior:
         """The quantities in the summary."""
         return reported_names(self.problem.bound, self.monitor)
 
+    @property
+    def shown_names(self) -> list[str]:
+        """The same without parameters that only feed the model. They count for the verdict, but are not displayed."""
+        hidden = {variable.name for variable in self.problem.declaration.variables if variable.role == "prepared"}
+        return [name for name in self.names if name not in hidden or name in self.monitor]
+
     def keys(self, name: str) -> list[str]:
         return element_keys(self.problem.bound, name)
 

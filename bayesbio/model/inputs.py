@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 
 type Array = NDArray[Any]
 
+# What a map's file gives beside `adj` and `num`: each area's label, and rows of area, ring, x and y.
+MAP_LABELS, MAP_OUTLINE = "map_labels", "map_outline"
+OF_A_MAP = ("adj", "num", MAP_LABELS, MAP_OUTLINE)
+AREA_OF_ROW = "map_position"  # which a formula works out from the labels
+
 
 @dataclass(frozen=True)
 class Need:

@@ -43,7 +43,8 @@ class Data:
     exact_for: Sequence[Later[Model]] = ()
     book_file: str = ""  # the real data, among the book's companion files
     book_columns: Mapping[str, str] = field(default_factory=dict)
-    book_reader: Callable[[Path], Source] | None = None  # if that file needs more than its columns renamed
+    book_reader: Callable[[Path], Source | list[Path]] | None = None  # if that file needs more than its columns renamed
+    map: Later[Source] | None = None  # which also goes with the user's data, unless they bring their own
     book_rows: int | None = None  # only this many of that file's first rows
 
     def origin_under(self, declaration: Declaration) -> Origin:
@@ -81,13 +82,27 @@ class Variant:
     hard: str = ""  # why its posterior is known not to converge at the default settings
 
 
+class _BuiltOnUse:
+    """A field that is given a model, or a function that builds one, and always holds the model."""
+
+    def __get__(self, case: object, owner: type) -> Model:
+        if case is None:
+            raise AttributeError("model")  # so that the field has no default
+        built: Model = now(vars(case)["model"])
+        vars(case)["model"] = built
+        return built
+
+    def __set__(self, case: object, model: Later[Model]) -> None:
+        vars(case)["model"] = model
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Case:
     """The first prior is the default, and the case's bare name means its first variant."""
 
     name: str
     question: str
-    model: Model
+    model: _BuiltOnUse = _BuiltOnUse()
     data: Data
     priors: Priors = field(default_factory=lambda: {"declared": {}})
     variants: Mapping[str, Variant | Model] = field(default_factory=dict)

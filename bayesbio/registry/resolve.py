@@ -125,12 +125,14 @@ def _of_case(case: Case, variant: str | None) -> Subject:
 
 def _read_data(model: Model, own: Data | None, options: DataOptions) -> tuple[Inputs, Provenance]:
     given, columns, rows = options.data, dict(options.columns), None
+    its_map = next((now(each.map) for each in (given, own) if isinstance(each, Data) and each.map is not None), None)
     own = given if isinstance(given, Data) else None if options.has_data else own
     origin, source = "user", ""
     if own is None:
         sources = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
     elif path := _book_file(own, options):
-        sources = [own.book_reader(path) if own.book_reader else path]
+        found = own.book_reader(path) if own.book_reader else path
+        sources = list(found) if isinstance(found, list) else [found]
         columns, rows = dict(own.book_columns) | columns, own.book_rows
         origin, source = "real", f"The book's companion file {own.book_file}."
     else:
@@ -139,7 +141,7 @@ def _read_data(model: Model, own: Data | None, options: DataOptions) -> tuple[In
     needs = model.needs()
     if not sources and (lacking := [need.name for need in needs if need.required and need.name not in options.values]):
         raise InputError(f"The model needs data for {', '.join(lacking)}. Give a file with --data, or data= in Python.")
-    loaded = load(sources, needs, columns=columns, overrides=options.values)  # type: ignore[arg-type]
+    loaded = load(sources, needs, columns=columns, overrides=options.values, fallback=its_map)  # type: ignore[arg-type]
     inputs, notes = loaded.inputs, loaded.notes
     read = loaded.description if own is None else loaded.description.replace("the given values", "the case's data")
     if rows is not None:

@@ -27,7 +27,8 @@ def posterior_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",)
     """`monitored` is the most elements to show of a quantity that the user named."""
     fits = labels.findings.fits
     named = {name for fit in fits for name in fit.monitor}
-    rows = {fit: fit.table for fit in fits}
+    shown = {fit: set(fit.shown_names) for fit in fits}
+    rows = {fit: {k: row for k, row in fit.table.items() if k.partition("[")[0] in shown[fit]} for fit in fits}
     return _summary_table(labels, "Posterior", rows, intervals, dict.fromkeys(named, monitored), diagnostics=True)
 
 

@@ -127,7 +127,7 @@ def test_the_source_does_not_grow_with_the_data(engine):
         ("a ~ dnorm(0)", "3, column 5", "takes 2 argument"),
         ("a <- exq(m)", "3, column 6", "Did you mean 'exp'"),
         ("a ~ dnorm(0, 1))", "3, column 16", "cannot stand here"),
-        ("a[1:2] ~ car.normal(y[], y[], y[], 1)", "3, column 10", "spatial"),
+        ("a[1:2] ~ mv.car(y[], y[], y[], 1)", "3, column 10", "spatial"),
         ("for (i in 1:2) { a <- i }", "3, column 18", "a is defined more than once"),
         ("a <- b\nb <- a + m", "3, column 1", "a depends on itself"),
         ("a[2] <- m\nb <- a[1]", "4, column 1", r"a\[1\] is used, but"),

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from ...errors import InputError, unknown
 from ..binding.layout import needs_of
-from ..inputs import Inputs, Need
+from ..inputs import MAP_LABELS, MAP_OUTLINE, Inputs, Need
 from ..ir.expressions import Index, Ref
 from ..ir.notation import describe_model
 from ..ir.serialise import from_json, to_json
@@ -141,9 +141,20 @@ class Model:
             (), Factor(target=target, loops=loops_over(term.dims), expr=term.expr, likelihood=not prior), set(term.ties)
         )
 
+    def extend(self, variables: Sequence[Variable], statements: Sequence[Statement] = ()) -> None:
+        """Add what has been written in index notation."""
+        for variable in variables:
+            self._check_name(variable.name)
+        old = self.declaration
+        self.declaration = replace(
+            old, variables=(*old.variables, *variables), statements=(*old.statements, *statements)
+        )
+
     def needs(self) -> list[Need]:
         """What the model asks of the data."""
-        return needs_of(self.declaration)
+        needs = needs_of(self.declaration)
+        for_figures = [Need(MAP_LABELS, "group", required=False), Need(MAP_OUTLINE, required=False)]
+        return needs + for_figures * ({"adj", "num"} <= {need.name for need in needs})
 
     def suited_to(self, inputs: Inputs) -> Model:
         """The model, with whatever its source left open settled by the data. Python leaves nothing open."""

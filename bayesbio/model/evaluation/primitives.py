@@ -9,6 +9,7 @@ import numpy as np
 
 from ..inputs import Array
 from ..tables.functions import COMPARISONS, LOGICAL
+from .neighbours import MAP_FUNCTIONS
 
 type Primitives = dict[str, Callable[..., Any]]
 
@@ -106,6 +107,7 @@ def primitives(xp: ModuleType, plain: Callable[[Any], Any] = lambda array: array
         "inverse": inverse,
         "logdet": logdet,
         "segment_sum": segment_sum,
+        **MAP_FUNCTIONS,
         "store": store,
         "plain": plain,
     }

@@ -51,6 +51,10 @@ FUNCTIONS: dict[str, Function] = {
         Function("segment_sum", (1, 1, 0), 1),  # terms, the segment of each, the number of segments
         Function("inverse", (2,), 2),
         Function("logdet", (2,)),
+        # Of data alone, so that no engine meets them: see evaluation/neighbours.py.
+        Function("map_edges", (1, 1, 1), 2),
+        *(Function(name, (1, 1), 1) for name in ("map_owners", "map_components", "map_scales")),
+        Function("map_eigenvalues", (1, 1, 1, 1), 1),
     )
 }
 

@@ -41,12 +41,12 @@ _ROWS = {
 }
 DISTRIBUTIONS = {name: row.split() for names, row in _ROWS.items() for name in names.split()}
 
-_SPATIAL = "is a spatial prior, and those are not supported yet"
+_SPATIAL = "is a spatial prior that is not supported; car.normal, car.l1 and car.proper are"
 _REFUSED = {
     "dsum": "ties unknowns to an exact total, which a gradient sampler cannot keep",
     "dnchisqr": "has a density that is an infinite series, which is not supported",
     "dhyper": "takes different arguments in OpenBUGS and JAGS: declare it in Python, as dist.Hypergeometric",
-    **dict.fromkeys(("car.normal", "car.l1", "car.proper", "mv.car", "spatial.exp", "spatial.disc"), _SPATIAL),
+    **dict.fromkeys(("mv.car", "spatial.exp", "spatial.disc"), _SPATIAL),
 }
 
 

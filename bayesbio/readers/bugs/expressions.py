@@ -8,6 +8,7 @@ from lark import Token, Tree
 from ...errors import InputError
 from ...model.ir.expressions import Const, Expr, Ref, Size, call
 from ...model.tables.densities import family_of
+from .areal import CAR_RANKS
 from .distributions import DISTRIBUTIONS, argument_ranks, outline
 from .functions import EXPECTED_RANKS, Functions
 from .syntax import Node, error_at, name_of, subtrees
@@ -64,8 +65,8 @@ class Expressions:
         defined = {name_of(target_of(node)) for node in bare}
         for node in program.find_data("draw"):
             target, own, *_ = subtrees(node)
-            if name_of(own) in DISTRIBUTIONS:
-                suggest(target, family_of(outline(name_of(own))).rank)
+            if name_of(own) in (*DISTRIBUTIONS, *CAR_RANKS):
+                suggest(target, 1 if name_of(own) in CAR_RANKS else family_of(outline(name_of(own))).rank)
                 defined.add(name_of(target))
         for node in program.find_data("call"):
             name, args = name_of(node), subtrees(node)

@@ -9,6 +9,7 @@ from ...model.ir.expressions import ONE, ZERO, Const, Expr, Pick, call
 from ...model.ir.notation import OPERATORS
 from ...model.tables.densities import canonical, family_of, log_density, log_probability
 from ...model.tables.functions import exp, log, primitive, sqrt, where
+from .areal import CAR_RANKS, dependence_bound
 from .distributions import DISTRIBUTIONS, argument_ranks, distribution
 from .values import Arrays, Value, agreed, describe_rank, scalar
 
@@ -58,6 +59,8 @@ EXPECTED_RANKS = {
     "inprod2": (1, 1),
     "interp.lin": (0, 1, 1),
     "dinterval": (0, None),
+    **CAR_RANKS,
+    **dict.fromkeys(("min.bound", "max.bound"), (1, 1, 1, 1)),
 }
 _SOLVER = "calls a numerical solver, which cannot be translated"
 _REFUSED = {
@@ -95,6 +98,7 @@ class Functions:
             "rank": self._rank,
             "order": self._order,
             "interp.lin": self._interpolated,
+            **{name: partial(self._bound, name) for name in ("min.bound", "max.bound")},
         }
 
     def call(self, name: str, args: Sequence[Value]) -> Value:
@@ -109,6 +113,9 @@ class Functions:
         except TypeError:
             raise InputError(f"{name} cannot take {len(args)} argument(s).") from None
         return self.arrays.map(ELEMENTWISE[name], *args) if name in ELEMENTWISE else self.on_arrays[name](*args)
+
+    def _bound(self, name: str, *args: Value) -> Value:
+        return self._lazy(lambda: dependence_bound(name, args, self.arrays))
 
     def infix(self, symbol: str, left: Value, right: Value) -> Value:
         return self._product(left, right) if symbol == "%*%" else self.arrays.map(INFIX[symbol], left, right)

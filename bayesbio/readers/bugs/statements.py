@@ -10,6 +10,7 @@ from ...model.ir.expressions import INFINITY, ONE, Expr, Index, Loop, Ref, call,
 from ...model.ir.statements import Declaration, Define, Draw, Factor, Statement, Variable
 from ...model.tables.densities import family_of, is_discrete
 from ...model.tables.functions import maximum, minimum, where
+from .areal import CAR_RANKS, Car
 from .distributions import distribution
 from .expressions import Expressions, blaming, target_of
 from .functions import LINKS
@@ -36,7 +37,7 @@ class _Interval(NamedTuple):
 class _Translator:
     def __init__(self, program: Node, ranks: Mapping[str, int]) -> None:
         self.program, self.expressions = program, Expressions(program, ranks)
-        self.arrays = self.expressions.arrays
+        self.arrays, self.given = self.expressions.arrays, set(ranks)
         self.statements: list[Statement] = []
         self.prepared: dict[str, Variable] = {}  # computed only to feed the model, so never reported
         self.intervals: dict[str, tuple[_Interval, Node]] = {}
@@ -141,6 +142,11 @@ class _Translator:
             ]
         if name == "dinterval":
             return self._interval(node, self.expressions.number(left, "The left of dinterval"), args[0], args[1], loops)
+        if name in CAR_RANKS:
+            if bounds or loops:
+                raise error_at(node, f"{name} takes no bounds, and cannot stand inside a loop.")
+            with blaming(right):
+                return self._areal(left, name, args)
         with blaming(right):
             own = distribution(name, args, self.arrays)
         rank = family_of(own).rank
@@ -151,6 +157,17 @@ class _Translator:
             )
         draw = Draw(target=target, loops=loops, event=event, distribution=own)
         return [self._bounded(draw, bounds[0]) if bounds else draw]
+
+    def _areal(self, left: Node, name: str, args: list[Value]) -> list[Statement]:
+        car = Car(name, args, self.arrays, name_of(left))
+        target, loops, (position,) = self._target(left, (car.size,))
+        if name_of(left) in self.given:
+            car.observe(self.expressions.reference(left, (car.size,)).at)
+            added = []
+        else:
+            added = [Define(target=target, loops=loops, expr=car.effect()(position))]
+        self.prepared |= {variable.name: variable for variable in car.field.variables}
+        return [*car.field.statements, *added]
 
     def _bounded(self, draw: Draw, node: Node) -> Draw:
         lower, upper = (

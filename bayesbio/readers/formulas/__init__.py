@@ -54,7 +54,9 @@ def formula(
     read = Formula(name, outcome, trials, right, own_family, link_of(own_family, link), dict(priors), coefficients)
     builder = Builder(read, None)
     model = FormulaModel.of(builder.model.declaration)
-    columns = frozenset(variable.name for variable in model.declaration.variables if variable.role == "data")
+    columns = frozenset(
+        variable.name for variable in model.declaration.variables if variable.role == "data" and variable.dims
+    )
     model.formula, model.as_read, model.undecided = read, model.declaration, columns - builder.variables.in_arithmetic
     return model
 

@@ -19,6 +19,7 @@ from ...model.builder.term import Term, as_term
 from ...model.inputs import Array, Inputs
 from ...model.ir.expressions import fresh
 from ...model.ir.statements import ROW
+from .areal import AREA, AREAL, area_column, areal_effect
 from .defaults import COEFFICIENT_WIDTH, SD_WIDTH, predictor_scale, reach, round_up
 from .families import FAMILIES, INVERSE_LINKS
 from .syntax import Node
@@ -71,24 +72,26 @@ class Builder:
     def __init__(self, formula: Formula, inputs: Inputs | None) -> None:
         self.formula, self.inputs, self.model = formula, inputs, Model(formula.name)
         self.centre, self.spread = 0.0, 1.0
-        self.effects: set[str] = set()
         terms = expand(formula.right)
         grouped = [own for own, *_ in terms.products if is_grouped(own)]
         offsets = [own for own, *_ in terms.products if own.calls("offset")]
         smooths = [own for own, *_ in terms.products if own.calls("s")]
-        groups = {name for own in grouped for names in _groupings(own.parts[1]) for name in names} - {ROW}
+        areal = [own for own, *_ in terms.products if own.calls(*AREAL)]
+        groups = {name for own in grouped for names in _groupings(own.parts[1]) for name in names}
+        groups = groups.union(map(area_column, areal)) - {ROW}
         self.variables = Variables(self.model, inputs, groups | set(labelled(formula.right)))
         self.trials = self.variables.number(formula.trials) if formula.trials else None
         offset = _total([self.variables.number(own) for own in offsets])
-        blocks = self._blocks(terms.minus(Terms(tuple((own,) for own in (*grouped, *offsets, *smooths)))))
+        blocks = self._blocks(terms.minus(Terms(tuple((own,) for own in (*grouped, *offsets, *smooths, *areal)))))
         blocks += [
             Block(slug(own), f"the straight part of {own}", self.variables.columns(own)[:, 0]) for own in smooths
         ]
         if inputs:
             self._find_scale(inputs, offset)
-        parts = [*self._fixed(blocks), *map(self._smooth, smooths)]
+        parts = [*self._fixed(blocks), *map(self._smooth, smooths), *(areal_effect(self, own) for own in areal)]
         parts += [part for own in grouped for names in _groupings(own.parts[1]) for part in self._effects(own, names)]
-        self._finish(_total([*parts, offset]))
+        self._without_offset = _total(parts)
+        self._finish(self._without_offset + offset)
 
     def _find_scale(self, inputs: Inputs, offset: Term) -> None:
         name, family = self.formula.outcome, FAMILIES[self.formula.family]
@@ -108,6 +111,8 @@ class Builder:
         if formula.link != "identity":
             predictor = self.model.derive(self._new("eta"), predictor, description="linear predictor", reported=False)
         mu = self.model.derive(self._new("mu"), INVERSE_LINKS[formula.link](predictor), description=family.meaning)
+        if formula.link == "log" and AREA in self.model.declaration.labels:
+            self.model.derive(self._new("risk"), fn.exp(self._without_offset), description="relative risk")
         self.model.observe(formula.outcome, family.likelihood(mu, self))
         declaration = self.model.declaration  # the many effects come after the few parameters that describe them
         last = sorted(declaration.statements, key=lambda s: s.target.name in (*self.effects, *read_last))
@@ -118,15 +123,18 @@ class Builder:
         if strange := [name for name in formula.priors if name not in parameters]:
             raise unknown("parameter", strange[0], parameters)
 
+    @property
+    def effects(self) -> set[str]:
+        return {s.target.name for s in self.model.declaration.statements if s.target.name.startswith("b_")}
+
     def _new(self, name: str) -> str:
         return fresh(name, {self.formula.outcome, *(variable.name for variable in self.model.declaration.variables)})
 
     def parameter(self, name: str, default: Dist, description: str, dims: Sequence[str] = ()) -> Term:
         name = self._new(name)
-        self.effects |= {name} if name.startswith("b_") else set()
         return self.model.parameter(name, self.formula.priors.get(name, default), dims=dims, description=description)
 
-    def _sd(self, name: str, variance: str, scale: float, of: str) -> Term:
+    def sd(self, name: str, variance: str, scale: float, of: str) -> Term:
         """The variance is the parameter if it is given a prior."""
         default = dist.HalfNormal(sd=round_up(SD_WIDTH * scale))
         if variance not in self.formula.priors:
@@ -139,7 +147,7 @@ class Builder:
         if self.inputs and self.formula.link != "identity":
             outcome = self.inputs.values[self.formula.outcome]
             scale = predictor_scale(outcome, np.zeros(outcome.shape), "identity")[1]
-        return self._sd("sigma", "sigma2", scale, "the residuals")
+        return self.sd("sigma", "sigma2", scale, "the residuals")
 
     def _blocks(self, terms: Terms) -> list[Block]:
         """As in R, a factor drops its reference level if the term without that factor is already there."""
@@ -196,7 +204,7 @@ class Builder:
         basis, name = self.variables.columns(node), slug(node)
         declared = self.model.declaration.labels
         position = self.model.dimension(fresh(f"{name}_wiggle", declared), declared[basis.dims[1]][:-1])
-        sd = self._sd(f"sd_{name}", f"var_{name}", self.spread, f"the departure of {node} from a line")
+        sd = self.sd(f"sd_{name}", f"var_{name}", self.spread, f"the departure of {node} from a line")
         b = self.parameter(f"b_{name}", dist.Normal(mean=0, sd=sd), f"coefficient of {node}", position.dims)
         return fn.sum(b * basis[:, position + 1], position.dims)
 
@@ -218,7 +226,7 @@ class Builder:
         for place, single in enumerate(singles):
             name = slug(Node("name", text=f"{group} {single.name}"))
             scale = self.spread / (float(self._column_values(single).std()) or 1)
-            sd = self._sd(f"sd_{name}", f"var_{name}", scale, f"b_{name}")
+            sd = self.sd(f"sd_{name}", f"var_{name}", scale, f"b_{name}")
             about = f"{':'.join(groups)}'s own {f'slope of {single.title}' if single.name else 'intercept'}"
             mean, rest = as_term(0), sd
             if root:

@@ -14,7 +14,7 @@ from ...model.builder import fn
 from ...model.builder.model import Model
 from ...model.builder.term import Term, apply, as_term
 from ...model.evaluation.evaluator import Evaluator
-from ...model.inputs import Array, Inputs
+from ...model.inputs import OF_A_MAP, Array, Inputs
 from ...model.ir.expressions import Const, Label, fresh, names_read, transform
 from ...model.ir.statements import ROW
 from . import splines
@@ -66,6 +66,7 @@ class Variables:
     """Declares in `model` what the variables need. Without `inputs`, levels and knots are placeholders."""
 
     def __init__(self, model: Model, inputs: Inputs | None, labels: set[str]) -> None:
+        self.rows = max(own.size for name, own in inputs.values.items() if name not in OF_A_MAP) if inputs else 0
         self.model, self.inputs, self.labels = model, inputs, labels | set(inputs.labels if inputs else ())
         self.in_arithmetic: set[str] = set()
         self.references: dict[str, str] = {}  # the level that each dimension of contrasts leaves out
@@ -136,7 +137,7 @@ class Variables:
         """In the data: a row for each row, then the term's other dimensions."""
         assert self.inputs is not None
         labels, sizes = self.inputs.labels, {dim: len(own) for dim, own in self.model.declaration.labels.items()}
-        sizes = {ROW: max(map(np.size, self.inputs.values.values()))} | {d: sizes[d] for d in term.dims if d != ROW}
+        sizes = {ROW: self.rows} | {d: sizes[d] for d in term.dims if d != ROW}
         arrays = {}
         for name in names_read(term.expr):
             arrays[name] = own = self._arrays[name]

@@ -37,6 +37,7 @@ KINDS = {
     "residuals": "assessment.residuals",
     "influence": "assessment.influence",
     "predictive-check": "assessment.predictive_checks",
+    "map": "maps.maps",
 }
 
 
@@ -59,7 +60,7 @@ def sheet(labels: Labels, kind: str, quantities: Sequence[str] = ()) -> Sheet:
 def draw(findings: Findings, kind: str | None = None, quantities: Sequence[str] = ()) -> Figure:
     """By default, the posteriors: of each prior if there are several, and otherwise by each backend."""
     labels, reported = Labels(findings), dict.fromkeys(name for fit in findings.fits for name in fit.names)
-    if absent := [name for name in quantities if name.partition("[")[0] not in reported]:
+    if kind != "map" and (absent := [name for name in quantities if name.partition("[")[0] not in reported]):
         raise unknown("reported quantity", absent[0], reported)
     kind = ("priors" if findings.several_priors else "posterior") if kind is None else kind
     return sheet(labels, kind, quantities).figure(labels)

@@ -1,0 +1,121 @@
+"""Maps, as GeoBUGS's `adj`, `num` and `weights`, with the areas' labels and outlines where a file has them."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby, permutations
+
+import numpy as np
+
+from bayesbio.data.dataset import Column, Dataset, fold, quoted, tidy
+from bayesbio.data.labels import spelled_out
+from bayesbio.errors import InputError, unknown
+from bayesbio.model.inputs import MAP_LABELS, MAP_OUTLINE, Array
+
+EDGE_COLUMNS = (("from", "to"), ("node1", "node2"))
+_POLYGONS = re.compile(r"\s*map\s*:\s*(\d+)", re.IGNORECASE)
+
+type Rings = Sequence[tuple[str, Array]]  # each with the label of its area
+
+
+def _dataset(neighbours: Mapping[str, Iterable[str]], source: str, *more: Column, numbered: bool = True) -> Dataset:
+    """Areas that are called 1 to n come in that order, whatever the file's."""
+    labels = list(neighbours)
+    if numbered and set(labels) == set(ordered := [str(k + 1) for k in range(len(labels))]):
+        labels = ordered
+    number = {label: place + 1 for place, label in enumerate(labels)}
+    for label, others in neighbours.items():
+        if strange := [other for other in others if other not in number]:
+            raise InputError(f"{source}: {quoted(label)} has the neighbour {quoted(strange[0])}, which is no area.")
+    lists = [sorted(number[other] for other in neighbours[label]) for label in labels]
+    if not (adj := np.array([other for own in lists for other in own], float)).size:
+        raise InputError(f"{source}: no two areas are neighbours.")
+    values = {"adj": adj, "num": np.array(list(map(len, lists)), float), "weights": np.ones(len(adj))}
+    values |= {"sumNumNeigh": np.array(float(len(adj))), MAP_LABELS: np.array(labels, object)}
+    return Dataset(source, [*(Column(name, source, cells) for name, cells in values.items()), *more])
+
+
+def read_gal(text: str, source: str) -> Dataset:
+    """GeoDa's and spdep's format: a header, then each area's label and count, followed by its neighbours."""
+    header, _, rest = text.strip().partition("\n")
+    counted, words, neighbours, at = header.split()[:2][-1], rest.split(), dict[str, list[str]](), 0
+    while at < len(words):
+        label, count = words[at], "".join(words[at + 1 : at + 2])
+        if not count.isdecimal() or label in neighbours or at + 2 + int(count) > len(words):
+            raise InputError(f"{source}: the entry of area {quoted(label)} is repeated, or miscounts its neighbours.")
+        neighbours[label], at = words[at + 2 : at + 2 + int(count)], at + 2 + int(count)
+    if counted != str(len(neighbours)):
+        raise InputError(f"{source}: the first line promises {counted} areas, but {len(neighbours)} follow.")
+    return _dataset(neighbours, source)
+
+
+def from_edges(table: Dataset) -> Dataset:
+    """A table with just `from` and `to` is a map. A pair may stand once or both ways, and an island has no `to`."""
+    if tuple(map(fold, table)) not in EDGE_COLUMNS:
+        return table
+    neighbours: dict[str, set[str]] = {}
+    for row, (first, second) in enumerate(zip(*map(spelled_out, table.columns), strict=True)):
+        if first is None or first == second:
+            raise table.columns[0].error("an edge needs two different areas.", row)
+        neighbours.setdefault(first, set())
+        if second is not None:
+            neighbours[first].add(second)
+            neighbours.setdefault(second, set()).add(first)
+    return _dataset(neighbours, table.source)
+
+
+def _from_rings(labels: Sequence[str], rings: Rings, source: str) -> Dataset:
+    """Areas that share a vertex are neighbours."""
+    if len(set(labels)) < len(labels):
+        twice = next(label for label in labels if labels.count(label) > 1)
+        raise InputError(f"{source}: two areas are called {quoted(twice)}.")
+    if any(ring.ndim != 2 or ring.shape[1] != 2 or not np.isfinite(ring).all() for _, ring in rings) or not rings:
+        raise InputError(f"{source}: an outline is not a list of points.")
+    touching: dict[tuple[float, ...], set[str]] = {}
+    for label, ring in rings:
+        for point in map(tuple, ring.tolist()):
+            touching.setdefault(point, set()).add(label)
+    neighbours: dict[str, set[str]] = {label: set() for label in labels}
+    for first, second in (pair for areas in touching.values() for pair in permutations(areas, 2)):
+        neighbours[first].add(second)
+    place = {label: number for number, label in enumerate(labels)}
+    outline = np.vstack(
+        [np.c_[np.tile([place[label], k], (len(ring), 1)), ring] for k, (label, ring) in enumerate(rings)]
+    )
+    return _dataset(neighbours, source, Column(MAP_OUTLINE, source, outline), numbered=False)
+
+
+def looks_like_polygons(text: str) -> bool:
+    return bool(_POLYGONS.match(text))
+
+
+def read_polygons(text: str, source: str) -> Dataset:
+    """The S-Plus format of GeoBUGS: `map: n`, the numbered labels, then a label, x and y on each line."""
+    lines = [line.split() for line in text.splitlines()[text[: text.index(":")].count("\n") + 1 :]]
+    labels = [words[1] for words in lines if len(words) == 2 and words[0].isdecimal()]
+    try:
+        groups = groupby((words for words in lines if len(words) == 3), key=lambda words: words[0])
+        rings = [(label, np.array([w[1:] for w in own], float)) for label, own in groups if label != "NA"]
+    except ValueError as error:
+        raise InputError(f"{source}: a coordinate is not a number ({error}).") from None
+    if odd := set(labels).symmetric_difference(label for label, _ in rings):
+        raise InputError(f"{source}: the area {quoted(min(odd))} needs both a numbered label and an outline.")
+    return _from_rings(labels, rings, source)
+
+
+def read_geojson(text: str, source: str, label: str | None) -> Dataset:
+    """The areas are named by the property `label`, or else by their ids, or else by their places."""
+    try:
+        features, labels, rings = json.loads(text)["features"], list[str](), list[tuple[str, Array]]()
+        for number, feature in enumerate(features, 1):
+            if label is not None and label not in (properties := feature.get("properties") or {}):
+                raise unknown(f"property of {source}", label, properties)
+            labels.append(tidy(str(feature.get("id", number) if label is None else properties[label])))
+            shape = feature["geometry"]
+            polygons = {"Polygon": [shape["coordinates"]], "MultiPolygon": shape["coordinates"]}[shape["type"]]
+            rings += [(labels[-1], np.array(ring, float)[:, :2]) for polygon in polygons for ring in polygon]
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{source} is not a GeoJSON collection of polygons: {error!r}.") from None
+    return _from_rings(labels, rings, source)

@@ -1,0 +1,1 @@
+"""Building blocks for fields of biostatistics: each module makes ordinary models, and the figures that go with them."""

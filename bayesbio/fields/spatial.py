@@ -1,0 +1,41 @@
+"""Disease maps and images. The spatial priors themselves are terms of a formula; see docs/maps.md."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..analysis.areas import Areas
+from ..errors import InputError
+from ..model.inputs import MAP_OUTLINE, Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..results import Fit
+
+
+def lattice(rows: int, columns: int) -> dict[str, Array]:
+    """The map of an image, numbered row by row from the top left. Cells that share a side are neighbours."""
+    if min(rows, columns) < 1 or rows * columns < 2:
+        raise InputError("A lattice needs at least two cells.")
+    cell = np.arange(rows * columns)
+    row, column = np.divmod(cell, columns)
+    inside = np.c_[row > 0, column > 0, column < columns - 1, row < rows - 1]
+    corners = np.c_[column, -row][:, None] + np.array([[0, 0], [1, 0], [1, -1], [0, -1]])
+    return {
+        "adj": (cell[:, None] + 1 + np.array([-columns, -1, 1, columns]))[inside],
+        "num": inside.sum(axis=1),
+        MAP_OUTLINE: np.c_[cell.repeat(4), cell.repeat(4), corners.reshape(-1, 2)],
+    }
+
+
+def exceedance(fit: Fit, threshold: float = 1, quantity: str = "risk") -> pd.Series[float]:
+    """For each area, the posterior probability that the quantity is above the threshold."""
+    import pandas as pd
+
+    areas = Areas(fit)
+    shares = areas.spread(quantity, (areas.draws(quantity) > threshold).mean(axis=0))
+    caveat = f" ({own})" if (own := fit.summary().columns.name) else ""
+    return pd.Series(shares, areas.labels, name=f"P({quantity} > {threshold:g}){caveat}")

@@ -1,0 +1,77 @@
+"""Spatial effects. The map comes with the data, as `adj` and `num`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ...errors import InputError, unknown
+from ...model.builder import dist, fn
+from ...model.builder.areal import Field
+from ...model.builder.term import Term, as_term
+from ...model.inputs import AREA_OF_ROW, MAP_LABELS
+from ...model.ir.expressions import ZERO, Index, Loop, Over, Ref, Size
+from ...model.ir.statements import ROW, Variable
+from .syntax import Node
+
+if TYPE_CHECKING:
+    from .building import Builder
+
+AREAL = ("icar", "bym2", "car", "l1")
+AREA = "map area"  # the dimension
+
+
+def area_column(node: Node) -> str:
+    if len(node.parts) != 1 or node.parts[0].kind != "name":
+        raise InputError(
+            f"{node} should be {node.value}(area), or {node.value}(row) if the rows are in the map's order."
+        )
+    return node.parts[0].value
+
+
+def _areas(builder: Builder, column: str) -> tuple[tuple[str, ...], Term]:
+    """The map's labels, and each row's position among them."""
+    inputs, model = builder.inputs, builder.model
+    codes = model.position() if column == ROW else builder.variables.column(column)
+    if inputs is None:
+        return ("1", "2"), Term(codes.expr, codes.dims)
+    count, named = inputs.values["num"].size, inputs.labels.get(MAP_LABELS)
+    labels = (
+        tuple(named[int(code)] for code in inputs.values[MAP_LABELS]) if named else tuple(map(str, range(1, count + 1)))
+    )
+    if column == ROW:
+        if (rows := builder.variables.rows) != count:
+            raise InputError(f"The data have {rows} rows, but the map has {count} areas.")
+        model.declaration = replace(model.declaration, equal_sizes=(*model.declaration.equal_sizes, (AREA, ROW)))
+        return labels, codes
+    place = {label: position for position, label in enumerate(labels)}
+    if absent := [label for label in inputs.labels[column] if label not in place]:
+        raise InputError(f"{column} does not match the map. {unknown('area', absent[0], labels)}")
+    model.declaration = replace(model.declaration, labels={**model.declaration.labels, column: inputs.labels[column]})
+    return labels, as_term([place[label] for label in inputs.labels[column]])[Term(codes.expr, codes.dims)]
+
+
+def areal_effect(builder: Builder, node: Node) -> Term:
+    model, kind = builder.model, node.value
+    labels, at = _areas(builder, area_column(node))
+    if AREA not in model.declaration.labels:
+        model.dimension(AREA, labels)
+        model.extend([Variable("adj", "data"), Variable("num", "data")])
+        at = model.derive(AREA_OF_ROW, at, reported=False)
+    adj, num = (Over((Loop("k", ZERO, Size(name, 0)),), Ref(name, (Index("k"),))) for name in ("adj", "num"))
+    field = Field(f"b_{kind}", adj, num, {variable.name for variable in model.declaration.variables}, dims=(AREA,))
+    sd = builder.sd(
+        f"sd_{kind}", f"var_{kind}", builder.spread, f"b_{kind}" + ", given its neighbours" * (kind != "bym2")
+    )
+    if kind == "car":
+        rho = builder.parameter("rho_car", dist.Uniform(lower=0, upper=1), "dependence on the neighbours")
+        standard = field.by_neighbours(rho.expr)
+    else:
+        standard = field.intrinsic(power=1 if kind == "l1" else 2, scaled=kind == "bym2")
+    effect = Term(standard(Index(AREA)), (AREA,))
+    if kind == "bym2":
+        share = builder.parameter("rho_bym2", dist.Beta(alpha=1, beta=1), "spatial share of the variance")
+        own = field.independent()(Index(AREA))
+        effect = fn.sqrt(share) * effect + fn.sqrt(1 - share) * Term(own, (AREA,))
+    model.extend(field.variables, field.statements)
+    return model.derive(f"b_{kind}", sd * effect, description="effect of the area")[at]

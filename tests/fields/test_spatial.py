@@ -115,6 +115,8 @@ def test_labels_find_their_areas_and_a_saved_fit_keeps_its_map(tmp_path):
     means, sds = gain @ Y[order], np.diag(prior - gain @ prior[order]) ** 0.5
     fit = bb.load(fit.save(tmp_path / "fit.nc"))
     assert spatial.exceedance(fit, 0, "b_icar").to_numpy() == pytest.approx(stats.norm.sf(0, means, sds), abs=0.04)
+    at_the_mean = stats.norm.logpdf(Y[order], fit["b_icar"].mean(axis=(0, 1))[order], fit["sigma"].mean())
+    assert fit.criteria()["d_hat"] == pytest.approx(-2 * at_the_mean.sum(), rel=1e-9)
     assert "b_icar_raw" not in repr(fit).partition("Convergence")[0]
     assert len(fit.plot("map").axes) == 4
     with pytest.raises(bb.InputError, match="does not match the map"):

@@ -9,9 +9,9 @@ import numpy as np
 from ...inference.posterior import Posterior
 from ...inference.quantities import find_element
 from ...model.inputs import Array
-from .deviance import discrete_parents, plugged_in
+from .deviance import as_declared, discrete_parents, plugged_in
 from .left_out import LeftOut, affordable, observations_of
-from .points import log_sum_exp, log_term, mean_and_variance
+from .points import Points, log_sum_exp, log_term, mean_and_variance
 
 OUTLYING = 2  # SDs
 
@@ -28,8 +28,9 @@ class Columns:
 
 
 def residuals(fit: Posterior) -> Columns:
-    points = observations_of(fit)
-    draws, found = affordable(fit.draws, points), np.empty((6, points.count))
+    draws = as_declared(affordable(fit.draws, observations_of(fit)))
+    points = Points.observations(draws.bound)
+    found = np.empty((6, points.count))
     with np.errstate(all="ignore"):
         for part, (terms, mean, variance) in points.by_points(
             draws, lambda s, _: (*log_term(s), *mean_and_variance(s))

@@ -10,10 +10,12 @@ from ...errors import InputError, unknown
 from ...inference.posterior import Posterior
 from ...inference.quantities import Draws
 from ...model.inputs import Array
+from ...model.ir.expressions import names_read
+from ...model.ir.statements import Define, Distribution, Draw
 from ..monte_carlo import effective_size
 from .left_out import affordable, observations_of
 from .marginalised import Marginalised
-from .points import log_term, thinned
+from .points import Points, log_term, thinned
 
 MOST_MARGINAL_TERMS, LEAST_MARGINAL_DRAWS = 30_000_000, 100
 
@@ -49,6 +51,20 @@ def plugged_in(draws: Draws, powers: Mapping[str, float] = {}) -> Draws:
     return replace(draws, state=state, count=1)
 
 
+def as_declared(draws: Draws) -> Draws:
+    """An effect that is sampled in hidden coordinates, as a spatial one is, counts as a parameter itself."""
+    bound, flat = draws.bound, Distribution("Flat")
+    prepared = {variable.name for variable in bound.declaration.variables if variable.role == "prepared"}
+    defines = [s for s in bound.statements if isinstance(s, Define) and s.target.name not in prepared]
+    if not (effects := [s for s in defines if names_read(s.expr) & prepared & draws.state.keys()]):
+        return draws
+    statements = (
+        Draw(target=s.target, loops=s.loops, distribution=flat) if s in effects else s for s in bound.statements
+    )
+    state = {s.target.name: draws.shown(s.target.name) for s in effects}
+    return Draws(bound.with_statements(statements), {**draws.state, **state}, draws.count)
+
+
 def discrete_parents(fit: Posterior) -> list[str]:
     """A mean of one of these is no possible value."""
     bound = fit.problem.bound
@@ -67,12 +83,13 @@ def _deviance(fit: Posterior, draws: Draws, of: Callable[[Draws], Array], powers
 
 def conditional_deviance(fit: Posterior, powers: Mapping[str, float] = {}) -> Deviance:
     """Given every effect, as WinBUGS has it."""
-    points = observations_of(fit)
+    own = as_declared(affordable(fit.draws, observations_of(fit)))
+    points = Points.observations(own.bound)
 
     def total(draws: Draws) -> Array:
         return np.concatenate([terms.sum(axis=1) for (terms,) in points.by_draws(draws, log_term)])
 
-    found = _deviance(fit, affordable(fit.draws, points), total, powers)
+    found = _deviance(fit, own, total, powers)
     return replace(found, at_mean=math.nan) if discrete_parents(fit) else found
 
 

@@ -18,11 +18,13 @@ from ..model.evaluation.run import cost, dimension, free_slices, run
 from ..model.inputs import Array
 from ..model.ir.statements import Define, Draw
 from ..model.lowering.program import Program
+from ..rewrites.groups import is_per_observation
 from ..rewrites.lone_scales import has_lone_scale
 from .mode import Climber, Summit, log_density
 from .settings import Settings
 
 LOCATIONS = ("mean", "meanlog", "location")
+SCALES = ("sd", "sdlog", "scale")
 MAX_DENSE = 120
 SCAN_OFFSETS = ((-9, -5, -2, 0, 2, 5, 9), (-2.2, 2.2), (-1.2, -0.6, -0.25, 0.25, 0.6, 1.2))
 SCAN_BUDGET = 2_000_000  # elements in one Hessian evaluation times the coordinates to scan
@@ -61,7 +63,14 @@ def group_scales(bound: Bound) -> set[str]:
     """The parameters that set the spread of other parameters. The joint density is often highest where they vanish."""
     dependencies, found = bound.dependencies, set[int]()
     through = {n: needs for n, needs in dependencies.needs.items() if isinstance(bound.statements[n], Define)}
+    latent = {number for number, s in enumerate(bound.statements) if is_per_observation(s, bound)}
     for statement in bound.statements:
+        if latent and isinstance(statement, Draw) and bound.is_observed(statement):
+            # With an unknown for each observation, the outcome's own scale can vanish in the same way.
+            scales = [own for keyword, own in statement.distribution.arguments.items() if keyword in SCALES]
+            spread = reachable(dependencies.sources(dependencies.reads_of(statement, scales)), through)
+            if (latent - spread) & reachable(dependencies.needs[bound.statements.index(statement)], through):
+                found |= spread
         if (
             isinstance(statement, Draw)
             and bound.is_parameter(statement)

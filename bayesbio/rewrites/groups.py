@@ -7,7 +7,7 @@ from ..model.binding.graphs import reachable
 from ..model.binding.inline import inline
 from ..model.binding.ranges import Ranges
 from ..model.ir.expressions import ONE, ZERO, Const, Expr, Ref, free_indexes, names_read
-from ..model.ir.statements import Define, Draw
+from ..model.ir.statements import Define, Draw, Statement
 from ..model.tables.functions import equal
 from .linear import Product, linear_parts
 from .marginals import Integration, Use
@@ -16,6 +16,7 @@ from .prune import sampled_part
 from .units import sum_all, unit_of
 from .vectors import is_short_vector
 
+FEWEST_LATENT = 20
 # For each prior: the families that it is conjugate to, and the argument through which the effect must enter.
 _CONJUGATE = {
     "Normal": {"Normal": "mean"},
@@ -37,7 +38,15 @@ def integrate_group_effects(bound: Bound) -> tuple[Bound, list[str]]:
 def _may_be_conjugate(draw: Draw, bound: Bound) -> bool:
     hierarchical = bound.is_parameter(draw) and not bound.constants.is_data(*draw.expressions())
     grouped = is_short_vector(draw, bound) if draw.event else bound.count(draw) > 1
+    hierarchical |= draw.distribution.family == "Normal" and is_per_observation(draw, bound)
     return hierarchical and grouped and draw.distribution.family in _CONJUGATE
+
+
+def is_per_observation(draw: Statement, bound: Bound) -> bool:
+    """Whether a parameter has as many elements as an outcome has, as the true values of a noisy covariate do."""
+    if not bound.is_parameter(draw) or (count := bound.count(draw)) < FEWEST_LATENT:
+        return False
+    return any(bound.is_observed(s) and bound.count(s) == count for s in bound.statements)
 
 
 class Dependents(NamedTuple):

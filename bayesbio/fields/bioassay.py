@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
 
 __all__ = ["curve", "lethal_dose_draws", "lethal_doses", "plot", "revertants", "with_natural_response"]
 
-_REACH = np.sinh(np.linspace(-7, 7, 561))  # in half ranges of the doses: close together inside them, sparse far away
+_REACH = np.sinh(np.linspace(-9, 9, 121))  # in half ranges of the doses: close together inside them, sparse far away
+HALVINGS = 40
 _INDUCED = "induced"
 
 
@@ -97,11 +99,12 @@ def lethal_dose_draws(
     if used.min() > 0:  # the model may take the dose's log
         grid = np.unique(np.r_[grid, np.exp(_spread(np.log(used)).clip(-300, 300))])
     p = Model.of(declaration)[_INDUCED] if declaration.variable(_INDUCED) else outcomes.centre(declaration)
-    return {
-        (group.label, f"LD{percent:g}"): _crossing(grid, own, percent / 100, float(np.median(used[group.rows])))
-        for group, own in zip(groups, sweeps.sweep(fit, p.expr, dose, grid, groups), strict=True)
-        for percent in wanted
-    }
+    sweep = sweeps.Sweep(fit, p.expr, dose, groups, len(grid) + HALVINGS * len(wanted))
+    draws: dict[tuple[str, str], Array] = {}
+    for number, group in enumerate(groups):
+        found = _crossings(partial(sweep.at, number), grid, wanted / 100, float(np.median(used[group.rows])))
+        draws |= {(group.label, f"LD{percent:g}"): own for percent, own in zip(wanted, found, strict=True)}
+    return draws
 
 
 def _spread(values: Array) -> Array:
@@ -109,18 +112,21 @@ def _spread(values: Array) -> Array:
     return spread
 
 
-def _crossing(grid: Array, curves: Array, share: float, middle: float) -> Array:
-    """Where each curve passes `share`: of several such doses, the nearest to `middle`."""
-    from scipy.special import logit
-
-    defined = ~np.isnan(curves).any(axis=0)
-    grid, gap = grid[defined], logit(curves[:, defined].clip(1e-300, 1 - 1e-16)) - logit(share)
-    passes, each = (gap[:, 1:] > 0) != (gap[:, :-1] > 0), np.arange(len(gap))
-    place = np.where(passes, abs(grid[1:] - middle), np.inf).argmin(axis=1)
-    before, after = gap[each, place], gap[each, place + 1]
-    with np.errstate(all="ignore"):
-        found = grid[place] + np.diff(grid)[place] * before / (before - after)
-    return np.where(passes.any(axis=1), found, np.where(abs(gap[:, -1]) <= abs(gap[:, 0]), np.inf, -np.inf))
+def _crossings(curve_at: Callable[[Array], Array], grid: Array, shares: Array, middle: float) -> Iterator[Array]:
+    """Where each draw's curve passes each share: of several such doses, the nearest to `middle`."""
+    defined = ~np.isnan(curves := curve_at(grid)).any(axis=0)
+    grid, curves = grid[defined], curves[:, defined]
+    for share in shares:
+        above = curves > share
+        passes = above[:, 1:] != above[:, :-1]
+        place = np.where(passes, abs(grid[1:] - middle), np.inf).argmin(axis=1)
+        low, high, began_above = grid[place], grid[place + 1], above[np.arange(len(above)), place]
+        for _ in range(HALVINGS):
+            half = (low + high) / 2
+            is_beyond = (curve_at(half[:, None])[:, 0] > share) == began_above
+            low, high = np.where(is_beyond, half, low), np.where(is_beyond, high, half)
+        nearer_at_the_top = abs(curves[:, -1] - share) <= abs(curves[:, 0] - share)
+        yield np.where(passes.any(axis=1), (low + high) / 2, np.where(nearer_at_the_top, np.inf, -np.inf))
 
 
 def lethal_doses(

@@ -1,4 +1,4 @@
-"""A model's response: the outcome that it declares last."""
+"""A model's response: the last of its outcomes on which nothing else depends."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,6 +7,7 @@ from ..errors import InputError
 from ..model.builder.dist import Dist
 from ..model.builder.model import Model
 from ..model.builder.term import Term, apply
+from ..model.ir.expressions import names_read
 from ..model.ir.statements import ROW, Declaration, Draw
 
 # Each argument that can give an outcome's centre, and the function that takes it to the outcome's scale.
@@ -19,7 +20,8 @@ def response(declaration: Declaration) -> Draw:
     draws = [s for s in declaration.statements if isinstance(s, Draw) and s.target.name in observed]
     if not draws:
         raise InputError("This needs a model, from a formula or Python, with an outcome in each row.")
-    return draws[-1]
+    read = names_read(*(expr for s in declaration.statements for expr in s.expressions()))
+    return next((draw for draw in reversed(draws) if draw.target.name not in read), draws[-1])
 
 
 def is_quantal(draw: Draw) -> bool:

@@ -129,31 +129,40 @@ def _patterns(fit: Fit, expr: Expr, rows: Array) -> tuple[Array, Array]:
     return rows[first], counts / len(rows)
 
 
-def sweep(fit: Fit, expr: Expr, along: str, grid: Array, chosen: Sequence[Group]) -> list[Array]:
-    """For each group, `expr` by draw and by value of `along`. All groups use the same draws."""
-    exprs = [_spelt_out(fit, expr, {along: _POINT} | {k: Const(v) for k, v in g.fixed.items()}) for g in chosen]
-    if _POINT not in walk(exprs[0]):
-        raise InputError(f"The model's curve does not vary with {along}.")
-    constants, patterns = (
-        fit.problem.bound.constants,
-        [_patterns(fit, e, g.rows) for e, g in zip(exprs, chosen, strict=True)],
-    )
-    affordable = MOST_NUMBERS // (len(grid) * sum(len(rows) for rows, _ in patterns))
-    count = min(fit.draws.count, max(FEWEST_DRAWS, affordable))
-    kept = np.linspace(0, fit.draws.count - 1, count).astype(int)
-    unknowns = {name for name in names_read(*exprs) if name not in constants and not name.startswith("@")}
-    draws = {name: _draws(fit, name)[kept] for name in unknowns}
-    curves = []
-    for own, (rows, shares) in zip(exprs, patterns, strict=True):
-        arrays, step = {**constants.arrays, "@rows": rows, "@grid": grid}, max(1, CHUNK // (len(rows) * len(grid)))
-        curves.append(curve := np.empty((count, len(grid))))
-        for start in range(0, count, step):
-            part, size = slice(start, start + step), min(step, count - start)
+class Sweep:
+    """`expr` as a function of `along`, for each group. All use the same draws: as many as suit a grid of `points`."""
+
+    def __init__(self, fit: Fit, expr: Expr, along: str, chosen: Sequence[Group], points: int) -> None:
+        givens = ({along: _POINT} | {name: Const(value) for name, value in group.fixed.items()} for group in chosen)
+        self.exprs, self.constants = [_spelt_out(fit, expr, given) for given in givens], fit.problem.bound.constants
+        if _POINT not in walk(self.exprs[0]):
+            raise InputError(f"The model's curve does not vary with {along}.")
+        self.patterns = [_patterns(fit, own, group.rows) for own, group in zip(self.exprs, chosen, strict=True)]
+        affordable = MOST_NUMBERS // (points * sum(len(rows) for rows, _ in self.patterns))
+        self.count = min(fit.draws.count, max(FEWEST_DRAWS, affordable))
+        kept = np.linspace(0, fit.draws.count - 1, self.count).astype(int)
+        unknowns = {name for name in names_read(*self.exprs) if name not in self.constants} - {_ROW.name, _POINT.name}
+        self.draws = {name: _draws(fit, name)[kept] for name in unknowns}
+
+    def at(self, group: int, grid: Array) -> Array:
+        """By draw and point. A matrix gives each draw points of its own."""
+        (rows, shares), points = self.patterns[group], grid.shape[-1]
+        arrays = {**self.constants.arrays, _ROW.name: rows, _POINT.name: grid}
+        draws = self.draws | ({_POINT.name: grid} if grid.ndim == 2 else {})
+        curve, step = np.empty((self.count, points)), max(1, CHUNK // (len(rows) * points))
+        for start in range(0, self.count, step):
+            part, size = slice(start, start + step), min(step, self.count - start)
             evaluator = Evaluator(arrays, {name: values[part] for name, values in draws.items()}, size)
-            sizes = {DRAW: size, "@row": len(rows), "@point": len(grid)}
+            sizes = {DRAW: size, "@row": len(rows), "@point": points}
             with np.errstate(all="ignore"):
-                curve[part] = shares @ evaluator.spread(evaluator.evaluate(own, sizes), sizes)
-    return curves
+                curve[part] = shares @ evaluator.spread(evaluator.evaluate(self.exprs[group], sizes), sizes)
+        return curve
+
+
+def sweep(fit: Fit, expr: Expr, along: str, grid: Array, chosen: Sequence[Group]) -> list[Array]:
+    """For each group, `expr` by draw and by value of `along`."""
+    own = Sweep(fit, expr, along, chosen, len(grid))
+    return [own.at(number, grid) for number in range(len(chosen))]
 
 
 def _draws(fit: Fit, name: str) -> Array:

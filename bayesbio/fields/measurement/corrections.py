@@ -88,30 +88,35 @@ def berkson(text: str, covariate: str, *, error_sd: ErrorSd, **options: Any) -> 
     return with_latent(text, covariate, options, measurement)
 
 
+def _accuracy(model: Model, name: str, given: Any, value: int) -> tuple[Term, float]:
+    """Also about how large it is, or NaN if only a prior says."""
+    about = f"probability that a true {value} is scored so"
+    if isinstance(given, Dist):
+        return model.parameter(name, given, description=about), np.nan
+    numbers = np.ravel(given).tolist()
+    if all(isinstance(number, int | float) for number in numbers):
+        if len(numbers) == 1 and 0 < numbers[0] <= 1:
+            return as_term(numbers[0]), numbers[0]
+        if len(numbers) == 2 and 0 <= numbers[0] <= numbers[1] > 0:
+            right, total = numbers
+            prior = dist.Beta(alpha=1 + right, beta=1 + total - right)
+            return model.parameter(name, prior, description=about), right / total
+    raise InputError(f"The {name} is a probability, counts such as (428, 574), or a prior; not {given!r}.")
+
+
 def _accuracies(
     model: Model, sensitivity: Accuracy | None, specificity: Accuracy | None, validated: str | None
-) -> list[Term]:
-    terms, guesses = [], []
+) -> tuple[Term, Term]:
+    found = []
     for name, given, value in (("sensitivity", sensitivity, 1), ("specificity", specificity, 0)):
         if given is None and validated is None:
             raise InputError(f"The {name} cannot be learnt from the scores alone. Give it, or a validated column.")
-        match dist.Beta(alpha=1, beta=1) if given is None else given:
-            case Dist() as prior:
-                terms.append(model.parameter(name, prior, description=f"probability that a true {value} is scored so"))
-            case (Real() as right, Real() as total) if 0 <= right <= total and total > 0:
-                prior = dist.Beta(alpha=1 + right, beta=1 + total - right)
-                terms.append(model.parameter(name, prior, description=f"probability that a true {value} is scored so"))
-                guesses.append(right / total)
-            case Real() as known if 0 < known <= 1:
-                terms.append(as_term(known))
-                guesses.append(known)
-            case _:
-                raise InputError(f"The {name} is a probability, counts such as (428, 574), or a prior; not {given!r}.")
-    if len(guesses) == 2 and sum(guesses) <= 1:
+        found.append(_accuracy(model, name, dist.Beta(alpha=1, beta=1) if given is None else given, value))
+    if sum(size for _, size in found) <= 1:
         raise InputError(
-            "The sensitivity and specificity add up to no more than 1, so the scores are no better than chance."
+            "The sensitivity and specificity add up to 1 or less, so the scores are no better than chance."
         )
-    return terms
+    return found[0][0], found[1][0]
 
 
 def misclassified_predictor(
@@ -161,7 +166,8 @@ def misclassified_response(
     `validated` is a column with the true value, where it is known.
     """
     if isinstance(model, str):
-        model = formula(model, **{"family": "binomial"} | options)
+        options.setdefault("family", "binomial")
+        model = formula(model, **options)
     elif options:
         raise InputError(f"{next(iter(options))}= goes with a formula, and not with a model.")
     if validated and outcomes.response(model.declaration).distribution.family != "Bernoulli":

@@ -92,7 +92,7 @@ class Attenuation:
         frame = pd.DataFrame(columns, index=self.keys, dtype=float)
         frame["attenuation", ""] = frame["uncorrected", "median"] / frame["corrected", "median"]
         flags = (fit._marked(pd.DataFrame()).columns.name for fit in (self.naive, self.corrected))
-        frame.columns.names = ["; ".join(dict.fromkeys(filter(None, flags))) or None, None]
+        frame.columns.names = ["; ".join(dict.fromkeys(str(flag) for flag in flags if flag)) or None, None]
         return frame
 
     def __repr__(self) -> str:
@@ -131,14 +131,15 @@ class Attenuation:
 
         for number, fit in enumerate((self.naive, self.corrected)):
             draws, row = fit.element(key).ravel(), fit.table[key]
-            x: Array = np.linspace(*np.quantile(draws, [0.001, 0.999]), 200)
+            x: Array = np.linspace(np.quantile(draws, 0.001), np.quantile(draws, 0.999), 200)
             height, inside = gaussian_kde(draws)(x), (x >= row["lower"]) & (x <= row["upper"])
             axes.plot(x, height, color=colour(number), linewidth=1.8)
             axes.fill_between(x[inside], height[inside], color=colour(number), alpha=0.16, linewidth=0)
         axes.set_ylim(0)
 
     def _curves(self, name: str, axes: Axes) -> None:
-        from ..bands import GREY, band
+        from ...report.figures.canvas import GREY
+        from ..bands import band
 
         values, draw = self.naive.problem.inputs.values, outcomes.response(self.naive.problem.declaration)
         grid = np.linspace(values[name].min(), values[name].max(), 60)

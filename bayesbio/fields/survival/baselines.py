@@ -103,7 +103,7 @@ def _piecewise(eta: Term, parts: Parts) -> Law:
         return -fn.exp(eta) * fn.sum(fn.exp(log_hazard) * fn.minimum(fn.maximum(t - start, 0), width), piece.dims)
 
     return Law(
-        log_survival, lambda t: eta + log_hazard[fn.sum((t > start) & (piece > 0), piece.dims)] + log_survival(t)
+        log_survival, lambda t, survived: eta + log_hazard[fn.sum((t > start) & (piece > 0), piece.dims)] + survived
     )
 
 
@@ -128,9 +128,9 @@ def _cox(eta: Term, parts: Parts) -> Law:
         return fn.sum((t >= when) & (jump > 0), jump.dims)
 
     def log_survival(t: Term) -> Term:
-        return -fn.exp(eta) * total[last(t)] * (t >= jumps[0])
+        return -fn.exp(eta) * total[last(t)] * (t >= float(jumps[0]))
 
-    return Law(log_survival, lambda t: eta + fn.log(increment[last(t)]) + log_survival(t))
+    return Law(log_survival, lambda t, survived: eta + fn.log(increment[last(t)]) + survived)
 
 
 def _unguarded(times: Times, jumps: Array) -> Array:

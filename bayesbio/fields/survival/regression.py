@@ -141,12 +141,10 @@ class _Builder(Builder):
             linear = self.model.derive(self._new("linear"), sum(parts[1:], as_term(0)), reported=False)
             yield linear - self.model.derive(self._new("mean_linear"), fn.mean(linear), reported=False)
 
-    def _finish(self, without_offset: Term, offset: Term) -> None:
+    def _finish(self, predictor: Term) -> None:
         if self.inputs is None:
             self._declare_times()
-        eta = self.model.derive(
-            self._new("eta"), without_offset + offset, description="linear predictor", reported=False
-        )
+        eta = self.model.derive(self._new("eta"), predictor, description="linear predictor", reported=False)
         law = self.outcome.family.law(eta, self)
         self._as_survival(lambda own: own.score_times(law))
         declaration = self.model.declaration  # the many effects come after the few parameters that describe them

@@ -32,13 +32,14 @@ class Law:
     """The distribution of each row's time."""
 
     log_survival: Callable[[Term], Term]
-    log_density: Callable[[Term], Term]
+    log_density: Callable[[Term, Term], Term]  # from a time and the log survival to it
 
     @classmethod
     def of(cls, distribution: Dist) -> Law:
         own = canonical(distribution.attach(TIME, (ROW,), (), set()))
         return cls(
-            lambda t: Term(log_probability(own, t.expr, None), (ROW,)), lambda t: Term(log_density(own, t.expr), (ROW,))
+            lambda t: Term(log_probability(own, t.expr, None), (ROW,)),
+            lambda t, _: Term(log_density(own, t.expr), (ROW,)),
         )
 
     def from_zero(self, t: Term) -> Term:
@@ -108,7 +109,7 @@ class SurvivalModel(Model):
             closed = (self[UPPER] < np.inf) & ~event
             fall = fn.where(closed, law.log_survival(fn.where(closed, self[UPPER], 1)) - survived, -1)
             survived, time = survived + fn.where(closed, apply("log1mexp", fall), 0), fn.where(event, time, 1)
-        term = fn.where(event, law.log_density(time), survived)
+        term = fn.where(event, law.log_density(time, self[LOG_SURVIVAL]), survived)
         self.factor("Surv", term - law.from_zero(self[ENTRY]) if self.declaration.variable(ENTRY) else term)
 
     def suited_to(self, inputs: Inputs) -> Model:

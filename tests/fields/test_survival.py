@@ -1,0 +1,223 @@
+"""R's survival package is the reference: for each likelihood at R's own estimates, and for the curves."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from given_draws import fit_with
+from helpers import assert_moments
+from scipy import special, stats
+
+import bayesbio as bb
+from bayesbio.fields import survival
+
+REFERENCES = """
+library(survival); d <- read.csv(commandArgs(TRUE)[1]); out <- list()
+sides <- list(right=Surv(d$time, d$event), left=Surv(d$time, d$event, type="left"),
+              interval=Surv(d$lower, d$upper, type="interval2"))
+for (side in names(sides)) for (law in c("weibull", "exponential", "lognormal", "loglogistic")) {
+  f <- survreg(sides[[side]] ~ arm + age, d, dist=law)
+  out[[paste(side, law)]] <- c(coef(f), f$scale, f$loglik[2])
+}
+f <- coxph(Surv(entry, time, event) ~ arm + age, d, ties="breslow")
+base <- survfit(f, data.frame(arm="a", age=0), ctype=1)
+out$cox <- c(coef(f), f$loglik[2]); out$cox_se <- sqrt(diag(vcov(f))); out$breslow <- base$cumhaz[base$n.event > 0]
+s <- survSplit(Surv(entry, time, event) ~ arm + age, d, cut=c(4, 9), episode="piece")
+f <- glm(event ~ arm + age + factor(piece) + offset(log(time - entry)), poisson, s)
+out$piecewise <- c(coef(f), logLik(f) - sum(s$event * log(s$time - s$entry)))
+k <- survfit(Surv(entry, time, event) ~ 1, d); out$km <- k$surv[k$n.event > 0]
+out$turnbull <- summary(survfit(sides$interval ~ 1), times=c(4, 8, 12) + 0.01)$surv
+f <- coxph(Surv(time, event) ~ arm + age + frailty(centre, distribution="gaussian"), d)
+out$frailty <- coef(f)[1:2]
+for (name in names(out)) writeLines(paste0(name, ":", paste(out[[name]], collapse=" ")))
+"""
+LEFT_SIDES = {
+    "right": "Surv(time, event)",
+    "left": 'Surv(time, event, type="left")',
+    "interval": 'Surv(lower, upper, type="interval2")',
+}
+
+
+def study(count=240):
+    rng = np.random.default_rng(14)
+    arm, age, centre = np.arange(count) % 2, rng.normal(60, 10, count).round(), rng.integers(0, 20, count)
+    log_hazard = -0.7 * arm + 0.03 * (age - 60) + rng.normal(0, 0.5, 20)[centre]
+    true, end = 8 * (rng.exponential(size=count) / np.exp(log_hazard)) ** (1 / 1.4), rng.uniform(4, 30, count)
+    time, event, visit = np.ceil(np.minimum(true, end) * 10) / 10, true <= end, np.ceil(true / 2) * 2
+    exact = event & (np.arange(count) % 3 == 0)
+    lower, upper = np.where(event, visit - 2, np.floor(end)), np.where(event, visit, np.nan)
+    return pd.DataFrame(
+        {
+            "time": time,
+            "event": event.astype(int),
+            "arm": np.where(arm, "b", "a"),
+            "age": age,
+            "centre": centre,
+            "entry": (time * rng.uniform(-1, 0.9, count)).clip(0).round(2),
+            "lower": np.where(exact, time, np.where(lower > 0, lower, np.nan)),
+            "upper": np.where(exact, time, upper),
+        }
+    )
+
+
+DATA = study()
+
+
+@pytest.fixture(scope="module")
+def r(tmp_path_factory):
+    if not shutil.which("Rscript"):
+        pytest.skip("needs R")
+    DATA.to_csv(path := tmp_path_factory.mktemp("r") / "study.csv", index=False)
+    done = subprocess.run(["Rscript", "-", path], input=REFERENCES, capture_output=True, text=True, check=True)
+    lines = (line.split(":") for line in done.stdout.splitlines())
+    return {name: list(map(float, numbers.split())) for name, numbers in lines}
+
+
+def fit_at(model, data=DATA, **values):
+    return fit_with(model, data, **values)
+
+
+def log_likelihood(fit):
+    (terms,) = fit.log_likelihood().values()
+    assert terms.shape[-1] == len(DATA)
+    return terms[0, 0].sum()
+
+
+@pytest.mark.parametrize("side", LEFT_SIDES)
+@pytest.mark.parametrize("family", ["weibull", "weibull-aft", "exponential", "lognormal", "loglogistic"])
+def test_each_likelihood_is_survregs(r, side, family):
+    intercept, arm, age, scale, expected = r[f"{side} {family.removesuffix('-aft')}"]
+    model, own = survival.model(f"{LEFT_SIDES[side]} ~ arm + age", family=family), {"sigma": scale}
+    if "weibull" in family or family == "exponential":
+        own = {} if family == "exponential" else {"shape": 1 / scale}
+    if family in ("weibull", "exponential"):  # the Weibull's intercept is at the mean event time, rounded up to 10
+        intercept, arm, age = np.array([intercept - np.log(10) * (family == "weibull"), arm, age]) / -scale
+    assert log_likelihood(fit_at(model, intercept=intercept, beta_arm=arm, beta_age=age, **own)) == pytest.approx(
+        expected
+    )
+
+
+def test_the_cox_likelihood_at_breslows_hazard_is_the_partial_one(r):
+    (arm, age, partial), deaths = r["cox"], DATA[DATA.event == 1].groupby("time").size().to_numpy()
+    centre = np.mean(arm * (DATA.arm == "b") + age * DATA.age)
+    model = survival.model("Surv(entry, time, event) ~ arm + age", family="cox")
+    fit = fit_at(model, beta_arm=arm, beta_age=age, increment=np.diff(r["breslow"], prepend=0) * np.exp(centre))
+    assert log_likelihood(fit) == pytest.approx(partial + (deaths * np.log(deaths) - deaths).sum())
+    times = np.unique(DATA.time[DATA.event == 1])
+    curve = survival.curves(fit, [0, *times], at={"arm": "b", "age": 50})["median"].to_numpy()
+    assert curve == pytest.approx(np.exp(-np.r_[0, r["breslow"]] * np.exp(arm + 50 * age)))
+    area = np.diff(np.r_[0, times[times < 12], 12]) @ curve[: 1 + (times < 12).sum()]
+    summary = survival.summary(fit, at={"arm": "b", "age": 50}, until=12)["median"]
+    assert summary.to_list() == pytest.approx([times[(curve[1:] <= 0.5).argmax()], area])
+    with pytest.raises(bb.InputError, match="beyond the end of follow-up"):
+        survival.curves(fit, [100])
+    assert survival.kaplan_meier(fit)["survival"].to_numpy() == pytest.approx(r["km"])
+
+
+def test_the_piecewise_likelihood_is_that_of_the_split_data(r):
+    first, arm, age, second, third, expected = r["piecewise"]
+    log_hazard = first + np.array([0, second, third]) + np.mean(arm * (DATA.arm == "b") + age * DATA.age)
+    model = survival.model("Surv(entry, time, event) ~ arm + age", family="piecewise", cuts=[9, 4])
+    assert log_likelihood(fit_at(model, beta_arm=arm, beta_age=age, log_hazard=log_hazard)) == pytest.approx(expected)
+
+
+def test_turnbulls_curve(r):
+    fit = fit_at(survival.model(f"{LEFT_SIDES['interval']} ~ 1", family="exponential"), intercept=-2)
+    steps = survival.kaplan_meier(fit).loc["all", "survival"]
+    assert steps[[4.0, 8.0, 12.0]].to_list() == pytest.approx(r["turnbull"], abs=0.002)  # R stops early
+    assert "Turnbull" in [text.get_text() for text in survival.plot(fit).legends[0].texts]
+
+
+def test_curves_average_over_patients_and_summaries_are_the_closed_forms(tmp_path):
+    model = survival.model("Surv(time, event) ~ arm + age", family="weibull-aft")
+    fit_at(model, intercept=3, beta_arm=0.5, beta_age=-0.02, shape=1.4).save(tmp_path / "fit.nc")
+    fit, treated = bb.load(tmp_path / "fit.nc"), (DATA.arm == "b").to_numpy()
+    others = stats.weibull_min(1.4, scale=np.exp(3.5 - 0.02 * DATA.age)).sf(6)
+    assert survival.curves(fit, [6], by="arm").loc[("arm = b", 6), "mean"] == pytest.approx(others[treated].mean())
+    assert survival.curves(fit, [6], at={"arm": "b"})["mean"].item() == pytest.approx(others.mean())
+    scales = np.exp(2 + np.array([0, 0.5]))
+    medians = scales * np.log(2) ** (1 / 1.4)
+    means = scales * special.gamma(1 + 1 / 1.4) * special.gammainc(1 / 1.4, (15 / scales) ** 1.4)
+    table = survival.summary(fit, at={"arm": ["a", "b"], "age": 50}, until=15)["mean"]
+    expected = [medians[0], means[0], medians[1], means[1], np.diff(medians)[0], np.diff(means)[0]]
+    assert table.to_list() == pytest.approx(expected, rel=2e-4)
+    never = survival.summary(fit, at={"age": -200}).loc[("age = -200", "median survival")]
+    assert (never["median"], np.isnan(never["mean"])) == (np.inf, True)
+
+
+@pytest.mark.parametrize(
+    ("left", "options", "changes", "message"),
+    [
+        ("Surv(time, event)", {}, {"event": DATA.event + 1}, "status == 2"),
+        ("Surv(time, event)", {}, {"event": DATA.event * 0}, "no events"),
+        ("Surv(time, event)", {}, {"time": -DATA.time}, "not negative"),
+        ("Surv(time, event)", {}, {"time": DATA.time.where(DATA.index != 4)}, "row 5 is missing"),
+        ("Surv(time, event)", {}, {"time": DATA.time.where(DATA.index != 4, 0)}, "row 5 is 0"),
+        ("Surv(time, entry, event)", {}, {}, "before the time"),
+        ('Surv(upper, lower, type="interval2")', {}, {}, "above the lower"),
+        (LEFT_SIDES["interval"], {"family": "cox"}, {}, "piecewise model takes intervals"),
+        ("Surv(time, event)", {"family": "piecewise", "cuts": [5, 500]}, {}, "end of follow-up"),
+        ("Surv(time, event)", {"cuts": [5]}, {}, "Only the piecewise"),
+        ("Surv(time, event)", {"family": "wiebull"}, {}, "weibull"),
+        ("Surv(age, event)", {}, {}, "part of the outcome"),
+        ("time", {}, {}, "left of a survival formula"),
+    ],
+)
+def test_bad_input(left, options, changes, message):
+    with pytest.raises(bb.InputError, match=message):
+        fit_at(survival.model(f"{left} ~ arm + age", **options), DATA.assign(**changes))
+
+
+def test_a_model_declared_by_hand_checks_its_data_too():
+    with pytest.raises(bb.InputError, match="event in row 1 is 2"):
+        bb.fit("gastric", data={"time": [3, 4], "death": [2, 1], "arm": ["a", "b"]})
+
+
+def test_an_event_may_be_a_word():
+    data = DATA.assign(status=np.where(DATA.event, "dead", "alive"))
+    fit = fit_at(survival.model('Surv(time, status == "dead") ~ 1', family="exponential"), data, intercept=-2)
+    assert log_likelihood(fit) == pytest.approx(-2 * DATA.event.sum() - np.exp(-2) * DATA.time.sum())
+
+
+@pytest.mark.slow
+def test_the_cox_posterior_is_near_the_partial_likelihood(r, engine):
+    model = survival.model("Surv(entry, time, event) ~ arm + age", family="cox")
+    fit = bb.fit(model, data=DATA, backend=engine, seed=1)
+    assert fit.converged
+    for key, estimate, error in zip(("beta_arm[b]", "beta_age"), r["cox"], r["cox_se"], strict=False):
+        assert_moments(fit, key, estimate, error)
+
+
+@pytest.mark.slow
+def test_pooling_many_event_times_keeps_the_estimate():
+    rng = np.random.default_rng(3)
+    x = rng.normal(size=1500)
+    time = rng.exponential(size=1500) / np.exp(0.8 * x)
+    fit = bb.fit(survival.model("Surv(time) ~ x", family="cox"), data={"time": time, "x": x}, seed=1)
+    ordered, grid = x[np.argsort(-time)], np.linspace(0.6, 1, 401)
+    partial = grid * x.sum() - np.log(np.exp(np.outer(grid, ordered)).cumsum(axis=1)).sum(axis=1)
+    assert (fit.converged, len(fit.keys("increment"))) == (True, 300)
+    assert fit.table["beta_x"]["mean"] == pytest.approx(
+        grid @ special.softmax(partial), abs=0.2 * fit.table["beta_x"]["sd"]
+    )
+
+
+@pytest.mark.slow
+def test_a_shared_frailty_is_recovered(r):
+    fit = bb.fit(survival.model("Surv(time, event) ~ arm + age + (1 | centre)"), data=DATA, seed=1)
+    assert fit.converged
+    for key, truth in {"beta_arm[b]": -0.7, "beta_age": 0.03, "shape": 1.4, "sd_centre": 0.5}.items():
+        assert abs(fit.table[key]["mean"] - truth) < 3 * fit.table[key]["sd"]
+    for key, estimate in zip(("beta_arm[b]", "beta_age"), r["frailty"], strict=True):
+        assert abs(fit.table[key]["mean"] - estimate) < fit.table[key]["sd"] / 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", ["piecewise", "lognormal"])
+def test_intervals_translate(family, engine):
+    model = survival.model(f"{LEFT_SIDES['interval']} ~ arm", family=family)
+    checks = bb.check_translation(model, data=DATA, backends=engine)
+    assert checks
+    assert all(check.equal for check in checks)

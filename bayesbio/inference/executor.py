@@ -18,6 +18,8 @@ from .worker import Worker, WorkerLost
 MOST_WORKERS = 16  # unless more are asked for: each may load an engine of its own
 ATTEMPTS = 3  # at a task whose process dies
 CONNECTING_SECONDS = 10
+# Or glibc hands each temporary array back to the system, and a batch spends half its time on page faults.
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**26), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 type Work[T, R] = Callable[[T, Progress], R]
 type Submit = Callable[[Any, Any], futures.Future[Any]]
@@ -92,7 +94,7 @@ def _processes(count: int | None, progress: Progress) -> Iterator[Submit]:
             if over.is_set():
                 return None
             if (worker := workers.get(threading.get_ident())) is None:
-                worker = workers[threading.get_ident()] = Worker(__name__, {})
+                worker = workers[threading.get_ident()] = Worker(__name__, KEEP_MEMORY)
         try:
             return worker.call("perform", job, progress)
         except WorkerLost:

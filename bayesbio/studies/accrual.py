@@ -54,13 +54,17 @@ class Accrual:
 
     @property
     def in_hand(self) -> Outcomes:
-        return {name: self.problem.bound.constants.arrays[name] for name in self.outcomes}
+        bound = self.problem.bound
+        return {name: bound.constants.arrays[bound.known_part.get(name, name)] for name in self.outcomes}
 
     def later_looks(self) -> tuple[Look, ...] | None:
         """Those still to come after the data in hand. None if these cannot be the start of such a trial."""
-        if (now := self.present) is None or now.n > self.looks[-1].n:
+        if (now := self.present) is None:
             return None
-        later = tuple(look for look in self.looks if look.n > now.n)
+        entered = now.n if self.counters else max(shape[0] if shape else 1 for shape in now.shapes.values())
+        if entered > self.looks[-1].n:
+            return None
+        later = tuple(look for look in self.looks if look.n > now.n and look.n >= entered)
         shrinks = any((look.values[name] < now.values[name]).any() for look in later for name in self.counters)
         return () if shrinks else later
 
@@ -73,7 +77,7 @@ class Accrual:
         if not self.counters:
             drawn = {name: whole.shaped(name) for name in self.outcomes}
             for name, known in (in_hand or {}).items():
-                drawn[name][:, : len(known)] = known
+                np.copyto(drawn[name][:, : len(known)], known, where=~np.isnan(known))
             return whole, [
                 {name: own[:, : look.shapes[name][0]] if own.ndim > 1 else own for name, own in drawn.items()}
                 for look in self.looks
@@ -114,14 +118,17 @@ def accrual_of(problem: Problem, looks: Sequence[int], size: Sequence[str], allo
         return _by_counts(problem, looks, counters, allocation, shapes, complete)
     rows = {shape[0] if shape else 0 for shape in shapes.values()}
     own = Look(max(rows) or 1, {}, shapes)
+    present = own if complete else None
+    if len(outcomes) == 1 and outcomes[0] in bound.known_part and len(shapes[outcomes[0]]) == 1:  # some are awaited
+        present = replace(own, n=int(np.isfinite(bound.constants.arrays[bound.known_part[outcomes[0]]]).sum()))
     if not looks:
-        return Accrual(problem, (own,), (), own if complete else None)
+        return Accrual(problem, (own,), (), present)
     if len(rows) > 1 or 0 in rows:
         raise InputError(
             "The outcomes do not share rows of which a look could take the first. "
             "Name the data that give the sample size with --size."
         )
-    return _by_rows(problem, looks, own, complete)
+    return _by_rows(problem, looks, own, present)
 
 
 def _likelihoods(problem: Problem, outcomes: Sequence[str]) -> list[Draw]:
@@ -166,7 +173,9 @@ def _by_counts(
         parts = zip(counters, np.split(_shared(n, shares), ends), strict=True)
         planned.append(Look(n, {name: part.reshape(known[name].shape) for name, part in parts}, shapes))
     ratio = "equally" if np.ptp(shares) == 0 else ":".join(f"{share:g}" for share in shares)
-    note = f"Each look's {' and '.join(counters)} is shared {ratio} among the {len(now)} arms." * (len(now) > 1)
+    note = f"Each look's total of {' and '.join(counters)} is shared {ratio} among the {len(now)} arms." * (
+        len(now) > 1
+    )
     return Accrual(problem, tuple(planned), counters, own if complete and additive else None, note)
 
 
@@ -178,7 +187,7 @@ def _shared(n: int, shares: Array) -> Array:
     return np.asarray(sizes)
 
 
-def _by_rows(problem: Problem, looks: Sequence[int], own: Look, complete: bool) -> Accrual:
+def _by_rows(problem: Problem, looks: Sequence[int], own: Look, present: Look | None) -> Accrual:
     if looks[-1] > MOST_ROWS:
         raise InputError(f"A simulated trial may have at most {MOST_ROWS:,} rows.")
     declaration, values = problem.declaration, problem.inputs.values
@@ -212,7 +221,7 @@ def _by_rows(problem: Problem, looks: Sequence[int], own: Look, complete: bool) 
         for n in looks
     ]
     note += ", which are used again once they run out." if looks[-1] > own.n else "."
-    return Accrual(problem, tuple(planned), (), own if complete else None, note * bool(columns))
+    return Accrual(problem, tuple(planned), (), present, note * bool(columns))
 
 
 def _is_sorted(column: Array, looks: Sequence[int]) -> bool:

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.prediction import outcome_names
 from ..conjugacy import closed_form
 from ..conjugacy.forms import NotConjugate, require
 from ..errors import InputError
 from ..inference.plan import Plan
 from ..inference.problem import Problem
+from ..inference.quantities import random_elements
 from ..model.binding.dependencies import written
 from ..model.evaluation.primitives import special
 from ..model.inputs import Array
@@ -17,7 +19,7 @@ from ..model.ir.expressions import ONE
 from ..model.ir.statements import Draw
 from ..model.lowering.program import Simulate
 from ..model.tables.densities import family_of
-from .truths import Readout
+from .truths import MOST_ELEMENTS, Readout
 
 RISKS = {"bernoulli": "p", "binomial": "p", "poisson": "mean"}  # the argument that must be an arm's parameter
 
@@ -124,11 +126,15 @@ def conjugate_arms(problem: Problem, keys: list[str]) -> Arms:
         observed = bound.constants.arrays[s.target.name].ravel()[written(s, bound.constants, bound.shapes).ravel()]
         sizes += np.bincount(term.parameter, term.factor * reader.data(arguments.get("n", ONE), points), reader.size)
         events += np.bincount(term.parameter, observed, reader.size)
-    names = {
-        int(number): bound.element_name(name, place)
-        for name, numbers in reader.numbers.items()
-        for place, number in enumerate(numbers.ravel())
-    }
+    # The rewrites may have cut a declared array into pieces, so each arm's name is found by where its value goes.
+    declared = problem.bound
+    random = {name: at for name, at in random_elements(declared).items() if name not in outcome_names(declared)}
+    own = [key for name, at in random.items() for key in declared.element_names(name, at)]
+    require(len(own) <= MOST_ELEMENTS)
+    probes = (np.arange(reader.size) + 1) / np.pi
+    given = {name: probes[numbers][None] for name, numbers in reader.numbers.items()}
+    found = Readout(declared, bound, own)(given, np.random.default_rng(0))
+    names = [next(key for key in own if found[key] == probe) for probe in probes]
     first, second = np.array([part.first for part in parts]), np.array([part.second for part in parts])
     first, second = first - events, second - sizes + is_risk * events
     arms = tuple(

@@ -137,6 +137,9 @@ class _Replicates:
                     (posterior.element(key).ravel()[kept], own[at]) for key, own in zip(self.keys, true, strict=True)
                 ]
                 likelihoods = _log_likelihoods(posterior, kept, drawn, at)
+                if np.isnan(likelihoods).any():
+                    record |= {"status": "failed", "reason": "The log likelihood is undefined."}
+                    continue
                 record["ranks"] = [_rank(*pair, rng) for pair in (*pairs, (likelihoods[:-1], likelihoods[-1]))]
         return records
 

@@ -28,12 +28,14 @@ from .truths import Readout
 
 NAME = "importance sampling"
 MOST_PARAMETERS = 25
-DRAWS = (2048, 4096, 8192)  # in each round; a later one takes its proposal from the moments of the one before
-LEAST_ESS = 1000  # as for a fit by an engine
+# The draws in each round, with the multiplier of their Korobov lattice. A later round's proposal has the moments that
+# the one before found.
+LATTICES = {1021: 76, 2039: 1487, 4093: 1516, 8191: 5130}
+LEAST_ESS = 850  # by Kish's formula; on a lattice that is more precise than the 1,000 of a fit by an engine
 HEAVIEST = 0.01  # the largest share of the weight that one draw may have
 IMPOSSIBLE = 0.002  # the largest share of the draws that may have no density
 DEGREES = 5  # of the proposal, a multivariate t
-CHUNK_ELEMENTS = 60_000  # arrays of this size stay in the processor's cache
+CHUNK_ELEMENTS = 110_000  # arrays of this size stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -80,32 +82,34 @@ class Sampler:
         return sampler if sampler and 0 < sampler.size <= MOST_PARAMETERS else None
 
     def posteriors(self, data: Sequence[Outcomes], rng: np.random.Generator) -> Iterator[Weighted | None]:
-        """Three searches must agree on the mode, because the weights say nothing of one that was missed."""
-        starts = np.zeros((len(data), 3, len(self.moving)))
-        away = rng.uniform(-2, 2, (len(data), 1, self.size))
-        starts[..., self.moving] = away * np.array([0.05, 1, -1])[:, None]
+        """The weights say nothing of a mode that was missed. So each posterior is climbed from two sides, and a second
+        mode in any one of them disqualifies them all."""
+        starts = np.zeros((len(data), 2, len(self.moving)))
+        starts[..., self.moving] = rng.uniform(-2, 2, (len(data), 1, self.size)) * np.array([[0.05], [-1]])
         for name, place in self.places.items():
             starts[..., place] = np.array([each[name].ravel() for each in data])[:, None]
         summits = Climber(self.program, self.moving, MOST_PARAMETERS).climb(starts.reshape(-1, len(self.moving)))
-        for at, outcomes in enumerate(data):
-            found = self._agreed(summits[3 * at : 3 * at + 3])
-            yield None if found is None else self._sample(outcomes, *found, rng)
+        pairs = [sorted(pair, key=lambda own: -own.height) for pair in zip(summits[::2], summits[1::2], strict=True)]
+        several = any(self._are_rivals(*pair) for pair in pairs)
+        for outcomes, (best, _) in zip(data, pairs, strict=True):
+            root = None if several else self._root(best)
+            yield None if root is None else self._sample(outcomes, best.point[self.moving], root, rng)
 
-    def _agreed(self, summits: list[Summit]) -> tuple[Array, Array] | None:
-        """The mode, and a root of the covariance there."""
-        best = max(summits, key=lambda summit: summit.height)
-        if best.directions is None or not np.isfinite(root := best.directions[self.moving]).all():
-            return None
-        rivals = np.array([own.point - best.point for own in summits if own.height > best.height - NEGLIGIBLE])
-        apart = np.linalg.solve(root, rivals[:, self.moving].T)
-        return (best.point[self.moving], root) if abs(apart).max() < 0.5 else None
+    def _root(self, summit: Summit) -> Array | None:
+        """Of the covariance at the mode."""
+        root = None if summit.directions is None else summit.directions[self.moving]
+        return root if root is not None and np.isfinite(root).all() else None
+
+    def _are_rivals(self, best: Summit, other: Summit) -> bool:
+        if (root := self._root(best)) is None or other.height < best.height - NEGLIGIBLE:
+            return False
+        return bool(abs(np.linalg.solve(root, (other.point - best.point)[self.moving])).max() > 0.5)
 
     def _standard(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Sobol's points as draws from the proposal, with their log density. Each use turns them at random."""
+        """A shifted lattice as draws from the proposal, with their log density. Each use turns them at random."""
         if count not in self._points:
-            from scipy.stats.qmc import Sobol
-
-            uniform = Sobol(self.size + 1, rng=rng).random(count).clip(1e-12)
+            steps = [pow(LATTICES[count], power, count) for power in range(self.size + 1)]
+            uniform = ((np.arange(count)[:, None] * steps / count + rng.random(self.size + 1)) % 1).clip(1e-12)
             stretch = np.sqrt(DEGREES / special("chdtri")(DEGREES, uniform[:, :1]))
             points = special("ndtri")(uniform[:, 1:]) * stretch
             self._points[count] = points, -(DEGREES + self.size) / 2 * np.log1p((points**2).sum(axis=1) / DEGREES)
@@ -115,7 +119,7 @@ class Sampler:
     def _sample(self, outcomes: Outcomes, centre: Array, root: Array, rng: np.random.Generator) -> Weighted | None:
         data = {name: Input("real", self.program.shapes[name], values) for name, values in outcomes.items()}
         program = replace(self.given_outcomes, inputs={**self.program.inputs, **data})
-        for count in DRAWS:
+        for count in LATTICES:
             standard, proposal = self._standard(count, rng)
             free, logs, parts = centre + standard @ root.T, [], []
             for start in range(0, count, self.chunk):

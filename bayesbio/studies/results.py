@@ -105,6 +105,7 @@ class Simulation(Shown):
     interims: tuple[Interim, ...]  # by prior, if the data are those of a trial under way
     level: float
     seed: int
+    drawn: tuple[str, ...] = ()  # what is drawn afresh in each trial, given the truth
 
     @property
     def problems(self) -> list[Problem]:

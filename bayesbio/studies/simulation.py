@@ -26,7 +26,16 @@ from .findings import Design, Interim, Outlook
 from .results import Simulation
 from .rules import Rule, keys_read, parse_rule
 from .trials import IMPORTANCE, Trials
-from .truths import Scenario, TruthLike, estimands, fixed_truth, posterior_truth, scenarios
+from .truths import (
+    MOST_ELEMENTS,
+    Scenario,
+    TruthLike,
+    estimands,
+    fixed_truth,
+    left_to_chance,
+    posterior_truth,
+    scenarios,
+)
 
 
 def simulate(
@@ -69,7 +78,8 @@ def simulate(
     records = dict(zip(map(id, studies), runner.records(studies, replicates), strict=True))
     designs = [part.design(at, records) for part in parts for at in range(len(truths))]
     interims = [interim for part in parts if (interim := part.interim(records))]
-    return Simulation(tuple(accruals), rules, tuple(designs), tuple(interims), level, runner.seed)
+    drawn = tuple(left_to_chance(truths, parts[0].bound, accruals[0].outcomes))
+    return Simulation(tuple(accruals), rules, tuple(designs), tuple(interims), level, runner.seed, drawn)
 
 
 def _listed(items: Any) -> list[Any]:
@@ -89,9 +99,11 @@ class _UnderPrior:
     def __post_init__(self) -> None:
         accrual, self.bound = self.accrual, self.accrual.blank(self.accrual.looks[-1]).bound
         check_keys(self.bound, [event for rule in self.rules for event in rule.events.values()])
-        self.judged = estimands(self.bound, accrual.outcomes, [*keys_read(self.rules), *self.monitor])
-        self.keys = tuple(dict.fromkeys([*self.judged, *keys_read(self.rules)]))
         self.truths = [fixed_truth(each, self.bound, accrual.outcomes) for each in self.scenarios]
+        placed = ((name, at) for truth in self.truths for name, at in truth.placed.items() if len(at) <= MOST_ELEMENTS)
+        given = [key for name, at in placed for key in self.bound.element_names(name, at)]
+        self.judged = estimands(self.bound, accrual.outcomes, [*keys_read(self.rules), *self.monitor, *given])
+        self.keys = tuple(dict.fromkeys([*self.judged, *keys_read(self.rules)]))
         self.later = accrual.later_looks() if self.rules else None
         self.designs: list[Design | Trials] = []
         self.outlook: Outlook | Trials | None = None

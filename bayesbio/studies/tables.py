@@ -86,7 +86,8 @@ class DesignTables:
             f"Stop if {rule.text}" + f" ({self.rule_name(at)})" * (several or bool(rule.name))
             for at, rule in enumerate(self.rules)
         )
-        return [Text(f"{looks} {self.study.accruals[0].note}".strip()), *map(Text, rules)]
+        drawn = [Text(f"Drawn afresh in each trial: {listed(self.study.drawn)}.")] * bool(self.study.drawn)
+        return [Text(f"{looks} {self.study.accruals[0].note}".strip()), *map(Text, rules), *drawn]
 
     def methods(self) -> list[Block]:
         if not (tallies := self.study.tallies):

@@ -97,6 +97,12 @@ def fixed_truth(scenario: Scenario, bound: Bound, outcomes: Collection[str]) -> 
     return Truth({name: values[name][None, at] for name, at in placed.items()}, placed)
 
 
+def left_to_chance(scenarios: Sequence[Scenario], bound: Bound, outcomes: Collection[str]) -> list[str]:
+    """The variables, such as random effects, that are drawn in each trial although a truth is given for others."""
+    named = {key.partition("[")[0] for scenario in scenarios for key in scenario}
+    return [name for name in random_elements(bound) if named and name not in {*named, *outcomes}]
+
+
 def _check_possible(draw: Draw, values: Array, bound: Bound) -> None:
     """A truth may lie outside a prior's truncation, but not outside its family. `values` has a row for each point."""
     family, points, name = family_of(draw.distribution), bound.constants.points(draw.loops), draw.target.name
@@ -139,9 +145,10 @@ def drawn_from(bound: Bound, keys: Iterable[str]) -> set[str]:
 def estimands(bound: Bound, outcomes: Collection[str], asked: Sequence[str]) -> list[str]:
     """The top-level parameters, what is derived from them alone, and the names or elements asked for."""
     roots, keys = {s.target.name for s in top_level(bound, outcomes)}, []
+    random = random_elements(bound)
     for name in reported_names(bound):
         if set() < drawn_from(bound, [name]) <= roots and len(own := element_keys(bound, name)) <= MOST_ELEMENTS:
-            keys += own
+            keys += bound.element_names(name, random[name]) if name in random else own
     for each in asked:
         own = element_keys(bound, each.partition("[")[0])
         keys += [own[find_element(bound, each)[1]]] if "[" in each else own

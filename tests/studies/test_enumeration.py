@@ -138,6 +138,25 @@ def test_a_bugs_program_with_a_row_for_each_patient_is_the_same_trial():
     assert rows.interims[0].outlook.later == pytest.approx(counts.interims[0].outlook.later)
 
 
+def test_outcomes_that_are_awaited_are_predicted():
+    model = bb.parse_bugs("model { for (i in 1:N) { y[i] ~ dbern(theta) }\n theta ~ dbeta(1, 1) }")
+    options = {"data": {"N": 10, "y": [1, np.nan, 0, 1, 1, 0, 1, np.nan, 0, np.nan]}, "looks": [10], "workers": 1}
+    (exact,), (simulated,) = (
+        bb.simulate(model, stop="P(theta > 0.5) > 0.6", backend=name, replicates=200, **options).interims
+        for name in ("auto", "importance")
+    )
+    expected = stats.betabinom.sf(1, 3, 5, 4)  # 6 of 10 are needed, and 4 of 7 are known
+    assert (exact.n, exact.outlook.later[0]) == (7, pytest.approx(expected))
+    assert simulated.outlook.later[0] == pytest.approx(expected, abs=4.5 * 0.5 / 200**0.5)
+
+
+def test_arms_with_priors_of_their_own_are_enumerated():
+    text = "model { for (i in 1:2) { r[i] ~ dbin(p[i], n[i]) }\n p[2] ~ dunif(0, 1)\n p[1] ~ dbeta(2, 8) }"
+    study = bb.simulate(bb.parse_bugs(text), data={"r": [3, 6], "n": [10, 20]}, truth={"p[1]": 0.1, "p[2]": 0.4})
+    biases = {own.quantity: own.bias for own in study.designs[0].estimates}
+    assert biases == pytest.approx({"p[1]": 3 / 20 - 0.1, "p[2]": 9 / 22 - 0.4})
+
+
 def test_a_truth_at_the_edge_and_a_rule_on_both_sides():
     rule = "P(theta > 0.3) > 0.9 or P(theta < 0.3) > 0.9"
     never, always = bb.simulate("stroke", looks=[10], stop=rule, truth={"theta": [0, 1]}, priors="flat").designs

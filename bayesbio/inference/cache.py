@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +25,7 @@ def folder(kind: str) -> Path:
 
 
 def entries(kind: str) -> list[Path]:
-    return [path for path in folder(kind).glob("*") if path.suffix not in (".lock", ".partial")]
+    return [path for path in folder(kind).glob("*") if path.suffix not in (".lock", ".partial", ".sum")]
 
 
 @contextmanager
@@ -42,14 +43,26 @@ def _locked(path: Path) -> Iterator[None]:
 
 
 def built(kind: str, key: object, build: Callable[[Path], None], suffix: str = "") -> Path:
-    """The file for `key`, which `build` writes if it is not there yet."""
+    """The file for `key`, which `build` writes if it is not there yet, or is damaged."""
     path = folder(kind) / (hashlib.sha256(repr(key).encode()).hexdigest()[:32] + suffix)
-    if not path.exists():
+    if not _is_whole(path):
         with _locked(path):
-            if not path.exists():
+            if not _is_whole(path):
                 build(partial := Path(f"{path}.partial"))
+                Path(f"{path}.sum").write_bytes(_checksum(partial))
                 partial.replace(path)
     return path
+
+
+def _checksum(path: Path) -> bytes:
+    return b"%d" % zlib.crc32(path.read_bytes())
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        return Path(f"{path}.sum").read_bytes() == _checksum(path)
+    except OSError:
+        return False
 
 
 def is_installed(path: Path) -> bool:

@@ -12,6 +12,7 @@ from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from ..errors import BayesbioError, EngineError, EngineUnavailable
+from . import cache
 from .progress import Progress
 from .worker import kill_group
 
@@ -71,7 +72,10 @@ def serve(module: str, scratch: str) -> None:
         except BayesbioError as error:
             replies.send("error", error)
         except Exception as error:
-            failed = EngineError(f"The engine failed: {type(error).__name__}: {str(error)[:1500]}")
+            advice = ""
+            if isinstance(error, pickle.UnpicklingError | EOFError | OSError):  # from an engine's own cache
+                advice = f"\nThe cache in {cache.root()} may be damaged, full or read-only. It can be deleted."
+            failed = EngineError(f"The engine failed: {type(error).__name__}: {str(error)[:1500]}{advice}")
             failed.add_note(traceback.format_exc())
             replies.send("error", failed)
 

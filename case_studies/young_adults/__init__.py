@@ -1,5 +1,7 @@
 """Smoking and drinking among young adults: a two-by-two table as one multinomial."""
 
+from __future__ import annotations
+
 import bayesbio as bb
 from bayesbio import dist
 

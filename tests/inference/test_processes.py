@@ -156,6 +156,8 @@ def test_a_cache_entry_is_built_once_and_appears_whole(tmp_path, monkeypatch):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda _: cache.built("kind", "key", slowly).read_text(), range(4))) == ["whole"] * 4
     assert len(builds) == 1
+    cache.entries("kind")[0].write_text("wh")
+    assert cache.built("kind", "key", slowly).read_text() == "whole"
 
 
 def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch):

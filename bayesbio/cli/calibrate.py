@@ -1,5 +1,5 @@
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -22,5 +22,5 @@ def command(
     """Check by simulation that a model's fits are calibrated."""
     from ..studies import calibrate
 
-    options = {"backend": backend, "prior": prior, "replicates": replicates, "rewrite": not no_rewrite}
+    options: dict[str, Any] = {"backend": backend, "prior": prior, "replicates": replicates, "rewrite": not no_rewrite}
     return running.present(partial(calibrate, model, monitor=names(monitor), **options, **data.arguments))

@@ -125,4 +125,4 @@ def _predicted_quantiles(trials: _Trials, heterogeneity: Curve, average: Curve |
     row = weights.sum(axis=1).argmax()
     places = (weights * means).sum() + np.hypot(sd, scale)[row] * _stretched(8, 600)[0]
     below = [weights[kept] @ special("ndtr")((place - means[kept]) / spreads[kept]) for place in places]
-    return np.interp((np.arange(_QUANTILES) + 0.5) / _QUANTILES, below, places)
+    return np.asarray(np.interp((np.arange(_QUANTILES) + 0.5) / _QUANTILES, below, places))

@@ -34,7 +34,7 @@ class Arm:
     first: Array
     second: Array
 
-    def updated(self, events: Array, size: float | None = None) -> tuple[Array, Array]:
+    def updated(self, events: Array | float, size: float | None = None) -> tuple[Array, Array]:
         size = self.size if size is None else size
         return self.first + events, self.second + size - self.is_risk * events
 
@@ -90,7 +90,7 @@ class Arms:
         logs = self.log_shares.reshape(-1, *[1] * len(counts))
         for at, arm in enumerate(self.arms):
             own = arm.log_integral(counts[at], sizes[at] if sizes else None)
-            logs = logs + np.expand_dims(own, [1 + other for other in range(len(counts)) if other != at])
+            logs = logs + np.expand_dims(own, tuple(1 + other for other in range(len(counts)) if other != at))
         return np.asarray(special("softmax")(logs, 0))
 
     def read(self, *values: Any) -> dict[str, Array]:

@@ -85,7 +85,7 @@ class Runner:
                 tasks.append((study, first, count := min(study.batch_size, replicates - first)))
                 paths.append(self.folder and self.folder / f"{mark}-{first + 1}-{first + count}.json")
                 owners.append(number)
-        found = [path and _read(path) for path in paths]
+        found: list[Any] = [path and _read(path) for path in paths]
         left = [at for at, own in enumerate(found) if not (isinstance(own, list) and len(own) == tasks[at][2])]
         total = replicates * len(studies)
         if done := total - sum(tasks[at][2] for at in left):

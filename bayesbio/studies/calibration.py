@@ -84,7 +84,7 @@ def calibrate(
 
 
 def _ranked(problem: Problem, outcomes: list[str], monitor: Sequence[str]) -> tuple[str, ...]:
-    bound, keys = problem.bound, []
+    bound, keys = problem.bound, list[str]()
     for name in reported_names(bound, monitor):
         if (sources := drawn_from(bound, [name])) and sources.isdisjoint(outcomes):
             own = element_keys(bound, name)
@@ -129,7 +129,8 @@ class _Replicates:
         for at in range(count):
             rng = np.random.default_rng([self.request.seed or 0, first + at, 1])
             request = replace(self.request, seed=int(rng.integers(2**31)))
-            records.append(record := {})
+            record: Record = {}
+            records.append(record)
             if posterior := fit_replicate(partial(self.problem_of, drawn, at), self.backend, request, record):
                 # Spaced out along the chains, so that they are as good as independent.
                 kept = np.linspace(0, posterior.draws.count - 1, DRAWS).astype(int)

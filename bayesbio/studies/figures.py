@@ -95,7 +95,7 @@ def _one_arm(study: Simulation, boundaries: dict[int, Boundary], axes: Axes) -> 
 
 def _two_arms(boundaries: dict[int, Boundary], look: int, axes: Axes) -> None:
     for at, boundary in boundaries.items():
-        axes.plot(np.array(boundary.counts[look], float), drawstyle="steps-mid", **_style(at) | {"markevery": 0.15})
+        axes.plot(np.array(boundary.counts[look], float), drawstyle="steps-mid", markevery=0.15, **_style(at))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, integer=True))
 

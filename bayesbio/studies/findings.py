@@ -103,7 +103,7 @@ class Design:
     @property
     def expected_n_mcse(self) -> float | None:
         variance = max(self._moment(2) - self.expected_n**2, 0)
-        return self.tally and float((variance / self.tally.replicates) ** 0.5)
+        return float((variance / self.tally.replicates) ** 0.5) if self.tally else None
 
     @property
     def p_stop_mcse(self) -> float | None:

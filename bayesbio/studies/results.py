@@ -115,7 +115,7 @@ class Simulation(Shown):
     def tallies(self) -> list[Tally]:
         found = [
             *(each.tally for each in self.designs),
-            *(each.outlook and each.outlook.tally for each in self.interims),
+            *(each.outlook.tally for each in self.interims if each.outlook),
         ]
         return list(filter(None, found))
 
@@ -157,7 +157,7 @@ class Simulation(Shown):
 
     def _design_record(self, design: Design) -> dict[str, Any]:
         names = ("prior", "truth", "boundaries", "p_stop", "expected_n", "p_stop_at", "p_stop_mcse", "expected_n_mcse")
-        rules = [
+        rules: list[dict[str, Any]] = [
             {"rule": rule.title, "p_stop": sum(stops), "p_stop_at": stops}
             for rule, stops in zip(self.rules, design.stops, strict=True)
         ]
@@ -168,13 +168,14 @@ class Simulation(Shown):
 
     def _interim_record(self, interim: Interim) -> dict[str, Any]:
         rules, outlook = list[dict[str, Any]](), interim.outlook
+        tally = outlook.tally if outlook else None
         for at, rule in enumerate(self.rules):
             events = {text: asdict(p) for text, p in zip(rule.events, interim.probabilities[at], strict=True)}
             rules.append({"rule": rule.title, "probabilities": events, "met": interim.met[at]})
             for name, shares in (("p_later", outlook.later), ("p_at_end", outlook.at_end)) if outlook else ():
-                rules[-1] |= {name: shares[at], f"{name}_mcse": share_error(shares[at], outlook and outlook.tally)}
+                rules[-1] |= {name: shares[at], f"{name}_mcse": share_error(shares[at], tally)}
         own = {"prior": interim.prior, "n": interim.n, "stop": any(interim.met), "converged": interim.fit.converged}
-        return own | {"by_rule": rules} | (_tally_record(outlook.tally) if outlook else {})
+        return own | {"by_rule": rules} | (_tally_record(tally) if outlook else {})
 
     def paragraphs(self) -> list[list[Block]]:
         from .tables import DesignTables

@@ -42,7 +42,8 @@ def parse_rule(given: str) -> Rule:
         if not (depths < 0).any():
             raise InputError(f'The rule "{text}" has a bracket that is not closed.')
         end = opening.end() + int((depths < 0).argmax())
-        events[inside] = parse_event(inside := rest[opening.end() : end].strip())
+        inside = rest[opening.end() : end].strip()
+        events[inside] = parse_event(inside)
         outside, rest = f"{outside}{rest[: opening.start()]}P{list(events).index(inside)}", rest[end + 1 :]
     try:
         condition = parse_event(outside + rest)

@@ -6,7 +6,7 @@ Gauss's rule, on panels that end wherever the integrand has a corner or a step.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -38,15 +38,13 @@ class States:
         if len(self.trial.arms) == 1:
             outer, weights = np.zeros(1), np.ones((1, 1, 1))
         else:
-            ends = self._scan(1)[[0, -1], None]
+            ends = self._scan(1)[[0, -1]]
             scan = np.broadcast_to(self._scan(0), (2, SCAN))
-            corners = [
-                _turns(lambda x, row, own=own: self._holds(own, x, ends[row, 0]), scan)[1] for own in comparisons
-            ]  # type: ignore[misc]
+            corners = [_turns(partial(self._along_outer, own, ends), scan)[1] for own in comparisons]
             outer, weights = self._rule(0, np.concatenate(corners))
         # Each row also looks at the other arm's own value, around which an equivalence margin may be narrow.
         scan = np.sort(np.c_[np.broadcast_to(self._scan(-1), (len(outer), SCAN)), outer])
-        found = [_turns(lambda x, row, own=own: self._holds(own, outer[row], x), scan) for own in comparisons]  # type: ignore[misc]
+        found = [_turns(partial(self._along_inner, own, outer), scan) for own in comparisons]
         rows, cuts = (np.concatenate(part) for part in zip(*found, strict=True))
         order = np.lexsort((cuts, rows))
         rows, cuts = rows[order], cuts[order]
@@ -99,6 +97,12 @@ class States:
         values = self.trial.read(*(arm.value(own) for arm, own in zip(self.trial.arms, free, strict=True)))
         with np.errstate(all="ignore"):
             return np.broadcast_to(Evaluator({}).on_arrays(event, values) != 0, shape)
+
+    def _along_outer(self, event: Expr, inner: Array, places: Array, rows: Array) -> Array:
+        return self._holds(event, places, inner[rows])
+
+    def _along_inner(self, event: Expr, outer: Array, places: Array, rows: Array) -> Array:
+        return self._holds(event, outer[rows], places)
 
     def _scan(self, at: int, count: int = SCAN) -> Array:
         """Close together where the posteriors lie, and far out into both tails."""

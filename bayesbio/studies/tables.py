@@ -75,9 +75,10 @@ class DesignTables:
         return self.rules[at].name or f"rule {at + 1}"
 
     def overview(self) -> list[list[Block]]:
-        heading = [Text(self.study.title), *self.plan(), *opening(self.study)]
+        heading: list[Block] = [Text(self.study.title), *self.plan(), *opening(self.study)]
         tables = [*self.boundaries(BOUNDARY_ROWS), self.stopping(), self.estimates(), self.interim()]
-        return [heading, *([table] for table in tables if table), self.methods()]
+        shown: list[list[Block]] = [[table] for table in tables if table]
+        return [heading, *shown, self.methods()]
 
     def plan(self) -> list[Block]:
         looks = f"Look{'s' * (len(self.looks) > 1)} at n = {listed(map(str, self.looks))}."
@@ -240,7 +241,7 @@ def calibration_overview(study: Calibration) -> list[list[Block]]:
     )
     return [
         [Text(study.title), *opening(study), *[Text(verdict, "good")] * study.calibrated],
-        *[[table]] * bool(lines),
+        [table] if lines else [Text("No fit gave any ranks.")],
         [
             *map(Text, (*(f"Rewrite: {text}" for text in study.rewrites), *study.notes)),
             *replicates_text([study.tally], study.seed),

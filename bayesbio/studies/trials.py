@@ -107,7 +107,7 @@ class Trials:
             if "status" in record and "status" not in before and not request.rewrite:
                 del record["status"], record["reason"]
                 posterior = fit_replicate(problem, backend, replace(request, rewrite=True), record)
-            yield posterior and self._of_fit(posterior, record["truth"])
+            yield self._of_fit(posterior, record["truth"]) if posterior else None
 
     def _of_weighted(self, posterior: importance.Weighted, truth: Sequence[float]) -> Analysis:
         values, weights = posterior.values, posterior.weights

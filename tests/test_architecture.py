@@ -20,6 +20,7 @@ ROOMS = [
         "studies",
         "selection",
         "fields",
+        "course",
         "verification",
         "cli",
         "__main__",

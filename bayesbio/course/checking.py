@@ -1,0 +1,86 @@
+"""Judges a student's number, allowing for Monte Carlo error and rounding."""
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+
+import numpy as np
+
+from ..errors import InputError
+from . import applications, foundations
+from .exercise import Exercise
+
+NOTEBOOKS = (*foundations.NOTEBOOKS, *applications.NOTEBOOKS)
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """True if the answer is right. It never gives the answer away."""
+
+    exercise: str
+    correct: bool
+    message: str
+
+    def __bool__(self) -> bool:
+        return self.correct
+
+    def __repr__(self) -> str:
+        return f"Exercise {self.exercise}: {self.message}"
+
+
+@cache
+def exercises(notebook: int) -> dict[str, Exercise]:
+    return {f"{notebook}.{at}": own for at, own in enumerate(NOTEBOOKS[notebook - 1](), 1)}
+
+
+def check(exercise: str, answer: object) -> Verdict:
+    """Whether one number answers an exercise such as "3.2", with a hint if it comes from a usual mistake."""
+    name = str(exercise).strip().lstrip("0")
+    own = _named(name)
+    if answer is ...:
+        return Verdict(name, False, "not answered yet. Put your number in place of the dots.")
+    return Verdict(name, *_judged(own, _number(answer)))
+
+
+def _named(name: str) -> Exercise:
+    notebook = name.partition(".")[0]
+    if notebook not in map(str, range(1, len(NOTEBOOKS) + 1)):
+        raise InputError(f'There is no exercise "{name}". They are named as "3.2", in notebooks 1 to {len(NOTEBOOKS)}.')
+    if name not in (known := exercises(int(notebook))):
+        raise InputError(f'Exercise "{name}" has no check. In notebook {notebook} these do: {", ".join(known)}.')
+    return known[name]
+
+
+def _number(answer: object) -> float:
+    try:
+        values = np.asarray(answer, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError("The answer must be one number, such as 0.125.") from None
+    if values.size != 1:
+        raise InputError(f"The answer must be one number, but it has {values.size}. Pick one out, or summarise them.")
+    if not math.isfinite(value := values.item()):
+        raise InputError(f"The answer must be a finite number, but it is {answer}.")
+    return float(value)
+
+
+def _judged(own: Exercise, value: float) -> tuple[bool, str]:
+    rounding = 0.5 * 10.0 ** min(0, int(Decimal(repr(value)).normalize().as_tuple().exponent))
+
+    def fits(target: float, coarse: bool = False) -> bool:
+        # Python drops the zero of 0.10, so a short number counts as having two significant digits.
+        two_digits = 0.05 * 10.0 ** math.floor(math.log10(abs(target))) if target else 0
+        allowed = rounding if coarse else min(rounding, two_digits)
+        return abs(value - target) <= own.tolerance(target) + allowed * (1 + 1e-9)
+
+    right, hints = fits(own.right), [hint for hint, wrong in own.mistakes.items() if fits(wrong)]
+    if right and not hints:
+        return True, "correct."
+    if hints and not right:
+        return False, f"not yet. {min(hints, key=lambda hint: abs(own.mistakes[hint] - value))}"
+    if fits(own.right, coarse=True):
+        return False, "too roughly rounded to tell. Give more digits."
+    if 0 < own.right < 1 and abs(value / 100 - own.right) <= own.tolerance(own.right) + rounding / 100:
+        return False, "not yet. Give a proportion, not a percentage."
+    draws = " If you sampled, check that the chains converged and are as long as the exercise asks." * bool(own.error)
+    return False, f"not yet. Check the data, the prior and which quantity is asked for.{draws}"

@@ -1,0 +1,42 @@
+"""An exercise's right answer and its usual wrong ones, and the quadrature that some of them need."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.inputs import Array
+
+ERRORS = 4  # Monte Carlo errors that an answer may be off by
+ARITHMETIC = 0.002  # the share that rounding along the way may cost
+
+
+@dataclass(frozen=True)
+class Exercise:
+    right: float  # an `int` must be hit exactly
+    mistakes: Mapping[str, float]  # by their hints
+    error: float = 0  # the Monte Carlo error of the method that the exercise asks for
+
+    def tolerance(self, target: float) -> float:
+        return 0 if isinstance(self.right, int) else ERRORS * self.error + ARITHMETIC * abs(target)
+
+
+def share_error(probability: float, draws: int) -> float:
+    return float(np.sqrt(probability * (1 - probability) / draws))
+
+
+class Grid:
+    """A posterior on evenly spaced nodes, from its log density there."""
+
+    def __init__(self, log_density: Array) -> None:
+        weights = np.exp(log_density - log_density.max())
+        self.weights = weights / weights.sum()
+
+    def mean(self, values: Array) -> float:
+        return float((self.weights * values).sum())
+
+    def median(self, values: Array) -> float:
+        order = np.argsort(values, axis=None)
+        distinct, first = np.unique(values.ravel()[order], return_index=True)
+        masses = np.add.reduceat(self.weights.ravel()[order], first)
+        return float(np.interp(0.5, masses.cumsum() - masses / 2, distinct))

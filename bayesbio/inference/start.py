@@ -16,6 +16,7 @@ from ..model.binding.dependencies import written
 from ..model.binding.graphs import reachable
 from ..model.evaluation.run import cost, dimension, free_slices, run
 from ..model.inputs import Array
+from ..model.ir.expressions import names_read
 from ..model.ir.statements import Define, Draw
 from ..model.lowering.program import Program
 from ..rewrites.groups import is_per_observation
@@ -29,6 +30,7 @@ MAX_DENSE = 120
 SCAN_OFFSETS = ((-9, -5, -2, 0, 2, 5, 9), (-2.2, 2.2), (-1.2, -0.6, -0.25, 0.25, 0.6, 1.2))
 SCAN_BUDGET = 2_000_000  # elements in one Hessian evaluation times the coordinates to scan
 WIDE_SCALE = 0.25  # the posterior SD of the log of a scale
+WIDENING = 4.0  # of a scale, on its unconstrained axis
 SEARCHES = 6
 SEARCH_BUDGET = 300_000  # elements in one Hessian evaluation, above which a single search must do
 NEGLIGIBLE = 12.0  # a mode this much lower, in log density, is left out
@@ -108,7 +110,7 @@ class Start:
     @cached_property
     def _scan(self) -> tuple[Summit, list[Summit], list[Array]]:
         """Moves each scale in turn to where the Laplace approximation, over everything else, is highest."""
-        best, visited, weights = self._climber.climb(self._first)[0], list[Summit](), []
+        best, visited, weights = self._searched[0], list[Summit](), []
         coordinates = np.flatnonzero(~self.moving)
         if len(coordinates) * cost(self.program) * (len(self._climber.probes) + 1) > SCAN_BUDGET:
             coordinates = coordinates[:0]
@@ -143,11 +145,17 @@ class Start:
     @cached_property
     def summits(self) -> list[Summit]:
         """The distinct modes that matter, highest first. The search is the same for every seed."""
-        if self.held:
-            return [self._scan[0]]
+        return [self._scan[0], *self._searched[1:]] if self.held else self._searched
+
+    @cached_property
+    def _searched(self) -> list[Summit]:
+        """With the scales held. Those of single coefficients are held wide, so that they hide no mode."""
         starts = self._first
+        if self.held and not self._only_lone_scales():
+            return self._climber.climb(starts)[:1]
         if cost(self.program) * len(self._climber.probes) < SEARCH_BUDGET:
             starts = np.vstack([starts, scattered(self.program, SEARCHES - 1, np.random.default_rng(1), spread=2)])
+        starts = np.where(self.moving, starts, self._first + WIDENING)
         found = sorted(self._climber.climb(starts), key=lambda summit: -summit.height)
         # A search that is still rising may have found a spike, such as a mixture component shrinking onto one point.
         found = [summit for summit in found if summit.settled] or found[:1]
@@ -158,6 +166,12 @@ class Start:
             ):
                 distinct.append(summit)
         return distinct
+
+    def _only_lone_scales(self) -> bool:
+        others = [s for s in self.bound.statements if not has_lone_scale(s, self.bound)]
+        read = names_read(*(expr for s in others if not isinstance(s, Define) for expr in s.expressions()))
+        through = {s.target.name: names_read(s.expr) for s in others if isinstance(s, Define)}
+        return self.held.isdisjoint(reachable(read, through))
 
     @property
     def has_funnel(self) -> bool:

@@ -1,0 +1,96 @@
+"""A covariate with missing values gets a distribution, so that no row is lost and none is filled in by guess."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...errors import InputError, unknown
+from ...model.builder.model import Model
+from ...model.inputs import Inputs
+from ...model.ir.expressions import Expr, Index, Ref, transform
+from ...model.ir.statements import ROW, Declaration, Draw
+from ...readers.formulas import formula
+from .. import outcomes
+from ..deferred import Deferred
+from . import subjects
+from .extending import as_model, few_first, joined, replaced, settled, undecided_in
+
+
+def with_missing_covariate(
+    model: str | Model,
+    covariate: str,
+    *,
+    family: str | None = None,
+    given: str | None = None,
+    subject: str | None = None,
+) -> Model:
+    """The covariate is missing at random, and has a regression on the terms `given`, or else on the other covariates.
+
+    Its `family` is binomial if it holds only 0 and 1, and otherwise normal. If it never changes within a subject, it
+    has one value, and one term of the likelihood, for each subject.
+    """
+    base = as_model(model)
+    who = subjects.subject_of(base.declaration, subject)
+    if covariate not in (known := [v.name for v in base.declaration.variables if v.role == "data" and v.dims]):
+        raise unknown("covariate of the model", covariate, known)
+
+    def regression(terms: str, own_family: str | None) -> Model:
+        return formula(f"`{covariate}` ~ {terms}", family=own_family)
+
+    def build(inputs: Inputs | None) -> Model:
+        filled = _filled(covariate, inputs) if inputs else None
+        own, steady, terms, binary = settled(base, filled), False, given, False
+        response = outcomes.response(own.declaration)
+        subjects.labels(own, who)
+        if inputs:
+            values = inputs.values[covariate]
+            steady = subjects.differing_row(covariate, who, inputs) is None
+            binary = bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
+            terms = given or _others(own.declaration, covariate, who if steady else None, inputs)
+        described = settled(regression(terms or "1", family or ("binomial" if binary else None)), filled)
+        if inputs and steady:
+            subjects.refuse_changes(described.declaration, who, inputs, f"{covariate} does not")
+        rest = tuple(variable for variable in own.declaration.variables if variable.name != covariate)
+        own = Model.of(replace(own.declaration, variables=rest))
+        own = joined(own, described, f"{covariate}_", lambda name: name == covariate)
+        own = replaced(own, response, response).copy(f"{base.name}, {covariate} imputed")
+        return few_first(_once_each(own, covariate, who) if steady else own)
+
+    new = {name for name in undecided_in(regression(given or "1", family)) if not base.declaration.variable(name)}
+    return Deferred.until_data(build(None), build, (undecided_in(base) | new) - {covariate})
+
+
+def _filled(covariate: str, inputs: Inputs) -> Inputs:
+    """Only to set the scales of default priors."""
+    if np.isnan(values := inputs.values[covariate]).all():
+        raise InputError(f"{covariate} is missing in every row.")
+    filled = {**inputs.values, covariate: np.where(np.isnan(values), np.nanmean(values), values)}
+    return replace(inputs, values=filled, labels={k: own for k, own in inputs.labels.items() if k != covariate})
+
+
+def _others(declaration: Declaration, covariate: str, subject: str | None, inputs: Inputs) -> str:
+    """The complete covariates and factors: with a `subject`, those that do not change within one."""
+    names = (
+        v.name
+        for v in declaration.variables
+        if v.dims == (ROW,) and (v.role == "data" or v.name in declaration.labels) and v.name in inputs.values
+    )
+    varying = (name for name in names if name != covariate and np.ptp(inputs.values[name]) > 0)  # not so with a NaN
+    steady = (name for name in varying if subject is None or subjects.differing_row(name, subject, inputs) is None)
+    return " + ".join(f"`{name}`" for name in steady)
+
+
+def _once_each(model: Model, covariate: str, subject: str) -> Model:
+    def by_subject(node: Expr) -> Expr:
+        return (
+            Ref(covariate, (Ref(subject, node.indices),)) if isinstance(node, Ref) and node.name == covariate else node
+        )
+
+    first, _ = subjects.previous_rows(model, subject)
+    statements = [s.map(lambda expr: transform(expr, by_subject)) for s in model.declaration.statements]
+    for place, statement in enumerate(statements):
+        if isinstance(statement, Draw) and statement.target.name == covariate:
+            own = statement.with_value(by_subject(Ref(covariate, (Index(ROW),))))
+            statements[place] = subjects.only_where(own, first.expr)
+    variables = (replace(v, dims=(subject,)) if v.name == covariate else v for v in model.declaration.variables)
+    return Model.of(replace(model.declaration, variables=tuple(variables), statements=tuple(statements)))

@@ -1,0 +1,159 @@
+"""Repeated measurements and the time to an event, such as death or drop-out, which share each subject's effects."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ...errors import InputError, unknown
+from ...model.builder import dist, fn
+from ...model.builder.model import Model
+from ...model.builder.term import Term, as_term
+from ...model.inputs import Inputs
+from ...model.ir.expressions import ONE, Expr, Ref, names_read
+from ...model.ir.statements import ROW, Define, Factor
+from ...readers.formulas.defaults import round_up
+from ...readers.formulas.variables import Variables
+from ...rewrites.linear import linear_parts
+from .. import outcomes, survival
+from ..survival.times import ENTRY, EVENT, LOG_SURVIVAL, TIME, UPPER, Law, SurvivalModel
+from . import subjects
+from .extending import (
+    as_model,
+    effects_of,
+    extended,
+    few_first,
+    joined,
+    of_rows,
+    replaced,
+    settled,
+    undecided_in,
+    written_out,
+)
+from .profiles import mean_of
+
+PREFIX = "event_"
+COUNTED = "Surv.counted"  # 1 in one row of each subject
+WIDTH = 2  # of the default priors: the change in the log hazard for one SD of the outcome
+PIECES = 20  # of each subject's follow-up, within which the current value is taken at the middle
+_PROPORTIONAL = ("weibull", "exponential", "piecewise", "cox")
+
+
+def with_survival(
+    model: str | Model,
+    event: str,
+    *,
+    time: str | None = None,
+    association: str = "effects",
+    subject: str | None = None,
+    family: str | None = None,
+    cuts: Sequence[float] | None = None,
+) -> Model:
+    """`event` is a formula such as "Surv(months, death) ~ arm". It, `family` and `cuts` are as for `survival.model`.
+
+    The hazard depends on each of the subject's "effects", or on the current "value" of its curve in `time`.
+    """
+    base, events = as_model(model), survival.model(event, family=family, cuts=cuts)
+    who = subjects.subject_of(base.declaration, subject)
+    if association not in ("effects", "value"):
+        raise unknown("association", association, ("effects", "value"))
+    if not effects_of(base.declaration, who):
+        raise InputError(f"A joint model needs random effects of {who}, as in (1 + month | {who}).")
+    if association == "value" and time is None:
+        raise InputError("The current value needs time=, the column with the time of each measurement.")
+    if association == "value" and (family or "weibull").lower() not in _PROPORTIONAL:
+        raise InputError(f"The current value multiplies a hazard, so the family is one of {', '.join(_PROPORTIONAL)}.")
+
+    def change(own: Model, inputs: Inputs | None) -> Model:
+        second = settled(events, inputs)
+        if inputs:
+            subjects.refuse_changes(second.declaration, who, inputs, f"each {who} has one time to the event")
+        mean = own["eta"] if own.declaration.variable("eta") else mean_of(own.declaration)
+        own = joined(own, second, PREFIX, lambda name: name.startswith(("Surv", "hazard_ratio_", "time_ratio_")))
+        if time and association == "value":
+            linked = _on_value(own, mean, time, inputs)
+        else:
+            linked = _on_effects(own, mean, who, inputs)
+        counted = linked.derive(COUNTED, subjects.previous_rows(linked, who)[0], reported=False)
+        term = _likelihood(linked)
+        return few_first(replaced(linked, term, subjects.only_where(term, counted.expr)))
+
+    return extended(base, f"with {events.name}", change, undecided_in(events))
+
+
+def _likelihood(model: Model) -> Factor:
+    return next(s for s in model.declaration.statements if isinstance(s, Factor) and s.target.name == "Surv")
+
+
+def _centre_and_spread(model: Model, inputs: Inputs | None) -> tuple[float, float]:
+    """Of the outcome, on the scale of its predictor. Under a link that scale has no unit."""
+    draw = outcomes.response(model.declaration)
+    if inputs is None or draw.distribution.family not in ("Normal", "StudentT") or model.declaration.variable("eta"):
+        return 0, 1
+    values = inputs.values[draw.target.name]
+    return float(f"{np.nanmean(values):.3g}"), float(np.nanstd(values)) or 1
+
+
+def _on_effects(model: Model, mean: Term, subject: str, inputs: Inputs | None) -> Model:
+    spread, shift = _centre_and_spread(model, inputs)[1], as_term(0)
+    predictor = written_out(model.declaration, mean.expr, {})
+    for effect in effects_of(model.declaration, subject):
+        if effect.name.startswith(PREFIX) or ROW in (dims := effect.dims or ()):
+            continue
+        if dims[0] != subject or any(model.declaration.variable(dim) for dim in dims[1:]):
+            raise InputError(f"{effect.name} has several values for one {subject}, so the hazard cannot share it.")
+        prior = dist.Normal(mean=0, sd=round_up(WIDTH * _reach(model, effect.name, predictor, inputs) / spread))
+        name, about = f"association_{effect.name.removeprefix('b_')}", f"coefficient of {effect.name} for the event"
+        slope = model.parameter(name, prior, dims=dims[1:], description=about)
+        shared = slope * model[effect.name][model[subject]]
+        shift += fn.sum(shared, dims[1:]) if dims[1:] else shared
+    eta = next(s for s in model.declaration.statements if isinstance(s, Define) and s.target.name == f"{PREFIX}eta")
+    return replaced(model, eta, replace(eta, expr=eta.expr + shift.expr))
+
+
+def _reach(model: Model, effect: str, predictor: Expr, inputs: Inputs | None) -> float:
+    """The size of what multiplies an effect, so that the prior for a slope follows the unit of time."""
+    if inputs is None:
+        return 1
+    parts = linear_parts(
+        predictor,
+        lambda expr: names_read(expr) <= inputs.values.keys(),
+        lambda expr: isinstance(expr, Ref) or effect not in names_read(expr),
+    )
+    columns = Variables(model, inputs, set())
+    own = (part.coefficient for part in parts or () if effect in names_read(part.atom) and not part.loops)
+    return max((float(abs(columns.values(of_rows(each), effect)).max()) for each in own), default=1) or 1
+
+
+def _on_value(model: Model, mean: Term, time: str, inputs: Inputs | None) -> Model:
+    declaration, (centre, spread) = model.declaration, _centre_and_spread(model, inputs)
+    if declaration.variable(ENTRY) or declaration.variable(UPPER):
+        raise InputError("The current value needs exact or right-censored times, as in Surv(time, event).")
+    if time not in names_read(written_out(declaration, mean.expr, {})) or (inputs and time in inputs.labels):
+        raise InputError(f"The current value needs a curve in {time}, which the model must use as a number.")
+    prior, about = (
+        dist.Normal(mean=0, sd=round_up(WIDTH / spread)),
+        "log hazard ratio for one unit of the current value",
+    )
+    slope = model.parameter("association", prior, description=about)
+    model.derive("hazard_ratio_value", fn.exp(slope), description="for one unit of the current value")
+
+    def at(expr: Expr, name: str, value: Term) -> Term:
+        return Term(written_out(declaration, expr, {name: value.expr, EVENT: ONE}), (ROW, *value.dims[1:]))
+
+    term, piece = _likelihood(model), model.dimension("Surv.piece", PIECES)
+    plain = Law(partial(at, model[LOG_SURVIVAL].expr, TIME), lambda t, _: at(term.expr, TIME, t))
+
+    def log_survival(t: Term) -> Term:
+        """Each piece's share of the baseline is exact, however steep that is."""
+        share = plain.log_survival(t * (piece + 1) / PIECES) - plain.from_zero(t * piece / PIECES)
+        return fn.sum(share * fn.exp(slope * (at(mean.expr, time, t * (piece + 0.5) / PIECES) - centre)), piece.dims)
+
+    def log_density(t: Term, survived: Term) -> Term:
+        baseline = plain.log_survival(t)
+        return plain.log_density(t, baseline) - baseline + slope * (at(mean.expr, time, t) - centre) + survived
+
+    linked = SurvivalModel.of(model.without("Surv", LOG_SURVIVAL).declaration)
+    linked.score_times(Law(log_survival, log_density))
+    return Model.of(linked.declaration)

@@ -1,0 +1,142 @@
+"""Whose each row is, when it was measured, and which row came before it.
+
+The order is computed inside the model, so rows may come in any order, and a prediction at new rows has its own.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...errors import InputError
+from ...model.builder import fn
+from ...model.builder.model import Model
+from ...model.builder.term import Term, as_term
+from ...model.inputs import Array, Inputs
+from ...model.ir.expressions import ZERO, Expr, Index, Loop, Over, Pick, Size, call, names_read
+from ...model.ir.statements import ROW, Declaration, Statement
+from .extending import effects_of, of_rows
+
+EXACT_INTEGERS = 2.0**52
+
+
+def subject_of(declaration: Declaration, subject: str | None) -> str:
+    """Unless it is named, the group that an earlier block took for it, or the one that has random effects."""
+    groups = [v.name for v in declaration.variables if v.role == "index" and effects_of(declaration, v.name)]
+    for statement in declaration.statements:
+        if statement.target.name in ("visit.is_first", "subject.is_first"):
+            read = names_read(*statement.expressions())
+            groups = [v.name for v in declaration.variables if v.role == "index" and v.name in read]
+    if subject is None and len(groups) != 1:
+        found = f"has effects of {' and '.join(groups)}" if groups else "has no random effects to tell it by"
+        raise InputError(f"Name the column that labels the subjects with subject=. The model {found}.")
+    return subject or groups[0]
+
+
+def labels(model: Model, name: str) -> Term:
+    if (variable := model.declaration.variable(name)) and variable.role != "index":
+        raise InputError(f"{name} cannot label the subjects, because the model uses it as a number.")
+    return model[name] if variable else model.index(name)
+
+
+def level_times(time: str, inputs: Inputs) -> Array:
+    """What the levels stand for, if time is a factor."""
+    try:
+        return np.array(inputs.labels[time], float)
+    except ValueError:
+        raise InputError(f"{time} must hold numbers to serve as the time, not {inputs.labels[time][0]!r}.") from None
+
+
+def times(time: str, inputs: Inputs) -> Array:
+    values = np.ravel(inputs.values[time])
+    if not np.isfinite(values).all():
+        raise InputError(f"{time} in row {np.isfinite(values).argmin() + 1} is missing or infinite.")
+    return level_times(time, inputs)[values.astype(int)] if time in inputs.labels else values
+
+
+def time_term(model: Model, time: str, inputs: Inputs | None) -> Term:
+    column = model[time] if model.declaration.variable(time) else model.data(time)
+    if inputs is None or time not in inputs.labels:
+        return column
+    return of_rows(as_term(level_times(time, inputs))[column].expr)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Each pair of a subject's consecutive rows."""
+
+    earlier: Array
+    later: Array
+    gaps: Array
+
+
+def in_sequence(subject: str, time: str, inputs: Inputs) -> Pairs:
+    who, when = np.ravel(inputs.values[subject]).astype(int), times(time, inputs)
+    if len(who) != len(when):
+        raise InputError(f"{time} must have one value in each of the {len(who)} rows.")
+    order = np.lexsort((when, who))
+    same = np.diff(who[order]) == 0
+    earlier, later = order[:-1][same], order[1:][same]
+    if not len(later):
+        raise InputError(f"No {subject} has more than one row, so nothing is measured repeatedly.")
+    if not (gaps := when[later] - when[earlier]).all():
+        one, other = earlier[gaps.argmin()], later[gaps.argmin()]
+        raise InputError(
+            f"Rows {one + 1} and {other + 1} are both of {subject} {inputs.labels[subject][who[one]]} at {time} "
+            f"{when[one]:g}. Each {subject} may have one row at each {time}."
+        )
+    return Pairs(earlier, later, gaps)
+
+
+def first_rows(subject: str, inputs: Inputs) -> Array:
+    return np.unique(inputs.values[subject], return_index=True)[1]
+
+
+def differing_row(name: str, subject: str, inputs: Inputs) -> int | None:
+    """One whose value is not that of its subject's other rows. Missing values are passed over."""
+    who = np.ravel(inputs.values[subject]).astype(int)
+    values, own = np.broadcast_to(inputs.values[name], who.shape), np.full(who.max() + 1, np.nan)
+    seen = np.flatnonzero(~np.isnan(values))
+    own[who[seen[::-1]]] = values[seen[::-1]]
+    return next(iter(seen[values[seen] != own[who[seen]]].tolist()), None)
+
+
+def refuse_changes(declaration: Declaration, subject: str, inputs: Inputs, why: str) -> None:
+    """Every column that a model of the subjects reads must have one value for each."""
+    for name in (v.name for v in declaration.variables if v.dims == (ROW,) and v.role in ("data", "index")):
+        if name in inputs.values and (row := differing_row(name, subject, inputs)) is not None:
+            label = inputs.labels[subject][int(inputs.values[subject][row])]
+            raise InputError(f"{name} changes within {subject} {label}, in row {row + 1}. It may not, because {why}.")
+
+
+def _order(model: Model, name: str, key: Term) -> Term:
+    """The rows by a key in whole numbers. The language can only sort, so each key carries its row as a last digit."""
+    count, row = Term(Size(ROW)), model.position()
+    packed = of_rows(Pick(call("sort", (key * count + row).array((ROW,))), (Index(ROW),)))
+    packed = model.derive(f"{name}_key", packed, reported=False)
+    return model.derive(name, packed - count * fn.floor(packed / count), reported=False)
+
+
+def previous_rows(model: Model, subject: str, when: Term | None = None) -> tuple[Term, Term]:
+    """Whether each row is its subject's first, and the row before it. That of a first row is itself."""
+    name = "visit" if when is not None else "subject"
+    if model.declaration.variable(f"{name}.previous"):
+        return model[f"{name}.is_first"], model[f"{name}.previous"]
+    key = who = of_rows(labels(model, subject).expr)
+    if when is not None:
+        steps, since = fn.floor(EXACT_INTEGERS / (Term(Size(ROW)) * Term(Size(subject)))), when - fn.min(when)
+        key = who * steps + fn.floor((steps - 1) * since / fn.maximum(fn.max(since), 1e-300))
+    order = _order(model, f"{name}.order", key)
+    place = _order(model, f"{name}.place", order)
+    before = order[fn.maximum(place - 1, 0)]
+    first = model.derive(f"{name}.is_first", (place == 0) | (who[before] != who), reported=False)
+    return first, model.derive(f"{name}.previous", fn.where(first, model.position(), before), reported=False)
+
+
+def lagged(value: Term, first: Term, previous: Term) -> Term:
+    """The value in the row before, or 0. It is a sum of one term or none, so that no first row depends on itself."""
+    once = Loop("@earlier", ZERO, (1 - first).expr)
+    return of_rows(call("sum", Over((once,), value[previous + Term(Index(once.index))].expr)))
+
+
+def only_where[S: Statement](statement: S, rows: Expr) -> S:
+    return replace(statement, loops=(*statement.loops, Loop("@once", ZERO, rows)))

@@ -1,0 +1,70 @@
+"""CD4 counts and survival in a trial of two drugs for patients with HIV."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import bayesbio as bb
+
+from . import models
+
+
+def figures() -> list[bb.Figure | bb.Computed]:
+    from .figures import FIGURES
+
+    return FIGURES
+
+
+def profiles(fit: "bb.Fit") -> Any:
+    from bayesbio.fields import longitudinal
+
+    return longitudinal.plot(fit, "month", by="drug")
+
+
+def survival_curves(fit: "bb.Fit") -> Any:
+    from bayesbio.fields import survival
+
+    return survival.plot(fit, by="drug")
+
+
+_PROFILES = {"Each patient's counts. Those who stay are healthier, so their mean lies above the curve": profiles}
+
+case = bb.Case(
+    name="aids",
+    question="How do CD4 counts and survival differ between ddI and ddC, and how are the two linked?",
+    text=(
+        "467 patients who could not continue with AZT were given ddI (drug = 1) or ddC. Those with low and falling counts "
+        "died sooner, so the later counts are missing not at random. A joint model lets the hazard of death depend on "
+        "each patient's own intercept and slope."
+    ),
+    model=partial(models.joint, "exponential"),
+    priors={"uniform": {}},
+    data=bb.Data(
+        values=Path(__file__).with_name("trial.csv"),
+        origin="real",
+        source="1,405 counts from Guo & Carlin (2004), through the R package JM and SurvSet (GPL-3.0).",
+    ),
+    variants={
+        "exponential": bb.Variant(description="A constant hazard, as Guo and Carlin chose."),
+        "weibull": bb.Variant(
+            description="A Weibull hazard, as the book chose.", model=partial(models.joint, "weibull")
+        ),
+        "current-value": bb.Variant(
+            description="A Weibull hazard that follows the patient's fitted count at each moment.",
+            model=partial(models.joint, "weibull", "value"),
+        ),
+        "wishart": bb.Variant(
+            description="A constant hazard, with inverse Wishart priors on the effects' covariance, whose scale matters.",
+            model=partial(models.joint, "exponential", wishart=True),
+            priors=models.wishart_priors,
+        ),
+        "counts-alone": bb.Variant(
+            description="The mixed model by itself, which takes death to be ignorable.",
+            model=models.counts,
+            pictures=_PROFILES,
+        ),
+    },
+    figures=figures,
+    pictures={**_PROFILES, "Survival with each drug, over the Kaplan-Meier curves": survival_curves},
+    examples={"15.4.2": "bayesbio run aids/weibull --criteria"},
+)

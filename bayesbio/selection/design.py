@@ -14,7 +14,7 @@ from ..inference.problem import Problem
 from ..inference.quantities import Draws, element_keys
 from ..model.builder import dist
 from ..model.inputs import Array
-from ..model.ir.statements import ROW
+from ..model.ir.statements import ROW, Draw
 from ..readers.formulas import FormulaModel
 from ..readers.formulas.building import Builder, Formula
 from ..readers.formulas.terms import expand, is_grouped
@@ -76,6 +76,8 @@ def design_of(model: ModelLike, options: DataOptions) -> Design:
         )
     if any(s.target.name == formula.outcome and s not in own.declaration.statements for s in own.as_read.statements):
         raise InputError("Selection takes its likelihood from the formula's family, and this one has been replaced.")
+    if any(isinstance(s, Draw) and s.censored != (None, None) for s in own.declaration.statements):
+        raise InputError("Selection cannot take a censored outcome.")
     if odd := [part for part, *_ in terms.products if is_grouped(part) or part.calls("s")]:
         raise InputError(f"Selection is among fixed effects, so it cannot take the term {odd[0]}.")
     products = [product for product in terms.products if not product[0].calls("offset")]

@@ -19,6 +19,8 @@ from .design import Design
 from .evidence import Prior
 from .space import Space, Weighted
 
+SERIES_FROM = 20
+
 
 class Regression:
     """A regression on the standardised columns, which lacks only the prior of its coefficients."""
@@ -68,17 +70,28 @@ def shrunk(design: Design, method: str, penalty: Dist, **options: Any) -> Fit:
         own.coefficients(dist.Normal(mean=0, sd=unit / fn.sqrt(parameter("lambda2", "the penalty on squares"))))
         return own.fit(**options)
     rate = model.derive("lambda1", fn.sqrt(parameter("lambda1_squared", "")), description="the penalty on sizes")
-    ridge = parameter("lambda2", "the penalty on squares") if method == "elastic-net" else None
-    beta = own.coefficients(dist.Laplace(location=0, scale=unit / rate))
-    if ridge is not None:
-        model.factor("squares", _net_correction(beta / unit, rate, ridge), prior=True)
+    if method == "lasso":
+        own.coefficients(dist.Laplace(location=0, scale=unit / rate))
+    else:  # not as a Laplace prior with a correction: rewrites would take its scale for that of the coefficients
+        ridge = parameter("lambda2", "the penalty on squares")
+        model.factor("net", net_density(own.coefficients(dist.Flat()) / unit, rate, ridge) - fn.log(unit), prior=True)
     return own.fit(**options)
 
 
-def _net_correction(z: Term, rate: Term, ridge: Term) -> Term:
-    """What turns the Laplace density into the elastic net's, whose constant depends on both penalties."""
+def net_density(z: Term, rate: Term, ridge: Term) -> Term:
+    """The log of the elastic net's density, whose constant depends on both penalties."""
     t = rate / fn.sqrt(ridge)
-    return -ridge * z**2 / 2 - fn.log(t * math.sqrt(2 * math.pi)) - t**2 / 2 - apply("log_phi", -t)
+    # Far out, the two large terms would cancel into rounding error, whose peaks trap a sampler. A series takes over.
+    near = fn.minimum(t, SERIES_FROM)
+    exact = fn.log(near * math.sqrt(2 * math.pi)) + near**2 / 2 + apply("log_phi", -near)
+    beyond = _tail_series(fn.maximum(t, SERIES_FROM)) - _tail_series(as_term(SERIES_FROM))
+    return fn.log(rate / 2) - rate * abs(z) - ridge * z**2 / 2 - exact - beyond
+
+
+def _tail_series(t: Term) -> Term:
+    """The log of t times Mills's ratio."""
+    u = 1 / t**2
+    return fn.log1p(-u * (1 - 3 * u * (1 - 5 * u * (1 - 7 * u))))
 
 
 def searched(design: Design, prior: Prior, space: Space, **options: Any) -> tuple[Fit, Weighted]:

@@ -103,7 +103,7 @@ def select(
     ]
     if narrowed:
         inside = weighted.in_window(window, razor, most)
-        held = sum(weighted.probabilities[(weighted.models == own).all(axis=1)].sum() for own in inside.models[:1000])
+        held = min(weighted.probabilities[0] / inside.probabilities[0], 1)
         notes.append(
             f"Only {len(inside.models):,} models count, in Occam's window. They held {held:.2g} of the probability."
         )

@@ -12,6 +12,9 @@ from scipy import integrate, optimize, special, stats
 import bayesbio as bb
 from bayesbio import dist, selection
 from bayesbio.cli import main
+from bayesbio.model.builder.term import as_term
+from bayesbio.priors.curve import evaluate
+from bayesbio.selection.engines import net_density
 
 RNG = np.random.default_rng(11)
 N = 60
@@ -159,7 +162,8 @@ def test_mc3_finds_what_enumeration_does(options):
 
 def test_mc3_says_when_it_has_not_settled(monkeypatch):
     monkeypatch.setattr("bayesbio.selection.mc3.MOST_STEPS", 1)
-    assert "NOT CONVERGED" in repr(bb.select("glioma", seed=1))
+    monkeypatch.setattr("bayesbio.selection.mc3.LARGEST_ERROR", 1e-4)
+    assert "NOT CONVERGED: The chains disagree" in repr(select(search="mc3"))
 
 
 @pytest.mark.slow
@@ -283,3 +287,20 @@ def test_shrinkage_against_integration_on_a_grid(method):
     assert found.converged
     for key, mean in expected.items():
         assert found.fit.table[key]["mean"] == pytest.approx(mean, abs=4.5 * found.fit.table[key]["mcse_mean"])
+
+
+@pytest.mark.parametrize("ridge", [4, 1e-2, 1e-4, 1e-36])
+def test_the_elastic_net_prior_has_unit_area_however_small_a_penalty(ridge):
+    def density(z):
+        term = net_density(*map(as_term, (z, 1.5, ridge)))
+        return np.exp(evaluate(term.expr))
+
+    assert 2 * integrate.quad(density, 0, 30)[0] == pytest.approx(1, rel=1e-8)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["lasso", "elastic-net"])
+def test_shrinkage_converges_at_its_defaults(method, engine):
+    found = bb.select("diabetes", method=method, backend=engine)
+    assert found.converged
+    assert found.table["bmi"]["mean_per_sd"] == pytest.approx(24.75, abs=3.2)  # least squares, and its error

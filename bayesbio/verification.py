@@ -127,7 +127,7 @@ class Workbench:
     def _fit(self, key: object, subject: Callable[[], Case], prior: str | None, options: Mapping[str, Any]) -> Fit:
         def make() -> Fit:
             usual = {"backend": self.backend, "seed": self.seed, "book_data": self.book_data, "progress": self.progress}
-            self.used.append(fit := api.fit(subject(), prior=prior, **{**usual, **options}))  # type: ignore[arg-type]
+            self.used.append(fit := api.fit(subject(), prior=prior, **{**usual, **options}))
             return fit
 
         return self.once(key, make)

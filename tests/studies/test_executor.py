@@ -102,22 +102,22 @@ def undisturbed(folder, replicates):
 @pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 def test_a_killed_worker_costs_nothing(tmp_path):
-    process, workers = started(tmp_path, 600)
+    process, workers = started(tmp_path, 2000)
     workers[0].kill()
     printed, said = process.communicate(timeout=120)
     assert "A worker was lost" in said
-    assert json.loads(printed) == undisturbed(tmp_path, 600)
+    assert json.loads(printed) == undisturbed(tmp_path, 2000)
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 def test_an_interrupted_run_stops_its_workers_and_resumes(tmp_path):
-    process, workers = started(tmp_path, 600)
+    process, workers = started(tmp_path, 2000)
     process.send_signal(signal.SIGINT)
     printed, said = process.communicate(timeout=60)
     assert (process.returncode, printed) == (130, "")
     assert "The same command resumes" in said and "Traceback" not in said
     assert not psutil.wait_procs(workers, timeout=10)[1]
-    printed, said = started(tmp_path, 600)[0].communicate(timeout=120)
+    printed, said = started(tmp_path, 2000)[0].communicate(timeout=120)
     assert "Resumed" in said
-    assert json.loads(printed) == undisturbed(tmp_path, 600)
+    assert json.loads(printed) == undisturbed(tmp_path, 2000)

@@ -15,7 +15,7 @@ def selecting(**options: Any) -> Selecting:
     """`bayesbio.select` on the case's data, run once however many figures use it."""
 
     def run(bench: bb.Workbench) -> Selection:
-        engine = {"backend": bench.backend} if "penalty" in options else {}
+        engine: dict[str, Any] = {"backend": bench.backend} if "penalty" in options else {}
         found = bb.select(
             bench.case, seed=bench.seed, book_data=bench.book_data, progress=bench.progress, **options, **engine
         )

@@ -22,15 +22,15 @@ def engines() -> list[Exercise]:
         "You gave dnorm two variances. It takes precisions.": mean(0.25, 0.09),
         "A precision is one over the square of the SD.": mean(1 / 0.5, 1 / 0.3),
     }
-    return [Exercise(15 / 102, halved), Exercise(5.0, spread), Exercise(mean(4), gusto)]
+    return [Exercise(15 / 102, halved, error=0.035 / np.sqrt(1000)), Exercise(5.0, spread), Exercise(mean(4), gusto)]
 
 
 def generalised_linear() -> list[Exercise]:
     beetles = table("beetles")
     a, b = np.meshgrid(np.linspace(-0.2, 1.8, 201), np.linspace(18, 54, 201))
     risk = special.expit(a[..., None] + b[..., None] * (beetles["dose"].to_numpy() - 1.8))
-    likelihood = stats.binom.logpmf(beetles["killed"], beetles["n"], risk).sum(axis=-1)
-    line = Grid(likelihood + stats.norm.logpdf(a, 0, 5) + stats.norm.logpdf(b, 0, 100))
+    likelihood = stats.binom.logpmf(beetles["killed"], beetles["n"], risk)
+    line = Grid(stats.norm.logpdf(a, 0, 5) + stats.norm.logpdf(b, 0, 100), likelihood)
     lethal = {
         "That is the dose that kills half.": line.median(1.8 - a / b),
         "The line is centred: add 1.8 back.": line.median((special.logit(0.9) - a) / b),
@@ -39,8 +39,8 @@ def generalised_linear() -> list[Exercise]:
     planes = table("aircraft")
     c, d = np.meshgrid(np.linspace(0.3, 2.3, 201), np.linspace(-0.003, 0.007, 201))
     means = np.exp(c[..., None] + d[..., None] * planes["coverage"].to_numpy())
-    likelihood = stats.poisson.logpmf(planes["crashes"], means).sum(axis=-1)
-    crashes = Grid(likelihood + stats.norm.logpdf(c, 1, 2) + stats.norm.logpdf(d, 0, 0.01))
+    likelihood = stats.poisson.logpmf(planes["crashes"], means)
+    crashes = Grid(stats.norm.logpdf(c, 1, 2) + stats.norm.logpdf(d, 0, 0.01), likelihood)
     slope, at_300 = crashes.median(d), np.exp(c + 300 * d)
     ratio = {
         "That is for one point of coverage.": np.exp(slope),
@@ -69,7 +69,7 @@ def hierarchical() -> list[Exercise]:
     weight = {"That is the weight of the population.": 6 / 36, "The weight depends on the expected deaths.": 45 / 51}
     alpha, beta = np.meshgrid(*[np.linspace(0.5, 35, 140)] * 2)
     likelihood = stats.nbinom.logpmf(deaths, alpha[..., None], beta[..., None] / (beta[..., None] + expected))
-    population = Grid(likelihood.sum(axis=-1) - 0.1 * (alpha + beta))
+    population = Grid(-0.1 * (alpha + beta), likelihood)
     anson = (counties["county"] == "Anson").to_numpy()
     y, e = deaths[anson].item(), expected[anson].item()
     doubled = population.mean(stats.gamma.sf(2, alpha + y, scale=1 / (beta + e)))
@@ -123,6 +123,10 @@ def survival_and_growth() -> list[Exercise]:
         "That is the mean survival time. The median is log(2) / rate.": median(deaths, days) / np.log(2),
     }
     worse = stats.betaprime(1 + deaths, 1 + others["death"].sum()).sf((365 + days) / (365 + others["time"].sum()))
+    higher = {
+        "That is the chance that it is lower.": 1 - worse,
+        "Two fits with one seed have draws that move together. Give each arm its own.": 1,
+    }
     children = table("growth")
 
     def slope(*sexes: int) -> float:  # in a balanced design a mixed model has the coefficients of least squares
@@ -136,7 +140,7 @@ def survival_and_growth() -> list[Exercise]:
     }
     return [
         Exercise(median(deaths, days), time, error=130 / np.sqrt(4000)),
-        Exercise(worse, {"That is the chance that it is lower.": 1 - worse}, share_error(worse, 4000)),
+        Exercise(worse, higher, share_error(worse, 4000)),
         Exercise(slope(1), girls, error=0.11 / np.sqrt(400)),
     ]
 

@@ -67,20 +67,19 @@ def _number(answer: object) -> float:
 def _judged(own: Exercise, value: float) -> tuple[bool, str]:
     rounding = 0.5 * 10.0 ** min(0, int(Decimal(repr(value)).normalize().as_tuple().exponent))
 
-    def fits(target: float, coarse: bool = False) -> bool:
-        # Python drops the zero of 0.10, so a short number counts as having two significant digits.
-        two_digits = 0.05 * 10.0 ** math.floor(math.log10(abs(target))) if target else 0
-        allowed = rounding if coarse else min(rounding, two_digits)
+    def fits(target: float, digits: int = 2) -> bool:
+        # Python drops the zeros of 0.100, so a short number is taken to have at least `digits` significant ones.
+        allowed = min(rounding, 5 * 10.0 ** (Decimal(float(target)).adjusted() - digits))
         return abs(value - target) <= own.tolerance(target) + allowed * (1 + 1e-9)
 
     right, hints = fits(own.right), [hint for hint, wrong in own.mistakes.items() if fits(wrong)]
-    if right and not hints:
+    if fits(own.right, digits=3) or (right and not hints):
         return True, "correct."
     if hints and not right:
         return False, f"not yet. {min(hints, key=lambda hint: abs(own.mistakes[hint] - value))}"
-    if fits(own.right, coarse=True):
+    if fits(own.right, digits=0):
         return False, "too roughly rounded to tell. Give more digits."
     if 0 < own.right < 1 and abs(value / 100 - own.right) <= own.tolerance(own.right) + rounding / 100:
         return False, "not yet. Give a proportion, not a percentage."
-    draws = " If you sampled, check that the chains converged and are as long as the exercise asks." * bool(own.error)
-    return False, f"not yet. Check the data, the prior and which quantity is asked for.{draws}"
+    method = "If you sampled, take enough draws from converged chains." if own.error else "It needs no sampling."
+    return False, f"not yet. Check the data, the prior and which quantity is asked for. {method}"

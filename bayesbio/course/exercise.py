@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..model.inputs import Array
 
@@ -26,14 +27,15 @@ def share_error(probability: float, draws: int) -> float:
 
 
 class Grid:
-    """A posterior on evenly spaced nodes, from its log density there."""
+    """A posterior on evenly spaced nodes, from its log density. Observations may add theirs along a last axis."""
 
-    def __init__(self, log_density: Array) -> None:
-        weights = np.exp(log_density - log_density.max())
+    def __init__(self, log_density: ArrayLike, observations: ArrayLike = (0,)) -> None:
+        total = np.add(log_density, np.sum(observations, axis=-1))
+        weights = np.exp(total - total.max())
         self.weights = weights / weights.sum()
 
-    def mean(self, values: Array) -> float:
-        return float((self.weights * values).sum())
+    def mean(self, values: ArrayLike) -> float:
+        return float(np.multiply(self.weights, values).sum())
 
     def median(self, values: Array) -> float:
         order = np.argsort(values, axis=None)

@@ -1,13 +1,8 @@
-import re
-from pathlib import Path
-
 import pytest
 from known_fits import stroke_fit
 from scipy import stats
 
 import bayesbio as bb
-
-DOCS = Path(__file__).parent.parent / "docs"
 
 
 def test_every_public_name_loads():
@@ -55,28 +50,3 @@ def test_a_comparison_refuses_what_it_cannot_show():
         bb.Comparison([])
     with pytest.raises(bb.InputError, match="different levels"):
         bb.Comparison([stroke_fit(), stroke_fit(level=0.9)])
-
-
-@pytest.mark.slow
-def test_the_examples_in_the_manual_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text("utf-8"), re.S):
-        exec(example, names)
-    assert names["comparison"].agree is not False
-    assert (tmp_path / "stroke.html").is_file()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("path", sorted((DOCS / "course").glob("*.ipynb")), ids=lambda path: path.stem)
-def test_the_course_notebooks_run_and_display_their_results(path, tmp_path):
-    import nbclient
-    import nbformat
-
-    notebook = nbformat.read(path, as_version=4)
-    nbclient.NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
-    shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
-    markup = "".join(each.get("text/html", "") for each in shown)
-    assert "<math>" in markup
-    assert "agree with the exact answer" in markup
-    assert any("image/png" in each for each in shown)

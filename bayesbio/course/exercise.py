@@ -30,7 +30,7 @@ class Grid:
     """A posterior on evenly spaced nodes, from its log density. Observations may add theirs along a last axis."""
 
     def __init__(self, log_density: ArrayLike, observations: ArrayLike = (0,)) -> None:
-        total = np.add(log_density, np.sum(observations, axis=-1))
+        total = np.add(log_density, np.asarray(observations).sum(axis=-1))
         weights = np.exp(total - total.max())
         self.weights = weights / weights.sum()
 

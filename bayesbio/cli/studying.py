@@ -36,15 +36,17 @@ class Running:
             if self.out:
                 notice(f"The finished replicates are in {self.out}. The same command resumes.")
             raise
-        if self.as_json:
-            print_json(result.record())
-        else:
-            print(result, flush=True)
-        if page:
-            notice(f"Wrote {result.report(page)}")
-        if picture:
-            result.plot(path=picture)
-            notice(f"Wrote {picture}")
+        try:
+            if self.as_json:
+                print_json(result.record())
+            else:
+                print(result, flush=True)
+        finally:  # a reader that leaves early, as `head` does, must not cost the files
+            if page:
+                notice(f"Wrote {result.report(page)}")
+            if picture:
+                result.plot(path=picture)
+                notice(f"Wrote {picture}")
         return 0 if result.trustworthy else UNTRUSTWORTHY
 
 

@@ -15,28 +15,28 @@ DATA = bb.Data(
     source="1-nitropyrene, from Krewski et al. (1993), as printed in Lesaffre & Lawson (2012), Table 12.3.",
 )
 _MEANINGS = {"b0": "colonies without the mutagen", "b1": "mutants for each microgram", "b2": "toxicity"}
+_VAGUE = {"b0": dist.HalfNormal(sd=1000), "b1": dist.HalfNormal(sd=1000), "b2": dist.HalfNormal(sd=10)}
 
 
 def toxic(exposure: str, exponent: int | None) -> bb.Model:
-    """The exponent is estimated if it is None."""
+    """The exponent is estimated if it is None.
+
+    The book's normal priors are cut to positive values. Otherwise most of the posterior can lie where two negative
+    coefficients cancel, which makes no sense and is far from anything that the book reports.
+    """
     from bayesbio.fields import bioassay
 
     model = bb.Model("ames")
     dose = model.data("dose", unit="micrograms")
     sds = [model.parameter(f"sd_{name}", dist.Uniform(lower=0, upper=5)) for name in _MEANINGS]
     b0, b1, b2 = (
-        model.parameter(name, dist.Normal(mean=0, sd=sd), description=meaning)
+        model.parameter(name, dist.HalfNormal(sd=sd), description=meaning)
         for (name, meaning), sd in zip(_MEANINGS.items(), sds, strict=True)
     )
     theta = exponent or model.parameter("theta", dist.Exponential(rate=1).truncated(lower=1), description="exponent")
     mu = model.derive("mu", bioassay.revertants(dose, b0, b1, b2, theta, exposure=exposure), description="mean count")
     model.observe("count", dist.Poisson(mean=mu), description="revertant colonies")
     return model
-
-
-def _priors() -> dict[str, dict[str, dist.Dist]]:
-    wide = {"b0": dist.HalfNormal(sd=1000), "b1": dist.HalfNormal(sd=1000), "b2": dist.HalfNormal(sd=10)}
-    return {"hierarchical": {}, "vague": wide}
 
 
 def _picture(fit: "bb.Fit") -> Any:
@@ -51,7 +51,7 @@ def _variant(exposure: str, exponent: int | None, hard: str = "") -> bb.Variant:
         description=f"Doses with {exposure}-term toxicity and {power}. The book's prior overwhelms the data.",
         model=partial(toxic, exposure, exponent),
         data=DATA,
-        priors=_priors,
+        priors={"hierarchical": {}, "vague": _VAGUE},
         pictures={"Mutants rise with the dose, until it kills them": _picture},
         hard=hard,
     )

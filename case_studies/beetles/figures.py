@@ -2,6 +2,7 @@
 
 from bayesbio import Computed, Figure
 
+from ..assessment import criteria
 from ..tables import table
 
 _DRAWS = 2000  # what the book's 10,000 draws from a Gibbs sampler are worth, at least
@@ -12,6 +13,9 @@ _FITTED = {
 }
 
 FIGURES: list[Figure | Computed] = [
+    *criteria("12.1.2", "dic p_dic", "48.95 1.809", "logit"),
+    *criteria("12.1.2", "dic p_dic", "41.46 1.957", "probit"),
+    *criteria("12.1.2", "dic p_dic", "35.02 1.727", "cloglog"),
     *(
         Figure("12.1.2", "mean", f"fitted[{row}]", printed, variant=link, draws=_DRAWS)
         for link, column in _FITTED.items()

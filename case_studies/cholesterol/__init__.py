@@ -64,7 +64,7 @@ case = bb.Case(
     name="cholesterol",
     question="How does HDL cholesterol depend on LDL, when LDL is measured with error?",
     text=(
-        "Noise in a covariate flattens its slope. With one reading of each person, only the skewness of the true values "
+        "Noise in a covariate flattens its slope. With one reading of each person, only the skew of the true values "
         "shows how much noise there is. A second reading shows it directly."
     ),
     model=models.structural(),

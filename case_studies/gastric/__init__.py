@@ -37,8 +37,8 @@ case = bb.Case(
     name="gastric",
     question="Does adding radiation to chemotherapy lengthen survival with gastric cancer?",
     text=(
-        "With radiation more patients die early, but the curves cross after two years, so no one hazard ratio tells the "
-        "story. The book's tables seem to leave the 16 censored patients out of the likelihood; here they count."
+        "With radiation more patients die early, but the curves cross after two years, so no one hazard ratio tells "
+        "the story. The book's tables seem to leave the 16 censored patients out of the likelihood; here they count."
     ),
     model=models.weibull(),
     priors={"hierarchical": {}},
@@ -89,7 +89,8 @@ case = bb.Case(
     examples={
         "14.2.1": "bayesbio run gastric/toy --monitor median",
         "14.3.1a": (
-            "bayesbio compare gastric/weibull gastric/frailty gastric/patient-shapes gastric/arm-shapes --backend numpyro"
+            "bayesbio compare gastric/weibull gastric/frailty gastric/patient-shapes gastric/arm-shapes "
+            "--backend numpyro"
         ),
         "14.3.1b": "bayesbio compare gastric/loglogistic gastric/loglogistic-frailty --backend numpyro",
     },

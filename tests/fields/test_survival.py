@@ -5,12 +5,15 @@ import subprocess
 
 import numpy as np
 import pandas as pd
+import pyjags
 import pytest
+from arviz_stats.base import array_stats
 from given_draws import fit_with
 from helpers import assert_moments
 from scipy import special, stats
 
 import bayesbio as bb
+from bayesbio.analysis.assessment.ranking import check_comparable
 from bayesbio.fields import survival
 
 REFERENCES = """
@@ -221,3 +224,73 @@ def test_intervals_translate(family, engine):
     checks = bb.check_translation(model, data=DATA, backends=engine)
     assert checks
     assert all(check.equal for check in checks)
+
+
+def test_a_cox_model_is_not_ranked_with_models_of_the_times():
+    fits = [
+        fit_at(survival.model("Surv(time, event) ~ 1", family="exponential"), intercept=-2),
+        fit_at(
+            survival.model("Surv(time, event) ~ 1", family="cox"),
+            increment=[0.01] * DATA.time[DATA.event == 1].nunique(),
+        ),
+    ]
+    with pytest.raises(bb.InputError, match="one gives probabilities"):
+        check_comparable(fits)
+
+
+# The book's models. Only `line`, the sum of beta0 and mu, is identified, so JAGS samples that from its implied prior.
+GASTRIC = """model {
+  for (k in 1:3) { s[k] ~ dunif(0, 5) }
+  for (j in 1:2) { for (k in 1:2) { V[j, k] <- s[1]^2 + (j == k) * s[2]^2 } }
+  for (j in 1:2) { log_shape[j] ~ dnorm(0, s[3]^-2); centred[j] ~ dnorm(0, 1.0E-6); line[j] <- centred[j] - shift[j] }
+  sigma ~ dunif(0, 5)
+  zero ~ dpois(1000 - logdensity.mnorm.vcov(line, rep(0, 2), V))
+  %s
+  for (i in 1:90) { zeros[i] ~ dpois(100 - term[i]) }
+  deviance_ <- -2 * sum(term); difference <- line[1] - line[2]
+}"""
+WEIBULL = """for (j in 1:2) { shape[j] <- exp(log_shape[%s]); shift[j] <- 6.5 * shape[j] }
+  for (i in 1:90) {
+    H[i] <- exp(line[arm[i]]) * time[i]^shape[arm[i]]; term[i] <- death[i] * log(shape[arm[i]] * H[i] / time[i]) - H[i]
+  }"""
+LOGLOGISTIC = """for (j in 1:2) { shape[j] <- 1 / sigma; shift[j] <- -6 }
+  for (i in 1:90) {
+    z[i] <- (log(time[i] + 0.01) - line[arm[i]]) / sigma
+    term[i] <- death[i] * (z[i] - log(sigma * (time[i] + 0.01))) - (1 + death[i]) * log(1 + exp(z[i]))
+  }"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("variant", "likelihood", "names"),
+    [
+        ("weibull", WEIBULL % 1, {"shape": ("shape", 0)}),
+        ("arm-shapes", WEIBULL % "j", {"shape[chemotherapy]": ("shape", 0), "shape[radiation]": ("shape", 1)}),
+        ("loglogistic", LOGLOGISTIC, {"mu_diff": ("difference", 0)}),
+    ],
+    ids=["weibull", "arm-shapes", "loglogistic"],
+)
+def test_the_gastric_trial_agrees_with_jags(variant, likelihood, names):
+    fit = bb.fit(f"gastric/{variant}", seed=1)
+    data = dict(fit.problem.inputs.values)
+    data |= {"arm": data["arm"] + 1, "zero": 0, "zeros": np.zeros(90)}
+    starts = [{".RNG.name": "base::Mersenne-Twister", ".RNG.seed": chain} for chain in (1, 2)]
+    model = pyjags.Model(GASTRIC % likelihood, data=data, init=starts, chains=2, progress_bar=False)
+    theirs, ours = model.sample(8000, ["shape", "difference", "deviance_"]), {key: fit.element(key) for key in names}
+    ours["deviance"] = -2 * fit.log_likelihood()["Surv"].sum(axis=-1)
+    assert fit.converged
+    for key, (name, place) in {**names, "deviance": ("deviance_", 0)}.items():
+        draws = theirs[name][place].T
+        assert abs(ours[key].mean() - draws.mean()) < 5 * np.hypot(array_stats.mcse(ours[key]), array_stats.mcse(draws))
+
+
+@pytest.mark.slow
+def test_the_spatial_model_recovers_the_simulated_truth():
+    from bayesbio.case_studies.prostate import COUNTY_EFFECTS, SLOPES
+
+    fit = bb.fit("prostate", seed=1)
+    assert fit.converged
+    for key, truth in {"sigma": 0.8, **{f"beta_{name}": slope for name, slope in SLOPES.items()}}.items():
+        assert abs(fit.table[key]["mean"] - truth) < 3.5 * fit.table[key]["sd"]
+    effects = np.concatenate(fit["b_icar"])
+    assert np.corrcoef(effects.mean(axis=0), COUNTY_EFFECTS)[0, 1] > 0.8

@@ -148,7 +148,7 @@ class _Builder(Builder):
         law = self.outcome.family.law(eta, self)
         self._as_survival(lambda own: own.score_times(law))
         declaration = self.model.declaration  # the many effects come after the few parameters that describe them
-        many = ("b_", "increment", "eta", "Surv.cumulative_hazard", "Surv.log_")
+        many = ("b_", "increment", "eta", "Surv.cumulative_hazard", "Surv.log_", "Surv.counts")
         statements = sorted(
             declaration.statements, key=lambda s: s.target.name.startswith(many) or s.target.name == "Surv"
         )

@@ -110,7 +110,8 @@ class SurvivalModel(Model):
             fall = fn.where(closed, law.log_survival(fn.where(closed, self[UPPER], 1)) - survived, -1)
             survived, time = survived + fn.where(closed, apply("log1mexp", fall), 0), fn.where(event, time, 1)
         term = fn.where(event, law.log_density(time, self[LOG_SURVIVAL]), survived)
-        self.factor("Surv", term - law.from_zero(self[ENTRY]) if self.declaration.variable(ENTRY) else term)
+        name = "Surv.counts" if self.declaration.variable(JUMPS) else "Surv"  # so that the two are never ranked
+        self.factor(name, term - law.from_zero(self[ENTRY]) if self.declaration.variable(ENTRY) else term)
 
     def suited_to(self, inputs: Inputs) -> Model:
         refuse_zero(read_times(self.declaration, inputs))

@@ -40,8 +40,8 @@ class Group:
 def columns_of(fit: Fit) -> list[str]:
     """The covariates that have a value in each row."""
     variables = fit.problem.declaration.variables
-    if any(variable.dims is None for variable in variables):
-        raise InputError("Curves need a model with named dimensions, from a formula or Python, and not from BUGS.")
+    if not any(ROW in (variable.dims or ()) for variable in variables):
+        raise InputError("Curves need a model of a table's rows, from a formula or Python, and not from BUGS.")
     given = fit.problem.inputs.values
     return [v.name for v in variables if v.role in ("data", "index") and v.dims == (ROW,) and v.name in given]
 

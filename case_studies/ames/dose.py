@@ -21,8 +21,8 @@ _VAGUE = {"b0": dist.HalfNormal(sd=1000), "b1": dist.HalfNormal(sd=1000), "b2": 
 def toxic(exposure: str, exponent: int | None) -> bb.Model:
     """The exponent is estimated if it is None.
 
-    The book's normal priors are cut to positive values. Otherwise most of the posterior can lie where two negative
-    coefficients cancel, which makes no sense and is far from anything that the book reports.
+    The book's normal priors are cut to positive values. Otherwise most of the posterior can lie where the toxicity
+    is negative, which makes no sense and is far from anything that the book reports.
     """
     from bayesbio.fields import bioassay
 

@@ -13,7 +13,7 @@ from . import models
 
 def read_book_file(path: Path) -> dict[str, Any]:
     """It has no header, and numbers the arms from 1."""
-    time, death, arm = np.loadtxt(path, delimiter=",", unpack=True)
+    time, death, arm = np.loadtxt(path, delimiter=",", unpack=True, encoding="utf-8-sig")
     return {"time": time, "death": death, "arm": np.where(arm == 1, "chemotherapy", "radiation")}
 
 

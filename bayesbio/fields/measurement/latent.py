@@ -51,6 +51,7 @@ def truth_model(text: str, family: str, covariate: str, inputs: Inputs | None) -
     changes: dict[str, Any] = {
         true: {"role": "parameter", "description": "true value"},
         f"{true}_mu": {"role": "prepared"},
+        f"{true}_sigma": {"description": "SD of the true values about their regression"},
     }
     return Model.of(replace(own, variables=tuple(replace(v, **changes.get(v.name, {})) for v in own.variables)))
 

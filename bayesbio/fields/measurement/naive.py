@@ -58,7 +58,7 @@ def attenuation(fit: Fit, *, progress: bool = True) -> Attenuation:
     """Fits the same model and data again, without the correction."""
     name = f"{fit.problem.name.removesuffix(', corrected')}, uncorrected"
     plan = Plan(replace(fit.problem, name=name, declaration=uncorrected(fit.problem.declaration)))
-    backend = fitting.choose_backend("auto" if fit.independent else fit.backend, plan)
+    backend = fitting.choose_backend("auto", plan)
     request = Request(fit.settings.seed, level=fit.level)
     return Attenuation(Fit.of(fitting.fit(plan, backend, request, progress_display(progress))), fit)
 
@@ -67,10 +67,6 @@ def attenuation(fit: Fit, *, progress: bool = True) -> Attenuation:
 class Attenuation:
     naive: Fit
     corrected: Fit
-
-    @property
-    def findings(self) -> Findings:
-        return Findings([self.naive, self.corrected])
 
     @property
     def keys(self) -> list[str]:
@@ -122,7 +118,8 @@ class Attenuation:
         outcome = explained(problem, outcomes.response(problem.declaration).target.name)
         curves = [Panel(partial(self._curves, name), "", name, outcome) for name in continuous]
         keys = bands.legend(_TITLES, self.corrected.level, "as measured" * bool(curves), marker=".", linestyle="")
-        return bands.finished(Sheet("Attenuation", [*curves, *panels][:MOST_PANELS], keys), self.findings, path)
+        named = Findings([self.corrected] + [self.naive] * (not self.naive.converged))  # in the title and the warnings
+        return bands.finished(Sheet("Attenuation", [*curves, *panels][:MOST_PANELS], keys), named, path)
 
     def _densities(self, key: str, axes: Axes) -> None:
         from scipy.stats import gaussian_kde

@@ -21,6 +21,7 @@ from ..model.ir.statements import Define, Draw
 from ..model.lowering.program import Program
 from ..rewrites.groups import is_per_observation
 from ..rewrites.lone_scales import has_lone_scale
+from .loadings import loadings
 from .mode import Climber, Summit, log_density
 from .settings import Settings
 
@@ -92,15 +93,18 @@ class Start:
         self.moving = np.ones(dimension(program), bool)
         for name in self.held:
             self.moving[free_slices(program)[name]] = False
+        self.loadings, self.at_zero = loadings(bound) - self.held, np.zeros(dimension(program), bool)
+        for name in self.loadings:
+            self.at_zero[free_slices(program)[name]] = True
 
     @cached_property
     def _climber(self) -> Climber:
-        return Climber(self.program, self.moving, self.most_dense)
+        return Climber(self.program, self.moving & ~self.at_zero, self.most_dense)
 
     @cached_property
     def _first(self) -> Array:
         self.check_possible()
-        return self._possible
+        return np.where(self.at_zero, 0, self._possible)
 
     @cached_property
     def _possible(self) -> Array:
@@ -145,13 +149,17 @@ class Start:
     @cached_property
     def summits(self) -> list[Summit]:
         """The distinct modes that matter, highest first. The search is the same for every seed."""
-        return [self._scan[0], *self._searched[1:]] if self.held else self._searched
+        found = [self._scan[0], *self._searched[1:]] if self.held else self._searched
+        if self.loadings:
+            scale = Climber(self.program, self.at_zero, MAX_DENSE).climb(found[0].point[None], iterations=1)[0].scale
+            return [replace(found[0], scale=np.where(self.at_zero, scale, found[0].scale))]
+        return found
 
     @cached_property
     def _searched(self) -> list[Summit]:
         """With the scales held. Those of single coefficients are held wide, so that they hide no mode."""
         starts = self._first
-        if self.held and not self._only_lone_scales():
+        if self.loadings or (self.held and not self._only_lone_scales()):
             return self._climber.climb(starts)[:1]
         if cost(self.program) * len(self._climber.probes) < SEARCH_BUDGET:
             starts = np.vstack([starts, scattered(self.program, SEARCHES - 1, np.random.default_rng(1), spread=2)])

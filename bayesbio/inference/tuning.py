@@ -199,7 +199,7 @@ def _rotated(tuning: Tuning, start: Start) -> Tuning:
     for step in program.parameters:
         unbounded = step.lower is None and step.upper is None and not step.constraint
         point[slices[step.name]] = values[step.name].ravel() if unbounded else start.summits[0].point[old[step.name]]
-        moving[slices[step.name]] = unbounded and step.name not in start.held
+        moving[slices[step.name]] = unbounded and step.name not in start.held | start.loadings
     climber = Climber(program, moving, most_dense=start.most_dense)
     if not len(climber.dense) or len(climber.dense) * moving.sum() > MAX_LOADINGS:
         return tuning

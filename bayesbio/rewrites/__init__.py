@@ -20,6 +20,7 @@ from .pieces import separate_parameters
 from .prune import simulate_leaves
 from .regression import reduce_regressions
 from .ridge import integrate_shrunk_coefficients
+from .sharing import condition_shared_effects
 
 type Rewrite = Callable[[Bound], tuple[Bound, list[str]]]
 
@@ -34,6 +35,7 @@ REWRITES: tuple[tuple[Rewrite, bool], ...] = (
     (take_logs, False),
     (join_effects, False),
     (integrate_group_effects, False),
+    (condition_shared_effects, False),
     (integrate_shrunk_coefficients, False),
     (reduce_regressions, False),
     (collapse_rows, False),

@@ -142,10 +142,11 @@ class _Fitting:
             unknowns = sum(map(len, random_elements(plan.problem.bound).values()))
             if request.draws is None and frozen and cost(plan.program) + SUMMARY_COST * unknowns > COSTLY:
                 settings = replace(settings, draws=min(FEWEST_DRAWS, settings.draws))
-        if request.rewrite and plan.start.has_funnel:
-            settings = replace(
-                settings, target_accept=0.9
-            )  # cheaper than finding out, by divergences, that it is needed
+            # Long steps can pass by a thin tail without diverging. Short ones cost little where the model is small.
+            if not plan.start.nearly_normal and not plan.start.held and cost(plan.program) < COSTLY:
+                settings = replace(settings, target_accept=0.95)
+            elif plan.start.has_funnel:  # cheaper than finding out, by divergences, that it is needed
+                settings = replace(settings, target_accept=0.9)
         return settings if request.warmup is None else replace(settings, warmup=request.warmup)
 
     def _shortfall(self, settings: Settings, least: float) -> int:

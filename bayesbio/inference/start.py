@@ -190,24 +190,25 @@ class Start:
         return bool(log_density(self.program, (summit.point + other.point)[None] / 2)[0] > summit.height - 0.5)
 
     @cached_property
-    def metric(self) -> Array | None:
-        """The covariance of the normal approximation, if there is one mode and the approximation is close."""
+    def _misfit(self) -> float:
+        """How far the log density is from its normal approximation, at the 80th percentile of that approximation."""
         summit, *others = self.summits
-        if (
-            others
-            or summit.covariance is None
-            or not summit.settled
-            or any(p.constraint for p in self.program.parameters)
-        ):
-            return None
+        constrained = any(parameter.constraint for parameter in self.program.parameters)
+        if others or summit.covariance is None or not summit.settled or constrained:
+            return np.inf
         noise = np.random.default_rng(0).standard_normal((40, len(summit.point)))
         heights = log_density(self.program, summit.point + noise @ np.linalg.cholesky(summit.covariance).T)
         errors = heights - summit.height + (noise**2).sum(axis=1) / 2
-        return (
-            summit.covariance
-            if np.isfinite(errors).all() and np.quantile(abs(errors), 0.8) < 1 + 0.2 * len(summit.point)
-            else None
-        )
+        return float(np.quantile(abs(errors), 0.8)) if np.isfinite(errors).all() else np.inf
+
+    @property
+    def metric(self) -> Array | None:
+        """The covariance of the normal approximation, if there is one mode and the approximation is close."""
+        return self.summits[0].covariance if self._misfit < 1 + 0.2 * len(self.moving) else None
+
+    @property
+    def nearly_normal(self) -> bool:
+        return self._misfit < 0.3 + 0.05 * len(self.moving)
 
     def points(self, settings: Settings) -> dict[str, Array]:
         """Constrained values of each parameter, with a row for each chain."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from importlib.metadata import entry_points
 from pathlib import Path
 
 from ..data import Source, load
@@ -93,9 +94,13 @@ class Subject:
 
 
 def _of_formula(text: str, family: str | None = None, link: str | None = None) -> Subject:
+    """An outcome such as `Surv(time, death)` goes to the reader that is registered under its name."""
     from ..readers.formulas import formula
 
-    model = formula(text, family=family, link=link)
+    readers = entry_points(group="bayesbio.outcomes", name=text.partition("(")[0].strip())
+    if readers and link:
+        raise InputError(f"{text.partition('~')[0].strip()} takes a family, but no link.")
+    model = next(iter(readers)).load()(text, family=family) if readers else formula(text, family=family, link=link)
     return Subject(model.name, model, formula=text)
 
 

@@ -134,3 +134,10 @@ def test_gradients_in_the_shape_of_a_censored_or_truncated_distribution(engine):
         assert_moments(fit, name, grid @ special.softmax(heights + stats.gamma(4).logpdf(grid)))
     assert not fit.verdict.divergences
     assert fit.stats["n_steps"].mean() < 15
+
+
+@pytest.mark.slow
+def test_a_thin_tail_gets_its_share_of_the_draws():
+    """By importance sampling from the prior, 2.74% of this posterior lies on a narrow ridge below 0.3."""
+    shares = [bb.fit("strongyloides", seed=seed, progress=False).prob("prevalence < 0.3") for seed in range(30)]
+    assert np.mean(shares) == pytest.approx(0.0274, abs=4 * np.std(shares) / 30**0.5)

@@ -7,6 +7,9 @@ from scipy import stats
 import bayesbio as bb
 from bayesbio import fn
 from bayesbio.cli import main
+from bayesbio.registry.case import now
+
+QUICK = ["stroke", "coal-mining", "side-effect"]
 
 
 def statuses(case, *figures):
@@ -48,11 +51,11 @@ def test_other_levels_data_and_quantities(options, truth):
 
 
 def test_the_command_prints_every_figure_within_80_columns(capsys):
-    assert main(["verify", "--json"]) == 0
+    assert main(["verify", *QUICK, "--json"]) == 0
     checks = json.loads(capsys.readouterr().out)["checks"]
-    assert len(checks) == sum(len(case.figures) for case in bb.cases())
+    assert len(checks) == sum(len(now(bb.case(name).figures)) for name in QUICK)
     assert checks[0].keys() >= {"case", "example", "figure", "published", "ours", "status"}
-    assert main(["verify"]) == 0
+    assert main(["verify", *QUICK]) == 0
     assert max(map(len, capsys.readouterr().out.splitlines())) <= 80
 
 

@@ -17,7 +17,7 @@ from ...readers.formulas.defaults import round_up
 from ...readers.formulas.variables import Variables
 from ...rewrites.linear import linear_parts
 from .. import outcomes, survival
-from ..survival.times import ENTRY, EVENT, LOG_SURVIVAL, TIME, UPPER, Law, SurvivalModel
+from ..survival.times import COUNTED, ENTRY, EVENT, LOG_SURVIVAL, TIME, UPPER, Law, SurvivalModel
 from . import subjects
 from .extending import (
     as_model,
@@ -34,7 +34,6 @@ from .extending import (
 from .profiles import mean_of
 
 PREFIX = "event_"
-COUNTED = "Surv.counted"  # 1 in one row of each subject
 WIDTH = 2  # of the default priors: the change in the log hazard for one SD of the outcome
 PIECES = 20  # of each subject's follow-up, within which the current value is taken at the middle
 _PROPORTIONAL = ("weibull", "exponential", "piecewise", "cox")

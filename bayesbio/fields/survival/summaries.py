@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from ...model.ir.expressions import Ref
 from .. import sweeps
 from ..sweeps import Group, Settings
 from . import product_limit
-from .times import JUMPS, LOG_SURVIVAL, TIME, Times, read_times
+from .times import COUNTED, JUMPS, LOG_SURVIVAL, TIME, Times, read_times
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +29,14 @@ if TYPE_CHECKING:
 
 def _times(fit: Fit) -> Times:
     return read_times(fit.problem.declaration, fit.problem.inputs)
+
+
+def _groups(fit: Fit, by: str | None, at: Settings | None = None) -> list[Group]:
+    """In a joint model's long table, only one row of each subject counts."""
+    groups, counted = sweeps.groups(fit, by, at), fit.problem.bound.constants.arrays.get(COUNTED)
+    if counted is None:
+        return groups
+    return [replace(group, rows=rows) for group in groups if len(rows := group.rows[counted[group.rows] == 1])]
 
 
 def _survival(fit: Fit, grid: Array, groups: Sequence[Group]) -> list[Array]:
@@ -53,7 +62,7 @@ def curves(
 ) -> pd.DataFrame:
     """The probability of surviving beyond each of `times`."""
     _times(fit)
-    grid, groups = sweeps.numbers(times, "The times"), sweeps.groups(fit, by, at)
+    grid, groups = sweeps.numbers(times, "The times"), _groups(fit, by, at)
     fitted = zip(groups, _survival(fit, grid, groups), strict=True)
     draws = {(group.label, time): own[:, place] for group, own in fitted for place, time in enumerate(grid)}
     return sweeps.estimates(fit, draws, ["group", "time"], level)
@@ -63,7 +72,7 @@ def summary_draws(
     fit: Fit, *, by: str | None = None, at: Settings | None = None, until: float | None = None
 ) -> dict[tuple[str, str], Array]:
     """The draws behind `summary`, by group and quantity."""
-    times, groups = _times(fit), sweeps.groups(fit, by, at)
+    times, groups = _times(fit), _groups(fit, by, at)
     until = min(times.at(g.rows).end for g in groups) if until is None else sweeps.numbers(until, "until")[0]
     if until <= 0:
         raise InputError(f"until must be above 0, not {until:g}.")
@@ -111,7 +120,7 @@ def kaplan_meier(fit: Fit, *, by: str | None = None) -> pd.DataFrame:
     times = _times(fit)
     rows = [
         (group.label, *step)
-        for group in sweeps.groups(fit, by)
+        for group in _groups(fit, by)
         for step in zip(*product_limit.steps(times.at(group.rows)), strict=True)
     ]
     return pd.DataFrame(rows, columns=["group", "time", "survival"]).set_index(["group", "time"])
@@ -131,7 +140,7 @@ def plot(fit: Fit, *, by: str | None = None, at: Settings | None = None, path: P
     from ...report.labels import explained
     from .. import bands
 
-    times, groups = _times(fit), sweeps.groups(fit, by, at)
+    times, groups = _times(fit), _groups(fit, by, at)
     grid = _grid(fit, times, times.end, 50)
     fitted = _survival(fit, grid, groups)
 

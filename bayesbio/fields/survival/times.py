@@ -25,6 +25,7 @@ from ...model.tables.densities import canonical, log_density, log_probability
 # Under these names a fit, even a saved one, tells what its times and its survival function are.
 TIME, EVENT, ENTRY, UPPER = "Surv.time", "Surv.event", "Surv.entry", "Surv.upper"
 LOG_SURVIVAL, JUMPS = "Surv.log_survival", "Surv.jumps"
+COUNTED = "Surv.counted"  # where a subject has several rows, 1 in one of them
 
 
 @dataclass(frozen=True)

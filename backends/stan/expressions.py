@@ -120,10 +120,13 @@ class StanPrinter:
             return self.scalar(expr)
         if len(expr.loops) == 1:
             return self.vector(expr.body, expr.loops[0])
-        if (whole := self.matrix(expr.body, expr.loops)) is not None:
+        if (whole := self.matrix(expr.body, expr.loops)) is not None and not whole.endswith("'"):
             return Code(whole)
-        name = self.names.new("elements")
-        self.lines.append(f"{self.type_of([loop.stop for loop in expr.loops])} {name};")
+        name, kind = self.names.new("elements"), self.type_of([loop.stop for loop in expr.loops])
+        if whole is not None:  # given a transpose that is not yet stored, multi_student_t_lpdf never returns
+            self.lines.append(f"{kind} {name} = {whole};")
+            return Code(name)
+        self.lines.append(f"{kind} {name};")
         with self.looping(expr.loops):
             value = self.scalar(expr.body).text
             self.lines.append(f"{name}[{', '.join(self.counters[loop.index] for loop in expr.loops)}] = {value};")

@@ -57,3 +57,9 @@ def test_the_public_data_are_complete():
     assert (nails.groupby("patient")["onycholysis"].sum() == 0).sum() == 163
     assert jaws.groupby("female")["child"].nunique().tolist() == [16, 11]
     assert jaws.groupby("female")["distance"].mean().round(3).tolist() == [24.969, 22.648]
+
+
+def test_stan_is_never_given_a_bare_transpose_as_a_scale_matrix():
+    """It would not return."""
+    (line,) = (line for line in bb.code("growth/m5", "stan").splitlines() if "multi_student_t_lpdf" in line)
+    assert "'" not in line

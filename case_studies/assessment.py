@@ -79,7 +79,7 @@ def p_value(
     """A posterior predictive p-value, which the publication estimated from `draws`."""
 
     def compute(fit: Fit) -> tuple[float, float]:
-        p, error = fit.predictive_check(discrepancy, of=of).loc[discrepancy, ["p", "mcse"]]
+        p, error = fit.predictive_check(discrepancy, of=of)[["p", "mcse"]].to_numpy(float)[0]
         return p, math.sqrt(error**2 + p * (1 - p) / draws)
 
     return of_fit(

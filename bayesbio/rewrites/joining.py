@@ -78,8 +78,8 @@ def _read_together(bound: Bound) -> list[set[str]]:
             single = bound.constants.is_data(*ref.indices) and free_indexes(ref) <= {own.index for own in term.loops}
             place = (bound.shapes[ref.name], unit_of(ref, term, bound).tobytes()) if single else None
             places.setdefault(ref.name, set()).add(place)
-        for place in dict.fromkeys(place for own in places.values() for place in own if place):
-            found.append({name for name, own in places.items() if own == {place}})
+        for shared in dict.fromkeys(each for own in places.values() for each in own if each):
+            found.append({name for name, own in places.items() if own == {shared}})
     return sorted((own for own in found if 1 < len(own) <= MOST_COMPONENTS), key=len, reverse=True)
 
 

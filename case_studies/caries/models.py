@@ -7,7 +7,7 @@ import numpy as np
 import bayesbio as bb
 from bayesbio import dist
 
-DMFT = {"description": "decayed, missing or filled teeth", "unit": "teeth"}
+DMFT: dict[str, Any] = {"description": "decayed, missing or filled teeth", "unit": "teeth"}
 
 
 def binomial() -> bb.Model:
@@ -79,8 +79,8 @@ VARIANTS: dict[str, bb.Variant] = {
 _THREE = "caries caries/binomial caries/poisson-gamma"
 EXAMPLES = {
     "X.1": "bayesbio compare caries caries/binomial --criteria --backend exact",
-    "X.2": f"bayesbio compare {_THREE} --criteria --backend exact",
-    "X.3": f"bayesbio compare {_THREE} caries/zero-inflated --backend exact",
+    "X.2": f"bayesbio compare {_THREE} --criteria --backend numpyro",
+    "X.3": f"bayesbio compare {_THREE} caries/zero-inflated --backend numpyro",
     "X.15": "bayesbio run caries/regression --influence",
 }
 OMITTED: dict[str, str] = {}

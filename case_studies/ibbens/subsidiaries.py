@@ -18,7 +18,7 @@ SUBSIDIARIES = [
     (62, 351.5, 150.0), (69, 292.8, 106.4), (74, 337.7, 121.3), (83, 347.1, 132.2),
 ]  # fmt: skip
 VAGUE = dist.Normal(mean=0, variance=1e6)
-INTAKE = {"description": "cholesterol intake", "unit": "mg/day"}
+INTAKE: dict[str, Any] = {"description": "cholesterol intake", "unit": "mg/day"}
 REFERENCE = 300  # mg/day: a typical intake
 
 

@@ -51,7 +51,7 @@ def _average(label: str, mean: str, sd: str) -> list[Computed]:
 
 def _empirical_bayes(number: int, printed: str) -> Computed:
     def compute(fit: Fit) -> float:
-        return float(fit.hierarchy().loc[f"theta[{number}]", "eb_mean"])
+        return float(fit.hierarchy()["eb_mean"][f"theta[{number}]"])
 
     # The surrogate's means are rounded to 0.1.
     return of_fit("IX.10", f"empirical Bayes theta[{number}]", printed, compute, MAIN, slack=0.05)

@@ -13,7 +13,7 @@ from . import models, week48
 
 
 def simulated_lengths() -> dict[str, Any]:
-    """From the linear mixed model at its published estimates. The intercept is not published, and is made up."""
+    """From the linear mixed model at its published estimates, but never below 0. The intercept is made up."""
     rng, months = np.random.default_rng(1996), np.array([0, 1, 2, 3, 6, 9, 12])
     first, second = rng.standard_normal((2, 298, 1))
     treat = np.arange(298)[:, None] % 2
@@ -23,7 +23,7 @@ def simulated_lengths() -> dict[str, Any]:
         "patient": np.repeat(np.arange(1, 299), 7),
         "treat": np.repeat(treat, 7),
         "month": np.tile(months, 298),
-        "length": length.ravel().round(1),
+        "length": length.ravel().clip(0).round(1),
     }
 
 

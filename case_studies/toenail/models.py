@@ -12,7 +12,7 @@ SEPARATED = "moderate or severe separation of the nail"
 
 def _trend(model: bb.Model) -> fn.Term:
     model.index("patient")
-    month = model.data("month", description="scheduled visit", unit="months")
+    month = model.data("month", description="of the scheduled visit")
     treat = model.data("treat", description="1 for terbinafine (Lamisil), 0 for itraconazole")
     beta0 = model.parameter("beta0", VAGUE, description="intercept")
     beta1 = model.parameter("beta1", VAGUE, description="slope under itraconazole")

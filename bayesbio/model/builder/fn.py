@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from ...errors import InputError
 from ..ir.expressions import Index, Pick, Size, call
-from .term import Like, Term, apply, as_term
+from .term import Like, apply, as_term
+from .term import Term as Term  # for annotations, as `fn.Term`
 
 
 def _unary(name: str, description: str) -> Callable[[Like], Term]:

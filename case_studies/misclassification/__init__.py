@@ -37,7 +37,10 @@ def picture(fit: "bb.Fit") -> Any:
 simulated = bb.Data(
     values=surfaces.simulated,
     origin="simulated",
-    source="4,000 surfaces of 100 children, drawn from the corrected fit in Lesaffre & Lawson (2012), Table 13.4.",
+    source=(
+        "1,500 made-up surfaces of 50 children, scored with the calibration's errors. The log odds ratio is 3 for an "
+        "occlusal surface and -1.5 for a permanent tooth, and the SDs are 1.5 between mouths and 1 between teeth."
+    ),
 )
 
 case = bb.Case(

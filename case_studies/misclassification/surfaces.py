@@ -8,18 +8,18 @@ import bayesbio as bb
 from bayesbio import dist
 
 SENSITIVITY, SPECIFICITY = 428 / 574, 4684 / 4771
-CHILDREN, TEETH = 100, 8
-SURFACES = {"buccal": 0, "distal": 1.107, "mesial": 2.153, "lingual": 1.093, "occlusal": 6.806}
+CHILDREN, TEETH = 50, 6
+SURFACES = {"buccal": 0, "distal": 0.4, "mesial": 0.8, "lingual": 0.3, "occlusal": 3}
 
 
 def simulated() -> dict[str, Any]:
-    """At the book's corrected estimates. Half of the teeth are deciduous, so that fewer teeth hold as much caries."""
+    """Caries is commoner than in the study, so that a seventh of the surfaces say as much."""
     rng, shape = np.random.default_rng(2001), (CHILDREN, TEETH, len(SURFACES))
     mouth, tooth, surface = np.indices(shape).reshape(3, -1)
-    girl, age = (np.arange(CHILDREN) >= 53)[mouth], rng.normal(11.6, 0.36, CHILDREN).round(1)[mouth]
+    girl, age = (np.arange(CHILDREN) >= CHILDREN // 2)[mouth], rng.normal(11.6, 0.36, CHILDREN).round(1)[mouth]
     permanent, tooth = tooth % 2, mouth * TEETH + tooth
-    line = -9.378 - 0.266 * girl + 0.6 * (age - 11.6) - 4.273 * permanent + np.array([*SURFACES.values()])[surface]
-    line += rng.normal(0, 16.836**0.5, CHILDREN)[mouth] + rng.normal(0, 11.54**0.5, CHILDREN * TEETH)[tooth]
+    line = -2 + 0.4 * (age - 11.6) - 1.5 * permanent + np.array([*SURFACES.values()])[surface]
+    line += rng.normal(0, 1.5, CHILDREN)[mouth] + rng.normal(0, 1, CHILDREN * TEETH)[tooth]
     scored = rng.random(len(line)) < np.where(rng.logistic(size=len(line)) < line, SENSITIVITY, 1 - SPECIFICITY)
     columns = {"girl": girl, "permanent": permanent, "mouth": mouth + 1, "tooth": tooth + 1, "caries": scored}
     return {name: own.astype(int) for name, own in columns.items()} | {

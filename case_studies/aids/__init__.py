@@ -9,7 +9,7 @@ import bayesbio as bb
 from . import models
 
 
-def figures() -> list[bb.Figure | bb.Computed]:
+def figures() -> list[bb.Computed]:
     from .figures import FIGURES
 
     return FIGURES
@@ -33,7 +33,7 @@ case = bb.Case(
     name="aids",
     question="How do CD4 counts and survival differ between ddI and ddC, and how are the two linked?",
     text=(
-        "467 patients who could not continue with AZT were given ddI (drug = 1) or ddC. Those with low and falling counts "
+        "467 patients for whom AZT was no option were given ddI (drug = 1) or ddC. Those with low and falling counts "
         "died sooner, so the later counts are missing not at random. A joint model lets the hazard of death depend on "
         "each patient's own intercept and slope."
     ),
@@ -47,14 +47,19 @@ case = bb.Case(
     variants={
         "exponential": bb.Variant(description="A constant hazard, as Guo and Carlin chose."),
         "weibull": bb.Variant(
-            description="A Weibull hazard, as the book chose.", model=partial(models.joint, "weibull")
+            description="A Weibull hazard, as the book chose. Its shape is near 2.5; the book's 6.2 lies in the tail.",
+            model=partial(models.joint, "weibull"),
+            hard=(
+                "The deaths can hardly tell a steeper hazard from a stronger effect of each patient's unseen slope, "
+                "so the shape and all the coefficients grow together along a narrowing ridge."
+            ),
         ),
         "current-value": bb.Variant(
             description="A Weibull hazard that follows the patient's fitted count at each moment.",
             model=partial(models.joint, "weibull", "value"),
         ),
         "wishart": bb.Variant(
-            description="A constant hazard, with inverse Wishart priors on the effects' covariance, whose scale matters.",
+            description="A constant hazard, with inverse Wishart priors on the effects' covariance.",
             model=partial(models.joint, "exponential", wishart=True),
             priors=models.wishart_priors,
         ),
@@ -66,5 +71,5 @@ case = bb.Case(
     },
     figures=figures,
     pictures={**_PROFILES, "Survival with each drug, over the Kaplan-Meier curves": survival_curves},
-    examples={"15.4.2": "bayesbio run aids/weibull --criteria"},
+    examples={"15.4.2": "bayesbio run aids --criteria"},
 )

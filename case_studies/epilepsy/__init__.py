@@ -26,7 +26,7 @@ case = bb.Case(
     question="Does an anticonvulsant reduce the number of seizures?",
     text=(
         "Fifty-nine patients counted their seizures before each of four visits. The counts vary far more than Poisson "
-        "counts would, so each patient has an effect, and so has each count. The treatment interacts with the baseline, "
+        "counts would, so each patient and each count has an effect. The treatment interacts with the baseline, "
         "so its coefficient is the effect on a patient with one seizure in two weeks: fewer than anyone had."
     ),
     model=seizures,

@@ -43,7 +43,7 @@ case = bb.Case(
     name="jimma",
     question="How do infants gain weight, if they are seen at irregular ages and some are lost?",
     text=(
-        "The book describes this Ethiopian cohort, but fits no model to it. The variants show the methods of its Sections "
+        "The book fits no model to this Ethiopian cohort. The variants show the methods of its Sections "
         "15.2 and 15.3 on simulated infants, who gain 1.45 kg for each unit of the square root of their age in months."
     ),
     model=models.growth,
@@ -74,5 +74,5 @@ case = bb.Case(
         ),
     },
     pictures={"Each infant's weight, and that of a typical one": profiles, "Twelve infants' own curves": own_profiles},
-    examples={"15.2": "bayesbio run jimma; bayesbio run jimma/clinic"},
+    examples={"15.2": "bayesbio run jimma/clinic"},
 )

@@ -22,9 +22,9 @@ def _infants(seed: int, *, on_time: bool) -> dict[str, Any]:
     days = abs(MONTHS * DAYS_A_MONTH + np.round(rng.laplace(0, 0 if on_time else 5, shape)))
     month = np.round(days / DAYS_A_MONTH, 3)
     own = [rng.normal(0, sd, (INFANTS, 1)) for sd in (SPREAD["sd_child"], SPREAD["sd_child_sqrt_month"])]
-    weight = sum(beta * x for beta, x in zip(GROWTH.values(), (1, np.sqrt(month), girl, mother_age), strict=True))
+    weight = np.stack(np.broadcast_arrays(1, np.sqrt(month), girl, mother_age), axis=-1) @ list(GROWTH.values())
     weight = np.round(weight + own[0] + own[1] * np.sqrt(month) + rng.normal(0, SPREAD["sigma"], shape), 2)
-    columns = {"child": np.arange(1, INFANTS + 1)[:, None], "girl": girl, "mother_age": mother_age}
+    columns: dict[str, Any] = {"child": np.arange(1, INFANTS + 1)[:, None], "girl": girl, "mother_age": mother_age}
     return {name: np.broadcast_to(x, shape) for name, x in (columns | {"month": month, "weight": weight}).items()}
 
 

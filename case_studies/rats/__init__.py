@@ -29,7 +29,7 @@ case = bb.Case(
     name="rats",
     question="How much does the treatment slow the growth of young rats?",
     text=(
-        "Thirty control and thirty treated rats, weighed weekly from day 8 to day 36. Each rat departs from its group's "
+        "Thirty control and 30 treated rats, weighed weekly from day 8 to day 36. Each rat departs from its group's "
         "curve by a line of its own. The variants are the book's eight models, of which it chose the last."
     ),
     model=partial(growth, curved="both", correlated=False),

@@ -1,6 +1,5 @@
 """The selection model of Diggle & Kenward (1994): the chance of leaving depends on the outcome, seen or not."""
 
-from dataclasses import replace
 from numbers import Real
 
 import numpy as np
@@ -11,7 +10,6 @@ from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
-from ...model.ir.statements import Define
 from ...readers.formulas import formula
 from ...readers.formulas.defaults import round_up
 from .. import outcomes
@@ -36,7 +34,7 @@ def with_dropout(
 ) -> Model:
     """The log odds of leaving before a visit are linear in the terms `given`, the last outcome and the unseen one.
 
-    The data are those of `planned_visits`. `current=0` is missing at random, and any other number a sensitivity analysis.
+    The data are those of `planned_visits`. `current=0` is missing at random, and another number tests sensitivity.
     """
     base, leaving = as_model(model), formula(f"{DROPPED} ~ {given}", family="binomial")
     who = subjects.subject_of(base.declaration, subject)
@@ -60,8 +58,7 @@ def with_dropout(
         shift = _slope(own, "previous", previous, weak, f"the last {name}") * gap[before]
         if current != 0:
             shift += _slope(own, "current", current, weak, f"the {name} that is due") * gap
-        eta = next(s for s in own.declaration.statements if isinstance(s, Define) and s.target.name == f"{PREFIX}eta")
-        own = replaced(own, eta, replace(eta, expr=eta.expr + shift.expr))
+        own = own.with_likelihood({DROPPED: dist.Bernoulli(logit=own[f"{PREFIX}eta"] + shift)}).without(f"{PREFIX}mu")
         return few_first(replaced(own, draw, draw))  # the response stays the last outcome
 
     return extended(base, "with drop-out", change, undecided_in(leaving))

@@ -11,8 +11,8 @@ from ...model.builder import dist, fn
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
-from ...model.ir.expressions import ONE, Expr, Ref, names_read
-from ...model.ir.statements import ROW, Define, Factor
+from ...model.ir.expressions import ONE, Expr, Ref, names_read, transform
+from ...model.ir.statements import ROW, Factor
 from ...readers.formulas.defaults import round_up
 from ...readers.formulas.variables import Variables
 from ...rewrites.linear import linear_parts
@@ -107,8 +107,13 @@ def _on_effects(model: Model, mean: Term, subject: str, inputs: Inputs | None) -
         slope = model.parameter(name, prior, dims=dims[1:], description=about)
         shared = slope * model[effect.name][model[subject]]
         shift += fn.sum(shared, dims[1:]) if dims[1:] else shared
-    eta = next(s for s in model.declaration.statements if isinstance(s, Define) and s.target.name == f"{PREFIX}eta")
-    return replaced(model, eta, replace(eta, expr=eta.expr + shift.expr))
+    eta = model[f"{PREFIX}eta"]
+    shifted = (eta + model.derive(f"{PREFIX}shared", shift, reported=False)).expr
+
+    def change(expr: Expr) -> Expr:
+        return transform(expr, lambda node: shifted if node == eta.expr else node)
+
+    return Model.of(replace(model.declaration, statements=tuple(s.map(change) for s in model.declaration.statements)))
 
 
 def _reach(model: Model, effect: str, predictor: Expr, inputs: Inputs | None) -> float:

@@ -34,7 +34,7 @@ _MEANS: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 4.5, "ma
 
 
 def _spaced(values: Array, count: int) -> Array:
-    return values[np.unique(np.linspace(0, len(values) - 1, count).round().astype(int))]
+    return np.asarray(values[np.unique(np.linspace(0, len(values) - 1, count).round().astype(int))])
 
 
 def _lines(study: Study, rows: Array) -> list[Array]:
@@ -72,7 +72,7 @@ def plot(
             lines = _lines(study, rows)
             faint = min(0.45, 3.5 / np.sqrt(len(lines)))
             axes.add_collection(LineCollection(lines, colors=GREY, linewidths=0.5, alpha=faint, zorder=0))
-        bands.band(axes, grid, fitted, fit.level, number)
+        bands.band(axes, grid, fitted, fit.level, 0)
         if study.visits is not None:
             visits, place = np.unique(study.when[rows], return_inverse=True)
             axes.plot(visits, np.bincount(place, study.seen[rows]) / np.bincount(place), **_MEANS)

@@ -51,7 +51,8 @@ def _typical(declaration: Declaration, expr: Expr, subject: str) -> Expr:
         at = {loop.index: index for loop, index in zip(source.loops, node.indices, strict=False)}
         centre = source.expr if isinstance(source, Define) else _centre(source)
         if isinstance(centre, Over):
-            centre, at = centre.body, at | {centre.loops[0].index: node.indices[-1]}
+            at[centre.loops[0].index] = node.indices[-1]
+            centre = centre.body
         return substitute(transform(centre, change), at)
 
     return transform(expr, change)

@@ -29,7 +29,7 @@ def _checked(frame: pd.DataFrame, subject: str, numeric: Sequence[str], new: Seq
         raise unknown("column", absent[0], map(str, frame.columns))
     if words := [name for name in numeric if not pd.api.types.is_numeric_dtype(frame[name])]:
         raise InputError(f"{words[0]} must hold numbers.")
-    if taken := [name for name in new if name in frame and name not in numeric[1:]]:
+    if taken := [name for name in new if name in frame]:
         raise InputError(f"The data already have a column '{taken[0]}'. Rename it first.")
     _refuse(frame[subject].isna(), f"{subject} is missing")
     _refuse(frame[numeric[0]].notna() & frame.duplicated([subject, numeric[0]]), f"The {subject}'s {numeric[0]} recurs")
@@ -64,7 +64,7 @@ def planned_visits(
     table, is_new = given.reindex(grid), ~grid.isin(given.index)
     # Each new row copies a whole row, so that a covariate that is missing stays so.
     source = pd.Series(np.where(is_new, np.nan, np.arange(len(grid)))).groupby(np.arange(len(grid)) // len(times))
-    copied = given.reindex(grid[source.ffill().fillna(source.bfill()).astype(int)]).set_axis(grid)
+    copied = given.reindex(grid[source.ffill().fillna(source.bfill()).to_numpy(int)]).set_axis(grid)
     table = copied.assign(**{outcome: table[outcome]})
     seen, place = table[outcome].notna().to_numpy().reshape(len(people), -1), np.arange(len(times))
     gone = np.where(seen, place + 1, 0).max(axis=1, keepdims=True)
@@ -79,14 +79,14 @@ def visit_intervals(frame: pd.DataFrame, *, subject: str, time: str, end: str | 
     """
     import pandas as pd
 
-    _checked(frame, subject, [time, *[end] * isinstance(end, str)], [START, STOP, VISITED])
+    _checked(frame, subject, [time, end] if isinstance(end, str) else [time], [START, STOP, VISITED])
     limit = frame[end] if isinstance(end, str) else pd.Series(numbers(end, "end")[0], frame.index)
     _refuse(~(limit > 0) | np.isinf(limit), "The end of follow-up is not a positive number")
     _refuse(limit != limit.groupby(frame[subject].to_numpy()).transform("first"), f"The {subject}'s end changes")
     _refuse((frame[time] < 0) | (frame[time] > limit), f"{time} is not between 0 and the end of follow-up")
-    rows = frame.assign(**{STOP: frame[time].fillna(0), VISITED: 1, START: limit}).sort_values(STOP, kind="stable")
-    last = rows.drop_duplicates(subject, keep="last")
-    last = last[last[STOP] < last[START]].assign(**{STOP: lambda own: own[START], VISITED: 0, time: np.nan})
+    rows = frame.assign(stop=frame[time].fillna(0), visited=1, start=limit).sort_values(STOP, kind="stable")
+    last = rows.drop_duplicates(subject, keep="last").assign(**{time: np.nan})
+    last = last[last[STOP] < last[START]].assign(stop=lambda own: own[START], visited=0)
     rows = pd.concat([rows[rows[STOP] > 0], last], ignore_index=True).sort_values([subject, STOP], ignore_index=True)
     rows[START] = rows.groupby(subject, observed=True)[STOP].shift(fill_value=0)
-    return rows[[*frame.columns, *(name for name in (START, STOP, VISITED) if name not in frame)]]
+    return rows[[*frame.columns, START, STOP, VISITED]]

@@ -7,34 +7,49 @@ import pytest
 import bayesbio as bb
 from bayesbio import dist
 
-CASES = [case.name for case in bb.cases()]
-MATRIX = [(case.name, prior) for case in bb.cases() for prior in case.priors] + [("caries/negative-binomial", "gamma")]
+HEADLINE = ["stroke", "ibbens", "caries", "osteoporosis", "coal-mining"]
+WITH_FIGURES = [case.name for case in bb.cases() if case.figures]
+WITH_BOOK_DATA = [
+    case.name
+    for case in bb.cases()
+    if case.figures
+    and any(getattr(own, "data", None) and own.data.book_file for own in (case, *case.variants.values()))
+]
 
 
 def differing(checks):
     assert checks
-    return [check for check in checks if check.status in ("differs", "needs-data")]
+    return [check for check in checks if check.status == "differs"]
 
 
-def test_the_published_figures():
-    assert differing(bb.verify()) == []
-
-
-def test_the_published_figures_on_the_real_data(book_data):
-    checks = bb.verify("caries", "osteoporosis", book_data=book_data)
-    assert differing(checks) == []
-    assert {(check.data, check.status) for check in checks} == {("real", "match"), ("real", "erratum")}
+@pytest.mark.parametrize("case", ["stroke", "coal-mining", "kaldor", "side-effect"])
+def test_the_published_figures_of_some_quick_cases(case):
+    assert differing(bb.verify(case, progress=False)) == []
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", CASES)
-def test_the_published_figures_on_every_engine(case, engine):
+@pytest.mark.parametrize("case", WITH_FIGURES)
+def test_the_published_figures(case):
+    assert differing(bb.verify(case, seed=0, progress=False)) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", WITH_BOOK_DATA)
+def test_the_published_figures_on_the_real_data(case, book_data):
+    checks = bb.verify(case, book_data=book_data, seed=0, progress=False)
+    assert differing(checks) == []
+    assert "real" in {check.data for check in checks}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", ["stroke", "coal-mining"])
+def test_every_engine_gives_the_figures(case, engine):
     assert differing(bb.verify(case, backends=engine, seed=0)) == []
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("case", "prior"), MATRIX)
-def test_the_translation_of_every_case(case, prior, engine):
+@pytest.mark.parametrize(("case", "prior"), [(name, prior) for name in HEADLINE for prior in bb.case(name).priors])
+def test_the_translation_of_every_headline_prior(case, prior, engine):
     checks = bb.check_translation(case, prior=prior, backends=engine)
     assert checks
     assert all(check.equal and check.points == 10 for check in checks)

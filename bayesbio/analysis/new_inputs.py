@@ -57,7 +57,8 @@ def new_inputs(
         if given is None and name in outcomes:
             merged |= {} if "" in dims else {name: np.full(shape, np.nan)}  # in BUGS the loops give the shape
         elif len(dims) == 1 and dims[0] in labels and name != dims[0]:  # one value for each group
-            merged[name] = np.r_[old.constants.arrays[name], np.full(shape[0] - old.shapes[name][0], np.nan)]
+            known = old.constants.arrays[old.known_part.get(name, name)]
+            merged[name] = np.r_[known, np.full(shape[0] - old.shapes[name][0], np.nan)]
             if given is not None:
                 merged[name][new.values[dims[0]].astype(int) if dims[0] in new.values else slice(None)] = given
         elif given is not None:

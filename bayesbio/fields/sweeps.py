@@ -167,7 +167,8 @@ def sweep(fit: Fit, expr: Expr, along: str, grid: Array, chosen: Sequence[Group]
 
 def _draws(fit: Fit, name: str) -> Array:
     """With the given values in place, if the data give some."""
-    values, given = fit.draws.shaped(name), fit.problem.inputs.values.get(name)
+    bound = fit.problem.bound
+    values, given = fit.draws.shaped(name), bound.constants.arrays.get(bound.known_part.get(name, name))
     return values if given is None else np.where(np.isnan(given), values, given)
 
 

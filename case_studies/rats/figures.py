@@ -29,7 +29,7 @@ _FINAL = {
 }
 _SWAPPED = "Table 15.1 swaps the SDs of the intercepts and the slopes."
 _WRONG = {
-    "sd_intercept": ("0.5455 0.0568", "12.7 1.3", _SWAPPED),
+    "sd_intercept": ("0.5455 0.0568", "12.8 1.3", _SWAPPED),
     "sd_slope": ("12.78 1.319", "0.54 0.057", _SWAPPED),
     "delta[8]": ("-13.68 6.731", "-18.3 3.6", "The table gives the difference at age 0."),
 }

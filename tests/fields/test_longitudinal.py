@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bayesbio.case_studies.jimma import data as jimma
 from scipy import integrate, stats
 
 import bayesbio as bb
 from bayesbio import api, dist
-from bayesbio.case_studies.jimma import data as jimma
 from bayesbio.fields import longitudinal, survival
 from bayesbio.model.evaluation.run import run
 
@@ -169,6 +169,7 @@ def test_the_waits_for_visits_give_the_likelihood_of_a_poisson_process():
         (lambda: longitudinal.with_dropout(LINE, "t"), study().assign(dropped=0), "planned_visits"),
         (lambda: longitudinal.with_dropout(LINE, "t"), study().assign(dropped=1), "was measured"),
         (lambda: longitudinal.with_dropout(LINE, "t", current="big"), study(), "number or a prior"),
+        (lambda: longitudinal.with_survival("y ~ arm + (1 | id)", "Surv(end) ~ C(arm)"), study(), "copy of it"),
         (lambda: longitudinal.with_missing_covariate(LINE, "z"), study(), "covariate of the model"),
         (lambda: longitudinal.with_survival(LINE, "Surv(end, died) ~ t"), study(), "t changes within id"),
         (lambda: longitudinal.with_survival(LINE, "Surv(end) ~ 1", association="value"), study(), "time="),
@@ -193,6 +194,10 @@ def test_the_typical_course_and_its_pictures(tmp_path):
     table = longitudinal.means(fit, "t", [2], at={"arm": [0, 1]})["mean"]
     assert table.iloc[0] == pytest.approx((at["intercept"] + 2 * at["beta_t"] + at["beta_x"] * x).mean())
     assert table.iloc[2] == pytest.approx((at["beta_arm"] + 2 * at["beta_t_arm"]).mean())
+    new = fit.predict({"id": ["new"], "t": [2], "arm": [0], "x": [0.5]}, seed=0)
+    assert new["mu"][:, 0] == pytest.approx(
+        at["intercept"] + new["b_id[new]"] + 2 * (at["beta_t"] + new["b_id_t[new]"]) + 0.5 * at["beta_x"]
+    )
     assert [len(axes.collections[0].get_segments()) for axes in longitudinal.plot(fit, "t", by="arm").axes] == [6, 6]
     assert [axes.get_title() for axes in longitudinal.plot_subjects(fit, "t", [3, 7]).axes] == ["id 3", "id 7"]
 

@@ -31,6 +31,11 @@ def undecided_in(model: Model) -> frozenset[str]:
 
 def settled(model: Model, inputs: Inputs | None) -> Model:
     """A plain copy."""
+    factors = (variable.name for variable in model.declaration.variables if variable.role == "index")
+    if inputs and (both := [name for name in factors if name not in inputs.labels]):
+        raise InputError(
+            f"{both[0]} is a number in one formula and a factor in another. Give one of them a copy of it."
+        )
     return Model.of((model.suited_to(inputs) if inputs else model).declaration)
 
 

@@ -35,8 +35,8 @@ from .profiles import mean_of
 
 PREFIX = "event_"
 WIDTH = 2  # of the default priors: the change in the log hazard for one SD of the outcome
-PIECES = 20  # of each subject's follow-up, within which the current value is taken at the middle
-_PROPORTIONAL = ("weibull", "exponential", "piecewise", "cox")
+PIECES = 10  # of each subject's follow-up, within which the current value is taken at the middle
+_PROPORTIONAL = ("weibull", "exponential", "piecewise")
 
 
 def with_survival(
@@ -62,7 +62,9 @@ def with_survival(
     if association == "value" and time is None:
         raise InputError("The current value needs time=, the column with the time of each measurement.")
     if association == "value" and (family or "weibull").lower() not in _PROPORTIONAL:
-        raise InputError(f"The current value multiplies a hazard, so the family is one of {', '.join(_PROPORTIONAL)}.")
+        raise InputError(
+            f"The current value needs a continuous hazard, so the family is one of {', '.join(_PROPORTIONAL)}."
+        )
 
     def change(own: Model, inputs: Inputs | None) -> Model:
         second = settled(events, inputs)
@@ -82,7 +84,7 @@ def with_survival(
 
 
 def _likelihood(model: Model) -> Factor:
-    return next(s for s in model.declaration.statements if isinstance(s, Factor) and s.target.name == "Surv")
+    return next(s for s in model.declaration.statements if isinstance(s, Factor) and s.target.name.startswith("Surv"))
 
 
 def _centre_and_spread(model: Model, inputs: Inputs | None) -> tuple[float, float]:
@@ -158,6 +160,7 @@ def _on_value(model: Model, mean: Term, time: str, inputs: Inputs | None) -> Mod
         baseline = plain.log_survival(t)
         return plain.log_density(t, baseline) - baseline + slope * (at(mean.expr, time, t) - centre) + survived
 
-    linked = SurvivalModel.of(model.without("Surv", LOG_SURVIVAL).declaration)
+    linked = SurvivalModel.of(model.without(term.target.name, LOG_SURVIVAL).declaration)
     linked.score_times(Law(log_survival, log_density))
-    return Model.of(linked.declaration)
+    term = _likelihood(linked)  # written out, so that only each subject's one row pays for the integral
+    return replaced(linked, term, replace(term, expr=written_out(linked.declaration, term.expr, {})))

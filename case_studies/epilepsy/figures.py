@@ -1,13 +1,13 @@
 """The figures that Lesaffre & Lawson (2012) print for this case."""
 
-from typing import Final
+from typing import Literal
 
 from bayesbio import Computed, Erratum, Figure
 
 from ..assessment import criteria
 from ..tables import table
 
-_COLUMNS: Final = ("mean", "sd")
+_COLUMNS: tuple[Literal["mean", "sd"], ...] = ("mean", "sd")
 _RIGHT = {"intercept": "-1.403 1.262", "log_baseline": "0.884 0.138", "treatment": "-0.939 0.413"}
 _SWAPPED = {
     "log_age": ("0.342 0.210", "0.48 0.37", "the interaction"),

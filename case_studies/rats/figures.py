@@ -1,7 +1,7 @@
 """The figures that Lesaffre & Lawson (2012) print for this case. All need the real weights."""
 
 import math
-from typing import Final
+from typing import Literal
 
 from bayesbio import Computed, Erratum, Figure, Fit
 
@@ -10,7 +10,7 @@ from ..tables import table
 
 DRAWS = 200  # about what one WinBUGS chain is worth, with the age uncentred
 
-_COLUMNS: Final = ("mean", "sd")
+_COLUMNS: tuple[Literal["mean", "sd"], ...] = ("mean", "sd")
 _FINAL = {
     "intercept[control]": "95.65 5.207",
     "linear[control]": "7.106 0.819",

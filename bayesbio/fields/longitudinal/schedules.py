@@ -64,7 +64,7 @@ def planned_visits(
     table, is_new = given.reindex(grid), ~grid.isin(given.index)
     # Each new row copies a whole row, so that a covariate that is missing stays so.
     source = pd.Series(np.where(is_new, np.nan, np.arange(len(grid)))).groupby(np.arange(len(grid)) // len(times))
-    copied = given.reindex(grid[source.ffill().fillna(source.bfill()).to_numpy(int)]).set_axis(grid)
+    copied = given.reindex(grid[source.ffill().fillna(source.bfill()).astype(int).tolist()]).set_axis(grid)
     table = copied.assign(**{outcome: table[outcome]})
     seen, place = table[outcome].notna().to_numpy().reshape(len(people), -1), np.arange(len(times))
     gone = np.where(seen, place + 1, 0).max(axis=1, keepdims=True)

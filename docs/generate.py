@@ -35,9 +35,14 @@ def paragraph(text: str) -> str:
     return textwrap.fill(" ".join(text.split()), 120, break_on_hyphens=False, break_long_words=False)
 
 
+def is_of_the_notes(example: str) -> bool:
+    """Their figures go by section. The book numbers its examples in that way only from chapter 12."""
+    return example.startswith(NOTES) or bool(re.match(r"\d\.", example))
+
+
 def place(example: str) -> tuple[int, bool, list[int], str]:
     """The chapter comes first. The notes follow the book."""
-    if example.startswith(NOTES):
+    if is_of_the_notes(example):
         return 99, False, [], example
     numeral, numbers = example.partition(".")[0], [int(digits) for digits in re.findall(r"\d+", example)]
     if numeral in ROMAN:
@@ -73,7 +78,8 @@ def errata() -> Iterator[str]:
     for figure, name in sorted(wrong, key=lambda pair: place(pair[0].example)):
         assert figure.erratum
         found = f"{figure.title.partition(';')[0]}: {figure.published} should be {figure.erratum.right}"
-        reasons.setdefault((figure.example, name, figure.erratum.why), []).append(found)
+        source = "Notes " * is_of_the_notes(figure.example) + figure.example.removeprefix(NOTES)
+        reasons.setdefault((source, name, figure.erratum.why), []).append(found)
     yield table(
         ["Example", "Case", "Figure", "Why"],
         ([example, name, "; ".join(found), why] for (example, name, why), found in reasons.items()),

@@ -61,7 +61,7 @@ class BayesFactor:
         if self.limit and (self.limit == ">") != (self.log_value > 0):
             return "unknown"
         grade = f"at least {grade}" if self.limit and grade != "decisive" else grade
-        return f"{grade}, {'for' if self.log_value > 0 else 'against'}"
+        return f"{grade}, {'in favour' if self.log_value > 0 else 'against it'}"
 
     def probability(self, prior: float = 0.5) -> float:
         """Of the hypothesis, if before the data it had the probability `prior` and the alternative the rest."""

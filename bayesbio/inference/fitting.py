@@ -87,9 +87,8 @@ class _Fitting:
     def result(self) -> Posterior:
         """Chains that are only short are run on. Those that diverge or stick start again, more carefully."""
         engine = self.backend if isinstance(self.backend, GeneratesSource) else None
-        settings = Settings(
-            self.request.seed or 0, self.request.chains, min(self.request.draws or Settings.draws, self.most_draws)
-        )
+        draws = min(self.request.draws or Settings.draws, self.most_draws)
+        settings = Settings(self.request.seed or 0, self.request.chains, draws, stream=self.plan.problem.fingerprint)
         if isinstance(self.backend, FixedLength):
             warmup = self.backend.usual_warmup if self.request.warmup is None else self.request.warmup
             draws = self.request.draws or min(self.backend.usual_draws, self.most_draws)

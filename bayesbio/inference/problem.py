@@ -1,7 +1,10 @@
 """A model with its data, and what must be said about both wherever a result appears."""
 
+import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
+
+import numpy as np
 
 from ..model.binding.bind import bind
 from ..model.binding.bound import Bound
@@ -33,6 +36,14 @@ class Problem:
     def bare(self) -> bool:
         """Whether the declaration only names the quantities of chains that were drawn elsewhere."""
         return self.data.origin == BARE
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """Of the data, whatever the order and the names of their rows and columns."""
+        columns = (
+            np.sort(np.nan_to_num(values, nan=-1e300), axis=None) + 0.0 for values in self.inputs.values.values()
+        )
+        return sum(zlib.crc32(column.tobytes()) for column in columns)
 
     @cached_property
     def bound(self) -> Bound:

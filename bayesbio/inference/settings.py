@@ -49,6 +49,7 @@ class Settings:
     target_accept: float = 0.8
     max_depth: int = 10
     use_curvature: bool = False  # keep the curvature at the mode as the metric, and adapt only the step size
+    stream: int = 0  # from the data, so that one seed gives independent draws for two data sets
 
     @property
     def parallel_chains(self) -> int:
@@ -60,4 +61,4 @@ class Settings:
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each use of the seed."""
-        return np.random.default_rng([self.seed, *purpose.encode()])
+        return np.random.default_rng([self.seed, self.stream, *purpose.encode()])

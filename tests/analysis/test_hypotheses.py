@@ -110,7 +110,7 @@ def test_bayes_factors_for_points_and_intervals(coin):
         assert coin.bayes_factor(*texts).value == pytest.approx(right, rel=1e-5)
         assert near(without_tables(coin).bayes_factor(*texts), right)
     assert coin.bayes_factor("theta = 0.5").probability(0.1) == pytest.approx(point / (point + 9), rel=1e-5)
-    assert coin.bayes_factor("theta < 0.5").evidence == "very strong, against"
+    assert coin.bayes_factor("theta < 0.5").evidence == "very strong, against it"
 
 
 def test_a_point_far_beyond_the_draws_is_measured_and_a_region_there_is_bounded(coin):

@@ -61,7 +61,7 @@ def _with_unit(fit: Posterior, key: str) -> str:
 def _shades(fit: Posterior) -> list[tuple[float, ...]]:
     """One for each chain, from dark to light, of the backend's colour."""
     base = np.array(to_rgb(colour(fit.backend)))
-    steps = np.linspace(-0.55, 0.6, min(fit.settings.chains, MOST_CHAINS))
+    steps = np.linspace(-0.7, 0.35, min(fit.settings.chains, MOST_CHAINS))
     return [tuple(base * (1 + step) if step < 0 else base + (1 - base) * step) for step in steps]
 
 
@@ -69,7 +69,7 @@ def _trace(fit: Posterior, key: str, axes: Axes) -> None:
     draws = fit.element(key)
     at = np.arange(0, draws.shape[1], -(-draws.shape[1] // MOST_POINTS))
     for chain, shade in zip(draws, _shades(fit), strict=False):
-        axes.plot(at + 1, chain[at], color=shade, linewidth=0.45, alpha=0.75, rasterized=True)
+        axes.plot(at + 1, chain[at], color=shade, linewidth=0.45 if len(at) > 300 else 0.9, alpha=0.75, rasterized=True)
     if "diverging" in fit.stats and len(diverged := np.flatnonzero(fit.stats["diverging"].any(axis=0))):
         axes.vlines(diverged + 1, 0, 0.06, transform=axes.get_xaxis_transform(), color="#b2182b", rasterized=True)
         axes.set_xlabel("draw (red ticks: divergences)")

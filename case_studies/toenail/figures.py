@@ -29,11 +29,12 @@ FIGURES: list[Figure | Computed] = [
             "beta0": "-1.74 0.34 -",
             "beta1": "-0.41 0.045 -",
             "beta2": "-0.17 0.069 -",
-            "sigma2_b": "- - 17.44",
             "icc": "- - 0.84",
         },
         draws=1200,
     ),
+    # Quadrature gives 17.0. A Gibbs sampler's draws of a variance are worth far fewer than those of a coefficient.
+    Figure("IX.14", "median", "sigma2_b", "17.44", draws=300),
     *table(
         "IX.15",
         "mean sd median lower upper",

@@ -16,9 +16,10 @@ from ..model.binding.dependencies import written
 from ..model.binding.graphs import reachable
 from ..model.evaluation.run import cost, dimension, free_slices, run
 from ..model.inputs import Array
-from ..model.ir.expressions import names_read
-from ..model.ir.statements import Define, Draw
+from ..model.ir.expressions import ZERO, names_read
+from ..model.ir.statements import Define, Draw, Statement
 from ..model.lowering.program import Program
+from ..model.tables.densities import support
 from ..rewrites.groups import is_per_observation
 from ..rewrites.lone_scales import has_lone_scale
 from .loadings import loadings
@@ -74,6 +75,9 @@ def group_scales(bound: Bound) -> set[str]:
             spread = reachable(dependencies.sources(dependencies.reads_of(statement, scales)), through)
             if (latent - spread) & reachable(dependencies.needs[bound.statements.index(statement)], through):
                 found |= spread
+        elif latent and bound.is_likelihood(statement):  # a custom term does not say which its scales are
+            read = reachable(dependencies.needs[bound.statements.index(statement)], through)
+            found |= {n for n in read if _is_positive_scalar(bound.statements[n]) and latent & read}
         if (
             isinstance(statement, Draw)
             and bound.is_parameter(statement)
@@ -84,6 +88,10 @@ def group_scales(bound: Bound) -> set[str]:
             ]
             found |= reachable(dependencies.sources(dependencies.reads_of(statement, spreads)), through)
     return {bound.statements[number].target.name for number in found if bound.is_parameter(bound.statements[number])}
+
+
+def _is_positive_scalar(s: Statement) -> bool:
+    return isinstance(s, Draw) and not s.loops and not s.event and support(s.distribution)[0] == ZERO
 
 
 class Start:

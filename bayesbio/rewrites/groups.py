@@ -46,7 +46,7 @@ def is_per_observation(draw: Statement, bound: Bound) -> bool:
     """Whether a parameter has as many elements as an outcome has, as the true values of a noisy covariate do."""
     if not bound.is_parameter(draw) or (count := bound.count(draw)) < FEWEST_LATENT:
         return False
-    return any(bound.is_observed(s) and bound.count(s) == count for s in bound.statements)
+    return any(bound.is_likelihood(s) and bound.count(s) == count for s in bound.statements)
 
 
 class Dependents(NamedTuple):

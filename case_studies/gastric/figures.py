@@ -17,8 +17,10 @@ def _shape(statistic: str, arm: str, printed: str, right: str) -> Figure:
     return Figure("14.3.1a", statistic, f"shape[{arm}]", printed, variant="arm-shapes", erratum=erratum)  # type: ignore[arg-type]
 
 
-def _log_pseudo_marginal(fit: Fit) -> float:
-    return fit.criteria()["elpd_loo"]
+def _log_pseudo_marginal(fit: Fit) -> tuple[float, float]:
+    """It is about half a deviance, and so is its Monte Carlo error."""
+    found = fit.criteria()
+    return found["elpd_loo"], found["dic_mcse"] / 2
 
 
 FIGURES: list[Figure | Computed] = [

@@ -14,7 +14,7 @@ COUNTY_EFFECTS = 0.35 * np.cos(np.add.outer(np.arange(SIDE), 0.5 * np.arange(SID
 
 def simulated() -> dict[str, Any]:
     rng, county = np.random.default_rng(2011), np.arange(PATIENTS) % SIDE**2
-    columns = {"age": rng.normal(69, 9, PATIENTS).round()}
+    columns: dict[str, Any] = {"age": rng.normal(69, 9, PATIENTS).round()}
     columns |= {
         name: 1.0 * (rng.random(PATIENTS) < p) for name, p in {"married": 0.76, "white": 0.7, "distant": 0.15}.items()
     }

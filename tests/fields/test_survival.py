@@ -13,6 +13,7 @@ from helpers import assert_moments
 from scipy import special, stats
 
 import bayesbio as bb
+from bayesbio import api
 from bayesbio.analysis.assessment.ranking import check_comparable
 from bayesbio.fields import survival
 
@@ -294,3 +295,8 @@ def test_the_spatial_model_recovers_the_simulated_truth():
         assert abs(fit.table[key]["mean"] - truth) < 3.5 * fit.table[key]["sd"]
     effects = np.concatenate(fit["b_icar"])
     assert np.corrcoef(effects.mean(axis=0), COUNTY_EFFECTS)[0, 1] > 0.8
+
+
+def test_chains_do_not_start_where_frailties_explain_every_time():
+    start = api.plan("gastric/loglogistic-frailty", None, True, {}).start
+    assert start.constrained(start.summits[0].point[None])["sigma"].item() > 0.1

@@ -20,6 +20,7 @@ from .model.builder import fn as fn
 from .model.builder.model import Model as Model
 from .readers.bugs import parse_bugs as parse_bugs
 from .readers.files import read_bugs as read_bugs
+from .readers.formulas import formula as formula
 from .registry.case import Case as Case
 from .registry.case import Data as Data
 from .registry.case import Variant as Variant
@@ -33,4 +34,3 @@ from .studies import calibrate as calibrate
 from .studies import simulate as simulate
 from .verification import Workbench as Workbench
 from .verification import verify as verify
-from .readers.formulas import formula as formula

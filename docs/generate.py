@@ -9,10 +9,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import bayesbio as bb
 from bayesbio.backends.numpyro.emitter import DISTRIBUTIONS as NUMPYRO
 from bayesbio.backends.pymc.emitter import DISTRIBUTIONS as PYMC
 from bayesbio.backends.stan.spelling import DENSITIES as STAN
+
+import bayesbio as bb
 from bayesbio.model.ir.expressions import Ref
 from bayesbio.model.ir.notation import describe
 from bayesbio.model.tables.densities import SPELLINGS

@@ -9,8 +9,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-
 from bayesbio.backends.stan import toolchain
+
 from bayesbio.inference.progress import Progress
 
 ROOT = Path(__file__).parent.parent

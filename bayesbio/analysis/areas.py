@@ -73,9 +73,10 @@ class Areas:
 
     @cached_property
     def edges(self) -> Array:
-        return np.c_[
+        edges: Array = np.c_[
             np.repeat(np.arange(self.count), self.values["num"].astype(int)), self.values["adj"].astype(int) - 1
         ]
+        return edges
 
     def layout(self) -> Array:
         """For a map without outlines: places whose distances are like the numbers of steps between the areas."""

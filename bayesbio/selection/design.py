@@ -15,7 +15,7 @@ from ..inference.quantities import Draws, element_keys
 from ..model.builder import dist
 from ..model.inputs import Array
 from ..model.ir.statements import ROW, Draw
-from ..readers.formulas import FormulaModel
+from ..readers.formulas import FormulaModel, model_of
 from ..readers.formulas.building import Builder, Formula
 from ..readers.formulas.terms import expand, is_grouped
 from ..registry.resolve import DataOptions, ModelLike, subject_of
@@ -66,8 +66,8 @@ class Design:
 def design_of(model: ModelLike, options: DataOptions) -> Design:
     name = model if isinstance(model, str) and "~" in model else ""
     subject = subject_of(_without_dot(name, options) if name else model).read_as(options)
-    if not isinstance(own := subject.model, FormulaModel):
-        raise InputError(f'Selection needs a formula, such as "y ~ age + sex + bmi", which {subject.name} is not.')
+    if not isinstance(own := subject.model, FormulaModel) or own.formula is None:
+        raise InputError(f'Selection needs a plain formula, such as "y ~ age + sex + bmi", which {subject.name} is not.')
     formula, terms = own.formula, expand(own.formula.right)
     if formula.link not in LINKS.get(formula.family, ()):
         raise InputError(
@@ -84,9 +84,7 @@ def design_of(model: ModelLike, options: DataOptions) -> Design:
     if not terms.intercept or not products:
         raise InputError("Selection needs an intercept, which every model keeps, and at least one candidate.")
     # The formula's own priors play no part, and its defaults would refuse more columns than rows.
-    plain = FormulaModel.of(own.declaration)
-    plain.formula, plain.undecided = replace(formula, priors={}, coefficients=dist.Flat()), own.undecided
-    plain.declaration = plain.as_read = Builder(plain.formula, None).model.declaration
+    plain = model_of(replace(formula, priors={}, coefficients=dist.Flat()))
     bare = replace(subject, name=" ".join(name.split()) or subject.name, model=plain, formula="")
     case = bare.case and replace(bare.case, priors={"declared": {}})
     problem = replace(bare, case=case).problem(None, replace(options, family=None, link=None))

@@ -15,9 +15,8 @@ COUNTY_EFFECTS = 0.35 * np.cos(np.add.outer(np.arange(SIDE), 0.5 * np.arange(SID
 def simulated() -> dict[str, Any]:
     rng, county = np.random.default_rng(2011), np.arange(PATIENTS) % SIDE**2
     columns: dict[str, Any] = {"age": rng.normal(69, 9, PATIENTS).round()}
-    columns |= {
-        name: 1.0 * (rng.random(PATIENTS) < p) for name, p in {"married": 0.76, "white": 0.7, "distant": 0.15}.items()
-    }
+    for name, share in {"married": 0.76, "white": 0.7, "distant": 0.15}.items():
+        columns[name] = 1.0 * (rng.random(PATIENTS) < share)
     log_median = 6.7 + sum(slope * columns[name] for name, slope in SLOPES.items()) + COUNTY_EFFECTS[county]
     true, end = rng.lognormal(log_median, 0.8), rng.uniform(12, 120, PATIENTS)
     return columns | {"county": county + 1, "months": np.minimum(true, end).round(1), "death": 1 * (true <= end)}

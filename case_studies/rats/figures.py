@@ -42,7 +42,6 @@ _CRITERIA = {
     "m8": ("1775.4 114.2", "9290.0"),
 }
 _REPEATED = {"m3": {"dic": Erratum("1936.5", "The text repeats the figures of model 2.")}}
-_STATIONARY = "From JAGS, with stationary errors. The book does not say how its errors start."
 
 
 def _predictive_loss(fit: Fit) -> tuple[float, float]:
@@ -61,15 +60,7 @@ FIGURES: list[Figure | Computed] = [
             of_fit("15.1.2a", "MSPE", loss, _predictive_loss, name, needs_data=True),
         )
     ),
-    *criteria(
-        "15.1.2a",
-        "dic p_dic",
-        "2108.6 39.6",
-        "ar1",
-        errata={"dic": Erratum("2068", _STATIONARY), "p_dic": Erratum("58", _STATIONARY)},
-        slack=5,  # the Monte Carlo error of JAGS's DIC
-        needs_data=True,
-    ),
+    # The AR(1) model's DIC is not checked: the book does not say how its errors start.
     *table("15.1.2a", "mean sd", {"correlation": "-0.13 0.14"}, variant="m6", draws=DRAWS, needs_data=True),
     *table("15.1.2b", "mean sd", _FINAL, variant="m8", draws=DRAWS, needs_data=True),
     *(

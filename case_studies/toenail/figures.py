@@ -33,8 +33,7 @@ FIGURES: list[Figure | Computed] = [
         },
         draws=1200,
     ),
-    # Quadrature gives 17.0. A Gibbs sampler's draws of a variance are worth far fewer than those of a coefficient.
-    Figure("IX.14", "median", "sigma2_b", "17.44", draws=300),
+    Figure("IX.14", "median", "sigma2_b", "17.44", draws=1200),
     *table(
         "IX.15",
         "mean sd median lower upper",

@@ -9,9 +9,8 @@ from ...model.builder.model import Model
 from ...model.inputs import Inputs
 from ...model.ir.expressions import Expr, Index, Ref, transform
 from ...model.ir.statements import ROW, Declaration, Draw
-from ...readers.formulas import formula
+from ...readers.formulas import FormulaModel, formula
 from .. import outcomes
-from ..deferred import Deferred
 from . import subjects
 from .extending import as_model, few_first, joined, replaced, settled, undecided_in
 
@@ -57,7 +56,7 @@ def with_missing_covariate(
         return few_first(_once_each(own, covariate, who) if steady else own)
 
     new = {name for name in undecided_in(regression(given or "1", family)) if not base.declaration.variable(name)}
-    return Deferred.until_data(build(None), build, (undecided_in(base) | new) - {covariate})
+    return FormulaModel.until_data(build(None), build, (undecided_in(base) | new) - {covariate})
 
 
 def _filled(covariate: str, inputs: Inputs) -> Inputs:

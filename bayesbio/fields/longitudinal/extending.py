@@ -10,7 +10,6 @@ from ...model.inputs import Inputs
 from ...model.ir.expressions import Expr, Ref, names_read, substitute, transform
 from ...model.ir.statements import ROW, Declaration, Define, Draw, Statement, Variable
 from ...readers.formulas import FormulaModel, formula
-from ..deferred import Deferred
 from ..measurement.latent import reading
 
 type Change = Callable[[Model, Inputs | None], Model]
@@ -46,7 +45,7 @@ def extended(model: Model, title: str, change: Change, undecided: Collection[str
         return change(settled(model, inputs), inputs).copy(f"{model.name}, {title}")
 
     new = {name for name in undecided if not model.declaration.variable(name)}
-    return Deferred.until_data(build(None), build, undecided_in(model) | new)
+    return FormulaModel.until_data(build(None), build, undecided_in(model) | new)
 
 
 def replaced(model: Model, old: Statement, new: Statement) -> Model:

@@ -12,9 +12,8 @@ from ...model.inputs import Inputs
 from ...model.ir.expressions import Expr, Ref, transform
 from ...model.ir.statements import Declaration
 from ...readers.formulas import FormulaModel, formula
-from ...readers.formulas.syntax import parse
+from ...readers.formulas.syntax import names_in, parse
 from ...readers.formulas.terms import expand, is_grouped
-from ..deferred import Deferred, names_in
 
 # By these names `attenuation` finds the correction in a fit, and undoes it.
 TRUE, APPARENT, ACTUAL = "true_", "p_apparent", "p_true"
@@ -94,4 +93,4 @@ def with_latent(
     assert isinstance(naive, FormulaModel)
     provisional = build(None)
     extra = {v.name for v in provisional.declaration.variables if v.description == "" and v.role == "data"} - {*columns}
-    return Deferred.until_data(provisional, build, (naive.undecided | extra) - {covariate})
+    return FormulaModel.until_data(provisional, build, (naive.undecided | extra) - {covariate})

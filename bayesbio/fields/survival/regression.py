@@ -15,10 +15,10 @@ from ...model.builder.term import Term, as_term
 from ...model.inputs import Array, Inputs
 from ...model.ir.expressions import Index, Pick, Table
 from ...model.ir.statements import ROW
+from ...readers.formulas import FormulaModel
 from ...readers.formulas.building import Block, Builder, Formula
-from ...readers.formulas.syntax import Node, parse
+from ...readers.formulas.syntax import Node, names_in, parse
 from ...readers.formulas.variables import labelled
-from ..deferred import Deferred, names_in
 from ..sweeps import numbers
 from .baselines import FAMILIES, Family
 from .times import SurvivalModel, Times, read_times, refuse_zero
@@ -66,7 +66,7 @@ def model(
         variable.name for variable in first.model.declaration.variables if variable.role == "data" and variable.dims
     }
     undecided = columns - first.variables.in_arithmetic
-    return Deferred.until_data(first.model, lambda inputs: _Builder(formula, inputs, own).model, undecided)
+    return FormulaModel.until_data(first.model, lambda inputs: _Builder(formula, inputs, own).model, undecided)
 
 
 def _form(left: Node) -> tuple[str, tuple[Node, ...]]:

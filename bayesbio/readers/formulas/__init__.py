@@ -1,7 +1,9 @@
 """Regression and mixed models in R's shorthand, as the same declarations that the Python builder makes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import partial
+from typing import Self
 
 from ...errors import InputError
 from ...model.builder.dist import Dist
@@ -18,9 +20,16 @@ PROVISIONAL = "Levels, knots, centres and the scales of default priors are place
 class FormulaModel(Model):
     """Levels, knots and default priors come from the data. Until then they are placeholders."""
 
-    formula: Formula
+    formula: Formula | None = None  # unless a field's own model was built on it
+    build: Callable[[Inputs], Model]
     as_read: Declaration
     undecided: frozenset[str]  # columns that may hold numbers or labels
+
+    @classmethod
+    def until_data(cls, provisional: Model, build: Callable[[Inputs], Model], undecided: Collection[str]) -> Self:
+        model = cls.of(provisional.declaration)
+        model.build, model.as_read, model.undecided = build, provisional.declaration, frozenset(undecided)
+        return model
 
     def __repr__(self) -> str:
         return f"{super().__repr__()}\n{PROVISIONAL}"
@@ -32,7 +41,7 @@ class FormulaModel(Model):
         return [replace(need, kind="either") if need.name in self.undecided else need for need in super().needs()]
 
     def suited_to(self, inputs: Inputs) -> Model:
-        return Model.of(_with_changes(Builder(self.formula, inputs).model.declaration, self.as_read, self.declaration))
+        return Model.of(_with_changes(self.build(inputs).declaration, self.as_read, self.declaration))
 
 
 def formula(
@@ -52,13 +61,19 @@ def formula(
     outcome, trials, own_family = _response(left, family and family_name(family))
     name = name or " ".join(text.split())
     read = Formula(name, outcome, trials, right, own_family, link_of(own_family, link), dict(priors), coefficients)
-    builder = Builder(read, None)
-    model = FormulaModel.of(builder.model.declaration)
-    columns = frozenset(
-        variable.name for variable in model.declaration.variables if variable.role == "data" and variable.dims
-    )
-    model.formula, model.as_read, model.undecided = read, model.declaration, columns - builder.variables.in_arithmetic
+    return model_of(read)
+
+
+def model_of(read: Formula) -> FormulaModel:
+    first = Builder(read, None)
+    columns = {own.name for own in first.model.declaration.variables if own.role == "data" and own.dims}
+    model = FormulaModel.until_data(first.model, partial(_built, read), columns - first.variables.in_arithmetic)
+    model.formula = read
     return model
+
+
+def _built(read: Formula, inputs: Inputs) -> Model:
+    return Builder(read, inputs).model
 
 
 def _response(left: Node, family: str | None) -> tuple[str, Node | None, str]:

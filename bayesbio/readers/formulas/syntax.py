@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -53,6 +54,13 @@ class Node:
 
     def calls(self, *names: str) -> bool:
         return self.kind == "call" and self.value in names
+
+
+def names_in(node: Node) -> Iterator[str]:
+    """The columns that a part of a formula reads."""
+    yield from [node.value] * (node.kind == "name")
+    for part in node.parts:
+        yield from names_in(part)
 
 
 @cache

@@ -29,7 +29,9 @@ def _choropleth(areas: Areas, values: Array, norm: Normalize, colours: str, axes
         places = areas.layout()
         axes.add_collection(LineCollection(list(places[areas.edges]), color=GREY, linewidth=0.4, zorder=0))
         size = min(90, 5000 / areas.count)
-        drawn = axes.scatter(*places.T, size, shown, norm=norm, cmap=colours, edgecolors=GREY, linewidths=0.4)
+        drawn = axes.scatter(
+            places[:, 0], places[:, 1], size, shown, norm=norm, cmap=colours, edgecolors=GREY, linewidths=0.4
+        )
     axes.set_aspect("equal")
     axes.set_axis_off()
     beyond = ("neither", "min", "max", "both")[(values < shown).any() + 2 * (values > shown).any()]
@@ -57,7 +59,7 @@ def _panels(areas: Areas, name: str, title: str) -> list[Panel]:
         ]
     else:
         shown = [(f"median of {name}", median, Normalize(np.nanmin(median), np.nanmax(median)), "viridis")]
-    return [Panel(partial(_choropleth, areas, *rest), title + what) for what, *rest in shown]
+    return [Panel(partial(_choropleth, areas, *own[1:]), title + own[0]) for own in shown]
 
 
 def maps(labels: Labels, quantities: Sequence[str]) -> Sheet:

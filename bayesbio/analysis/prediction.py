@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from ..data import Source
 from ..errors import InputError
+from ..inference.exact import Marginal
 from ..inference.posterior import Posterior
 from ..inference.problem import Problem
 from ..inference.quantities import Draws, quantity_names, random_elements
@@ -42,6 +43,7 @@ class Prediction:
     simulated: Posterior
     names: tuple[str, ...]  # the outcomes, then the derived quantities that have a value for each row
     caveat: str = ""
+    known: Mapping[str, Marginal] = field(default_factory=dict)  # the exact posteriors that the fit has
 
     @cached_property
     def draws(self) -> dict[str, Array]:
@@ -72,7 +74,7 @@ class Prediction:
         """The likeliest values of one outcome that together have at least that probability."""
         from .predictive_sets import Predictive
 
-        return Predictive(self.simulated, key or self._only_key(), self.caveat).highest(self._level(level))
+        return Predictive(self.simulated, key or self._only_key(), self.caveat, self.known).highest(self._level(level))
 
     def reference_range(
         self, key: str | None = None, *, level: float | None = None, transform: Callable[[Array], Array] | None = None
@@ -80,7 +82,9 @@ class Prediction:
         """The equal-tailed range of one outcome. `transform` is monotone, and gives the range on its own scale."""
         from .predictive_sets import Predictive
 
-        return Predictive(self.simulated, key or self._only_key(), self.caveat).central(self._level(level), transform)
+        return Predictive(self.simulated, key or self._only_key(), self.caveat, self.known).central(
+            self._level(level), transform
+        )
 
     def _level(self, level: float | None) -> float:
         return self.simulated.level if level is None else Request(level=level).level
@@ -234,7 +238,7 @@ def predict(
         posterior.level,
         markov=diagnosed and not posterior.independent,
     )
-    return Prediction(simulated, (*outcomes, *derived), caveat_of(posterior))
+    return Prediction(simulated, (*outcomes, *derived), caveat_of(posterior), posterior.exact.marginals)
 
 
 def moved_elements(elements: Array, old: tuple[int, ...], new: tuple[int, ...]) -> Array:

@@ -5,15 +5,16 @@ outcome, which is nearly all the noise in the tails of a prediction.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ..errors import InputError
 from ..inference.exact import Marginal, Support
 from ..inference.posterior import Posterior
-from ..inference.quantities import find_element, shown_elements
+from ..inference.quantities import Draws, find_element, shown_elements
 from ..model.binding.ranges import Ranges
 from ..model.inputs import Array
 from ..model.ir.expressions import Const, Expr, Index, Ref
@@ -53,8 +54,8 @@ class PredictiveSet:
 class Predictive:
     """The distribution of one element of a prediction."""
 
-    def __init__(self, simulated: Posterior, key: str, caveat: str = "") -> None:
-        self.simulated, self.key, self.caveat = simulated, key, caveat
+    def __init__(self, simulated: Posterior, key: str, caveat: str = "", known: Mapping[str, Marginal] = {}) -> None:
+        self.simulated, self.key, self.caveat, self.known = simulated, key, caveat, known
         self.draws = simulated.element(key).ravel()
         if not np.isfinite(self.draws).all() or not np.ptp(self.draws):
             raise InputError(f"The prediction of {key} is constant, or undefined in some draws.")
@@ -80,9 +81,19 @@ class Predictive:
         at = np.unravel_index(bound.dependencies.point[name][element], bound.constants.shape(statement.loops))
         return statement.reindexed((), {loop.index: Const(int(i)) for loop, i in zip(statement.loops, at, strict=True)})
 
+    @cached_property
+    def _parameters(self) -> Draws:
+        """If there is only one, whose posterior is known, its draws give way to evenly spaced quantiles."""
+        draws = self.simulated.draws
+        names = draws.state.keys() - {self.key.partition("[")[0]}
+        if len(names) != 1 or not names <= self.known.keys():
+            return draws
+        even = self.known[name := min(names)].quantile((np.arange(draws.count) + 0.5) / draws.count)
+        return replace(draws, state={**draws.state, name: even[:, None]})
+
     def _given_each_draw(self, formula: Callable[[Expr], Expr], values: Array) -> Array:
         """A row for each draw and a column for each value: the exponential of the formula."""
-        draws, bound = self.simulated.draws, self.simulated.problem.bound
+        draws, bound = self._parameters, self.simulated.problem.bound
         loop = bound.constants.loop("@value", len(values), "n_values")
         term = Factor(
             target=Ref("@term", (Index(loop.index),)),

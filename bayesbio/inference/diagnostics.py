@@ -82,6 +82,8 @@ def _normal_scores(draws: Array) -> Array:
 
 
 def _r_hat(chains: Array) -> Array:
+    if chains.shape[2] < 2:
+        return np.full(len(chains), np.nan)
     between, within = chains.mean(axis=2).var(axis=1, ddof=1), chains.var(axis=2, ddof=1).mean(axis=1)
     return np.asarray(
         np.sqrt(between / np.where(np.ptp(chains, axis=(1, 2)), within, np.nan) + 1 - 1 / chains.shape[2])

@@ -67,7 +67,7 @@ def design_of(model: ModelLike, options: DataOptions) -> Design:
     name = model if isinstance(model, str) and "~" in model else ""
     subject = subject_of(_without_dot(name, options) if name else model).read_as(options)
     if not isinstance(own := subject.model, FormulaModel) or own.formula is None:
-        raise InputError(f'Selection needs a plain formula, such as "y ~ age + sex + bmi", which {subject.name} is not.')
+        raise InputError(f'Selection needs a plain formula, such as "y ~ age + bmi", which {subject.name} is not.')
     formula, terms = own.formula, expand(own.formula.right)
     if formula.link not in LINKS.get(formula.family, ()):
         raise InputError(

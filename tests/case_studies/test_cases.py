@@ -10,10 +10,10 @@ from bayesbio import dist
 HEADLINE = ["stroke", "ibbens", "caries", "osteoporosis", "coal-mining"]
 WITH_FIGURES = [case.name for case in bb.cases() if case.figures]
 WITH_BOOK_DATA = [
-    case.name
-    for case in bb.cases()
-    if case.figures
-    and any(getattr(own, "data", None) and own.data.book_file for own in (case, *case.variants.values()))
+    name
+    for name in WITH_FIGURES
+    for case in [bb.case(name)]
+    if any(own.data.book_file for own in (case, *case.variants.values()) if isinstance(own.data, bb.Data))
 ]
 
 

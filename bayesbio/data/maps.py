@@ -7,7 +7,7 @@ from itertools import groupby, permutations
 
 import numpy as np
 
-from bayesbio.data.dataset import Column, Dataset, fold, quoted, tidy
+from bayesbio.data.dataset import Column, Dataset, Wanted, fold, quoted, tidy
 from bayesbio.data.labels import spelled_out
 from bayesbio.errors import InputError, unknown
 from bayesbio.model.inputs import MAP_LABELS, MAP_OUTLINE, Array
@@ -49,14 +49,18 @@ def read_gal(text: str, source: str) -> Dataset:
     return _dataset(neighbours, source)
 
 
-def from_edges(table: Dataset) -> Dataset:
-    """A table with just `from` and `to` is a map. A pair may stand once or both ways, and an island has no `to`."""
-    if tuple(map(fold, table)) not in EDGE_COLUMNS:
+def from_edges(table: Dataset, wanted: Wanted) -> Dataset:
+    """A table of `from` and `to` is a map. A pair may stand once or both ways, and an island has no `to`."""
+    names = {fold(name): name for name in table}
+    ends = next(([table[names[end]] for end in pair] for pair in EDGE_COLUMNS if names.keys() >= set(pair)), None)
+    if ends is None or wanted.count_in(table):
         return table
+    if "weight" in names:
+        raise InputError(f"{table.source}: every edge has the weight 1, so remove the column '{names['weight']}'.")
     neighbours: dict[str, set[str]] = {}
-    for row, (first, second) in enumerate(zip(*map(spelled_out, table.columns), strict=True)):
+    for row, (first, second) in enumerate(zip(*map(spelled_out, ends), strict=True)):
         if first is None or first == second:
-            raise table.columns[0].error("an edge needs two different areas.", row)
+            raise ends[0].error("an edge needs two different areas.", row)
         neighbours.setdefault(first, set())
         if second is not None:
             neighbours[first].add(second)

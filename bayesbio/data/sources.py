@@ -30,7 +30,7 @@ _SUMMARY = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.IGNORECAS
 def read(source: Source, wanted: Wanted | None = None) -> Dataset:
     """Everything in one source. `book.xlsx#visits` names one sheet, or one object of an RData file."""
     dataset = _read(source, wanted)
-    return from_edges(dataset) if wanted and "adj" in wanted.names else dataset
+    return from_edges(dataset, wanted) if wanted and "adj" in wanted.names else dataset
 
 
 def _read(source: Source, wanted: Wanted | None) -> Dataset:

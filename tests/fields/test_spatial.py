@@ -132,7 +132,7 @@ def test_every_format_gives_the_same_map(tmp_path):
     texts = {
         "map.txt": "list(num = c(1, 2, 1, 0), adj = c(2, 1, 3, 2))",
         "map.gal": "0 4 name id\r\n4 0\r\n\r\n2 2\r\n3 1\r\n1 1\r\n2\r\n3 1\r\n2\r\n",
-        "edges.csv": "From,To\n3,2\n1,2\n2,1\n4,\n",
+        "edges.csv": "To,From,Remark\n2,3,\n2,1,a bridge\n1,2,\n,4,\n",
         "map.geojson": json.dumps({"features": features}),
         "polygons.txt": f"map:4\nXscale:1000\n1 a0\n2 a1\n3 a2\n4 a3\n{outlines}END\n",
     }

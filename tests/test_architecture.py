@@ -70,4 +70,6 @@ def test_listing_loads_nothing_heavy():
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.splitlines()[-1]
-    assert set(loaded.split()).isdisjoint({"scipy", "pandas", "matplotlib", "xarray", "arviz_stats", *ENGINES})
+    assert set(loaded.split()).isdisjoint(
+        {"bayesbio.api", "scipy", "pandas", "matplotlib", "xarray", "arviz_stats", *ENGINES}
+    )

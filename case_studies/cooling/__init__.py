@@ -1,5 +1,7 @@
 """Survival after cardiac arrest with endovascular cooling, discounted because the study was not randomised."""
 
+from __future__ import annotations
+
 import math
 from statistics import NormalDist
 

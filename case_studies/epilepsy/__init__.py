@@ -41,6 +41,7 @@ case = bb.Case(
         "ar1": bb.Variant(
             description="The same, with an autoregressive effect of the visit. The book does not give its priors.",
             model=partial(seizures, by_visit=True),
+            hard="Four visits cannot settle an SD and an autoregression, so a few transitions diverge.",
         ),
     },
     figures=figures,

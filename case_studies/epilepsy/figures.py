@@ -24,5 +24,4 @@ FIGURES: list[Figure | Computed] = [
         for name, (row, rights, other) in _SWAPPED.items()
         for statistic, printed, right in zip(_COLUMNS, row.split(), rights.split(), strict=True)
     ),
-    *criteria("15.1.3.1b", "dic p_dic", "1156.5 122.0", "ar1"),
 ]

@@ -1,6 +1,6 @@
 """Times what is done with a fit, on simulated data of two sizes: `uv run python tests/benchmarks/methods.py`.
 
-The memory is the most that NumPy held at once during the call, beyond the fit itself.
+The memory is the most that Python and NumPy held at once during the call, beyond the fit itself.
 """
 
 import tempfile
@@ -36,22 +36,28 @@ def calls(fit, data, folder):
     }
 
 
-def measured(call):
-    tracemalloc.start()
+def seconds(call):
     started = time.perf_counter()
     call()
-    seconds, peak = time.perf_counter() - started, tracemalloc.get_traced_memory()[1]
+    return f"{time.perf_counter() - started:.1f} s"
+
+
+def memory(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return f"{seconds:.1f} s, {peak / 1e6:.0f} MB"
+    return f"{peak / 1e6:.0f} MB"
 
 
 if __name__ == "__main__":
     cells = {}
     with tempfile.TemporaryDirectory() as scratch:
-        for rows in (100, *SIZES):  # the first only loads the libraries
+        # The first round only loads the libraries.
+        for rows, measure in ((100, seconds), *((rows, seconds) for rows in SIZES), (SIZES[-1], memory)):
             data = table(rows)
             fit = bb.fit("y ~ x0 + x1 + x2 + x3 + x4", family="poisson", data=data, seed=0, progress=False)
             for name, call in calls(fit, data, Path(scratch)).items():
-                cells.setdefault(name, []).append(measured(call) if rows in SIZES else call())
+                cells.setdefault(name, []).append(measure(call))
     for name, (_, *own) in cells.items():
         print(f"| `{name}` | {' | '.join(own)} |")

@@ -1,5 +1,7 @@
 """Published results of variable selection, as figures."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -1,5 +1,7 @@
 """Lesaffre & Lawson (2012), chapter 11. Coefficients are for one SD of their covariate."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -40,7 +40,7 @@ case = bb.Case(
         "With radiation more patients die early, but the curves cross after two years, so no one hazard ratio tells "
         "the story. The book's tables seem to leave the 16 censored patients out of the likelihood; here they count."
     ),
-    model=models.weibull(),
+    model=models.weibull,
     priors={"hierarchical": {}},
     data=bb.Data(
         values=Path(__file__).with_name("trial.csv"),

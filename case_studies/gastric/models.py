@@ -1,8 +1,10 @@
 """The book's models of the gastric trial, and of its ten made-up times."""
 
+from __future__ import annotations
+
 import bayesbio as bb
 from bayesbio import dist, fn
-from bayesbio.fields.survival import SurvivalModel
+from bayesbio.fields import survival
 
 WIDE = dist.Uniform(lower=0, upper=5)
 
@@ -12,9 +14,9 @@ def _normal(model: bb.Model, name: str, description: str, dims: tuple[str, ...] 
     return model.parameter(name, dist.Normal(mean=0, sd=sd), dims=dims, description=description)
 
 
-def _start(frailty: bool) -> tuple[SurvivalModel, fn.Term]:
+def _start(frailty: bool) -> tuple[survival.SurvivalModel, fn.Term]:
     """The data identify only the sum of the intercept and an arm's effect."""
-    model = SurvivalModel("gastric")
+    model = survival.SurvivalModel("gastric")
     model.data("time", unit="days")
     model.data("death")
     arm = model.index("arm")
@@ -46,8 +48,6 @@ def loglogistic(*, frailty: bool = False) -> bb.Model:
 
 
 def from_formula(family: str) -> bb.Model:
-    from bayesbio.fields import survival
-
     return survival.model("Surv(time, death) ~ arm", family=family, name="gastric")
 
 

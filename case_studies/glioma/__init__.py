@@ -1,5 +1,7 @@
 """Survival with a glioma, and more genes than patients."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Any
 

@@ -1,5 +1,7 @@
 """The discrimination rule."""
 
+from __future__ import annotations
+
 import numpy as np
 from matplotlib.figure import Figure
 

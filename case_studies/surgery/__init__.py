@@ -1,5 +1,7 @@
 """Nine successes and three failures of a new operation, under two stopping rules."""
 
+from __future__ import annotations
+
 import bayesbio as bb
 from bayesbio import dist
 

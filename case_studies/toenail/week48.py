@@ -1,5 +1,7 @@
 """The comparison of the two treatments at week 48."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Counts of tumours in four groups of patients who were followed for different times."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -4,7 +4,10 @@ theme:
   name: readthedocs
   highlightjs: false  # which would come from the network
 exclude_docs: |
-  generate.py
+  *.py
+  __pycache__
+hooks: [docs/site_hooks.py]
+extra_css: [site.css]
 validation:
   omitted_files: warn
   unrecognized_links: warn

@@ -91,7 +91,7 @@ class Evidence:
         if design.link == "log":
             weights = terms(design, self.null.at[0] + design.offset)[2]
         else:
-            weights = design.trials * {"logit": 1 / 4, "probit": 2 / np.pi, "cloglog": 1 / (np.e - 1)}[design.link]
+            weights = design.trials * {"logit": 1 / 4, "probit": 2 / np.pi, "cloglog": 1 / np.expm1(1)}[design.link]
         x = design.x - np.average(design.x, axis=0, weights=weights)
         return np.asarray(x.T * weights @ x)
 

@@ -8,16 +8,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-from .analysis import prediction, translation
+from .analysis.engines import translation
+from .analysis.forecast import prediction
 from .errors import EngineUnavailable, InputError
-from .inference import cache, fitting
+from .inference import fitting
 from .inference.backends import backend_names, engine_names, find_backend, find_engine
 from .inference.comparison import fit_all
-from .inference.executor import Executor
-from .inference.inits import read_inits
 from .inference.plan import Plan
 from .inference.quantities import reported_names
 from .inference.settings import Request, cores
+from .inference.starting.inits import read_inits
+from .inference.workers import cache
+from .inference.workers.executor import Executor
 from .model.inputs import Array
 from .registry.case import Case, Data
 from .registry.catalogue import case_names, find_case
@@ -100,7 +102,7 @@ def compare(
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """A fit that was saved. Nothing in the file is run."""
-    from .inference import storage
+    from .inference.saving import storage
 
     return Fit.of(storage.load(path))
 

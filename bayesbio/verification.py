@@ -14,11 +14,11 @@ from . import api
 from .analysis.monte_carlo import effective_size, probability_of, value_probabilities
 from .errors import InputError
 from .inference.diagnostics import array_stats
-from .inference.executor import Executor
 from .inference.posterior import Posterior
 from .inference.problem import Problem
 from .inference.progress import Progress
 from .inference.summary import Row
+from .inference.workers.executor import Executor
 from .model.inputs import Array
 from .registry.case import Case, now
 from .registry.figures import Computed, Figure

@@ -14,7 +14,7 @@ from bayesbio.inference.jobs import Job, Samples, to_json, versions
 from bayesbio.inference.plan import Plan
 from bayesbio.inference.progress import Progress
 from bayesbio.inference.settings import Settings
-from bayesbio.inference.worker import Worker
+from bayesbio.inference.workers.worker import Worker
 from bayesbio.model.binding.ranges import Ranges
 from bayesbio.model.inputs import Array
 from bayesbio.model.ir.statements import Distribution

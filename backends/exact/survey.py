@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 from bayesbio.inference.exact import Support
-from bayesbio.inference.mode import Climber, Summit, log_density
 from bayesbio.inference.plan import Plan
+from bayesbio.inference.starting.mode import Climber, Summit, log_density
 from bayesbio.model.binding.ranges import Ranges
 from bayesbio.model.evaluation.run import free_slices
 from bayesbio.model.evaluation.simulation import simulate

@@ -18,9 +18,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax.experimental import serialize_executable
 
-from bayesbio.inference import cache
 from bayesbio.inference.jobs import Job, Samples, load_source, versions
 from bayesbio.inference.progress import ChainCounter, Progress
+from bayesbio.inference.workers import cache
 
 BLOCK = 50
 PACKAGES = ("numpyro", "jax", "jaxlib")

@@ -2,7 +2,7 @@
 
 import os
 
-from bayesbio.inference import cache
+from bayesbio.inference.workers import cache
 from bayesbio.model.binding.ranges import Ranges
 from bayesbio.model.ir.statements import Distribution
 from bayesbio.model.lowering.program import Program

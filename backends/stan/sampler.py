@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesbio.errors import EngineError
-from bayesbio.inference import cache
 from bayesbio.inference.jobs import Job, Samples, to_json
 from bayesbio.inference.progress import ChainCounter, Progress
+from bayesbio.inference.workers import cache
 from bayesbio.model.inputs import Array
 
 from . import toolchain

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bayesbio.errors import EngineError, EngineUnavailable
-from bayesbio.inference import cache
 from bayesbio.inference.progress import Progress
+from bayesbio.inference.workers import cache
 
 FORBID = "BAYESBIO_NO_INSTALL"
 OLDEST = (2, 35)

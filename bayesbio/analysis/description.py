@@ -6,7 +6,7 @@ import numpy as np
 
 from ..inference.problem import Problem
 from ..model.inputs import MAP_LABELS, MAP_OUTLINE, Array
-from .sensitivity import observed_outcomes
+from .updating.sensitivity import observed_outcomes
 
 MOST_POINTS = 3000
 

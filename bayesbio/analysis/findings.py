@@ -18,12 +18,19 @@ from ..inference.quantities import Draws, element_keys, find_element
 from ..inference.summary import Row
 from ..model.inputs import Array
 from ..model.ir.expressions import Expr
-from .agreement import Agreement, judge_agreement
-from .curves import Learning, Updating, posterior_curve
+from .engines.agreement import Agreement, judge_agreement
+from .forecast.prediction import Prediction, prior_predictive
 from .monte_carlo import Probability, effective_draws_per_second, probability_of
-from .prediction import Prediction, prior_predictive
-from .priors import Propriety, doubtful_priors
-from .sensitivity import PriorCheck, Sensitivity, observation_count, observed_outcomes, power_scaling, prior_checks
+from .shape.curves import Learning, Updating, posterior_curve
+from .updating.priors import Propriety, doubtful_priors
+from .updating.sensitivity import (
+    PriorCheck,
+    Sensitivity,
+    observation_count,
+    observed_outcomes,
+    power_scaling,
+    prior_checks,
+)
 
 SMALL = 8  # a quantity with no more elements than this is shown element by element
 MOST_LEADING = 12

@@ -20,7 +20,7 @@ def command(
 ) -> int:
     """Check each engine's log density against bayesbio's own, at random points."""
     from .. import api
-    from ..analysis.translation import TOLERANCE
+    from ..analysis.engines.translation import TOLERANCE
     from ..report.terminal import table
 
     forbid_install(no_install)

@@ -22,8 +22,8 @@ def fit_and_print(
 
     from .. import api
     from ..inference.comparison import fit_all
-    from ..inference.executor import Executor
     from ..inference.settings import Request
+    from ..inference.workers.executor import Executor
     from ..report.progress import progress_display
     from .presenting import Presenter
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ..analysis.findings import Findings
-from ..analysis.prediction import at_new_data, outcome_names
+from ..analysis.forecast.prediction import at_new_data, outcome_names
 from ..data import read
 from ..errors import BayesbioError, InputError
 from ..inference.comparison import Skipped

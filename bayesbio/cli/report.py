@@ -28,7 +28,7 @@ def command(
 ) -> int:
     """Show or compare saved fits and your own chains, without sampling."""
     from ..chains import read_chains
-    from ..inference.storage import load
+    from ..inference.saving.storage import load
     from .presenting import Presenter
 
     presenter = Presenter(results, pairs("--column", column or []))

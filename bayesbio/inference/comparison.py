@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from ..errors import EngineUnavailable, InputError
 from .backends import Backend, GeneratesSource, find_backend, usual_backend_names
-from .executor import Executor
 from .fitting import choose_backend, fit, with_seed
 from .plan import Plan
 from .posterior import Posterior
 from .progress import Progress
 from .settings import Request
+from .workers.executor import Executor
 
 
 @dataclass(frozen=True)

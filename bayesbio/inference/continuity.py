@@ -14,8 +14,8 @@ from ..model.ir.statements import Define, Statement
 from ..model.lowering.lower import lower
 from ..model.lowering.program import Program
 from ..model.tables.functions import COMPARISONS
-from .mode import log_density
-from .start import Start
+from .starting.mode import log_density
+from .starting.start import Start
 
 _STEPS = COMPARISONS - {"equal", "not_equal"} | {"floor", "round", "trunc"}
 _ADVICE = "Give the parameter a discrete distribution, which is summed out, or state a constraint as a truncation."

@@ -14,8 +14,8 @@ from ..model.lowering.program import Program
 from ..rewrites.pieces import public_name
 from ..rewrites.prune import sampled_part
 from ..rewrites.quadrature import integrate_numerically
-from .start import Start
-from .tuning import data_weights
+from .starting.start import Start
+from .starting.tuning import data_weights
 
 FEWEST_GROUPS = 50
 REACH, SPACING = 7.0, 0.9  # in prior SDs each side, and in SDs of the narrowest conditional posterior

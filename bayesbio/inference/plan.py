@@ -15,13 +15,13 @@ from ..model.tables.densities import family_of
 from ..rewrites import rewrite
 from ..rewrites.prune import sampled_part
 from .continuity import refuse_jumps
-from .inits import Inits, overlay
 from .integration import Integration, plan_integration
 from .problem import Problem
 from .quantities import reported_names
 from .settings import Settings
-from .start import Start
-from .tuning import Tuning, tune
+from .starting.inits import Inits, overlay
+from .starting.start import Start
+from .starting.tuning import Tuning, tune
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from ..analysis.agreement import LEAST_SIZE, SHIFT, Gap
+from ..analysis.engines.agreement import LEAST_SIZE, SHIFT, Gap
 from ..analysis.findings import Group
 from ..analysis.monte_carlo import effective_draws_per_second
-from ..analysis.sensitivity import THRESHOLD
+from ..analysis.updating.sensitivity import THRESHOLD
 from ..inference.posterior import Posterior
 from . import numbers
 from .blocks import Block, Line, Table, Text

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from ..analysis.description import summarise_data
-from ..analysis.priors import doubtful_priors
+from ..analysis.updating.priors import doubtful_priors
 from ..inference.problem import Problem
 from ..model.ir.notation import describe_model
 from ..model.ir.statements import Declaration, Draw

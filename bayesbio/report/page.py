@@ -13,8 +13,8 @@ from markupsafe import Markup
 from ..analysis.findings import Findings, Group
 from ..errors import BayesbioError
 from ..inference.backends import engine_names, find_engine
-from ..inference.files import atomically
 from ..inference.plan import Plan
+from ..inference.saving.files import atomically
 from ..model.ir.mathml import glossary_html, statements_html
 from ..registry.catalogue import case_names, find_case
 from . import checks, numbers

@@ -19,7 +19,7 @@ from .fit import Fit
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..analysis.agreement import Agreement
+    from ..analysis.engines.agreement import Agreement
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -82,7 +82,7 @@ class Comparison(Displayed):
 
     def save(self, path: PathLike) -> list[Path]:
         """Write each fit to a file of its own, whose name is `path` with the fit's label added."""
-        from ..inference.storage import save
+        from ..inference.saving.storage import save
 
         labels = Labels(self.findings)
         paths = fit_paths(checked_output(path, FITS), [labels.fit(fit, marked=False) for fit in self.fits])

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..analysis import classical
-from ..analysis.diagnosis import Test, diagnose
+from ..analysis.convergence import classical
+from ..analysis.convergence.diagnosis import Test, diagnose
 from ..errors import InputError
 from ..inference.posterior import Posterior
 from .displayed import Displayed

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from xarray import DataTree
 
-    from ..analysis.prediction import Prediction
+    from ..analysis.forecast.prediction import Prediction
     from ..data import Source
 
 
@@ -59,20 +59,20 @@ class Fit(Inferring, Diagnosing, Assessing):
         seed: int | None = None,
     ) -> Prediction:
         """Draws of the outcomes at new data or, with none, replicates of the fitted data."""
-        from ..analysis.prediction import predict
+        from ..analysis.forecast.prediction import predict
 
         return predict(self, data, columns=columns, values=values, seed=seed)
 
     @cached_property
     def idata(self) -> DataTree:
         """The fit as ArviZ takes it."""
-        from ..inference.datatree import to_datatree
+        from ..inference.saving.datatree import to_datatree
 
         return to_datatree(self)
 
     def save(self, path: PathLike) -> Path:
         """Write a netCDF file that `bayesbio.load` and plain ArviZ both open."""
-        from ..inference.storage import save
+        from ..inference.saving.storage import save
 
         save(self, target := checked_output(path, FITS))
         return target

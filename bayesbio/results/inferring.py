@@ -14,10 +14,10 @@ from .displayed import Displayed
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..analysis.bayes_factor import BayesFactor
-    from ..analysis.likelihood import MaximumLikelihood
     from ..analysis.monte_carlo import Probability
-    from ..analysis.peak import Peak
+    from ..analysis.shape.likelihood import MaximumLikelihood
+    from ..analysis.shape.peak import Peak
+    from ..analysis.testing.bayes_factor import BayesFactor
     from ..data import Source
     from ..model.builder.dist import Dist
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Inferring(Displayed, Posterior):
     def _chosen(self, names: Sequence[str]) -> list[str]:
         """The keys of these quantities or elements."""
-        from ..analysis.modes import tidy_key
+        from ..analysis.shape.modes import tidy_key
 
         return [key for name in names for key in ([tidy_key(self.problem, name)] if "[" in name else self.keys(name))]
 
@@ -36,7 +36,7 @@ class Inferring(Displayed, Posterior):
 
     def mode(self, *names: str) -> pd.DataFrame:
         """The peak of each element's own posterior, with its Monte Carlo error. `laplace` gives the joint mode."""
-        from ..analysis.modes import marginal_mode
+        from ..analysis.shape.modes import marginal_mode
 
         found = {key: marginal_mode(self, key) for key in self._chosen(names or self.names)}
         return self._frame({key: (own.value, own.mcse) for key, own in found.items()}, ["mode", "mcse"])
@@ -57,13 +57,13 @@ class Inferring(Displayed, Posterior):
 
     def laplace(self, *names: str, level: float | None = None) -> pd.DataFrame:
         """The normal approximation: the joint mode, the SD that the curvature there gives, and its interval."""
-        from ..analysis.modes import normal_approximation
+        from ..analysis.shape.modes import normal_approximation
 
         return self._peak_frame(normal_approximation(self.problem), names, level, ["mode", "sd", "lower", "upper"])
 
     @cached_property
     def _likelihood(self) -> MaximumLikelihood:
-        from ..analysis.likelihood import maximum_likelihood
+        from ..analysis.shape.likelihood import maximum_likelihood
 
         return maximum_likelihood(self.problem)
 
@@ -82,7 +82,7 @@ class Inferring(Displayed, Posterior):
 
     def likelihood_ratio(self, point: str) -> float:
         """The likelihood at a point such as "theta = 0.5", maximised over the rest, as a share of its maximum."""
-        from ..analysis.hypotheses import read_point
+        from ..analysis.testing.hypotheses import read_point
 
         if len(values := read_point(self.problem, point).values) != 1:
             raise InputError(f'A likelihood ratio needs the value of one quantity, as in "theta = 0.5"; not "{point}".')
@@ -90,19 +90,19 @@ class Inferring(Displayed, Posterior):
 
     def contour(self, point: str) -> Probability:
         """The probability outside the smallest HPD region that reaches a point such as "theta = 0.5"."""
-        from ..analysis.hypotheses import contour_probability
+        from ..analysis.testing.hypotheses import contour_probability
 
         return contour_probability(self, point)
 
     def bayes_factor(self, hypothesis: str, against: str | None = None) -> BayesFactor:
         """For "theta = 0.5" or "theta < 0.5", against another hypothesis or the rest of the prior."""
-        from ..analysis.bayes_factor import bayes_factor
+        from ..analysis.testing.bayes_factor import bayes_factor
 
         return bayes_factor(self, hypothesis, against)
 
     def as_prior(self, *, approximate: bool = False) -> dict[str, Dist]:
         """The posterior, to give as the `prior` of the next fit. Without a closed form it needs `approximate=True`."""
-        from ..analysis.next_prior import approximate_prior, exact_prior
+        from ..analysis.updating.next_prior import approximate_prior, exact_prior
 
         if (priors := exact_prior(self.problem)) is None and not approximate:
             raise InputError(
@@ -122,7 +122,7 @@ class Inferring(Displayed, Posterior):
         progress: bool = True,
     ) -> Self:
         """The fit after these further data, with this posterior as its prior. Nothing is approximated."""
-        from ..analysis.sequential import updated_problem
+        from ..analysis.updating.sequential import updated_problem
         from ..inference import fitting
         from ..inference.backends import engine_names
         from ..inference.plan import Plan

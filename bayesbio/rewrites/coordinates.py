@@ -1,4 +1,4 @@
-"""Changes of variable that make a posterior easier to explore. Whether one helps is judged in `inference/tuning.py`."""
+"""Changes of variable that make a posterior easier to explore. Whether one helps is judged in `inference/starting`."""
 
 import math
 from collections.abc import Mapping

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from ..analysis.prediction import Prediction
+    from ..analysis.forecast.prediction import Prediction
     from ..data import Source
 
 LISTED = 100  # models in the JSON
@@ -135,7 +135,7 @@ class Selection:
         self, data: Source | None = None, *, columns: Mapping[str, str] = {}, values: Mapping[str, object] = {}
     ) -> Prediction:
         """The outcome and its mean at new data, averaged over the models."""
-        from ..analysis.prediction import predict
+        from ..analysis.forecast.prediction import predict
 
         found = predict(self.posterior, data, columns=columns, values=values, seed=None)
         return replace(found, caveat=self.flags or found.caveat)

@@ -14,7 +14,7 @@ from ..report.blocks import Block, Line, Table, Text
 from ..report.labels import Labels
 
 if TYPE_CHECKING:
-    from ..analysis.prediction import Prediction
+    from ..analysis.forecast.prediction import Prediction
     from .result import Selection
 
 MOST_ROWS = 25

@@ -7,7 +7,7 @@ from numbers import Integral
 
 import numpy as np
 
-from ..analysis.prediction import drawn_forward
+from ..analysis.forecast.prediction import drawn_forward
 from ..analysis.rows import aligned_axes
 from ..errors import InputError, unknown
 from ..inference.problem import Problem

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.prediction import outcome_names
+from ..analysis.forecast.prediction import outcome_names
 from ..conjugacy import closed_form
 from ..conjugacy.forms import NotConjugate, require
 from ..errors import InputError

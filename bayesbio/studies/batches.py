@@ -16,16 +16,16 @@ import numpy as np
 
 from ..errors import BayesbioError, EngineUnavailable, InputError
 from ..inference.backends import Backend
-from ..inference.executor import Executor
-from ..inference.files import atomically
 from ..inference.fitting import choose_backend, fit
 from ..inference.jobs import versions
 from ..inference.plan import Plan
 from ..inference.posterior import Posterior
 from ..inference.problem import Problem
 from ..inference.progress import Progress
+from ..inference.saving.files import atomically
 from ..inference.settings import Request
-from ..inference.worker import WorkerLost
+from ..inference.workers.executor import Executor
+from ..inference.workers.worker import WorkerLost
 from .findings import Tally
 
 MOST_REPLICATES = 1_000_000

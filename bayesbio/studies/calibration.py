@@ -9,17 +9,17 @@ from typing import Unpack
 import numpy as np
 
 from .. import api
-from ..analysis.prediction import drawn_forward
+from ..analysis.forecast.prediction import drawn_forward
 from ..conjugacy import has_proper_priors
 from ..errors import InputError
 from ..inference.backends import Backend, GeneratesSource, find_backend
-from ..inference.executor import Executor
 from ..inference.fitting import choose_backend
 from ..inference.plan import Plan
 from ..inference.posterior import Posterior
 from ..inference.problem import Problem
 from ..inference.quantities import Draws, element_keys, find_element, reported_names
 from ..inference.settings import Request
+from ..inference.workers.executor import Executor
 from ..model.binding.checks import MAX_COUNT
 from ..model.inputs import Array
 from ..model.ir.statements import Draw

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..analysis.prediction import outcome_names, unobserved
+from ..analysis.forecast.prediction import outcome_names, unobserved
 from ..errors import InputError
 from ..inference.problem import Problem
 from ..model.inputs import Array

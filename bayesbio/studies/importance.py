@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..inference.mode import Climber, Summit
 from ..inference.problem import Problem
-from ..inference.start import NEGLIGIBLE, group_scales
+from ..inference.starting.mode import Climber, Summit
+from ..inference.starting.start import NEGLIGIBLE, group_scales
 from ..model.binding.bound import Bound
 from ..model.evaluation.primitives import special
 from ..model.evaluation.run import cost, dimension, free_slices, run

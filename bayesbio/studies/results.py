@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..inference.files import atomically
 from ..inference.problem import Problem
+from ..inference.saving.files import atomically
 from ..report.blocks import Block
 from ..report.labels import prior_aliases
 from ..report.outputs import PAGES, PICTURES, PathLike, checked_output

@@ -12,11 +12,11 @@ from ..conjugacy.forms import NotConjugate
 from ..errors import InputError, unknown
 from ..inference import fitting
 from ..inference.backends import backend_names
-from ..inference.executor import Executor
 from ..inference.plan import Plan
 from ..inference.posterior import Posterior
 from ..inference.quantities import check_keys
 from ..inference.settings import Request
+from ..inference.workers.executor import Executor
 from ..registry.resolve import ModelLike, PriorLike
 from ..report.progress import progress_display
 from .accrual import Accrual, accrual_of

@@ -10,10 +10,10 @@ import numpy as np
 
 from ..conjugacy import refuse_improper
 from ..errors import InputError
-from ..inference.inits import Inits, overlay
 from ..inference.plan import Plan
 from ..inference.quantities import random_elements, recover
 from ..inference.settings import Settings
+from ..inference.starting.inits import Inits, overlay
 from ..model.binding.bound import Bound
 from ..model.evaluation.run import run
 from ..model.inputs import Array

@@ -8,7 +8,7 @@ from scipy import stats
 
 import bayesbio as bb
 from bayesbio import dist
-from bayesbio.analysis.agreement import judge_agreement
+from bayesbio.analysis.engines.agreement import judge_agreement
 
 SHAPES = {
     "normal": stats.norm(3, 2),

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayesbio as bb
-from bayesbio.analysis import classical
+from bayesbio.analysis.convergence import classical
 
 FOLDER = Path(__file__).parent / "coda"
 BY_CHAIN = pd.read_csv(FOLDER / "by-chain.csv", index_col=["quantity", "chain"])

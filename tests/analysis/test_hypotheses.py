@@ -8,7 +8,7 @@ from scipy import integrate, optimize, stats
 
 import bayesbio as bb
 from bayesbio import dist, fn
-from bayesbio.analysis.density import Smoothed
+from bayesbio.analysis.shape.density import Smoothed
 from bayesbio.cli import main
 from bayesbio.inference.exact import Exact
 

@@ -6,7 +6,7 @@ from scipy import optimize, special, stats
 
 import bayesbio as bb
 from bayesbio import dist, fn
-from bayesbio.analysis.likelihood import maximum_likelihood
+from bayesbio.analysis.shape.likelihood import maximum_likelihood
 from bayesbio.api import plan
 
 VAGUE = dist.Normal(mean=0, sd=10)

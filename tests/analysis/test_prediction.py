@@ -5,7 +5,7 @@ from scipy import stats
 
 import bayesbio as bb
 from bayesbio import dist
-from bayesbio.analysis.prediction import prior_predictive
+from bayesbio.analysis.forecast.prediction import prior_predictive
 
 
 def follows(draws, reference):

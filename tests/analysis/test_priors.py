@@ -5,10 +5,10 @@ from scipy import stats
 
 import bayesbio as bb
 from bayesbio import dist, fn
-from bayesbio.analysis import chains
-from bayesbio.analysis.curves import curve_of_draws, posterior_curve
+from bayesbio.analysis.convergence import chains
 from bayesbio.analysis.monte_carlo import probability_of
-from bayesbio.analysis.priors import doubtful_priors
+from bayesbio.analysis.shape.curves import curve_of_draws, posterior_curve
+from bayesbio.analysis.updating.priors import doubtful_priors
 from bayesbio.readers.queries import parse_event
 
 

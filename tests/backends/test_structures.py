@@ -7,8 +7,8 @@ from helpers import log_density, plan_of
 from scipy import stats
 from scipy.special import expit, logsumexp
 
-from bayesbio.inference import mode
-from bayesbio.inference.start import scattered
+from bayesbio.inference.starting import mode
+from bayesbio.inference.starting.start import scattered
 from bayesbio.model.evaluation.gradient import value_and_gradient
 from bayesbio.model.evaluation.run import run
 

@@ -14,7 +14,7 @@ from nbclient import NotebookClient
 
 import bayesbio as bb
 from bayesbio.errors import EngineError
-from bayesbio.inference import cache
+from bayesbio.inference.workers import cache
 
 COMMAND = [sys.executable, "-m", "bayesbio"]
 

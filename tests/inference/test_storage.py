@@ -10,7 +10,7 @@ from scipy import stats
 
 import bayesbio as bb
 from bayesbio import dist
-from bayesbio.inference.files import atomically
+from bayesbio.inference.saving.files import atomically
 
 NA = np.nan
 

@@ -5,7 +5,7 @@ import pytest
 
 import bayesbio as bb
 from bayesbio import dist, fn
-from bayesbio.inference.worker import Worker
+from bayesbio.inference.workers.worker import Worker
 
 GOOD = {"y": [1, 0, 2], "n": [3, 3, 3], "x": [0.1, 0.2, 0.3], "site": ["a", "b", "a"], "size": [5, 7, 5]}
 

@@ -6,7 +6,7 @@ from scipy import integrate, special, stats
 
 import bayesbio as bb
 from bayesbio import dist, fn, priors
-from bayesbio.analysis.priors import fixed_prior
+from bayesbio.analysis.updating.priors import fixed_prior
 
 NOW = {"x": np.array([1.0, 2, 3, 4, 6]), "y": np.array([1.2, 1.9, 3.4, 3.8, 6.5])}
 THEN = {"x": np.array([0.0, 7, 9]), "y": np.array([1.0, 6, 7.5])}

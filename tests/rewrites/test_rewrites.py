@@ -12,7 +12,7 @@ from scipy.special import logsumexp, softmax
 
 import bayesbio as bb
 from bayesbio.inference.quantities import recover
-from bayesbio.inference.start import scattered
+from bayesbio.inference.starting.start import scattered
 from bayesbio.model.evaluation.run import run
 from bayesbio.model.ir.statements import Draw
 from bayesbio.model.lowering.lower import lower

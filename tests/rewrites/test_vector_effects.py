@@ -6,9 +6,9 @@ import pytest
 from helpers import plan_of
 from scipy import linalg, stats
 
-from bayesbio.inference.mode import Climber
 from bayesbio.inference.quantities import recover
-from bayesbio.inference.start import scattered
+from bayesbio.inference.starting.mode import Climber
+from bayesbio.inference.starting.start import scattered
 from bayesbio.model.evaluation.run import free_slices, run
 
 GROUPS = 20

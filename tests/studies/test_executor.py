@@ -14,7 +14,7 @@ import pytest
 from trial_models import LOGISTIC, logistic, patients
 
 import bayesbio as bb
-from bayesbio.inference import executor
+from bayesbio.inference.workers import executor
 
 STUDY = ["simulate", "stroke", "--looks", "20", "--truth", "theta=0.2", "--backend", "importance", "--json"]
 

@@ -19,9 +19,9 @@ from ...model.ir.expressions import Expr, Ref
 from ...model.ir.statements import Distribution, Draw, Statement
 from ...model.tables.densities import is_discrete, log_density
 from ...model.tables.moments import moments
+from ..forecast.prediction import drawn_forward
 from ..monte_carlo import Probability, effective_size
-from ..prediction import drawn_forward
-from ..surface import random_effects
+from ..shape.surface import random_effects
 from .left_out import observations_of
 from .points import Points, is_scalar_draw, thinned
 

@@ -12,7 +12,7 @@ import numpy as np
 from ...errors import InputError, unknown
 from ...inference.posterior import Posterior
 from ...model.inputs import Array
-from ..prediction import caveat_of
+from ..forecast.prediction import caveat_of
 from .checks import predictive_loss
 from .deviance import Deviance, conditional_deviance, discrete_parents, marginal_deviance
 from .evidence import Evidence, evidence
@@ -84,7 +84,7 @@ class Criteria:
     @cached_property
     def _maximum(self) -> tuple[float, float]:
         """The least deviance, and the number of parameters."""
-        from ..likelihood import maximum_likelihood
+        from ..shape.likelihood import maximum_likelihood
 
         def compute() -> tuple[float, float]:
             found = maximum_likelihood(self.fit.problem)

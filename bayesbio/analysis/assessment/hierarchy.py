@@ -113,7 +113,7 @@ class Hierarchy:
     @cached_property
     def estimates(self) -> dict[str, float]:
         """Of the other parameters, by marginal maximum likelihood."""
-        from ..likelihood import maximum_likelihood
+        from ..shape.likelihood import maximum_likelihood
 
         try:
             return dict(maximum_likelihood(self.fit.problem).estimates)

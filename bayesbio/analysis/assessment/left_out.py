@@ -14,7 +14,7 @@ from ...inference.diagnostics import array_stats
 from ...inference.posterior import Posterior
 from ...inference.quantities import Draws
 from ...model.inputs import Array
-from ..prediction import drawn_forward
+from ..forecast.prediction import drawn_forward
 from .effects import Effect, effects_of, sum_by
 from .points import Points, batches, log_sum_exp, log_term, thinned
 

@@ -19,7 +19,7 @@ from ...model.lowering.program import Program
 from ...rewrites import rewrite
 from ...rewrites.pieces import copies_of, public_name
 from ...rewrites.prune import sampled_part
-from ..surface import random_effects
+from ..shape.surface import random_effects
 from .effects import FEWEST_NODES, Effect
 from .points import Points, batches, log_term, subset
 

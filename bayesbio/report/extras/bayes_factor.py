@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ...analysis.bayes_factor import bayes_factor, read_hypotheses
+from ...analysis.testing.bayes_factor import bayes_factor, read_hypotheses
 from ...inference.posterior import Posterior
 from ...inference.problem import Problem
 from .. import numbers

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ...analysis.hypotheses import contour_probability, read_point
+from ...analysis.testing.hypotheses import contour_probability, read_point
 from ...inference.posterior import Posterior
 from ...inference.problem import Problem
 from .. import numbers

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...analysis.classical import independent_draws_needed
-from ...analysis.diagnosis import NO_CHAINS, TESTS, Record, diagnose, worst
+from ...analysis.convergence.classical import independent_draws_needed
+from ...analysis.convergence.diagnosis import NO_CHAINS, TESTS, Record, diagnose, worst
 from ...inference.posterior import Posterior
 from ..blocks import Block, Line, Table, Text
 from ..estimates import fit_line

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ...analysis.likelihood import maximum_likelihood
-from ...analysis.modes import marginal_mode, normal_approximation
+from ...analysis.shape.likelihood import maximum_likelihood
+from ...analysis.shape.modes import marginal_mode, normal_approximation
 from ...errors import InputError
 from ...inference.posterior import Posterior
 from ...inference.problem import Problem

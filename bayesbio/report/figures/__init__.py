@@ -67,7 +67,7 @@ def draw(findings: Findings, kind: str | None = None, quantities: Sequence[str] 
 
 
 def save(figure: Figure, path: Path) -> None:
-    from ...inference.files import atomically
+    from ...inference.saving.files import atomically
     from .canvas import encoded
 
     content = encoded(figure, path.suffix[1:].lower())

@@ -15,8 +15,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ...analysis.curves import Curve
 from ...analysis.findings import Group
+from ...analysis.shape.curves import Curve
 from ...inference.quantities import find_element
 from . import NothingToDraw
 

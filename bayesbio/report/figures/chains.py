@@ -10,8 +10,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from ...analysis import chains, classical
-from ...analysis.diagnosis import NO_CHAINS
+from ...analysis.convergence import chains, classical
+from ...analysis.convergence.diagnosis import NO_CHAINS
 from ...inference.posterior import Posterior
 from ...model.inputs import Array
 from ..labels import Labels, colour

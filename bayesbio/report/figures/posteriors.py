@@ -8,8 +8,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ...analysis.curves import posterior_curve
 from ...analysis.findings import SMALL, Group
+from ...analysis.shape.curves import posterior_curve
 from ...inference.summary import Row
 from ..labels import MARK, Labels, colour, explained
 from ..numbers import percent

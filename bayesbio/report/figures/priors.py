@@ -9,9 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ...analysis.curves import Curve, Updating, curve_of_draws
 from ...analysis.findings import Group
-from ...analysis.sensitivity import PriorCheck
+from ...analysis.shape.curves import Curve, Updating, curve_of_draws
+from ...analysis.updating.sensitivity import PriorCheck
 from ..labels import MARK, Labels, colour, explained
 from . import NothingToDraw
 from .canvas import GREY, Panel, Sheet, cap_height, chosen_keys, draw_curve, height_label

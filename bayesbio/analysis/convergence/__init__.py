@@ -1,0 +1,1 @@
+"""How the chains behaved: the classical diagnostics, and what their plots show."""

@@ -1,0 +1,1 @@
+"""Whether the engines ran the same model, and found the same posterior."""

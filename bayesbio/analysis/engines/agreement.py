@@ -1,0 +1,237 @@
+"""Whether fits of one model, prior and data set found the same posterior. docs/comparing.md gives the method."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from statistics import NormalDist
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ...inference.posterior import Posterior
+from ...model.inputs import Array
+from ..monte_carlo import effective_size
+
+FALSE_ALARMS = 0.002  # in theory, over all comparisons. Estimated errors make it more, and it must stay under 1%
+SHIFT = 0.25  # in posterior SDs: the fits agree only if a shift this large would have been seen
+POWER = 0.8  # with at least this probability
+LEAST_SIZE = 100  # with fewer effective draws, a Monte Carlo error is itself too uncertain to judge by
+HEAVY_KURTOSIS = 10  # just above an exponential distribution's
+LIKELY_VALUES = 8  # of an integer quantity, whose probabilities are compared
+GAPS_KEPT = 5
+QUANTILES = np.array([0.025, 0.5, 0.975])
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The difference between two fits in one figure."""
+
+    key: str
+    figure: str  # "mean", "SD", or the event whose probability is compared
+    fits: tuple[int, int]  # by their places in the group
+    values: tuple[float, float]
+    errors: float  # the difference, in Monte Carlo standard errors
+
+
+@dataclass(frozen=True)
+class Agreement:
+    agree: bool | None = None  # None: there is nothing to compare, or the draws cannot tell
+    reference: int | None = None  # the exact fit, against which each of the others was judged
+    comparisons: int = 0
+    limit: float | None = None  # the largest gap that chance explains, given the number of comparisons
+    gaps: tuple[Gap, ...] = ()  # the largest, and any others beyond the limit
+    visible_shift: float | None = None  # the least shift, in posterior SDs, that would be seen in every element
+    weakest: str | None = None  # the element with the fewest effective draws
+
+
+class _Figure(NamedTuple):
+    """Each figure is the mean of a series, so that all have their Monte Carlo error in the same way."""
+
+    kind: Literal["mean", "SD", "at most", "exactly"]
+    at: float = 0.0
+
+    def series(self, draws: Array) -> Array:
+        if self.kind in ("mean", "SD"):
+            return draws if self.kind == "mean" else (draws - draws.mean()) ** 2
+        return draws <= self.at if self.kind == "at most" else draws == self.at
+
+    def name(self, key: str) -> str:
+        symbol = {"at most": "<=", "exactly": "="}.get(self.kind)
+        return f"P({key} {symbol} {self.at:.{12 if self.at.is_integer() else 4}g})" if symbol else self.kind
+
+
+class _Estimate(NamedTuple):
+    value: float
+    variance: float  # of one draw of the series
+    size: float  # infinite for an exact value
+
+
+@dataclass(frozen=True)
+class _Test:
+    key: str
+    figure: _Figure
+    pair: tuple[int, int]
+    estimates: tuple[_Estimate, _Estimate]
+    pooled_variance: float
+
+    @property
+    def errors(self) -> float:
+        first, second = self.estimates
+        if self.figure.kind not in ("mean", "SD"):
+            return _binomial_errors(first, second)
+        # A fit that missed a long tail underestimates its own error, and one that overshot exceeds the pooled one.
+        variance = sum(max(each.variance, self.pooled_variance) / each.size for each in self.estimates)
+        return abs(first.value - second.value) / math.sqrt(variance) if variance > 0 else 0.0
+
+    def gap(self) -> Gap:
+        first, second = (each.value**0.5 if self.figure.kind == "SD" else each.value for each in self.estimates)
+        return Gap(self.key, self.figure.name(self.key), self.pair, (first, second), self.errors)
+
+
+def judge_agreement(fits: Sequence[Posterior]) -> Agreement:
+    """Each fit against the exact one if there is one, and otherwise every pair."""
+    if len(fits) < 2:
+        return Agreement()
+    reference = next((place for place, fit in enumerate(fits) if fit.exact.marginals), None)
+    tests, noise = list[_Test](), dict[str, float]()
+    for key, draws in _shared_elements(fits):
+        if _same_constant(list(draws.values())):
+            continue
+        sides = {place: _Side(fits[place], key, own) for place, own in draws.items()}
+        pairs = [pair for pair in combinations(sides, 2) if reference not in sides or reference in pair]
+        usable = [(a, b) for a, b in pairs if min(sides[a].size, sides[b].size) >= LEAST_SIZE]
+        noise[key] = max(math.sqrt(1 / sides[a].mean_size + 1 / sides[b].mean_size) for a, b in pairs)
+        if len(usable) < len(pairs):
+            noise[key] = max(noise[key], LEAST_SIZE**-0.5)
+        for figure in _figures(list(sides.values())) if usable else ():
+            estimates = {place: side.estimate(figure) for place, side in sides.items()}
+            pooled = sum(each.variance for each in estimates.values()) / len(estimates)
+            tests += [_Test(key, figure, (a, b), (estimates[a], estimates[b]), pooled) for a, b in usable]
+    normal = NormalDist()
+    limit = -normal.inv_cdf(FALSE_ALARMS / (2 * max(len(tests), 1)))
+    gaps = _largest_gaps(tests, fits, limit)
+    weakest = max(noise, key=noise.__getitem__, default=None)
+    visible = None if weakest is None else noise[weakest] * (limit + normal.inv_cdf(POWER))
+    agree: bool | None = None
+    if gaps and gaps[0].errors > limit:
+        agree = False
+    elif (visible or 0) <= SHIFT and all(fit.converged for fit in fits):
+        agree = True
+    return Agreement(agree, reference, len(tests), limit, gaps, visible, weakest)
+
+
+def _shared_elements(fits: Sequence[Posterior]) -> Iterator[tuple[str, dict[int, Array]]]:
+    """The draws, by fit, of each element that two or more report, unless all have it undefined somewhere."""
+    reported = [fit.names for fit in fits]
+    for name in dict.fromkeys(name for names in reported for name in names):
+        columns: dict[str, dict[int, Array]] = {}
+        for place in (place for place, names in enumerate(reported) if name in names):
+            for key, column in zip(fits[place].keys(name), fits[place].draws.shown(name).T, strict=True):
+                columns.setdefault(key, {})[place] = column
+        for key, draws in columns.items():
+            if len(draws) > 1 and any(np.isfinite(own).all() for own in draws.values()):
+                yield key, {place: np.ascontiguousarray(own) for place, own in draws.items()}
+
+
+def _same_constant(draws: Sequence[Array]) -> bool:
+    """To within rounding: shares that add up to one vary in their last digit, and differently on each engine."""
+    low, high = np.min([own.min() for own in draws]), np.max([own.max() for own in draws])
+    return bool(high - low <= 1e-13 * abs(low))
+
+
+class _Side:
+    """One fit's knowledge of one element."""
+
+    def __init__(self, fit: Posterior, key: str, draws: Array) -> None:
+        row, self.draws, self.marginal = fit.table[key], draws, fit.exact.marginals.get(key)
+        self.integer = "mode" in row
+        self.size = self.mean_size = math.inf if self.marginal else float(len(draws))
+        if not self.marginal and (sd := row["sd"]) and (mcse := row["mcse_mean"]):
+            self.mean_size = (sd / mcse) ** 2
+            self.size = min(len(draws), row["ess_bulk"] or math.inf, row["ess_tail"] or math.inf)
+
+    @property
+    def heavy_tailed(self) -> bool:
+        if self.marginal and not math.isfinite(self.marginal.sd):
+            return True
+        with np.errstate(all="ignore"):
+            squares = (self.draws - self.draws.mean()) ** 2
+            return not (squares**2).mean() < HEAVY_KURTOSIS * squares.mean() ** 2
+
+    def estimate(self, figure: _Figure) -> _Estimate:
+        series = figure.series(self.draws)
+        if figure.kind in ("mean", "SD"):
+            value, variance = float(series.mean()), float(series.var())
+        else:
+            value, variance = np.count_nonzero(series) / len(series), 0.0
+        if not self.marginal:
+            return _Estimate(value, variance, self.mean_size if figure.kind == "mean" else self.size)
+        if figure.kind in ("mean", "SD"):
+            value = self.marginal.mean if figure.kind == "mean" else self.marginal.sd**2
+        elif self.marginal.discrete:
+            value = float(self.marginal.density[figure.series(self.marginal.values)].sum())
+        else:
+            value = float(self.marginal.below(np.array([figure.at]))[0])
+        return _Estimate(value, variance, math.inf)
+
+
+def _figures(sides: Sequence[_Side]) -> list[_Figure]:
+    """A quantile is compared through the share of each fit's draws below it, which holds under any tail."""
+    pooled = np.sort(np.concatenate([side.draws for side in sides]))
+    pooled = pooled[: np.searchsorted(pooled, np.nan)]
+    exact = next((side.marginal for side in sides if side.marginal), None)
+    cuts = exact.quantile(QUANTILES) if exact else pooled[(QUANTILES * (len(pooled) - 1)).astype(int)]
+    figures = [_Figure("at most", cut) for cut in np.unique(cuts).astype(float).tolist()]
+    if integer := all(side.integer for side in sides):
+        values, counts = np.unique(pooled, return_counts=True)
+        figures += [_Figure("exactly", float(value)) for value in values[np.argsort(-counts)[:LIKELY_VALUES]]]
+    if not any(side.heavy_tailed for side in sides):
+        figures += [_Figure("mean")] if integer else [_Figure("mean"), _Figure("SD")]
+    return figures
+
+
+def _binomial_errors(first: _Estimate, second: _Estimate) -> float:
+    """The root of the deviance, which is nearer to normal than a difference over its error when events are rare."""
+    exact = [each.value for each in (first, second) if math.isinf(each.size)]
+    if len(exact) == 2:
+        return 0.0 if abs(exact[0] - exact[1]) < 1e-4 else math.inf
+    common = exact[0] if exact else (first.value * first.size + second.value * second.size) / (first.size + second.size)
+    common = min(max(common, 1e-15), 1 - 1e-15)
+    deviance = sum(
+        2 * each.size * share * math.log(share / expected)
+        for each in (first, second)
+        for share, expected in ((each.value, common), (1 - each.value, 1 - common))
+        if share > 0 and math.isfinite(each.size)
+    )
+    return math.sqrt(max(deviance, 0))
+
+
+def _largest_gaps(tests: Sequence[_Test], fits: Sequence[Posterior], limit: float) -> tuple[Gap, ...]:
+    """A series may mix more slowly than the summary says. Allowing for that only shrinks a gap, so it is costly
+    work that only the largest gaps need."""
+    queue = [(-test.errors, number, False, test) for number, test in enumerate(tests)]
+    heapq.heapify(queue)
+    gaps: dict[tuple[str, tuple[int, int]], Gap] = {}
+    while queue and len(gaps) < GAPS_KEPT and not (gaps and -queue[0][0] <= limit):
+        _, number, settled, test = heapq.heappop(queue)
+        if (test.key, test.pair) in gaps:
+            continue
+        if settled:
+            gaps[test.key, test.pair] = test.gap()
+            continue
+        first, second = (
+            _with_own_size(each, fits[place], test) for each, place in zip(test.estimates, test.pair, strict=True)
+        )
+        test = _Test(test.key, test.figure, test.pair, (first, second), test.pooled_variance)
+        heapq.heappush(queue, (-test.errors, number, True, test))
+    return tuple(gaps.values())
+
+
+def _with_own_size(estimate: _Estimate, fit: Posterior, test: _Test) -> _Estimate:
+    if math.isinf(estimate.size) or test.figure.kind == "mean":
+        return estimate
+    return estimate._replace(size=min(estimate.size, effective_size(fit, test.figure.series(fit.element(test.key)))))

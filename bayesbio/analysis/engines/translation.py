@@ -1,0 +1,48 @@
+"""Checks each engine's log density against the evaluator's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...inference.backends import GeneratesSource
+from ...inference.plan import Plan
+from ...inference.progress import Progress
+from ...inference.starting.start import scattered
+from ...model.evaluation.run import run
+
+TOLERANCE = 1e-8
+
+
+@dataclass(frozen=True)
+class TranslationCheck:
+    backend: str
+    rewritten: bool
+    points: int
+    error: float  # the largest difference, relative to the log density, or to 1 where that is smaller
+
+    @property
+    def equal(self) -> bool:
+        return self.error <= TOLERANCE
+
+
+def check_translation(
+    plan: Plan, engine: GeneratesSource, points: int, seed: int, progress: Progress
+) -> TranslationCheck:
+    """At random unconstrained points, with every constant and without the Jacobian, which is each engine's own."""
+    plan = plan.for_engines
+    if not plan.program.parameters:
+        return TranslationCheck(engine.name, plan.optional_rewrites, 0, 0.0)
+    progress.begin(engine.name)
+    try:
+        engine.prepare()
+        free = scattered(plan.program, points, np.random.default_rng(seed), spread=1.5)
+        ours = run(plan.program, free=free if len(free) else plan.start.summits[0].point[None])
+        theirs = engine.log_density(
+            plan, {step.name: ours.variables[step.name] for step in plan.program.parameters}, progress
+        )
+    finally:
+        progress.end()
+    errors = abs(theirs - ours.log_density) / np.maximum(abs(ours.log_density), 1)
+    return TranslationCheck(
+        engine.name, plan.optional_rewrites, len(errors), float(np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max())
+    )

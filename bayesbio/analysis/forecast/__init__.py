@@ -1,0 +1,1 @@
+"""What a fit, or a prior, says about new data."""

@@ -1,0 +1,250 @@
+"""Forward simulation: of outcomes at new data from a fit, and of everything from the prior."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...data import Source
+from ...errors import InputError
+from ...inference.exact import Marginal
+from ...inference.posterior import Posterior
+from ...inference.problem import Problem
+from ...inference.quantities import Draws, quantity_names, random_elements
+from ...inference.settings import Request
+from ...inference.summary import Row
+from ...model.binding.bind import bind
+from ...model.binding.bound import Bound, restrict
+from ...model.inputs import Array, Inputs
+from ...model.ir.statements import Declaration, Define, Draw, Factor, Statement
+from ...model.tables.densities import is_proper
+from ..rows import aligned_axes, per_row
+from .new_inputs import new_inputs
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .predictive_sets import PredictiveSet
+
+MOST_NUMBERS = 50_000_000  # a larger prediction uses fewer of the fit's draws
+FEWEST_DRAWS = 100
+MOST_DIAGNOSED = 500  # elements whose Monte Carlo error allows for the chains' autocorrelation
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction:
+    """`simulated` is a fit of the model at the new data, in which the outcomes are missing values."""
+
+    simulated: Posterior
+    names: tuple[str, ...]  # the outcomes, then the derived quantities that have a value for each row
+    caveat: str = ""
+    known: Mapping[str, Marginal] = field(default_factory=dict)  # the exact posteriors that the fit has
+
+    @cached_property
+    def draws(self) -> dict[str, Array]:
+        """By name: a row for each draw, then the quantity's own axes."""
+        return {name: np.concatenate(self.simulated[name]) for name in self.names}
+
+    def __getitem__(self, name: str) -> Array:
+        return np.concatenate(self.simulated[name])
+
+    @cached_property
+    def table(self) -> dict[str, Row]:
+        return self.simulated.rows(self.names, self.simulated.level)
+
+    def summary(self) -> pd.DataFrame:
+        import pandas as pd
+
+        frame = pd.DataFrame.from_dict(self.table, orient="index", dtype=float).loc[list(self.table)]
+        frame.columns.name = self.caveat or None
+        return frame
+
+    def prob(self, event: str) -> float:
+        """The predictive probability of a condition such as `events >= 10`."""
+        from ...readers.queries import parse_event
+
+        return self.simulated.probability(parse_event(event))
+
+    def highest_set(self, key: str | None = None, *, level: float | None = None) -> PredictiveSet:
+        """The likeliest values of one outcome that together have at least that probability."""
+        from .predictive_sets import Predictive
+
+        return Predictive(self.simulated, key or self._only_key(), self.caveat, self.known).highest(self._level(level))
+
+    def reference_range(
+        self, key: str | None = None, *, level: float | None = None, transform: Callable[[Array], Array] | None = None
+    ) -> PredictiveSet:
+        """The equal-tailed range of one outcome. `transform` is monotone, and gives the range on its own scale."""
+        from .predictive_sets import Predictive
+
+        return Predictive(self.simulated, key or self._only_key(), self.caveat, self.known).central(
+            self._level(level), transform
+        )
+
+    def _level(self, level: float | None) -> float:
+        return self.simulated.level if level is None else Request(level=level).level
+
+    def _only_key(self) -> str:
+        if len(keys := self.simulated.keys(self.names[0])) != 1:
+            raise InputError(f'The prediction has {len(keys)} values of {self.names[0]}. Name one, as in "{keys[0]}".')
+        return keys[0]
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+
+def outcome_names(bound: Bound) -> list[str]:
+    declared = (variable.name for variable in bound.declaration.variables if variable.role == "observed")
+    scored = (s for s in bound.statements if bound.is_likelihood(s) and s.target.name in bound.shapes)
+    return list(dict.fromkeys((*declared, *(bound.declared_name(s.target.name) for s in scored))))
+
+
+def unobserved(declaration: Declaration, outcomes: Collection[str]) -> Declaration:
+    """The model in which the outcomes are neither censored nor computed from the data."""
+    kept = (s for s in declaration.statements if not (isinstance(s, Define) and s.target.name in outcomes))
+    statements = (
+        replace(s, censored=(None, None)) if isinstance(s, Draw) and s.target.name in outcomes else s for s in kept
+    )
+    return replace(declaration, statements=tuple(statements))
+
+
+def drawn_forward(bound: Bound, given: Draws, rng: np.random.Generator) -> Draws:
+    """Draw every random element of `bound` that `given` does not hold."""
+    statements: list[Statement] = []
+    for number, s in enumerate(bound.statements):
+        if isinstance(s, Draw) and number in bound.dependencies.writes:
+            new = ~np.isin(bound.dependencies.writes[number][:, 0], given.random.get(s.target.name, []))
+            if new.any() and not is_proper(s.distribution):
+                raise InputError(f"Nothing can be drawn from the prior of {s.target.name}, which is improper.")
+            statements += restrict(replace(s, simulated=True), new, bound.constants, s.target.name)
+        elif isinstance(s, Define):
+            statements.append(s)
+    wanted, part = random_elements(bound), bound.with_statements(statements)
+    drawn = {s.target.name for s in statements if isinstance(s, Draw)}
+    chunks = [
+        {name: each.variables[name].reshape(each.batch, -1)[:, wanted[name]] for name in drawn}
+        for each in given.runs(part.computing(drawn), rng)
+    ]
+    return Draws(
+        bound,
+        {**given.state, **{name: np.concatenate([chunk[name] for chunk in chunks]) for name in drawn}},
+        given.count,
+    )
+
+
+def _blanked(problem: Problem, outcomes: Collection[str]) -> Inputs:
+    blanks = {name: np.full(problem.bound.shapes[name], np.nan) for name in outcomes}
+    return replace(problem.inputs, values={**problem.inputs.values, **blanks})
+
+
+def prior_predictive(problem: Problem, count: int, seed: int | None) -> Draws:
+    """Parameters from their priors, and outcomes from those."""
+    outcomes = outcome_names(problem.bound)
+    if any(isinstance(s, Factor) and not s.likelihood for s in problem.bound.statements):
+        raise InputError("Nothing can be drawn from a prior that has a custom log-density term.")
+    bound = bind(unobserved(problem.declaration, outcomes), _blanked(problem, outcomes))
+    return prior_draws(bound, count, np.random.default_rng(seed))
+
+
+def prior_draws(bound: Bound, count: int, rng: np.random.Generator) -> Draws:
+    return drawn_forward(bound, Draws(bound, {}, count, {}), rng)
+
+
+def caveat_of(posterior: Posterior) -> str:
+    """What must be said beside any number that comes from the fit."""
+    marks = [posterior.problem.data.caveat.partition(":")[0].lower(), "" if posterior.converged else "NOT CONVERGED"]
+    return "; ".join(filter(None, marks))
+
+
+def at_new_data(
+    problem: Problem, data: Source | None, columns: Mapping[str, str], values: Mapping[str, object]
+) -> tuple[Problem, list[str], bool]:
+    """The problem to simulate, its outcomes, and whether its rows are new. Bad data are refused here, without a fit."""
+    if not (outcomes := outcome_names(problem.bound)):
+        raise InputError("The model has no outcome to predict.")
+    inputs, new_rows = _blanked(problem, outcomes), False
+    if columns and data is None and not values:
+        raise InputError("Columns are named, but there are no new data to take them from.")
+    if data is not None or values:
+        declaration, sources = unobserved(problem.declaration, outcomes), [] if data is None else [data]
+        inputs, outcomes, new_rows = new_inputs(problem, declaration, outcomes, sources, columns, values)
+    at_new = replace(problem, declaration=unobserved(problem.declaration, outcomes), inputs=inputs)
+    _check_all_rows_used(problem.bound, at_new, outcomes)
+    return at_new, outcomes, new_rows
+
+
+def _check_all_rows_used(old: Bound, at_new: Problem, outcomes: list[str]) -> None:
+    """A BUGS loop that kept its fitted length would pass over the last of the new rows."""
+    shapes = at_new.bound.shapes
+    for outcome in outcomes:
+        for axis, aligned in aligned_axes(at_new.declaration, outcome).items():
+            for name, own in sorted(aligned):
+                given = at_new.inputs.values.get(name)
+                if given is None or np.array_equal(given, old.constants.arrays.get(name, []), equal_nan=True):
+                    continue
+                if shapes[name][own] > shapes[outcome][axis] and old.shapes[name][own] == old.shapes[outcome][axis]:
+                    raise InputError(
+                        f"The new {name} has {shapes[name][own]} values, but the loop over {outcome} covers only "
+                        f"{shapes[outcome][axis]}. Give the loop's new length too."
+                    )
+
+
+def predict(
+    posterior: Posterior,
+    data: Source | None = None,
+    *,
+    columns: Mapping[str, str] = {},
+    values: Mapping[str, object] = {},
+    seed: int | None = None,
+) -> Prediction:
+    """A group that was fitted keeps its effect. A new label, or a new row, gets a fresh one."""
+    problem, old, settings = posterior.problem, posterior.problem.bound, posterior.settings
+    at_new, outcomes, new_rows = at_new_data(problem, data, columns, values)
+    bound, by_row = at_new.bound, per_row(at_new.declaration, outcomes)
+    wanted = random_elements(bound)
+    if (each := min(settings.draws, MOST_NUMBERS // settings.chains // sum(map(len, wanted.values())))) < min(
+        settings.draws, FEWEST_DRAWS / settings.chains
+    ):
+        raise InputError(
+            f"So large a prediction would need more than {MOST_NUMBERS:,} numbers. Give fewer rows at a time."
+        )
+    state, placed, chosen = {}, {}, np.linspace(0, settings.draws - 1, each).astype(int)
+    for name, elements in random_elements(old).items():
+        if name in wanted and name not in outcome_names(old) and not (new_rows and name in by_row):
+            moved = moved_elements(elements, old.shapes[name], bound.shapes[name])
+            kept = np.isin(moved, wanted[name])
+            placed[name], state[name] = (
+                moved[kept],
+                posterior.state[name][:, chosen][..., kept].reshape(settings.chains * each, -1),
+            )
+    rng = settings.rng("predict") if seed is None else np.random.default_rng(Request(seed).seed)
+    drawn = drawn_forward(bound, Draws(bound, state, settings.chains * each, placed), rng)
+    derived = [
+        name for name in quantity_names(bound) if name not in wanted and name not in bound.constants and name in by_row
+    ]
+    diagnosed = sum(math.prod(bound.shapes[name]) for name in (*outcomes, *derived)) <= MOST_DIAGNOSED
+    simulated = Posterior(
+        at_new,
+        posterior.backend,
+        posterior.algorithm,
+        replace(settings, draws=each),
+        {name: array.reshape(settings.chains, each, -1) for name, array in drawn.state.items()},
+        posterior.stats if diagnosed else {},
+        posterior.level,
+        markov=diagnosed and not posterior.independent,
+    )
+    return Prediction(simulated, (*outcomes, *derived), caveat_of(posterior), posterior.exact.marginals)
+
+
+def moved_elements(elements: Array, old: tuple[int, ...], new: tuple[int, ...]) -> Array:
+    """The flat places of the same subscripts in another shape, or -1 where there is none."""
+    if not old:
+        return elements
+    at = np.unravel_index(elements, old)
+    inside = np.all([positions < size for positions, size in zip(at, new, strict=True)], axis=0)
+    return np.where(inside, np.ravel_multi_index(at, new, mode="clip"), -1)

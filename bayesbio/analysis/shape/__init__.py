@@ -1,0 +1,1 @@
+"""Densities and likelihoods: their curves, peaks and heights."""

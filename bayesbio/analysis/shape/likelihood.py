@@ -1,0 +1,135 @@
+"""Maximum likelihood: what the data say without the priors, of which only the supports are kept."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from ...errors import InputError, unknown
+from ...inference.exact import Support
+from ...inference.problem import Problem
+from ...inference.quantities import element_keys, find_element
+from ...inference.settings import Request
+from ...model.inputs import Array
+from .peak import SAME, Peak, around, differences
+from .surface import Surface
+
+FURTHEST = 1e4  # in SDs. A profile that has not fallen by then never does
+
+
+@dataclass(frozen=True, eq=False)
+class MaximumLikelihood(Peak):
+    """`estimates` and `sds` (the standard errors) are by element key, and `intervals` are Wald's."""
+
+    @property
+    def log_likelihood(self) -> float:
+        """At the maximum, with every constant. Random effects are integrated out."""
+        return self.height
+
+    @property
+    def parameters(self) -> int:
+        """How many were estimated, as AIC counts them."""
+        return self.rank
+
+    def _column(self, key: str) -> int:
+        bound, keys = self.surface.problem.bound, list(self.surface.ranges)
+        name, place = find_element(bound, key)
+        if (own := element_keys(bound, name)[place]) not in keys:
+            raise unknown("quantity with a maximum-likelihood estimate", key, keys)
+        return keys.index(own)
+
+    def _profile(self, column: int, value: float, start: Array) -> tuple[float, Array]:
+        """The greatest log likelihood at which the element has that value, and where it is. NaN if none is found."""
+        from scipy.optimize import minimize
+
+        surface, unit = self.surface, self._unit(column) or 1.0
+        basis = self.moves if len(self.moves) == surface.size else np.diag(self.scale)
+
+        def gap(move: Array) -> float:
+            return float(surface.values((start + move @ basis)[None])[0, column] - value) / unit
+
+        def gap_slope(move: Array) -> Array:
+            return differences(surface.values(around(start + move @ basis, basis))[:, column]) / unit
+
+        with warnings.catch_warnings(action="ignore"):
+            found = minimize(  # type: ignore[call-overload]
+                lambda move: min(self.height - surface.height((start + move @ basis)[None])[0], 1e100),
+                np.zeros(surface.size),
+                jac=lambda move: -basis @ surface.slope((start + move @ basis)[None])[0],
+                constraints={"type": "eq", "fun": gap, "jac": gap_slope},
+                method="SLSQP",
+                options={"ftol": 1e-9, "maxiter": 100},
+            )
+        reached = found.success and abs(gap(found.x)) < 1e-6 and found.fun < 1e99
+        return (self.height - found.fun, start + found.x @ basis) if reached else (math.nan, start)
+
+    def _unit(self, column: int) -> float:
+        """The element's standard error or, if the maximum is irregular, its spread where the search began."""
+        return float(self._sds[column] if len(self.moves) == self.surface.size else self._tolerances[column] / SAME)
+
+    def _origin(self) -> Array:
+        """A search cannot leave a maximum that lies at infinity, where the ground is level."""
+        return self.point if len(self.moves) == self.surface.size else self.start
+
+    def ratio(self, key: str, value: float) -> float:
+        """The likelihood at that value of an element, maximised over the rest, as a share of the maximum."""
+        column = self._column(key)
+        if math.isnan(height := self._profile(column, value, self._origin())[0]):
+            raise InputError(f"No values of the parameters were found at which {key} is {value:g}.")
+        return min(1.0, math.exp(height - self.height))
+
+    def profile_interval(self, key: str, level: float = 0.95, *, share: float | None = None) -> tuple[float, float]:
+        """Where `ratio` exceeds `share` or, without one, where the likelihood-ratio test does not reject."""
+        if share is not None and not 0 < share < 1:
+            raise InputError(f"share must lie between 0 and 1, as 0.05 does; {share!r} does not.")
+        reach = NormalDist().inv_cdf((1 + Request(level=level).level) / 2)
+        reach, column = reach if share is None else math.sqrt(-2 * math.log(share)), self._column(key)
+        return self._limit(column, -1, reach), self._limit(column, 1, reach)
+
+    def _limit(self, column: int, side: int, reach: float) -> float:
+        """Where the root of the deviance, which is nearly linear, is `reach`. NaN if the search fails."""
+        from scipy.optimize import brentq
+
+        ends = np.round(list(self.surface.ranges.values())[column], 15)
+        support, point, end = Support(*ends), self._origin(), float(ends[max(side, 0)])
+        centre, unit = self.surface.values(point[None])[0, column], self._unit(column)
+        if not unit:
+            return float(centre)
+        if self._estimates[column] == end:
+            return end
+        origin, unit = support.free(centre), unit / float(support.stretch(centre))
+        seen: dict[float, float] = {}
+
+        def excess(distance: float) -> float:
+            nonlocal point
+            if distance not in seen:
+                height, point = self._profile(column, float(support.value(origin + side * unit * distance)), point)
+                seen[distance] = float(np.sqrt(2 * np.maximum(self.height - height, 0))) - reach
+            return seen[distance]
+
+        # The start may lie outside the interval. Then there is a place inside it on the way to the top.
+        top = side * (support.free(self.surface.values(self.point[None])[0, column]) - origin) / unit
+        ways = (top * (1 - 0.8**k) if k else 0.0 for k in range(30))
+        inside, step = next((distance for distance in ways if excess(distance) <= 0), math.nan), reach
+        if math.isnan(inside):
+            return math.nan
+        while not excess(inside + step) > 0:
+            if math.isnan(excess(inside + step)):
+                if (step := step / 4) < reach / 100:
+                    level = inside > 0 and excess(inside) < -0.99 * reach
+                    return end if level or inside > 4 * reach else math.nan
+            elif (inside := inside + step) > FURTHEST:
+                return end
+            else:
+                step = max(step, inside / 2)
+        try:
+            return float(support.value(origin + side * unit * brentq(excess, inside, inside + step, xtol=1e-6)))
+        except ValueError:
+            return math.nan
+
+
+def maximum_likelihood(problem: Problem) -> MaximumLikelihood:
+    """Raises `InputError`, with the reason, for a model whose likelihood cannot be maximised."""
+    return MaximumLikelihood.of(Surface(problem, priors=False))

@@ -1,0 +1,43 @@
+"""Posterior modes: of each quantity alone, and of the parameters together with the normal approximation there."""
+
+import numpy as np
+
+from ...inference.posterior import Posterior
+from ...inference.problem import Problem
+from ...inference.quantities import element_keys, find_element
+from ..monte_carlo import effective_size
+from .density import Estimate, Smoothed, Tabulated
+from .peak import Peak
+from .surface import Surface
+
+ATOM = 0.05  # a value that this share of the draws have is not a sampler's repeat
+
+
+def tidy_key(problem: Problem, key: str) -> str:
+    """The key as the summary spells it. An unknown one is refused."""
+    name, place = find_element(problem.bound, key)
+    return element_keys(problem.bound, name)[place]
+
+
+def commonest(draws: np.ndarray) -> float | None:
+    """The likeliest value of a quantity that has values of positive probability; None if it has only a density."""
+    values, counts = np.unique(draws, return_counts=True)
+    discrete = (values == np.floor(values)).all() or counts.max() > max(ATOM * draws.size, 1)
+    return float(values[counts.argmax()]) if discrete else None
+
+
+def marginal_mode(fit: Posterior, key: str) -> Estimate:
+    if (marginal := fit.exact.marginals.get(key)) is not None:
+        return Estimate(
+            float(marginal.values[marginal.density.argmax()]) if marginal.discrete else Tabulated(marginal).mode()
+        )
+    if not np.isfinite(draws := fit.element(key)).all():
+        return Estimate(np.nan)
+    if (value := commonest(draws)) is not None:
+        return Estimate(value)
+    return Smoothed(draws, effective_size(fit, draws < np.median(draws))).mode()
+
+
+def normal_approximation(problem: Problem) -> Peak:
+    """Laplace's: centred on the joint mode of the parameters as declared, with the curvature there."""
+    return Peak.of(Surface(problem, priors=True))

@@ -1,0 +1,1 @@
+"""Hypotheses within one model: contour probabilities and Bayes factors."""

@@ -1,0 +1,1 @@
+"""From prior to posterior: what the prior says, how much it matters, and the next prior."""

@@ -1,0 +1,1 @@
+"""Where the chains start, and in which coordinates they move."""

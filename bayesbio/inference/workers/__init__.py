@@ -1,0 +1,1 @@
+"""The processes that run the engines, and the cache of what they compile."""

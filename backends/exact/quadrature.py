@@ -96,7 +96,7 @@ def _refined(grid: Grid) -> Grid | None:
 
 def _widened(found: Survey, quantities: Quantities) -> Grid:
     """A coarse grid that holds all the mass and, if that takes little more, all of each mean and variance."""
-    matter = found.t[found.logs > found.logs.max() + math.log(FACE)]
+    matter = found.t[found.logs >= found.logs.max() + math.log(FACE)]
     reach = np.maximum(np.ceil(np.array([-matter.min(axis=0), matter.max(axis=0)]) / STEP) * STEP, REACH)
     grid, extensions = None, 0
     while True:

@@ -38,7 +38,8 @@ class Integration:
     def result(self) -> Bound:
         marginal = self._of_vectors() if self.draw.event else self._of_scalars()
         target = Ref(self.bound.constants.new_name(f"{self.name}_marginal"), indexes_of(self.draw.loops))
-        self.added.append(Factor(target=target, loops=self.draw.loops, expr=marginal, place=self.draw.place))
+        if marginal != ZERO:
+            self.added.append(Factor(target=target, loops=self.draw.loops, expr=marginal, place=self.draw.place))
         replaced = {id(self.draw), *(id(use.original) for use in self.uses)}
         kept = [s for s in self.bound.statements if id(s) not in replaced]
         return self.bound.with_statements(kept + self.added, self.shapes)
@@ -98,8 +99,11 @@ class Integration:
         own = constant_term(sum_all(expr, term.loops), name, self.bound) if constants.is_data(expr) else None
         self.added.append(own or Factor(target=term.target, loops=term.loops, expr=expr, place=term.place))
 
-    def _information_and_score(self, means: Vector) -> tuple[Matrix, Vector]:
-        """Of the effects' deviations from their means. The observations stay, with those deviations at zero."""
+    def _information_and_score(self, means: Vector, spread: Expr | None = None) -> tuple[Matrix, Vector]:
+        """Of the effects' deviations from their means. The observations stay, with those deviations at zero.
+
+        `spread` is an SD of the effects that the observations are to take into their own.
+        """
         gaps, constants = {}, self.bound.constants
         for use in self.uses:
             term = use.original
@@ -113,6 +117,8 @@ class Integration:
                 self.added.append(Define(target=written, loops=term.loops, expr=centre))
             gaps[id(use)] = term.target - written
             arguments = {**term.distribution.arguments, "mean": written}
+            if spread is not None:
+                arguments["sd"] = sqrt(arguments["sd"] ** 2 + (use.slopes[0] * substitute(spread, at)) ** 2)
             self.added.append(replace(term, distribution=Distribution("Normal", arguments)))
 
         def weighted(hint: str, place: int, other: int | None = None) -> Expr:
@@ -128,9 +134,14 @@ class Integration:
         return [[lower[max(i, j), min(i, j)] for j in places] for i in places], [weighted("score", i) for i in places]
 
     def _normal(self, mean: Expr, sd: Expr) -> tuple[Expr, tuple[Expr, Expr]]:
-        ((information,),), (score,) = self._information_and_score([mean])
+        # With one observation each the variances add. The general form cancels to noise as the residual SD vanishes.
+        use, *others = self.uses
+        alone = not others and use.units is not None and len(set(use.units.tolist())) == len(use.units)
+        alone &= Ranges(self.bound).of(use.original.distribution.arguments["sd"])[0] >= 0
+        ((information,),), (score,) = self._information_and_score([mean], sd if alone else None)
         variance = sd**2 / (1 + sd**2 * information)
-        return 0.5 * (score**2 * variance - log1p(sd**2 * information)), (mean + score * variance, sqrt(variance))
+        marginal = ZERO if alone else 0.5 * (score**2 * variance - log1p(sd**2 * information))
+        return marginal, (mean + score * variance, sqrt(variance))
 
     def _gamma(self, shape: Expr, rate: Expr) -> tuple[Expr, tuple[Expr, Expr]]:
         for use in self.uses:

@@ -207,3 +207,13 @@ def test_rows_with_an_infinite_term_are_collapsed():
     found = [run(plan.program, {"intercept": np.log([2]), "p_zero": np.array([p])}).log_density[0] for p in (0.3, 0.6)]
     expected = [np.log(p * (counts == 0) + (1 - p) * stats.poisson(2).pmf(counts)).sum() for p in (0.3, 0.6)]
     assert np.diff(found) == pytest.approx(np.diff(expected), rel=1e-10)
+
+
+def test_one_effect_for_each_observation_keeps_its_digits_as_the_residual_vanishes():
+    data = simulated_data(0, 40, 40)
+    program = (
+        "a ~ dnorm(0, 1); s ~ dgamma(2, 1); for (i in 1:N) { u[i] ~ dnorm(0, 0.25); y[i] ~ dnorm(a * e[i] * u[i], s) }"
+    )
+    ours = run(plan_of(program, data, rewrite=True).program, {"a": np.array([0.7]), "s": np.array([1e30])}).terms
+    likelihood = sum(values.sum() for source, values in ours if source.target.name not in ("a", "s"))
+    assert likelihood == pytest.approx(stats.norm.logpdf(data["y"], 0, 1.4 * data["e"]).sum(), rel=1e-12)

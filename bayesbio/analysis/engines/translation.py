@@ -7,6 +7,7 @@ import numpy as np
 from ...inference.backends import GeneratesSource
 from ...inference.plan import Plan
 from ...inference.progress import Progress
+from ...inference.settings import Settings
 from ...inference.starting.start import scattered
 from ...model.evaluation.run import run
 
@@ -36,7 +37,10 @@ def check_translation(
     try:
         engine.prepare()
         free = scattered(plan.program, points, np.random.default_rng(seed), spread=1.5)
-        ours = run(plan.program, free=free if len(free) else plan.start.summits[0].point[None])
+        if len(free):
+            ours = run(plan.program, free=free)
+        else:  # the possible region is too narrow to hit by chance
+            ours = run(plan.program, plan.starting_points(Settings(seed, chains=points)))
         theirs = engine.log_density(
             plan, {step.name: ours.variables[step.name] for step in plan.program.parameters}, progress
         )

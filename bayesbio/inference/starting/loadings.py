@@ -1,36 +1,49 @@
-"""Coefficients of unseen effects, such as those by which a joint model's hazard depends on each subject's slope.
+"""Coefficients of unseen values: the slope on a covariate that is measured with error, or on each subject's effect.
 
-The joint density rises without end as they grow, because the effects can then fit each observation at no cost. The
-posterior mass is not there, so the search for a mode leaves them at 0.
+The joint density rises without end as they grow, because the unseen values can then fit each observation at no cost.
+The posterior mass is not there. So the search for a mode first leaves the coefficients at 0, and then finds them with
+the unseen values held, as regression calibration does.
 """
+
+import math
+from typing import NamedTuple
 
 from ...model.binding.bound import Bound
 from ...model.binding.graphs import reachable
-from ...model.ir.expressions import ONE, ZERO, Call, Ref, names_read, walk
-from ...model.ir.statements import Draw, Factor
+from ...model.binding.ranges import Ranges
+from ...model.ir.expressions import Call, Ref, names_read, walk
+from ...model.ir.statements import Define
 
-FEWEST_EFFECTS = 10
+FEWEST_UNSEEN = 10  # values for each coefficient
 
 
-def loadings(bound: Bound) -> set[str]:
-    """Where `rewrites/sharing.py` has left standard noise beside a marginal likelihood."""
-    normal = [s for s in bound.statements if isinstance(s, Draw) and bound.is_parameter(s)]
-    normal = [s for s in normal if s.distribution.family == "Normal" and not s.distribution.truncated]
-    many = [s for s in normal if bound.count(s) >= FEWEST_EFFECTS]
-    noise = [s.target.name for s in many if tuple(s.distribution.arguments.values()) == (ZERO, ONE)]
-    if not noise or not any(isinstance(s, Factor) and s.likelihood for s in bound.statements):
-        return set()
-    users: dict[str, list[str]] = {}
+class Loadings(NamedTuple):
+    coefficients: set[str]
+    unseen: set[str]  # the parameters that they multiply
+
+
+def find_loadings(bound: Bound) -> Loadings:
+    names = (s.target.name for s in bound.statements if bound.is_parameter(s))
+    sizes = {name: math.prod(bound.shapes[name]) for name in names}
+    found, through, ranges = Loadings(set(), set()), dict[str, set[str]](), Ranges(bound)
+    if max(sizes.values(), default=0) < FEWEST_UNSEEN:
+        return found
     for statement in bound.statements:
-        for name in names_read(*statement.expressions()):
-            users.setdefault(name, []).append(statement.target.name)
-    unseen = reachable(noise, users)
-    few = {s.target.name for s in normal if s not in many and bound.constants.is_data(*s.expressions())}
+        if isinstance(statement, Define):
+            through.setdefault(statement.target.name, set()).update(names_read(statement.expr))
+
+    def may_run_away(name: str) -> bool:
+        """A scale is held anyway, and a correlation cannot go far."""
+        low, high = ranges.of(Ref(name))
+        return bool(low < -1 and high > 1)
+
     nodes = (node for statement in bound.statements for expr in statement.expressions() for node in walk(expr))
-    products = [node.args for node in nodes if isinstance(node, Call) and node.function == "multiply"]
-    return {
-        one.name
-        for pair in products
-        for one, other in (pair, pair[::-1])
-        if isinstance(one, Ref) and one.name in few and names_read(other) & unseen
-    }
+    for pair in (node.args for node in nodes if isinstance(node, Call) and node.function == "multiply"):
+        for one, other in (pair, pair[::-1]):
+            own = reachable([one.name], through) & sizes.keys() if isinstance(one, Ref) else set()
+            if own and isinstance(one, Ref) and all(map(may_run_away, {one.name, *own})):
+                least = FEWEST_UNSEEN * max(sizes[name] for name in own)
+                if unseen := {name for name in reachable(names_read(other), through) if sizes.get(name, 0) >= least}:
+                    found.coefficients.update(own)
+                    found.unseen.update(unseen)
+    return found

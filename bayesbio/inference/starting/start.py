@@ -23,7 +23,7 @@ from ...model.tables.densities import support
 from ...rewrites.groups import is_per_observation
 from ...rewrites.lone_scales import has_lone_scale
 from ..settings import Settings
-from .loadings import loadings
+from .loadings import find_loadings
 from .mode import Climber, Summit, log_density
 
 LOCATIONS = ("mean", "meanlog", "location")
@@ -98,12 +98,15 @@ class Start:
     def __init__(self, bound: Bound, program: Program) -> None:
         self.bound, self.program, self.held = bound, program, group_scales(bound)
         self.most_dense = MAX_DENSE if dimension(program) <= MAX_DENSE and not self.held else MAX_DENSE // 4
-        self.moving = np.ones(dimension(program), bool)
-        for name in self.held:
-            self.moving[free_slices(program)[name]] = False
-        self.loadings, self.at_zero = loadings(bound) - self.held, np.zeros(dimension(program), bool)
-        for name in self.loadings:
-            self.at_zero[free_slices(program)[name]] = True
+        coefficients, self.unseen = find_loadings(bound)
+        self.loadings = coefficients - self.held
+        self.moving, self.at_zero = ~self._mask(self.held), self._mask(self.loadings)
+
+    def _mask(self, names: set[str]) -> Array:
+        mask = np.zeros(dimension(self.program), bool)
+        for name in names:
+            mask[free_slices(self.program)[name]] = True
+        return mask
 
     @cached_property
     def _climber(self) -> Climber:
@@ -121,8 +124,17 @@ class Start:
 
     @cached_property
     def _scan(self) -> tuple[Summit, list[Summit], list[Array]]:
+        scan = self._scanned(self._searched[0])
+        if not self.loadings:
+            return scan
+        fixed = Climber(self.program, self.moving & ~self._mask(self.unseen), self.most_dense)
+        calibrated = fixed.climb(scan[0].point[None])[0]
+        best, visited, weights = self._scanned(self._climber.climb(calibrated.point[None])[0])
+        return replace(best, scale=np.where(self.at_zero, calibrated.scale, best.scale)), visited, weights
+
+    def _scanned(self, best: Summit) -> tuple[Summit, list[Summit], list[Array]]:
         """Moves each scale in turn to where the Laplace approximation, over everything else, is highest."""
-        best, visited, weights = self._searched[0], list[Summit](), []
+        visited, weights = list[Summit](), []
         coordinates = np.flatnonzero(~self.moving)
         if len(coordinates) * cost(self.program) * (len(self._climber.probes) + 1) > SCAN_BUDGET:
             coordinates = coordinates[:0]
@@ -157,11 +169,7 @@ class Start:
     @cached_property
     def summits(self) -> list[Summit]:
         """The distinct modes that matter, highest first. The search is the same for every seed."""
-        found = [self._scan[0], *self._searched[1:]] if self.held else self._searched
-        if self.loadings:
-            scale = Climber(self.program, self.at_zero, MAX_DENSE).climb(found[0].point[None], iterations=1)[0].scale
-            return [replace(found[0], scale=np.where(self.at_zero, scale, found[0].scale))]
-        return found
+        return [self._scan[0], *self._searched[1:]] if self.held or self.loadings else self._searched
 
     @cached_property
     def _searched(self) -> list[Summit]:

@@ -199,11 +199,11 @@ def _rotated(tuning: Tuning, start: Start) -> Tuning:
     for step in program.parameters:
         unbounded = step.lower is None and step.upper is None and not step.constraint
         point[slices[step.name]] = values[step.name].ravel() if unbounded else start.summits[0].point[old[step.name]]
-        moving[slices[step.name]] = unbounded and step.name not in start.held | start.loadings
+        moving[slices[step.name]] = unbounded and step.name not in start.held
     climber = Climber(program, moving, most_dense=start.most_dense)
     if not len(climber.dense) or len(climber.dense) * moving.sum() > MAX_LOADINGS:
         return tuning
-    summit = climber.climb(point[None], iterations=3)[0]
+    summit = climber.climb(point[None], iterations=1 if start.loadings else 3)[0]  # they would run away
     if summit.directions is None or summit.weakest > WEAKEST_DIRECTION or not np.isfinite(summit.directions).all():
         return tuning
     dense, directions, centre = climber.dense, summit.directions, summit.point

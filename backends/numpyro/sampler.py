@@ -7,6 +7,7 @@ are cached with the data as arguments, so a later run neither traces nor compile
 import math
 import pickle
 import platform
+import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -101,6 +102,13 @@ def _compile(job: Job, arguments: tuple[Any, ...]) -> list[Any]:
         return list(pool.map(lambda function: serialize_executable.serialize(function.compile()), lowered))
 
 
+def _processor() -> str:
+    """Machine code is tied to it, and a cache may be shared or cloned. Only Linux lists its instructions."""
+    listing = Path("/proc/cpuinfo")
+    found = listing.exists() and re.search(r"^(flags|Features)\b.*", listing.read_text("utf-8"), re.MULTILINE)
+    return found[0] if found else platform.node()
+
+
 def sample(job: Job, progress: Progress) -> Samples:
     started, settings, (sizes, data) = time.perf_counter(), job.settings, _split(job)
     arguments = [
@@ -109,8 +117,7 @@ def sample(job: Job, progress: Progress) -> Samples:
     ]
     layout = jax.tree.map(lambda array: (np.shape(array), str(array.dtype)), arguments[0])
     tuning = (settings.warmup, settings.target_accept, settings.max_depth)
-    # Machine code is tied to the processor, and a home directory may be shared between machines.
-    key = (job.source, sizes, layout, tuning, versions(*PACKAGES), platform.node(), Path(__file__).read_bytes())
+    key = (job.source, sizes, layout, tuning, versions(*PACKAGES), _processor(), Path(__file__).read_bytes())
 
     def build(path: Path) -> None:
         progress.stage("compiling")

@@ -13,7 +13,6 @@ from ..model.builder import dist, fn
 from ..model.builder.model import Model
 from ..model.builder.term import Like, Term
 from ..model.inputs import Array
-from ..model.ir.statements import ROW
 from . import outcomes, sweeps
 from .sweeps import Group, Settings
 
@@ -34,8 +33,8 @@ _INDUCED = "induced"
 
 def with_natural_response(model: Model, *, responded: int, controls: int) -> Model:
     """Abbott's correction: some subjects respond at any dose, as `responded` of the untreated `controls` did."""
-    if not 0 <= responded <= controls:
-        raise InputError(f"responded must be from 0 to controls, not {responded} of {controls}.")
+    if not sweeps.is_count_of(responded, controls):
+        raise InputError(f"responded must be a count from 0 to controls, not {responded!r} of {controls!r}.")
 
     def either(own: Model, p: Term) -> Term:
         prior = dist.Beta(alpha=1 + responded, beta=1 + controls - responded)
@@ -95,9 +94,7 @@ def lethal_dose_draws(
     wanted = sweeps.numbers(percents, "The percentages")
     if ((wanted <= 0) | (wanted >= 100)).any():
         raise InputError(f"The percentages must lie between 0 and 100, not {percents!r}.")
-    grid = _spread(used)
-    if used.min() > 0:  # the model may take the dose's log
-        grid = np.unique(np.r_[grid, np.exp(_spread(np.log(used)).clip(-300, 300))])
+    grid = _search_grid(used)
     p = Model.of(declaration)[_INDUCED] if declaration.variable(_INDUCED) else outcomes.centre(declaration)
     sweep = sweeps.Sweep(fit, p.expr, dose, groups, len(grid) + HALVINGS * len(wanted))
     draws: dict[tuple[str, str], Array] = {}
@@ -105,6 +102,15 @@ def lethal_dose_draws(
         found = _crossings(partial(sweep.at, number), grid, wanted / 100, float(np.median(used[group.rows])))
         draws |= {(group.label, f"LD{percent:g}"): own for percent, own in zip(wanted, found, strict=True)}
     return draws
+
+
+def _search_grid(used: Array) -> Array:
+    """The model may take the dose's log or root, so the grid also closes in on 0, where such a curve ends."""
+    if used.min() < 0:
+        return _spread(used)
+    logs = np.log(used[used > 0])
+    logs = logs if np.ptp(logs) else logs[0] + np.array([-1, 0])  # a control and one dose
+    return np.unique(np.r_[_spread(used), used.min(), np.exp(_spread(logs).clip(-300, 300))])
 
 
 def _spread(values: Array) -> Array:
@@ -158,8 +164,7 @@ def _seen(fit: Fit, used: Array, rows: Array) -> tuple[Array, Array]:
     rows = rows[~np.isnan(y[rows])]
     if not outcomes.is_quantal(draw):
         return used[rows], y[rows]
-    n = draw.distribution.arguments.get("n")
-    trials = np.ones(len(rows)) if n is None else bound.constants.at(n, {ROW: rows})
+    trials = outcomes.trials(bound, draw)[rows]
     doses, place = np.unique(used[rows], return_inverse=True)
     with np.errstate(all="ignore"):
         return doses, np.bincount(place, y[rows]) / np.bincount(place, trials)

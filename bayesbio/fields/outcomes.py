@@ -1,31 +1,55 @@
-"""A model's response: the last of its outcomes on which nothing else depends."""
+"""A model's response: the last of its outcomes on which nothing else depends, apart from drop-out."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from ..errors import InputError
+from ..inference.problem import Problem
+from ..model.binding.bound import Bound
 from ..model.builder.dist import Dist
 from ..model.builder.model import Model
 from ..model.builder.term import Term, apply
+from ..model.inputs import Array
 from ..model.ir.expressions import names_read
 from ..model.ir.statements import ROW, Declaration, Draw
 
 # Each argument that can give an outcome's centre, and the function that takes it to the outcome's scale.
 _CENTRES = {"p": "", "mean": "", "location": "", "logit": "inv_logit", "probit": "phi", "cloglog": "inv_cloglog"}
 _CENTRES |= {"log_mean": "exp", "meanlog": "exp"}
+DROPPED, DROPOUT_ETA = "dropped", "dropout_eta"  # the second outcome of a selection model, and its predictor
 
 
 def response(declaration: Declaration) -> Draw:
     observed = {v.name for v in declaration.variables if v.role == "observed" and v.dims == (ROW,)}
-    draws = [s for s in declaration.statements if isinstance(s, Draw) and s.target.name in observed]
+    statements = [
+        s for s in declaration.statements if s.target.name != DROPPED or not declaration.variable(DROPOUT_ETA)
+    ]
+    draws = [s for s in statements if isinstance(s, Draw) and s.target.name in observed]
     if not draws:
         raise InputError("This needs a model, from a formula or Python, with an outcome in each row.")
-    read = names_read(*(expr for s in declaration.statements for expr in s.expressions()))
+    read = {name for s in statements for name in names_read(*s.expressions()) if name != s.target.name}
     return next((draw for draw in reversed(draws) if draw.target.name not in read), draws[-1])
 
 
 def is_quantal(draw: Draw) -> bool:
     return draw.distribution.family in ("Bernoulli", "Binomial")
+
+
+def trials(bound: Bound, draw: Draw) -> Array:
+    """Of each row: 1, unless the response is binomial."""
+    rows = np.arange(bound.shapes[draw.target.name][0])
+    n = draw.distribution.arguments.get("n") if is_quantal(draw) else None
+    return np.ones(len(rows)) if n is None else bound.constants.at(n, {ROW: rows})
+
+
+def seen(problem: Problem) -> Array:
+    """Each row's response on the scale of its `centre`, so that a binomial count is a share."""
+    draw = response(problem.declaration)
+    with np.errstate(all="ignore"):
+        values: Array = problem.inputs.values[draw.target.name] / trials(problem.bound, draw)
+    return values
 
 
 def centre(declaration: Declaration) -> Term:
@@ -45,8 +69,8 @@ def with_probability(model: Model, changed: Callable[[Model, Term], Term]) -> Mo
     draw, model = response(model.declaration), model.copy()
     if not is_quantal(draw):
         raise InputError(f"{draw.target.name} must be binary or binomial here, not {draw.distribution.family}.")
-    trials = {key: Term(expr, (ROW,)) for key, expr in draw.distribution.arguments.items() if key == "n"}
-    likelihood = Dist(draw.distribution.family, trials | {"p": changed(model, centre(model.declaration))})
+    size = {key: Term(expr, (ROW,)) for key, expr in draw.distribution.arguments.items() if key == "n"}
+    likelihood = Dist(draw.distribution.family, size | {"p": changed(model, centre(model.declaration))})
     model = model.with_likelihood({draw.target.name: likelihood})
     last = sorted(model.declaration.statements, key=lambda s: s.target.name == draw.target.name)
     model.declaration = replace(model.declaration, statements=tuple(last))

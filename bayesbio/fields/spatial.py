@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ..analysis.areas import Areas
 from ..errors import InputError
 from ..model.inputs import MAP_OUTLINE, Array
+from .sweeps import numbers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,8 +20,8 @@ if TYPE_CHECKING:
 
 def lattice(rows: int, columns: int) -> dict[str, Array]:
     """The map of an image, numbered row by row from the top left. Cells that share a side are neighbours."""
-    if min(rows, columns) < 1 or rows * columns < 2:
-        raise InputError("A lattice needs at least two cells.")
+    if not all(isinstance(size, Integral) and size > 0 for size in (rows, columns)) or rows * columns < 2:
+        raise InputError(f"A lattice needs whole rows and columns, and two cells or more; not {rows!r} by {columns!r}.")
     cell = np.arange(rows * columns)
     row, column = np.divmod(cell, columns)
     inside = np.c_[row > 0, column > 0, column < columns - 1, row < rows - 1]
@@ -35,7 +37,7 @@ def exceedance(fit: Fit, threshold: float = 1, quantity: str = "risk") -> pd.Ser
     """For each area, the posterior probability that the quantity is above the threshold."""
     import pandas as pd
 
-    areas = Areas(fit)
+    areas, threshold = Areas(fit), numbers(threshold, "The threshold")[0]
     shares = areas.spread(quantity, (areas.draws(quantity) > threshold).mean(axis=0))
-    caveat = f" ({own})" if (own := fit.summary().columns.name) else ""
+    caveat = f" ({own})" if (own := fit._marked(pd.DataFrame()).columns.name) else ""
     return pd.Series(shares, areas.labels, name=f"P({quantity} > {threshold:g}){caveat}")

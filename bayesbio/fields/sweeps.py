@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,6 +48,8 @@ def columns_of(fit: Fit) -> list[str]:
 
 
 def column(fit: Fit, name: str) -> Array:
+    if not isinstance(name, str):
+        raise InputError(f"This needs the name of one column, not {name!r}.")
     if name not in (known := columns_of(fit)):
         raise unknown("column of the model", name, known)
     return fit.problem.bound.constants.arrays[name]
@@ -55,6 +58,8 @@ def column(fit: Fit, name: str) -> Array:
 def groups(fit: Fit, by: str | None = None, at: Settings | None = None) -> list[Group]:
     """`by` splits the rows by their own values. `at` gives every row the same ones."""
     labels = fit.problem.inputs.labels
+    if not isinstance(at, Mapping | None):
+        raise InputError(f'at= maps columns to their values, as in {{"age": [40, 60]}}; not {at!r}.')
 
     def title(name: str, code: float) -> str:
         return f"{name} = {labels[name][int(code)] if name in labels else format(code, 'g')}"
@@ -77,7 +82,7 @@ def _codes(fit: Fit, name: str, given: Any) -> list[float]:
         raise InputError(f"at= gives no value for {name}.")
     if (levels := fit.problem.inputs.labels.get(name)) is None:
         return numbers(values, f"The values of {name}").tolist()  # type: ignore[no-any-return]
-    texts = [value if isinstance(value, str) else f"{value:.15g}" for value in values]
+    texts = label_texts(values)
     if strange := [text for text in texts if text not in levels]:
         raise unknown(f"level of {name}", strange[0], levels)
     return [levels.index(text) for text in texts]
@@ -91,6 +96,15 @@ def numbers(given: Any, what: str) -> Array:
     if not len(values) or not np.isfinite(values).all():
         raise InputError(f"{what} must be finite numbers, not {given!r}.")
     return values
+
+
+def is_count_of(part: Any, total: Any) -> bool:
+    return all(isinstance(own, Real) and float(own).is_integer() for own in (part, total)) and 0 <= part <= total
+
+
+def label_texts(given: Any) -> list[str]:
+    """One label or several, as a data file spells them."""
+    return [f"{own:.15g}" if isinstance(own, Real) else str(own) for own in np.ravel(np.array(given, object))]
 
 
 def _size(fit: Fit, dim: str) -> int:
@@ -137,6 +151,8 @@ class Sweep:
         self.exprs, self.constants = [_spelt_out(fit, expr, given) for given in givens], fit.problem.bound.constants
         if _POINT not in walk(self.exprs[0]):
             raise InputError(f"The model's curve does not vary with {along}.")
+        if idle := chosen[0].fixed.keys() - names_read(_spelt_out(fit, expr, {along: _POINT})):
+            raise InputError(f"The model's curve does not vary with {min(idle)}, so at= cannot set it.")
         self.patterns = [_patterns(fit, own, group.rows) for own, group in zip(self.exprs, chosen, strict=True)]
         affordable = MOST_NUMBERS // (points * sum(len(rows) for rows, _ in self.patterns))
         self.count = min(fit.draws.count, max(FEWEST_DRAWS, affordable))

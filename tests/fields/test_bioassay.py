@@ -84,8 +84,21 @@ def test_the_beetles_are_predicted_at_a_new_dose_without_recentring():
         ({"dose": "dose", "percents": 100}, "between 0 and 100"),
         ({"dose": "dose", "at": {"sex": "mail"}}, "male"),
         ({"dose": "dose", "at": {"dose": 3}}, "does not vary"),
+        ({"dose": "dose", "at": {"n": [10, 20]}}, "does not vary with n"),
+        ({"dose": "dose", "at": {"sex": None}}, "level of sex"),
+        ({"dose": "dose", "at": "sex"}, "maps columns"),
+        ({"dose": "dose", "by": ["sex"]}, "one column"),
     ],
 )
 def test_bad_input(arguments, message):
     with pytest.raises(bb.InputError, match=message):
         bioassay.lethal_doses(budworms(), **arguments)
+
+
+@pytest.mark.parametrize(("term", "ld50"), [("log(dose + 1)", np.expm1(2)), ("sqrt(dose)", 4), ("dose", 2)])
+@pytest.mark.parametrize("doses", [[0, 1, 10, 100, 1000], [0, 0, 0, 1000, 1000]])
+def test_a_lethal_dose_close_to_the_controls(term, ld50, doses):
+    model = bb.formula(f"dead | trials(n) ~ {term}")
+    (slope,) = (v.name for v in model.declaration.variables if v.name.startswith("beta"))
+    fit = fit_with(model, {"dose": doses, "n": [20] * 5, "dead": [0, 3, 10, 17, 20]}, intercept=-2, **{slope: 1})
+    assert bioassay.lethal_doses(fit, "dose")["median"].item() == pytest.approx(ld50)

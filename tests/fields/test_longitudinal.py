@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from bayesbio.case_studies.jimma import data as jimma
+from given_draws import fit_with
 from scipy import integrate, stats
 
 import bayesbio as bb
 from bayesbio import api, dist
-from bayesbio.fields import longitudinal, survival
+from bayesbio.fields import longitudinal, measurement, outcomes, survival
 from bayesbio.model.evaluation.run import run
 
 LINE = "y ~ t + (1 | id)"
@@ -96,6 +97,26 @@ def test_the_selection_model_is_that_of_diggle_and_kenward(given):
     assert ours == pytest.approx(leaving + stats.norm(line(at, data), at["sigma"]).logpdf(data["y"])[seen].sum())
 
 
+def test_the_profiles_of_a_selection_model_are_those_of_its_outcome():
+    data = longitudinal.planned_visits(study().query("t < 4 or id > 3"), "y", subject="id", time="t")
+    model = longitudinal.with_dropout(LINE, "t", previous=0.4, current=0)
+    fit = fit_with(model, data, intercept=5, beta_t=2, sigma=1, sd_id=1, b_id=np.ones(12), dropout_intercept=0)
+    assert longitudinal.means(fit, "t", [0, 3])["mean"].tolist() == pytest.approx([5, 11])
+
+
+@pytest.mark.parametrize("block", [longitudinal.with_ar1_errors, longitudinal.with_dropout])
+def test_the_response_stays_the_response_when_blocks_combine(block):
+    model = block(measurement.classical("y ~ t + x + (1 | id)", "x", error_sd=0.1), "t")
+    assert outcomes.response(model.declaration).target.name == "y"
+
+
+def test_a_joint_model_cuts_its_hazard_by_subjects_and_not_by_rows():
+    data = study(30).query("t < 1 or end > 6")
+    joint = plan_of(longitudinal.with_survival(LINE, "Surv(end, died) ~ 1", family="piecewise"), data)
+    alone = plan_of(survival.model("Surv(end, died) ~ 1", family="piecewise"), data.drop_duplicates("id"))
+    assert joint.problem.declaration.labels["piece"] == alone.problem.declaration.labels["piece"]
+
+
 @pytest.mark.parametrize("steady", [True, False])
 def test_a_subjects_missing_covariate_counts_once(steady):
     data = study()
@@ -173,6 +194,11 @@ def test_the_waits_for_visits_give_the_likelihood_of_a_poisson_process():
         (lambda: longitudinal.with_missing_covariate(LINE, "z"), study(), "covariate of the model"),
         (lambda: longitudinal.with_survival(LINE, "Surv(end, died) ~ t"), study(), "t changes within id"),
         (lambda: longitudinal.with_survival(LINE, "Surv(end) ~ 1", association="value"), study(), "time="),
+        (
+            lambda: longitudinal.with_survival(f"{LINE} + z", "Surv(end) ~ 1", association="value", time="t"),
+            study().eval("z = t * t"),
+            "z changes within id",
+        ),
         (lambda: longitudinal.with_survival("y ~ t", "Surv(end) ~ 1", subject="id"), study(), "random effects"),
         (lambda: longitudinal.planned_visits(study(), "y", subject="id", time="y"), None, "planned time"),
         (lambda: longitudinal.visit_intervals(study(), subject="id", time="t", end=2), None, "end of follow-up"),

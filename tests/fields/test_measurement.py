@@ -119,6 +119,7 @@ def test_the_table_and_the_figure_of_attenuation():
         (lambda: measurement.berkson("y ~ x", "x", error_sd=-1), "positive number"),
         (lambda: measurement.misclassified_response("x ~ z", sensitivity=0.9), "specificity cannot be learnt"),
         (lambda: measurement.misclassified_response("x ~ z", sensitivity=75, specificity=98), "a probability"),
+        (lambda: measurement.misclassified_response("x ~ z", sensitivity=(0.8, 0.9), specificity=1), "counts such"),
         (lambda: measurement.misclassified_response("x ~ z", sensitivity=0.3, specificity=(6, 10)), "chance"),
         (lambda: measurement.misclassified_predictor("y ~ x", "x", sensitivity=0.9, specificity=0.9), "x in row 1"),
     ],
@@ -126,6 +127,12 @@ def test_the_table_and_the_figure_of_attenuation():
 def test_bad_input(make, message):
     with pytest.raises(bb.InputError, match=message):
         plan_of(make(), NOISY)
+
+
+def test_a_validated_response_must_use_the_same_words():
+    data = {"z": [0, 1, 2, 3], "x": ["ill", "well"] * 2, "checked": ["sick", "healthy", None, None]}
+    with pytest.raises(bb.InputError, match="coded alike"):
+        plan_of(measurement.misclassified_response("x ~ z", validated="checked"), data)
 
 
 LOGISTIC = """model {

@@ -16,6 +16,8 @@ import bayesbio as bb
 from bayesbio import api
 from bayesbio.analysis.assessment.ranking import check_comparable
 from bayesbio.fields import survival
+from bayesbio.fields.survival import product_limit
+from bayesbio.fields.survival.times import Times
 
 REFERENCES = """
 library(survival); d <- read.csv(commandArgs(TRUE)[1]); out <- list()
@@ -132,6 +134,13 @@ def test_turnbulls_curve(r):
     steps = survival.kaplan_meier(fit).loc["all", "survival"]
     assert steps[[4.0, 8.0, 12.0]].to_list() == pytest.approx(r["turnbull"], abs=0.002)  # R stops early
     assert "Turnbull" in [text.get_text() for text in survival.plot(fit).legends[0].texts]
+
+
+def test_turnbulls_curve_allows_for_late_entry(r):
+    """Intervals this narrow are exact times, so it must be Kaplan-Meier."""
+    time, event, entry = DATA[["time", "event", "entry"]].to_numpy().T
+    when, height = product_limit.steps(Times(time - 1e-6 * event, np.where(event, time, np.inf), entry))
+    assert height[np.isin(when, time[event == 1])] == pytest.approx(r["km"], abs=1e-4)
 
 
 def test_curves_average_over_patients_and_summaries_are_the_closed_forms(tmp_path):

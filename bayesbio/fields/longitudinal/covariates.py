@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...errors import InputError, unknown
+from ...errors import unknown
 from ...model.builder.model import Model
 from ...model.inputs import Inputs
 from ...model.ir.expressions import Expr, Index, Ref, transform
 from ...model.ir.statements import ROW, Declaration, Draw
 from ...readers.formulas import FormulaModel, formula
 from .. import outcomes
+from ..composing import filled, undecided_in
 from . import subjects
-from .extending import as_model, few_first, joined, replaced, settled, undecided_in
+from .extending import as_model, few_first, joined, replaced, settled
 
 
 def with_missing_covariate(
@@ -37,8 +38,8 @@ def with_missing_covariate(
         return formula(f"`{covariate}` ~ {terms}", family=own_family)
 
     def build(inputs: Inputs | None) -> Model:
-        filled = _filled(covariate, inputs) if inputs else None
-        own, steady, terms, binary = settled(base, filled), False, given, False
+        whole = filled(covariate, inputs) if inputs else None
+        own, steady, terms, binary = settled(base, whole), False, given, False
         response = outcomes.response(own.declaration)
         subjects.labels(own, who)
         if inputs:
@@ -46,9 +47,9 @@ def with_missing_covariate(
             steady = subjects.differing_row(covariate, who, inputs) is None
             binary = bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
             terms = given or _others(own.declaration, covariate, who if steady else None, inputs)
-        described = settled(regression(terms or "1", family or ("binomial" if binary else None)), filled)
+        described = settled(regression(terms or "1", family or ("binomial" if binary else None)), whole)
         if inputs and steady:
-            subjects.refuse_changes(described.declaration, who, inputs, f"{covariate} does not")
+            subjects.refuse_changes(subjects.columns(described.declaration), who, inputs, f"{covariate} does not")
         rest = tuple(variable for variable in own.declaration.variables if variable.name != covariate)
         own = Model.of(replace(own.declaration, variables=rest))
         own = joined(own, described, f"{covariate}_", lambda name: name == covariate)
@@ -57,14 +58,6 @@ def with_missing_covariate(
 
     new = {name for name in undecided_in(regression(given or "1", family)) if not base.declaration.variable(name)}
     return FormulaModel.until_data(build(None), build, (undecided_in(base) | new) - {covariate})
-
-
-def _filled(covariate: str, inputs: Inputs) -> Inputs:
-    """Only to set the scales of default priors."""
-    if np.isnan(values := inputs.values[covariate]).all():
-        raise InputError(f"{covariate} is missing in every row.")
-    filled = {**inputs.values, covariate: np.where(np.isnan(values), np.nanmean(values), values)}
-    return replace(inputs, values=filled, labels={k: own for k, own in inputs.labels.items() if k != covariate})
 
 
 def _others(declaration: Declaration, covariate: str, subject: str | None, inputs: Inputs) -> str:

@@ -13,9 +13,10 @@ from ...model.inputs import Inputs
 from ...readers.formulas import formula
 from ...readers.formulas.defaults import round_up
 from .. import outcomes
+from ..composing import undecided_in
+from ..outcomes import DROPOUT_ETA, DROPPED
 from . import subjects
-from .extending import as_model, extended, few_first, joined, replaced, settled, undecided_in
-from .schedules import DROPPED
+from .extending import as_model, extended, few_first, joined, replaced, settled
 
 PREFIX = "dropout_"
 WIDTH = 2  # of the default priors: the change in the log odds for one SD of the outcome
@@ -58,7 +59,7 @@ def with_dropout(
         shift = _slope(own, "previous", previous, weak, f"the last {name}") * gap[before]
         if current != 0:
             shift += _slope(own, "current", current, weak, f"the {name} that is due") * gap
-        own = own.with_likelihood({DROPPED: dist.Bernoulli(logit=own[f"{PREFIX}eta"] + shift)}).without(f"{PREFIX}mu")
+        own = own.with_likelihood({DROPPED: dist.Bernoulli(logit=own[DROPOUT_ETA] + shift)}).without(f"{PREFIX}mu")
         return few_first(replaced(own, draw, draw))  # the response stays the last outcome
 
     return extended(base, "with drop-out", change, undecided_in(leaving))

@@ -10,7 +10,7 @@ from ...model.inputs import Inputs
 from ...model.ir.expressions import Expr, Ref, names_read, substitute, transform
 from ...model.ir.statements import ROW, Declaration, Define, Draw, Statement, Variable
 from ...readers.formulas import FormulaModel, formula
-from ..measurement.latent import reading
+from ..composing import reading, undecided_in
 
 type Change = Callable[[Model, Inputs | None], Model]
 
@@ -22,10 +22,6 @@ def as_model(model: str | Model) -> Model:
     if any(variable.dims is None for variable in model.declaration.variables):
         raise InputError("This needs a model with named dimensions, from a formula or Python, and not from BUGS.")
     return model
-
-
-def undecided_in(model: Model) -> frozenset[str]:
-    return model.undecided if isinstance(model, FormulaModel) else frozenset()
 
 
 def settled(model: Model, inputs: Inputs | None) -> Model:

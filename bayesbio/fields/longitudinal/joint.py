@@ -17,7 +17,9 @@ from ...readers.formulas.defaults import round_up
 from ...readers.formulas.variables import Variables
 from ...rewrites.linear import linear_parts
 from .. import outcomes, survival
-from ..survival.times import COUNTED, ENTRY, EVENT, LOG_SURVIVAL, TIME, UPPER, Law, SurvivalModel
+from ..composing import undecided_in
+from ..survival.baselines import default_cuts
+from ..survival.times import COUNTED, ENTRY, EVENT, LOG_SURVIVAL, TIME, UPPER, Law, SurvivalModel, read_times
 from . import subjects
 from .extending import (
     as_model,
@@ -28,7 +30,6 @@ from .extending import (
     of_rows,
     replaced,
     settled,
-    undecided_in,
     written_out,
 )
 from .profiles import mean_of
@@ -69,11 +70,15 @@ def with_survival(
     def change(own: Model, inputs: Inputs | None) -> Model:
         second = settled(events, inputs)
         if inputs:
-            subjects.refuse_changes(second.declaration, who, inputs, f"each {who} has one time to the event")
+            why = f"each {who} has one time to the event"
+            subjects.refuse_changes(subjects.columns(second.declaration), who, inputs, why)
+            if cuts is None and second.declaration.variable("log_hazard"):  # an event counts once, not in each row
+                each = read_times(second.declaration, inputs).at(subjects.first_rows(who, inputs))
+                second = settled(survival.model(event, family=family, cuts=default_cuts(each).tolist() or None), inputs)
         mean = own["eta"] if own.declaration.variable("eta") else mean_of(own.declaration)
         own = joined(own, second, PREFIX, lambda name: name.startswith(("Surv", "hazard_ratio_", "time_ratio_")))
         if time and association == "value":
-            linked = _on_value(own, mean, time, inputs)
+            linked = _on_value(own, mean, time, who, inputs)
         else:
             linked = _on_effects(own, mean, who, inputs)
         counted = linked.derive(COUNTED, subjects.previous_rows(linked, who)[0], reported=False)
@@ -132,12 +137,17 @@ def _reach(model: Model, effect: str, predictor: Expr, inputs: Inputs | None) ->
     return max((float(abs(columns.values(of_rows(each), effect)).max()) for each in own), default=1) or 1
 
 
-def _on_value(model: Model, mean: Term, time: str, inputs: Inputs | None) -> Model:
+def _on_value(model: Model, mean: Term, time: str, subject: str, inputs: Inputs | None) -> Model:
     declaration, (centre, spread) = model.declaration, _centre_and_spread(model, inputs)
     if declaration.variable(ENTRY) or declaration.variable(UPPER):
         raise InputError("The current value needs exact or right-censored times, as in Surv(time, event).")
-    if time not in names_read(written_out(declaration, mean.expr, {})) or (inputs and time in inputs.labels):
+    read = names_read(written_out(declaration, mean.expr, {}))
+    if time not in read or (inputs and time in inputs.labels):
         raise InputError(f"The current value needs a curve in {time}, which the model must use as a number.")
+    if inputs:
+        others = (name for name in subjects.columns(declaration) if name in read and name != time)
+        why = f"the current value is needed between the visits too. Write it as a function of {time} in the model"
+        subjects.refuse_changes(others, subject, inputs, why)
     prior, about = (
         dist.Normal(mean=0, sd=round_up(WIDTH / spread)),
         "log hazard ratio for one unit of the current value",

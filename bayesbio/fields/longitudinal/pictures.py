@@ -105,7 +105,7 @@ def plot_subjects(
         codes, place = np.unique(study.who[seen], return_inverse=True)
         ranked = codes[np.argsort(np.bincount(place, study.seen[seen]) / np.bincount(place))]
         labels = [known[int(code)] for code in _spaced(ranked, SOME_SUBJECTS)]
-    texts = [each if isinstance(each, str) else f"{each:.15g}" for each in np.ravel(np.array(labels, object))]
+    texts = sweeps.label_texts(labels)
     if strange := [text for text in texts if text not in known]:
         raise unknown(study.subject, strange[0], known)
     if not 0 < len(texts) <= MOST_PANELS:

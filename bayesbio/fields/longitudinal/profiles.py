@@ -96,16 +96,8 @@ class Study:
         return subjects.times(self.time, self.fit.problem.inputs)
 
     @cached_property
-    def trials(self) -> Array:
-        n = self.outcome.distribution.arguments.get("n")
-        rows = np.arange(len(self.who))
-        return np.ones(len(rows)) if n is None else self.fit.problem.bound.constants.at(n, {ROW: rows})
-
-    @cached_property
     def seen(self) -> Array:
-        with np.errstate(all="ignore"):
-            seen: Array = self.fit.problem.inputs.values[self.outcome.target.name] / self.trials
-        return seen
+        return outcomes.seen(self.fit.problem)
 
     @cached_property
     def visits(self) -> Array | None:

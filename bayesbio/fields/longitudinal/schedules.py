@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...errors import InputError, unknown
+from ..outcomes import DROPPED
 from ..sweeps import numbers
 
 if TYPE_CHECKING:
     import pandas as pd
 
-DROPPED = "dropped"
 START, STOP, VISITED = "start", "stop", "visited"
 MOST_ROWS = 5_000_000
 
@@ -58,7 +58,10 @@ def planned_visits(
     _refuse(~frame[time].isin(times), f"{time} is none of the planned visits")
     people = frame[subject].unique()
     if visits is None and (len(times) > len(people) or len(people) * len(times) > min(MOST_ROWS, 5 * len(frame))):
-        raise InputError(f"{time} has {len(times):,} different values. It must be the planned time of each visit.")
+        raise InputError(
+            f"{time} has {len(times):,} different values. It must be the planned time of each visit: if it is, "
+            "list those times in visits=."
+        )
     grid = pd.MultiIndex.from_product([people, times], names=[subject, time])
     given = frame.set_index([subject, time])
     table, is_new = given.reindex(grid), ~grid.isin(given.index)

@@ -3,6 +3,7 @@
 The order is computed inside the model, so rows may come in any order, and a prediction at new rows has its own.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -100,9 +101,13 @@ def differing_row(name: str, subject: str, inputs: Inputs) -> int | None:
     return next(iter(seen[values[seen] != own[who[seen]]].tolist()), None)
 
 
-def refuse_changes(declaration: Declaration, subject: str, inputs: Inputs, why: str) -> None:
-    """Every column that a model of the subjects reads must have one value for each."""
-    for name in (v.name for v in declaration.variables if v.dims == (ROW,) and v.role in ("data", "index")):
+def columns(declaration: Declaration) -> list[str]:
+    return [v.name for v in declaration.variables if v.dims == (ROW,) and v.role in ("data", "index", "observed")]
+
+
+def refuse_changes(names: Iterable[str], subject: str, inputs: Inputs, why: str) -> None:
+    """Each of these columns must have one value for each subject."""
+    for name in names:
         if name in inputs.values and (row := differing_row(name, subject, inputs)) is not None:
             label = inputs.labels[subject][int(inputs.values[subject][row])]
             raise InputError(f"{name} changes within {subject} {label}, in row {row + 1}. It may not, because {why}.")

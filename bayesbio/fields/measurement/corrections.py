@@ -13,10 +13,12 @@ from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
-from ...readers.formulas import formula
+from ...readers.formulas import FormulaModel, formula
 from ...readers.formulas.defaults import SD_WIDTH, round_up
 from .. import outcomes
-from .latent import ACTUAL, APPARENT, TRUE, other_terms, reading, truth_model, with_latent
+from ..composing import reading, undecided_in
+from ..sweeps import is_count_of
+from .latent import ACTUAL, APPARENT, TRUE, other_terms, truth_model, with_latent
 
 type ErrorSd = float | str | Dist  # known; a column with each row's own; or a prior
 type Accuracy = float | tuple[int, int] | Dist  # known; so many right of so many, in a validation study; or a prior
@@ -97,7 +99,7 @@ def _accuracy(model: Model, name: str, given: Any, value: int) -> tuple[Term, fl
     if all(isinstance(number, int | float) for number in numbers):
         if len(numbers) == 1 and 0 < numbers[0] <= 1:
             return as_term(numbers[0]), numbers[0]
-        if len(numbers) == 2 and 0 <= numbers[0] <= numbers[1] > 0:
+        if len(numbers) == 2 and is_count_of(*numbers) and numbers[1]:
             right, total = numbers
             prior = dist.Beta(alpha=1 + right, beta=1 + total - right)
             return model.parameter(name, prior, description=about), right / total
@@ -117,6 +119,12 @@ def _accuracies(
             "The sensitivity and specificity add up to 1 or less, so the scores are no better than chance."
         )
     return found[0][0], found[1][0]
+
+
+def _check_coding(validated: str, scored: str, inputs: Inputs | None) -> None:
+    """Words are numbered in their own order, so with other words a 1 could mean the opposite."""
+    if inputs and inputs.labels.get(validated) != inputs.labels.get(scored):
+        raise InputError(f"{validated} and {scored} must be coded alike.")
 
 
 def misclassified_predictor(
@@ -140,8 +148,7 @@ def misclassified_predictor(
             TRUE + covariate,
         )
         if validated:
-            if inputs and inputs.labels.get(validated) != inputs.labels.get(covariate):
-                raise InputError(f"{validated} and {covariate} must be coded alike.")
+            _check_coding(validated, covariate, inputs)
             own = reading(model.declaration, {true: validated}, targets=True)
             seen = (replace(v, role="observed") if v.name == validated else v for v in own.variables)
             model = Model.of(replace(own, variables=tuple(seen)))
@@ -180,4 +187,12 @@ def misclassified_response(
             true = own.observe(validated, dist.Bernoulli(p=true), description="true value")
         return own.derive(APPARENT, 1 - sp + (sn + sp - 1) * true, description="probability of a score of 1")
 
-    return outcomes.with_probability(model.copy(f"{model.name}, corrected"), apparent)
+    corrected = outcomes.with_probability(model.copy(f"{model.name}, corrected"), apparent)
+    if not validated:
+        return corrected
+
+    def checked(inputs: Inputs) -> Model:
+        _check_coding(validated, outcomes.response(corrected.declaration).target.name, inputs)
+        return corrected.suited_to(inputs)
+
+    return FormulaModel.until_data(corrected, checked, undecided_in(corrected))

@@ -4,34 +4,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ...errors import InputError, unknown
 from ...model.builder.model import Model
 from ...model.inputs import Inputs
-from ...model.ir.expressions import Expr, Ref, transform
 from ...model.ir.statements import Declaration
 from ...readers.formulas import FormulaModel, formula
 from ...readers.formulas.syntax import names_in, parse
 from ...readers.formulas.terms import expand, is_grouped
+from ..composing import filled, reading
 
 # By these names `attenuation` finds the correction in a fit, and undoes it.
 TRUE, APPARENT, ACTUAL = "true_", "p_apparent", "p_true"
-
-
-def reading(declaration: Declaration, names: Mapping[str, str], *, targets: bool = False) -> Declaration:
-    """With other names in what the statements read and, if `targets`, in what they declare."""
-
-    def rename(expr: Expr) -> Expr:
-        return transform(expr, lambda n: Ref(names.get(n.name, n.name), n.indices) if isinstance(n, Ref) else n)
-
-    statements = [s.map(rename) for s in declaration.statements]
-    if not targets:
-        return replace(declaration, statements=tuple(statements))
-    variables = tuple(replace(v, name=names.get(v.name, v.name)) for v in declaration.variables)
-    return replace(
-        declaration, variables=variables, statements=tuple(s.with_value(rename(s.value)) for s in statements)
-    )
 
 
 def other_terms(text: str, covariate: str) -> str:
@@ -57,12 +40,7 @@ def truth_model(text: str, family: str, covariate: str, inputs: Inputs | None) -
 
 def _settled(model: Model, covariate: str, inputs: Inputs | None) -> Model:
     """The measured values set the scales of the priors. Some may be missing, since they have a distribution."""
-    if inputs is None:
-        return Model.of(model.declaration)
-    if np.isnan(values := inputs.values[covariate]).all():
-        raise InputError(f"{covariate} is missing in every row.")
-    filled = {**inputs.values, covariate: np.where(np.isnan(values), np.nanmean(values), values)}
-    return model.suited_to(Inputs(filled, {name: own for name, own in inputs.labels.items() if name != covariate}))
+    return model.suited_to(filled(covariate, inputs)) if inputs else Model.of(model.declaration)
 
 
 def with_latent(

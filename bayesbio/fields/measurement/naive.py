@@ -21,7 +21,8 @@ from ...model.ir.statements import ROW, Declaration, Define
 from ...report.progress import progress_display
 from ...results import Fit
 from .. import outcomes, sweeps
-from .latent import ACTUAL, APPARENT, TRUE, reading
+from ..composing import reading
+from .latent import ACTUAL, APPARENT, TRUE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -112,7 +113,8 @@ class Attenuation:
             raise unknown("quantity of both fits", strange[0], known)
         slopes = [key for key in known if key.startswith("beta")]
         chosen = [key for key in known if key in quantities or key.partition("[")[0] in quantities]
-        chosen = chosen or [key for key in slopes if any(name in key for name in measured)] or slopes or known
+        affected = [key for key in slopes if any(f"_{name}_" in f"{key.partition('[')[0]}_" for name in measured)]
+        chosen = chosen or affected or slopes or known
         panels = [Panel(partial(self._densities, key), "", explained(problem, key), "density") for key in chosen]
         continuous = [name for name in measured if len(np.unique(problem.inputs.values[name])) > 3]
         outcome = explained(problem, outcomes.response(problem.declaration).target.name)
@@ -138,10 +140,9 @@ class Attenuation:
         from ...report.figures.canvas import GREY
         from ..bands import band
 
-        values, draw = self.naive.problem.inputs.values, outcomes.response(self.naive.problem.declaration)
-        grid = np.linspace(values[name].min(), values[name].max(), 60)
-        if draw.distribution.family != "Binomial":
-            axes.plot(values[name], values[draw.target.name], ".", color=GREY, alpha=0.5, markersize=4, mew=0)
+        measured = self.naive.problem.inputs.values[name]
+        grid = np.linspace(measured.min(), measured.max(), 60)
+        axes.plot(measured, outcomes.seen(self.naive.problem), ".", color=GREY, alpha=0.5, markersize=4, mew=0)
         for number, (fit, along) in enumerate(((self.naive, name), (self.corrected, TRUE + name))):
             mean = outcomes.centre(fit.problem.declaration).expr
             band(axes, grid, sweeps.sweep(fit, mean, along, grid, sweeps.groups(fit))[0], fit.level, number)

@@ -86,12 +86,15 @@ def _texts(values: Array) -> list[str]:
     return texts
 
 
+def default_cuts(times: Times) -> Array:
+    shares = np.linspace(0, 1, min(MOST_PIECES, math.isqrt(len(times.events))) + 1)[1:-1]
+    cuts: Array = np.unique(np.quantile(times.events, shares, method="lower"))
+    return cuts[(cuts > 0) & (cuts < times.events.max())]
+
+
 def _piecewise(eta: Term, parts: Parts) -> Law:
-    times, cuts = parts.times, parts.cuts
-    if cuts is None:
-        shares = np.linspace(0, 1, min(MOST_PIECES, math.isqrt(len(times.events))) + 1)[1:-1]
-        cuts = np.unique(np.quantile(times.events, shares, method="lower"))
-        cuts = cuts[(cuts > 0) & (cuts < times.events.max())]
+    times = parts.times
+    cuts = default_cuts(times) if parts.cuts is None else parts.cuts
     starts = np.r_[0, cuts]
     texts = _texts(starts)
     piece = _dimension(parts, "piece", [f"{a} to {b}" for a, b in itertools.pairwise(texts)] + [f"after {texts[-1]}"])

@@ -26,7 +26,9 @@ def _kaplan_meier(times: Times) -> tuple[Array, Array]:
 
 def _turnbull(times: Times) -> tuple[Array, Array]:
     """Self-consistent masses at the upper limits. Where within its interval a mass lies, the data cannot say."""
-    when = np.unique(times.upper)
+    late = times.entry[times.entry > 0]
+    when = np.unique(np.r_[times.upper, late])
+    waited = np.bincount(np.searchsorted(when, late, side="right"), minlength=len(when) + 1)[:-1]
     last = np.searchsorted(when, times.upper) + 1
     first = np.where(times.exact, last - 1, np.searchsorted(when, times.time, side="right"))
     (first, last), counts = np.unique([first, last], axis=1, return_counts=True)
@@ -35,6 +37,10 @@ def _turnbull(times: Times) -> tuple[Array, Array]:
         total = np.r_[0, mass.cumsum()]
         weights = counts / (total[last] - total[first]) / counts.sum()
         gain = (np.bincount(first, weights, len(total)) - np.bincount(last, weights, len(total))).cumsum()[:-1]
+        if len(late):  # each row that entered late stands also for those like it whose event came first
+            stands_for = waited / np.maximum(mass[::-1].cumsum()[::-1], TOLERANCE)
+            gain *= counts.sum() / (counts.sum() - len(late) + stands_for.cumsum())
+            gain /= mass @ gain
         mass, before = mass * gain, mass
         if abs(mass - before).max() < TOLERANCE:
             break

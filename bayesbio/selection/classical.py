@@ -8,6 +8,7 @@ from ..api import DataArguments
 from ..errors import InputError
 from ..registry.resolve import DataOptions, ModelLike
 from .design import Design, design_of
+from .evidence import ALIASED, PERFECT
 
 MOST_SWEEPS = 100_000
 
@@ -51,24 +52,30 @@ def stepwise(model: ModelLike, *, alpha: float = 0.15, **data: Unpack[DataArgume
     if not 0 < alpha < 1:
         raise InputError(f"alpha must lie between 0 and 1; {alpha!r} does not.")
     design = _normal_design(model, data)
-    y, flips = design.y - design.y.mean(), np.eye(len(design.terms), dtype=bool)
+    # The triangular factor has the sums of squares of the data, in no more rows than there are columns.
+    reduced = np.linalg.qr(np.column_stack([design.x, design.y - design.y.mean()]), "r")
+    columns, y, flips = reduced[:, :-1], reduced[:, -1], np.eye(len(design.terms), dtype=bool)
 
     def fitted(terms: np.ndarray) -> tuple[float, int]:
-        b, _, rank, _ = np.linalg.lstsq(x := design.x[:, terms[design.term_of]], y)
-        return float(((y - x @ b) ** 2).sum()), len(y) - 1 - int(rank)
+        b, _, rank, _ = np.linalg.lstsq(x := columns[:, terms[design.term_of]], y, rcond=ALIASED)
+        return float(max(((y - x @ b) ** 2).sum(), y @ y * PERFECT)), len(design.y) - 1 - int(rank)
 
-    def p_value(terms: np.ndarray, at: int) -> float:
+    def test(terms: np.ndarray, at: int) -> tuple[float, float]:
+        """The p-value, and minus F to order those that round to 0."""
         (small, more), (large, df) = fitted(terms & ~flips[at]), fitted(terms | flips[at])
-        return float(fdtrc(more - df, df, (small - large) / (more - df) / (large / df))) if more > df > 0 else 1.0
+        if not more > df > 0:
+            return 1.0, 0.0
+        ratio = max(small - large, 0) / (more - df) / (large / df)
+        return float(fdtrc(more - df, df, ratio)), -ratio
 
     terms, seen = np.zeros(len(flips), bool), set()
     while terms.tobytes() not in seen:
         seen.add(terms.tobytes())
-        leaving = {at: p_value(terms, at) for at in np.flatnonzero(terms & ~(terms @ design.within)).tolist()}
-        if max(leaving.values(), default=0) > alpha:
+        leaving = {at: test(terms, at) for at in np.flatnonzero(terms & ~(terms @ design.within)).tolist()}
+        if leaving and max(leaving.values())[0] > alpha:
             terms[max(leaving, key=leaving.__getitem__)] = False
             continue
-        entering = {at: p_value(terms, at) for at in np.flatnonzero(~terms & ~(design.within @ ~terms)).tolist()}
-        if min(entering.values(), default=1) <= alpha:
+        entering = {at: test(terms, at) for at in np.flatnonzero(~terms & ~(design.within @ ~terms)).tolist()}
+        if entering and min(entering.values())[0] <= alpha:
             terms[min(entering, key=entering.__getitem__)] = True
     return design.named(terms)

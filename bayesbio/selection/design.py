@@ -17,6 +17,7 @@ from ..model.inputs import Array
 from ..model.ir.statements import ROW, Draw
 from ..readers.formulas import FormulaModel, model_of
 from ..readers.formulas.building import Builder, Formula
+from ..readers.formulas.syntax import Node, names_in, parse
 from ..readers.formulas.terms import expand, is_grouped
 from ..registry.resolve import DataOptions, ModelLike, subject_of
 
@@ -93,20 +94,30 @@ def design_of(model: ModelLike, options: DataOptions) -> Design:
 
 
 def _without_dot(text: str, options: DataOptions) -> str:
-    """`.` stands for every column that the left of the formula does not use."""
+    """`.` stands for every column that neither the left of the formula nor an offset uses."""
     left, _, right = text.partition("~")
     parts = right.split("`")  # every other part is a quoted name
     if not any(map(_DOT.search, parts[::2])):
         return text
+
+    def with_terms(terms: str) -> str:
+        own = (part if at % 2 else _DOT.sub(lambda _: terms, part) for at, part in enumerate(parts))
+        return f"{left}~{'`'.join(own)}"
+
     sources = list(options.data) if isinstance(options.data, list | tuple) else [options.data]
     if len(sources) != 1 or sources[0] is None or (table := read(sources[0])).rows is None:  # type: ignore[arg-type]
         raise InputError("The . of a formula stands for the other columns of one table. Give one as the data.")
-    used = [quoted or plain for quoted, plain in re.findall(r"`([^`]*)`|([\w.]+)(?![\w.]*\()", left)]
-    used += [name for call in re.findall(r"offset\((.*?)\)", right) for name in re.findall(r"[\w.]+", call)]
-    taken = {fold(options.columns.get(name, name)) for name in used}
+    outcome, predictor = parse(with_terms("others"))
+    used = outcome, *_offsets(predictor)
+    taken = {fold(options.columns.get(name, name)) for node in used for name in names_in(node)}
     others = " + ".join(f"`{name}`" for name in table if fold(name) not in taken)
-    parts[::2] = [_DOT.sub(lambda _: f"({others})", part) for part in parts[::2]]
-    return f"{left}~{'`'.join(parts)}"
+    if not others:
+        raise InputError("The . of a formula stands for the table's other columns, and there are none.")
+    return with_terms(f"({others})")
+
+
+def _offsets(node: Node) -> list[Node]:
+    return [node] if node.calls("offset") else [own for part in node.parts for own in _offsets(part)]
 
 
 def _evaluated(problem: Problem, formula: Formula, terms: tuple[str, ...], within: Array) -> Design:

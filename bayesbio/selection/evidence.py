@@ -10,15 +10,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from ..errors import InputError
 from ..model.inputs import Array
 from .design import Design
-from .likelihoods import Peak, climb, terms
+from .likelihoods import Likelihood
 
 MOST_NUMBERS = 1_000_000  # at a time, to bound memory
 ALIASED = 1e-10  # the least eigenvalue of the correlations of a model's columns
+PERFECT = 1e-15  # the least share of the squares that a model is taken to leave
 SEPARATED = 1e-6  # the least information of a model whose estimates are finite
 
 
@@ -77,10 +78,13 @@ class Evidence:
         return self.design.x.T @ self.design.x
 
     @cached_property
-    def null(self) -> Peak:
-        design = self.design
-        start = np.log(design.y.sum() / np.exp(design.offset).sum()) if design.link == "log" else -design.offset.mean()
-        return climb(design, np.ones((1, 1, self.n)), np.zeros((1, 1)), np.full((1, 1), start))
+    def likelihood(self) -> Likelihood:
+        return Likelihood(self.design)
+
+    @property
+    def rows(self) -> int:
+        """Those that fitting one model has to pass over."""
+        return 0 if self.design.normal else len(self.likelihood.y)
 
     @cached_property
     def information(self) -> Array:
@@ -89,7 +93,7 @@ class Evidence:
         if design.normal:
             return self.gram
         if design.link == "log":
-            weights = terms(design, self.null.at[0] + design.offset)[2]
+            weights = design.y.sum() * softmax(design.offset)
         else:
             weights = design.trials * {"logit": 1 / 4, "probit": 2 / np.pi, "cloglog": 1 / np.expm1(1)}[design.link]
         x = design.x - np.average(design.x, axis=0, weights=weights)
@@ -108,7 +112,19 @@ class Evidence:
     @cached_property
     def _full_variance(self) -> float:
         products, total = self._products
-        return float(total - products @ np.linalg.lstsq(self.gram, products)[0]) / (self.n - len(products) - 1)
+        estimates, _, rank, _ = np.linalg.lstsq(self.gram, products, rcond=ALIASED)
+        return max(float(total - products @ estimates), total * PERFECT) / (self.n - int(rank) - 1)
+
+    def refuse_aliased(self, needs: Array) -> None:
+        """A term that no model can hold would get the probability 0, as if the data had spoken against it."""
+        design = self.design
+        for at, least in enumerate(needs | np.eye(len(needs), dtype=bool)) if self.prior.slab is None else ():
+            columns = np.flatnonzero(least[design.term_of])
+            if 1 < len(columns) <= self.n - 2 and not self._g_root(columns[None])[0].all():
+                raise InputError(
+                    f"The columns of {' + '.join(design.named(least))} repeat each other, as when a level or a cell "
+                    f"has no row with an outcome. Merge levels, or drop {design.terms[at]}."
+                )
 
     def log_evidence(self, models: Array) -> Array:
         """Up to a constant. A model whose columns repeat each other has no g-prior or BIC, and gets none."""
@@ -126,9 +142,7 @@ class Evidence:
             if prior.slab is None and size > self.n - 2:
                 continue
             alike = np.flatnonzero(sizes == size)
-            step = max(
-                1, MOST_NUMBERS // ((size + 1) * max(size + 1, len(prior.g), 0 if self.design.normal else self.n))
-            )
+            step = max(1, MOST_NUMBERS // ((size + 1) * max(size + 1, len(prior.g), self.rows)))
             for places in np.split(alike, range(step, len(alike), step)):
                 columns = np.nonzero(used[places])[1].reshape(len(places), size)
                 if prior.slab is None:
@@ -157,7 +171,7 @@ class Evidence:
             values, vectors = np.linalg.eigh(root.mT @ self.gram[columns[:, :, None], columns[:, None]] @ root)
             root, values = root @ vectors, values.clip(0)
         pull, precision = np.vecmat(products[columns], root), values[:, None] + 1 / prior.g[:, None]
-        squares = np.maximum(total - (pull[:, None] ** 2 / precision).sum(axis=2), total * 1e-15)
+        squares = np.maximum(total - (pull[:, None] ** 2 / precision).sum(axis=2), total * PERFECT)
         if prior.bic:
             # These degrees of freedom give the draws the variance of least squares.
             misfit, variance, df = n * np.log(squares), squares / (n - 1 - size), n + 1.0 - size
@@ -173,33 +187,25 @@ class Evidence:
 
     def _laplace(self, places: Array, columns: Array, root: Array) -> Solved:
         prior, (count, size), whitening = self.prior, columns.shape, _bordered(root)
-        x = np.concatenate([np.ones((count, 1, self.n)), root.mT @ self._by_column[columns]], axis=1)
-        slopes, at = np.arange(size + 1) > 0, np.pad(self.null.at, ((0, 0), (0, size))).repeat(count, axis=0)
+        with_intercept, slopes, at = np.insert(columns + 1, 0, 0, axis=1), np.arange(size + 1) > 0, None
         # A grid of g shares one expansion of the likelihood: the second is about the mode at the likeliest g.
         g = np.full(count, prior.g[0] if len(prior.g) == 1 else self.size)
         for _ in range(1 if len(prior.g) == 1 else 2):
-            at, value, slope, curvature = climb(self.design, x, slopes / g[:, None], at)
+            at, value, slope, curvature = self.likelihood.peaks(with_intercept, whitening, slopes / g[:, None], at)
             pivot, lean = curvature[:, 0, 0], curvature[:, 0, 1:] / curvature[:, :1, 0]
             values, vectors = np.linalg.eigh(curvature[:, 1:, 1:] - curvature[:, 1:, :1] * lean[:, None])
             turn = _bordered(vectors)
             turn[:, 0, 1:] = -np.vecmat(lean, vectors)  # so that the first coordinate is independent of the rest
             pull = np.vecmat(slope + np.matvec(curvature, at), turn)
             precision = np.insert(values.clip(0)[:, None] + 1 / prior.g[:, None], 0, pivot[:, None], axis=2)
-            if prior.bic:
-                if (values < SEPARATED).any():
-                    names = ", ".join(self.design.columns[at] for at in columns[values.min(axis=1).argmin()])
-                    raise InputError(f"The model with {names} fits some outcomes perfectly, so it has no BIC. Use g.")
-                logs = (value - size * np.log(self.size) / 2)[:, None]
-            else:
-                base = value - np.vecdot(at, slope + np.matvec(curvature, at) / 2)
-                logs = base[:, None] + (pull[:, None] ** 2 / precision - np.log(precision)).sum(axis=2) / 2
-                logs -= size * np.log(prior.g) / 2
+            if prior.bic and (values < SEPARATED).any():
+                names = ", ".join(self.design.columns[own] for own in columns[values.min(axis=1).argmin()])
+                raise InputError(f"The model with {names} fits some outcomes perfectly, so it has no BIC. Use g.")
+            base = value - np.vecdot(at, slope + np.matvec(curvature, at) / 2)
+            penalty = size * np.log(self.size) if prior.bic else np.log(precision).sum(axis=2) + size * np.log(prior.g)
+            logs = base[:, None] + ((pull[:, None] ** 2 / precision).sum(axis=2) - penalty) / 2
             g = prior.g[(logs + prior.log_weights).argmax(axis=1)]
         return self._solved(places, columns, logs, whitening @ turn, pull, precision, np.ones(logs.shape), np.inf)
-
-    @cached_property
-    def _by_column(self) -> Array:
-        return np.ascontiguousarray(self.design.x.T)
 
     def _solved(
         self,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral, Real
 from typing import Any, Unpack
 
 import numpy as np
@@ -77,7 +78,9 @@ def select(
             raise InputError(f"The method {method} does not take {name}. These do: {takers}.")
     if search not in ("auto", "all", "mc3"):
         raise unknown("search", search, ("auto", "all", "mc3"))
-    if (window is not None and not window >= 1) or (most is not None and not (isinstance(most, int) and most >= 1)):
+    if not all(
+        own is None or (isinstance(own, kind) and float(own) >= 1) for own, kind in ((window, Real), (most, Integral))
+    ):
         raise InputError("window is a ratio of at least 1, such as 20, and most a number of models.")
     seed = with_seed(Request(seed, draws=draws, level=level)).seed or 0
     design, rng = design_of(model, DataOptions(**data)), np.random.default_rng(seed)
@@ -95,6 +98,7 @@ def select(
     if sampled and (narrowed or space.needs.any()):
         raise InputError("An engine samples every model: give it no window, and heredity=False with interactions.")
     evidence = Evidence(design, prior)
+    evidence.refuse_aliased(space.needs)
     weighted, how, problems = _search(space, evidence, search, rng, progress_display(progress))
     notes = [
         about,
@@ -115,10 +119,10 @@ def select(
 def _search(
     space: Space, evidence: Evidence, search: str, rng: np.random.Generator, progress: Progress
 ) -> tuple[Weighted, str, list[str]]:
-    count, design = len(space.free), evidence.design
+    count = len(space.free)
     if search == "all" and count > MOST_ENUMERATED:
         raise InputError(f"{count} candidates are too many to enumerate: the limit is {MOST_ENUMERATED}. Use mc3.")
-    quick = count <= 16 if design.normal else count <= 8 or 2**count * len(design.y) <= 1e7
+    quick = count <= 8 or (count <= 16 and 2**count * evidence.rows <= 1e7)
     if search == "all" or not count or (search == "auto" and quick):
         weighted = enumerated(space, evidence)
         return weighted, f"All {len(weighted.models):,} models were enumerated.", []

@@ -200,6 +200,45 @@ def test_units_missing_outcomes_and_repeated_columns():
     assert twins.inclusion["a"] == pytest.approx(twins.inclusion["twin"])
 
 
+def test_the_dot_leaves_out_every_column_of_an_offset():
+    counts = DATA.assign(y=np.arange(N) % 5, **{"person years": np.arange(N) + 1, "area": 2})
+    found = select("y ~ . + offset(log(area) + log(`person years`))", counts, family="poisson")
+    assert list(found.inclusion) == list(TERMS)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+@pytest.mark.parametrize("decimals", [0, 9])
+def test_many_rows_have_the_bic_of_a_general_optimiser(family, decimals):
+    """Rounded covariates are pooled, and the others take several blocks."""
+    rng, rows = np.random.default_rng(5), 20_000
+    x, counts = rng.normal(size=(rows, 3)).round(decimals), family == "poisson"
+    eta = x @ [0.8, 0.03, 0] - 1
+    y = rng.poisson(np.exp(eta)) if counts else rng.binomial(1, special.expit(eta))
+
+    def log_weight(model):
+        own = np.column_stack([np.ones(rows), x[:, model]])
+        b = optimize.root(lambda b: (y - LINKS["log" if counts else "logit"](own @ b)) @ own, own[0] * 0).x
+        each = stats.poisson.logpmf(y, np.exp(own @ b)) if counts else stats.bernoulli.logpmf(y, special.expit(own @ b))
+        return each.sum() - model.sum() * np.log(rows) / 2
+
+    found = select(data={"y": y, **dict(zip(TERMS, x.T, strict=True))}, family=family, method="bic").weighted
+    logs = np.array(list(map(log_weight, found.models)))
+    assert len(logs) == 8
+    assert_allclose(found.log_posterior - found.log_posterior[0], logs - logs[0], atol=1e-4)
+
+
+def test_the_full_variance_does_not_count_a_repeated_column():
+    options = {"data": DATA.assign(twin=2 * DATA["a"]), "method": "bic", "full_variance": True}
+    line = stats.linregress(DATA["a"], Y)
+    assert select("y ~ a + twin", keep=["a"], **options).table["a"]["sd"] == pytest.approx(line.stderr)
+
+
+def test_stepwise_takes_the_strongest_term_when_p_values_round_to_zero():
+    a, b, noise = np.random.default_rng(2).normal(size=(3, 20_000))
+    data = {"a": a, "b": b, "total": a + b, "y": a + b + noise}
+    assert selection.stepwise("y ~ a + b + total", data=data, alpha=1e-6) == ("total",)
+
+
 def test_prediction_averages_over_the_models():
     logs, means = zip(*(by_covariance(zellner(model, N)) for model in MODELS), strict=True)
     predicted = select().predict(DATA.head(4).drop(columns="y"))
@@ -230,12 +269,14 @@ def test_the_classical_lasso_meets_its_conditions():
         ("y ~ a", {"method": "ssvs", "spike": 3}, "smaller than the slab"),
         ("y ~ a + I(0 * b)", {}, "same in every row"),
         ("y ~ a + I(2 * a)", {"keep": ["a", "I(2*a)"]}, "repeat each other"),
+        ("gaps ~ a + arm", {}, "columns of arm repeat each other"),
+        ("y ~ a", {"window": "20"}, "window is a ratio"),
         ("high ~ y", {"family": "binomial", "method": "bic"}, "perfectly"),
     ],
 )
 def test_refusals(text, options, message):
     with pytest.raises(bb.InputError, match=message):
-        select(text, DATA.assign(high=1 * (Y > 5)), **options)
+        select(text, DATA.assign(high=1 * (Y > 5), gaps=DATA["y"].where(DATA["arm"] != "p")), **options)
 
 
 def test_the_command(capsys, tmp_path):

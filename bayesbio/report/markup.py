@@ -55,6 +55,23 @@ def block_html(block: Block) -> str:
     )
 
 
+def document_html(title: str, body: str) -> str:
+    """A whole page, whose policy lets it run no script and fetch nothing."""
+    return f"""<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{escape(title)}</title>
+<style>{resource("page.css")}{resource("blocks.css")}</style>
+</head>
+<body class="bayesbio">
+{body}
+</body>
+</html>"""
+
+
 def notebook_html(paragraphs: Iterable[Iterable[Block]]) -> str:
     body = "".join(block_html(block) for blocks in paragraphs for block in blocks)
     return f'<div class="bayesbio"><style>{resource("blocks.css")}</style>{body}</div>'

@@ -2,7 +2,7 @@
 
 import base64
 import platform
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,9 +22,9 @@ from .blocks import Block, Line, Table, Text
 from .estimates import estimate_tables, probability_table
 from .extras import extra_blocks
 from .figures import NothingToDraw, sheet
-from .figures.canvas import encoded
+from .figures.canvas import Captions, Sheet, encoded
 from .labels import MARK, Labels, colour, explained
-from .markup import block_html, resource
+from .markup import block_html, document_html, resource
 from .model import data_table
 from .overview import prior_legend, warnings
 
@@ -44,23 +44,23 @@ def write_page(findings: Findings, path: Path) -> None:
         temporary.write_text(content, "utf-8", errors="replace")
 
 
-def rendered(template: str, **context: Any) -> str:
-    """The template may use the shared `style` and the filter `blocks`."""
+def rendered(template: str, title: str, **context: Any) -> str:
+    """The template is the page's body. It may use `figure(picture, caption)` and the filter `blocks`."""
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["blocks"] = _blocks
-    style = Markup(resource("page.css") + resource("blocks.css"))
-    return environment.from_string(template).render(style=style, **context)
+    return document_html(title, environment.from_string(template).render(figure=_figure, **context))
 
 
 def page_html(findings: Findings) -> str:
     labels = Labels(findings)
     return rendered(
         resource("page.html"),
+        labels.title,
         findings=findings,
         labels=labels,
         checks=checks,
         colour=colour,
-        picture=lambda kind: _picture(labels, kind),
+        picture=lambda kind: picture(lambda: sheet(labels, kind), labels),
         opening=[*warnings(labels), *prior_legend(labels)],
         headlines=_headlines(labels),
         models=[_model(labels, groups) for groups in findings.models.values()],
@@ -74,12 +74,19 @@ def _blocks(blocks: Iterable[Block | None]) -> Markup:
     return Markup("\n".join(block_html(block) for block in blocks if block))
 
 
-def _picture(labels: Labels, kind: str) -> _Picture | None:
+def picture(make: Callable[[], Sheet], captions: Captions) -> _Picture | None:
     try:
-        own = sheet(labels, kind)
+        own = make()
     except NothingToDraw:
         return None
-    return _Picture(own.title, address(own.figure(labels, titled=False)), len(own.panels) == 1)
+    return _Picture(own.title, address(own.figure(captions, titled=False)), len(own.panels) == 1)
+
+
+def _figure(own: _Picture | None, caption: str) -> Markup:
+    if own is None:
+        return Markup()
+    html = Markup('<figure{0}>\n<img src="{1}" alt="{2}">\n<figcaption><b>{2}.</b> {3}</figcaption>\n</figure>')
+    return html.format(Markup(' class="narrow"' * own.narrow), own.address, own.title, caption)
 
 
 def address(figure: Any) -> str:

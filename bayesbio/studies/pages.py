@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +13,10 @@ from ..inference.jobs import versions
 from ..model.ir.mathml import glossary_html, statements_html
 from ..report import numbers
 from ..report.blocks import Block, Line, Table, Text
-from ..report.figures import NothingToDraw, sheet
-from ..report.figures.canvas import Captions, Sheet
+from ..report.figures import sheet
 from ..report.labels import Labels, explained, listed
 from ..report.model import data_table
-from ..report.page import address, rendered
+from ..report.page import picture, rendered
 from . import figures
 from .rules import keys_read
 from .tables import DesignTables, calibration_overview, opening
@@ -39,6 +37,7 @@ def _page(study: Shown, template: str, **context: Any) -> str:
     ]
     return rendered(
         files(__package__).joinpath("page.html").read_text("utf-8"),
+        study.title,
         kind=template,
         study=study,
         statements=Markup(statements_html(declarations[0], shared)),
@@ -49,20 +48,12 @@ def _page(study: Shown, template: str, **context: Any) -> str:
     )
 
 
-def _picture(make: Callable[[], Sheet], captions: Captions) -> dict[str, Any] | None:
-    try:
-        own = make()
-    except NothingToDraw:
-        return None
-    return {"title": own.title, "address": address(own.figure(captions, titled=False)), "narrow": len(own.panels) == 1}
-
-
 def board_page(study: Simulation) -> str:
     tables, problem, posteriors = DesignTables(study), study.problems[0], None
     if study.interims:
         labels = Labels(Findings([own.fit for own in study.interims]))
         kind, keys = "priors" if len(study.interims) > 1 else "posterior", keys_read(study.rules)
-        posteriors = _picture(lambda: sheet(labels, kind, keys), labels)
+        posteriors = picture(lambda: sheet(labels, kind, keys), labels)
     source = [Text(text) for text in (problem.data.source or problem.data.read, *problem.data.notes) if text]
     return _page(
         study,
@@ -75,8 +66,8 @@ def board_page(study: Simulation) -> str:
         meanings=[Text(text) for key in keys_read(study.rules) if (text := explained(problem, key)) != key],
         data=[*source, _data(study), _estimates(study, tables)] if study.interims else [],
         posteriors=posteriors,
-        boundary_picture=_picture(lambda: figures.boundary_sheet(study), study),
-        stopping_picture=_picture(lambda: figures.stopping_sheet(study), study),
+        boundary_picture=picture(lambda: figures.boundary_sheet(study), study),
+        stopping_picture=picture(lambda: figures.stopping_sheet(study), study),
     )
 
 
@@ -95,8 +86,8 @@ def _verdict(study: Simulation, tables: DesignTables) -> list[Block]:
 def _data(study: Simulation) -> Table:
     """Arms that are given as counts are shown in full."""
     accrual = study.accruals[0]
-    bound, names = accrual.problem.bound, [*accrual.counters, *accrual.outcomes]
-    arrays = {name: bound.constants.arrays[name] for name in names}
+    bound = accrual.problem.bound
+    arrays = {name: bound.constants.arrays[name] for name in accrual.counters} | accrual.in_hand
     if not accrual.counters or not 2 < sum(own.size for own in arrays.values()) <= MOST_COUNTS:
         return data_table(accrual.problem)
     lines = [
@@ -120,4 +111,4 @@ def _estimates(study: Simulation, tables: DesignTables) -> Table:
 
 def calibration_page(study: Calibration) -> str:
     blocks = [block for paragraph in calibration_overview(study) for block in paragraph][1:]
-    return _page(study, "calibration", overview=blocks, ranks=_picture(study.sheet, study))
+    return _page(study, "calibration", overview=blocks, ranks=picture(study.sheet, study))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -93,6 +93,23 @@ class Accrual:
             totals.append({name: totals[-1][name] + more.shaped(name) for name in self.outcomes})
         return whole, totals[1:]
 
+    def refuse_unless_additive(self, whole: Draws) -> None:
+        """What each look adds is drawn apart, so the log chance of no events must be proportional to the counters."""
+        if any(s.distribution.family == "Multinomial" for s in _likelihoods(self.problem, self.outcomes)):
+            return
+        last, logs = self.looks[-1], []
+        placed = {name: at for name, at in whole.random.items() if name not in self.outcomes}
+        for factor in (1, 2):
+            scaled = replace(last, values={name: factor * own for name, own in last.values.items()})
+            bound = self.observing(scaled, {name: np.zeros(shape) for name, shape in last.shapes.items()}).bound
+            draws = Draws(bound, {name: whole.state[name] for name in placed}, whole.count, placed)
+            logs.append(np.vstack([np.hstack([*own.values()]) for own in draws.terms(likelihood=True)]) / factor)
+        if not np.allclose(logs[0], logs[1], 1e-6, 1e-12, equal_nan=True):
+            raise InputError(
+                f"The expected counts are not proportional to {' and '.join(self.counters)}, so they do not add up "
+                "from look to look. Name the exposure with --size, or give a row each."
+            )
+
 
 def accrual_of(problem: Problem, looks: Sequence[int], size: Sequence[str], allocation: Sequence[float]) -> Accrual:
     """With no looks there is one, at the data's own size."""
@@ -165,7 +182,7 @@ def _by_counts(
         return Accrual(problem, (own,), counters, own if complete and additive else None)
     if len(looks) > 1 and not additive:
         raise InputError("Only binomial, multinomial and Poisson totals add up from look to look. Give a row each.")
-    shares = np.array(allocation or np.ones(len(now)), float)
+    shares = np.array([own if isinstance(own, Real) else np.nan for own in allocation] or np.ones(len(now)), float)
     if shares.shape != now.shape or not (np.isfinite(shares) & (shares > 0)).all():
         raise InputError(f"The allocation needs a positive number for each of the {len(now)} arms, as 1:2 for two.")
     ends, planned = np.cumsum([known[name].size for name in counters])[:-1], []

@@ -9,7 +9,6 @@ import numpy as np
 from ..conjugacy.forms import require
 from ..model.evaluation.primitives import special
 from ..model.inputs import Array
-from ..model.ir.expressions import Const, Ref
 from .accrual import Accrual
 from .arms import Arm, Arms, conjugate_arms
 from .findings import Boundary, Design, Estimate, Outlook
@@ -138,8 +137,8 @@ class Enumeration:
     def _estimate(self, key: str, true: float, endings: list[Array]) -> Estimate:
         coverage, bias, square, infinite = np.zeros(4)
         for states, mass in zip(self._states, endings, strict=True):
-            below, error = states.probability(Ref(key) <= Const(true)), states.mean(key) - true
-            coverage += mass[abs(below - 0.5) <= self.level / 2].sum()
+            error = states.mean(key) - true
+            coverage += mass[states.covers(key, true, self.level)].sum()
             infinite += mass[np.isnan(error)].sum()
             bias, square = bias + np.nansum(mass * error), square + np.nansum(mass * error**2)
         if infinite > LOST:

@@ -84,7 +84,7 @@ def _one_arm(study: Simulation, boundaries: dict[int, Boundary], axes: Axes) -> 
     for at, boundary in boundaries.items():
         axes.plot(looks, np.array(boundary.counts, float), **_style(at))
     if study.interims:
-        now = study.interims[0].n, sum(own.sum() for own in study.accruals[0].in_hand.values())
+        now = study.interims[0].n, sum(np.nansum(own) for own in study.accruals[0].in_hand.values())
         axes.plot(*now, "x", color="black", markersize=9, markeredgewidth=1.8)
         axes.annotate("observed", now, (8, -10), textcoords="offset points")
     axes.set_ylim(bottom=0)

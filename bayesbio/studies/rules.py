@@ -34,6 +34,8 @@ class Rule:
 
 
 def parse_rule(given: str) -> Rule:
+    if not isinstance(given, str):
+        raise InputError(f"A rule is text, not {given!r}. {EXAMPLE}")
     named = re.fullmatch(r"\s*(\w[\w -]*):(.*)", given, re.DOTALL)
     name, text = (named[1].strip(), named[2].strip()) if named else ("", given.strip())
     events, outside, rest = dict[str, Expr](), "", text

@@ -5,15 +5,16 @@ Gauss's rule, on panels that end wherever the integrand has a corner or a step.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 
 from ..conjugacy.forms import NotConjugate
 from ..model.evaluation.evaluator import Evaluator
 from ..model.inputs import Array
-from ..model.ir.expressions import Call, Expr, walk
+from ..model.ir.expressions import Call, Const, Expr, Ref, walk
 from ..model.tables.functions import COMPARISONS
 from .arms import Arms
 
@@ -22,6 +23,7 @@ PANELS = (100, 200, 400, 800)
 NODES = 8
 SCAN = 240
 BISECTIONS = 48
+MOST_STEPS = 12  # values of a quantity that moves in steps, as an indicator does
 TOLERANCE = 1e-9  # in the total probability of any posterior
 
 
@@ -31,6 +33,7 @@ class States:
 
     trial: Arms
     counts: list[Array]
+    _means: dict[str, Array] = field(default_factory=dict)
 
     def probability(self, event: Expr) -> Array:
         arm, counts = self.trial.arms[-1], self.counts[-1]
@@ -60,8 +63,26 @@ class States:
         np.add.at(given, rows, (left - right)[:, None, None] * below)
         return self._mixed(weights @ np.moveaxis(given, 1, 0)).clip(0, 1)
 
+    def covers(self, key: str, true: float, level: float) -> Array:
+        """Whether the equal-tailed interval holds the value, which may have a probability of its own."""
+        at_most = self.probability(Ref(key) <= Const(true))
+        below = self.probability(Ref(key) < Const(true)) if (self._at_nodes[key] == true).any() else at_most
+        return np.asarray(np.minimum(at_most, 1 - below) >= (1 - level) / 2)
+
     def mean(self, key: str) -> Array:
         """NaN where it is infinite, as that of an odds ratio is after no events."""
+        if key not in self._means:
+            levels = np.unique(self._at_nodes[key])
+            stepped = len(levels) <= MOST_STEPS and np.isfinite(levels).all() and not np.allclose(levels, levels[0])
+            self._means[key] = self._mean_of_steps(key, levels) if stepped else self._smooth_mean(key)
+        return self._means[key]
+
+    def _mean_of_steps(self, key: str, levels: Array) -> Array:
+        """Gauss's rule would miss where in a panel each step lies."""
+        rises = ((high - low) * self.probability(Ref(key) > Const(low)) for low, high in pairwise(levels.tolist()))
+        return np.asarray(levels[0] + sum(rises))
+
+    def _smooth_mean(self, key: str) -> Array:
         weights = [own for _, own in self._rules]
         values = np.nan_to_num(self._at_nodes[key].reshape(-1, weights[-1].shape[-1]), posinf=1e300, neginf=-1e300)
         far = np.zeros_like(values)

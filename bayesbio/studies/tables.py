@@ -190,6 +190,9 @@ class DesignTables:
             lines += [Line(row, indented=len(self.rules) > 1) for row in rows]
         lines.append(Line(["decision", *(decision(own) for own in interims)]))
         notes = [f"n = {interims[0].n} is not one of the planned looks."] * (interims[0].n not in self.looks)
+        notes += ["There are no predictive chances, as an arm already exceeds its share of a later look."] * (
+            not ahead and interims[0].n < self.looks[-1]
+        )
         notes += [
             "Chances are predictive probabilities, if the trial goes on. The second supposes that it runs to its end."
         ] * ahead

@@ -55,7 +55,9 @@ class Trials:
     def prepared(self) -> "Trials":
         """With the method chosen, by a look at a few trials. A truth that gives no data is refused here."""
         accrual, last = self.accrual, self.accrual.looks[-1]
-        data = accrual.draw(self.truth, 0, PILOTS, self._rng(0, 0), self.in_hand)[1][-1]
+        whole, (*earlier, data) = accrual.draw(self.truth, 0, PILOTS, self._rng(0, 0), self.in_hand)
+        if accrual.counters and (earlier or self.in_hand):
+            accrual.refuse_unless_additive(whole)
         plain = self.backend in ("auto", IMPORTANCE) and not is_censored(accrual.problem)
         if plain and importance.Sampler.of(accrual.blank(last), accrual.outcomes, self.keys):
             return replace(self, batched=True)

@@ -9,7 +9,7 @@ from scipy import integrate, stats
 from trial_models import STROKE, two_arms
 
 import bayesbio as bb
-from bayesbio import dist
+from bayesbio import dist, fn
 from bayesbio.cli import main
 
 
@@ -214,3 +214,38 @@ def test_a_bad_design_is_refused(options, message):
 def test_a_forgotten_parameter_is_not_drawn_from_its_prior():
     with pytest.raises(bb.InputError, match=r"p\[treated\] needs a true value"):
         bb.simulate(two_arms(), values={"n": [5, 5], "y": [1, 2]}, truth={"p[control]": 0.2})
+
+
+def test_an_indicator_has_the_mean_and_coverage_of_its_probability():
+    model = two_arms()
+    model.derive("high", fn.where(model["p"]["treated"] > 0.12, 1, 0))
+    model.derive("better", fn.where(model["difference"] > 0, 1, 0))
+    truth = {"p[control]": 0.3, "p[treated]": 0.15}
+    study = bb.simulate(model, data={"n": [12, 40], "y": [0, 0]}, truth=truth, progress=False)
+    found = {own.quantity: own for own in study.designs[0].estimates}
+    control, treated = np.ogrid[:13, :41]
+    chance = stats.binom.pmf(control, 12, 0.3) * stats.binom.pmf(treated, 40, 0.15)
+    first, second = stats.beta(control + 1, 13 - control), stats.beta(treated + 1, 41 - treated)
+    right = {  # the posterior probability of the true value, which is 1 and 0
+        "high": second.sf(0.12),
+        "better": integrate.quad_vec(lambda p: first.pdf(p) * second.cdf(p), 0, 1)[0],
+    }
+    for key, p in right.items():
+        assert abs(found[key].bias) == pytest.approx((chance * (1 - p)).sum(), abs=1e-8)
+        assert found[key].coverage == pytest.approx((chance * (p >= 0.025)).sum())
+
+
+def test_the_board_page_takes_outcomes_that_are_awaited(tmp_path):
+    model = bb.Model("one arm")
+    model.observe("y", dist.Bernoulli(p=model.parameter("theta", dist.Beta(alpha=1, beta=1))))
+    data = {"y": [1, 0, 0, 1, np.nan, 0, np.nan]}
+    study = bb.simulate(model, data=data, looks=[10, 20], stop="P(theta > 0.3) > 0.9", progress=False)
+    assert "At n = 5, no stopping rule is met." in study.report(tmp_path / "board.html").read_text()
+    assert study.plot().axes[0].lines[-1].get_xydata().tolist() == [[5, 2]]
+
+
+def test_an_arm_beyond_its_share_is_said_to_have_no_outlook():
+    data = {"n": [60, 20], "y": [1, 2]}
+    study = bb.simulate(two_arms(), data=data, looks=[100], stop="P(difference > 0) > 0.99", progress=False)
+    assert study.interims[0].outlook is None
+    assert "no predictive chances" in repr(study)

@@ -152,3 +152,25 @@ def test_random_effects_are_drawn_afresh_and_fitted_by_an_engine():
     assert [own.quantity for own in study.designs[0].estimates] == ["mean", "sd"]
     assert 0.4 < estimate.rmse / np.sqrt(1.5**2 / 8 + 1 / 32) < 1.8
     assert study.interims[0].outlook.tally.replicates == 20
+
+
+def test_totals_add_up_only_if_their_means_are_proportional_to_the_size():
+    def study(mean):
+        model = bb.Model("rate")
+        a = model.parameter("a", dist.Normal(mean=0, sd=10))
+        model.observe("y", dist.Poisson(mean=mean(a, model.data("years", dims=()))), dims=())
+        design = {"size": "years", "looks": [100, 200, 400], "truth": {"a": 0}, "replicates": 50}
+        return bb.simulate(model, data={"y": 3, "years": 10}, **design, workers=1, seed=1, progress=False)
+
+    (estimate,) = study(lambda a, years: fn.exp(a + fn.log(years))).designs[0].estimates
+    assert agrees(estimate.bias, estimate.bias_mcse, 0)
+    with pytest.raises(bb.InputError, match="not proportional to years"):
+        study(lambda a, years: fn.exp(a) * years + 50)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"stop": 0.9}, "A rule is text"), ({"allocation": "1:2"}, "needs a positive number")]
+)
+def test_options_of_the_wrong_type_are_named(options, cause):
+    with pytest.raises(bb.InputError, match=cause):
+        bb.simulate("stroke", **STROKE | options)

@@ -108,6 +108,8 @@ def from_moments(family: FamilyLike, *, mean: float, sd: float) -> Dist:
 def _first_root(excess: Callable[[float], float], start: float, stop: float) -> float | None:
     from scipy.optimize import brentq
 
+    while excess(start) < 0:  # a narrow enough distribution lies wholly inside the interval
+        start -= 2
     for right in np.arange(start, stop, 0.25)[1:]:
         if excess(right) < 0:
             return float(brentq(excess, start, right, xtol=1e-12))

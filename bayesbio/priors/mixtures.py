@@ -8,8 +8,9 @@ import numpy as np
 from ..errors import InputError
 from ..model.builder import dist
 from ..model.builder.dist import Dist
+from ..model.evaluation.primitives import special
 from ..model.inputs import Array
-from .families import FITTABLE, FamilyLike, name_among
+from .families import FITTABLE, FamilyLike, name_among, number
 
 CONJUGATE = ("Beta", "Gamma", "Normal")
 MOST_COMPONENTS = 4
@@ -25,8 +26,11 @@ def fit_mixture(draws: Any, family: FamilyLike, *, components: int | None = None
     Unless `components` is given, BIC chooses from one to four. One component is returned as a plain distribution.
     """
     row = FITTABLE[name_among(family, CONJUGATE)]
-    x = np.sort(np.asarray(draws, float), axis=None)
-    if components is not None and (not isinstance(components, int) or components < 1):
+    try:
+        x = np.sort(np.asarray(draws, float), axis=None)
+    except (TypeError, ValueError):
+        raise InputError('The draws must be an array of numbers, such as fit["theta"].') from None
+    if components is not None and (number("components", components) < 1 or components % 1):
         raise InputError(f"components must be a whole number, one or more, not {components!r}.")
     if len(x) < (needed := 20 * (components or 1)):
         raise InputError(f"Fitting this mixture takes at least {needed} draws, and there are {len(x)}.")
@@ -46,19 +50,15 @@ def fit_mixture(draws: Any, family: FamilyLike, *, components: int | None = None
             break
         fits.append(larger)
     logits, centres, log_spreads = fits[-1][1]
-    weights, order = _softmax(logits), np.argsort(-logits)
+    weights, order = special("softmax")(logits), np.argsort(-logits)
     parts = [row.rounded(row.around(centre + spread * centres[k], spread * np.exp(log_spreads[k]))) for k in order]
     if len(parts) == 1:
         return parts[0]
     return dist.Mixture(weights=[float(f"{weights[k]:.6g}") for k in order], components=parts)
 
 
-def _softmax(logits: Array) -> Array:
-    return np.asarray(np.exp(logits - np.logaddexp.reduce(logits)))
-
-
 def _collapsed(fit: Array, draws: int) -> bool:
-    return bool(_softmax(fit[0]).min() * draws < _FEWEST_DRAWS or fit[2].min() < np.log(2 * _NARROWEST))
+    return bool(special("softmax")(fit[0]).min() * draws < _FEWEST_DRAWS or fit[2].min() < np.log(2 * _NARROWEST))
 
 
 def _loss(family: str, x: Array, centre: float, spread: float) -> Callable[[Array], Any]:

@@ -69,6 +69,14 @@ def test_a_mode_and_an_interval_are_both_reproduced(family, mode, lower, upper):
     assert law.logpdf(mode) > law.logpdf([mode - step, mode + step]).max()
 
 
+@pytest.mark.parametrize(
+    ("family", "mode", "lower", "upper", "level"), [("Beta", 0.1, 0.0999, 0.9, 0.99), ("Cauchy", 0, -1, 1, 0.9999)]
+)
+def test_a_mode_whose_distribution_is_far_narrower_than_its_interval(family, mode, lower, upper, level):
+    law = frozen(priors.from_mode(family, mode=mode, lower=lower, upper=upper, level=level))
+    assert law.cdf(lower) + law.sf(upper) == pytest.approx(1 - level, rel=1e-3)
+
+
 def test_a_mode_at_the_edge():
     assert frozen(priors.from_mode("Beta", mode=1, lower=0.9)).args == pytest.approx((np.log(0.05) / np.log(0.9), 1))
 

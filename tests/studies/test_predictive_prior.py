@@ -72,3 +72,10 @@ def test_it_monitors_a_trial_exactly():
 def test_bad_history_is_refused(options, message):
     with pytest.raises(bb.InputError, match=message):
         priors.meta_analytic(**options)
+
+
+def test_the_text_of_a_prior_can_make_one():
+    text = "theta ~ meta_analytic(events=[8, 14], n=[100, 150], heterogeneity=HalfNormal(sd=0.5), components=1)"
+    made = priors.meta_analytic(events=[8, 14], n=[100, 150], heterogeneity=dist.HalfNormal(sd=0.5), components=1)
+    fits = [bb.fit("stroke", prior=prior, backend="exact") for prior in (text, {"theta": made})]
+    assert fits[0].table["theta"]["mean"] == fits[1].table["theta"]["mean"]

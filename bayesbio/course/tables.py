@@ -1,6 +1,5 @@
 """A case's rows, for students to look at and compute with."""
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError
@@ -16,6 +15,6 @@ def table(case: ModelLike) -> pd.DataFrame:
         raise InputError(f"The data of {problem.name} are not rows. `bayesbio show {problem.name}` prints them.")
     frame = pd.DataFrame({own.name: values[own.name] for own in rows})
     for name in frame.columns.intersection(list(labels)):
-        frame[name] = np.array(labels[name])[frame[name].to_numpy(int)]
+        frame[name] = frame[name].map(dict(enumerate(labels[name])))
     frame.index += 1  # as results number them
     return frame.rename_axis(columns=f"{problem.data.origin} data" if problem.data.caveat else None)

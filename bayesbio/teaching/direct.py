@@ -17,6 +17,15 @@ def inverse_cdf(quantile: Callable[[Array], Any], draws: int, *, seed: Seed = No
     return np.asarray(quantile(np.random.default_rng(seed).random(draws)))
 
 
+def _log_ratios(log_density: LogDensity, proposal: Proposal, x: Array) -> Array:
+    """Of the density to the proposal's. A sum over all the points would broadcast, and give wrong draws."""
+    target, proposed = heights(log_density, x), np.asarray(proposal.logpdf(x))
+    for name, own in (("The log density", target), ("The proposal's logpdf", proposed)):
+        if own.shape != (len(x),):
+            raise InputError(f"{name} must give one number for each of {len(x)} points, not the shape {own.shape}.")
+    return np.asarray(target - proposed)
+
+
 def accept_reject(
     log_density: LogDensity, proposal: Proposal, log_bound: float, proposals: int, *, seed: Seed = None
 ) -> Accepted:
@@ -24,7 +33,7 @@ def accept_reject(
     check_counts(proposals=proposals)
     rng = np.random.default_rng(seed)
     x = proposal.rvs(size=proposals, random_state=rng)
-    log_ratio = heights(log_density, x) - proposal.logpdf(x) - log_bound
+    log_ratio = _log_ratios(log_density, proposal, x) - log_bound
     if log_ratio.max() > 1e-9:
         raise InputError(
             f"The envelope is below the density at {x[log_ratio.argmax()]}, so the draws would be wrong. "
@@ -53,7 +62,7 @@ def importance_resampling(
     check_counts(proposals=proposals, draws=draws)
     rng = np.random.default_rng(seed)
     x = proposal.rvs(size=proposals, random_state=rng)
-    log_weights = heights(log_density, x) - proposal.logpdf(x)
+    log_weights = _log_ratios(log_density, proposal, x)
     if not np.isfinite(log_weights.max()):
         raise InputError("The density is zero at every proposal, or infinite at one. Choose another proposal.")
     weights = np.exp(log_weights - log_weights.max())

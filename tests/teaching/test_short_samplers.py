@@ -121,6 +121,8 @@ def test_reversible_jump_gives_the_models_probability_whatever_it_proposes(centr
     [
         (lambda: teaching.accept_reject(stats.beta(3, 5).logpdf, stats.uniform(), 0, 100), "envelope"),
         (lambda: teaching.importance_resampling(lambda x: np.log(-x), stats.uniform(), 10, 5), "zero at every"),
+        (lambda: teaching.importance_resampling(np.sum, stats.norm(), 10, 5), "each of 10 points"),
+        (lambda: teaching.accept_reject(lambda x: -x[:, None], stats.uniform(), 0, 10), "each of 10 points"),
         (lambda: teaching.random_walk(np.log, -1, 1, 10), "starting value"),
         (lambda: teaching.random_walk(lambda x: -x, [1, 2], 1, 10), "one number"),
         (lambda: teaching.random_walk(np.sum, [1, 2], [[1, 2], [2, 1]], 10), "positive definite"),

@@ -36,7 +36,7 @@ def looks_like_bugs_or_r(text: str) -> bool:
 
 def read_bugs_or_r(text: str, source: str, *, or_inits: bool = True) -> Dataset:
     """The data in a file, or its initial values if it has nothing else. Mixed, those would fix the parameters."""
-    scanner = Scanner(without_comments(text), source)
+    scanner = Scanner(without_comments(text).replace("\u2212", "-"), source)  # the minus of a book
     data: list[Column] = []
     initial: list[Column] = []
     section, has_list = data, False

@@ -1,3 +1,7 @@
+import shutil
+import subprocess
+
+import numpy as np
 import openpyxl
 import pandas as pd
 import pyreadstat
@@ -105,3 +109,17 @@ def test_loose_r_values_go_with_the_table(tmp_path, loaded):
     rdata.write_rda(tmp_path / "d.rda", {"trial": FRAME[["y"]], "n": 3})
     values = loaded(tmp_path / "d.rda", "y n").inputs.values
     assert (values["y"].shape, values["n"].shape, values["n"]) == ((3,), (), 3)
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
+def test_an_r_workspace_with_matrix_columns_a_table_and_a_fit(tmp_path, loaded):
+    script = (
+        "d <- data.frame(y = c(1L, NA, 4L)); d$z <- scale(c(10, 20, 30)); d$X <- matrix(1:6, 3); n <- 3; "
+        "counts <- table(d$y, d$y); fit <- lm(y ~ z, d); save.image('all.RData')"
+    )
+    subprocess.run(["Rscript", "-e", script], cwd=tmp_path, check=True)
+    values = loaded(tmp_path / "all.RData", "y z X n").inputs.values
+    for name, expected in {"y": [1, nan, 4], "z": [-1, 0, 1], "X": [[1, 4], [2, 5], [3, 6]], "n": 3}.items():
+        assert_array_equal(values[name], np.array(expected, float), strict=True)
+    with pytest.raises(InputError, match="'counts': this kind of R object"):
+        loaded(tmp_path / "all.RData", "counts")

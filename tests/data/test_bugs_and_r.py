@@ -22,6 +22,7 @@ BY_COLUMN = [[1, 3, 5], [2, 4, 6]]
         ('`Y` <- structure(1:6, dim = 2:3, dimnames = list(NULL, c("a", "b", "c")))', BY_COLUMN),
         ("data <- list(Y = structure(1:6, dim = 2:3))", BY_COLUMN),
         ("Y = matrix(1:6, nrow = 2)", BY_COLUMN),
+        ("list(Y = c(\u22121.5, 1e\u22122))", [-1.5, 0.01]),
         ("Y <- matrix(1:6, ncol = 3, byrow = TRUE)", BY_ROW),
         ("Y <- array(1:6, c(2, 3))", BY_COLUMN),
         (

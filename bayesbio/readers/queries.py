@@ -46,6 +46,7 @@ NUMBER: /(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?/
 %ignore /\s+/
 """
 _WORDS = ("family", "likelihood", "of")  # the arguments of a maker that are names, not values
+_OTHER_NAMES = {"ScaledInverseChiSquared": "InverseChiSquared"}
 _RELATIONS = {symbol: name for name, (symbol, _) in OPERATORS.items() if name in COMPARISONS}
 
 
@@ -162,7 +163,7 @@ def _plain(value: Any) -> Any:
 
 
 def _check_known(name: str, has_keywords: bool, makers: Mapping[str, Maker]) -> None:
-    families = [family for family in SPELLINGS if family.isidentifier() and family != "Kernel"]
+    families = [family for family in (*SPELLINGS, *_OTHER_NAMES) if family.isidentifier() and family != "Kernel"]
     functions = [row.name for row in FUNCTIONS.values() if row.elementwise and "_log_" not in row.name]
     if name in families or name in functions:
         return
@@ -176,7 +177,7 @@ def _call(callee: Any, positional: list[Any], keywords: dict[str, Any]) -> Term 
         if not isinstance(callee, Dist) or positional or not keywords.keys() <= {"lower", "upper"}:
             raise InputError("Truncate a distribution with .truncated(lower=..., upper=...).")
         return callee.truncated(**keywords)
-    name = str(callee)
+    name = _OTHER_NAMES.get(callee, str(callee))
     if name == "Mixture":
         if keywords.keys() != {"weights", "components"} or not isinstance(keywords["components"], list):
             raise InputError("A mixture is written Mixture(weights=[0.8, 0.2], components=[..., ...]).")

@@ -105,3 +105,8 @@ def test_mistakes_in_a_declaration(mistake, message):
     model.data("x"), model.index("site"), model.parameter("effect", dist.Flat(), dims="site")
     with pytest.raises(bb.InputError, match=message):
         mistake(model)
+
+
+def test_the_inverse_logit_reaches_its_limits():
+    eta = np.array([-np.inf, -800, 0, 800, np.inf])  # as at the log of a zero dose
+    assert NUMPY["inv_logit"](eta) == pytest.approx(special.expit(eta))

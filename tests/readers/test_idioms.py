@@ -21,6 +21,12 @@ def test_cut_points_that_bound_each_other_keep_their_own_priors():
     assert log_density(plan, points)[0] == pytest.approx(normal([0.3, 0.9, 3], [1, 2, 0.9], [1, 0.5, 1]).sum())
 
 
+def test_a_new_prior_keeps_its_own_truncation_beside_the_programs_bounds():
+    prior = "s ~ ScaledInverseChiSquared(df=4, variance=3).truncated(upper=5)"
+    row = bb.fit(bugs("s ~ dnorm(0, 1) I(1, ); y ~ dnorm(0 * s, 1)"), prior=prior, data={"y": 0}).table["s"]
+    assert row["mean"] == pytest.approx(stats.invgamma(2, scale=6).expect(lb=1, ub=5, conditional=True), rel=1e-4)
+
+
 @pytest.mark.slow
 def test_cut_points_that_bound_each_other_are_order_statistics(engine):
     fit = bb.fit(bugs(CUT_POINTS), backend=engine, seed=0)

@@ -9,7 +9,7 @@ from ...errors import InputError
 from ..inputs import Array
 from ..ir.expressions import Expr, Ref
 from ..ir.statements import Draw, Factor, Statement
-from ..tables.densities import canonical, is_discrete, log_normaliser
+from ..tables.densities import canonical, is_discrete, log_normaliser, tightest
 from .bound import Bound
 from .checks import located
 from .dependencies import written
@@ -31,7 +31,9 @@ def resolve_indicators(statements: Sequence[Statement], bound: Bound, observed: 
 
 def _truncated(draw: Draw, above: Expr | None, upto: Expr | None) -> Draw:
     least = above + 1 if above is not None and is_discrete(draw.distribution) else above
-    return replace(draw, distribution=replace(draw.distribution, lower=least, upper=upto), censored=(None, None))
+    own = draw.distribution  # a prior that replaces the program's may be truncated itself
+    lower, upper = tightest("maximum", least, own.lower), tightest("minimum", upto, own.upper)
+    return replace(draw, distribution=replace(own, lower=lower, upper=upper), censored=(None, None))
 
 
 def _in_order(draw: Draw, siblings: list[Draw], bound: Bound) -> Iterator[Statement]:

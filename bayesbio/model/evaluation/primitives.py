@@ -63,7 +63,7 @@ def primitives(xp: ModuleType, plain: Callable[[Any], Any] = lambda array: array
 
     def softplus(x: Any) -> Any:
         positive = plain(x) > 0
-        return x * positive + xp.log1p(xp.exp(x * (1.0 - 2.0 * positive)))
+        return xp.where(positive, x, 0.0) + xp.log1p(xp.exp(x * (1.0 - 2.0 * positive)))
 
     def invertible(matrix: Any) -> Any:
         """A singular or overflowed matrix in one draw must not stop the others."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-from .expressions import Expr, Index, Loop, Over, Ref, fresh, substitute
+from .expressions import Expr, Loop, Over, Ref, substitute
 
 type Change = Callable[[Expr], Expr]
 
@@ -77,9 +77,6 @@ class Statement:
         """The same statement over other loops, with its old indexes given by `values`."""
         moved = self.map(lambda expr: substitute(expr, values)).with_value(substitute(self.value, values))
         return replace(moved, loops=loops)
-
-    def fresh_index(self, hint: str) -> Index:
-        return Index(fresh(hint, {loop.index for loop in self.loops + self.core}))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -66,15 +66,16 @@ def load(
                 raise _absent(name, sought[name], datasets)
             notes += available.near_misses(name)
             continue
-        if need.kind == "either":
-            need = replace(need, kind="group" if holds_labels(found[0]) else "number")
+        if need.kind == "either" and holds_labels(found[0]):
+            need = replace(need, kind="group")
         used[name] = found
         found = join_matrices(found)
         values[name], its_labels = _agreed(need, found, known)
         if its_labels or need.kind == "group":
             labels[name] = its_labels
         notes += _notes(need, found[0], its_labels)
-    return Loaded(Inputs(values, labels), _describe(datasets, used, values, overrides), tuple(dict.fromkeys(notes)))
+    inputs = Inputs(values, labels, factors=frozenset(name for name in labels if used[name][0].ordered))
+    return Loaded(inputs, _describe(datasets, used, values, overrides), tuple(dict.fromkeys(notes)))
 
 
 class _Available:
@@ -131,6 +132,12 @@ def _override(need: Need, value: object, known: Sequence[str]) -> Column:
 def _convert(need: Need, column: Column, known: Sequence[str]) -> tuple[Array, tuple[str, ...]]:
     if need.kind == "number":
         return to_numbers(column), ()
+    if need.kind == "either":
+        column.require_usable()
+        try:
+            return to_numbers(column), ()
+        except InputError as error:
+            raise InputError(f"{error} If the column holds labels, write C({need.name}) in the formula.") from None
     return to_groups(column, known) if need.kind == "group" else to_binary(column, known)
 
 

@@ -38,3 +38,5 @@ class Inputs:
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # Names that hold one value for each group. Otherwise as many values as there are rows are taken row by row.
     by_group: frozenset[str] = frozenset()
+    # Groups that their file makes factors, so that their labels are no numbers even if they look it.
+    factors: frozenset[str] = frozenset()

@@ -81,7 +81,7 @@ class Subject:
         """Bound and checked: bad input is refused here."""
         if (own := self.read_as(options)) is not self:
             return own.problem(prior, replace(options, family=None, link=None))
-        prior_name, model = self.with_prior(prior)
+        _, model = self.with_prior(None if self.model.provisional and not self.case else prior)
         if self.data is None and not options.has_data:
             options = replace(options, data=self.model.attached_data())
         inputs, provenance = _read_data(model, self.data, options)
@@ -116,7 +116,7 @@ def subject_of(model: ModelLike) -> Subject:
     if isinstance(model, str) and "~" in model[1:] and not os.path.isfile(model):  # noqa: PTH113  (any length)
         return _of_formula(model)
     name, _, variant = os.fspath(model).partition("/")
-    path = Path(model)
+    path = Path(os.path.expanduser(model))  # noqa: PTH111  (an unknown user is no error)
     if isinstance(model, str) and not path.suffix and (name in case_names() or not path.is_file()):
         return _of_case(find_case(name), variant or None)
     read = read_model(path)
@@ -150,7 +150,7 @@ def _read_data(model: Model, own: Data | None, options: DataOptions) -> tuple[In
     inputs, notes = loaded.inputs, loaded.notes
     read = loaded.description if own is None else loaded.description.replace("the given values", "the case's data")
     if rows is not None:
-        inputs = Inputs({name: values[:rows] for name, values in inputs.values.items()}, inputs.labels)
+        inputs = replace(inputs, values={name: values[:rows] for name, values in inputs.values.items()})
         notes += (f"Only the first {rows} rows are used.",)
     if own is not None and options.values:
         origin = "simulated" if origin == "surrogate" else origin

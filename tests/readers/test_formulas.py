@@ -1,4 +1,5 @@
 import io
+import re
 import shutil
 import subprocess
 
@@ -11,6 +12,7 @@ from bayesbio import dist, fn
 from bayesbio.api import plan
 from bayesbio.cli import main
 from bayesbio.inference.quantities import Draws, random_elements
+from bayesbio.model.ir.notation import describe_distribution
 
 needs_r = pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
 
@@ -61,6 +63,8 @@ def design(text, table):
         "(a + b + z)^2 - a:b",
         "factor(dose) * log(z) + I(x^2 / 100) + I(x > 50) + scale(x) + pmax(z - 1, 0)",
         "0 + a:b + log10(x)",
+        "I(x > 50 & z < 2) + I(a == 'low' | z > 2.5) + I((x > 60) == TRUE)",
+        "dose + factor(dose):z + log(dose):x + x + x:I(dose == 10)",
     ],
 )
 def test_the_columns_are_those_of_r(right, table):
@@ -70,7 +74,10 @@ def test_the_columns_are_those_of_r(right, table):
 
 
 @needs_r
-@pytest.mark.parametrize("curve", ["poly(x, 4)", "bs(x, df=12)", "bs(x, knots=c(45, 55), degree=2)", "ns(x, 5)"])
+@pytest.mark.parametrize(
+    "curve",
+    ["poly(x, 4)", "bs(x, df=12)", "bs(x, knots=c(45, 55), degree=2)", "ns(x, 5)", "bs(x, degree=2)", "poly(x)"],
+)
 def test_a_curve_predicts_as_in_r_even_beyond_the_data(curve, table):
     new = np.array([15, 33.3, 50, 61, 85])
     fit = bb.fit(bb.formula(f"y ~ {curve}", coefficients=dist.Flat()), data=table, seed=0, progress=False)
@@ -144,6 +151,72 @@ def test_changes_to_the_model_outlive_the_reading_of_the_data(table, tmp_path):
         fit.predict({"x": [50], "a": ["medium"]})
 
 
+def bound_of(model, table, prior=None):
+    return plan(model, prior, False, {"data": table}).problem.bound
+
+
+def mean_given(bound, **values):
+    """With every other parameter at 0."""
+    state = {name: np.zeros((1, len(own))) for name, own in random_elements(bound).items()}
+    return Draws(bound, state | {name: np.atleast_2d(own) for name, own in values.items()}, 1).shown("mu")[0]
+
+
+def test_a_factor_and_a_curve_may_vary_between_groups(table):
+    bound, effects = bound_of("y ~ (a + poly(x, 2) || g)", table), np.arange(30.0)
+    assert mean_given(bound, b_g_a_low=effects) == pytest.approx(table.g * (table.a == "low"))
+    standard = (table.x - table.x.mean()) / table.x.std(ddof=0)
+    assert mean_given(bound, b_g_poly_x_1=effects) == pytest.approx(table.g * standard)
+
+
+def test_a_number_that_labels_groups_still_has_a_slope(table):
+    model = bb.formula("y ~ dose + (1 | dose)")
+    model.derive("ratio", fn.exp(model["beta_dose"]))
+    assert mean_given(bound_of(model, table), beta_dose=2.0) == pytest.approx(2 * table.dose)
+    assert bound_of("y ~ dose + (1 | dose:g)", table.astype({"dose": "category"})).shapes["beta_dose"] == (2,)
+
+
+@pytest.mark.parametrize(("patient", "shape"), [(lambda g: g, (30,)), (lambda g: g % 6, (5, 6))])
+def test_nested_groups_have_one_effect_each_however_they_are_numbered(patient, shape, table):
+    bound = bound_of("y ~ (1 | centre / patient)", table.assign(centre=table.g // 6, patient=patient(table.g)))
+    assert bound.shapes["b_centre_patient"] == shape
+    assert mean_given(bound, b_centre_patient=np.arange(30.0)) == pytest.approx(table.g)
+
+
+@pytest.mark.parametrize(("typed", "others"), [("-1", ("0.5", "2")), (".5", ("-1", "2")), ("2.0", ("-1", "0.5"))])
+def test_a_reference_level_is_found_by_its_value(typed, others, table):
+    bound = bound_of(f"y ~ C(dose, ref={typed})", table.assign(dose=table.dose.map({5: -1, 10: 0.5, 20: 2})))
+    assert bound.labels("beta_dose", 0) == others
+
+
+def prior_of(name, bound):
+    return describe_distribution(next(s.distribution for s in bound.declaration.statements if s.target.name == name))
+
+
+def test_a_prior_that_equals_the_placeholder_is_kept(table):
+    model = bb.formula("y ~ z").with_priors(intercept=dist.Normal(mean=0, sd=10))
+    assert repr(model) == repr(bb.formula("y ~ z"))
+    assert prior_of("intercept", bound_of(model, table)) == "Normal(mean=0, sd=10)"
+
+
+def test_priors_may_name_what_only_the_data_create(table):
+    text, priors = "y ~ a + (a | g)", {"sd_g_a_low": dist.HalfNormal(sd=3), "cor_g": dist.LKJ(size=3, eta=2)}
+    typed = "sd_g_a_low ~ HalfNormal(sd=3); cor_g ~ LKJ(size=3, eta=2)"
+    for bound in (bound_of(bb.formula(text, priors=priors), table), bound_of(text, table, typed)):
+        assert [prior_of(name, bound) for name in priors] == ["HalfNormal(sd=3)", "LKJ(size=3, eta=2)"]
+    changed = {"sd_g_a": dist.HalfNormal(sd=3)}
+    for model in (bb.formula(text).with_priors(changed), bb.formula(text, priors=changed)):
+        with pytest.raises(bb.InputError, match=r"Unknown parameter 'sd_g_a'.*sd_g_a_low"):
+            bound_of(model, table)
+
+
+def test_what_is_derived_from_a_factor_has_a_value_for_each_level(table):
+    model, flat = bb.formula("y ~ a"), {"intercept": dist.Flat(), "beta_a": dist.Flat()}
+    flat["sigma"] = dist.PowerLaw(exponent=-1)
+    model.derive("percent", 100 * model.derive("ratio", fn.exp(model["beta_a"])))
+    fit = bb.fit(model.with_priors(flat), data=table, seed=0, progress=False)
+    assert fit["percent[placebo]"] == pytest.approx(100 * np.exp(fit["beta_a[placebo]"]))
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -157,6 +230,9 @@ def test_changes_to_the_model_outlive_the_reading_of_the_data(table, tmp_path):
         ("y ~ log(a)", "is not a number"),
         ("y ~ bs(dose, df=5)", "3 different values"),
         ("y ~ C(a, ref='none')", "level of a"),
+        ("y ~ C(a) + I(a == x)", "quotation marks"),
+        ("y ~ (1 | a) + log(a)", "is not a number"),
+        ("y ~ x + (0 | g)", "Nothing varies"),
         ("y ~ y", "is the outcome"),
         ("y ~ 0", "nothing|no column"),
         ("y ~ (1 | log(g))", "label the groups"),
@@ -171,5 +247,5 @@ def test_what_is_refused(text, cause, table):
 def test_one_slip_does_not_turn_numbers_into_a_factor(tmp_path, capsys):
     (path := tmp_path / "slip.csv").write_text("y,x\n1,1.5\n2,2.5\n3,3.5x\n5,4\n")
     assert main(["run", "y ~ x", "--data", str(path)]) == 2
-    assert "'3.5x' is not a number" in capsys.readouterr().err
+    assert re.search(r"'3.5x' is not a number.*C\(x\)", capsys.readouterr().err, re.DOTALL)
     assert main(["run", "stroke", "--family", "poisson"]) == 2

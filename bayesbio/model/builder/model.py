@@ -37,6 +37,8 @@ class Model:
     `description` and `unit` label tables and figures.
     """
 
+    provisional = False  # whether the data may still change its parameters and their shapes
+
     def __init__(self, name: str = "model") -> None:
         self.declaration = Declaration(name)
 

@@ -9,8 +9,9 @@ from ...errors import InputError
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.inputs import Inputs, Need
-from ...model.ir.statements import Declaration, Draw, Statement
+from ...model.ir.statements import Declaration
 from .building import Builder, Formula
+from .changes import with_changes
 from .families import family_name, link_of
 from .syntax import Node, parse
 
@@ -20,6 +21,7 @@ PROVISIONAL = "Levels, knots, centres and the scales of default priors are place
 class FormulaModel(Model):
     """Levels, knots and default priors come from the data. Until then they are placeholders."""
 
+    provisional = True
     formula: Formula | None = None  # unless a field's own model was built on it
     build: Callable[[Inputs], Model]
     as_read: Declaration
@@ -41,7 +43,7 @@ class FormulaModel(Model):
         return [replace(need, kind="either") if need.name in self.undecided else need for need in super().needs()]
 
     def suited_to(self, inputs: Inputs) -> Model:
-        return Model.of(_with_changes(self.build(inputs).declaration, self.as_read, self.declaration))
+        return Model.of(with_changes(self.build(inputs).declaration, self.as_read, self.declaration))
 
 
 def formula(
@@ -87,26 +89,3 @@ def _response(left: Node, family: str | None) -> tuple[str, Node | None, str]:
             raise InputError(f"Only the binomial family has trials, not the {family}.")
         return first.value, last.parts[0], "binomial"
     raise InputError(f"The left of a formula is y, log(y) with normal errors, or events | trials(n); not {left}.")
-
-
-def _with_changes(final: Declaration, as_read: Declaration, changed: Declaration) -> Declaration:
-    """`final`, with whatever the user has done to the model since it was read."""
-    before, now = ({s.target.name: s for s in own.statements} for own in (as_read, changed))
-    statements: list[Statement] = []
-    for statement in final.statements:
-        old, new = before.get(statement.target.name), now.pop(statement.target.name, None)
-        if old == new:
-            statements.append(statement)
-        elif isinstance(statement, Draw) and isinstance(new, Draw):
-            statements.append(replace(statement, distribution=new.distribution, censored=new.censored))
-        elif new is not None:
-            statements.append(new)
-    dropped = {variable.name for variable in as_read.variables if variable not in changed.variables}
-    added = tuple(variable for variable in changed.variables if variable not in as_read.variables)
-    return Declaration(
-        changed.name,
-        tuple(variable for variable in final.variables if variable.name not in dropped) + added,
-        (*statements, *(new for name, new in now.items() if before.get(name) != new)),
-        {**{dim: own for dim, own in changed.labels.items() if dim not in as_read.labels}, **final.labels},
-        final.equal_sizes + changed.equal_sizes[len(as_read.equal_sizes) :],
-    )

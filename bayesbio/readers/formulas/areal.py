@@ -47,7 +47,7 @@ def _areas(builder: Builder, column: str) -> tuple[tuple[str, ...], Term]:
     place = {label: position for position, label in enumerate(labels)}
     if absent := [label for label in inputs.labels[column] if label not in place]:
         raise InputError(f"{column} does not match the map. {unknown('area', absent[0], labels)}")
-    model.declaration = replace(model.declaration, labels={**model.declaration.labels, column: inputs.labels[column]})
+    builder.variables.fix_levels(column)
     return labels, as_term([place[label] for label in inputs.labels[column]])[Term(codes.expr, codes.dims)]
 
 

@@ -28,6 +28,7 @@ from .variables import Variables, labelled, slug
 
 MOST_CORRELATED = 5
 MAX_DESIGN = 50_000_000
+_OF_EFFECTS = ("b_", "cor_", "sd_", "var_")  # these are named after levels, which only the data give
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,8 @@ class Builder:
         parameters = [variable.name for variable in self.model.declaration.variables if variable.role == "parameter"]
         if not parameters:
             raise InputError("The formula leaves nothing to estimate.")
-        if strange := [name for name in formula.priors if name not in parameters]:
+        later = () if self.inputs else _OF_EFFECTS
+        if strange := [name for name in formula.priors if name not in parameters and not name.startswith(later)]:
             raise unknown("parameter", strange[0], parameters)
 
     @property
@@ -132,7 +134,10 @@ class Builder:
 
     def parameter(self, name: str, default: Dist, description: str, dims: Sequence[str] = ()) -> Term:
         name = self._new(name)
-        return self.model.parameter(name, self.formula.priors.get(name, default), dims=dims, description=description)
+        prior = self.formula.priors.get(name, default)
+        if not (self.inputs or dims) and isinstance(prior, Dist) and (prior.batch_dims() or prior.rank):
+            prior = default  # until the data make the parameter an array too
+        return self.model.parameter(name, prior, dims=dims, description=description)
 
     def sd(self, name: str, variance: str, scale: float, of: str) -> Term:
         """The variance is the parameter if it is given a prior."""
@@ -213,7 +218,10 @@ class Builder:
         terms, group = expand(node.parts[0]), "_".join(slug(Node("name", text=name)) for name in groups)
         if odd := next((own for own, *_ in terms.products if is_grouped(own) or own.calls("offset", "s")), None):
             raise InputError(f"{odd} cannot vary between groups.")
-        at = tuple(self.model.position() if name == ROW else self.variables.column(name) for name in groups)
+        if not (terms.intercept or terms.products):
+            raise InputError(f"Nothing varies between the groups in {node}.")
+        codes = {name: self.model.position() if name == ROW else self.variables.column(name) for name in groups}
+        dims = self._telling_apart(codes)
         singles = [
             Block("_".join((block.name, *own)), " ".join((block.title, *own)), block.columns[(slice(None), *own)])
             if own
@@ -231,9 +239,17 @@ class Builder:
             mean, rest = as_term(0), sd
             if root:
                 mean, rest = sd * _total(list(map(mul, root[place], standard))) if place else mean, sd * root[place][-1]
-            b = self.parameter(f"b_{name}", dist.Normal(mean=mean, sd=rest), about, groups)
+            b = self.parameter(f"b_{name}", dist.Normal(mean=mean, sd=rest), about, dims)
             standard.append((b - mean) / rest)
-            yield b[at] * single.columns
+            yield b[tuple(codes[name] for name in dims)] * single.columns
+
+    def _telling_apart(self, codes: Mapping[str, Term]) -> tuple[str, ...]:
+        """One column alone, if it names every group: patients numbered across centres need no effect in the others."""
+        if not self.inputs or len(codes) < 2:
+            return tuple(codes)
+        columns = {name: self.variables.values(own, name) for name, own in codes.items()}
+        count = len(np.unique(np.column_stack(list(columns.values())), axis=0))
+        return next(((name,) for name in reversed(columns) if len(np.unique(columns[name])) == count), tuple(codes))
 
     def _column_values(self, block: Block) -> Array:
         if not self.inputs:

@@ -16,7 +16,8 @@ MAX_DEPTH = 40
 # The operators bind as R's do.
 _GRAMMAR = r"""
 start: bar "~" bar
-?bar: compare | compare BAR compare -> chain
+?bar: both | both BAR both -> chain
+?both: compare | compare (AND compare)+ -> chain
 ?compare: sum | sum COMPARISON sum -> chain
 ?sum: product | product (SIGN product)+ -> chain
 ?product: colon | colon (TIMES colon)+ -> chain
@@ -26,6 +27,7 @@ start: bar "~" bar
 ?atom: NAME | NUMBER | TEXT | "(" bar ")" | NAME "(" [argument ("," argument)*] ")" -> call
 ?argument: bar | NAME "=" bar -> keyword
 BAR: "||" | "|"
+AND: "&"
 COMPARISON: "<=" | ">=" | "==" | "!=" | "<" | ">"
 SIGN: "+" | "-"
 POWER.2: "^" | "**"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -18,16 +18,18 @@ from ...model.inputs import OF_A_MAP, Array, Inputs
 from ...model.ir.expressions import Const, Label, fresh, names_read, transform
 from ...model.ir.statements import ROW
 from . import splines
+from .levels import as_numbers, level_named, position_of
 from .syntax import Node
 
 MAX_BASIS = 40
 
 _OPERATORS = {
     "+": "add", "-": "subtract", "*": "multiply", "/": "divide", "^": "power", "<": "less", "<=": "less_equal",
-    ">": "greater", ">=": "greater_equal", "==": "equal", "!=": "not_equal",
+    ">": "greater", ">=": "greater_equal", "==": "equal", "!=": "not_equal", "&": "and", "|": "or",
 }  # fmt: skip
 _FUNCTIONS = {name: (name, 1) for name in ("log", "log1p", "exp", "sqrt", "abs", "sin", "cos", "floor", "logit")}
 _FUNCTIONS |= {"pmin": ("minimum", 2), "pmax": ("maximum", 2)}
+_TRUTHS = {"TRUE": 1, "FALSE": 0}
 _BASES = {"log2": 2, "log10": 10}
 _FACTORS = ("C", "factor", "as.factor")
 _CURVES = {"poly": ("degree",), "bs": ("df", "knots", "degree"), "ns": ("df", "knots"), "s": ("k", "knots")}
@@ -68,6 +70,9 @@ class Variables:
     def __init__(self, model: Model, inputs: Inputs | None, labels: set[str]) -> None:
         self.rows = max(own.size for name, own in inputs.values.items() if name not in OF_A_MAP) if inputs else 0
         self.model, self.inputs, self.labels = model, inputs, labels | set(inputs.labels if inputs else ())
+        # Columns of numbers that label groups somewhere in the formula, and are still numbers elsewhere.
+        plain = (labels & inputs.labels.keys()) - inputs.factors if inputs else ()
+        self._numbers = {name: own for name in plain if inputs and (own := as_numbers(inputs.labels[name])) is not None}
         self.in_arithmetic: set[str] = set()
         self.references: dict[str, str] = {}  # the level that each dimension of contrasts leaves out
         self._arrays = dict(inputs.values) if inputs else {}
@@ -79,7 +84,10 @@ class Variables:
         return self.model.index(name) if name in self.labels else self.model.data(name)
 
     def is_factor(self, node: Node) -> bool:
-        return node.calls(*_FACTORS) or (node.kind == "name" and node.value in self.labels)
+        """Until there are data, a bare column counts as numbers."""
+        if node.kind == "name" and self.inputs:
+            return node.value in self.labels and node.value not in self._numbers
+        return node.calls(*_FACTORS)
 
     def columns(self, node: Node, *, every_level: bool = False) -> Term:
         """A term over the rows and, if it has several columns, over these."""
@@ -89,7 +97,8 @@ class Variables:
             elif node.calls(*_CURVES):
                 self._made[key] = self._curve(node)
             else:
-                self._made[key] = self.column(node.value) if node.kind == "name" else self.number(node)
+                is_plain = node.kind == "name" and node.value not in self.labels
+                self._made[key] = self.column(node.value) if is_plain else self.number(node)
             if ROW not in self._made[key].dims:
                 raise InputError(f"The term {node} uses no column of the data.")
         return self._made[key]
@@ -97,13 +106,11 @@ class Variables:
     def number(self, node: Node) -> Term:
         if node.kind == "number":
             return as_term(float(node.value))
-        if node.kind == "name" and node.value not in self.labels:
-            self.in_arithmetic.add(node.value)
-            return self.column(node.value)
+        if node.kind == "name":
+            return as_term(_TRUTHS[node.value]) if str(node) in _TRUTHS else self._numeric_column(node.value)
         if node.kind == "signed":
             return self.number(node.parts[0]) if node.value == "+" else -self.number(node.parts[0])
-        if node.operators in (("==",), ("!=",)) and node.parts[0].kind == "name" and node.parts[0].value in self.labels:
-            same = self.column(node.parts[0].value) == (node.parts[1].value if not node.parts[1].parts else "")
+        if node.operators in (("==",), ("!=",)) and (same := self._has_level(*node.parts)) is not None:
             return same if node.operators == ("==",) else ~same
         if node.kind == "chain" and node.operators[0] in _OPERATORS:
             result = self.number(node.parts[0])
@@ -113,6 +120,33 @@ class Variables:
         if node.kind != "call" or node.calls(*_FACTORS, *_CURVES):
             raise InputError(f"{node} is not a number, so it cannot be used in arithmetic.")
         return self._call(node)
+
+    def _numeric_column(self, name: str) -> Term:
+        column = self.column(name)
+        if name not in self.labels:
+            self.in_arithmetic.add(name)
+            return column
+        codes = Term(column.expr, column.dims)
+        if self.inputs is None:
+            return codes
+        if name not in self._numbers:
+            raise InputError(f"{name} is not a number, so it cannot be used in arithmetic.")
+        self.fix_levels(name)
+        return as_term(self._numbers[name])[codes]
+
+    def _has_level(self, column: Node, level: Node) -> Term | None:
+        """None if the two are compared as numbers."""
+        if column.kind != "name" or not (self.is_factor(column) or level.kind == "text"):
+            return None
+        if level.kind == "name" and str(level) not in _TRUTHS:
+            raise InputError(f"{column} holds labels, so compare it with one in quotation marks, not with {level}.")
+        return self.column(column.value) == level_named(level, self.inputs.labels[column.value] if self.inputs else ())
+
+    def fix_levels(self, name: str) -> None:
+        """So that a prediction refuses a new one."""
+        assert self.inputs is not None
+        declaration = self.model.declaration
+        self.model.declaration = replace(declaration, labels={**declaration.labels, name: self.inputs.labels[name]})
 
     def _call(self, node: Node) -> Term:
         known = (*_FUNCTIONS, *_BASES, "I", "offset", "center", "scale")
@@ -136,8 +170,8 @@ class Variables:
     def values(self, term: Term, what: object) -> Array:
         """In the data: a row for each row, then the term's other dimensions."""
         assert self.inputs is not None
-        labels, sizes = self.inputs.labels, {dim: len(own) for dim, own in self.model.declaration.labels.items()}
-        sizes = {ROW: self.rows} | {d: sizes[d] for d in term.dims if d != ROW}
+        labels = {**self.model.declaration.labels, **self.inputs.labels}
+        sizes = {ROW: self.rows} | {dim: len(labels[dim]) for dim in term.dims if dim != ROW}
         arrays = {}
         for name in names_read(term.expr):
             arrays[name] = own = self._arrays[name]
@@ -147,7 +181,7 @@ class Variables:
                 if np.isnan(own).any():
                     raise InputError(f"{name} in row {np.isnan(own).argmax() + 1} is missing. Only the outcome may be.")
                 arrays[name] = np.broadcast_to(own, sizes[ROW])
-        expr = transform(term.expr, lambda n: Const(_position(n, labels)) if isinstance(n, Label) else n)
+        expr = transform(term.expr, lambda n: Const(position_of(n, labels)) if isinstance(n, Label) else n)
         with np.errstate(all="ignore"):
             evaluator = Evaluator(arrays)
             values = np.asarray(evaluator.spread(evaluator.evaluate(expr, sizes), sizes), float)
@@ -169,9 +203,9 @@ class Variables:
         if self.inputs:
             if len(levels) < 2:
                 raise InputError(f"{name} has only the level '{levels[0]}', so its effect cannot be estimated.")
-            reference = _position(Label(name, given["ref"].value), self.inputs.labels) if "ref" in given else 0
-            declaration = self.model.declaration  # with fixed levels, a prediction refuses a new one
-            self.model.declaration = replace(declaration, labels={**declaration.labels, name: levels})
+            if "ref" in given:
+                reference = position_of(Label(name, level_named(given["ref"], levels)), self.inputs.labels)
+            self.fix_levels(name)
         if every_level:
             return codes == self._dimension(f"{name}_level", list(levels))
         position = self._dimension(f"{name}_contrast", [own for own in levels if own != levels[reference]])
@@ -186,7 +220,8 @@ class Variables:
     def _curve(self, node: Node) -> Term:
         """Columns with mean 0 and SD 1. Those of s() are the line and then the penalised ones."""
         given = _arguments(node, *_CURVES[node.value])
-        x, counts = self.number(given.pop("x")), {"degree": 3, "df": 3 if node.value == "bs" else 4, "k": 10}
+        x = self.number(given.pop("x"))
+        counts = {"degree": 1 if node.value == "poly" else 3, "df": 0 if node.value == "bs" else 4, "k": 10}
         listed = given.pop("knots", None)
         for name, own in given.items():
             if (count := self._constant(own)) not in range(1 + (name == "k"), MAX_BASIS + 1):
@@ -221,9 +256,3 @@ class Variables:
         name = fresh(f"{slug(node)}_basis", {variable.name for variable in self.model.declaration.variables})
         self._arrays[name] = (values - values.mean(axis=0)) @ weights
         return self.model.derive(name, mixed, description=f"the columns of {node}", reported=False)
-
-
-def _position(label: Label, labels: Mapping[str, tuple[str, ...]]) -> int:
-    if label.text not in labels[label.dim]:
-        raise unknown(f"level of {label.dim}", label.text, labels[label.dim])
-    return labels[label.dim].index(label.text)

@@ -70,6 +70,6 @@ case = bb.Case(
         ),
     },
     figures=figures,
-    pictures={**_PROFILES, "Survival with each drug, over the Kaplan-Meier curves": survival_curves},
+    pictures={**_PROFILES, "Months survived on ddC (0) and ddI (1), over Kaplan-Meier": survival_curves},
     examples={"15.4.2": "bayesbio run aids --criteria"},
 )

@@ -23,7 +23,8 @@ case = bb.Case(
     question="How many colonies of Salmonella revert on a plate that holds a mutagen?",
     text=(
         "An assay of quinoline was run three times, on three plates each time. The posterior after one replicate is "
-        "the prior for the next, and the end is the same as if all nine plates had come at once."
+        "the prior for the next, and the end is the same as if all nine plates had come at once. "
+        "The variants with doses fit a curve to a second assay."
     ),
     model=model,
     priors={"vague": {}},

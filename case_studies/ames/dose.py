@@ -52,7 +52,9 @@ def _variant(exposure: str, exponent: int | None, hard: str = "") -> bb.Variant:
         model=partial(toxic, exposure, exponent),
         data=DATA,
         priors={"hierarchical": {}, "vague": _VAGUE},
-        pictures={"Mutants rise with the dose, until it kills them": _picture},
+        pictures={
+            "Mutants rise with the dose, until it kills them. The curve fits only under the prior vague": _picture
+        },
         hard=hard,
     )
 

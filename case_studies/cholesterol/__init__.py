@@ -93,6 +93,6 @@ case = bb.Case(
         ),
     },
     figures=figures,
-    pictures={"The fit with and without the correction": picture},
+    pictures={"The fit with and without the correction. If the error is small, the two coincide": picture},
     examples={"13.1.3.1a": "bayesbio run cholesterol", "13.1.3.1b": "bayesbio run cholesterol/random-effect"},
 )

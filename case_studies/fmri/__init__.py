@@ -7,8 +7,6 @@ import numpy as np
 
 import bayesbio as bb
 
-from ..mapping import MAP
-
 SIDE, SCANS = 16, 2
 
 
@@ -51,7 +49,7 @@ case = bb.Case(
         "smooth": bb.Variant(description="An intrinsic CAR prior."),
         "edges": bb.Variant(description="A prior on absolute differences.", model=smoothed("l1(voxel)")),
     },
-    pictures=MAP,
+    pictures={"Each voxel's activation, less the mean of the slice": lambda fit: fit.plot("map")},
     examples={"16.3.1.1": "bayesbio compare fmri/smooth fmri/edges --backend numpyro --plot slice.png --plot-kind map"},
     omitted={"16.3.1.2": "The four voxels' series are not published, and neither are the limits of the priors."},
 )

@@ -70,6 +70,9 @@ case = bb.Case(
             model=models.with_covariate,
             priors=vague,
         ),
+        "aff-only": bb.Variant(
+            description="That share, and no effects.", model=models.covariate_only, priors=vague, pictures={}
+        ),
         "t-effects": bb.Variant(
             description="The covariate, and t effects with 3 degrees of freedom.", model=models.t_effects, priors=vague
         ),
@@ -92,5 +95,7 @@ case = bb.Case(
         "X.16": "bayesbio run lip-cancer/aff --influence",
         "X.20": "bayesbio run lip-cancer/full-pooling --predictive-check",
         "X.21": 'bb.fit("lip-cancer/aff").predictive_check(of="b")',
+        "16.2.4": "bayesbio compare lip-cancer/lognormal lip-cancer/aff lip-cancer/aff-only --backend numpyro",
     },
+    omitted={"16.2.4": "The regions' map is not published, so `sids` stands in for the three spatial models."},
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 from bayesbio import Computed, Erratum, Figure, Fit
 
-from ..assessment import of_fit, p_value, ranked, rejections
+from ..assessment import criteria, of_fit, p_value, ranked, rejections
 from ..tables import table
 
 _table = partial(table, needs_data=True)
@@ -98,4 +98,7 @@ FIGURES: list[Figure | Computed] = [
     # The book gives only the range of its p-values, from 0.14 to 0.51.
     p_value("X.20", "deviance", "0.325", slack=0.185, needs_data=True),
     rejections("X.21", "b", "aff", needs_data=True),
+    *criteria("16.2.4", "dic p_dic", "1122.19 125.6", "lognormal", needs_data=True),
+    *criteria("16.2.4", "dic p_dic", "1109.90 114.8", "aff", needs_data=True),
+    *criteria("16.2.4", "dic p_dic", "1424.49 2.03", "aff-only", needs_data=True),
 ]

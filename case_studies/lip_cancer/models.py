@@ -78,6 +78,12 @@ def with_covariate() -> bb.Model:
     return _with_effects(model, _line(model))
 
 
+def covariate_only() -> bb.Model:
+    model = bb.Model("lip cancer")
+    model.derive("theta", fn.exp(_line(model)), description=RISK)
+    return _with_deaths(model)
+
+
 def t_effects() -> bb.Model:
     model = with_covariate()
     model.derive("sd_b", 3**0.5 * model["sigma_b"], description="SD of the effects")

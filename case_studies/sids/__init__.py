@@ -37,7 +37,6 @@ case = bb.Case(
     },
     pictures=MAP,
     examples={
-        "16.2.4": "bayesbio compare sids/icar sids/bym sids/ecological --backend numpyro",
         "16.2.5.2a": "bayesbio run sids/icar --plot risk.png --plot-kind map",
     },
 )

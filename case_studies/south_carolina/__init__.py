@@ -69,4 +69,5 @@ case = bb.Case(
     pictures=MAP,
     figures=figures,
     examples={"16.2.5.2b": "bayesbio compare south-carolina/convolution south-carolina/exchangeable --backend numpyro"},
+    omitted={"16.2.5.2b": "The two models with a trend are left out: the book does not give the counties' centroids."},
 )

@@ -7,10 +7,15 @@ import numpy as np
 
 from ...errors import InputError
 from ...inference.posterior import Posterior
+from ...model.inputs import Array
 from ...model.ir.statements import Draw, Statement
 from ...model.tables.densities import is_discrete
 from .criteria import criteria_of, standard_error
 from .left_out import observations_of
+from .points import Points
+
+_SURVIVAL_TERMS = {"Surv": False, "Surv.counts": True}  # whether each is a probability
+_SURVIVAL_OUTCOME = ("Surv.time", "Surv.event", "Surv.entry", "Surv.upper")
 
 
 @dataclass(frozen=True)
@@ -24,14 +29,30 @@ def _gives_probabilities(statement: Statement) -> bool | None:
     """None for a custom term, unless its name tells: a Cox model scores the counts at each time, and not the times."""
     if isinstance(statement, Draw):
         return is_discrete(statement.distribution)
-    return {"Surv": False, "Surv.counts": True}.get(statement.target.name)
+    return _SURVIVAL_TERMS.get(statement.target.name)
+
+
+def _unlisted_outcomes(fit: Posterior, points: Points) -> dict[str, Array]:
+    """What was observed where an observation is no single value. Of a custom density, that may be any of the data."""
+    arrays, found = points.bound.constants.arrays, dict[str, Array]()
+    for s, name in zip(points.statements, points.names, strict=True):
+        if isinstance(s, Draw):
+            found |= {f"@{len(found)}": arrays[s.target.name]} if s.event else {}
+        elif name in _SURVIVAL_TERMS:
+            found |= {own: arrays[own] for own in _SURVIVAL_OUTCOME if own in arrays}
+        elif name not in points.bound.shapes:
+            found |= fit.problem.inputs.values
+    return found
 
 
 def check_comparable(fits: Sequence[Posterior]) -> None:
     first, *others = map(observations_of, fits)
     for fit, own in zip(fits[1:], others, strict=True):
         pair = f"{fits[0].problem.name} and {fit.problem.name}"
-        if not np.array_equal(first.values[first.order], own.values[own.order], equal_nan=True):
+        ours, theirs = _unlisted_outcomes(fits[0], first), _unlisted_outcomes(fit, own)
+        shared = [(ours[name], theirs[name]) for name in ours.keys() & theirs.keys()]
+        shared.append((first.values[first.order], own.values[own.order]))
+        if not all(np.array_equal(a, b, equal_nan=True) for a, b in shared):
             raise InputError(f"{pair} do not have the same observations, so they cannot be ranked.")
         kinds = [set(map(_gives_probabilities, each.statements)) - {None} for each in (first, own)]
         if kinds[0] != kinds[1] and all(kinds):

@@ -17,7 +17,7 @@ from ...model.evaluation.transforms import constrain, unconstrain
 from ...model.inputs import Array
 from ...model.ir.statements import Define, Draw, Factor
 from ...model.tables.densities import is_discrete, is_proper, support
-from .points import Points, batches, is_scalar_draw, log_sum_exp, log_term, subset
+from .points import Points, batches, is_scalar_draw, log_term, subset
 
 REACH = 3.7  # of the trapezoid rule in t, where x = sinh(t): nodes are close in the middle, and reach 20 SDs
 FEWEST_NODES, MOST_NODES = 27, 400
@@ -138,11 +138,21 @@ class Effect:
         return np.where(joint < np.inf, joint, -np.inf)
 
     def integrals(self, draws: Draws, guess: tuple[Array, Array]) -> Integrals:
+        """Some draws at a time. Each batch begins with as many nodes as the last one needed."""
+        results, nodes, start = np.empty((3, draws.count, self.prior.count)), FEWEST_NODES, 0
+        while start < draws.count:
+            part = slice(start, start := start + next(batches(draws.count - start, self._width(nodes))).stop)
+            results[:, part], nodes = self._settled(subset(draws, part), guess, nodes)
+        return Integrals(*results)
+
+    def _width(self, nodes: int) -> int:
+        return max(self.prior.count * (len(self._states) if self.discrete else nodes), self.observations.count)
+
+    def _settled(self, draws: Draws, guess: tuple[Array, Array], nodes: int) -> tuple[Array, int]:
         centre, scale = (np.array(np.broadcast_to(own, (draws.count, self.prior.count))) for own in guess)
-        results, rows, nodes = np.empty((3, *centre.shape)), np.arange(draws.count), FEWEST_NODES
+        results, rows = np.empty((3, *centre.shape)), np.arange(draws.count)
         for _ in range(MOST_ROUNDS):  # the draws for which some grid was misplaced or too coarse go round again
-            width = max(self.prior.count * (len(self._states) if self.discrete else nodes), self.observations.count)
-            parts = (rows[part] for part in batches(len(rows), width))
+            parts = (rows[part] for part in batches(len(rows), self._width(nodes)))
             found = np.concatenate([self._rule(subset(draws, at), centre[at], scale[at], nodes) for at in parts], 1)
             results[:, rows], (shift, spread, error) = found[:3], np.nan_to_num(found[3:], nan=3)
             misplaced = (abs(shift) > 1.5 * spread) | (spread < 0.6) | (spread > 2)
@@ -152,32 +162,38 @@ class Effect:
             rows, nodes = rows[(misplaced | coarse).any(axis=1)], 2 * nodes - 1 if coarse.any() else nodes
             if not len(rows):
                 break
-        return Integrals(*results)
+        return results, nodes
 
+    @np.errstate(all="ignore")
     def _rule(self, draws: Draws, centre: Array, scale: Array, nodes: int) -> Array:
         """The three results, then the posterior's mean and SD in units of the grid, and a measure of the error."""
         if self.discrete:
             states = np.array(self._states, float)[:, None, None]
-            found = _summary(np.array([self._log_joint(draws, state) for state in states]), states)
-            return np.array([*found, 0 * scale, 1 + 0 * scale, 0 * scale])
+            total, weights = _normalised(np.array([self._log_joint(draws, state) for state in states]))
+            return np.array([total, *_moments(weights, states), 0 * scale, 1 + 0 * scale, 0 * scale])
         t = np.linspace(-REACH, REACH, nodes)[:, None, None]
-        with np.errstate(all="ignore"):
-            values, jacobian = constrain(centre + scale * np.sinh(t), (), *self._ends or (None, None), "", NUMPY)
-            logs = np.array([self._log_joint(draws, at) for at in values])
-            logs += jacobian + np.log(scale) + np.log(np.cosh(t) * (t[1] - t[0]))
-            found = _summary(logs, values)
-            error = abs(log_sum_exp(logs[::2]) + np.log(2) - found[0])
-        return np.array([*found, *_summary(logs, np.sinh(t))[1:], error])
+        values, jacobian = constrain(centre + scale * np.sinh(t), (), *self._ends or (None, None), "", NUMPY)
+        logs = np.array([self._log_joint(draws, at) for at in values])
+        logs += jacobian + np.log(np.cosh(t) * (t[1] - t[0]))
+        total, weights = _normalised(logs)
+        error = abs(np.log(2 * weights[::2].sum(axis=0)))
+        moments = _moments(weights, np.where(weights > 0, values, 0))
+        return np.array([total + np.log(scale), *moments, *_moments(weights, np.sinh(t)), error])
 
 
-def _summary(logs: Array, values: Array) -> Array:
-    """The log of the total weight along the first axis, and the mean and SD of the values under it."""
-    total = log_sum_exp(logs)
-    with np.errstate(all="ignore"):
-        weights = np.exp(logs - total)
-        values = np.where(weights > 0, values, 0)
-        mean = (weights * values).sum(axis=0)
-        return np.array([total, mean, np.sqrt((weights * (values - mean) ** 2).sum(axis=0))])
+def _normalised(logs: Array) -> tuple[Array, Array]:
+    """The log of the total weight along the first axis, and each weight's share of it."""
+    top = np.nan_to_num(logs.max(axis=0), neginf=0)
+    weights = np.exp(logs - top)
+    total = weights.sum(axis=0)
+    weights /= total
+    return np.log(total) + top, weights
+
+
+def _moments(weights: Array, values: Array) -> tuple[Array, Array]:
+    mean = np.einsum("i...,i...->...", weights, values)
+    gaps = values - mean
+    return mean, np.sqrt(np.einsum("i...,i...,i...->...", weights, gaps, gaps))
 
 
 def effects_of(observations: Points) -> list[Effect]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import platform
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -12,7 +13,7 @@ from .analysis.engines import translation
 from .analysis.forecast import prediction
 from .errors import EngineUnavailable, InputError
 from .inference import fitting
-from .inference.backends import backend_names, engine_names, find_backend, find_engine
+from .inference.backends import Backend, backend_names, engine_names, find_backend, find_engine
 from .inference.comparison import fit_all
 from .inference.plan import Plan
 from .inference.quantities import reported_names
@@ -56,7 +57,7 @@ def plan(model: ModelLike, prior: PriorLike | None, rewrite: bool, data: DataArg
 def fit(
     model: ModelLike,
     *,
-    backend: str = "auto",
+    backend: str | Backend = "auto",
     prior: PriorLike | None = None,
     seed: int | None = None,
     chains: int = 4,
@@ -93,6 +94,8 @@ def compare(
     **data: Unpack[DataArguments],
 ) -> Comparison:
     """Fit each model under each prior with each of `backends`, or with every backend that applies."""
+    if not models:
+        raise InputError("Give one or more models to compare.")
     request = Request(seed, chains, draws, warmup, level, rewrite)
     plans = [plan(model, prior, rewrite, data, inits) for model in models for prior in _listed(priors) or [None]]
     display, executor = progress_display(progress), Executor(workers, scheduler)
@@ -184,13 +187,14 @@ def export(
         )
     )
     texts = find_engine(backend).export(own) | {"ABOUT.txt": about + "\n"}
-    files = {Path(folder) / name: text.encode() for name, text in texts.items()}
+    target = Path(folder).expanduser()
+    files = {target / name: text.encode() for name, text in texts.items()}
     try:
         if changed := [path for path, content in files.items() if path.exists() and path.read_bytes() != content]:
             raise InputError(
                 f"{changed[0]} exists and differs from what would be written. Remove it, or choose another folder."
             )
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        target.mkdir(parents=True, exist_ok=True)
         for path, content in files.items():
             path.write_bytes(content)
     except OSError as error:
@@ -209,8 +213,8 @@ def check_translation(
     **data: Unpack[DataArguments],
 ) -> list[translation.TranslationCheck]:
     """Each engine's log density against the evaluator's: as declared and, if that differs, as rewritten."""
-    if not 1 <= points <= 1000:
-        raise InputError("points must be from 1 to 1000.")
+    if not (isinstance(points, Integral) and 1 <= points <= 1000):
+        raise InputError("points must be a whole number from 1 to 1000.")
     declared, display, checks = plan(model, prior, False, data), progress_display(progress), []
     rewritten = Plan(declared.problem)
     for engine in map(find_engine, _listed(backends) or engine_names()):

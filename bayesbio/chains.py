@@ -95,7 +95,13 @@ def _quantities(draws: Mapping[str, Array], rename: Mapping[str, str]) -> dict[s
         if at in elements or len(next(iter(elements), at)) != len(at):
             raise InputError(f"The chains have {match[1]} twice, or with different numbers of subscripts.")
         elements[at] = values
-    return found
+    return {name: _in_order(elements) for name, elements in found.items()}
+
+
+def _in_order(elements: Elements) -> Elements:
+    """Columns that were sorted as text have b[10] before b[2]. Labels that are words keep their order."""
+    numbered = all(part.isdecimal() for at in elements for part in at)
+    return {at: elements[at] for at in sorted(elements, key=lambda at: list(map(int, at)))} if numbered else elements
 
 
 def _relabelled(name: str, elements: Elements, like: Posterior) -> Elements:

@@ -62,6 +62,12 @@ def test_matrices_keep_their_subscripts_in_any_order():
     assert_array_equal(fit["part[3,1]"], DRAWS[..., 0] + 5)
 
 
+def test_columns_sorted_as_text_give_a_vector_in_its_own_order():
+    draws = np.random.default_rng(0).normal(size=(20, 11))
+    table = pd.DataFrame(draws, columns=[f"b[{at}]" for at in range(1, 12)]).sort_index(axis=1)
+    assert_array_equal(bb.read_chains(table)["b"][0], draws)
+
+
 def test_a_corner_constraint_is_no_stuck_chain():
     assert bb.read_chains({"b": rates() * [0, 1]}).converged
     assert "did not move" in bb.read_chains({"a": rates()[..., 0], "b": np.ones((4, 1000))}).verdict.problems[0]
@@ -142,3 +148,31 @@ def test_damaged_coda_files_are_refused(tmp_path):
         chain.write_text("\n".join(changed))
         with pytest.raises(bb.InputError, match=message):
             bb.read_chains(index)
+
+
+@pytest.mark.parametrize(
+    "method", ["laplace", "maximum_likelihood", "marginal_likelihood", "as_prior", "update", "predict", "residuals"]
+)
+def test_what_needs_the_model_says_so(method):
+    with pytest.raises(bb.InputError, match="without their model"):
+        getattr(bb.read_chains({"p": rates()}), method)()
+
+
+def test_chains_cost_the_fit_beside_them_none_of_its_results(arms, tmp_path, capsys):
+    ours, index = str(arms.save(tmp_path / "ours.nc")), str(write_coda(tmp_path, rates()))
+    assert main(["report", ours, index, "--influence", "--json"]) == 0
+    fit, chains = json.loads(capsys.readouterr().out)["fits"]
+    assert fit["influence"]["y[drug]"]["fitted"] == pytest.approx(20 * 13 / 22, rel=0.02)
+    assert chains["influence"] == {"refused": "The chains came without their model."}
+    assert main(["report", ours, index, "--rename", "p=q", "--json"]) == 0
+    assert main(["report", ours, index, "--rename", "p=q", "--criteria"]) == 0
+    assert "No table for --criteria: The chains came" in capsys.readouterr().out
+    assert main(["report", index, "--criteria"]) == 2
+
+
+def test_a_summary_takes_elements(arms):
+    assert arms.summary("gain", "p['drug']")["mean"].to_dict() == pytest.approx(
+        {"gain": 7 / 22, "p[drug]": 13 / 22}, abs=0.01
+    )
+    with pytest.raises(bb.InputError, match="argument of its own"):
+        arms.summary(["gain"])

@@ -18,6 +18,7 @@ from ..inference.quantities import Draws, element_keys, find_element
 from ..inference.summary import Row
 from ..model.inputs import Array
 from ..model.ir.expressions import Expr
+from .bare import NO_MODEL
 from .engines.agreement import Agreement, judge_agreement
 from .forecast.prediction import Prediction, prior_predictive
 from .monte_carlo import Probability, effective_draws_per_second, probability_of
@@ -114,7 +115,7 @@ class Group:
     def prior_predictive(self) -> Draws | str:
         """The draws, or why there are none."""
         if self.problem.bare:
-            return "The chains came without their model."
+            return NO_MODEL
         size = observation_count(self.problem.bound) + len(self.best.table)
         wanted = max(100, min(PRIOR_DRAWS, MOST_PRIOR_NUMBERS // max(size, 1)))
         try:
@@ -152,7 +153,7 @@ class Findings:
     _updated: dict[tuple[str, str], dict[Group, Updating]] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
-        if len(self.models) > 1:
+        if sum(not groups[0].problem.bare for groups in self.models.values()) > 1:
             self.extras = {"criteria": ["ranking"], **self.extras}
 
     @cached_property

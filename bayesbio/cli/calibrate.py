@@ -3,8 +3,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from .options import Data, Model, Prior
-from .studying import Running, names
+from .options import Data, Model, Prior, names
+from .studying import Running
 
 
 def command(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -27,6 +28,11 @@ def pairs(option: str, items: list[str]) -> dict[str, str]:
     if bad := [item for item in items if not all(item.partition("=")[::2])]:
         raise InputError(f"{option} takes NAME=VALUE, not '{bad[0]}'.")
     return {name.strip(): value.strip() for name, _, value in (item.partition("=") for item in items)}
+
+
+def names(items: list[str] | None) -> list[str]:
+    """Separated by commas, apart from those between an element's brackets."""
+    return [name.strip() for item in items or () for name in re.split(r",(?![^\[]*\])", item)]
 
 
 @Parameter(name="*", group="Data")

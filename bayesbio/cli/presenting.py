@@ -22,14 +22,14 @@ from ..report.overview import overview
 from ..report.records import findings_record
 from ..report.terminal import blocks_text
 from ..results import Comparison, Fit
-from .options import UNTRUSTWORTHY, Results, notice, pairs, print_json
+from .options import UNTRUSTWORTHY, Results, names, notice, pairs, print_json
 
 
 class Presenter:
     def __init__(self, results: Results, columns: dict[str, str]) -> None:
         self.results, self.columns = results, columns
         self.level = None if results.level is None else Request(level=results.level).level
-        self.monitor = [name.strip() for names in results.monitor for name in names.split(",")]
+        self.monitor = names(results.monitor)
         self.out, self.page, self.picture = (
             None if path is None else checked_output(path, suffixes)
             for path, suffixes in ((results.out, FITS), (results.report, PAGES), (results.plot, PICTURES))
@@ -54,6 +54,8 @@ class Presenter:
     def check(self, problems: Sequence[Problem]) -> None:
         for problem in problems:
             check_keys(problem.bound, self.events.values())
+            if problem.bare and not all(other.bare for other in problems):
+                continue  # the rest is asked of the fits that have a model
             reported_names(problem.bound, self.monitor)
             for name, texts in self.extras.items():
                 if hasattr(extra(name), "check"):
@@ -99,6 +101,7 @@ class Presenter:
         findings.predictions = {
             fit: fit.predict(self.new_data, columns=self._new_columns(fit.problem), values=self.new_values)
             for fit in fits
+            if not fit.problem.bare
         }
 
     def _write_page(self, findings: Findings) -> None:

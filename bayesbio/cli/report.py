@@ -43,7 +43,7 @@ def command(
         if like and not set(own.names) & {name for fit in saved for name in fit.names}:
             notice(f"{run[0]} has no quantity of {like.problem.name}, so they are not compared. See --rename.")
         saved.append(own)
-    presenter.check([fit.problem for fit in saved if not (like and fit.problem.bare and not results.prob)])
+    presenter.check([fit.problem for fit in saved])
     level = presenter.level or saved[0].level
     monitors = [[name for name in presenter.monitor if not fit.problem.bare or name in fit.names] for fit in saved]
     return presenter.present(

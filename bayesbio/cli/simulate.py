@@ -5,8 +5,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ..errors import InputError
-from .options import Data, Model
-from .studying import Running, names
+from .options import Data, Model, names
+from .studying import Running
 
 
 def _numbers[T](text: str | None, separator: str, kind: Callable[[str], T], usage: str) -> list[T]:

@@ -48,10 +48,3 @@ class Running:
                 result.plot(path=picture)
                 notice(f"Wrote {picture}")
         return 0 if result.trustworthy else UNTRUSTWORTHY
-
-
-def names(items: list[str] | None) -> list[str]:
-    """Separated by commas, apart from those between an element's brackets."""
-    import re
-
-    return [name.strip() for item in items or () for name in re.split(r",(?![^\[]*\])", item)]

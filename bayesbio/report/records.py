@@ -7,7 +7,7 @@ from typing import Any
 from ..analysis.findings import Findings, Group
 from ..analysis.monte_carlo import effective_draws_per_second
 from ..inference.posterior import Posterior
-from .extras import extra
+from .extras import extra_records
 
 FORMAT = 1
 
@@ -58,7 +58,7 @@ def _fit_record(fit: Posterior, findings: Findings) -> dict[str, Any]:
         "ess_per_second": effective_draws_per_second(fit),
         "data": asdict(problem.data),
         "versions": dict(fit.versions),
-        **{name: extra(name).record(fit, texts) for name, texts in findings.extras.items()},
+        **extra_records(fit, findings.extras),
     }
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from ..analysis.keys import named_keys
 from ..inference.posterior import Posterior
 from .displayed import Displayed
 
@@ -45,7 +46,7 @@ class Assessing(Displayed, Posterior):
         """What leaving out each observation, or each group of the column `by`, would do to the posterior."""
         from ..analysis.assessment.cases import influence
 
-        keys = [key for name in quantities for key in ([name] if "[" in name else self.keys(name))]
+        keys = named_keys(self.problem, quantities)
         return self._columns(influence(self, keys or self.findings.groups[0].leading, by))
 
     def predictive_check(

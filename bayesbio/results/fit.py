@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..analysis.findings import Findings
+from ..analysis.frames import summary_frame
+from ..analysis.keys import named_keys
 from ..inference.posterior import Posterior
 from ..inference.settings import Request
 from ..report.outputs import FITS, PathLike, checked_output
@@ -37,12 +39,11 @@ class Fit(Inferring, Diagnosing, Assessing):
         return Findings([self])
 
     def summary(self, *names: str, level: float | None = None) -> pd.DataFrame:
-        """A row for each element of the given quantities, or of all that are reported."""
-        import pandas as pd
-
-        level = self.level if level is None else Request(level=level).level
-        rows = self.table if not names and level == self.level else self.rows(names or self.names, level)
-        return self._marked(pd.DataFrame.from_dict(rows, orient="index", dtype=float).loc[list(rows)])
+        """A row for each element of the given quantities, or of all that are reported. `b[3]` names one element."""
+        level, keys = self.level if level is None else Request(level=level).level, named_keys(self.problem, names)
+        whole = dict.fromkeys(key.partition("[")[0] for key in keys) if names else self.names
+        rows = self.table if not names and level == self.level else self.rows(whole, level)
+        return self._marked(summary_frame({key: rows[key] for key in keys or rows}))
 
     def prob(self, event: str) -> float:
         """The posterior probability of a condition such as `theta > 0.2`."""

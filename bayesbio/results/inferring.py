@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+from ..analysis.keys import named_keys
 from ..errors import InputError
 from ..inference.posterior import Posterior
 from .displayed import Displayed
@@ -15,20 +15,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..analysis.monte_carlo import Probability
-    from ..analysis.shape.likelihood import MaximumLikelihood
     from ..analysis.shape.peak import Peak
     from ..analysis.testing.bayes_factor import BayesFactor
     from ..data import Source
+    from ..inference.backends import Backend
     from ..model.builder.dist import Dist
 
 
 class Inferring(Displayed, Posterior):
-    def _chosen(self, names: Sequence[str]) -> list[str]:
-        """The keys of these quantities or elements."""
-        from ..analysis.shape.modes import tidy_key
-
-        return [key for name in names for key in ([tidy_key(self.problem, name)] if "[" in name else self.keys(name))]
-
     def _frame(self, rows: Mapping[str, Sequence[float | None]], columns: Sequence[str]) -> pd.DataFrame:
         import pandas as pd
 
@@ -38,14 +32,14 @@ class Inferring(Displayed, Posterior):
         """The peak of each element's own posterior, with its Monte Carlo error. `laplace` gives the joint mode."""
         from ..analysis.shape.modes import marginal_mode
 
-        found = {key: marginal_mode(self, key) for key in self._chosen(names or self.names)}
+        found = {key: marginal_mode(self, key) for key in named_keys(self.problem, names or self.names)}
         return self._frame({key: (own.value, own.mcse) for key, own in found.items()}, ["mode", "mcse"])
 
     def _peak_frame(
         self, peak: Peak, names: Sequence[str], level: float | None, columns: Sequence[str]
     ) -> pd.DataFrame:
         estimates, sds, intervals = peak.estimates, peak.sds, peak.intervals(self.level if level is None else level)
-        keys = self._chosen(names) or list(estimates)
+        keys = named_keys(self.problem, names) or list(estimates)
         if absent := [key for key in keys if key not in estimates]:
             raise InputError(
                 f"The maximum of the {peak.surface.name} gives no value of {absent[0]}. {' '.join(peak.notes)}".strip()
@@ -61,17 +55,13 @@ class Inferring(Displayed, Posterior):
 
         return self._peak_frame(normal_approximation(self.problem), names, level, ["mode", "sd", "lower", "upper"])
 
-    @cached_property
-    def _likelihood(self) -> MaximumLikelihood:
-        from ..analysis.shape.likelihood import maximum_likelihood
-
-        return maximum_likelihood(self.problem)
-
     def maximum_likelihood(self, *names: str, level: float | None = None, share: float | None = None) -> pd.DataFrame:
         """Estimates without the priors. `lower` and `upper` are the profile-likelihood interval or, with `share`, the
         range in which the likelihood exceeds that share of its maximum.
         """
-        found = self._likelihood
+        from ..analysis.shape.likelihood import likelihood_of
+
+        found = likelihood_of(self)
         frame = self._peak_frame(found, names, level, ["estimate", "se", "wald_lower", "wald_upper"])
         limits = [
             found.profile_interval(key, self.level if level is None else level, share=share) for key in frame.index
@@ -82,11 +72,12 @@ class Inferring(Displayed, Posterior):
 
     def likelihood_ratio(self, point: str) -> float:
         """The likelihood at a point such as "theta = 0.5", maximised over the rest, as a share of its maximum."""
+        from ..analysis.shape.likelihood import likelihood_of
         from ..analysis.testing.hypotheses import read_point
 
         if len(values := read_point(self.problem, point).values) != 1:
             raise InputError(f'A likelihood ratio needs the value of one quantity, as in "theta = 0.5"; not "{point}".')
-        return self._likelihood.ratio(*values.popitem())
+        return likelihood_of(self).ratio(*values.popitem())
 
     def contour(self, point: str) -> Probability:
         """The probability outside the smallest HPD region that reaches a point such as "theta = 0.5"."""
@@ -117,7 +108,7 @@ class Inferring(Displayed, Posterior):
         *,
         columns: Mapping[str, str] = {},
         values: Mapping[str, object] = {},
-        backend: str | None = None,
+        backend: str | Backend | None = None,
         seed: int | None = None,
         progress: bool = True,
     ) -> Self:

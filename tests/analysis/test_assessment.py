@@ -254,3 +254,18 @@ def test_compare_ranks_only_models_of_the_same_observations(capsys):
 @pytest.mark.parametrize("kind", ["residuals", "influence", "predictive-check", "caterpillar", "shrinkage"])
 def test_figures(kind, grouped):
     assert all(axes.has_data() for axes in grouped.plot(kind).axes)
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda fit: fit.criteria(plug_in={"theta": np.nan})["dic"], "must be a number"),
+        (lambda fit: fit.criteria(plug_in={"theta": "log"})["dic"], "must be a number"),
+        (lambda fit: fit.predictive_check(np.mean), "dict of functions"),
+        (lambda fit: fit.predictive_check([np.mean]), "dict of functions"),
+        (lambda fit: fit.predictive_check({"centre": "mean"}), "dict of functions"),
+    ],
+)
+def test_arguments_of_the_wrong_kind_are_refused(ask, message):
+    with pytest.raises(bb.InputError, match=message):
+        ask(bb.fit("stroke", seed=0))

@@ -68,6 +68,15 @@ def test_what_involves_an_edge_has_no_standard_error():
     assert frame.loc["odds_ratio", ["lower", "upper"]].tolist() == pytest.approx(
         np.exp(frame.loc["log_odds_ratio", ["lower", "upper"]].tolist()), rel=1e-4
     )
+    assert frame.loc["odds_ratio", "upper"] == math.inf
+
+
+def test_a_ridge_ends_where_the_likelihood_falls():
+    model = bb.Model()
+    prevalence, sensitivity = (model.parameter(name, dist.Beta(alpha=8, beta=2)) for name in ("p", "s"))
+    model.observe("y", dist.Binomial(n=100, p=prevalence * sensitivity), dims=())
+    least = optimize.brentq(lambda p: np.diff(stats.binom.logpmf(30, 100, [p, 0.3]))[0] - 3.841459 / 2, 0.1, 0.3)
+    assert maximised(model, values={"y": 30}).profile_interval("p") == pytest.approx((least, 1), rel=1e-3)
 
 
 @pytest.mark.slow

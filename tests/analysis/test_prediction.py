@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from given_draws import fit_with
 from helpers import bugs
 from scipy import stats
 
@@ -104,3 +107,14 @@ def test_the_prior_predictive_of_a_bugs_model_ignores_the_outcomes():
     drawn = bb.prior_predictive(model, data={"y": [50, 60]}, seed=0)
     assert follows(drawn["mu"], stats.norm(3, 2))
     assert follows(drawn["y"][:, 1], stats.norm(3, 5**0.5))
+
+
+@pytest.mark.parametrize("rows", [3, 600])
+def test_the_error_of_a_prediction_allows_for_slow_chains_however_many_rows(rows):
+    model = bb.Model()
+    mean = model.derive("mean", model.parameter("b", dist.Normal(mean=0, sd=1)) * model.data("x"))
+    model.observe("y", dist.Normal(mean=mean, sd=1))
+    slow = np.random.default_rng(0).normal(size=400).repeat(10)  # worth 400 independent draws
+    fit = replace(fit_with(model, {"x": [1, 2], "y": [0, 1]}, b=slow[:, None]), markov=True)
+    error = fit.predict({"x": np.ones(rows)}).summary()["mcse_mean"].iloc[-1]
+    assert error == pytest.approx(400**-0.5, rel=0.25)

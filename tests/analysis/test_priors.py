@@ -133,3 +133,13 @@ def test_ranks_show_a_stray_chain_and_autocorrelations_are_those_of_the_process(
     assert chains.autocorrelations(draws).mean(axis=0)[:4] == pytest.approx(0.7 ** np.arange(4), abs=0.02)
     draws[0] += 100
     assert list(chains.rank_histograms(draws)[0]) == [0] * 15 + [4] * 5
+
+
+def test_the_legend_names_only_the_curves_that_are_drawn():
+    def legend(fit, *quantities):
+        return [text.get_text() for text in fit.plot("updating", quantities=quantities).legends[0].get_texts()]
+
+    fit = bb.fit("kaldor", backend="exact", prior="uniform", seed=0)
+    assert legend(fit, "theta1") == ["prior", "scaled likelihood", "posterior (exact)"]
+    assert legend(fit, "difference") == ["prior", "posterior (exact)"]
+    assert legend(bb.fit("kaldor", backend="exact", prior="haldane", seed=0), "difference") == ["posterior (exact)"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -172,6 +172,12 @@ def _own(name: str, function: Callable[..., float]) -> Callable[[Sample], Array]
 
 def check(fit: Posterior, of: str, discrepancies: Discrepancies = (), *, fresh: bool = False) -> list[Check]:
     points = replicable(fit, of)
+    if isinstance(discrepancies, Mapping):
+        usable = all(map(callable, discrepancies.values()))
+    else:
+        usable = isinstance(discrepancies, Iterable) and all(isinstance(name, str) for name in discrepancies)
+    if not usable:
+        raise InputError('Discrepancies are a list of names, or a dict of functions such as {"range": np.ptp}.')
     if isinstance(discrepancies, Mapping):
         chosen = {name: _own(name, function) for name, function in discrepancies.items()}
     elif strange := [name for name in discrepancies if name not in DISCREPANCIES]:

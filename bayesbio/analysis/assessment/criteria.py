@@ -84,10 +84,10 @@ class Criteria:
     @cached_property
     def _maximum(self) -> tuple[float, float]:
         """The least deviance, and the number of parameters."""
-        from ..shape.likelihood import maximum_likelihood
+        from ..shape.likelihood import likelihood_of
 
         def compute() -> tuple[float, float]:
-            found = maximum_likelihood(self.fit.problem)
+            found = likelihood_of(self.fit)
             return -2 * found.log_likelihood, found.parameters
 
         return self._attempt("AIC or BIC", compute, (math.nan, math.nan))

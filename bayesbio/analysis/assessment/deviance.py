@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 
 import numpy as np
 
@@ -41,6 +42,8 @@ def plugged_in(draws: Draws, powers: Mapping[str, float] = {}) -> Draws:
     """One draw: each parameter at its posterior mean, or at that of a power of it. The power 0 stands for the log."""
     if strange := [name for name in powers if name not in draws.state]:
         raise unknown("parameter", strange[0], draws.state)
+    if strange := [name for name, power in powers.items() if not (isinstance(power, Real) and math.isfinite(power))]:
+        raise InputError(f"The power of {strange[0]} must be a number, such as -1, not {powers[strange[0]]!r}.")
     state = {}
     for name, values in draws.state.items():
         if (power := powers.get(name, 1)) != 1 and values.min() <= 0:

@@ -113,10 +113,10 @@ class Hierarchy:
     @cached_property
     def estimates(self) -> dict[str, float]:
         """Of the other parameters, by marginal maximum likelihood."""
-        from ..shape.likelihood import maximum_likelihood
+        from ..shape.likelihood import likelihood_of
 
         try:
-            return dict(maximum_likelihood(self.fit.problem).estimates)
+            return dict(likelihood_of(self.fit).estimates)
         except InputError as error:
             self.notes.append(f"No empirical Bayes: {error}")
             return {}

@@ -12,8 +12,10 @@ import numpy as np
 from ...errors import InputError, unknown
 from ...inference.diagnostics import array_stats
 from ...inference.posterior import Posterior
+from ...inference.problem import Problem
 from ...inference.quantities import Draws
 from ...model.inputs import Array
+from ..bare import require_model
 from ..forecast.prediction import drawn_forward
 from .effects import Effect, effects_of, sum_by
 from .points import Points, batches, log_sum_exp, log_term, thinned
@@ -29,10 +31,15 @@ def affordable(draws: Draws, points: Points) -> Draws:
     return thinned(draws, max(LEAST_DRAWS, MOST_TERMS / points.count))
 
 
-def observations_of(fit: Posterior) -> Points:
-    if not (points := Points.observations(fit.problem.bound)).count:
+def assessable(problem: Problem) -> Points:
+    require_model(problem)
+    if not (points := Points.observations(problem.bound)).count:
         raise InputError("The model has no observations to be assessed by.")
     return points
+
+
+def observations_of(fit: Posterior) -> Points:
+    return assessable(fit.problem)
 
 
 class Block(NamedTuple):

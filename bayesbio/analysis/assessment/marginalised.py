@@ -19,6 +19,7 @@ from ...model.lowering.program import Program
 from ...rewrites import rewrite
 from ...rewrites.pieces import copies_of, public_name
 from ...rewrites.prune import sampled_part
+from ..bare import require_model
 from ..shape.surface import random_effects
 from .effects import FEWEST_NODES, Effect
 from .points import Points, batches, log_term, subset
@@ -28,6 +29,7 @@ class Marginalised:
     """The rewrites take out what has a closed form, and one more effect is integrated numerically."""
 
     def __init__(self, fit: Posterior) -> None:
+        require_model(fit.problem)
         self.fit, problem = fit, fit.problem
         whole = rewrite(bind(problem.declaration, problem.inputs))[0]
         self.bound = bound = sampled_part(whole)

@@ -34,8 +34,9 @@ def is_scalar_draw(statement: Statement) -> bool:
 
 
 def mean_and_variance(statement: Statement, *_: object) -> tuple[Expr, Expr]:
-    is_scalar = isinstance(statement, Draw) and not statement.event
-    return moments(statement.distribution) if isinstance(statement, Draw) and is_scalar else (UNDEFINED, UNDEFINED)
+    if isinstance(statement, Draw) and not statement.event:
+        return moments(statement.distribution)
+    return UNDEFINED, UNDEFINED
 
 
 def log_sum_exp(values: Array, axis: int = 0) -> Array:

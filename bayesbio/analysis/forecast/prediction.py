@@ -23,6 +23,8 @@ from ...model.binding.bound import Bound, restrict
 from ...model.inputs import Array, Inputs
 from ...model.ir.statements import Declaration, Define, Draw, Factor, Statement
 from ...model.tables.densities import is_proper
+from ..bare import require_model
+from ..frames import summary_frame
 from ..rows import aligned_axes, per_row
 from .new_inputs import new_inputs
 
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
 
 MOST_NUMBERS = 50_000_000  # a larger prediction uses fewer of the fit's draws
 FEWEST_DRAWS = 100
-MOST_DIAGNOSED = 500  # elements whose Monte Carlo error allows for the chains' autocorrelation
+MOST_DIAGNOSED = 500  # of more elements, each is taken to mix as slowly as the fit's slowest quantity
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +46,7 @@ class Prediction:
     names: tuple[str, ...]  # the outcomes, then the derived quantities that have a value for each row
     caveat: str = ""
     known: Mapping[str, Marginal] = field(default_factory=dict)  # the exact posteriors that the fit has
+    least_size: float = math.inf  # the effective draws of the fit's slowest quantity
 
     @cached_property
     def draws(self) -> dict[str, Array]:
@@ -55,12 +58,18 @@ class Prediction:
 
     @cached_property
     def table(self) -> dict[str, Row]:
-        return self.simulated.rows(self.names, self.simulated.level)
+        own = self.simulated
+        if own.independent or sum(math.prod(own.problem.bound.shapes[name]) for name in self.names) <= MOST_DIAGNOSED:
+            return own.rows(self.names, own.level)
+        table = replace(own, stats={}, markov=False).rows(self.names, own.level)
+        size = min(self.least_size, own.draws.count)
+        for row in table.values():
+            if sd := row["sd"]:
+                row.update(mcse_mean=sd / math.sqrt(size), ess_bulk=size, ess_tail=size)
+        return table
 
     def summary(self) -> pd.DataFrame:
-        import pandas as pd
-
-        frame = pd.DataFrame.from_dict(self.table, orient="index", dtype=float).loc[list(self.table)]
+        frame = summary_frame(self.table)
         frame.columns.name = self.caveat or None
         return frame
 
@@ -126,15 +135,12 @@ def drawn_forward(bound: Bound, given: Draws, rng: np.random.Generator) -> Draws
             statements.append(s)
     wanted, part = random_elements(bound), bound.with_statements(statements)
     drawn = {s.target.name for s in statements if isinstance(s, Draw)}
-    chunks = [
-        {name: each.variables[name].reshape(each.batch, -1)[:, wanted[name]] for name in drawn}
-        for each in given.runs(part.computing(drawn), rng)
-    ]
-    return Draws(
-        bound,
-        {**given.state, **{name: np.concatenate([chunk[name] for chunk in chunks]) for name in drawn}},
-        given.count,
-    )
+    state, row = {name: np.empty((given.count, len(wanted[name]))) for name in drawn}, 0
+    for each in given.runs(part.computing(drawn), rng):
+        for name, values in state.items():
+            values[row : row + each.batch] = each.variables[name].reshape(each.batch, -1)[:, wanted[name]]
+        row += each.batch
+    return Draws(bound, {**given.state, **state}, given.count)
 
 
 def _blanked(problem: Problem, outcomes: Collection[str]) -> Inputs:
@@ -165,6 +171,7 @@ def at_new_data(
     problem: Problem, data: Source | None, columns: Mapping[str, str], values: Mapping[str, object]
 ) -> tuple[Problem, list[str], bool]:
     """The problem to simulate, its outcomes, and whether its rows are new. Bad data are refused here, without a fit."""
+    require_model(problem)
     if not (outcomes := outcome_names(problem.bound)):
         raise InputError("The model has no outcome to predict.")
     inputs, new_rows = _blanked(problem, outcomes), False
@@ -227,18 +234,18 @@ def predict(
     derived = [
         name for name in quantity_names(bound) if name not in wanted and name not in bound.constants and name in by_row
     ]
-    diagnosed = sum(math.prod(bound.shapes[name]) for name in (*outcomes, *derived)) <= MOST_DIAGNOSED
     simulated = Posterior(
         at_new,
         posterior.backend,
         posterior.algorithm,
         replace(settings, draws=each),
         {name: array.reshape(settings.chains, each, -1) for name, array in drawn.state.items()},
-        posterior.stats if diagnosed else {},
+        {name: values[:, chosen] for name, values in posterior.stats.items()},
         posterior.level,
-        markov=diagnosed and not posterior.independent,
+        markov=not posterior.independent,
     )
-    return Prediction(simulated, (*outcomes, *derived), caveat_of(posterior), posterior.exact.marginals)
+    least_size = posterior.verdict.ess_bulk or math.inf
+    return Prediction(simulated, (*outcomes, *derived), caveat_of(posterior), posterior.exact.marginals, least_size)
 
 
 def moved_elements(elements: Array, old: tuple[int, ...], new: tuple[int, ...]) -> Array:

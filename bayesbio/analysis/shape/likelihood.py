@@ -3,16 +3,18 @@
 import math
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 
 from ...errors import InputError, unknown
 from ...inference.exact import Support
+from ...inference.posterior import Posterior
 from ...inference.problem import Problem
-from ...inference.quantities import element_keys, find_element
 from ...inference.settings import Request
 from ...model.inputs import Array
+from ..keys import tidy_key
 from .peak import SAME, Peak, around, differences
 from .surface import Surface
 
@@ -34,9 +36,8 @@ class MaximumLikelihood(Peak):
         return self.rank
 
     def _column(self, key: str) -> int:
-        bound, keys = self.surface.problem.bound, list(self.surface.ranges)
-        name, place = find_element(bound, key)
-        if (own := element_keys(bound, name)[place]) not in keys:
+        keys = list(self.surface.ranges)
+        if (own := tidy_key(self.surface.problem, key)) not in keys:
             raise unknown("quantity with a maximum-likelihood estimate", key, keys)
         return keys.index(own)
 
@@ -88,6 +89,16 @@ class MaximumLikelihood(Peak):
         reach, column = reach if share is None else math.sqrt(-2 * math.log(share)), self._column(key)
         return self._limit(column, -1, reach), self._limit(column, 1, reach)
 
+    @cached_property
+    def _rays(self) -> tuple[Array, Array]:
+        """The heights and the elements' values far along each ridge, and along the way that the search ran off."""
+        loose = self._axes[1]
+        onward = (loose / self.scale) @ ((self.point - self.start) / self.scale) @ loose
+        lengths = 2.0 ** np.arange(math.log2(FURTHEST) + 4)
+        points = self.point + np.vstack([np.outer(lengths, way) for way in (onward, *loose, *-loose)])
+        with np.errstate(all="ignore"):
+            return self.surface.height(points), self.surface.values(points)
+
     def _limit(self, column: int, side: int, reach: float) -> float:
         """Where the root of the deviance, which is nearly linear, is `reach`. NaN if the search fails."""
         from scipy.optimize import brentq
@@ -100,6 +111,12 @@ class MaximumLikelihood(Peak):
         if self._estimates[column] == end:
             return end
         origin, unit = support.free(centre), unit / float(support.stretch(centre))
+        if len(self.moves) < self.surface.size:  # where the ground stays level, no search is needed and each is slow
+            heights, values = self._rays
+            with np.errstate(all="ignore"):
+                far = (values[:, column] == end) | (side * (support.free(values[:, column]) - origin) > FURTHEST * unit)
+            if (far & (abs(heights - self.height) < reach**2 / 2)).any():
+                return end
         seen: dict[float, float] = {}
 
         def excess(distance: float) -> float:
@@ -133,3 +150,11 @@ class MaximumLikelihood(Peak):
 def maximum_likelihood(problem: Problem) -> MaximumLikelihood:
     """Raises `InputError`, with the reason, for a model whose likelihood cannot be maximised."""
     return MaximumLikelihood.of(Surface(problem, priors=False))
+
+
+def likelihood_of(fit: Posterior) -> MaximumLikelihood:
+    """The same, which a fit remembers for its criteria, its empirical Bayes and its modes."""
+    if "_likelihood" not in vars(fit):
+        vars(fit)["_likelihood"] = maximum_likelihood(fit.problem)
+    found: MaximumLikelihood = vars(fit)["_likelihood"]
+    return found

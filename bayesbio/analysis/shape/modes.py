@@ -4,19 +4,12 @@ import numpy as np
 
 from ...inference.posterior import Posterior
 from ...inference.problem import Problem
-from ...inference.quantities import element_keys, find_element
 from ..monte_carlo import effective_size
 from .density import Estimate, Smoothed, Tabulated
 from .peak import Peak
 from .surface import Surface
 
 ATOM = 0.05  # a value that this share of the draws have is not a sampler's repeat
-
-
-def tidy_key(problem: Problem, key: str) -> str:
-    """The key as the summary spells it. An unknown one is refused."""
-    name, place = find_element(problem.bound, key)
-    return element_keys(problem.bound, name)[place]
 
 
 def commonest(draws: np.ndarray) -> float | None:

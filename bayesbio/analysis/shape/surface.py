@@ -37,6 +37,7 @@ from ...rewrites.pieces import flat_on_support, public_name
 from ...rewrites.prune import sampled_part
 from ...rewrites.quadrature import integrate_numerically
 from ...rewrites.regression import reduce_regressions
+from ..bare import require_model
 
 MOST_PARAMETERS = 500  # the whole Hessian is found at every step
 STEEP = 100  # a slope, for each SD, that shows a point to be nowhere near a mode
@@ -138,6 +139,7 @@ class Surface:
     """Its coordinates are unconstrained, but it has no Jacobian: the density is that of the parameters as declared."""
 
     def __init__(self, problem: Problem, *, priors: bool, nodes: Array = NODES) -> None:
+        require_model(problem)
         self.problem, self.priors = problem, priors
         self.name = "posterior density" if priors else "likelihood"
         # Bound afresh, so that the rewrites give the parameters the same names with and without the priors.

@@ -23,6 +23,7 @@ from ...model.inputs import Array
 from ...model.ir.expressions import Call, Const, Expr, Index, Ref, names_read, walk
 from ...model.ir.statements import Distribution, Draw, Factor
 from ...model.tables.densities import is_discrete, is_proper, log_probability
+from ..bare import require_model
 from ..forecast.prediction import caveat_of, prior_draws
 from ..monte_carlo import Probability, effective_size, probability_of
 from ..shape.density import Estimate, Tabulated
@@ -113,6 +114,7 @@ def _place(bound: Bound, key: str) -> tuple[Place | None, Distribution | None]:
 
 def read_hypotheses(problem: Problem, text: str, against: str | None = None) -> list[Hypothesis]:
     """One, or two if the text has "vs" or there is `against`. Whatever has no Bayes factor is refused here."""
+    require_model(problem)
     texts = re.split(r"\s+(?:vs\.?|versus|against)\s+(?![^\[]*\])", text) if isinstance(text, str) else [text]
     if len(texts := texts + ([] if against is None else [against])) > 2:
         raise InputError("A Bayes factor compares two hypotheses, and no more.")

@@ -12,9 +12,10 @@ from ...inference.quantities import check_keys
 from ...model.evaluation.evaluator import Evaluator
 from ...model.inputs import Array
 from ...model.ir.expressions import Call, Expr, Ref, names_read, transform
+from ..keys import tidy_key
 from ..monte_carlo import Probability, effective_size
 from ..shape.density import Smoothed, Tabulated
-from ..shape.modes import commonest, tidy_key
+from ..shape.modes import commonest
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from ...model.inputs import Array
 from ...model.ir.expressions import Index, Pick
 from ...model.ir.statements import Factor
 from ...rewrites import rewrite
+from ..bare import require_model
 from ..forecast.prediction import outcome_names
 from ..rows import per_row
 from ..shape.ordinate import supports
@@ -119,6 +120,7 @@ def _normal_priors(model: Model, form: Conjugate) -> Priors:
 
 def exact_prior(problem: Problem) -> Priors | None:
     """The posterior as a prior for each parameter, if it has a closed form that can be written so."""
+    require_model(problem)
     if any(isinstance(s, Factor) and not s.likelihood for s in problem.bound.statements):
         return None  # that term would stay in the model, and count twice
     form = closed_form(rewrite(bind(problem.declaration, problem.inputs), optional=False)[0])

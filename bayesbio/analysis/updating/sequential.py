@@ -13,6 +13,7 @@ from ...model.builder.model import Model
 from ...model.inputs import Inputs
 from ...model.ir.expressions import Index, Over, Ref, walk
 from ...model.ir.statements import ROW
+from ..bare import require_model
 from ..forecast.prediction import outcome_names
 from ..rows import per_row
 from .next_prior import exact_prior
@@ -25,6 +26,7 @@ def updated_problem(
 
     A closed form becomes the prior. Any other posterior is carried whole, by keeping the old rows before the new.
     """
+    require_model(problem)
     declaration, old, outcomes = problem.declaration, problem.inputs, outcome_names(problem.bound)
     if data is None and not values:
         raise InputError("There are no new data to update with.")

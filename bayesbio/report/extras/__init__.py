@@ -1,13 +1,15 @@
 """Tables that appear only on request. Each module here is an `Extra`, named as its option and its key in the JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any, Protocol, cast
 
+from ...errors import InputError
 from ...inference.posterior import Posterior
 from ...inference.problem import Problem
-from ..blocks import Block
+from ..blocks import Block, Text
 from ..labels import Labels
+from .questions import answer_record
 
 NAMES = ("mode", "contour", "bayes_factor", "diagnostics", "hierarchy", "criteria", "influence", "predictive_check")
 
@@ -28,4 +30,15 @@ def extra(name: str) -> Extra:
 
 
 def extra_blocks(labels: Labels) -> list[Block]:
-    return [block for name, texts in labels.findings.extras.items() for block in extra(name).blocks(labels, texts)]
+    """One that cannot be had gives way to the reason, and costs no other result."""
+    blocks: list[Block] = []
+    for name, texts in labels.findings.extras.items():
+        try:
+            blocks.extend(extra(name).blocks(labels, texts))
+        except InputError as error:
+            blocks.append(Text(f"No table for --{name.replace('_', '-')}: {error}", "caution"))
+    return blocks
+
+
+def extra_records(fit: Posterior, extras: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    return answer_record(list(extras), lambda name: extra(name).record(fit, extras[name]))

@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 
 from ...analysis.assessment.criteria import criteria_of
+from ...analysis.assessment.left_out import assessable
 from ...analysis.assessment.ranking import rank
 from ...errors import InputError
 from ...inference.posterior import Posterior
+from ...inference.problem import Problem
 from ..blocks import Block, Line, Table, Text
 from ..labels import Labels
 from ..numbers import decimals_for, fixed, significant
@@ -33,6 +35,10 @@ _TITLES = {
     "mape": "Mean absolute predictive error",
 }
 _PLUG_IN = "pD plugs in the posterior means of the parameters as they are declared."
+
+
+def check(problem: Problem, arguments: Sequence[str]) -> None:
+    assessable(problem)
 
 
 def record(fit: Posterior, arguments: Sequence[str]) -> dict[str, object]:

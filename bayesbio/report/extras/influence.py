@@ -5,14 +5,19 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...analysis.assessment.cases import OUTLYING, influence, residuals
-from ...analysis.assessment.left_out import HIGH_K
+from ...analysis.assessment.left_out import HIGH_K, assessable
 from ...analysis.findings import Findings
 from ...inference.posterior import Posterior
+from ...inference.problem import Problem
 from ..blocks import Block, Line, Table
 from ..labels import Labels
 from ..numbers import fixed, significant
 
 LISTED = 5
+
+
+def check(problem: Problem, arguments: Sequence[str]) -> None:
+    assessable(problem)
 
 
 def record(fit: Posterior, arguments: Sequence[str]) -> dict[str, dict[str, float]]:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ...analysis.shape.likelihood import maximum_likelihood
+from ...analysis.shape.likelihood import likelihood_of
 from ...analysis.shape.modes import marginal_mode, normal_approximation
 from ...errors import InputError
 from ...inference.posterior import Posterior
-from ...inference.problem import Problem
 from ...inference.summary import Row
 from .. import numbers
 from ..blocks import Block, Line, Table
@@ -29,10 +28,10 @@ def _keys(fit: Posterior) -> list[str]:
     return [key for name, keys in own.items() if len(keys) <= FIRST_SHOWN or name in fit.monitor for key in keys]
 
 
-def _maximum(method: str, problem: Problem, keys: Sequence[str], level: float) -> dict[str, Any]:
+def _maximum(method: str, fit: Posterior, keys: Sequence[str], level: float) -> dict[str, Any]:
     try:
-        likelihood = maximum_likelihood(problem) if method == "maximum_likelihood" else None
-        peak = likelihood or normal_approximation(problem)
+        likelihood = likelihood_of(fit) if method == "maximum_likelihood" else None
+        peak = likelihood or normal_approximation(fit.problem)
     except InputError as error:
         return {"refused": str(error)}
     estimates, sds, intervals = peak.estimates, peak.sds, peak.intervals(level)
@@ -48,7 +47,7 @@ def _maximum(method: str, problem: Problem, keys: Sequence[str], level: float) -
 def record(fit: Posterior, arguments: Sequence[str]) -> Any:
     keys = _keys(fit)
     marginal = {key: asdict(marginal_mode(fit, key)) for key in keys}
-    return {"marginal": marginal} | {method: _maximum(method, fit.problem, keys, fit.level) for method in METHODS}
+    return {"marginal": marginal} | {method: _maximum(method, fit, keys, fit.level) for method in METHODS}
 
 
 def _shown(value: float, decimals: int | None, posterior: Row) -> str:
@@ -59,7 +58,7 @@ def _shown(value: float, decimals: int | None, posterior: Row) -> str:
 
 def _table(labels: Labels, fits: Sequence[Posterior], title: str) -> Table:
     keys, level, lines = _keys(fits[0]), labels.findings.level, list[Line]()
-    found = {name: _maximum(method, fits[0].problem, keys, level) for method, name in METHODS.items()}
+    found = {name: _maximum(method, fits[0], keys, level) for method, name in METHODS.items()}
     for key in keys:
         rows, decimals = [], numbers.decimals_of(fits[0].table[key])
         for fit in (fit for fit in fits if key in fit.table):

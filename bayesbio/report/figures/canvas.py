@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ...analysis.findings import Group
+from ...analysis.keys import tidy_key
 from ...analysis.shape.curves import Curve
-from ...inference.quantities import find_element
 from . import NothingToDraw
 
 MOST_PANELS = 18
@@ -176,6 +176,5 @@ def chosen_keys(group: Group, quantities: Sequence[str], default: Sequence[str])
         if "[" not in quantity:
             keys += group.keys.get(quantity, [])
         elif quantity.partition("[")[0] in group.keys:
-            name, column = find_element(group.problem.bound, quantity)
-            keys.append(group.best.keys(name)[column])
+            keys.append(tidy_key(group.problem, quantity))
     return keys if quantities else list(default)

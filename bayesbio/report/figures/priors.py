@@ -39,15 +39,21 @@ def _outline(axes: Axes, curve: Curve | None, **style: Any) -> None:
 def updating(labels: Labels, quantities: Sequence[str]) -> Sheet:
     panels: dict[str, list[Panel]] = {}
     groups = labels.findings.groups
-    legend: dict[str, Artist] = {"prior": Line2D([], [], **_PRIOR), "scaled likelihood": Line2D([], [], **_LIKELIHOOD)}
+    legend: dict[str, Artist] = {}
+    drawn: list[Updating] = []
     for group in groups:
         for key in chosen_keys(group, quantities, group.leading_parameters[:MOST_PARAMETERS]):
             if found := labels.findings.updating(group.model, key).get(group):
                 title = ": ".join(filter(None, (labels.group(group), _prior_name(group, key))))
                 draw, across = partial(_updating, group, found), explained(group.problem, key)
                 panels.setdefault(key, []).append(Panel(draw, title, across, height_label(group, key), key))
-        name = f"posterior ({group.best.backend}{'' if group.best.converged else f' {MARK}'})"
-        legend[name] = Line2D([], [], color=colour(group.best.backend))
+                name = f"posterior ({group.best.backend}{'' if group.best.converged else f' {MARK}'})"
+                legend[name] = Line2D([], [], color=colour(group.best.backend))
+                drawn.append(found)
+    if any(each.likelihood for each in drawn):
+        legend = {"scaled likelihood": Line2D([], [], **_LIKELIHOOD), **legend}
+    if any(each.prior for each in drawn):
+        legend = {"prior": Line2D([], [], **_PRIOR), **legend}
     columns = len(groups) if len(groups) in (2, 3) else None
     return Sheet("From prior to posterior", [panel for own in panels.values() for panel in own], legend, columns)
 

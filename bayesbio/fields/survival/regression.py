@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -78,6 +80,19 @@ def _form(left: Node) -> tuple[str, tuple[Node, ...]]:
     return kind, parts
 
 
+def _refuse_misspelt(name: str, inputs: Inputs, is_event: Array) -> None:
+    """Under `status == "dead"`, a row that says "Dead" would pass for a censored one."""
+    labels, codes = inputs.labels.get(name, ()), np.broadcast_to(inputs.values[name], is_event.shape)
+    plain = [unicodedata.normalize("NFKC", label).casefold().strip(". ") for label in labels]
+    events = [code for code in range(len(labels)) if is_event[codes == code].any()]
+    for code, other in itertools.product(events, range(len(labels))):
+        if other not in events and plain[code] == plain[other] and (rows := codes == other).any():
+            raise InputError(
+                f"{name} in row {rows.argmax() + 1} is {labels[other]!r}, which would count as censored, though "
+                f"{labels[code]!r} is an event. Spell them alike."
+            )
+
+
 class _Builder(Builder):
     def __init__(self, formula: Formula, inputs: Inputs | None, outcome: _Outcome) -> None:
         self.outcome, self.cuts, self.times = outcome, outcome.cuts, _STAND_IN
@@ -86,6 +101,8 @@ class _Builder(Builder):
     def _find_scale(self, inputs: Inputs, offset: Term) -> None:
         self._declare_times()
         self.times, family = read_times(self.model.declaration, inputs), self.outcome.family
+        for name in labelled(self.outcome.parts[-1]):
+            _refuse_misspelt(name, inputs, np.isfinite(self.times.upper))
         if family.intercept:
             refuse_zero(self.times)
             self.centre = family.intercept(self.times) - float(self.variables.values(offset, "The offset").mean())

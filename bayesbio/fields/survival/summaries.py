@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from ...report.outputs import PathLike
     from ...results import Fit
 
+MOST_TICKS = 200  # for censored times, on one curve
+
 
 def _times(fit: Fit) -> Times:
     return read_times(fit.problem.declaration, fit.problem.inputs)
@@ -126,11 +128,12 @@ def kaplan_meier(fit: Fit, *, by: str | None = None) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["group", "time", "survival"]).set_index(["group", "time"])
 
 
-def _draw_seen(axes: Axes, times: Times, colour: str) -> None:
+def _draw_seen(axes: Axes, times: Times, colour: str, *, ticked: bool) -> None:
     when, height = product_limit.steps(times)
     when, height = np.r_[0, when], np.r_[1, height]
     axes.step(np.r_[when, times.end], np.r_[height, height[-1]], where="post", color=colour, linewidth=0.8)
-    if not times.has_intervals and len(censored := np.unique(times.time[~times.exact])) <= 200:
+    if ticked:
+        censored = np.unique(times.time[~times.exact])
         axes.plot(censored, height[np.searchsorted(when, censored, side="right") - 1], "|", color=colour, markersize=6)
 
 
@@ -143,12 +146,15 @@ def plot(fit: Fit, *, by: str | None = None, at: Settings | None = None, path: P
     times, groups = _times(fit), _groups(fit, by, at)
     grid = _grid(fit, times, times.end, 50)
     fitted = _survival(fit, grid, groups)
+    # In all groups or in none, or one would seem to have no censored times.
+    censored = (np.unique(times.time[group.rows][~times.exact[group.rows]]) for group in groups)
+    ticked = not times.has_intervals and max(map(len, censored)) <= MOST_TICKS
 
     def draw(axes: Axes) -> None:
         for number, (group, own) in enumerate(zip(groups, fitted, strict=True)):
             bands.band(axes, grid, own, fit.level, number)
             if not at:
-                _draw_seen(axes, times.at(group.rows), bands.colour(number))
+                _draw_seen(axes, times.at(group.rows), bands.colour(number), ticked=ticked)
         axes.set(xlim=(0, times.end * 1.01), ylim=(0, 1.02))
 
     source = next(s.expressions()[0] for s in fit.problem.declaration.statements if s.target.name == TIME)

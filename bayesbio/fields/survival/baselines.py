@@ -88,8 +88,8 @@ def _texts(values: Array) -> list[str]:
 
 def default_cuts(times: Times) -> Array:
     shares = np.linspace(0, 1, min(MOST_PIECES, math.isqrt(len(times.events))) + 1)[1:-1]
-    cuts: Array = np.unique(np.quantile(times.events, shares, method="lower"))
-    cuts = cuts[(cuts > 0) & (cuts < times.events.max())]
+    quantiles = np.unique(np.quantile(times.events, shares, method="lower"))
+    cuts: Array = quantiles[(quantiles > 0) & (quantiles < times.events.max())]
     return cuts
 
 

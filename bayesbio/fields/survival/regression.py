@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...data.labels import lookalikes
 from ...errors import InputError, unknown
 from ...model.builder import fn
 from ...model.builder.dist import Dist
@@ -83,10 +83,9 @@ def _form(left: Node) -> tuple[str, tuple[Node, ...]]:
 def _refuse_misspelt(name: str, inputs: Inputs, is_event: Array) -> None:
     """Under `status == "dead"`, a row that says "Dead" would pass for a censored one."""
     labels, codes = inputs.labels.get(name, ()), np.broadcast_to(inputs.values[name], is_event.shape)
-    plain = [unicodedata.normalize("NFKC", label).casefold().strip(". ") for label in labels]
     events = [code for code in range(len(labels)) if is_event[codes == code].any()]
     for code, other in itertools.product(events, range(len(labels))):
-        if other not in events and plain[code] == plain[other] and (rows := codes == other).any():
+        if other not in events and lookalikes([labels[code], labels[other]]) and (rows := codes == other).any():
             raise InputError(
                 f"{name} in row {rows.argmax() + 1} is {labels[other]!r}, which would count as censored, though "
                 f"{labels[code]!r} is an event. Spell them alike."

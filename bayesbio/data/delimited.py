@@ -1,20 +1,25 @@
-"""Text tables. pandas parses them; this file makes sure that it pads, shifts or swallows no row."""
+"""Text tables. NumPy or pandas parses them; this file makes sure that no row is padded, shifted or swallowed."""
+
+from __future__ import annotations
 
 import csv
 import io
 import re
 from contextlib import suppress
 from itertools import islice, starmap
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from bayesbio.data.dataset import Column, Dataset, Wanted, counted, fold, quoted
 from bayesbio.data.header import filled_width
 from bayesbio.data.layout import WHITE_SPACE, Layout, empty_row, find_layout, records
 from bayesbio.data.numbers import MISSING_LABELS, MISSING_NUMBERS
 from bayesbio.errors import InputError
+from bayesbio.model.inputs import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def read_table(text: str, source: str, wanted: Wanted) -> Dataset:
@@ -27,35 +32,58 @@ def read_table(text: str, source: str, wanted: Wanted) -> Dataset:
     spelled = {position for position, name in enumerate(names) if fold(name) in wanted.labels}
     body = text[start:].rstrip("\n").encode()
     body, empty_rows = re.subn(rb"\n" + empty_row(layout.separator).encode() + rb"(?=\n|\Z)", b"", body)
-    lines = body.count(b"\n") + 1
-    frame = None
-    if len(layout.sample[0].cells) == len(names):  # pandas takes the width from the first row
-        with suppress(pd.errors.ParserError):  # _check_rows names the cause
-            frame = _parse(body, layout, spelled)
-    if frame is None or frame.shape != (lines, len(names)) or _may_be_padded(frame, body, layout.separator):
-        rows = _check_rows(text, layout, source)
-        if frame is None or frame.shape[1] != len(names):
-            frame = _parse_ragged(text, layout, spelled, source)
-        if len(frame) != rows:
-            raise InputError(f"{source}: its rows cannot be told apart. Check the quotation marks.")
+    columns = (None if spelled else _all_numbers(body, layout)) or _any_cells(text, body, layout, spelled, source)
 
     def line_of(row: int) -> int:
         return next(islice(records(text, layout.separator, source, start), row, None)).line
 
     def column(position: int, name: str) -> Column:
-        cells, categories = np.asarray(frame[position]), None
+        cells, categories = columns[position], None
         if position in spelled:
-            cells, labels = pd.factorize(cells)
+            from pandas import factorize
+
+            cells, labels = factorize(cells)
             categories = labels.tolist()
         return Column(name, source, cells, categories, decimal=layout.decimal, untyped=True, line_of=line_of)
 
     notes = layout.header.notes(empty_rows)
     if layout.row_names:
         notes.append("the header is one name short, so the first column is read as row names.")
-    return Dataset(source, starmap(column, enumerate(names)), rows=len(frame), notes=notes)
+    return Dataset(source, starmap(column, enumerate(names)), rows=len(columns[0]), notes=notes)
+
+
+def _all_numbers(body: bytes, layout: Layout) -> list[Array] | None:
+    """The columns, if every cell is a plain number. That spares loading pandas, which is a third of a small run."""
+    if layout.decimal != "." or body.translate(None, b"0123456789+-.eE \n" + layout.separator.encode()):
+        return None
+    try:
+        delimiter = None if layout.separator == WHITE_SPACE else layout.separator
+        table = np.loadtxt(io.BytesIO(body), delimiter=delimiter, ndmin=2)
+    except ValueError:
+        return None
+    exact = max(table.max(), -table.min()) < 2**53  # longer integers may be labels
+    return list(table.T) if exact and table.shape[1] == len(layout.header.names) else None
+
+
+def _any_cells(text: str, body: bytes, layout: Layout, spelled: set[int], source: str) -> list[Array]:
+    from pandas.errors import ParserError
+
+    lines, width, frame = body.count(b"\n") + 1, len(layout.header.names), None
+    if len(layout.sample[0].cells) == width:  # pandas takes the width from the first row
+        with suppress(ParserError):  # _check_rows names the cause
+            frame = _parse(body, layout, spelled)
+    if frame is None or frame.shape != (lines, width) or _may_be_padded(frame, body, layout.separator):
+        rows = _check_rows(text, layout, source)
+        if frame is None or frame.shape[1] != width:
+            frame = _parse_ragged(text, layout, spelled, source)
+        if len(frame) != rows:
+            raise InputError(f"{source}: its rows cannot be told apart. Check the quotation marks.")
+    return [np.asarray(frame[position]) for position in range(width)]
 
 
 def _parse(body: bytes, layout: Layout, spelled: set[int]) -> pd.DataFrame:
+    import pandas as pd
+
     missing: dict[Any, list[str]] = {
         position: list(MISSING_LABELS if position in spelled else MISSING_NUMBERS)
         for position in range(len(layout.header.names))

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -162,3 +164,19 @@ def test_the_book_tables_match_a_plain_split_of_their_lines():
                 assert len(column.cells) == len(cells)
             else:
                 assert_array_equal(to_numbers(column), expected, err_msg=f"{path.name}, {column.name}")
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "  "])
+def test_a_table_of_plain_numbers_is_read_as_any_other_and_without_pandas(separator, tmp_path):
+    rows = [["a", "b", "c"], ["1", "-.5", "1e3"], ["+2", "007", "2.50"], ["3.", "0.1", "-1E-2"]]
+    plain, noted = tmp_path / "plain.txt", tmp_path / "noted.txt"
+    plain.write_text("\n".join(map(separator.join, rows)))
+    noted.write_text("\n".join(separator.join([*row, "note"]) for row in rows))
+    for path in (plain, noted):
+        assert [to_numbers(read(path)[name]).tolist() for name in "abc"] == [
+            [1, 2, 3],
+            [-0.5, 7, 0.1],
+            [1e3, 2.5, -0.01],
+        ]
+    script = "import sys; from bayesbio.data import read; read(sys.argv[1]); sys.exit('pandas' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script, plain], check=True)

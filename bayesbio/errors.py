@@ -28,7 +28,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     by_folded = {option.casefold(): option for option in known}
     options = list(by_folded.values())
-    nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    nearest = get_close_matches(str(name).casefold(), by_folded, n=1, cutoff=0.5)
     hint = f" Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
     listed = ", ".join(options[:20]) + (", ..." if len(options) > 20 else "")
     return InputError(f"Unknown {kind} '{name}'.{hint}" + (f" Choose from: {listed}." if options else ""))

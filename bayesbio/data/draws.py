@@ -38,6 +38,8 @@ def read_draws(source: Any, names: Sequence[str] = ()) -> Chains:
 
 def _from_files(paths: list[Path]) -> Chains:
     indexes = [path for path in paths if coda.is_index(path)]
+    if not indexes and 0 < len(others := [path for path in paths if not coda.is_chain(path)]) < len(paths):
+        indexes = others[:1]  # a damaged one, whose reader names the line
     if len(indexes) > 1:
         raise InputError(f"{indexes[0]} and {indexes[1]} are both CODA index files. Read each run by itself.")
     if indexes:

@@ -143,7 +143,11 @@ class Draws:
         if name in self.state and len(self.random[name]) == len(elements):
             return self.state[name]
         part = self.bound.computing([name], known=self.state)
-        return np.concatenate([each.variables[name].reshape(each.batch, -1)[:, elements] for each in self.runs(part)])
+        values, done = np.empty((self.count, len(elements))), 0
+        for each in self.runs(part):
+            values[done : done + each.batch] = each.variables[name].reshape(each.batch, -1)[:, elements]
+            done += each.batch
+        return values
 
     def shaped(self, name: str) -> Array:
         """A row for each draw, then the variable's own axes. An element that is not shown is NaN."""

@@ -37,11 +37,9 @@ def summarise(draws: Array, level: float, *, may_be_integer: bool, independent: 
             "sd": ordered.std(axis=1, ddof=1) * varying,
         }
         steps = ordered[:, np.ceil(np.multiply(probabilities, count) - 1e-9).astype(int).clip(1) - 1].T
-        columns |= zip(
-            ("median", "lower", "upper"),
-            np.where(integer, steps, np.quantile(ordered, probabilities, axis=1)),
-            strict=True,
-        )
+        if not integer.all():
+            steps[:, ~integer] = np.quantile(ordered[~integer], probabilities, axis=1)
+        columns |= zip(("median", "lower", "upper"), steps, strict=True)
         span = min(math.floor(level * count), count - 1)
         shortest = (ordered[:, span:] - ordered[:, : count - span]).argmin(axis=1)
     rows = np.arange(len(draws))
@@ -53,11 +51,19 @@ def summarise(draws: Array, level: float, *, may_be_integer: bool, independent: 
     elif varying.any():
         for name, values in diagnose(draws[varying]).items():
             columns[name][varying] = values
-    table: list[Row] = [
-        {name: float(columns[name][row]) if np.isfinite(columns[name][row]) else None for name in COLUMNS}
-        for row in rows
+    figures = np.column_stack([columns[name] for name in COLUMNS])
+    table = [
+        dict(zip(COLUMNS, row, strict=True))
+        for row in np.where(np.isfinite(figures), figures.astype(object), None).tolist()
     ]
-    for row in np.flatnonzero(integer):
-        values, counts = np.unique(ordered[row], return_counts=True)
-        table[row] |= {name: int(columns[name][row]) for name in COLUMNS[2:7]} | {"mode": int(values[counts.argmax()])}
+    for row, mode in zip(np.flatnonzero(integer).tolist(), _modes(ordered[integer]).tolist(), strict=True):
+        table[row] |= {name: int(table[row][name]) for name in COLUMNS[2:7]} | {"mode": int(mode)}
     return table
+
+
+def _modes(ordered: Array) -> Array:
+    """The value of the first longest run in each row."""
+    starts = np.flatnonzero(np.insert(ordered[:, 1:] != ordered[:, :-1], 0, True, axis=1))
+    rows = starts // ordered.shape[1]
+    longest = np.lexsort((-np.diff(starts, append=ordered.size), rows))[np.searchsorted(rows, np.arange(len(ordered)))]
+    return np.asarray(ordered.ravel()[starts[longest]])

@@ -79,6 +79,7 @@ class Variant:
     data: Data | None = None
     priors: Later[Priors] | None = None
     pictures: Pictures | None = None
+    text: str = ""
     hard: str = ""  # why its posterior is known not to converge at the default settings
 
 
@@ -130,6 +131,7 @@ class Case:
             data=own.data or self.data,
             priors=now(own.priors or self.priors),
             pictures=self.pictures if own.pictures is None else own.pictures,
+            text=own.text or self.text,
             hard=own.hard or self.hard,
             variants={},
         )

@@ -22,13 +22,13 @@ from .blocks import Block, Line, Table, Text
 from .estimates import estimate_tables, probability_table
 from .extras import extra_blocks
 from .figures import NothingToDraw, sheet
-from .figures.canvas import Captions, Sheet, encoded
+from .figures.canvas import WIDTH, Captions, Sheet, encoded
 from .labels import MARK, Labels, colour, explained
 from .markup import block_html, document_html, resource
 from .model import data_table
 from .overview import prior_legend, warnings
 
-HEADLINES = 5
+HEADLINES = 5  # where there are several models or priors
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,10 @@ def picture(make: Callable[[], Sheet], captions: Captions) -> _Picture | None:
     return _Picture(own.title, address(own.figure(captions, titled=False)), len(own.panels) == 1)
 
 
+def _drawn(title: str, figure: Any) -> _Picture:
+    return _Picture(title.rstrip("."), address(figure), bool(figure.get_figwidth() < WIDTH))
+
+
 def _figure(own: _Picture | None, caption: str) -> Markup:
     if own is None:
         return Markup()
@@ -97,7 +101,7 @@ def _headlines(labels: Labels) -> list[Table]:
     """The answer, from the most precise fit under each prior."""
     findings, lines = labels.findings, []
     for groups in findings.models.values():
-        for key in groups[0].leading[:HEADLINES]:
+        for key in groups[0].leading[: HEADLINES if len(findings.groups) > 1 else None]:
             lines += [Line([explained(groups[0].problem, key)])] * (len(findings.groups) > 1)
             for group in groups:
                 fit, name = group.best, labels.group(group) or explained(group.problem, key)
@@ -129,7 +133,7 @@ def _model(labels: Labels, groups: list[Group]) -> dict[str, Any]:
         "name": groups[0].model,
         "question": problem.question,
         "background": case.text if case else "",
-        "pictures": {title: address(draw(groups[0].best)) for title, draw in (case.pictures if case else {}).items()},
+        "pictures": [_drawn(title, draw(groups[0].best)) for title, draw in (case.pictures if case else {}).items()],
         "statements": Markup("" if problem.bare else statements_html(problem.declaration, shared)),
         "priors": priors if len(shared) < len(problem.declaration.statements) else [],
         "glossary": Markup(glossary_html(problem.declaration)),

@@ -45,7 +45,7 @@ def _picture(fit: "bb.Fit") -> Any:
     return bioassay.plot(fit, "dose")
 
 
-def _variant(exposure: str, exponent: int | None, hard: str = "") -> bb.Variant:
+def _variant(exposure: str, exponent: int | None) -> bb.Variant:
     power = f"the exponent {exponent}" if exponent else "a free exponent"
     return bb.Variant(
         description=f"Doses with {exposure}-term toxicity and {power}. The book's prior overwhelms the data.",
@@ -55,7 +55,10 @@ def _variant(exposure: str, exponent: int | None, hard: str = "") -> bb.Variant:
         pictures={
             "Mutants rise with the dose, until it kills them. The curve fits only under the prior vague": _picture
         },
-        hard=hard,
+        text=(
+            "1-nitropyrene was assayed at six doses, on two plates each. A higher dose makes more mutants but also "
+            "kills more cells, so the count rises and then falls."
+        ),
     )
 
 

@@ -173,7 +173,10 @@ def at_new_data(
     """The problem to simulate, its outcomes, and whether its rows are new. Bad data are refused here, without a fit."""
     require_model(problem)
     if not (outcomes := outcome_names(problem.bound)):
-        raise InputError("The model has no outcome to predict.")
+        raise InputError(
+            "The model has no outcome to predict: its likelihood is only custom terms, or it has none. "
+            "A survival fit predicts through curves() and summary() of bayesbio.fields.survival."
+        )
     inputs, new_rows = _blanked(problem, outcomes), False
     if columns and data is None and not values:
         raise InputError("Columns are named, but there are no new data to take them from.")

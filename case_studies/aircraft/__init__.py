@@ -3,7 +3,7 @@
 import bayesbio as bb
 from bayesbio import dist, fn
 
-from ..responses import response
+from ..pictures import response
 
 model = bb.Model("aircraft")
 beta0 = model.parameter("beta0", dist.Normal(mean=1, variance=4), description="log mean count with no coverage")

@@ -39,5 +39,4 @@ case = bb.Case(
         "V.1": 'bayesbio run ames --prior "theta ~ Gamma(shape=65.5, rate=3.025)" --set count=19,21,24',
         **dose.EXAMPLES,
     },
-    omitted=dose.OMITTED,
 )

@@ -75,7 +75,6 @@ EXAMPLES = {
     "12.3b": "bayesbio run ames/dose-free --criteria",
     "12.3c": "bayesbio compare ames/long-term ames/long-term-linear ames/long-term-free --backend numpyro",
 }
-OMITTED: dict[str, str] = {}
 
 
 def figures() -> list[bb.Figure | bb.Computed]:

@@ -93,5 +93,4 @@ case = bb.Case(
         "VII.9": "teaching.probit_regression([[1, 0], [1, 1], [1, 2], [1, 3]], [0, 1, 0, 1], draws=5000)",
         **models.EXAMPLES,
     },
-    omitted=models.OMITTED,
 )

@@ -83,7 +83,6 @@ EXAMPLES = {
     "X.3": f"bayesbio compare {_THREE} caries/zero-inflated --backend numpyro",
     "X.15": "bayesbio run caries/regression --influence",
 }
-OMITTED: dict[str, str] = {}
 
 
 def figures() -> list[bb.Figure | bb.Computed]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bayesbio as bb
 
-from ..profiles import profiles
+from ..pictures import profiles
 from .models import growth, wishart_priors
 
 

@@ -53,5 +53,4 @@ case = bb.Case(
         "V.2": "bayesbio compare ibbens --backend exact --prior discounted --prior student",
         **subsidiaries.EXAMPLES,
     },
-    omitted={**subsidiaries.OMITTED},
 )

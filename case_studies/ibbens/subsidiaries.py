@@ -207,7 +207,6 @@ EXAMPLES = {
     "X.24": "bayesbio run ibbens/box-cox",
     "X.27": "bayesbio compare ibbens/alcohol ibbens/alcohol-smooth --criteria --backend numpyro",
 }
-OMITTED: dict[str, str] = {}
 
 
 def figures() -> list[bb.Figure | bb.Computed]:

@@ -1,5 +1,6 @@
 """The figures that Lesaffre & Lawson (2012) print for this case. All need the real data."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -95,8 +96,10 @@ FIGURES: list[Figure | Computed] = [
     _outlier("region with the next least CPO", "118", 1),
     p_value("X.20", "chi-square", "0.00", "full-pooling", needs_data=True),
     p_value("X.20", "deviance", "0.00", "full-pooling", needs_data=True),
-    # The book gives only the range of its p-values, from 0.14 to 0.51.
-    p_value("X.20", "deviance", "0.325", slack=0.185, needs_data=True),
+    replace(
+        p_value("X.20", "deviance", "0.325", slack=0.185, needs_data=True),
+        title="predictive p of deviance, against the middle of the printed range 0.14 to 0.51",
+    ),
     rejections("X.21", "b", "aff", needs_data=True),
     *criteria("16.2.4", "dic p_dic", "1122.19 125.6", "lognormal", needs_data=True),
     *criteria("16.2.4", "dic p_dic", "1109.90 114.8", "aff", needs_data=True),

@@ -8,7 +8,7 @@ import numpy as np
 import bayesbio as bb
 from bayesbio import dist, fn
 
-from ..profiles import profiles
+from ..pictures import profiles
 
 VAGUE = dist.Normal(mean=0, sd=100)
 WIDE = dist.Uniform(lower=0, upper=100)

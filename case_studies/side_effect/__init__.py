@@ -3,7 +3,7 @@
 import bayesbio as bb
 from bayesbio import dist, fn
 
-from ..responses import response
+from ..pictures import response
 
 model = bb.Model("side effect")
 beta2 = model.parameter("beta2", dist.Normal(mean=-0.27, precision=2.17), description="log odds at the dose 2")

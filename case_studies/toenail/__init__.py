@@ -8,7 +8,7 @@ import numpy as np
 
 import bayesbio as bb
 
-from ..profiles import profiles
+from ..pictures import profiles
 from . import models, week48
 
 

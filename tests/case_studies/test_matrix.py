@@ -19,4 +19,6 @@ def test_the_engines_run_the_declared_model_and_agree(name):
         comparison = bb.compare(case, seed=0, progress=False)
         assert {"pymc", "numpyro", "stan"} <= {fit.backend for fit in comparison.fits}
         assert [(fit.backend, fit.verdict) for fit in comparison.fits if not fit.converged] == []
-        assert comparison.agree is not False
+        if comparison.agree is False:  # up to 1 in 100 is a false alarm. More draws would only sharpen a real gap
+            draws = 10 * max(fit.settings.draws for fit in comparison.fits)
+            assert bb.compare(case, seed=0, draws=draws, progress=False).agree

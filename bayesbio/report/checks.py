@@ -52,7 +52,7 @@ def _agreement(labels: Labels, group: Group) -> Text:
     chance = f"chance explains up to {found.limit:.1f} among {found.comparisons:,} comparisons"
     if found.agree is False:
         gaps = "; ".join(_gap(labels, group, gap) for gap in found.gaps)
-        advice = "Check the traces, and run check-translation on the model."
+        advice = "A real gap grows with more draws. Check the traces, and run check-translation on the model."
         return Text(_about(labels, group, f"THE FITS DISAGREE: {gaps}. But {chance}. {advice}"), "bad")
     if found.agree:
         verb = "agrees" if len(sampled) == 1 else "agree"

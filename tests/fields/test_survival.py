@@ -205,13 +205,22 @@ def test_the_cox_posterior_is_near_the_partial_likelihood(r, engine):
 
 
 @pytest.mark.slow
-def test_pooling_many_event_times_keeps_the_estimate():
+@pytest.mark.parametrize(("rows", "late"), [(1500, False), (15_000, False), (3000, True)])
+def test_pooling_many_event_times_keeps_the_estimate(rows, late):
     rng = np.random.default_rng(3)
-    x = rng.normal(size=1500)
-    time = rng.exponential(size=1500) / np.exp(0.8 * x)
-    fit = bb.fit(survival.model("Surv(time) ~ x", family="cox"), data={"time": time, "x": x}, seed=1)
-    ordered, grid = x[np.argsort(-time)], np.linspace(0.6, 1, 401)
-    partial = grid * x.sum() - np.log(np.exp(np.outer(grid, ordered)).cumsum(axis=1)).sum(axis=1)
+    x = rng.normal(size=rows)
+    wait = rng.exponential(size=rows) / np.exp(0.8 * x)
+    entry, limit = (rng.uniform(0, 2, rows), rng.exponential(2, rows)) if late else (np.zeros(rows), np.inf)
+    time, event = entry + np.minimum(wait, limit), wait < limit
+    data = {"entry": entry, "time": time, "event": event, "x": x}
+    fit = bb.fit(survival.model(f"Surv({'entry, ' * late}time, event) ~ x", family="cox"), data=data, seed=1)
+    grid = np.linspace(0.6, 1, 401)
+
+    def at_or_after(ends):
+        totals = np.exp(np.outer(grid, x[np.argsort(-ends)])).cumsum(axis=1)
+        return np.c_[np.zeros(len(grid)), totals][:, np.searchsorted(np.sort(-ends), -time[event], side="right")]
+
+    partial = grid * x[event].sum() - np.log(at_or_after(time) - at_or_after(entry)).sum(axis=1)
     assert (fit.converged, len(fit.keys("increment"))) == (True, 300)
     assert fit.table["beta_x"]["mean"] == pytest.approx(
         grid @ special.softmax(partial), abs=0.2 * fit.table["beta_x"]["sd"]

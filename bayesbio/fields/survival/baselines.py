@@ -119,9 +119,8 @@ def _cox(eta: Term, parts: Parts) -> Law:
     times = parts.times
     if times.has_intervals:
         raise InputError("The Cox model needs exact or right-censored times. The piecewise model takes intervals.")
-    if len(jumps := np.unique(times.events)) > MOST_JUMPS:
+    if pooled := len(jumps := np.unique(times.events)) > MOST_JUMPS:
         jumps = np.unique(np.quantile(times.events, np.arange(MOST_JUMPS) / MOST_JUMPS, method="lower"))
-        jumps = np.union1d(jumps, _unguarded(times, jumps))
     jump = _dimension(parts, "jump", _texts(jumps))
     when = parts.model.derive(JUMPS, as_term(jumps)[jump], description="times of the events", reported=False)
     prior = dist.Gamma(shape=CONFIDENCE / len(jumps), rate=CONFIDENCE)
@@ -132,16 +131,25 @@ def _cox(eta: Term, parts: Parts) -> Law:
         return fn.sum((t >= when) & (jump > 0), jump.dims)
 
     def log_survival(t: Term) -> Term:
-        return -fn.exp(eta) * total[last(t)] * (t >= float(jumps[0]))
+        reached = total[last(t)]
+        if pooled:  # taken as ties, a pool's events would pull the coefficients towards 0
+            end, pace = (as_term(values)[last(t)] for values in _pools(times.events, jumps))
+            reached -= increment[last(t)] * pace * fn.maximum(end - t, 0)
+        return -fn.exp(eta) * reached * (t >= float(jumps[0]))
 
     return Law(log_survival, lambda t, survived: eta + fn.log(increment[last(t)]) + survived)
 
 
-def _unguarded(times: Times, jumps: Array) -> Array:
-    """The events that pooling would move to before their own rows entered. They keep their own times."""
-    pooled = jumps[np.searchsorted(jumps, times.time, side="right") - 1]
-    moved: Array = times.time[times.exact & (times.entry > 0) & (pooled <= times.entry)]
-    return moved
+def _pools(events: Array, starts: Array) -> tuple[Array, Array]:
+    """Each pool's last event, and the share of its increment in each unit of time until then.
+
+    The events at its start take their share at once, and the rest is spread evenly.
+    """
+    events = np.sort(events)
+    first, after = np.searchsorted(events, starts), np.searchsorted(events, starts, side="right")
+    stop = np.r_[first[1:], len(events)]
+    ends = events[stop - 1]
+    return ends, (stop - after) / (stop - first) / np.where(ends > starts, ends - starts, 1)
 
 
 FAMILIES = {

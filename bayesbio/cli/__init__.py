@@ -1,5 +1,7 @@
 """The command line. Each command is a thin module that loads the rest of bayesbio only when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -37,6 +39,9 @@ for place, (name, module) in enumerate(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit status."""
+    # Loading makes much that lasts and little garbage. Searching it, then and at exit, is a tenth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except CycloptsError as error:

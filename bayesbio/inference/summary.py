@@ -52,10 +52,9 @@ def summarise(draws: Array, level: float, *, may_be_integer: bool, independent: 
         for name, values in diagnose(draws[varying]).items():
             columns[name][varying] = values
     figures = np.column_stack([columns[name] for name in COLUMNS])
-    table = [
-        dict(zip(COLUMNS, row, strict=True))
-        for row in np.where(np.isfinite(figures), figures.astype(object), None).tolist()
-    ]
+    cells = figures.astype(object)
+    cells[~np.isfinite(figures)] = None
+    table = [dict(zip(COLUMNS, row, strict=True)) for row in cells.tolist()]
     for row, mode in zip(np.flatnonzero(integer).tolist(), _modes(ordered[integer]).tolist(), strict=True):
         table[row] |= {name: int(table[row][name]) for name in COLUMNS[2:7]} | {"mode": int(mode)}
     return table

@@ -6,6 +6,7 @@ from helpers import plan_of
 from scipy.special import expit
 
 import bayesbio as bb
+from bayesbio.fields import longitudinal
 from bayesbio.inference.settings import Settings
 
 SLOPES = {
@@ -37,3 +38,22 @@ def test_the_slope_on_a_noisy_covariate_starts_near_its_true_value(name, units):
 
 def test_a_region_too_narrow_to_hit_is_still_checked():
     assert all(check.equal for check in bb.check_translation("cholesterol", backends=["numpyro"], progress=False))
+
+
+def test_a_scan_survives_a_shape_at_which_the_hazard_overflows():
+    rng, patient, month = np.random.default_rng(0), np.arange(240) // 4, np.arange(240) % 4
+    level, slope, end = (own[patient] for own in (*rng.normal(size=(2, 60)), rng.uniform(0.5, 6, 60).round(2)))
+    cd4 = 10 + 2 * level + (1 + 0.5 * slope) * month + rng.normal(size=240)
+    columns = {
+        "patient": patient,
+        "month": month,
+        "cd4": cd4,
+        "arm": patient % 2,
+        "time": end,
+        "death": patient % 3 > 0,
+    }
+    data = {name: own[month < end] for name, own in columns.items()}
+    model = longitudinal.with_survival("cd4 ~ month * arm + (1 + month | patient)", "Surv(time, death) ~ arm")
+    start = plan_of(model, data, rewrite=True).start
+    found = start.constrained(start.summits[0].point[None])
+    assert (found["sigma"], found["sd_patient"]) == pytest.approx((1, 2), rel=0.2)

@@ -107,7 +107,9 @@ class Climber:
         whiten, log_stretch = self._whitening(changes, steps, scale)
         corner, slope = (columns[:, dense] + columns[:, dense].T) / 2, whiten(slope * scale)
         edge = whiten(columns)[:, sparse]
-        values, vectors = np.linalg.eigh(corner - edge @ edge.T)
+        if not np.isfinite(reduced := corner - edge @ edge.T).all():  # so steep that it overflows
+            return move
+        values, vectors = np.linalg.eigh(reduced)
         concave, values = (values > 1e-9).all(), np.maximum(abs(values), 1e-9)
         inverse = vectors / values @ vectors.T
         move[dense] = inverse @ (slope[dense] - edge @ slope[sparse])
@@ -130,7 +132,7 @@ class Climber:
         for block in self.blocks:
             rows, columns = block[:, :, None], block[:, None, :]
             curvature = changes[self.colour[rows], columns] / steps[rows] * scale[rows] * scale[columns]
-            values, vectors = np.linalg.eigh((curvature + curvature.mT) / 2)
+            values, vectors = np.linalg.eigh(np.nan_to_num((curvature + curvature.mT) / 2, posinf=0, neginf=0))
             stretch = np.maximum(abs(values), 1e-9) ** -0.5
             roots.append(vectors * stretch[:, None] @ vectors.mT)
             log_stretch += np.log(stretch).sum()

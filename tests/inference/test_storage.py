@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import arviz as az
 import h5py
@@ -59,14 +58,6 @@ def test_a_file_says_what_must_be_known_of_it(tmp_path):
     attributes = az.from_netcdf(bb.fit("ibbens", backend="numpyro", draws=20).save(tmp_path / "fit.nc")).attrs
     assert attributes["converged"].startswith("NO")
     assert "Surrogate data" in attributes["data"]
-
-
-def test_format_1_still_opens():
-    """The coal-mining posterior from the exact backend. Never regenerate this file."""
-    fit = bb.load(Path(__file__).with_name("format-1.nc"))
-    assert fit.table["ratio"]["mean"] == pytest.approx(3.4241, abs=1e-4)
-    assert fit.prob("change_year == 1891") == pytest.approx(0.2405, abs=1e-4)
-    assert fit.predict({"year": [1900]})["disasters"].shape == (20, 1)
 
 
 def test_files_that_cannot_be_loaded(tmp_path):

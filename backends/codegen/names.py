@@ -18,7 +18,7 @@ _STAN = """
 """
 _IN_PYTHON_SOURCE = """
     build_model chain constraints dist draw flat flat_array jax jnp jsp np numpyro pm pt pytensor state transforms
-    inc_beta segment_sum log_determinant CorrelationTransform
+    inc_beta segment_sum running_logsumexp log_determinant CorrelationTransform
 """
 RESERVED = frozenset(
     (

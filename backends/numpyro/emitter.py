@@ -58,6 +58,7 @@ FUNCTIONS = {
     "gamma_q": "jsp.gammaincc({}, {})",
     "inc_beta": "inc_beta(1.0 * ({}), 1.0 * ({}), {})",
     "logsumexp": "jsp.logsumexp({}, axis=-1)",
+    "running_logsumexp": "running_logsumexp({}, {})",
     "softmax": "jax.nn.softmax({})",
     "inverse": "jnp.linalg.inv({})",
     "logdet": "log_determinant({})",
@@ -81,6 +82,19 @@ DEFINITIONS = {
     "segment_sum": """
         def segment_sum(terms, segments, count):
             return jnp.zeros((*terms.shape[:-1], count)).at[..., segments].add(terms)
+    """,
+    "running_logsumexp": """
+        def running_logsumexp(terms, continues):
+            def running(step, *arrays):
+                return jax.lax.scan(lambda total, row: (step(total, *row),) * 2, jnp.zeros(terms.shape[1:]), arrays)[1]
+
+            # Each total is kept in units of its largest term, so that none overflows.
+            terms, continues = terms.T, jnp.broadcast_to(continues != 0, terms.shape).T
+            fixed = jax.lax.stop_gradient(terms)
+            top = running(lambda top, term, goes_on: jnp.where(goes_on, jnp.maximum(top, term), term), fixed, continues)
+            carried = jnp.where(continues, jnp.exp(jnp.roll(top, 1, axis=0) - top), 0)
+            totals = running(lambda total, share, term: total * share + term, carried, jnp.exp(terms - top))
+            return (top + jnp.log(totals)).T
     """,
     "log_determinant": """
         def log_determinant(matrix):

@@ -59,6 +59,7 @@ FUNCTIONS = {
     "gamma_p": "pt.gammainc({}, {})",
     "gamma_q": "pt.gammaincc({}, {})",
     "inc_beta": "pt.betainc({}, {}, {})",
+    "running_logsumexp": "running_logsumexp({}, {})",
     "softmax": "pt.special.softmax({}, axis=-1)",
     "inverse": "pt.linalg.inv({})",
     "logdet": "pt.log(pt.linalg.det({}))",
@@ -80,6 +81,15 @@ DEFINITIONS = {
     "segment_sum": """
         def segment_sum(terms, segments, count):
             return pt.zeros((*terms.shape[:-1], count))[..., segments].inc(terms)
+    """,
+    "running_logsumexp": """
+        def running_logsumexp(terms, continues):
+            def step(term, goes_on, total):
+                larger = pt.maximum(total, term)
+                return pt.where(goes_on, larger + pt.log(pt.exp(total - larger) + pt.exp(term - larger)), term)
+
+            terms = pt.as_tensor(terms).T
+            return pytensor.scan(step, [terms, pt.neq(continues, 0).ravel()], [terms[0]], return_updates=False).T
     """,
     " flat": '''
         def flat(name, *, lower=None, upper=None, shape=()):

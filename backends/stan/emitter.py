@@ -23,7 +23,7 @@ from bayesbio.model.tables.densities import family_of
 from ..codegen.helpers import functions_used
 from ..codegen.names import Names, identifier
 from .expressions import StanPrinter, helper_name
-from .spelling import BATCHED, CONSTRAINED_TYPES, DENSITIES, DRAWS, REGRESSIONS
+from .spelling import BATCHED, CONSTRAINED_TYPES, DEFINITIONS, DENSITIES, DRAWS, REGRESSIONS
 
 
 def _block(title: str, lines: list[str]) -> list[str]:
@@ -51,6 +51,7 @@ class StanEmitter:
         program = Program({}, {}, ())
         printer, lines = StanPrinter(program, self.names, identifier), []
         for row in functions_used(self.program):
+            lines += DEFINITIONS.get(row.name, [])
             if row.definition is not None:
                 parameters = ", ".join(f"real {identifier(name)}" for name in row.parameters)
                 lines += _block(

@@ -255,6 +255,10 @@ class StanPrinter:
                 return Code(f"{ON_ARRAYS[function]}({self.argument(array).text})")
             case Call("segment_sum", (terms, Over((inner,), ids), size)):
                 return self._segment_sum(self.argument(terms), inner, ids, size)
+            case Call("running_logsumexp", (Over((inner,), terms), Over((other,), continues))):
+                return Code(
+                    f"running_logsumexp({self.vector(terms, inner).text}, {self.vector(continues, other).text})"
+                )
             case Call(function, args):
                 return self._elementwise(function, args, [self._print(arg, loop) for arg in args])
         raise TypeError(expr)

@@ -47,6 +47,18 @@ ON_ARRAYS = {
     "sort": "sort_asc",
     "logdet": "log_determinant",
 }
+# The primitives that Stan lacks.
+DEFINITIONS = {
+    "running_logsumexp": [
+        "vector running_logsumexp(vector terms, vector continues) {",
+        "  vector[rows(terms)] totals = terms;",
+        "  for (i in 2:rows(terms)) {",
+        "    if (continues[i] != 0) totals[i] = log_sum_exp(totals[i - 1], terms[i]);",
+        "  }",
+        "  return totals;",
+        "}",
+    ]
+}
 
 _PLAIN = {
     "normal": ("normal", "{mean}, {sd}"),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesbio.data.dataset import Column, Dataset, Wanted, counted, fold, quoted, tidy
+from bayesbio.data.events import to_events
 from bayesbio.data.labels import holds_labels, lookalikes, to_binary, to_groups
 from bayesbio.data.numbers import to_numbers
 from bayesbio.data.objects import from_value
@@ -132,6 +133,8 @@ def _override(need: Need, value: object, known: Sequence[str]) -> Column:
 def _convert(need: Need, column: Column, known: Sequence[str]) -> tuple[Array, tuple[str, ...]]:
     if need.kind == "number":
         return to_numbers(column), ()
+    if need.kind == "event":
+        return to_events(column, need.name)[0], ()
     if need.kind == "either":
         column.require_usable()
         try:
@@ -157,6 +160,8 @@ def _agreed(need: Need, found: Sequence[Column], known: Sequence[str]) -> tuple[
 
 def _notes(need: Need, column: Column, labels: tuple[str, ...]) -> list[str]:
     notes = [f"{column.source}: {column.note}"] if column.note else []
+    if need.kind == "event" and (reading := to_events(column, need.name)[1]):
+        notes.append(reading)
     if need.kind == "binary" and labels:
         notes.append(f"{need.name}: '{labels[1]}' is coded 1 and '{labels[0]}' is coded 0.")
     if need.kind == "group" and (pair := lookalikes(labels)):

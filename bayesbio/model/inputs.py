@@ -20,8 +20,8 @@ class Need:
 
     name: str
     # A group is a column of labels. A binary outcome may be given as text with two levels. A formula's
-    # covariate is either numbers or a group, as its cells show.
-    kind: Literal["number", "group", "binary", "either"] = "number"
+    # covariate is either numbers or a group, as its cells show. The event of a survival time may be given in words.
+    kind: Literal["number", "group", "binary", "event", "either"] = "number"
     # A BUGS node that has a distribution is observed if the data name it, and a parameter otherwise.
     required: bool = True
     # BUGS tells `N` from `n`, so there another letter case is another name.

@@ -12,6 +12,7 @@ from .collapse import collapse_rows
 from .design import gather_designs
 from .discrete import sum_out_discrete
 from .groups import integrate_group_effects
+from .increments import integrate_increments
 from .joining import join_effects
 from .links import use_links
 from .logs import take_logs
@@ -32,6 +33,7 @@ REWRITES: tuple[tuple[Rewrite, bool], ...] = (
     (order_sorted_vectors, True),
     (sum_out_discrete, True),
     (spell_out_choices, True),
+    (integrate_increments, False),
     (take_logs, False),
     (join_effects, False),
     (integrate_group_effects, False),

@@ -151,6 +151,23 @@ def test_the_joint_likelihood_has_one_event_for_each_subject(association):
     assert ours - measured == pytest.approx(events, rel=1e-3 if association == "value" else 1e-7)
 
 
+def test_a_hazard_that_dies_away_leaves_survivors_at_any_horizon():
+    model = longitudinal.with_survival(LINE, "Surv(end, died) ~ 1", time="t", association="value", family="exponential")
+    data, zero = study(), dict.fromkeys(("intercept", "event_intercept"), 0)
+    fit = fit_with(model, data, **zero, beta_t=-0.5, association=1, sigma=1, sd_id=1, b_id=np.zeros(12))
+    total = np.exp(-float(f"{data['y'].mean():.3g}")) / 0.5  # of the hazard, over all time
+    assert -np.log(survival.curves(fit, [100, 1e5])["median"].to_numpy()) == pytest.approx(total, rel=0.01)
+
+
+def test_a_missing_covariate_with_one_row_for_each_subject():
+    data = {"id": np.arange(8), "x": [1, 2, np.nan, 4, 5, np.nan, 7, 8], "y": [1.2, 1.9, 3.3, 3.8, 5.1, 6.2, 6.8, 8.3]}
+    plan = plan_of(longitudinal.with_missing_covariate("y ~ x", "x", subject="id"), data)
+    at, ours = somewhere(plan)
+    measured = stats.norm(at["intercept"] + at["beta_x"] * at["x"], at["sigma"]).logpdf(data["y"]).sum()
+    assert ours == pytest.approx(measured + np.nansum(stats.norm(at["x_intercept"], at["x_sigma"]).logpdf(data["x"])))
+    assert all(len(statement.loops) <= 1 for statement in plan.problem.bound.statements)
+
+
 @pytest.mark.parametrize("text", [LINE, SLOPES])
 def test_shared_effects_are_rewritten_with_the_same_density(text):
     model = longitudinal.with_survival(text, "Surv(end, died) ~ 1")

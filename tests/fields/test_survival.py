@@ -189,6 +189,116 @@ def test_a_model_declared_by_hand_checks_its_data_too():
         bb.fit("gastric", data={"time": [3, 4], "death": [2, 1], "arm": ["a", "b"]})
 
 
+@pytest.mark.parametrize(
+    ("event", "censored"),
+    [
+        ("dead", "alive"),
+        ("Dead", "Living"),
+        ("1:DECEASED", "0:LIVING"),
+        ("death", "censored"),
+        ("relapse", "no relapse"),
+        ("event", "event-free"),
+        ("not censored", "censored"),
+        ("yes", "no"),
+        ("T", "F"),
+        ("TRUE", "FALSE"),
+        (True, False),
+    ],
+)
+@pytest.mark.parametrize("kind", [object, "category"])
+def test_the_words_say_which_is_the_event(event, censored, kind):
+    data = DATA.assign(status=DATA.event.map({1: event, 0: censored}).astype(kind))
+    fit = fit_at(survival.model("Surv(time, event = status) ~ 1", family="exponential"), data, intercept=-2)
+    assert log_likelihood(fit) == pytest.approx(-2 * DATA.event.sum() - np.exp(-2) * DATA.time.sum())
+
+
+@pytest.mark.parametrize(
+    "words", [["a", "b"], ["dead", "alive", "transplant"], ["dead", "relapse", "censored"], ["dead", "0", "1"]]
+)
+def test_unclear_words_are_refused(words):
+    with pytest.raises(bb.InputError, match=r"could mean an event or a censored time.*status == "):
+        fit_at(survival.model("Surv(time, status) ~ 1"), DATA.assign(status=np.resize(words, len(DATA))))
+
+
+def labelled_file(path, event, censored, labels):
+    data = DATA[["time"]].assign(status=np.where(DATA.event, event, censored))
+    data.to_stata(path / "study.dta", write_index=False, value_labels={"status": labels})
+    return path / "study.dta"
+
+
+@pytest.mark.parametrize(
+    ("event", "censored", "labels"),
+    [(1, 2, {1: "Dead", 2: "Alive"}), (2, 1, {1: "Alive", 2: "Dead"}), (1, 0, {0: "In place", 1: "Removed"})],
+)
+def test_a_labelled_status_is_read_by_its_labels(tmp_path, event, censored, labels):
+    model = survival.model("Surv(time, status) ~ 1", family="exponential")
+    fit = fit_at(model, labelled_file(tmp_path, event, censored, labels), intercept=-2)
+    assert log_likelihood(fit) == pytest.approx(-2 * DATA.event.sum() - np.exp(-2) * DATA.time.sum())
+
+
+@pytest.mark.parametrize(
+    ("event", "censored", "labels"),
+    [(1, 2, {1: "Removed", 2: "In place"}), (1, 2, {1: "Dead"}), (0, 1, {0: "Dead", 1: "Alive"})],
+)
+def test_the_hint_for_a_labelled_status_names_labels_and_no_code(tmp_path, event, censored, labels):
+    with pytest.raises(bb.InputError, match='status == "') as refusal:
+        fit_at(survival.model("Surv(time, status) ~ 1"), labelled_file(tmp_path, event, censored, labels))
+    assert "== 2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("left", "changes"),
+    [
+        (LEFT_SIDES["interval"], {"lower": DATA.lower.fillna(-np.inf), "upper": DATA.upper.fillna(np.inf)}),
+        ("Surv(entry, time, event)", {"entry": DATA.entry.replace(0, -np.inf)}),
+    ],
+)
+def test_an_infinite_limit_is_an_open_one(left, changes):
+    model = survival.model(f"{left} ~ 1", family="lognormal")
+    plain, infinite = (fit_at(model, data, intercept=2, sigma=1) for data in (DATA, DATA.assign(**changes)))
+    assert log_likelihood(infinite) == pytest.approx(log_likelihood(plain))
+
+
+@pytest.mark.parametrize("until", [1e-3, 5, 1e4, 1e12, 1e200])
+@pytest.mark.parametrize(
+    ("family", "name", "values", "law"),
+    [
+        ("weibull-aft", "shape", [0.2, 1.3, 8, 300], lambda shape, scale: stats.weibull_min(shape, scale=scale)),
+        ("lognormal", "sigma", [0.002, 0.3, 1, 4], lambda sigma, scale: stats.lognorm(sigma, scale=scale)),
+        ("loglogistic", "sigma", [0.01, 0.5, 0.9, 2], lambda sigma, scale: stats.fisk(1 / sigma, scale=scale)),
+    ],
+)
+def test_the_median_and_the_restricted_mean_hold_at_any_horizon(family, name, values, law, until):
+    intercepts = np.array([2, -9, 1, 7])
+    model = survival.model("Surv(time, event) ~ 1", family=family)
+    fit = fit_at(model, intercept=intercepts[:, None], **{name: np.array(values)[:, None]})
+    medians, areas = survival.summary_draws(fit, until=until).values()
+    for value, intercept, median, area in zip(values, intercepts, medians, areas, strict=True):
+        times = law(value, np.exp(intercept))
+        log_times = np.r_[np.linspace(-40, np.log(until), 400_000), intercept + np.linspace(-1, 1, 100_000)]
+        log_times = np.sort(log_times[log_times <= np.log(until)])
+        with np.errstate(all="ignore"):
+            ratios = np.exp((log_times - intercept) / value)  # SciPy's log-logistic tail loses its digits
+            heights = 1 / (1 + ratios) if family == "loglogistic" else times.sf(np.exp(log_times))
+        assert area == pytest.approx(np.trapezoid(np.exp(log_times) * heights, log_times), rel=1e-5)
+        assert median == pytest.approx(times.median() if times.median() < max(until, DATA.time.max()) else np.inf)
+
+
+def test_the_piecewise_mean_at_a_long_horizon():
+    model = survival.model("Surv(time, event) ~ 1", family="piecewise", cuts=[4, 9])
+    hazards, widths = np.array([0.05, 0.9, 0.001]), np.array([4, 5, np.inf])
+    median, area = survival.summary_draws(fit_at(model, log_hazard=np.log(hazards)), until=1e7).values()
+    reached = np.exp(-np.r_[0, np.cumsum(hazards * widths)])
+    assert area == pytest.approx(-np.diff(reached) @ (1 / hazards), rel=1e-6)
+    assert median == pytest.approx(4 + (np.log(2) - 0.2) / 0.9)
+
+
+def test_round_off_moves_no_event_across_a_cut():
+    model = survival.model("Surv(time, event) ~ 1", family="piecewise", cuts=[2.1, 4.3])
+    fits = (fit_at(model, DATA.assign(time=t), log_hazard=[-3, -1, -2]) for t in (DATA.time, DATA.time * (1 + 1e-14)))
+    assert log_likelihood(next(fits)) == pytest.approx(log_likelihood(next(fits)))
+
+
 def test_an_event_may_be_a_word():
     data = DATA.assign(status=np.where(DATA.event, "dead", "alive"))
     fit = fit_at(survival.model('Surv(time, status == "dead") ~ 1', family="exponential"), data, intercept=-2)
@@ -202,29 +312,6 @@ def test_the_cox_posterior_is_near_the_partial_likelihood(r, engine):
     assert fit.converged
     for key, estimate, error in zip(("beta_arm[b]", "beta_age"), r["cox"], r["cox_se"], strict=False):
         assert_moments(fit, key, estimate, error)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("rows", "late"), [(1500, False), (15_000, False), (3000, True)])
-def test_pooling_many_event_times_keeps_the_estimate(rows, late):
-    rng = np.random.default_rng(3)
-    x = rng.normal(size=rows)
-    wait = rng.exponential(size=rows) / np.exp(0.8 * x)
-    entry, limit = (rng.uniform(0, 2, rows), rng.exponential(2, rows)) if late else (np.zeros(rows), np.inf)
-    time, event = entry + np.minimum(wait, limit), wait < limit
-    data = {"entry": entry, "time": time, "event": event, "x": x}
-    fit = bb.fit(survival.model(f"Surv({'entry, ' * late}time, event) ~ x", family="cox"), data=data, seed=1)
-    grid = np.linspace(0.6, 1, 401)
-
-    def at_or_after(ends):
-        totals = np.exp(np.outer(grid, x[np.argsort(-ends)])).cumsum(axis=1)
-        return np.c_[np.zeros(len(grid)), totals][:, np.searchsorted(np.sort(-ends), -time[event], side="right")]
-
-    partial = grid * x[event].sum() - np.log(at_or_after(time) - at_or_after(entry)).sum(axis=1)
-    assert (fit.converged, len(fit.keys("increment"))) == (True, 300)
-    assert fit.table["beta_x"]["mean"] == pytest.approx(
-        grid @ special.softmax(partial), abs=0.2 * fit.table["beta_x"]["sd"]
-    )
 
 
 @pytest.mark.slow

@@ -32,6 +32,8 @@ def refuse_unnormalised(fit: Posterior) -> None:
     bound = fit.problem.bound
     for s in bound.statements:
         improper = isinstance(s, Draw) and bound.is_parameter(s) and not is_proper(s.distribution)
+        if improper and "Surv.jumps" in bound.constants and bound.dims(s.target.name) == bound.dims("Surv.jumps"):
+            continue  # all Cox models of the same times share the prior of the increments, so its constant cancels
         if improper or (isinstance(s, Factor) and not s.likelihood):
             raise InputError(f"The prior of {s.target.name} is improper, or has no known normalising constant.")
 

@@ -1,6 +1,6 @@
 """Repeated measurements and the time to an event, such as death or drop-out, which share each subject's effects."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,14 +12,14 @@ from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
 from ...model.ir.expressions import ONE, Expr, Ref, names_read, transform
-from ...model.ir.statements import ROW, Factor
+from ...model.ir.statements import EVENT, ROW, Factor
 from ...readers.formulas.defaults import round_up
 from ...readers.formulas.variables import Variables
 from ...rewrites.linear import linear_parts
 from .. import outcomes, survival
 from ..composing import undecided_in
 from ..survival.baselines import default_cuts
-from ..survival.times import COUNTED, ENTRY, EVENT, LOG_SURVIVAL, TIME, UPPER, Law, SurvivalModel, read_times
+from ..survival.times import COUNTED, ENTRY, LOG_SURVIVAL, TIME, UPPER, Law, SurvivalModel, read_times
 from . import subjects
 from .extending import (
     as_model,
@@ -37,6 +37,7 @@ from .profiles import mean_of
 PREFIX = "event_"
 WIDTH = 2  # of the default priors: the change in the log hazard for one SD of the outcome
 PIECES = 10  # of each subject's follow-up, within which the current value is taken at the middle
+LATER_PIECES = 30  # for a curve beyond the end of follow-up. They grow in proportion to the time.
 _PROPORTIONAL = ("weibull", "exponential", "piecewise")
 
 
@@ -161,10 +162,13 @@ def _on_value(model: Model, mean: Term, time: str, subject: str, inputs: Inputs 
     term, piece = _likelihood(model), model.dimension("Surv.piece", PIECES)
     plain = Law(partial(at, model[LOG_SURVIVAL].expr, TIME), lambda t, _: at(term.expr, TIME, t))
 
+    def summed(moment: Callable[[Term], Term], piece: Term) -> Term:
+        """`moment` gives the start of a piece. Its share of the baseline is exact, however steep that is."""
+        share = plain.log_survival(moment(piece + 1)) - plain.from_zero(moment(piece))
+        return fn.sum(share * fn.exp(slope * (at(mean.expr, time, moment(piece + 0.5)) - centre)), piece.dims)
+
     def log_survival(t: Term) -> Term:
-        """Each piece's share of the baseline is exact, however steep that is."""
-        share = plain.log_survival(t * (piece + 1) / PIECES) - plain.from_zero(t * piece / PIECES)
-        return fn.sum(share * fn.exp(slope * (at(mean.expr, time, t * (piece + 0.5) / PIECES) - centre)), piece.dims)
+        return summed(lambda position: t * position / PIECES, piece)
 
     def log_density(t: Term, survived: Term) -> Term:
         baseline = plain.log_survival(t)
@@ -173,4 +177,13 @@ def _on_value(model: Model, mean: Term, time: str, subject: str, inputs: Inputs 
     linked = SurvivalModel.of(model.without(term.target.name, LOG_SURVIVAL).declaration)
     linked.score_times(Law(log_survival, log_density))
     term = _likelihood(linked)  # written out, so that only each subject's one row pays for the integral
-    return replaced(linked, term, replace(term, expr=written_out(linked.declaration, term.expr, {})))
+    joint = replaced(linked, term, replace(term, expr=written_out(linked.declaration, term.expr, {})))
+
+    # Tenths of a long horizon would step over the follow-up, where most of the hazard may lie.
+    end = read_times(declaration, inputs).end if inputs else 1
+    joint, growth = joint.without(LOG_SURVIVAL), fn.maximum(model[TIME] / end, 1)
+    later = summed(
+        lambda position: end * growth ** (position / LATER_PIECES), joint.dimension("Surv.later", LATER_PIECES)
+    )
+    joint.derive(LOG_SURVIVAL, log_survival(fn.minimum(model[TIME], end)) + later, reported=False)
+    return joint

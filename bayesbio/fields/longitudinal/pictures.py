@@ -127,7 +127,7 @@ def plot_subjects(
 def plot_visits(fit: Fit, *, by: str | None = None, path: PathLike | None = None) -> Figure:
     """The expected number of visits so far, over the Nelson-Aalen estimate, from a model of `visit_intervals`."""
     declaration = fit.problem.declaration
-    times = read_times(declaration, fit.problem.inputs)
+    times = read_times(declaration, fit.problem.inputs).tied()
     if not declaration.variable(ENTRY):
         raise InputError("This needs a model of Surv(start, stop, visited).")
     groups, grid = sweeps.groups(fit, by), np.linspace(0, times.end, 60).clip(np.finfo(float).tiny)

@@ -16,13 +16,11 @@ from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Array
-from ...model.ir.expressions import fresh
+from ...model.ir.expressions import call, fresh
 from ...readers.formulas.defaults import round_up
-from .times import JUMPS, Law, Times
+from .times import BASELINE, CUMULATIVE_HAZARD, CUTS, JUMPS, ROUND_OFF, TIME, Law, Times
 
 MOST_PIECES = 10  # unless the cuts are given
-MOST_JUMPS = 300
-CONFIDENCE = 0.001  # in the gamma process's guess: worth this many subjects at risk
 
 
 class Parts(Protocol):
@@ -89,7 +87,8 @@ def _texts(values: Array) -> list[str]:
 def default_cuts(times: Times) -> Array:
     shares = np.linspace(0, 1, min(MOST_PIECES, math.isqrt(len(times.events))) + 1)[1:-1]
     quantiles = np.unique(np.quantile(times.events, shares, method="lower"))
-    cuts: Array = quantiles[(quantiles > 0) & (quantiles < times.events.max())]
+    distinct = np.diff(quantiles, prepend=0) > ROUND_OFF * quantiles
+    cuts: Array = quantiles[distinct & (quantiles * (1 + ROUND_OFF) < times.events.max())]
     return cuts
 
 
@@ -101,55 +100,48 @@ def _piecewise(eta: Term, parts: Parts) -> Law:
     piece = _dimension(parts, "piece", [f"{a} to {b}" for a, b in itertools.pairwise(texts)] + [f"after {texts[-1]}"])
     prior = dist.Normal(mean=round(math.log(crude_rate(times)), 1), sd=5)
     log_hazard = parts.parameter("log_hazard", prior, "at the mean of the covariates", piece.dims)
-    start, width = as_term(starts)[piece], as_term(np.r_[np.diff(starts), np.inf])[piece]
+    start = parts.model.derive(CUTS, as_term(starts)[piece], description="where each piece starts", reported=False)
+    width = as_term(np.r_[np.diff(starts), np.inf])[piece]
 
     def log_survival(t: Term) -> Term:
         return -fn.exp(eta) * fn.sum(fn.exp(log_hazard) * fn.minimum(fn.maximum(t - start, 0), width), piece.dims)
 
-    return Law(
-        log_survival, lambda t, survived: eta + log_hazard[fn.sum((t > start) & (piece > 0), piece.dims)] + survived
-    )
+    def log_density(t: Term, survived: Term) -> Term:
+        """An event at a cut belongs to the piece that ends there, even if round-off has put it a little later."""
+        return eta + log_hazard[fn.sum((t > start * (1 + ROUND_OFF)) & (piece > 0), piece.dims)] + survived
+
+    return Law(log_survival, log_density)
 
 
 def _cox(eta: Term, parts: Parts) -> Law:
     """The counting-process likelihood, with a gamma process for the cumulative hazard (Kalbfleisch 1978).
 
-    Summed over its risk sets, a row's Poisson terms need only the running total of the increments.
+    The process has weight 0, so integrating its increments out leaves exactly Breslow's partial likelihood. Summed
+    over its risk sets, a row's Poisson terms need only the running total of the increments.
     """
-    times = parts.times
-    if times.has_intervals:
+    model, times = parts.model, parts.times.tied()
+    if parts.times.has_intervals:
         raise InputError("The Cox model needs exact or right-censored times. The piecewise model takes intervals.")
-    if pooled := len(jumps := np.unique(times.events)) > MOST_JUMPS:
-        jumps = np.unique(np.quantile(times.events, np.arange(MOST_JUMPS) / MOST_JUMPS, method="lower"))
-    jump = _dimension(parts, "jump", _texts(jumps))
-    when = parts.model.derive(JUMPS, as_term(jumps)[jump], description="times of the events", reported=False)
-    prior = dist.Gamma(shape=CONFIDENCE / len(jumps), rate=CONFIDENCE)
+    if (instant := (times.entry > 0) & (times.entry >= np.nextafter(times.time, 0))).any():
+        raise InputError(f"The entry and the time in row {instant.argmax() + 1} differ only by round-off.")
+    jump = _dimension(parts, "jump", _texts(jumps := np.unique(times.events)))
+    when = model.derive(JUMPS, as_term(jumps)[jump], description="times of the events", reported=False)
+    prior = dist.PowerLaw(exponent=-1)
     increment = parts.parameter("increment", prior, "of the cumulative hazard, at the mean covariates", jump.dims)
-    total = parts.model.derive("Surv.cumulative_hazard", fn.cumsum(increment), reported=False)
+    total = model.derive(CUMULATIVE_HAZARD, fn.cumsum(increment), reported=False)
 
     def last(t: Term) -> Term:
-        return fn.sum((t >= when) & (jump > 0), jump.dims)
+        """A jump is at the earliest of the times that are tied with it, so all of these find it."""
+        return fn.maximum(Term(call("count_up_to", when.array(jump.dims), t.expr), t.dims) - 1, 0)
 
-    def log_survival(t: Term) -> Term:
-        reached = total[last(t)]
-        if pooled:  # taken as ties, a pool's events would pull the coefficients towards 0
-            end, pace = (as_term(values)[last(t)] for values in _pools(times.events, jumps))
-            reached -= increment[last(t)] * pace * fn.maximum(end - t, 0)
-        return -fn.exp(eta) * reached * (t >= float(jumps[0]))
+    def baseline(t: Term) -> Term:
+        return fn.where(t >= float(jumps[0]), total[last(t)], 0)
 
-    return Law(log_survival, lambda t, survived: eta + fn.log(increment[last(t)]) + survived)
-
-
-def _pools(events: Array, starts: Array) -> tuple[Array, Array]:
-    """Each pool's last event, and the share of its increment in each unit of time until then.
-
-    The events at its start take their share at once, and the rest is spread evenly.
-    """
-    events = np.sort(events)
-    first, after = np.searchsorted(events, starts), np.searchsorted(events, starts, side="right")
-    stop = np.r_[first[1:], len(events)]
-    ends = events[stop - 1]
-    return ends, (stop - after) / (stop - first) / np.where(ends > starts, ends - starts, 1)
+    at_exit = model.derive(BASELINE, baseline(model[TIME]), reported=False)
+    return Law(
+        lambda t: -(fn.exp(eta) * (at_exit if t.expr == model[TIME].expr else baseline(t))),
+        lambda t, survived: eta + fn.log(increment[last(t)]) + survived,
+    )
 
 
 FAMILIES = {

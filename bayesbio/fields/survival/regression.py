@@ -23,7 +23,7 @@ from ...readers.formulas.syntax import Node, names_in, parse
 from ...readers.formulas.variables import labelled
 from ..sweeps import numbers
 from .baselines import FAMILIES, Family
-from .times import SurvivalModel, Times, read_times, refuse_zero
+from .times import BASELINE, CUMULATIVE_HAZARD, SurvivalModel, Times, read_times, refuse_zero
 
 _FORMS = (
     'Surv(time, event), Surv(entry, time, event), Surv(time, event, type="left") '
@@ -74,6 +74,8 @@ def model(
 def _form(left: Node) -> tuple[str, tuple[Node, ...]]:
     parts = tuple(part for part in left.parts if part.kind != "keyword")
     options = {part.value: part.parts[0].value for part in left.parts if part.kind == "keyword"}
+    named = {part.value: part.parts[0] for part in left.parts if part.kind == "keyword"}
+    parts += tuple(named[name] for name in ("time", "time2", "event") if options.pop(name, None) is not None)
     kind = options.pop("type", "counting" if len(parts) == 3 else "right")
     if not left.calls("Surv") or options or len(parts) not in _COUNTS.get(kind, ()) or not any(names_in(parts[0])):
         raise InputError(f"The left of a survival formula is {_FORMS}; not {left}.")
@@ -116,18 +118,21 @@ class _Builder(Builder):
         terms = list(map(self.variables.number, parts))
         entry, upper = terms.pop(0) if kind == "counting" else None, None
         time, event = (*terms, as_term(1))[:2]
+        if entry is not None:
+            entry = self._or_else(entry, parts[0], 0, np.isneginf)
         if kind == "left":
             time, upper = fn.where(event == 1, time, 0), time
         elif kind == "interval2":
-            time, upper = self._or_else(time, parts[0], 0), self._or_else(event, parts[1], np.inf)
+            time = self._or_else(time, parts[0], 0, lambda values: np.isnan(values) | np.isneginf(values))
+            upper = self._or_else(event, parts[1], np.inf, lambda values: np.isnan(values) | np.isposinf(values))
             event = time == upper
         self._as_survival(lambda own: own.declare_times(time, event, entry, upper))
 
-    def _or_else(self, limit: Term, node: Node, otherwise: float) -> Term:
-        """The model language cannot ask whether a value is missing, so those rows are listed."""
-        if self.inputs is None:
+    def _or_else(self, limit: Term, node: Node, otherwise: float, is_open: Callable[[Array], Array]) -> Term:
+        """The model language cannot ask whether a value is missing, so the rows with an open limit are listed."""
+        if self.inputs is None or not any(names_in(node)):
             return limit
-        missing = np.any(np.broadcast_arrays(*(np.isnan(self.inputs.values[name]) for name in names_in(node))), axis=0)
+        missing = np.any(np.broadcast_arrays(*(is_open(self.inputs.values[name]) for name in names_in(node))), axis=0)
         if not missing.any():
             return limit
         listed = Term(Pick(Table(tuple(np.ravel(missing).astype(int).tolist())), (Index(ROW),)), (ROW,))
@@ -164,7 +169,7 @@ class _Builder(Builder):
         law = self.outcome.family.law(eta, self)
         self._as_survival(lambda own: own.score_times(law))
         declaration = self.model.declaration  # the many effects come after the few parameters that describe them
-        many = ("b_", "increment", "eta", "Surv.cumulative_hazard", "Surv.log_", "Surv.counts")
+        many = ("b_", "increment", "eta", CUMULATIVE_HAZARD, BASELINE, "Surv.log_", "Surv.counts")
         statements = sorted(
             declaration.statements, key=lambda s: s.target.name.startswith(many) or s.target.name == "Surv"
         )

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...errors import InputError
-from ...model.builder import fn
-from ...model.builder.model import Model
 from ...model.inputs import Array
 from ...model.ir.expressions import Ref
 from .. import sweeps
 from ..sweeps import Group, Settings
-from . import product_limit
-from .times import COUNTED, JUMPS, LOG_SURVIVAL, TIME, Times, read_times
+from . import integrals, product_limit
+from .fitted import MOST_STEPS, fitted_curves, jumps_of
+from .times import COUNTED, CUTS, ROUND_OFF, TIME, Times, read_times
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from ...results import Fit
 
 MOST_TICKS = 200  # for censored times, on one curve
+USUAL_POINTS = 200  # at which a median and a restricted mean look at a curve
 
 
 def _times(fit: Fit) -> Times:
@@ -41,22 +41,28 @@ def _groups(fit: Fit, by: str | None, at: Settings | None = None) -> list[Group]
     return [replace(group, rows=rows) for group in groups if len(rows := group.rows[counted[group.rows] == 1])]
 
 
-def _survival(fit: Fit, grid: Array, groups: Sequence[Group]) -> list[Array]:
+def _check_times(fit: Fit, grid: Array) -> None:
     if grid.min() < 0:
         raise InputError(f"A time cannot be negative, as {grid.min():g} is.")
-    if JUMPS in fit.problem.bound.constants and grid.max() > (end := _times(fit).end):
+    if jumps_of(fit) is not None and grid.max() > (end := _times(fit).end) * (1 + ROUND_OFF):
         raise InputError(f"The Cox model says nothing beyond the end of follow-up, {end:g}.")
-    survival = fn.exp(Model.of(fit.problem.declaration)[LOG_SURVIVAL])
-    return sweeps.sweep(fit, survival.expr, TIME, grid.clip(np.finfo(float).tiny), groups)
 
 
-def _grid(fit: Fit, times: Times, end: float, count: int) -> Array:
-    """Close together where the events are, and on both sides of each step of a Cox model."""
-    if (jumps := fit.problem.bound.constants.arrays.get(JUMPS)) is not None:
-        points = np.r_[jumps, np.nextafter(jumps, 0)]
+def _survival(fit: Fit, grid: Array, groups: Sequence[Group]) -> list[Array]:
+    _check_times(fit, grid)
+    return [curve(grid) for curve in fitted_curves(fit, groups, len(grid))]
+
+
+def _plotted_times(fit: Fit, times: Times) -> Array:
+    """Close together where the events are, and on both sides of each step of a Cox model that can be seen."""
+    if (jumps := jumps_of(fit)) is None:
+        points = np.r_[np.linspace(0, times.end, 50), np.quantile(times.events, np.linspace(0, 1, 50))]
     else:
-        points = np.r_[np.linspace(0, end, count), np.quantile(times.events, np.linspace(0, 1, count))]
-    return np.unique(np.r_[0, points[points < end], end])
+        if len(jumps) > MOST_STEPS:  # evenly in number and in time, because the last steps are few and large
+            evenly = np.searchsorted(jumps, np.linspace(0, jumps[-1], MOST_STEPS))
+            jumps = np.r_[jumps[:: len(jumps) // MOST_STEPS], jumps[evenly]]
+        points = np.r_[jumps, jumps * (1 - 2 * ROUND_OFF)]
+    return np.unique(np.r_[0, points[points < times.end], times.end])
 
 
 def curves(
@@ -78,11 +84,10 @@ def summary_draws(
     until = min(times.at(g.rows).end for g in groups) if until is None else sweeps.numbers(until, "until")[0]
     if until <= 0:
         raise InputError(f"until must be above 0, not {until:g}.")
-    grid = np.union1d(_grid(fit, times, max(until, times.end), 100), until)
+    _check_times(fit, np.array([until]))
     draws: dict[tuple[str, str], Array] = {}
-    for group, own in zip(groups, _survival(fit, grid, groups), strict=True):
-        area = np.trapezoid(own[:, grid <= until], grid[grid <= until])
-        found = {"median survival": _median(grid, own), f"restricted mean to {until:g}": area}
+    for group, (median, area) in zip(groups, _medians_and_areas(fit, times, groups, until), strict=True):
+        found = {"median survival": median, f"restricted mean to {until:g}": area}
         draws |= {(group.label, name): values for name, values in found.items()}
         if group is not groups[0]:
             with np.errstate(invalid="ignore"):
@@ -93,13 +98,25 @@ def summary_draws(
     return draws
 
 
-def _median(grid: Array, survival: Array) -> Array:
-    """Infinite if it is not reached."""
-    place, each = (survival <= 0.5).argmax(axis=1), np.arange(len(survival))
-    before, after = survival[each, place - 1], survival[each, place]
-    with np.errstate(all="ignore"):
-        between = grid[place - 1] + (grid[place] - grid[place - 1]) * (before - 0.5) / (before - after)
-    return np.where(after > 0.5, np.inf, np.where(place > 0, between, 0))
+def _medians_and_areas(fit: Fit, times: Times, groups: Sequence[Group], until: float) -> Iterator[tuple[Array, Array]]:
+    """A median is infinite if it is reached neither in the follow-up nor by `until`."""
+    if (jumps := jumps_of(fit)) is None:
+        kinks = np.r_[fit.problem.bound.constants.arrays.get(CUTS, []), times.end]
+        typical = float(np.median(times.events)) or times.end
+        for curve in fitted_curves(fit, groups, USUAL_POINTS):
+            yield (
+                integrals.median(curve, max(until, times.end), typical),
+                integrals.restricted_mean(curve, until, typical, kinks),
+            )
+        return
+    edges = np.r_[0, jumps, times.end]
+    for curve in fitted_curves(fit, groups, len(edges)):
+        heights = curve((edges[:-1] + edges[1:]) / 2)
+        passed = heights <= 0.5
+        yield (
+            np.where(passed.any(axis=1), edges[passed.argmax(axis=1)], np.inf),
+            heights @ np.diff(edges.clip(0, until)),
+        )
 
 
 def summary(
@@ -119,7 +136,7 @@ def kaplan_meier(fit: Fit, *, by: str | None = None) -> pd.DataFrame:
     """The survival of the fit's data after each event, without the model. With intervals it is Turnbull's estimate."""
     import pandas as pd
 
-    times = _times(fit)
+    times = _times(fit).tied()
     rows = [
         (group.label, *step)
         for group in _groups(fit, by)
@@ -143,8 +160,8 @@ def plot(fit: Fit, *, by: str | None = None, at: Settings | None = None, path: P
     from ...report.labels import explained
     from .. import bands
 
-    times, groups = _times(fit), _groups(fit, by, at)
-    grid = _grid(fit, times, times.end, 50)
+    times, groups = _times(fit).tied(), _groups(fit, by, at)
+    grid = _plotted_times(fit, times)
     fitted = _survival(fit, grid, groups)
     # In all groups or in none, or one would seem to have no censored times.
     censored = (np.unique(times.time[group.rows][~times.exact[group.rows]]) for group in groups)

@@ -19,13 +19,17 @@ from ...model.builder.model import Model
 from ...model.builder.term import Like, Term, apply, as_term
 from ...model.inputs import Array, Inputs
 from ...model.ir.expressions import names_read
-from ...model.ir.statements import ROW, Declaration, Define
+from ...model.ir.statements import EVENT, ROW, Declaration, Define
 from ...model.tables.densities import canonical, log_density, log_probability
 
 # Under these names a fit, even a saved one, tells what its times and its survival function are.
-TIME, EVENT, ENTRY, UPPER = "Surv.time", "Surv.event", "Surv.entry", "Surv.upper"
-LOG_SURVIVAL, JUMPS = "Surv.log_survival", "Surv.jumps"
+TIME, ENTRY, UPPER = "Surv.time", "Surv.entry", "Surv.upper"
+LOG_SURVIVAL, JUMPS, CUTS = "Surv.log_survival", "Surv.jumps", "Surv.cuts"
+# A Cox model's cumulative hazard at the mean covariates: after each jump, and at each row's time.
+CUMULATIVE_HAZARD, BASELINE = "Surv.cumulative_hazard", "Surv.baseline"
 COUNTED = "Surv.counted"  # where a subject has several rows, 1 in one of them
+
+ROUND_OFF = float(np.finfo(float).eps) ** 0.5
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,17 @@ class Times:
     @property
     def end(self) -> float:
         return float(np.where(np.isfinite(self.upper), self.upper, self.time).max())
+
+    def tied(self) -> Times:
+        """Times that differ only by round-off become the earliest of them, by the rule of R's `aeqSurv`."""
+        distinct = np.unique(np.r_[self.time, self.upper, self.entry if self.entry.any() else []])
+        finite = distinct[np.isfinite(distinct)]
+        earliest = distinct[np.r_[True, np.diff(distinct) > ROUND_OFF * max(1, finite.mean())]]
+        time, upper, entry = (
+            earliest[(np.searchsorted(earliest, values, side="right") - 1).clip(0)]
+            for values in (self.time, self.upper, self.entry)
+        )
+        return Times(time, upper, np.where(self.entry > 0, np.minimum(entry, np.nextafter(time, 0)), 0))
 
     def at(self, rows: Array) -> Times:
         return Times(self.time[rows], self.upper[rows], self.entry[rows])
@@ -145,7 +160,10 @@ def read_times(declaration: Declaration, inputs: Inputs) -> Times:
     time, event = arrays[TIME], arrays[EVENT]
     entry, upper = arrays.get(ENTRY, np.zeros(len(time))), arrays.get(UPPER, np.full(len(time), np.inf))
     _refuse(~(np.isfinite(time) & (time >= 0)), time, "The time", "It must be finite and not negative.")
-    coding = "It must be 1 for an event and 0 for a censored time. For other codes write, say, Surv(time, status == 2)."
+    coding = (
+        "It must be 1 for an event and 0 for a censored time. For other codes, look up which is the event: "
+        "write Surv(time, status == 2) if it is 2, as in R, and Surv(time, status == 1) if it is 1."
+    )
     _refuse((event != 0) & (event != 1), event, "The event", coding)
     _refuse(~(upper > time) & (event == 0), upper, "The upper limit", "It must be above the lower one.")
     if ENTRY in arrays:

@@ -83,6 +83,11 @@ def place[S: Statement](statement: S, constants: Constants, resolve: Resolve) ->
             return []
     statement = statement.reindexed(loops, values)
     statement = statement.with_value(resolve_target(statement.value, loops, constants, resolve))
+    # A single turn that the target does not use, as where a condition holds in every row, is no axis of it.
+    once = [loop for loop in loops if constants.size(loop) == 1 and loop.index not in free_indexes(statement.value)]
+    if once:
+        loops = tuple(loop for loop in loops if loop not in once)
+        statement = statement.reindexed(loops, {loop.index: ZERO for loop in once})
     subscripts = statement.target.indices[: len(loops)]
     if set(subscripts) == set(indexes_of(loops)):
         statement = replace(statement, loops=tuple(sorted(loops, key=lambda each: subscripts.index(Index(each.index)))))

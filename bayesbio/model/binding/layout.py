@@ -1,13 +1,14 @@
 """Gives the inputs the shapes that the model declares, and finds the length and labels of every dimension."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import numpy as np
 
 from ...errors import InputError, unknown
 from ..inputs import Array, Inputs, Need
-from ..ir.expressions import Size, names_read, walk
-from ..ir.statements import ROW, Declaration, Draw, Statement, Variable, anonymous_size, base_dimension
+from ..ir.expressions import Ref, Size, names_read, walk
+from ..ir.statements import EVENT, ROW, Declaration, Define, Draw, Statement, Variable, anonymous_size, base_dimension
 
 type Dimensions = dict[str, tuple[str, ...] | int]
 
@@ -16,13 +17,16 @@ def needs_of(declaration: Declaration) -> list[Need]:
     """What the model asks of the data."""
     statements = declaration.statements
     binary = {s.target.name for s in statements if isinstance(s, Draw) and s.distribution.family == "Bernoulli"}
+    indicators = (s.expr for s in statements if isinstance(s, Define) and s.target.name == EVENT)
+    kinds: dict[str, Literal["binary", "event"]] = {e.name: "event" for e in indicators if isinstance(e, Ref)}
+    kinds |= dict.fromkeys(binary, "binary")
     used = _names_used(statements)
     # A loop that starts where another ended, such as that over three-arm trials, is often empty.
     certain = _names_used([s for s in statements if not _continues(s)]) | _names_in_bounds(statements)
     return [
         Need(
             variable.name,
-            "group" if variable.role == "index" else "binary" if variable.name in binary else "number",
+            "group" if variable.role == "index" else kinds.get(variable.name, "number"),
             required=variable.role == "index" or (variable.role != "node" and variable.name in certain),
             exact_case=variable.dims is None,
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..inputs import Array
 from ..lowering.program import Program
-from .primitives import SPECIAL, Primitives, primitives, segment_sum, special, store
+from .primitives import SPECIAL, Primitives, primitives, running_logsumexp, segment_sum, special, store
 from .run import run
 
 
@@ -23,6 +23,17 @@ def value_and_gradient(program: Program, free: Array) -> tuple[Array, Array]:
     with np.errstate(all="ignore"):
         pull_back, values = make_vjp(density)(free)
         return values, pull_back(np.ones(len(free)))
+
+
+def _through_running_totals(totals: Array, terms: Array, continues: Array) -> Callable[[Array], Array]:
+    """A term has the share exp(term - total) in each later total of its run. Logs need the two signs apart."""
+    backwards = np.roll(np.ravel(continues), -1)[::-1]
+
+    def positive_part(slopes: Array) -> Array:
+        later = running_logsumexp((np.log(np.maximum(slopes, 0)) - totals)[..., ::-1], backwards)
+        return np.asarray(np.exp(terms + later[..., ::-1]))
+
+    return lambda slopes: positive_part(slopes) - positive_part(-slopes)
 
 
 @cache
@@ -55,6 +66,7 @@ def _differentiable() -> Primitives:
     digamma = special("digamma")
     table["lgamma"] = differentiated(special("gammaln"), lambda _, x: lambda g: g * digamma(x))
     table["segment_sum"] = differentiated(segment_sum, lambda _, terms, segments, count: lambda g: g[..., segments])
+    table["running_logsumexp"] = differentiated(running_logsumexp, _through_running_totals)
     table["store"] = differentiated(
         lambda array, where, values: store(array.copy(), where, values),
         lambda _, array, where, values: lambda g: store(np.array(g), where, np.zeros(())),

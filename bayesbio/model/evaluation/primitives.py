@@ -51,6 +51,25 @@ def segment_sum(terms: Array, segments: Array, count: int) -> Array:
     return sums
 
 
+def running_logsumexp(terms: Array, continues: Array) -> Array:
+    """Along the last axis. The total starts afresh wherever `continues` is 0."""
+    starts = np.flatnonzero(np.r_[True, np.ravel(continues)[1:] == 0])
+    lengths, totals = np.diff(starts, append=terms.shape[-1]), np.empty(terms.shape)
+    sizes = np.frexp(lengths)[1]
+    for size in np.unique(sizes):  # runs of like length go together, padded with whatever follows them
+        steps = np.arange(lengths[sizes == size].max())
+        places, inside = starts[sizes == size, None] + steps, steps < lengths[sizes == size, None]
+        totals[..., places[inside]] = _cumulative_logsumexp(terms.take(places, axis=-1, mode="clip"))[..., inside]
+    return totals
+
+
+def _cumulative_logsumexp(terms: Array) -> Array:
+    top = terms.max(axis=-1, keepdims=True)
+    if (terms[..., :1] > top - 600).all():  # no total can underflow, so the quicker way is as accurate
+        return np.asarray(top + np.log(np.exp(terms - top).cumsum(axis=-1)))
+    return np.logaddexp.accumulate(terms, axis=-1)
+
+
 def primitives(xp: ModuleType, plain: Callable[[Any], Any] = lambda array: array) -> Primitives:
     """The table for the array library `xp`. `plain` strips an array of whatever `xp` tracks."""
 
@@ -107,6 +126,8 @@ def primitives(xp: ModuleType, plain: Callable[[Any], Any] = lambda array: array
         "inverse": inverse,
         "logdet": logdet,
         "segment_sum": segment_sum,
+        "running_logsumexp": running_logsumexp,
+        "count_up_to": lambda ordered, limit: np.searchsorted(np.ravel(ordered), limit, side="right").astype(float),
         **MAP_FUNCTIONS,
         "store": store,
         "plain": plain,

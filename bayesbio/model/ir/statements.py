@@ -159,6 +159,7 @@ class Declaration:
 
 
 ROW = "row"  # the dimension of the table's rows
+EVENT = "Surv.event"  # of a survival model: 1 in the rows whose event was seen
 
 
 def base_dimension(dim: str) -> str:

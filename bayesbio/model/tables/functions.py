@@ -49,9 +49,12 @@ FUNCTIONS: dict[str, Function] = {
         *(Function(name, (1,), 1) for name in ("cumsum", "softmax", "sort")),
         Function("stack", (), 1),
         Function("segment_sum", (1, 1, 0), 1),  # terms, the segment of each, the number of segments
+        # Terms, and whether each continues the running total before it or starts a new one. The second is data.
+        Function("running_logsumexp", (1, 1), 1),
         Function("inverse", (2,), 2),
         Function("logdet", (2,)),
-        # Of data alone, so that no engine meets them: see evaluation/neighbours.py.
+        # Of data alone, so that no engine meets them. For those of maps see evaluation/neighbours.py.
+        Function("count_up_to", (1, 0)),  # how many of some sorted numbers are at or below a limit
         Function("map_edges", (1, 1, 1), 2),
         *(Function(name, (1, 1), 1) for name in ("map_owners", "map_components", "map_scales")),
         Function("map_eigenvalues", (1, 1, 1, 1), 1),

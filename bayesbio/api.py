@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from .analysis.engines import translation
 from .analysis.forecast import prediction
+from .data import with_encoding
 from .errors import EngineUnavailable, InputError
 from .inference import fitting
 from .inference.backends import Backend, backend_names, engine_names, find_backend, find_engine
@@ -45,13 +46,17 @@ class DataArguments(TypedDict, total=False):
     book_data: str | os.PathLike[str] | None
     family: str | None  # of the outcome, if the model is the text of a formula
     link: str | None
+    encoding: str | None  # of the text files, if it is not UTF-8
+    distinct: str | Sequence[str]  # columns whose labels may differ only by case, spacing or a final stop
 
 
 def plan(model: ModelLike, prior: PriorLike | None, rewrite: bool, data: DataArguments, inits: InitsLike = ()) -> Plan:
     if extra := data.keys() - DataArguments.__optional_keys__:
         raise TypeError(f"unexpected keyword argument '{min(extra)}'")
-    problem = subject_of(model).problem(prior, DataOptions(**data))
-    return Plan(problem, rewrite, read_inits(inits if isinstance(inits, list | tuple) else [inits], problem.bound))
+    options = DataOptions(**data)
+    problem = subject_of(model, options.encoding).problem(prior, options)
+    init_sources = with_encoding(inits if isinstance(inits, list | tuple) else [inits], options.encoding)
+    return Plan(problem, rewrite, read_inits(init_sources, problem.bound))
 
 
 def fit(
@@ -120,7 +125,10 @@ def prior_predictive(
 ) -> dict[str, Array]:
     """Parameters from their priors, which must be proper, and outcomes from those. Each has a row for each draw."""
     request = Request(seed, chains=1, draws=draws)
-    drawn = prediction.prior_predictive(plan(model, prior, False, data).problem, draws, request.seed)
+    options = DataOptions(**data, needs_outcomes=False)
+    drawn = prediction.prior_predictive(
+        subject_of(model, options.encoding).problem(prior, options), draws, request.seed
+    )
     return {name: drawn.shaped(name) for name in reported_names(drawn.bound)}
 
 
@@ -161,7 +169,7 @@ def graph(
     from .report.figures.graph import draw_graph
     from .report.model import with_any_data
 
-    subject, problem = with_any_data(subject_of(model), prior, DataOptions(**data))
+    subject, problem = with_any_data(subject_of(model, data.get("encoding")), prior, DataOptions(**data))
     return draw_graph(subject.name, subject.with_prior(prior)[1].declaration, problem, path)
 
 

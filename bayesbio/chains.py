@@ -34,16 +34,18 @@ def read_chains(
     thin: int = 1,
     label: str = "own",
     level: float | None = None,
+    encoding: str | None = None,
 ) -> Fit:
     """Your own chains, to summarise, diagnose, plot and compare. docs/diagnostics.md lists the forms of `source`.
 
     `like` is a fit of the same model, whose labels replace subscripts that count from 1. `rename` goes from the
     chains' names to new ones. `burn_in` draws are dropped from each chain, and of the rest every `thin`-th is kept.
+    `encoding` is that of text files, if it is not UTF-8.
     """
     for name, value, least in (("burn_in", burn_in, 0), ("thin", thin, 1)):
         if not isinstance(value, int | np.integer) or value < least:
             raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
-    found = read_draws(source, [names] if isinstance(names, str) else list(names))
+    found = read_draws(source, [names] if isinstance(names, str) else list(names), encoding)
     _check(found.draws, burn_in, thin)
     draws = {key: values[:, burn_in::thin] for key, values in found.draws.items()}
     chains, length = next(iter(draws.values())).shape

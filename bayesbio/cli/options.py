@@ -19,6 +19,7 @@ Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 BookData = Annotated[
     str | None, Parameter(help="The folder of the book's companion files (or set BAYESBIO_BOOK_DATA).")
 ]
+Encoding = Annotated[str | None, Parameter(help="Of the text files, as cp1252 or utf-16 (utf-8).")]
 NoInstall = Annotated[bool, Parameter(help="Never download CmdStan.")]
 Workers = Annotated[int | None, Parameter(help="Local processes (as many as the cores and the work can use).")]
 Scheduler = Annotated[str | None, Parameter(help="Use the Dask cluster at this address instead.")]
@@ -42,6 +43,10 @@ class Data:
     book_data: BookData = None
     set: Annotated[list[str], Parameter(help="One data value, as n=50.")] = field(default_factory=list)
     column: Annotated[list[str], Parameter(help="Which column feeds a name, as bmi=BMI.")] = field(default_factory=list)
+    encoding: Encoding = None
+    distinct: Annotated[list[str], Parameter(help="A column whose labels differ only by case, as AA and Aa.")] = field(
+        default_factory=list
+    )
     family: Annotated[str | None, Parameter(help="Of a formula's outcome: normal, binomial, poisson and others.")] = (
         None
     )
@@ -51,7 +56,7 @@ class Data:
     def arguments(self) -> Any:
         columns, values = pairs("--column", self.column), pairs("--set", self.set)
         given = {"data": self.data or None, "book_data": self.book_data, "columns": columns, "values": values}
-        return given | {"family": self.family, "link": self.link}
+        return given | {"family": self.family, "link": self.link, "encoding": self.encoding, "distinct": self.distinct}
 
 
 @Parameter(name="*", group="Sampling")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..analysis.findings import Findings
 from ..analysis.forecast.prediction import at_new_data, outcome_names
-from ..data import read
+from ..data import read, with_encoding
 from ..errors import BayesbioError, InputError
 from ..inference.comparison import Skipped
 from ..inference.posterior import Posterior
@@ -26,7 +26,7 @@ from .options import UNTRUSTWORTHY, Results, names, notice, pairs, print_json
 
 
 class Presenter:
-    def __init__(self, results: Results, columns: dict[str, str]) -> None:
+    def __init__(self, results: Results, columns: dict[str, str], encoding: str | None = None) -> None:
         self.results, self.columns = results, columns
         self.level = None if results.level is None else Request(level=results.level).level
         self.monitor = names(results.monitor)
@@ -48,7 +48,7 @@ class Presenter:
         files = [item for item in results.predict if "=" not in item or Path(item).is_file()]
         if len(files) > 1:
             raise InputError("--predict takes one file, and any number of NAME=VALUE.")
-        self.new_data = files[0] if files else None
+        self.new_data = with_encoding(files[0], encoding) if files else None
         self.new_values = pairs("--predict", [item for item in results.predict if item not in files])
 
     def check(self, problems: Sequence[Problem]) -> None:

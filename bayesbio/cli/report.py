@@ -1,11 +1,12 @@
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from ..errors import InputError
-from .options import Results, notice, pairs
+from .options import Encoding, Results, notice, pairs
 
 
 @Parameter(name="*", group="Your own chains")
@@ -23,6 +24,7 @@ def command(
     /,
     *more: Annotated[str, Parameter(help="Further fits or chains. CODA files of draws may follow their index.")],
     column: Annotated[list[str] | None, Parameter(help="Which column of --predict's file feeds a name.")] = None,
+    encoding: Encoding = None,
     chains: Chains = Chains(),
     results: Results = Results(),
 ) -> int:
@@ -31,15 +33,15 @@ def command(
     from ..inference.saving.storage import load
     from .presenting import Presenter
 
-    presenter = Presenter(results, pairs("--column", column or []))
+    presenter = Presenter(results, pairs("--column", column or []), encoding)
     paths = [Path(name).expanduser() for name in dict.fromkeys((file, *more))]
     saved = [load(path) for path in paths if _is_saved_fit(path)]
     like = next((fit for fit in saved if not fit.problem.bare), None)
-    if not (runs := _runs([path for path in paths if not _is_saved_fit(path)])) and chains != Chains():
+    if not (runs := _runs([path for path in paths if not _is_saved_fit(path)], encoding)) and chains != Chains():
         raise InputError("--burn-in, --thin and --rename are for your own chains, and these are saved fits.")
     for run in runs:
         rename = pairs("--rename", chains.rename)
-        own = read_chains(run, like=like, rename=rename, burn_in=chains.burn_in, thin=chains.thin)
+        own = read_chains(run, like=like, rename=rename, burn_in=chains.burn_in, thin=chains.thin, encoding=encoding)
         if like and not set(own.names) & {name for fit in saved for name in fit.names}:
             notice(f"{run[0]} has no quantity of {like.problem.name}, so they are not compared. See --rename.")
         saved.append(own)
@@ -58,10 +60,11 @@ def _is_saved_fit(path: Path) -> bool:
         return file.read(4) == b"\x89HDF"
 
 
-def _runs(paths: list[Path]) -> list[list[Path]]:
+def _runs(paths: list[Path], encoding: str | None) -> list[list[Path]]:
     """CODA files of draws go with the index before them or, if there is only one, anywhere. A table is a run."""
-    from ..data.coda import is_chain, is_index
+    from ..data import coda
 
+    is_index, is_chain = partial(coda.is_index, encoding=encoding), partial(coda.is_chain, encoding=encoding)
     if sum(map(is_index, paths)) == 1:
         paths = sorted(paths, key=lambda path: (not is_index(path), not is_chain(path)))
     runs: list[list[Path]] = []

@@ -67,7 +67,7 @@ def command(
     )
     for line in (found.design.problem.data.read, *found.design.problem.data.notes):
         notice(line)
-    prediction = found.predict(predict) if predict else None
+    prediction = found.predict(predict, encoding=data.encoding) if predict else None
     if as_json:
         print_json(found.record() | {"prediction": prediction and prediction.table})
     else:

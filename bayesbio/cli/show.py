@@ -20,7 +20,7 @@ def command(
     from ..registry.resolve import DataOptions, subject_of
     from ..report.model import statement_lines, subject_text, varied_priors, with_any_data
 
-    subject, problem = with_any_data(subject_of(model), prior, DataOptions(**data.arguments))
+    subject, problem = with_any_data(subject_of(model, data.encoding), prior, DataOptions(**data.arguments))
     if plot is not None:
         from ..report.figures.graph import draw_graph
 

@@ -130,7 +130,7 @@ class Reader:
                 owners = dependencies.owner[name][elements]
                 for number in sorted(set(owners.tolist())):
                     define, rows = self.bound.statements[number], np.flatnonzero(owners == number)
-                    if number < 0 or not isinstance(define, Define) or number in dependencies.recurrent:
+                    if number < 0 or not isinstance(define, Define) or number in dependencies.opaque:
                         raise NotConjugate
                     at = dependencies.point[name][elements[rows]]
                     yield define.expr, subset(self.points(define.loops), at), rows

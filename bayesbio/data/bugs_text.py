@@ -1,6 +1,7 @@
 """Files of BUGS lists, rectangular blocks and R assignments."""
 
 import re
+from dataclasses import replace
 
 from bayesbio.data.dataset import Column, Dataset
 from bayesbio.data.r_syntax import NAME, WORD, Scanner, unquote, without_comments
@@ -9,7 +10,15 @@ from bayesbio.data.rectangular import HEADING, join_matrices, read_block
 
 _LIST = r"(?:structure\s*+\(\s*+)?list\s*+\("
 _ASSIGNMENT = rf"({NAME})\s*+(?:<-|=)"
-_INITIAL_VALUES = re.compile(r"\b(?:init(?:s|ials?)?(?![a-z])|starting values)", re.IGNORECASE)
+_INITS_CAPTION = re.compile(r"\b(?:init(?:s|ials?)?(?![a-z])|starting values)", re.IGNORECASE)
+# The whole of a name or a comment that says so: inits2, my.inits, Initial values for chain 1. Not: initial weights.
+INITIAL_VALUES = re.compile(
+    r"(?:(?:chain[\W_]*+[0-9]++|set[\W_]*+[0-9]++|my|the|jags|bugs|model)[\W_]*+)?"
+    r"(?:init(?:s|ials?)?[\W_0-9]*+|(?:inits(?![a-z])|(?:init(?:ial)?|start(?:ing)?)[\W_]*+val(?:ue)?s?(?![a-z])).*)",
+    re.IGNORECASE,
+)
+_DATA_COMMENT = re.compile(r"(?:the\s++)?data\b", re.IGNORECASE)
+_COMMENT_LINE = re.compile(r"^[ \t]*+#[\W_]*?([^\W_].*)", re.MULTILINE)
 # A line of words, such as "Data", or words before a list on its line. A stray row of data is not one.
 _CAPTION = r"(?!NA\b)[^\W\d_](?:(?!\blist\s*+\()[^\n=<\[]){0,200}+(?:\n|\Z|(?=list))"
 _START = re.compile(
@@ -39,32 +48,54 @@ def read_bugs_or_r(text: str, source: str, *, or_inits: bool = True) -> Dataset:
     scanner = Scanner(without_comments(text).replace("\u2212", "-"), source)  # the minus of a book
     data: list[Column] = []
     initial: list[Column] = []
-    section, has_list = data, False
+    section, has_list, lists = data, False, 0
+    headings = _commented_headings(text, scanner.text)
     while scanner.offset < len(scanner.text):
+        if heading := headings.get(scanner.offset):
+            section, has_list = (data, False) if heading == "data" else (initial, has_list)
         if scanner.peek(_LIST):
             if has_list and section is data:
                 raise scanner.error(
                     "a second list starts here, which could be more data or initial values. "
                     "Give each list its own file, or put a line 'Data' or 'Inits' above it."
                 )
-            has_list = True
-            section += Interpreter(scanner, "BUGS").columns("", scanner.value())
+            has_list, lists = True, lists + 1
+            members = Interpreter(scanner, "BUGS").columns("", scanner.value())
+            section += [replace(column, list_number=lists) for column in members]
         elif scanner.peek(HEADING):
             section += read_block(scanner)
         elif assignment := scanner.take(_ASSIGNMENT):
             name = unquote(assignment[1])
-            target = initial if _INITIAL_VALUES.match(name) and scanner.peek(_LIST) else section
-            target += Interpreter(scanner, "R").columns(name, scanner.value())
+            is_list = bool(scanner.peek(_LIST))
+            lists += is_list
+            target = initial if is_list and (_INITS_CAPTION.match(name) or INITIAL_VALUES.fullmatch(name)) else section
+            members = Interpreter(scanner, "R").columns(name, scanner.value())
+            target += [replace(column, list_number=lists * is_list) for column in members]
             _end_statement(scanner)
         elif caption := scanner.take(_CAPTION):
             if caption[0].casefold().startswith("data"):
                 section, has_list = data, False
-            elif _INITIAL_VALUES.search(caption[0]):
+            elif _INITS_CAPTION.search(caption[0]):
                 section = initial
         elif not scanner.take(";"):
             raise scanner.expected("list(...), a heading such as x[], or an assignment such as x <- c(...)")
     notes = ["its initial values are not read as data."] if data and initial else []
     return Dataset(source, _joined(data or (initial if or_inits else [])), notes=notes)
+
+
+def _commented_headings(text: str, uncommented: str) -> dict[int, str]:
+    """For each offset in `uncommented` that follows a comment such as `# Data` or `# Inits`: which of them."""
+    if "#" not in text:
+        return {}
+    headings, pending, offset = {}, "", 0
+    for written, line in zip(text.split("\n"), uncommented.split("\n"), strict=True):
+        if comment := _COMMENT_LINE.match(written):
+            words = comment[1]
+            pending = "data" if _DATA_COMMENT.match(words) else "inits" if INITIAL_VALUES.fullmatch(words) else pending
+        elif pending and line.strip():
+            headings[offset + len(line) - len(line.lstrip())], pending = pending, ""
+        offset += len(line) + 1
+    return headings
 
 
 def _end_statement(scanner: Scanner) -> None:

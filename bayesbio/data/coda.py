@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from bayesbio.data.dataset import quoted
-from bayesbio.data.sources import read_text
+from bayesbio.data.text_files import checked_encoding, read_text
 from bayesbio.errors import InputError
 from bayesbio.model.inputs import Array
 
@@ -17,20 +17,20 @@ _INDEX_LINE = re.compile(r'\s*"?([A-Za-z.][\w.]*(?:\[[\d, ]+\])?)"?\s+(\d+)\s+(\
 _CHAIN_LINE = re.compile(r"\s*\d+\s+(?:[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|[-+]?(?:inf|nan?))\s*", re.IGNORECASE)
 
 
-def _starts_with(pattern: re.Pattern[str], path: Path) -> bool:
+def _starts_with(pattern: re.Pattern[str], path: Path, encoding: str | None) -> bool:
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return bool(pattern.fullmatch(file.read(4096).lstrip().partition("\n")[0]))
+        with path.open(encoding=checked_encoding(encoding), errors="replace") as file:
+            return bool(pattern.fullmatch(file.read(4096).removeprefix("\ufeff").lstrip().partition("\n")[0]))
     except OSError:
         return False
 
 
-def is_index(path: Path) -> bool:
-    return _starts_with(_INDEX_LINE, path)
+def is_index(path: Path, encoding: str | None = None) -> bool:
+    return _starts_with(_INDEX_LINE, path, encoding)
 
 
-def is_chain(path: Path) -> bool:
-    return _starts_with(_CHAIN_LINE, path)
+def is_chain(path: Path, encoding: str | None = None) -> bool:
+    return _starts_with(_CHAIN_LINE, path, encoding)
 
 
 def chains_beside(index: Path) -> list[Path]:
@@ -43,9 +43,9 @@ def chains_beside(index: Path) -> list[Path]:
     return [path for _, path in numbered]
 
 
-def read_coda(index: Path, chains: Sequence[Path]) -> tuple[dict[str, Array], list[str]]:
+def read_coda(index: Path, chains: Sequence[Path], encoding: str | None = None) -> tuple[dict[str, Array], list[str]]:
     """Each element's draws by chain and draw, over the iterations that all have, and what the user should be told."""
-    spans, tables = _spans(index), [_rows(path) for path in chains]
+    spans, tables = _spans(index, encoding), [_rows(path, encoding) for path in chains]
     for path, table in zip(chains, tables, strict=True):
         if len(table) != (lines := max(span.stop for span in spans.values())):
             raise InputError(f"{path.name} has {len(table):,} draws, but {index.name} describes {lines:,}.")
@@ -63,9 +63,9 @@ def read_coda(index: Path, chains: Sequence[Path]) -> tuple[dict[str, Array], li
     return draws, [cut] * any(len(run) > len(common) for run in runs)
 
 
-def _spans(index: Path) -> dict[str, slice]:
+def _spans(index: Path, encoding: str | None) -> dict[str, slice]:
     spans = {}
-    for number, line in enumerate(read_text(index).splitlines(), 1):
+    for number, line in enumerate(read_text(index, encoding).splitlines(), 1):
         if (match := _INDEX_LINE.fullmatch(line)) and 0 < int(match[2]) <= int(match[3]):
             if match[1] in spans:
                 raise InputError(f"{index.name}, line {number}: {match[1]} is listed twice.")
@@ -75,9 +75,9 @@ def _spans(index: Path) -> dict[str, slice]:
     return spans
 
 
-def _rows(path: Path) -> Array:
-    text = read_text(path)
-    if is_chain(path):
+def _rows(path: Path, encoding: str | None) -> Array:
+    text = read_text(path, encoding)
+    if is_chain(path, encoding):
         try:
             return np.loadtxt(io.StringIO(re.sub(r"NA\b", "nan", text)), ndmin=2, comments=None)
         except ValueError:

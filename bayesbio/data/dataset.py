@@ -10,6 +10,8 @@ import numpy as np
 from bayesbio.errors import InputError
 from bayesbio.model.inputs import Array
 
+UNSAVED_FORMULA = "a formula that was saved without its result"  # stands in the cell, so that it is not missing
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -22,6 +24,10 @@ class Column:
     categories: Sequence[object] | None = None
     # Whether the categories are in an order that their author chose.
     ordered: bool = False
+    # Whether it is a factor from R, whose codes are what R passes to a BUGS program.
+    r_factor: bool = False
+    # Which list of its file it comes from, counted from 1, or 0 if from none.
+    list_number: int = 0
     # What SPSS and Stata display for each numeric code.
     value_labels: Mapping[object, str] = field(default_factory=dict)
     # The decimal mark that the rest of the file uses. It settles cells such as 1,234.

@@ -82,6 +82,15 @@ def _any_cells(text: str, body: bytes, layout: Layout, spelled: set[int], source
 
 
 def _parse(body: bytes, layout: Layout, spelled: set[int]) -> pd.DataFrame:
+    """Words such as null are missing among numbers, but a column of text keeps them, because they may be labels."""
+    frame = _read_csv(body, layout, spelled)
+    worded = {at for at in range(frame.shape[1]) if frame[at].dtype.kind == "O" and frame[at].hasnans} - spelled
+    if worded and any(word.encode() in body for word in MISSING_NUMBERS - MISSING_LABELS):
+        return _read_csv(body, layout, spelled | worded)
+    return frame
+
+
+def _read_csv(body: bytes, layout: Layout, spelled: set[int]) -> pd.DataFrame:
     import pandas as pd
 
     missing: dict[Any, list[str]] = {

@@ -25,10 +25,10 @@ class Chains:
     notes: list[str] = field(default_factory=list)
 
 
-def read_draws(source: Any, names: Sequence[str] = ()) -> Chains:
+def read_draws(source: Any, names: Sequence[str] = (), encoding: str | None = None) -> Chains:
     parts = list(source) if isinstance(source, list | tuple) else [source]
     if parts and all(isinstance(part, str | os.PathLike) for part in parts):
-        return _from_files([Path(part).expanduser() for part in parts])
+        return _from_files([Path(part).expanduser() for part in parts], encoding)
     if parts and all(hasattr(part, "columns") for part in parts):
         return Chains(_joined([_from_table(part) for part in parts]))
     if parts and all(isinstance(part, Mapping) for part in parts):
@@ -36,24 +36,24 @@ def read_draws(source: Any, names: Sequence[str] = ()) -> Chains:
     return Chains(_from_array(_numbers(source, "The chains"), names))
 
 
-def _from_files(paths: list[Path]) -> Chains:
-    indexes = [path for path in paths if coda.is_index(path)]
-    if not indexes and 0 < len(others := [path for path in paths if not coda.is_chain(path)]) < len(paths):
+def _from_files(paths: list[Path], encoding: str | None) -> Chains:
+    indexes = [path for path in paths if coda.is_index(path, encoding)]
+    if not indexes and 0 < len(others := [path for path in paths if not coda.is_chain(path, encoding)]) < len(paths):
         indexes = others[:1]  # a damaged one, whose reader names the line
     if len(indexes) > 1:
         raise InputError(f"{indexes[0]} and {indexes[1]} are both CODA index files. Read each run by itself.")
     if indexes:
         chains = [path for path in paths if path not in indexes] or coda.chains_beside(indexes[0])
-        draws, notes = coda.read_coda(indexes[0], chains)
+        draws, notes = coda.read_coda(indexes[0], chains, encoding)
         return Chains(draws, chains, notes)
-    if coda.is_chain(paths[0]):
+    if coda.is_chain(paths[0], encoding):
         raise InputError(f"{paths[0]} has draws but no names. Give its CODA index file too, such as CODAindex.txt.")
-    return Chains(_joined([_from_table(path) for path in paths]), paths)
+    return Chains(_joined([_from_table(path, encoding) for path in paths]), paths)
 
 
-def _from_table(source: Any) -> dict[str, Array]:
+def _from_table(source: Any, encoding: str | None = None) -> dict[str, Array]:
     """A column for each element, and perhaps one that says which chain a row belongs to."""
-    table = read(source)
+    table = read(source, encoding=encoding)
     if table.rows is None:
         return _from_mapping({name: to_numbers(table[name]) for name in table})
     roles = {name: fold(name).strip("_") for name in table}

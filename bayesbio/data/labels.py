@@ -1,6 +1,7 @@
 """Cells to labelled codes: groups, and outcomes with two levels."""
 
 import re
+import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from bayesbio.data.dataset import Column, quoted, tidy
+from bayesbio.data.dataset import UNSAVED_FORMULA, Column, quoted, tidy
 from bayesbio.data.numbers import (
     LOGICAL,
     MISSING_LABELS,
@@ -30,6 +31,9 @@ _OUTCOME_WORDS = (
     ("false", "true"),
     ("absent", "present"),
     ("negative", "positive"),
+    ("null", "present"),
+    ("null", "positive"),
+    ("null", "non-null"),
     ("failure", "success"),
     ("alive", "dead"),
     ("survived", "died"),
@@ -38,6 +42,13 @@ _OUTCOME_WORDS = (
 )
 _NUMERAL = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]{1,4})?")
 _WHOLE = re.compile(r"(-?[0-9]+)\.0")
+# White space, and characters of no width. One space between digits is kept: 1 12 is not 11 2.
+_SPACING = re.compile(r"(?<![0-9])\s|\s(?![0-9])|[\u00ad\u200b-\u200f\u2060\ufeff]")
+# Excel's errors in its several languages, such as #REF! and #NAME?, a column too narrow to show, and LibreOffice's.
+_SPREADSHEET_ERROR = re.compile(
+    r"#[¡¿]?[^\W\d_][\w/ .]*[!?]|#(?:N/[ABD]|NV|I/T|YOK|Н/Д|HIÁNYZIK|NENÍ_K_DISPOZICI|GETTING_DATA)"  # noqa: RUF001
+    rf"|#{{4,}}|Err:[0-9]{{3}}|{UNSAVED_FORMULA}"
+)
 
 
 def to_groups(column: Column, known: Sequence[str] = ()) -> tuple[Array, tuple[str, ...]]:
@@ -68,14 +79,40 @@ def holds_labels(column: Column) -> bool:
     return bool(used) and (column.ordered or all(words))
 
 
-def lookalikes(labels: Sequence[str]) -> tuple[str, str] | None:
-    """Two labels that may be one, typed in two ways. They are not merged: the genotypes Aa and AA differ."""
-    seen: dict[str, str] = {}
-    for label in labels:
-        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
-        if seen.setdefault(plain, label) != label:
-            return seen[plain], label
+def refuse_lookalikes(column: Column, codes: Array, labels: Sequence[str], known: Sequence[str], name: str) -> None:
+    """Two labels may be one, typed in two ways. They cannot be merged unasked: the genotypes Aa and AA differ."""
+    if lookalikes(known) or (pair := lookalikes(labels)) is None:  # the fitted labels were said to be distinct
+        return
+    counts = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(labels))
+    odd, usual = sorted(pair, key=lambda code: (code < len(known), counts[code]))
+    raise column.error(
+        f"{quoted(labels[odd])} differs from {quoted(labels[usual])} only by letter case, spacing or a final stop. "
+        f"If they are one group, spell them alike. If they are different groups, fit with "
+        f"--distinct {shlex.quote(name)}, or distinct={name!r} in Python.",
+        first_position(codes.ravel(), [odd]),
+    )
+
+
+def lookalikes(labels: Sequence[str]) -> tuple[int, int] | None:
+    """The positions of two labels that differ only by letter case, spacing or a final stop."""
+    seen: dict[str, int] = {}
+    for code, label in enumerate(labels):
+        plain = _SPACING.sub("", unicodedata.normalize("NFKC", label).casefold()).rstrip(".")
+        if (first := seen.setdefault(plain or label, code)) != code:
+            return first, code
     return None
+
+
+def refuse_doubtful_labels(column: Column, codes: Array, labels: Sequence[str], name: str) -> None:
+    """For a column that nobody has called a factor: N/A, or a database's NULL among small letters, may be missing."""
+    doubtful = {"N/A", "n/a", "na"} | (set() if all(label == label.upper() for label in labels) else {"NULL"})
+    if column.untyped and (found := [code for code, label in enumerate(labels) if label in doubtful]):
+        position = first_position(codes.ravel(), found)
+        raise column.error(
+            f"{quoted(labels[int(codes.flat[position])])} could be a missing value or a group. If it is missing, "
+            f"remove the row. If it is a group, write C({name}) in the formula.",
+            position,
+        )
 
 
 def to_binary(column: Column, known: Sequence[str] = ()) -> tuple[Array, tuple[str, ...]]:
@@ -85,7 +122,7 @@ def to_binary(column: Column, known: Sequence[str] = ()) -> tuple[Array, tuple[s
         used = set(np.unique(numbers[~np.isnan(numbers)]).tolist())
         if used <= {0, 1} or not used <= column.value_labels.keys():
             return numbers, ()
-    spelled, codes = _spell(column, MISSING_NUMBERS, known)
+    spelled, codes = _spell(column, _missing_outcomes(column, known), known)
     found = _in_order(column, spelled)
     if not known and {label.casefold() for label in found} <= {"true", "false"}:
         return to_numbers(column), ()
@@ -98,6 +135,23 @@ def to_binary(column: Column, known: Sequence[str] = ()) -> tuple[Array, tuple[s
         message = f"{quoted(spelled[codes[position]])} is neither of the outcome's levels, {quoted(levels[0])} and"
         raise column.error(f"{message} {quoted(levels[1])}.", position)
     return _recode(column, spelled, codes, {label: coding[label.casefold()] for label in found}), levels
+
+
+def _missing_outcomes(column: Column, known: Sequence[str]) -> frozenset[str]:
+    """Beside two levels null is a database's missing value, but beside one it is the other level, as in a genotype."""
+    nulls = {"null", "NULL"}
+    if known:
+        return MISSING_NUMBERS - nulls if "null" in map(str.casefold, known) else MISSING_NUMBERS
+    cells, codes = distinct(column)
+    texts = {code: _text(cells[code]) for code in in_use(codes) if not is_missing(cells[code], MISSING_NUMBERS - nulls)}
+    others = {text.casefold() for text in texts.values() if text not in nulls}
+    null_codes = [code for code, text in texts.items() if text in nulls]
+    if not null_codes or len(others) != 1 or readings(other := others.pop()) or other in LOGICAL:
+        return MISSING_NUMBERS
+    if ("null", other) not in _OUTCOME_WORDS:
+        message = f"beside {quoted(other)}, 'null' could be missing or the other level. Code the outcome as 0, 1 or NA."
+        raise column.error(message, first_position(codes, null_codes))
+    return MISSING_NUMBERS - nulls
 
 
 def _levels(column: Column, spelled: dict[int, str | None], codes: Array, found: list[str]) -> tuple[str, ...]:
@@ -117,7 +171,7 @@ def _levels(column: Column, spelled: dict[int, str | None], codes: Array, found:
     for words in _OUTCOME_WORDS:
         if {label.casefold() for label in levels} <= set(words):
             return tuple(spelling.get(word, word) for word in words)
-    if len(levels) == 1:
+    if len(levels) == 1 or lookalikes(levels):
         raise column.error(f"every value is {quoted(levels[0])}, which could stand for 0 or for 1. Code it as 0 or 1.")
     return tuple(levels)
 
@@ -127,6 +181,10 @@ def _spell(column: Column, missing: frozenset[str], known: Sequence[str]) -> tup
     cells, codes = distinct(column)
     used = in_use(codes)
     labels = {code: _text(cells[code]) for code in used if not is_missing(cells[code], missing)}
+    if errors := [code for code, label in labels.items() if _SPREADSHEET_ERROR.fullmatch(label)]:
+        position = first_position(codes, errors)
+        message = f"{quoted(labels[codes[position]])} is a spreadsheet's error, so the label is missing. Mend the cell."
+        raise column.error(message, position)
     if column.value_labels:
         shown = {code: tidy(column.value_labels.get(cells[code], "")) or label for code, label in labels.items()}
         uses = Counter(shown.values())

@@ -1,14 +1,15 @@
 """From sources and a model's needs to its inputs."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayesbio.data.dataset import Column, Dataset, Wanted, counted, fold, quoted, tidy
 from bayesbio.data.events import to_events
-from bayesbio.data.labels import holds_labels, lookalikes, to_binary, to_groups
+from bayesbio.data.labels import holds_labels, refuse_doubtful_labels, refuse_lookalikes, to_binary, to_groups
+from bayesbio.data.map_order import ordered_by_rows
 from bayesbio.data.numbers import to_numbers
 from bayesbio.data.objects import from_value
 from bayesbio.data.rectangular import join_matrices
@@ -24,6 +25,11 @@ class Loaded:
     description: str
     # What was decided on the user's behalf, such as the coding of a text outcome.
     notes: tuple[str, ...]
+    # The columns that feed each name, and those that feed none.
+    used: Mapping[str, Sequence[Column]]
+    unused: Sequence[Column]
+    # Why the areas of the map cannot be matched to the rows by position, if they cannot.
+    map_mismatch: str
 
 
 def load(
@@ -34,11 +40,13 @@ def load(
     overrides: Mapping[str, object] = {},
     levels: Mapping[str, tuple[str, ...]] = {},
     fallback: Source | None = None,
+    distinct: Collection[str] = (),
 ) -> Loaded:
     """Find and convert what a model needs.
 
     `columns` says which column feeds a name, `overrides` win over the sources, and `levels` holds the labels of an
     earlier fit, which keep their codes. `fallback` is read too, unless the sources have any of its names.
+    `distinct` names the columns whose labels may differ only by letter case, spacing or a final stop.
     """
     names = [need.name for need in needs]
     for name in (*columns, *overrides):
@@ -47,12 +55,17 @@ def load(
     sought = {name: tidy(columns.get(name, name)) for name in names}
     wanted = Wanted(
         frozenset(map(fold, sought.values())),
-        frozenset(fold(sought[need.name]) for need in needs if need.kind == "group"),
+        frozenset(fold(sought[need.name]) for need in needs if need.kind == "group" or need.name in levels),
     )
     datasets = [read(source, wanted) for source in sources]
     if fallback is not None:
         spare = read(fallback, wanted)
         datasets += [spare] * all(set(spare).isdisjoint(own) for own in datasets)
+    known_names = [*names, *levels, *(name for dataset in datasets for name in dataset)]
+    if strangers := [name for name in distinct if fold(name) not in map(fold, known_names)]:
+        raise unknown("column with distinct labels", strangers[0], known_names)
+    distinct = set(map(fold, distinct))
+    datasets, map_mismatch = ordered_by_rows(datasets, wanted)
     available = _Available(datasets, claimed=set(sought.values()))
     notes = [note for dataset in datasets for note in dataset.notes]
     values: dict[str, Array] = {}
@@ -67,16 +80,23 @@ def load(
                 raise _absent(name, sought[name], datasets)
             notes += available.near_misses(name)
             continue
-        if need.kind == "either" and holds_labels(found[0]):
+        if taken_for_labels := need.kind == "either" and holds_labels(found[0]):
             need = replace(need, kind="group")
         used[name] = found
         found = join_matrices(found)
         values[name], its_labels = _agreed(need, found, known)
+        if taken_for_labels and not known:
+            refuse_doubtful_labels(found[0], values[name], its_labels, name)
+        if need.kind == "group" and distinct.isdisjoint((fold(name), fold(found[0].name))):
+            refuse_lookalikes(found[0], values[name], its_labels, known, name)
         if its_labels or need.kind == "group":
             labels[name] = its_labels
         notes += _notes(need, found[0], its_labels)
     inputs = Inputs(values, labels, factors=frozenset(name for name in labels if used[name][0].ordered))
-    return Loaded(inputs, _describe(datasets, used, values, overrides), tuple(dict.fromkeys(notes)))
+    taken = {column for found in used.values() for column in found}
+    unused = [column for dataset in datasets for column in dataset.columns if column not in taken]
+    description = _describe(datasets, used, values, overrides)
+    return Loaded(inputs, description, tuple(dict.fromkeys(notes)), used, unused, map_mismatch)
 
 
 class _Available:
@@ -130,7 +150,13 @@ def _override(need: Need, value: object, known: Sequence[str]) -> Column:
     return from_value(need.name, "--set", items if brackets or "," in text else text)
 
 
+def _takes_codes(need: Need, column: Column) -> bool:
+    return need.kind == "number" and need.factor_as_codes and column.r_factor
+
+
 def _convert(need: Need, column: Column, known: Sequence[str]) -> tuple[Array, tuple[str, ...]]:
+    if _takes_codes(need, column):
+        return np.where(column.cells < 0, np.nan, column.cells + 1.0), ()
     if need.kind == "number":
         return to_numbers(column), ()
     if need.kind == "event":
@@ -164,8 +190,12 @@ def _notes(need: Need, column: Column, labels: tuple[str, ...]) -> list[str]:
         notes.append(reading)
     if need.kind == "binary" and labels:
         notes.append(f"{need.name}: '{labels[1]}' is coded 1 and '{labels[0]}' is coded 0.")
-    if need.kind == "group" and (pair := lookalikes(labels)):
-        notes.append(f"{need.name}: {quoted(pair[0])} and {quoted(pair[1])} are taken to be different groups.")
+    if _takes_codes(need, column):
+        levels = column.categories or ()
+        codes = ", ".join(f"{quoted(level)} is {code}" for code, level in enumerate(levels[:6], 1))
+        notes.append(
+            f"{need.name} is a factor, so the model gets its codes: {codes}{', and so on' * (len(levels) > 6)}."
+        )
     if column.given is not None and not column.given.all():
         index = ",".join(str(position + 1) for position in np.argwhere(~column.given)[0])
         notes.append(f"{column.source}: no column is headed {column.name}[,{index}], so its values are missing.")

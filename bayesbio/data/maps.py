@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby, permutations
+from itertools import groupby, pairwise
 
 import numpy as np
 
 from bayesbio.data.dataset import Column, Dataset, Wanted, fold, quoted, tidy
-from bayesbio.data.labels import spelled_out
+from bayesbio.data.labels import spelled_out, to_groups
 from bayesbio.errors import InputError, unknown
 from bayesbio.model.inputs import MAP_LABELS, MAP_OUTLINE, Array
 
@@ -18,10 +18,28 @@ _POLYGONS = re.compile(r"\s*map\s*:\s*(\d+)", re.IGNORECASE)
 type Rings = Sequence[tuple[str, Array]]  # each with the label of its area
 
 
-def _dataset(neighbours: Mapping[str, Iterable[str]], source: str, *more: Column, numbered: bool = True) -> Dataset:
+class Map(Dataset):
+    """A table of edges keeps them in `edges`, because it lists its areas in no order of its own."""
+
+    edges: Mapping[str, Iterable[str]] | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self[MAP_LABELS].cells)
+
+    def in_order(self, labels: Sequence[str]) -> "Map":
+        assert self.edges is not None
+        return _dataset({label: self.edges[label] for label in labels}, self.source)
+
+
+def numbers_from(first: int, count: int) -> list[str]:
+    return [str(first + k) for k in range(count)]
+
+
+def _dataset(neighbours: Mapping[str, Iterable[str]], source: str, *more: Column, numbered: bool = True) -> Map:
     """Areas that are called 1 to n come in that order, whatever the file's."""
     labels = list(neighbours)
-    if numbered and set(labels) == set(ordered := [str(k + 1) for k in range(len(labels))]):
+    if numbered and set(labels) == set(ordered := numbers_from(1, len(labels))):
         labels = ordered
     number = {label: place + 1 for place, label in enumerate(labels)}
     for label, others in neighbours.items():
@@ -32,7 +50,7 @@ def _dataset(neighbours: Mapping[str, Iterable[str]], source: str, *more: Column
         raise InputError(f"{source}: no two areas are neighbours.")
     values = {"adj": adj, "num": np.array(list(map(len, lists)), float), "weights": np.ones(len(adj))}
     values |= {"sumNumNeigh": np.array(float(len(adj))), MAP_LABELS: np.array(labels, object)}
-    return Dataset(source, [*(Column(name, source, cells) for name, cells in values.items()), *more])
+    return Map(source, [*(Column(name, source, cells) for name, cells in values.items()), *more])
 
 
 def read_gal(text: str, source: str) -> Dataset:
@@ -65,7 +83,10 @@ def from_edges(table: Dataset, wanted: Wanted) -> Dataset:
         if second is not None:
             neighbours[first].add(second)
             neighbours.setdefault(second, set()).add(first)
-    return _dataset(neighbours, table.source)
+    natural_order = to_groups(Column("from", table.source, np.array(list(neighbours), object)))[1]
+    areas = _dataset({label: neighbours[label] for label in natural_order}, table.source)
+    areas.edges = neighbours
+    return areas
 
 
 def _from_rings(labels: Sequence[str], rings: Rings, source: str) -> Dataset:
@@ -75,18 +96,31 @@ def _from_rings(labels: Sequence[str], rings: Rings, source: str) -> Dataset:
         raise InputError(f"{source}: two areas are called {quoted(twice)}.")
     if any(ring.ndim != 2 or ring.shape[1] != 2 or not np.isfinite(ring).all() for _, ring in rings) or not rings:
         raise InputError(f"{source}: an outline is not a list of points.")
-    touching: dict[tuple[float, ...], set[str]] = {}
-    for label, ring in rings:
-        for point in map(tuple, ring.tolist()):
-            touching.setdefault(point, set()).add(label)
-    neighbours: dict[str, set[str]] = {label: set() for label in labels}
-    for first, second in (pair for areas in touching.values() for pair in permutations(areas, 2)):
-        neighbours[first].add(second)
     place = {label: number for number, label in enumerate(labels)}
     outline = np.vstack(
         [np.c_[np.tile([place[label], k], (len(ring), 1)), ring] for k, (label, ring) in enumerate(rings)]
     )
+    neighbours: dict[str, set[str]] = {label: set() for label in labels}
+    for first, second in _touching(outline[:, 0].astype(int), outline[:, 2:]):
+        neighbours[labels[first]].add(labels[second])
+        neighbours[labels[second]].add(labels[first])
     return _dataset(neighbours, source, Column(MAP_OUTLINE, source, outline), numbered=False)
+
+
+def _touching(areas: Array, points: Array) -> list[list[int]]:
+    """The pairs of areas that have a vertex in common, apart from round-off.
+
+    That is the error of single precision, or a millionth of the map's width, but never a large part of a usual edge.
+    """
+    from scipy.spatial import KDTree
+
+    edge_lengths = np.abs(np.diff(points, axis=0)).max(axis=1)[np.diff(areas) == 0]
+    usual_edge = np.median(edge_lengths[edge_lengths > 0]) if edge_lengths.any() else 0.0
+    tolerance = min(max(2e-7 * np.abs(points).max(), 1e-6 * np.ptp(points, axis=0).max()), 0.01 * usual_edge)
+    vertices = np.unique(np.c_[areas, points], axis=0)
+    close = KDTree(vertices[:, 1:]).query_pairs(tolerance, p=np.inf, output_type="ndarray")
+    pairs = vertices[close, 0].astype(int)
+    return list(np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0).tolist())
 
 
 def looks_like_polygons(text: str) -> bool:
@@ -96,7 +130,10 @@ def looks_like_polygons(text: str) -> bool:
 def read_polygons(text: str, source: str) -> Dataset:
     """The S-Plus format of GeoBUGS: `map: n`, the numbered labels, then a label, x and y on each line."""
     lines = [line.split() for line in text.splitlines()[text[: text.index(":")].count("\n") + 1 :]]
-    labels = [words[1] for words in lines if len(words) == 2 and words[0].isdecimal()]
+    numbered = sorted((int(words[0]), words[1]) for words in lines if len(words) == 2 and words[0].isdecimal())
+    if repeated := [first[0] for first, second in pairwise(numbered) if first[0] == second[0]]:
+        raise InputError(f"{source}: two areas have the number {repeated[0]}.")
+    labels = [label for _, label in numbered]
     try:
         groups = groupby((words for words in lines if len(words) == 3), key=lambda words: words[0])
         rings = [(label, np.array([w[1:] for w in own], float)) for label, own in groups if label != "NA"]

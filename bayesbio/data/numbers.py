@@ -12,9 +12,9 @@ import numpy as np
 from bayesbio.data.dataset import Column, quoted
 from bayesbio.model.inputs import Array
 
-# Among labels only these are missing: None and n/a are common answers in a questionnaire.
-MISSING_LABELS = frozenset({"", "NA", "."})
-MISSING_NUMBERS = MISSING_LABELS | {"na", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"}
+# Among labels only these are missing: None and n/a are common answers in a questionnaire, and null is a genotype.
+MISSING_LABELS = frozenset({"", "NA", ".", "NaN", "nan", "<NA>"})
+MISSING_NUMBERS = MISSING_LABELS | {"na", "NAN", "N/A", "n/a", "#N/A", "NULL", "null"}
 
 LOGICAL = {"true": 1.0, "false": 0.0}
 _SPACES = " \u00a0\u202f'\u2019"  # with the apostrophes, which group thousands in Switzerland

@@ -1,7 +1,10 @@
 """The binary files of statistical packages: SAS, SPSS, Stata and R."""
 
+import bz2
+import gzip
+import lzma
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +12,10 @@ from typing import Any
 import numpy as np
 
 from bayesbio.data.dataset import Column, Dataset, unusable
+from bayesbio.data.limits import MAX_BYTES, MAX_GENERATED_VALUES
 from bayesbio.data.objects import from_frame, from_mapping, from_value
+from bayesbio.data.text_files import too_large
+from bayesbio.errors import InputError
 
 READSTAT_READERS = {
     ".sas7bdat": "read_sas7bdat",
@@ -19,12 +25,21 @@ READSTAT_READERS = {
     ".por": "read_por",
     ".dta": "read_dta",
 }
+_R_COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
 def read_sas_spss_or_stata(path: Path) -> Dataset:
     import pyreadstat
 
-    frame, metadata = getattr(pyreadstat, READSTAT_READERS[path.suffix.lower()])(path)
+    reader = getattr(pyreadstat, READSTAT_READERS[path.suffix.lower()])
+    header = reader(path, metadataonly=True)[1]
+    row_bytes = sum(max(width or 0, 8) for width in header.variable_storage_width.values())
+    most_rows = MAX_BYTES // max(row_bytes, 8)
+    if (header.number_rows or 0) > most_rows:
+        raise too_large(path, unpacked=True)
+    frame, metadata = reader(path, row_limit=0 if header.number_rows else most_rows + 1)  # some state no length
+    if len(frame) > most_rows:
+        raise too_large(path, unpacked=True)
 
     def labelled(column: Column) -> Column:
         labels = metadata.variable_value_labels.get(column.name)
@@ -44,9 +59,40 @@ class _RFrame:
     def dataset(self, source: str) -> Dataset:
         columns = [
             replace(own, cells=own.cells[:, 0]) if own.cells.shape[1:] == (1,) else own
-            for own in from_mapping(self.columns, source).columns
+            for own in map(_from_r, from_mapping(self.columns, source).columns)
         ]
         return Dataset(source, columns, rows=max((len(np.atleast_1d(own.cells)) for own in columns), default=0))
+
+
+def _require_small_when_unpacked(path: Path) -> None:
+    """rdata unpacks a whole file into memory at once, so its size is first counted piece by piece."""
+    with path.open("rb") as stream:
+        start = stream.read(8)
+    if unpack := next((opener for magic, opener in _R_COMPRESSIONS.items() if start.startswith(magic)), None):
+        with unpack(path) as stream:
+            if stream.read(8).startswith(tuple(_R_COMPRESSIONS)):
+                raise InputError(f"{path.name} is compressed twice. Unpack it once, or save it again from R.")
+            while stream.read(1 << 20):
+                if stream.tell() > MAX_BYTES:
+                    raise too_large(path, unpacked=True)
+
+
+def _limited_sequences(path: Path) -> dict[bytes, Any]:
+    """rdata's ways to expand R's compact objects, with a limit: R stores `1:n` in a few bytes, whatever n is."""
+    from rdata.parser import DEFAULT_ALTREP_MAP
+
+    generated = 0
+
+    def limited(kind: bytes) -> Callable[[Any], Any]:
+        def expand(state: Any) -> Any:
+            nonlocal generated
+            if (generated := generated + state.value[0]) > MAX_GENERATED_VALUES:
+                raise InputError(f"{path.name} has ranges of more than {MAX_GENERATED_VALUES:,} values, the limit.")
+            return DEFAULT_ALTREP_MAP[kind](state)
+
+        return expand
+
+    return {**DEFAULT_ALTREP_MAP, **{kind: limited(kind) for kind in (b"compact_intseq", b"compact_realseq")}}
 
 
 def _r_objects(path: Path) -> dict[str, Any]:
@@ -54,7 +100,9 @@ def _r_objects(path: Path) -> dict[str, Any]:
     from rdata.conversion import DEFAULT_CLASS_MAP, convert
     from rdata.parser import RObject, RObjectType, parse_file
 
-    parsed, classes = parse_file(path), {**DEFAULT_CLASS_MAP, "data.frame": lambda value, _: _RFrame(dict(value))}
+    _require_small_when_unpacked(path)
+    parsed = parse_file(path, altrep_constructor_dict=_limited_sequences(path))
+    classes = {**DEFAULT_CLASS_MAP, "data.frame": lambda value, _: _RFrame(dict(value))}
 
     def converted(node: RObject) -> Any:
         return convert(replace(parsed, object=node), constructor_dict=classes)
@@ -88,6 +136,11 @@ def read_r_objects(path: Path) -> dict[str, Dataset]:
     return parts | ({"": Dataset(path.name, loose)} if loose else {})
 
 
+def _from_r(column: Column) -> Column:
+    return replace(column, r_factor=column.categories is not None)
+
+
 def _scalar_if_single(column: Column) -> Column:
     """R has no scalars, and its dump writes a vector of one as a plain number."""
+    column = _from_r(column)
     return replace(column, cells=column.cells.reshape(())) if column.cells.shape == (1,) else column

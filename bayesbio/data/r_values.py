@@ -67,7 +67,7 @@ class Interpreter:
         if not np.isin(codes, np.arange(1, len(levels) + 1)).all() and levels:
             raise _Unusable("the factor has a code that is not among its levels.")
         positions = np.where(np.isnan(column.cells), -1, codes - 1 if levels else -1).astype(np.intp)
-        return replace(column, cells=positions, categories=levels, ordered=True)
+        return replace(column, cells=positions, categories=levels, ordered=True, r_factor=True)
 
     def _array(self, node: Node) -> Array:
         if not isinstance(node, Call):

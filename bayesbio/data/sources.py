@@ -3,16 +3,18 @@
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bayesbio.data.bugs_text import looks_like_bugs_or_r, read_bugs_or_r
+from bayesbio.data.bugs_text import INITIAL_VALUES, looks_like_bugs_or_r, read_bugs_or_r
 from bayesbio.data.dataset import Dataset, Wanted, quoted
 from bayesbio.data.json_text import read_json
 from bayesbio.data.limits import MAX_BYTES
-from bayesbio.data.maps import from_edges, looks_like_polygons, read_gal, read_geojson, read_polygons
+from bayesbio.data.maps import EDGE_COLUMNS, from_edges, looks_like_polygons, read_gal, read_geojson, read_polygons
 from bayesbio.data.objects import from_frame, from_mapping, is_frame
 from bayesbio.data.packages import READSTAT_READERS, read_r_objects, read_sas_spss_or_stata
+from bayesbio.data.text_files import EncodedFile, decode, too_large, with_encoding
 from bayesbio.data.workbooks import read_xls, read_xlsx
 from bayesbio.errors import InputError, unknown
 
@@ -27,10 +29,15 @@ _JSON_START = re.compile(r"\s*+(?:\{|\[\s*+[{\[])")
 _SUMMARY = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
-def read(source: Source, wanted: Wanted | None = None) -> Dataset:
-    """Everything in one source. `book.xlsx#visits` names one sheet, or one object of an RData file."""
-    dataset = _read(source, wanted)
-    return from_edges(dataset, wanted) if wanted and "adj" in wanted.names else dataset
+def read(source: Source, wanted: Wanted | None = None, *, encoding: str | None = None) -> Dataset:
+    """Everything in one source. `book.xlsx#visits` names one sheet, or one object of an RData file.
+
+    `encoding` is that of a text file, such as "cp1252". The default is UTF-8.
+    """
+    source = with_encoding(source, encoding)
+    if not wanted or "adj" not in wanted.names:
+        return _read(source, wanted)
+    return from_edges(_read(source, replace(wanted, labels=wanted.labels.union(*EDGE_COLUMNS))), wanted)
 
 
 def _read(source: Source, wanted: Wanted | None) -> Dataset:
@@ -42,34 +49,27 @@ def _read(source: Source, wanted: Wanted | None) -> Dataset:
         return from_mapping(source, "the given values")
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"Data must be a path, a pandas data frame or a mapping, not a {type(source).__name__}.")
+    encoding = source.encoding if isinstance(source, EncodedFile) else None
     try:
-        dataset = _read_file(Path(os.path.expanduser(source)), wanted or Wanted())  # noqa: PTH111
+        dataset = _read_file(Path(os.path.expanduser(source)), wanted or Wanted(), encoding)  # noqa: PTH111
     except OSError as error:
-        raise InputError(f"Cannot read the data file '{source}': {error.strerror or error}.") from None
+        raise InputError(f"Cannot read the data file '{os.fspath(source)}': {error.strerror or error}.") from None
     _refuse_summary_row(dataset)
     return dataset
 
 
-def read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            return _decode(stream.read(MAX_BYTES + 1), path)
-    except OSError as error:
-        raise InputError(f"Cannot read '{path}': {error.strerror or error}.") from None
-
-
-def _read_file(path: Path, wanted: Wanted) -> Dataset:
+def _read_file(path: Path, wanted: Wanted, encoding: str | None) -> Dataset:
     part = None
     file, _, tail = str(path).rpartition("#")
     if not path.exists() and Path(file).suffix.lower() in (*_BINARY, ".geojson"):
         path, part = Path(file), tail
     if path.stat().st_size > MAX_BYTES:
-        raise _too_large(path)
+        raise too_large(path)
     with path.open("rb") as stream:
         # Stan's and JAGS's text dumps are often called .Rdata too.
         if path.suffix.lower() in _BINARY and not (path.suffix.lower() in _R_BINARY and _is_dump(stream.peek())):
             return _choose(_read_binary(path, wanted), part, path.name, wanted)
-        text = _decode(stream.read(MAX_BYTES + 1), path)
+        text = decode(stream.read(MAX_BYTES + 1), path, encoding)
     if not text or text.isspace():
         raise InputError(f"{path.name} holds no data.")
     if path.suffix.lower() == ".geojson":
@@ -88,29 +88,8 @@ def _read_file(path: Path, wanted: Wanted) -> Dataset:
     return read_table(text, path.name, wanted)
 
 
-def _too_large(path: Path) -> InputError:
-    return InputError(f"{path.name} is larger than {MAX_BYTES >> 30} GiB, the limit for a data file.")
-
-
 def _is_dump(start: bytes) -> bool:
     return b"\0" not in start and looks_like_bugs_or_r(start.decode("utf-8-sig", errors="replace"))
-
-
-def _decode(content: bytes, path: Path) -> str:
-    if len(content) > MAX_BYTES:  # a pipe has no size until it is read
-        raise _too_large(path)
-    advice = f"Save it as UTF-8 (Excel's 'CSV UTF-8'), or as one of {', '.join(_BINARY)}."
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = len(error.object[: error.start + 1].splitlines())
-        raise InputError(f"{path.name}, line {line}: the text is not UTF-8. {advice}") from None
-    if "\0" in text:  # pandas would cut the cell short there
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{path.name}, line {line}: there is a NUL character, so this is not plain text. {advice}")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removesuffix("\x1a")  # DOS's end of file
 
 
 def _read_binary(path: Path, wanted: Wanted) -> dict[str, Dataset]:
@@ -135,6 +114,7 @@ def _choose(parts: dict[str, Dataset], part: str | None, file: str, wanted: Want
         if part not in parts:
             raise unknown(f"sheet or object of {file}", part, filter(None, parts))
         return parts[part]
+    parts = {name: dataset for name, dataset in parts.items() if not INITIAL_VALUES.fullmatch(name)} or parts
     loose = parts.get("", Dataset(file, ()))
     counts = {name: wanted.count_in(dataset) for name, dataset in parts.items() if name}
     most = max(counts.values(), default=0)

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from bayesbio.data.dataset import Column, Dataset, Wanted
+from bayesbio.data.dataset import UNSAVED_FORMULA, Column, Dataset, Wanted
 from bayesbio.data.header import MAX_TITLE_ROWS, find_header
 from bayesbio.data.limits import MAX_BYTES, MAX_GENERATED_VALUES
+from bayesbio.data.text_files import too_large
 from bayesbio.errors import InputError
 
 type Sheet = list[list[object]]
@@ -21,14 +22,14 @@ type Sheet = list[list[object]]
 def read_xlsx(path: Path, wanted: Wanted) -> dict[str, Dataset]:
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-            raise InputError(f"{path.name} unpacks to more than {MAX_BYTES >> 30} GiB, the limit.")
+            raise too_large(path, unpacked=True)
     sheets = _xlsx_cells(path, results=False)
     formulas = [(name, row, cell) for name, sheet in sheets.items() for row, cell in _formulas(sheet)]
     if formulas:
         sheets = _xlsx_cells(path, results=True)
         for name, row, cell in formulas:
-            if sheets[name][row][cell] is None:  # it must not pass for a missing value
-                sheets[name][row][cell] = "a formula that was saved without its result"
+            if sheets[name][row][cell] is None:
+                sheets[name][row][cell] = UNSAVED_FORMULA
     return _tables(sheets, path.name, wanted)
 
 

@@ -21,6 +21,7 @@ class Provenance:
     caveat: str = ""  # shown beside every result; empty unless the data are not what they stand for
     read: str = ""  # rows, columns used and missing values, in one line
     notes: tuple[str, ...] = ()
+    distinct: tuple[str, ...] = ()  # the groups whose labels may differ only by case, in new data too
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,11 @@ class Problem:
     def bare(self) -> bool:
         """Whether the declaration only names the quantities of chains that were drawn elsewhere."""
         return self.data.origin == BARE
+
+    @property
+    def prior_only(self) -> bool:
+        """Whether nothing is observed, so that a fit gives the prior."""
+        return not self.bare and not any(map(self.bound.is_likelihood, self.bound.statements))
 
     @cached_property
     def fingerprint(self) -> int:

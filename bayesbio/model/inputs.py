@@ -26,6 +26,8 @@ class Need:
     required: bool = True
     # BUGS tells `N` from `n`, so there another letter case is another name.
     exact_case: bool = False
+    # R gives a BUGS program the codes of a factor, whatever its levels say.
+    factor_as_codes: bool = False
 
 
 @dataclass(frozen=True)

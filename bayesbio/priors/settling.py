@@ -23,4 +23,5 @@ def settled(model: Model, data: Source | None) -> Model:
         raise InputError("A formula takes its levels, knots and centres from the current data. Give them as data=.")
     from ..data import load
 
-    return model.suited_to(load([data], model.needs()).inputs)
+    needs = model.needs()  # the fit reads the same data, and it is there that labels are said to be distinct
+    return model.suited_to(load([data], needs, distinct=[need.name for need in needs]).inputs)

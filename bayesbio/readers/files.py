@@ -7,31 +7,40 @@ import traceback
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from ..data.text_files import ENCODING_ADVICE, checked_encoding
 from ..errors import InputError
 from ..model.builder.model import Model
 
 
-def read_model(path: Path) -> Model:
+def read_model(path: Path, encoding: str | None = None) -> Model:
     """A `.py` file that defines `model`, or else a BUGS or JAGS program."""
     if not path.is_file():
         raise InputError(f"The model file {path} does not exist.")
-    return _run_python(path) if path.suffix.lower() == ".py" else read_bugs(path)
+    return _run_python(path) if path.suffix.lower() == ".py" else read_bugs(path, encoding)
 
 
-def read_bugs(path: str | os.PathLike[str]) -> Model:
-    """The model in a WinBUGS, OpenBUGS or JAGS file."""
+def read_bugs(path: str | os.PathLike[str], encoding: str | None = None) -> Model:
+    """The model in a WinBUGS, OpenBUGS or JAGS file. `encoding` is that of its text, if it is not UTF-8."""
     from .bugs import parse_bugs
     from .bugs.syntax import MAX_CHARACTERS
 
     try:
         # Old programs have comments in old encodings. Anywhere else the replaced character is a located error.
-        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_CHARACTERS + 1)
+        with Path(path).open(encoding=checked_encoding(encoding), errors="replace") as file:
+            text = file.read(MAX_CHARACTERS + 1).removeprefix("\ufeff")
     except OSError as error:
         raise InputError(f"The model file {os.fspath(path)} cannot be read: {error.strerror}.") from None
+    except UnicodeError:  # UTF-16 without its byte-order mark
+        raise _not_text(path, encoding) from None
     if "\0" in text:
-        raise InputError(f"{os.fspath(path)} is not plain UTF-8 text. Save the model as that, not as .odc or UTF-16.")
+        raise _not_text(path, encoding)
     return parse_bugs(text, Path(path).stem)
+
+
+def _not_text(path: str | os.PathLike[str], encoding: str | None) -> InputError:
+    return InputError(
+        f"{os.fspath(path)} is not plain {encoding or 'UTF-8'} text. Save an .odc document as text. {ENCODING_ADVICE}"
+    )
 
 
 def _run_python(path: Path) -> Model:

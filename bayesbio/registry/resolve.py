@@ -6,15 +6,19 @@ from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from ..data import Source, load
+from ..data import Loaded, Source, load, with_encoding
+from ..data.dataset import fold
 from ..errors import InputError, unknown
 from ..inference.problem import Problem, Provenance
 from ..model.builder.dist import Dist
 from ..model.builder.model import Model
-from ..model.inputs import Inputs
+from ..model.inputs import AREA_OF_ROW, Inputs
+from ..model.ir.expressions import names_read
+from ..model.ir.statements import Declaration
 from ..readers.files import read_model
 from .case import Case, Data, now
 from .catalogue import case_names, find_case
+from .roles import Roles, without_blank_outcomes
 
 BOOK_DATA = "BAYESBIO_BOOK_DATA"
 
@@ -37,6 +41,9 @@ class DataOptions:
     book_data: str | os.PathLike[str] | None = None
     family: str | None = None
     link: str | None = None
+    encoding: str | None = None
+    distinct: str | Sequence[str] = ()
+    needs_outcomes: bool = True  # otherwise nobody expects the outcomes to be observed
 
     @property
     def has_data(self) -> bool:
@@ -84,13 +91,26 @@ class Subject:
         _, model = self.with_prior(None if self.model.provisional and not self.case else prior)
         if self.data is None and not options.has_data:
             options = replace(options, data=self.model.attached_data())
-        inputs, provenance = _read_data(model, self.data, options)
+        inputs, provenance, loaded = _read_data(model, self.data, options)
+        roles = Roles(model.declaration, loaded)
+        roles.refuse_initial_values()
+        inputs = without_blank_outcomes(inputs, model.declaration, options.values)
         prior_name, model = replace(self, model=self.model.suited_to(inputs)).with_prior(prior)
+        if loaded.map_mismatch and not _finds_areas_by_label(model.declaration):
+            raise InputError(loaded.map_mismatch)
+        provenance = replace(provenance, notes=(*provenance.notes, *roles.notes()))
         problem = Problem(
             self.name, model.declaration, inputs, prior_name, self.case.question if self.case else "", provenance
         )
-        problem.bound  # noqa: B018
+        bound = problem.bound
+        if options.needs_outcomes:
+            roles.refuse_misnamed_outcome(bound)
         return problem
+
+
+def _finds_areas_by_label(declaration: Declaration) -> bool:
+    """Otherwise the first row is the map's first area, and so on."""
+    return any(s.target.name == AREA_OF_ROW and names_read(*s.expressions()) for s in declaration.statements)
 
 
 def _of_formula(text: str, family: str | None = None, link: str | None = None) -> Subject:
@@ -104,7 +124,7 @@ def _of_formula(text: str, family: str | None = None, link: str | None = None) -
     return Subject(model.name, model, formula=text)
 
 
-def subject_of(model: ModelLike) -> Subject:
+def subject_of(model: ModelLike, encoding: str | None = None) -> Subject:
     if isinstance(model, Model):
         return Subject(model.name, model)
     if isinstance(model, Case):
@@ -119,7 +139,7 @@ def subject_of(model: ModelLike) -> Subject:
     path = Path(os.path.expanduser(model))  # noqa: PTH111  (an unknown user is no error)
     if isinstance(model, str) and not path.suffix and (name in case_names() or not path.is_file()):
         return _of_case(find_case(name), variant or None)
-    read = read_model(path)
+    read = read_model(path, encoding)
     return Subject(path.stem if read.name == "model" else read.name, read)
 
 
@@ -128,7 +148,7 @@ def _of_case(case: Case, variant: str | None) -> Subject:
     return Subject(own.name, own.model, replace(case, priors=own.priors), own.data)
 
 
-def _read_data(model: Model, own: Data | None, options: DataOptions) -> tuple[Inputs, Provenance]:
+def _read_data(model: Model, own: Data | None, options: DataOptions) -> tuple[Inputs, Provenance, Loaded]:
     given, columns, rows = options.data, dict(options.columns), None
     its_map = next((now(each.map) for each in (given, own) if isinstance(each, Data) and each.map is not None), None)
     own = given if isinstance(given, Data) else None if options.has_data else own
@@ -146,7 +166,9 @@ def _read_data(model: Model, own: Data | None, options: DataOptions) -> tuple[In
     needs = model.needs()
     if not sources and (lacking := [need.name for need in needs if need.required and need.name not in options.values]):
         raise InputError(f"The model needs data for {', '.join(lacking)}. Give a file with --data, or data= in Python.")
-    loaded = load(sources, needs, columns=columns, overrides=options.values, fallback=its_map)  # type: ignore[arg-type]
+    distinct = [options.distinct] if isinstance(options.distinct, str) else options.distinct
+    sources = with_encoding(sources, options.encoding)
+    loaded = load(sources, needs, columns=columns, overrides=options.values, fallback=its_map, distinct=distinct)  # type: ignore[arg-type]
     inputs, notes = loaded.inputs, loaded.notes
     read = loaded.description if own is None else loaded.description.replace("the given values", "the case's data")
     if rows is not None:
@@ -155,7 +177,10 @@ def _read_data(model: Model, own: Data | None, options: DataOptions) -> tuple[In
     if own is not None and options.values:
         origin = "simulated" if origin == "surrogate" else origin
         source += f" Changed by the user: {', '.join(options.values)}."
-    return inputs, Provenance(origin, source, _CAVEATS.get(origin, ""), read, notes)
+    distinct_groups = tuple(
+        name for name in inputs.labels if {fold(name), fold(loaded.used[name][0].name)} & set(map(fold, distinct))
+    )
+    return inputs, Provenance(origin, source, _CAVEATS.get(origin, ""), read, notes, distinct_groups), loaded
 
 
 def _book_file(data: Data, options: DataOptions) -> Path | None:

@@ -29,7 +29,9 @@ def posterior_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",)
     named = {name for fit in fits for name in fit.monitor}
     shown = {fit: set(fit.shown_names) for fit in fits}
     rows = {fit: {k: row for k, row in fit.table.items() if k.partition("[")[0] in shown[fit]} for fit in fits}
-    return _summary_table(labels, "Posterior", rows, intervals, dict.fromkeys(named, monitored), diagnostics=True)
+    return _summary_table(
+        labels, labels.distribution(), rows, intervals, dict.fromkeys(named, monitored), diagnostics=True
+    )
 
 
 def prediction_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",)) -> Table:
@@ -152,7 +154,7 @@ def probability_table(labels: Labels, fits: Sequence[Posterior]) -> Table:
             rows = zip(fits, values, errors, strict=True)
             lines += [Line([name]), *(fit_line(labels, fit, cells, indented=True) for fit, *cells in rows)]
     return Table(
-        f"Posterior probabilities{labels.flags(fits)}", ["", "probability", "MCSE"], lines
+        f"{labels.distribution(fits)} probabilities{labels.flags(fits)}", ["", "probability", "MCSE"], lines
     ).without_empty_columns()
 
 

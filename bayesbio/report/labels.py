@@ -85,12 +85,19 @@ class Labels:
         label = group if group and one_backend else ", ".join(filter(None, (group, self.backend(fit))))
         return label + f" {MARK}" * (marked and not fit.converged)
 
+    def distribution(self, fits: Sequence[Posterior] | None = None) -> str:
+        """What the fits describe, for a title. Where nothing is observed, that is the prior."""
+        prior_only = [fit.problem.prior_only for fit in (self.findings.fits if fits is None else fits)]
+        return "Posterior" if not any(prior_only) else "Prior" if all(prior_only) else "Posterior or prior"
+
     def flags(self, fits: Sequence[Posterior] | None = None) -> str:
         """What a table must say in its title, so that it is not misread when it stands alone."""
         fits = self.findings.fits if fits is None else fits
         origins = {self.group_of[fit].model: fit.problem.data.origin for fit in fits if fit.problem.data.caveat}
         everywhere = len(origins) == len(self.findings.models) and len(set(origins.values())) == 1
         flags = [f"{origin} data" + ("" if everywhere else f" in {model}") for model, origin in origins.items()]
+        if unobserved := [self.group_of[fit].model for fit in fits if fit.problem.prior_only]:
+            flags.append("nothing is observed" + f" in {listed(unobserved)}" * (len(unobserved) < len(fits)))
         if not all(fit.converged for fit in fits):
             flags.append("NOT CONVERGED" if len(self.findings.fits) == 1 else f"{MARK} NOT CONVERGED")
         return f" [{'; '.join(dict.fromkeys(flags))}]" if flags else ""

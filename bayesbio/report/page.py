@@ -112,7 +112,9 @@ def _headlines(labels: Labels) -> list[Table]:
                     lines.append(Line(cells, failed=not fit.converged))
     best = [group.best for group in findings.groups]
     header = ["", "mode", "median", f"{numbers.percent(findings.level)} equal-tailed interval", "from"]
-    tables = [Table(f"Posterior{labels.flags(best)}", header, lines, left=(0, 4)).without_empty_columns()]
+    tables = [
+        Table(f"{labels.distribution(best)}{labels.flags(best)}", header, lines, left=(0, 4)).without_empty_columns()
+    ]
     return [table for table in (*tables, probability_table(labels, best)) if table.lines]
 
 

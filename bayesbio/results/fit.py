@@ -58,11 +58,13 @@ class Fit(Inferring, Diagnosing, Assessing):
         columns: Mapping[str, str] = {},
         values: Mapping[str, object] = {},
         seed: int | None = None,
+        encoding: str | None = None,
     ) -> Prediction:
         """Draws of the outcomes at new data or, with none, replicates of the fitted data."""
         from ..analysis.forecast.prediction import predict
+        from ..data import with_encoding
 
-        return predict(self, data, columns=columns, values=values, seed=seed)
+        return predict(self, with_encoding(data, encoding), columns=columns, values=values, seed=seed)
 
     @cached_property
     def idata(self) -> DataTree:

@@ -111,16 +111,18 @@ class Inferring(Displayed, Posterior):
         backend: str | Backend | None = None,
         seed: int | None = None,
         progress: bool = True,
+        encoding: str | None = None,
     ) -> Self:
         """The fit after these further data, with this posterior as its prior. Nothing is approximated."""
         from ..analysis.updating.sequential import updated_problem
+        from ..data import with_encoding
         from ..inference import fitting
         from ..inference.backends import engine_names
         from ..inference.plan import Plan
         from ..inference.settings import Request
         from ..report.progress import progress_display
 
-        plan = Plan(updated_problem(self.problem, data, columns, values))
+        plan = Plan(updated_problem(self.problem, with_encoding(data, encoding), columns, values))
         chosen = fitting.choose_backend(backend or (self.backend if self.backend in engine_names() else "auto"), plan)
         seed = int(self.settings.rng("update").integers(2**31)) if seed is None else seed
         request = Request(seed, self.settings.chains, level=self.level)

@@ -66,7 +66,7 @@ class Design:
 
 def design_of(model: ModelLike, options: DataOptions) -> Design:
     name = model if isinstance(model, str) and "~" in model else ""
-    subject = subject_of(_without_dot(name, options) if name else model).read_as(options)
+    subject = subject_of(_without_dot(name, options) if name else model, options.encoding).read_as(options)
     if not isinstance(own := subject.model, FormulaModel) or own.formula is None:
         raise InputError(f'Selection needs a plain formula, such as "y ~ age + bmi", which {subject.name} is not.')
     formula, terms = own.formula, expand(own.formula.right)
@@ -105,7 +105,7 @@ def _without_dot(text: str, options: DataOptions) -> str:
         return f"{left}~{'`'.join(own)}"
 
     sources = list(options.data) if isinstance(options.data, list | tuple) else [options.data]
-    if len(sources) != 1 or sources[0] is None or (table := read(sources[0])).rows is None:  # type: ignore[arg-type]
+    if len(sources) != 1 or sources[0] is None or (table := read(sources[0], encoding=options.encoding)).rows is None:  # type: ignore[arg-type]
         raise InputError("The . of a formula stands for the other columns of one table. Give one as the data.")
     outcome, predictor = parse(with_terms("others"))
     used = outcome, *_offsets(predictor)

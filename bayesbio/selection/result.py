@@ -132,12 +132,18 @@ class Selection:
         return Posterior(design.problem, self.method, "", settings, chains, {}, self.level)
 
     def predict(
-        self, data: Source | None = None, *, columns: Mapping[str, str] = {}, values: Mapping[str, object] = {}
+        self,
+        data: Source | None = None,
+        *,
+        columns: Mapping[str, str] = {},
+        values: Mapping[str, object] = {},
+        encoding: str | None = None,
     ) -> Prediction:
         """The outcome and its mean at new data, averaged over the models."""
         from ..analysis.forecast.prediction import predict
+        from ..data import with_encoding
 
-        found = predict(self.posterior, data, columns=columns, values=values, seed=None)
+        found = predict(self.posterior, with_encoding(data, encoding), columns=columns, values=values, seed=None)
         return replace(found, caveat=self.flags or found.caveat)
 
     def plot(self, kind: str | None = None, *, path: PathLike | None = None) -> Figure:

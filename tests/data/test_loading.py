@@ -112,12 +112,6 @@ def test_group_labels_in_a_file(saved, loaded, text, labels):
     assert loaded(saved(text), "g:group").inputs.labels["g"] == labels
 
 
-def test_labels_that_look_alike_stay_apart_and_are_pointed_out(loaded):
-    result = loaded({"g": ["Aa", "AA"]}, "g:group")
-    assert result.inputs.labels["g"] == ("AA", "Aa")
-    assert result.notes == ("g: 'AA' and 'Aa' are taken to be different groups.",)
-
-
 @pytest.mark.parametrize("cells", [["a", None], ["a", " "], [1.0, nan], pd.Categorical(["a", None])])
 def test_a_missing_label_names_its_row(loaded, cells):
     with pytest.raises(InputError, match="column 'g', row 2: the group label is missing"):

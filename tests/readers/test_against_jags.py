@@ -162,3 +162,14 @@ def test_posteriors(name, backend, cache):
             errors = np.hypot(*(array_stats.mcse(each, method=method) for each in pair))
             assert len(gaps)
             assert abs(gaps / errors).max() < 5, (node, method, gaps, errors)
+
+
+@pytest.mark.parametrize("expression", ["equals(a[], b[])", "a[] == b[]", "a[] != b[]", "round(a[]) + 0 * b[]"])
+def test_equality_and_rounding_are_those_of_jags(expression):
+    steps = np.arange(-20, 21) * 2.0**-52
+    pairs = [(base * (1 + step), base) for base in (1, -3, 1e10, 1e-10) for step in steps]
+    pairs += [(0.1 * 3, 0.3), (1e-8, 0), (1e-15, 0), *((half, 0) for half in np.arange(-3.5, 4))]
+    data = dict(zip("ab", np.transpose(pairs), strict=True))
+    program = f"value <- {expression}"  # on vectors, because JAGS merges scalar nodes whose parents are close
+    expected = jags(f"model {{ {program}; z ~ dnorm(0, 1) }}", data, ["value"])["value"][0, 0]
+    np.testing.assert_array_equal(plan_of(program, data).problem.bound.constants.arrays["value"], expected)

@@ -37,7 +37,14 @@ def new_inputs(
         if need.name in problem.inputs.values and (need.name not in outcomes or need.name in read)
     ]
     optional = [replace(need, required=False) for need in needs]
-    new = load(sources, optional, columns=columns, overrides=values, levels=problem.inputs.labels).inputs
+    new = load(
+        sources,
+        optional,
+        columns=columns,
+        overrides=values,
+        levels=problem.inputs.labels,
+        distinct=problem.data.distinct,
+    ).inputs
     if needs and not new.values:
         raise InputError(f"The new data give none of what the model reads: {', '.join(need.name for need in needs)}.")
     outcomes = [name for name in outcomes if name not in new.values or np.isnan(new.values[name]).any()]

@@ -34,7 +34,14 @@ def updated_problem(
     needs = [need for need in needs_of(declaration) if need.name in old.values]
     # Even a single number is asked for again: the old sample size, kept in silence, would give a wrong answer.
     needs = [replace(need, required=True) for need in needs]
-    loaded = load([] if data is None else [data], needs, columns=columns, overrides=values, levels=old.labels)
+    loaded = load(
+        [] if data is None else [data],
+        needs,
+        columns=columns,
+        overrides=values,
+        levels=old.labels,
+        distinct=problem.data.distinct,
+    )
     new, labels = loaded.inputs.values, {**old.labels, **loaded.inputs.labels}
     origin = problem.data.origin if problem.data.caveat else "user"
     provenance = Provenance(
@@ -43,6 +50,7 @@ def updated_problem(
         problem.data.caveat,
         loaded.description,
         loaded.notes,
+        problem.data.distinct,
     )
     # New groups, new rows' own effects and centring on the data all make the old parameters mean something else.
     if labels == old.labels and not _tied_to_rows(problem, by_row) and (priors := exact_prior(problem)) is not None:

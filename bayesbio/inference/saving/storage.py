@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ...data.limits import MAX_BYTES
 from ...errors import InputError
 from ...model.inputs import Array, Inputs
 from ...model.ir.serialise import from_json, to_json
@@ -21,6 +22,7 @@ from .datatree import Layout
 from .files import atomically
 
 FORMAT = 1
+MAX_COMPRESSION = 100  # draws hardly compress, so no large fit is this much smaller as a file
 _PLAIN = ("backend", "algorithm", "level", "monitor", "rewrites", "retries")
 
 
@@ -79,6 +81,8 @@ def load(path: str | os.PathLike[str]) -> Posterior:
                 raise InputError("it was not saved by bayesbio")
             if version > FORMAT:
                 raise InputError(f"it has format {version}, which needs a newer bayesbio")
+            if tree.nbytes > max(MAX_BYTES, MAX_COMPRESSION * os.fstat(file.fileno()).st_size):
+                raise InputError(f"it unpacks to {tree.nbytes >> 20:,} MiB, far more than a saved fit of its size")
             return _restore(tree)
     except InputError as error:
         raise InputError(f"Cannot load {os.fspath(path)}: {str(error).rstrip('.')}.") from None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +11,15 @@ from functools import cached_property
 import numpy as np
 
 from ..inputs import Array
-from ..ir.expressions import ZERO, Const, Expr, Index, Loop, Ref, used_loops, walk_scoped
+from ..ir.expressions import ZERO, Const, Expr, Index, Loop, Ref, used_loops, walk_scoped, walk_with_depth
 from ..ir.statements import Define, Factor, Statement
 from .constants import Constants
 from .graphs import components
 
 type Shapes = Mapping[str, tuple[int, ...]]
+
+# The passes that look through definitions are recursive, and a chain of definitions can double in size at each step.
+MAX_INLINED_DEPTH, MAX_INLINED_SIZE = 100, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,10 +122,36 @@ class Dependencies:
         return components(self.needs)
 
     @cached_property
-    def recurrent(self) -> set[int]:
-        """The definitions that depend on themselves through definitions alone."""
+    def opaque(self) -> set[int]:
+        """The definitions that are never written out where they are read.
+
+        These depend on themselves through definitions alone, or would be too deep or too long when written out.
+        """
         needs = {number: self.needs[number] for number, s in enumerate(self.statements) if isinstance(s, Define)}
-        return {number for group in components(needs) if self.is_cyclic(group) for number in group}
+        opaque: set[int] = set()
+        depths: dict[int, int] = {}
+        sizes: dict[int, int] = {}
+        for group in components(needs):
+            if self.is_cyclic(group):
+                opaque.update(group)
+                continue
+            read_depths, read_sizes = Counter[str](), Counter[str]()
+            for other in needs[number := group[0]] & depths.keys():
+                name = self.statements[other].target.name
+                read_depths[name] = max(read_depths[name], depths[other])
+                read_sizes[name] = max(read_sizes[name], sizes[other])
+            nodes = [
+                (node.name if isinstance(node, Ref) else "", depth)
+                for expr in self.statements[number].expressions()
+                for node, depth in walk_with_depth(expr)
+            ]
+            depth = max(depth + read_depths[name] for name, depth in nodes)
+            size = sum(1 + read_sizes[name] for name, _ in nodes)
+            if read_depths and (depth > MAX_INLINED_DEPTH or size > MAX_INLINED_SIZE):
+                opaque.add(number)
+            else:
+                depths[number], sizes[number] = depth, size
+        return opaque
 
     def is_cyclic(self, group: list[int]) -> bool:
         return len(group) > 1 or group[0] in self.needs[group[0]]

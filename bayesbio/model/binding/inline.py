@@ -9,7 +9,7 @@ from .dependencies import read_of
 
 
 def definition_of(ref: Ref, scope: tuple[Loop, ...], bound: Bound) -> Expr | None:
-    """What `ref` stands for, if one definition, outside any recurrence, covers all the elements that it reads."""
+    """What `ref` stands for, if one definition, which is not opaque, covers all the elements that it reads."""
     dependencies, constants = bound.dependencies, bound.constants
     if ref.name not in dependencies.owner:
         return None
@@ -18,7 +18,7 @@ def definition_of(ref: Ref, scope: tuple[Loop, ...], bound: Bound) -> Expr | Non
     number = int(owners[0]) if len(owners) else -1
     if number < 0 or (owners != number).any() or not isinstance(define := bound.statements[number], Define):
         return None
-    if number in dependencies.recurrent:
+    if number in dependencies.opaque:
         return None
     if bound.is_whole(define):
         return substitute(define.expr, {loop.index: at for loop, at in zip(define.loops, ref.indices, strict=True)})

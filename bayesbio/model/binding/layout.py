@@ -29,6 +29,7 @@ def needs_of(declaration: Declaration) -> list[Need]:
             "group" if variable.role == "index" else kinds.get(variable.name, "number"),
             required=variable.role == "index" or (variable.role != "node" and variable.name in certain),
             exact_case=variable.dims is None,
+            factor_as_codes=declaration.origin == 1,
         )
         for variable in declaration.variables
         if variable.role not in ("parameter", "derived", "prepared")

@@ -4,14 +4,16 @@ import math
 
 import numpy as np
 
-from ..ir.expressions import Call, Const, Expr, Over, Pick, Ref, Table
-from ..ir.statements import Define, Draw
+from ..ir.expressions import Call, Const, Expr, Over, Pick, Ref, Table, names_read
+from ..ir.statements import Define, Draw, Statement
 from ..tables.densities import is_discrete, support
 from ..tables.functions import COMPARISONS, LOGICAL
 from .bound import Bound
+from .graphs import components
 
 type Range = tuple[float, float]
 
+LONGEST_RECURSION = 30  # variables that are followed back on demand, which is quicker for a small model
 ANY: Range = (-math.inf, math.inf)
 # Ends that are approached but not reached, so that a probability or a mean can be known to stay off its boundary.
 _ABOVE_ZERO, _BELOW_ONE = math.ulp(0), math.nextafter(1, 0)
@@ -31,6 +33,13 @@ class Ranges:
     def __init__(self, bound: Bound) -> None:
         self.bound = bound
         self.variables: dict[str, Range] = {}
+        self.writers: dict[str, list[Statement]] = {}
+        for statement in bound.statements:
+            self.writers.setdefault(statement.target.name, []).append(statement)
+        if len(self.writers) > LONGEST_RECURSION:  # each then finds the ranges that it needs already known
+            reads = {name: names_read(*(e for s in own for e in s.expressions())) for name, own in self.writers.items()}
+            for name in (name for group in components(reads) for name in group):
+                self._variable(name)
 
     def of(self, expr: Expr | None) -> Range:
         match expr:
@@ -57,7 +66,7 @@ class Ranges:
         if name not in self.variables:
             self.variables[name] = ANY  # what a recurrence sees of itself
             parts = []
-            for statement in (s for s in self.bound.statements if s.target.name == name):
+            for statement in self.writers.get(name, ()):
                 if isinstance(statement, Define):
                     parts.append(self.of(statement.expr))
                 elif isinstance(statement, Draw):

@@ -20,7 +20,7 @@ from ..ir.expressions import (
     walk,
 )
 from ..ir.statements import Define, anonymous_size, base_dimension
-from ..tables.functions import equal, where
+from ..tables.functions import FUNCTIONS, equal, where
 from .bound import Bound
 from .checks import Checker, check_rank
 from .dependencies import read_of
@@ -59,6 +59,8 @@ class Resolver:
         match expr:
             case Call(reduction, (Over(loops, _),)) if reduction in IDENTITY and self._is_empty(loops):
                 return Const(IDENTITY[reduction])
+        if isinstance(expr, Call) and expr.function == "equals" and (written_out := FUNCTIONS["equals"].build):
+            return written_out(*expr.args)  # so that every later stage sees a comparison
         if isinstance(expr, Call) and expr.function == "multiply":
             return self._product(expr)
         if isinstance(expr, Ref) and expr.name not in self.constants:

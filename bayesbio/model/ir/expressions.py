@@ -195,6 +195,15 @@ def walk_scoped(expr: Expr, inner: tuple[Loop, ...] = ()) -> Iterator[tuple[Expr
             yield from walk_scoped(child, inner)
 
 
+def walk_with_depth(expr: Expr) -> Iterator[tuple[Expr, int]]:
+    """Every node, with its level: 1 for `expr` itself."""
+    pending = [(expr, 1)]
+    while pending:
+        node, depth = pending.pop()
+        yield node, depth
+        pending += [(child, depth + 1) for child in children(node)]
+
+
 def names_read(*exprs: Expr) -> set[str]:
     return {node.name for expr in exprs for node in walk(expr) if isinstance(node, Ref)}
 

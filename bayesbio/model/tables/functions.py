@@ -100,6 +100,12 @@ define("trunc", ("x",), _whole(0))
 
 
 @composite
+def equals(x: Expr, y: Expr) -> Expr:
+    """BUGS's test, with the tolerance of JAGS: 16 units in the last place of 1, whatever the size of x and y."""
+    return call("abs", x - y) < 16 * math.ulp(1)
+
+
+@composite
 def log1mexp(x: Expr) -> Expr:
     """log(1 - exp(x)) for x < 0."""
     return where(x > -1, log(-expm1(x)), log1p(-exp(minimum(x, -0.5))))

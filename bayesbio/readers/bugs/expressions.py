@@ -11,11 +11,11 @@ from ...model.tables.densities import family_of
 from .areal import CAR_RANKS
 from .distributions import DISTRIBUTIONS, argument_ranks, outline
 from .functions import EXPECTED_RANKS, Functions
-from .syntax import Node, error_at, name_of, subtrees
-from .values import Arrays, Value, agreed, scalar
+from .syntax import MAX_DEPTH, Node, error_at, name_of, subtrees
+from .values import LONGEST_CHAIN, Arrays, Value, agreed, scalar
 
 OF_A_NODE = {"density": "d", "cumulative": "p", "deviance": "logdensity."}  # the prefix of each in JAGS
-LONGEST_CHAIN = 16  # a longer sum or product is grouped in halves, to keep its tree shallow
+_INVERSES = {"+": "-", "-": "+", "*": "/", "/": "*"}
 
 
 @contextmanager
@@ -143,14 +143,14 @@ class Expressions:
 
     def _chain(self, parts: Sequence[Node | Token]) -> Value:
         """Operands with operators between them, taken from left to right."""
-        if len(parts) > 2 * LONGEST_CHAIN:
-            joins = [at for at, part in enumerate(parts) if isinstance(part, Token) and part in ("+", "*", "&&", "||")]
-            if joins:
-                middle = min(joins, key=lambda at: abs(at - len(parts) // 2))
-                if len(parts) // 4 <= middle <= 3 * len(parts) // 4:
-                    return self.functions.infix(
-                        str(parts[middle]), self._chain(parts[:middle]), self._chain(parts[middle + 1 :])
-                    )
+        if len(parts) > 2 * LONGEST_CHAIN and "%" not in str(parts[1]):
+            middle = len(parts) // 2 | 1
+            join, right = str(parts[middle]), list(parts[middle + 1 :])
+            if join in ("-", "/"):  # a - b + c is a - (b - c)
+                right[1::2] = [Token("OPERATOR", _INVERSES[str(each)]) for each in right[1::2]]
+            return self.functions.infix(join, self._chain(parts[:middle]), self._chain(right))
+        if len(parts) > 2 * MAX_DEPTH:
+            raise InputError(f"This is nested more than {MAX_DEPTH} deep.")
         first, *rest = (self.value(part) for part in parts if isinstance(part, Tree))
         for symbol, operand in zip(parts[1::2], rest, strict=True):
             first = self.functions.infix(str(symbol), first, operand)

@@ -11,10 +11,10 @@ from ...model.tables.densities import canonical, family_of, log_density, log_pro
 from ...model.tables.functions import exp, log, primitive, sqrt, where
 from .areal import CAR_RANKS, dependence_bound
 from .distributions import DISTRIBUTIONS, argument_ranks, distribution
-from .values import Arrays, Value, agreed, describe_rank, scalar
+from .values import LONGEST_CHAIN, Arrays, Value, agreed, describe_rank, scalar
 
 _ONE_ARGUMENT = {
-    **{name: name for name in ("abs", "exp", "log", "sqrt", "logit", "phi", "probit", "cloglog", "round", "trunc")},
+    **{name: name for name in ("abs", "exp", "log", "sqrt", "logit", "phi", "probit", "cloglog", "trunc")},
     **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "arcsin", "arccos", "arctan")},
     "asin": "arcsin",
     "acos": "arccos",
@@ -32,7 +32,8 @@ ELEMENTWISE: dict[str, Callable[..., Expr]] = {
     "logfact": lambda x: call("lgamma", x + 1),
     "step": lambda x: x >= 0,
     "pow": lambda x, y: x**y,
-    "equals": lambda x, y: call("equal", x, y),
+    "round": lambda x: call("floor", x + 0.5),  # halves go up, so -2.5 gives -2
+    "equals": lambda x, y: call("equals", x, y),
     "ifelse": lambda test, yes, no: where(test, yes, no),
     "gammap": lambda a, x: call("gamma_p", a, x),
     "qnorm": lambda p, mean, precision: mean + call("probit", p) / sqrt(precision),
@@ -141,9 +142,12 @@ class Functions:
         return Value((), build)
 
     def _folded(self, reduction: str, pairwise: str, values: Sequence[Value]) -> Value:
-        return self._lazy(
-            lambda: reduce(primitive(pairwise), (self.arrays.reduce(reduction, value) for value in values))
-        )
+        def folded(parts: Sequence[Value]) -> Expr:
+            if len(parts) <= LONGEST_CHAIN:
+                return reduce(primitive(pairwise), (self.arrays.reduce(reduction, value) for value in parts))
+            return call(pairwise, folded(parts[: len(parts) // 2]), folded(parts[len(parts) // 2 :]))
+
+        return self._lazy(lambda: folded(values))
 
     def _inner(self, x: Value, y: Value) -> Value:
         return self._lazy(lambda: self.arrays.reduce("sum", self.infix("*", x, y)))

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 from ...errors import InputError
-from ...model.ir.expressions import INFINITY, ONE, Expr, Index, Loop, Ref, call, fresh, walk
+from ...model.ir.expressions import INFINITY, ONE, Expr, Index, Loop, Ref, call, fresh, walk_with_depth
 from ...model.ir.statements import Declaration, Define, Draw, Factor, Statement, Variable
 from ...model.tables.densities import family_of, is_discrete
 from ...model.tables.functions import maximum, minimum, where
@@ -17,12 +16,25 @@ from .functions import LINKS
 from .syntax import Node, error_at, name_of, place, subtrees
 from .values import MAX_STEPS, Value, agreed, describe_rank
 
+MAX_OPERATIONS_DEEP = 100  # later stages are recursive
+
 
 def translate(program: Node, name: str, ranks: Mapping[str, int]) -> Declaration:
     try:
         return _Translator(program, ranks).declaration(name)
     except RecursionError:
         raise error_at(program, "An expression in this model is nested too deeply.") from None
+
+
+def _check_size(statement: Statement) -> None:
+    depths = (depth for expr in (statement.value, *statement.expressions()) for _, depth in walk_with_depth(expr))
+    for count, depth in enumerate(depths, 1):
+        if count > MAX_STEPS:
+            raise InputError(f"This statement expands to more than {MAX_STEPS:,} terms.")
+        if depth > MAX_OPERATIONS_DEEP:
+            raise InputError(
+                f"This statement is more than {MAX_OPERATIONS_DEEP} operations deep. Split it into several."
+            )
 
 
 class _Interval(NamedTuple):
@@ -76,11 +88,7 @@ class _Translator:
                 else:
                     self.arrays.begin_statement()
                     for statement in self._define(node, loops) if node.data == "define" else self._draw(node, loops):
-                        nodes_in_it = (
-                            each for expr in (statement.value, *statement.expressions()) for each in walk(expr)
-                        )
-                        if next(islice(nodes_in_it, MAX_STEPS, None), None) is not None:
-                            raise InputError(f"This statement expands to more than {MAX_STEPS:,} terms.")
+                        _check_size(statement)
                         self.statements.append(replace(statement, place=place(node)))
 
     def _loop(self, node: Node, loops: tuple[Loop, ...]) -> None:

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
+from ...data.text_files import ENCODING_ADVICE
 from ...errors import InputError
 
 MAX_CHARACTERS = 1_000_000
@@ -42,10 +43,15 @@ def name_of(node: Node) -> str:
     return str(node.children[0])
 
 
+def plain(text: str) -> str:
+    """The text to which the positions in the tree refer."""
+    return text.translate(_TYPOGRAPHY).replace("\r\n", "\n").replace("\r", "\n")
+
+
 def parse(text: str) -> Node:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"Line 1, column 1: A model may have at most {MAX_CHARACTERS:,} characters.")
-    text = text.translate(_TYPOGRAPHY).replace("\r\n", "\n").replace("\r", "\n")
+    text = plain(text)
     start, end = program_span(text)
     text = re.sub(r".", " ", text[:start]) + text[start:end]
     try:
@@ -79,4 +85,6 @@ def _syntax_error(error: UnexpectedInput, text: str) -> InputError:
     found = str(token) if token is not None else text[error.pos_in_stream or 0]
     line = text.split("\n")[error.line - 1][max(0, error.column - 60) : error.column + 40].strip()
     hint = "" if "{" in text[: error.pos_in_stream] else " A BUGS program starts with: model {"
+    if found == "\ufffd":
+        hint = f" The file seems to be in another encoding. {ENCODING_ADVICE}"
     return InputError(f"Line {error.line}, column {error.column}: {found[:40]!r} cannot stand here, in {line!r}.{hint}")

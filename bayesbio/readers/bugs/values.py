@@ -8,6 +8,7 @@ from ...errors import InputError
 from ...model.ir.expressions import ONE, Expr, Index, Loop, Over, call
 
 MAX_STEPS = 20_000  # in one statement: functions such as sd repeat their argument, so nesting them expands a model
+LONGEST_CHAIN = 16  # a longer sum or product is grouped in halves, to keep its tree shallow
 SHAPES = ("a number", "a vector", "a matrix")
 
 

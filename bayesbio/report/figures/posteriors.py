@@ -64,7 +64,7 @@ def posteriors(labels: Labels, quantities: Sequence[str]) -> Sheet:
             panels.setdefault(name, []).append(panel)
     columns = len(groups) if len(groups) in (2, 3) else None
     legend = backend_legend(labels) | interval_legend(labels)
-    return Sheet("Posterior", [panel for own in panels.values() for panel in own], legend, columns)
+    return Sheet(labels.distribution(), [panel for own in panels.values() for panel in own], legend, columns)
 
 
 def _densities(group: Group, key: str, axes: Axes) -> None:

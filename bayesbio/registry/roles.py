@@ -1,0 +1,117 @@
+"""A BUGS program does not say which nodes are data. These checks find data that give a node the wrong role."""
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from ..data import Column, Loaded
+from ..data.dataset import fold
+from ..errors import InputError
+from ..model.binding.bound import Bound
+from ..model.binding.graphs import reachable
+from ..model.inputs import MAP_LABELS, MAP_OUTLINE, Inputs
+from ..model.ir.expressions import names_read
+from ..model.ir.statements import Declaration, Define, Draw, Factor
+
+_NOT_OUTCOMES = {"adj", "num", "weights", "sumNumNeigh", MAP_LABELS, MAP_OUTLINE, "row.names"}
+_NOT_FROM_A_FILE = ("the given values", "the data frame", "--set")
+
+
+def without_blank_outcomes(inputs: Inputs, declaration: Declaration, set_names: Collection[str]) -> Inputs:
+    """`--set y=NA` says that no element of the node y is observed."""
+    vectors = {s.target.name for s in declaration.statements if isinstance(s, Draw) and s.target.indices}
+    nodes = {variable.name for variable in declaration.variables if variable.role == "node"} & vectors
+    blank = {name for name in nodes.intersection(set_names) if np.isnan(inputs.values[name]).all()}
+    kept = {name: values for name, values in inputs.values.items() if name not in blank or values.ndim}
+    return replace(inputs, values=kept)
+
+
+class Roles:
+    """The program's graph, by name, beside the names that the data give."""
+
+    def __init__(self, declaration: Declaration, loaded: Loaded) -> None:
+        self.loaded, self.given = loaded, set(loaded.used)
+        nodes = {variable.name for variable in declaration.variables if variable.role == "node"}
+        statements = declaration.statements if nodes else ()
+        self.parents: dict[str, set[str]] = {}
+        children: dict[str, set[str]] = {}
+        for statement in statements:
+            reads = names_read(*statement.expressions())
+            self.parents.setdefault(statement.target.name, set()).update(reads)
+            for name in reads:
+                children.setdefault(name, set()).add(statement.target.name)
+        self.factors = {s.target.name for s in statements if isinstance(s, Factor)}
+        computed = {s.target.name for s in statements if isinstance(s, Define)}
+        drawn = dict.fromkeys(s.target.name for s in statements if isinstance(s, Draw) and s.target.name in nodes)
+        self.random = set(drawn)
+        above = reachable((p for name in (*drawn, *self.factors) for p in self.parents[name] - {name}), self.parents)
+        below = reachable((child for name in drawn for child in children.get(name, ())), children)
+        # No other distribution depends on an outcome, and a top-level parameter depends on none.
+        self.outcomes = [name for name in drawn if name not in above and name not in computed]
+        self.top_level = {name for name in drawn if name in above and name not in below}
+
+    def refuse_initial_values(self) -> None:
+        """A file or list of nothing but parameters holds initial values. As data they would fix the parameters."""
+        parts: dict[tuple[str, int], list[str]] = {}
+        for name, columns in self.loaded.used.items():
+            for column in columns:
+                parts.setdefault((column.source, column.list_number), []).append(name)
+        for (source, _), names in parts.items():
+            only_parameters = self.random.issuperset(names) and set(names).isdisjoint(self.outcomes)
+            is_table = any(column.untyped for name in names for column in self.loaded.used[name])
+            if only_parameters and not is_table and source not in _NOT_FROM_A_FILE and (fixed := self._fixed(names)):
+                raise InputError(
+                    f"{source} gives {', '.join(names)} apart from the other data, and the model has a prior for "
+                    f"{fixed[0]}, so these look like initial values. As data they would fix {fixed[0]}. Give them "
+                    f"with --inits, or put a line 'Inits' above them. To fix a parameter, use --set {fixed[0]}=VALUE."
+                )
+
+    def _fixed(self, names: Collection[str]) -> list[str]:
+        """A covariate may have a distribution too, but it has as many values as an outcome has rows."""
+        values = self.loaded.inputs.values
+        rows = {len(values[name]) for name in self.outcomes if name in values and values[name].size > 1}
+        return [name for name in names if name in self.top_level and len(np.atleast_1d(values[name])) not in rows]
+
+    def notes(self) -> list[str]:
+        in_files = [name for name, columns in self.loaded.used.items() if columns[0].source != "--set"]
+        return [
+            f"{name} has a prior, but the data give its value, so it is fixed and not estimated."
+            for name in self._fixed(in_files)
+            if not np.isnan(self.loaded.inputs.values[name]).any()
+        ]
+
+    def refuse_misnamed_outcome(self, bound: Bound) -> None:
+        """An outcome without data is predicted. That is a slip if the data hold something unused that could be it."""
+        unused = [column for column in self.loaded.unused if column.name not in _NOT_OUTCOMES]
+        absent = [name for name in self.outcomes if name not in self.given]
+        if not unused or not absent:
+            return
+        observed = {bound.declared_name(s.target.name) for s in bound.statements if bound.is_likelihood(s)}
+        informed = reachable(observed, self.parents)
+        for name in absent:
+            ancestors = reachable(self.parents[name], self.parents) & self.random
+            same_size = [column for column in unused if column.cells.size == math.prod(bound.shapes[name])]
+            candidates = [column for column in same_size if _letters(column.name) == _letters(name)]
+            if not observed and ancestors:
+                candidates = candidates or same_size or unused
+            elif (ancestors & self.top_level) - informed - self.given and math.prod(bound.shapes[name]) > 1:
+                candidates = candidates or same_size  # some parameter would keep its prior
+            if candidates:
+                raise _misnamed(name, candidates)
+
+
+def _letters(name: str) -> str:
+    return fold(name).replace("_", "")
+
+
+def _misnamed(outcome: str, unused: list[Column]) -> InputError:
+    names = list(dict.fromkeys(column.name for column in unused))
+    listed = ", ".join(f"'{name}'" for name in names[:8]) + ", ..." * (len(names) > 8)
+    return InputError(
+        f"The data have no '{outcome}', so that outcome is not observed, and the model does not use {listed} in "
+        f"{unused[0].source}. If {'that' if len(names) == 1 else 'one of these'} is the outcome, say "
+        f"--column {outcome}={names[0] if len(names) == 1 else 'COLUMN'}. To leave it unobserved on purpose, "
+        f"as for a run of the prior alone, say --set {outcome}=NA."
+    )

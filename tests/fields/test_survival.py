@@ -168,7 +168,7 @@ def test_curves_average_over_patients_and_summaries_are_the_closed_forms(tmp_pat
         ("Surv(time, event)", {}, {"time": -DATA.time}, "not negative"),
         ("Surv(time, event)", {}, {"time": DATA.time.where(DATA.index != 4)}, "row 5 is missing"),
         ("Surv(time, event)", {}, {"time": DATA.time.where(DATA.index != 4, 0)}, "row 5 is 0"),
-        ('Surv(time, status == "dead")', {}, {"status": ["dead", "alive", "Dead."] * 80}, "row 3 is 'Dead.'"),
+        ('Surv(time, status == "dead")', {}, {"status": ["dead", "alive", "Dead."] * 80}, "differs from 'Dead.'"),
         ("Surv(time, entry, event)", {}, {}, "before the time"),
         ('Surv(upper, lower, type="interval2")', {}, {}, "above the lower"),
         (LEFT_SIDES["interval"], {"family": "cox"}, {}, "piecewise model takes intervals"),

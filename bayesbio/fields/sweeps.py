@@ -158,7 +158,7 @@ class Sweep:
         self.count = min(fit.draws.count, max(FEWEST_DRAWS, affordable))
         kept = np.linspace(0, fit.draws.count - 1, self.count).astype(int)
         unknowns = {name for name in names_read(*self.exprs) if name not in self.constants} - {_ROW.name, _POINT.name}
-        self.draws = {name: _draws(fit, name)[kept] for name in unknowns}
+        self.draws = {name: fit.draws.completed(name)[kept] for name in unknowns}
 
     def at(self, group: int, grid: Array) -> Array:
         """By draw and point. A matrix gives each draw points of its own."""
@@ -179,13 +179,6 @@ def sweep(fit: Fit, expr: Expr, along: str, grid: Array, chosen: Sequence[Group]
     """For each group, `expr` by draw and by value of `along`."""
     own = Sweep(fit, expr, along, chosen, len(grid))
     return [own.at(number, grid) for number in range(len(chosen))]
-
-
-def _draws(fit: Fit, name: str) -> Array:
-    """With the given values in place, if the data give some."""
-    bound = fit.problem.bound
-    values, given = fit.draws.shaped(name), bound.constants.arrays.get(bound.known_part.get(name, name))
-    return values if given is None else np.where(np.isnan(given), values, given)
 
 
 def interval(draws: Array, level: float) -> Array:

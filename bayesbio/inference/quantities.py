@@ -155,6 +155,11 @@ class Draws:
         values[:, shown_elements(self.bound, name)] = self.shown(name)
         return values.reshape(self.count, *self.bound.shapes[name])
 
+    def completed(self, name: str) -> Array:
+        """The same, with the given values in place if the data give some."""
+        values, given = self.shaped(name), self.bound.constants.arrays.get(self.bound.known_part.get(name, name))
+        return values if given is None else np.where(np.isnan(given), values, given)
+
     def is_discrete(self, name: str) -> bool:
         own = (s for s in self.bound.statements if isinstance(s, Draw) and s.target.name == name)
         return all(is_discrete(statement.distribution) for statement in own)

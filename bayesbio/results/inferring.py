@@ -93,8 +93,9 @@ class Inferring(Displayed, Posterior):
 
     def as_prior(self, *, approximate: bool = False) -> dict[str, Dist]:
         """The posterior, to give as the `prior` of the next fit. Without a closed form it needs `approximate=True`."""
-        from ..analysis.updating.next_prior import approximate_prior, exact_prior
+        from ..analysis.updating.next_prior import approximate_prior, exact_prior, refuse_if_centred
 
+        refuse_if_centred(self.problem)
         if (priors := exact_prior(self.problem)) is None and not approximate:
             raise InputError(
                 "This posterior cannot be written exactly as a prior. fit.update(data) carries all of it, and "

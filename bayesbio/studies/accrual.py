@@ -7,8 +7,9 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from ..analysis.forecast.prediction import drawn_forward
-from ..analysis.rows import aligned_axes
+from ..analysis.forecast.prediction import drawn_forward, for_replicates
+from ..analysis.freezing import Changes, freeze
+from ..analysis.rows import aligned_axes, per_row
 from ..errors import InputError, unknown
 from ..inference.problem import Problem
 from ..inference.quantities import Draws
@@ -112,7 +113,22 @@ class Accrual:
 
 
 def accrual_of(problem: Problem, looks: Sequence[int], size: Sequence[str], allocation: Sequence[float]) -> Accrual:
-    """With no looks there is one, at the data's own size."""
+    """With no looks there is one, at the data's own size. Statistics of the data are the same at every look."""
+    accrual = _planned(problem, looks, size, allocation)
+    fitted, outcomes = problem.bound, accrual.outcomes
+    if not looks:
+        return replace(accrual, problem=replace(accrual.problem, declaration=for_replicates(problem).declaration))
+    changed = frozenset({*outcomes, *accrual.looks[0].values})
+    frozen = freeze(fitted, outcomes, Changes(changed, frozenset(() if accrual.counters else {ROW})))
+    if not accrual.counters and (unknowns := per_row(problem.declaration, outcomes) & {*frozen.random_copies.values()}):
+        raise InputError(
+            f"The model takes a statistic of {min(unknowns)} over all the rows, and these values are unknown, so it "
+            "would be another model at each look. Leave out the looks, or put a number in place of the statistic."
+        )
+    return replace(accrual, problem=replace(accrual.problem, declaration=frozen.declaration))
+
+
+def _planned(problem: Problem, looks: Sequence[int], size: Sequence[str], allocation: Sequence[float]) -> Accrual:
     outcomes, bound = outcomes_of(problem), problem.bound
     if not all(isinstance(n, Integral) and 0 < n <= LARGEST_LOOK for n in looks) or sorted({*looks}) != list(looks):
         raise InputError(f"Looks are whole numbers of patients in increasing order, as 50,100,150, not {list(looks)}.")

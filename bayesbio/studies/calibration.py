@@ -9,7 +9,7 @@ from typing import Unpack
 import numpy as np
 
 from .. import api
-from ..analysis.forecast.prediction import drawn_forward
+from ..analysis.forecast.prediction import drawn_forward, for_replicates
 from ..conjugacy import has_proper_priors
 from ..errors import InputError
 from ..inference.backends import Backend, GeneratesSource, find_backend
@@ -60,7 +60,7 @@ def calibrate(
         find_backend(backend)
     # Another process may be unable to import the class of a backend that is not installed.
     executor = Executor(workers, scheduler) if isinstance(backend, str) or scheduler else Executor(1)
-    problem = api.plan(model, prior, rewrite, data).problem
+    problem = for_replicates(api.plan(model, prior, rewrite, data).problem)
     shapes = {name: problem.bound.shapes[name] for name in outcomes_of(problem)}
     if not has_proper_priors(problem.bound):
         improper = (s for s in problem.bound.statements if isinstance(s, Draw) and not is_proper(s.distribution))

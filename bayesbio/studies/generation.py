@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..analysis.forecast.prediction import outcome_names, unobserved
+from ..analysis.forecast.new_inputs import unobserved
+from ..analysis.forecast.prediction import outcome_names
 from ..errors import InputError
 from ..inference.problem import Problem
 from ..model.inputs import Array

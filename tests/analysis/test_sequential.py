@@ -48,10 +48,36 @@ def test_a_regression_in_two_steps_is_the_regression_in_one(spread):
     assert limits(bb.fit(line(spread), data=late, prior=first.as_prior())) == pytest.approx(whole, rel=1e-6)
 
 
-def test_a_covariate_centred_on_its_mean_is_centred_on_all_the_rows():
+def test_a_covariate_stays_centred_on_the_mean_of_the_first_fit(tmp_path):
     early, late = halves(ROWS)
-    model = line(centred=True)
-    assert limits(bb.fit(model, data=early).update(late)) == pytest.approx(limits(bb.fit(model, data=ROWS)))
+    first = bb.fit(line(centred=True), data=early)
+    first.update({name: values[:5] for name, values in late.items()}).save(tmp_path / "fit.nc")
+    last = bb.load(tmp_path / "fit.nc").update({name: values[5:] for name, values in late.items()})
+    estimates = np.linalg.lstsq(np.c_[np.ones(20), X - X[:8].mean(), Z], ROWS["y"])[0]
+    assert [last.table[key]["mean"] for key in ("a", "b[0]", "b[1]")] == pytest.approx(estimates)
+    predicted = last.predict({"x": 60, "z": 25}).table["y[1]"]
+    assert abs(predicted["mean"] - estimates @ [1, 60 - X[:8].mean(), 25]) < 5 * predicted["mcse_mean"]
+    with pytest.raises(bb.InputError, match="statistic of the data"):
+        first.as_prior()
+
+
+def poisson_program(centre):
+    return bb.parse_bugs(f"""model {{ a ~ dnorm(0, 0.01); b ~ dnorm(0, 0.01); at.zero <- a - b * {centre}
+        for (i in 1:N) {{ m[i] <- exp(a + b * (x[i] - {centre})); y[i] ~ dpois(m[i]); r[i] <- y[i] - m[i] }}
+        residual <- sum(r[]) / N }}""")
+
+
+def test_a_program_without_a_closed_form_takes_further_rows():
+    early, late = halves(rows := {"x": X, "y": np.random.default_rng(1).poisson(np.exp(1 + 0.1 * X))})
+    first = bb.fit(poisson_program("mean(x[])"), data=early | {"N": 8}, seed=1)
+    updated, whole = (
+        first.update(late | {"N": 12}),
+        bb.fit(poisson_program(X[:8].mean()), data=rows | {"N": 20}, seed=1),
+    )
+    for key, row in whole.table.items():
+        assert abs(updated.table[key]["mean"] - row["mean"]) < 1e-5 + 7 * (row["mcse_mean"] or 0)
+    with pytest.raises(bb.InputError, match="N must be the length"):
+        first.update(late | {"N": 5})
 
 
 def test_rates_by_group_with_a_new_group():

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -21,12 +21,13 @@ from ...inference.summary import Row
 from ...model.binding.bind import bind
 from ...model.binding.bound import Bound, restrict
 from ...model.inputs import Array, Inputs
-from ...model.ir.statements import Declaration, Define, Draw, Factor, Statement
+from ...model.ir.statements import Define, Distribution, Draw, Factor, Statement
 from ...model.tables.densities import is_proper
 from ..bare import require_model
 from ..frames import summary_frame
+from ..freezing import Changes, freeze
 from ..rows import aligned_axes, per_row
-from .new_inputs import new_inputs
+from .new_inputs import new_inputs, sized_by, unobserved
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -113,13 +114,11 @@ def outcome_names(bound: Bound) -> list[str]:
     return list(dict.fromkeys((*declared, *(bound.declared_name(s.target.name) for s in scored))))
 
 
-def unobserved(declaration: Declaration, outcomes: Collection[str]) -> Declaration:
-    """The model in which the outcomes are neither censored nor computed from the data."""
-    kept = (s for s in declaration.statements if not (isinstance(s, Define) and s.target.name in outcomes))
-    statements = (
-        replace(s, censored=(None, None)) if isinstance(s, Draw) and s.target.name in outcomes else s for s in kept
-    )
-    return replace(declaration, statements=tuple(statements))
+def for_replicates(problem: Problem) -> Problem:
+    """The problem in which statistics of the outcomes keep their values when the outcomes are drawn again."""
+    outcomes = outcome_names(problem.bound)
+    declaration = freeze(problem.bound, outcomes, Changes.of_replicates(outcomes)).declaration
+    return problem if declaration is problem.declaration else replace(problem, declaration=declaration)
 
 
 def drawn_forward(bound: Bound, given: Draws, rng: np.random.Generator) -> Draws:
@@ -153,7 +152,7 @@ def prior_predictive(problem: Problem, count: int, seed: int | None) -> Draws:
     outcomes = outcome_names(problem.bound)
     if any(isinstance(s, Factor) and not s.likelihood for s in problem.bound.statements):
         raise InputError("Nothing can be drawn from a prior that has a custom log-density term.")
-    bound = bind(unobserved(problem.declaration, outcomes), _blanked(problem, outcomes))
+    bound = bind(unobserved(for_replicates(problem).declaration, outcomes), _blanked(problem, outcomes))
     return prior_draws(bound, count, np.random.default_rng(seed))
 
 
@@ -167,25 +166,44 @@ def caveat_of(posterior: Posterior) -> str:
     return "; ".join(filter(None, marks))
 
 
+class NewData(NamedTuple):
+    problem: Problem  # to simulate from
+    outcomes: list[str]
+    new_rows: bool
+    fitted_unknowns: Mapping[str, str]  # the variables of `problem` that hold a fitted unknown, with its name
+
+
 def at_new_data(
     problem: Problem, data: Source | None, columns: Mapping[str, str], values: Mapping[str, object]
-) -> tuple[Problem, list[str], bool]:
-    """The problem to simulate, its outcomes, and whether its rows are new. Bad data are refused here, without a fit."""
+) -> NewData:
+    """The fitted model, joined to the new data. Bad data are refused here, without a fit."""
     require_model(problem)
-    if not (outcomes := outcome_names(problem.bound)):
+    if not (fitted_outcomes := outcome_names(old := problem.bound)):
         raise InputError(
             "The model has no outcome to predict: its likelihood is only custom terms, or it has none. "
             "A survival fit predicts through curves() and summary() of bayesbio.fields.survival."
         )
-    inputs, new_rows = _blanked(problem, outcomes), False
     if columns and data is None and not values:
         raise InputError("Columns are named, but there are no new data to take them from.")
-    if data is not None or values:
-        declaration, sources = unobserved(problem.declaration, outcomes), [] if data is None else [data]
-        inputs, outcomes, new_rows = new_inputs(problem, declaration, outcomes, sources, columns, values)
-    at_new = replace(problem, declaration=unobserved(problem.declaration, outcomes), inputs=inputs)
-    _check_all_rows_used(problem.bound, at_new, outcomes)
-    return at_new, outcomes, new_rows
+    if data is None and not values:
+        inputs, outcomes, new_rows = _blanked(problem, fitted_outcomes), fitted_outcomes, False
+        changes = Changes.of_replicates(outcomes)
+    else:
+        sources = [] if data is None else [data]
+        inputs, outcomes, new_rows = new_inputs(problem, fitted_outcomes, sources, columns, values)
+        redrawn = per_row(problem.declaration, outcomes) & random_elements(old).keys() if new_rows else set()
+        changes = Changes.between(old, problem.inputs, inputs, {*outcomes, *redrawn})
+    frozen = freeze(old, fitted_outcomes, changes)
+    declaration = sized_by(frozen.declaration, outcomes, changes.names & inputs.values.keys())
+    statements = (
+        Draw(target=s.target, loops=s.loops, distribution=Distribution("Flat"))
+        if s.target.name in frozen.random_copies
+        else s
+        for s in unobserved(declaration, outcomes).statements
+    )
+    at_new = replace(problem, declaration=replace(declaration, statements=tuple(statements)), inputs=inputs)
+    _check_all_rows_used(old, at_new, outcomes)
+    return NewData(at_new, outcomes, new_rows, frozen.random_copies)
 
 
 def _check_all_rows_used(old: Bound, at_new: Problem, outcomes: list[str]) -> None:
@@ -214,7 +232,7 @@ def predict(
 ) -> Prediction:
     """A group that was fitted keeps its effect. A new label, or a new row, gets a fresh one."""
     problem, old, settings = posterior.problem, posterior.problem.bound, posterior.settings
-    at_new, outcomes, new_rows = at_new_data(problem, data, columns, values)
+    at_new, outcomes, new_rows, fitted_unknowns = at_new_data(problem, data, columns, values)
     bound, by_row = at_new.bound, per_row(at_new.declaration, outcomes)
     wanted = random_elements(bound)
     if (each := min(settings.draws, MOST_NUMBERS // settings.chains // sum(map(len, wanted.values())))) < min(
@@ -232,6 +250,9 @@ def predict(
                 moved[kept],
                 posterior.state[name][:, chosen][..., kept].reshape(settings.chains * each, -1),
             )
+    for copy, name in fitted_unknowns.items():
+        whole = posterior.draws.completed(name).reshape(settings.chains, settings.draws, -1)
+        placed[copy], state[copy] = wanted[copy], whole[:, chosen].reshape(settings.chains * each, -1)
     rng = settings.rng("predict") if seed is None else np.random.default_rng(Request(seed).seed)
     drawn = drawn_forward(bound, Draws(bound, state, settings.chains * each, placed), rng)
     derived = [

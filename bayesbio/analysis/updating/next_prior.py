@@ -21,6 +21,7 @@ from ...model.ir.statements import Factor
 from ...rewrites import rewrite
 from ..bare import require_model
 from ..forecast.prediction import outcome_names
+from ..freezing import uses_statistics
 from ..rows import per_row
 from ..shape.ordinate import supports
 
@@ -116,6 +117,17 @@ def _normal_priors(model: Model, form: Conjugate) -> Priors:
                 spread = fn.sqrt(term) if power == 0.5 else term**power
         priors |= _normals(model, shapes, mean, root, spread)
     return priors
+
+
+def refuse_if_centred(problem: Problem) -> None:
+    """Another fit would take its statistics from its own data, so that its parameters would mean something else."""
+    require_model(problem)
+    if uses_statistics(problem.bound, outcome_names(problem.bound)):
+        raise InputError(
+            "The likelihood uses a statistic of the data, such as the mean of a covariate, so the parameters would "
+            "mean something else with other data. Use fit.update(data), which keeps the statistic, or give it to the "
+            "model as a number."
+        )
 
 
 def exact_prior(problem: Problem) -> Priors | None:

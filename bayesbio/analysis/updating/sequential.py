@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from ...data import Source, load
 from ...errors import InputError
 from ...inference.problem import Problem, Provenance
@@ -12,11 +10,13 @@ from ...model.binding.layout import needs_of
 from ...model.builder.model import Model
 from ...model.inputs import Inputs
 from ...model.ir.expressions import Index, Over, Ref, walk
-from ...model.ir.statements import ROW
+from ...model.ir.statements import Declaration
 from ..bare import require_model
 from ..forecast.prediction import outcome_names
+from ..freezing import Changes, freeze
 from ..rows import per_row
 from .next_prior import exact_prior
+from .stacking import stacked
 
 
 def updated_problem(
@@ -25,15 +25,17 @@ def updated_problem(
     """Its posterior is that of the old and the new data together.
 
     A closed form becomes the prior. Any other posterior is carried whole, by keeping the old rows before the new.
+    Either way the parameters keep their meaning, because a statistic such as a mean stays that of the first fit.
     """
     require_model(problem)
     declaration, old, outcomes = problem.declaration, problem.inputs, outcome_names(problem.bound)
     if data is None and not values:
         raise InputError("There are no new data to update with.")
-    by_row = per_row(declaration, outcomes)
     needs = [need for need in needs_of(declaration) if need.name in old.values]
+    still_read = needs_of(freeze(problem.bound, outcomes, Changes.of_everything(problem.bound)).declaration)
+    only_in_statistics = {need.name for need in needs} - {need.name for need in still_read}
     # Even a single number is asked for again: the old sample size, kept in silence, would give a wrong answer.
-    needs = [replace(need, required=True) for need in needs]
+    needs = [replace(need, required=need.name not in only_in_statistics) for need in needs]
     loaded = load(
         [] if data is None else [data],
         needs,
@@ -42,7 +44,8 @@ def updated_problem(
         levels=old.labels,
         distinct=problem.data.distinct,
     )
-    new, labels = loaded.inputs.values, {**old.labels, **loaded.inputs.labels}
+    new = {name: given for name, given in loaded.inputs.values.items() if name not in only_in_statistics}
+    labels = {**old.labels, **loaded.inputs.labels}
     origin = problem.data.origin if problem.data.caveat else "user"
     provenance = Provenance(
         origin,
@@ -52,31 +55,28 @@ def updated_problem(
         loaded.notes,
         problem.data.distinct,
     )
-    # New groups, new rows' own effects and centring on the data all make the old parameters mean something else.
-    if labels == old.labels and not _tied_to_rows(problem, by_row) and (priors := exact_prior(problem)) is not None:
-        inputs = replace(loaded.inputs, labels=labels)
-        own = Model.of(declaration).with_priors(priors).declaration
-        return replace(problem, declaration=own, inputs=inputs, prior="updated", data=provenance)
-    merged, rows = dict(old.values), problem.bound.dimensions.get(ROW)
-    for name, given in new.items():
-        stacks = problem.bound.dims(name)[:1] == (ROW,) or (
-            old.values[name].shape == (rows,) and name not in old.by_group
-        )
-        if stacks and np.shape(given)[1:] == old.values[name].shape[1:]:
-            merged[name] = np.concatenate([old.values[name], np.atleast_1d(given)])
-        elif name in outcomes or not np.array_equal(given, old.values[name], equal_nan=True):
-            raise InputError(
-                f"This posterior has no closed form, and the new {name} cannot be added as further rows. Fit all the "
-                "data at once, or give the next fit prior=fit.as_prior(approximate=True)."
-            )
-    return replace(problem, inputs=Inputs(merged, labels, old.by_group), data=provenance)
+
+    def joined_to(inputs: Inputs) -> Problem:
+        changes = Changes.between(problem.bound, old, inputs, only_in_statistics)
+        frozen = freeze(problem.bound, outcomes, replace(changes, replaces_records=False))
+        return replace(problem, declaration=frozen.declaration, inputs=inputs, data=provenance)
+
+    # The old parameters' posterior is no prior for new groups, or for the new rows' own effects.
+    if labels == old.labels:
+        following = joined_to(replace(loaded.inputs, values=new, labels=labels))
+        if not _tied_to_rows(problem, following.declaration) and (priors := exact_prior(problem)) is not None:
+            with_priors = Model.of(following.declaration).with_priors(priors).declaration
+            return replace(following, declaration=with_priors, prior="updated")
+    kept = {name: values for name, values in old.values.items() if name not in only_in_statistics}
+    return joined_to(Inputs(kept | stacked(problem, outcomes, new), labels, old.by_group))
 
 
-def _tied_to_rows(problem: Problem, by_row: set[str]) -> bool:
-    """Whether a parameter belongs to a row, or the model takes a sum or a mean over the rows."""
-    bound, own = problem.bound, by_row - problem.bound.known_part.keys()
-    nodes = (node for s in problem.declaration.statements for expr in s.expressions() for node in walk(expr))
-    return any(bound.is_parameter(s) and s.target.name in own for s in bound.statements) or any(
+def _tied_to_rows(problem: Problem, frozen: Declaration) -> bool:
+    """Whether a parameter belongs to a row, or something such as a running total goes on from the old rows."""
+    bound, by_row = problem.bound, per_row(frozen, outcome_names(problem.bound))
+    of_rows = by_row - bound.known_part.keys()
+    nodes = (node for s in frozen.statements for expr in s.expressions() for node in walk(expr))
+    return any(bound.is_parameter(s) and s.target.name in of_rows for s in bound.statements) or any(
         isinstance(read, Ref) and read.name in by_row and read.indices[:1] == (Index(loop.index),)
         for node in nodes
         if isinstance(node, Over)

@@ -7,7 +7,7 @@ from ...errors import InputError
 from ...model.builder.model import Model
 from ...model.builder.term import Term
 from ...model.inputs import Inputs
-from ...model.ir.expressions import Expr, Ref, names_read, substitute, transform
+from ...model.ir.expressions import Expr, Over, Ref, Size, map_children, names_read, substitute
 from ...model.ir.statements import ROW, Declaration, Define, Draw, Statement, Variable
 from ...readers.formulas import FormulaModel, formula
 from ..composing import reading, undecided_in
@@ -86,15 +86,18 @@ def written_out(declaration: Declaration, expr: Expr, given: Mapping[str, Expr])
     defines = {s.target.name: s for s in declaration.statements if isinstance(s, Define) and s.target.name in by_row}
 
     def change(node: Expr) -> Expr:
+        if isinstance(node, Over) and any(loop.stop == Size(ROW) for loop in node.loops):
+            return node  # a statistic of the fitted rows, such as the mean time
+        node = map_children(node, change)
         if isinstance(node, Ref) and node.name in given:
             return given[node.name]
         if isinstance(node, Ref) and (define := defines.get(node.name)):
-            inner = transform(define.expr, change)
+            inner = change(define.expr)
             at = {loop.index: index for loop, index in zip(define.loops, node.indices, strict=True)}
             return substitute(inner, at)
         return node
 
-    return transform(expr, change)
+    return change(expr)
 
 
 def of_rows(expr: Expr) -> Term:

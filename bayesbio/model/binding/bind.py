@@ -44,7 +44,7 @@ def bind(declaration: Declaration, inputs: Inputs) -> Bound:
     return _Binder(declaration, inputs).bind()
 
 
-def _from_origin(statement: Statement, origin: int) -> Statement:
+def from_origin(statement: Statement, origin: int) -> Statement:
     def shift(expr: Expr) -> Expr:
         return transform(expr, lambda n: Ref(n.name, tuple(i - origin for i in n.indices)) if isinstance(n, Ref) else n)
 
@@ -70,7 +70,7 @@ def _wanted_first(statement: Statement, given: Mapping[str, Array]) -> set[str]:
 class _Binder:
     def __init__(self, declaration: Declaration, inputs: Inputs) -> None:
         arrays, dimensions = lay_out(declaration, inputs)
-        self.statements = [_from_origin(statement, declaration.origin) for statement in declaration.statements]
+        self.statements = [from_origin(statement, declaration.origin) for statement in declaration.statements]
         names = [variable.name for variable in declaration.variables] + [s.target.name for s in self.statements]
         self.constants = Constants(arrays, names)
         self.shapes = {name: array.shape for name, array in arrays.items()}

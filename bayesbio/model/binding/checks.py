@@ -12,7 +12,7 @@ from ...errors import InputError
 from ..inputs import Array
 from ..ir.expressions import Expr, Loop, Ref, free_indexes, names_read, used_loops, walk, walk_scoped
 from ..ir.notation import describe, number
-from ..ir.statements import Draw, Statement
+from ..ir.statements import FITTED, Draw, Statement
 from .bound import Bound
 from .constants import Coordinates
 
@@ -32,6 +32,12 @@ def located(statement: Statement) -> Iterator[None]:
 
 def bad_subscript(name: str, position: float, size: int, bound: Bound, source: str = "") -> InputError:
     origin = bound.declaration.origin
+    if name.startswith(FITTED):
+        return InputError(
+            f"The model takes a statistic of the fitted {name.removeprefix(FITTED)} for each of {size} groups or "
+            "columns, so it has none for a new one. Add the new rows to the data, with any unknown outcomes "
+            "missing, and fit again."
+        )
     return InputError(
         f"A subscript of {bound.declared_name(name)} is {number(position + origin)}{source}, but it must be "
         f"a whole number from {origin} to {size - 1 + origin}."

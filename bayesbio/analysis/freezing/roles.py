@@ -1,0 +1,111 @@
+"""What each variable of a model is for, as far as new data are concerned."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from ...model.binding.bound import Bound
+from ...model.binding.graphs import reachable
+from ...model.ir.expressions import Const, Expr, Over, Ref, Size, free_indexes, names_read, walk
+from ...model.ir.statements import FITTED, Declaration, Define, Draw, Statement, base_dimension
+from ..rows import per_row
+from .changes import Changes
+from .dimensions import Dimension, Dimensions, length_of, references
+
+
+def _size_of(dim: str) -> str:
+    """A column of groups has the name of its dimension, and may change while the dimension does not."""
+    return f"size({base_dimension(dim)})"
+
+
+def names_used(*exprs: Expr) -> set[str]:
+    """The variables that are read, and the variables and dimensions whose length is taken."""
+    nodes = (node for expr in exprs for node in walk(expr) if isinstance(node, Ref | Size))
+    return {_size_of(node.name) if isinstance(node, Size) and node.axis is None else node.name for node in nodes}
+
+
+def _loop_ends(statement: Statement) -> list[Expr]:
+    return [end for loop in statement.loops + statement.core for end in (loop.start, loop.stop)]
+
+
+def _used_by(statements: Iterable[Statement], *, through_draws: bool) -> dict[str, set[str]]:
+    used: dict[str, set[str]] = {}
+    for statement in statements:
+        values = statement.expressions() if through_draws or isinstance(statement, Define) else ()
+        names = names_used(*_loop_ends(statement), *statement.target.indices, *values)
+        used.setdefault(statement.target.name, set()).update(names)
+    return used
+
+
+def _downstream(names: Collection[str], reads: Mapping[str, set[str]]) -> set[str]:
+    readers: dict[str, set[str]] = {}
+    for reader, read in reads.items():
+        for name in read:
+            readers.setdefault(name, set()).add(reader)
+    return reachable(names, readers)
+
+
+class Roles:
+    def __init__(self, fitted: Bound, outcomes: Collection[str], changes: Changes) -> None:
+        self.fitted, self.outcomes = fitted, frozenset(outcomes)
+        self.dimensions = dimensions = Dimensions(fitted.declaration, outcomes)
+        statements = fitted.declaration.statements
+        self.drawn = {s.target.name for s in statements if isinstance(s, Draw)}
+        self.reads = _used_by(statements, through_draws=False)  # by each variable that the model writes
+        changed = {*changes.names, *map(_size_of, changes.dimensions)}
+        for rows in () if changes.replicates else dimensions.rows:  # a column that is not given again goes too
+            if not changes.names.isdisjoint(columns := {axis.name for axis in dimensions.axes(rows)}):
+                changed |= {name for name in columns if name in fitted.constants}
+        self.affected = _downstream(changed, self.reads)
+        self.from_outcomes = _downstream(outcomes, self.reads)
+        scored = (s.target.name for s in statements if not isinstance(s, Define))
+        self.in_posterior = reachable(scored, _used_by(statements, through_draws=True))  # the rest is only reported
+        self.layout = self._layout()
+        self.lengths = self._lengths_of_reductions()
+        effects = self.drawn - {*outcomes, *fitted.constants.arrays, *per_row(fitted.declaration, outcomes)}
+        self.subjects_keep_effects = any(dimensions.has_rows(s.target) for s in statements if s.target.name in effects)
+
+    def _layout(self) -> set[str]:
+        """What says how many rows and groups there are, and which row comes before which."""
+        declaration, dimensions = self.fitted.declaration, self.dimensions
+        lengths, positions = set[str](), set[str]()
+        for statement in declaration.statements:
+            of_loops = dimensions.of_loops(statement)
+            for loop in statement.loops + statement.core:
+                if of_loops[loop.index] in dimensions.replaced:
+                    lengths |= names_read(loop.start, loop.stop)
+            for ref, _ in references(*statement.expressions()):
+                on_rows = (
+                    at for axis, at in enumerate(ref.indices) if dimensions.of_axis(ref.name, axis) in dimensions.rows
+                )
+                positions |= names_read(*filter(free_indexes, on_rows))
+        prepared = {variable.name for variable in declaration.variables if variable.role == "prepared"}
+        by_row = {s.target.name for s in declaration.statements if dimensions.has_rows(s.target)} & prepared
+        among_rows = reachable(positions & by_row, {name: self.reads[name] & by_row for name in by_row})
+        return reachable(lengths, self.reads) | among_rows
+
+    def _lengths_of_reductions(self) -> dict[Expr, Dimension | None]:
+        """Such as `n` in `sum(x[1:n]) / n`, where no loop of the model ends at `n`."""
+        nodes = (node for s in self.fitted.declaration.statements for expr in s.expressions() for node in walk(expr))
+        return {
+            length_of(loop): self.dimensions.of_loop(loop, node.body)
+            for node in nodes
+            if isinstance(node, Over)
+            for loop in node.loops
+            if not isinstance(length_of(loop), Const) and names_read(loop.stop)
+        }
+
+    def without_leftovers(self, frozen: Declaration) -> Declaration:
+        """Without the columns that only fed statistics, which would ask the new data for values that nothing needs."""
+        old = self.fitted.declaration.statements
+        read = set().union(*_used_by(old, through_draws=True).values())
+        by_row = {s.target.name for s in old if isinstance(s, Define) and self.dimensions.has_rows(s.target)}
+        optional = {name for name in by_row & read if name in self.fitted.constants} - self.drawn
+        prepared = {variable.name for variable in frozen.variables if variable.role == "prepared"}
+        optional |= {name for name in prepared if name.startswith(FITTED)}
+        reads = _used_by(frozen.statements, through_draws=True)
+        unused = optional - reachable(reads.keys() - optional, reads)
+        return replace(
+            frozen,
+            variables=tuple(variable for variable in frozen.variables if variable.name not in unused),
+            statements=tuple(s for s in frozen.statements if s.target.name not in unused),
+        )

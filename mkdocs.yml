@@ -27,6 +27,7 @@ nav:
       - priors.md
   - Methods:
       - inference.md
+      - prediction.md
       - assessment.md
       - selection.md
       - studies.md

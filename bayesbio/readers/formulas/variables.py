@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,10 @@ _TRUTHS = {"TRUE": 1, "FALSE": 0}
 _BASES = {"log2": 2, "log10": 10}
 _FACTORS = ("C", "factor", "as.factor")
 _CURVES = {"poly": ("degree",), "bs": ("df", "knots", "degree"), "ns": ("df", "knots"), "s": ("k", "knots")}
+_STATISTICS: dict[str, Callable[[Array], Any]] = {
+    "mean": np.mean, "median": np.median, "min": np.min, "max": np.max, "sum": np.sum, "length": len,
+    "sd": lambda values: values.std(ddof=1), "var": lambda values: values.var(ddof=1),
+}  # fmt: skip
 
 
 def slug(node: Node) -> str:
@@ -149,7 +154,7 @@ class Variables:
         self.model.declaration = replace(declaration, labels={**declaration.labels, name: self.inputs.labels[name]})
 
     def _call(self, node: Node) -> Term:
-        known = (*_FUNCTIONS, *_BASES, "I", "offset", "center", "scale")
+        known = (*_FUNCTIONS, *_BASES, *_STATISTICS, "I", "offset", "center", "scale")
         if node.value not in known:
             raise unknown("function for a formula", node.value, (*known, *_FACTORS, *_CURVES))
         function, count = _FUNCTIONS.get(node.value, ("", 1))
@@ -160,6 +165,8 @@ class Variables:
             return apply(function, x, *others)
         if node.value in _BASES:
             return fn.log(x) / math.log(_BASES[node.value])
+        if node.value in _STATISTICS:  # a number, so that new data cannot change it
+            return as_term(float(_STATISTICS[node.value](self.values(x, node))) if self.inputs else 1.0)
         if node.value in ("I", "offset") or self.inputs is None:
             return x
         values = self.values(x, node)

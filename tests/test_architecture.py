@@ -1,8 +1,11 @@
 """Who may import what."""
 
 import ast
+import re
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -54,6 +57,18 @@ def test_only_backends_import_engines():
     assert [
         (own, name) for folder in ("bayesbio", "case_studies") for own, name in imports(folder) if name[0] in ENGINES
     ] == []
+
+
+def test_every_imported_package_is_declared_and_the_engines_are_bounded():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    requirements = [*project["dependencies"], *project["optional-dependencies"]["cluster"]]
+    declared = {re.match(r"[\w-]+", requirement)[0]: requirement for requirement in requirements}
+    modules = {name[0] for folder in ("bayesbio", "backends", "case_studies") for _, name in imports(folder)}
+    providers = packages_distributions()
+    for module in modules - sys.stdlib_module_names - {"bayesbio"}:
+        package = providers[module][0].lower().replace("_", "-")
+        assert package in declared
+        assert module not in ENGINES or "<" in declared[package]
 
 
 def test_cases_use_only_the_public_names():

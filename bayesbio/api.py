@@ -18,6 +18,7 @@ from .inference.backends import Backend, backend_names, engine_names, find_backe
 from .inference.comparison import fit_all
 from .inference.plan import Plan
 from .inference.quantities import reported_names
+from .inference.saving.files import atomically
 from .inference.settings import Request, cores
 from .inference.starting.inits import read_inits
 from .inference.workers import cache
@@ -204,7 +205,9 @@ def export(
             )
         target.mkdir(parents=True, exist_ok=True)
         for path, content in files.items():
-            path.write_bytes(content)
+            if not path.exists():
+                with atomically(path) as temporary:
+                    temporary.write_bytes(content)
     except OSError as error:
         raise InputError(f"Cannot write to {os.fspath(folder)}: {error.strerror}.") from None
     return list(files)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from ..errors import BayesbioError
 from . import calibrate, check_translation, code, compare, doctor, listing, report, run, select, show, simulate, verify
+from .options import notice
 
 app = App(
     "bayesbio",
@@ -42,17 +44,31 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Loading makes much that lasts and little garbage. Searching it, then and at exit, is a tenth of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a label's letters, as cp1252 does
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return app(arguments, exit_on_error=False, print_error=False) or 0
+        status = app(arguments, exit_on_error=False, print_error=False) or 0
+        print(end="", flush=True)  # so that a failure to write is reported below
+        return status
     except CycloptsError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        notice(f"Error: {error}")
         return 2
     except BayesbioError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        notice(f"Error: {error}")
         return error.exit_status
     except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (OSError, MemoryError) as error:
-        print(f"Error: {str(error) or 'out of memory'}", file=sys.stderr)
+        notice(f"Error: {str(error) or 'out of memory'}")
         return 1
+    finally:
+        _drop_unwritable_output()
+
+
+def _drop_unwritable_output() -> None:
+    """Otherwise Python tries again at exit, and prints an error and sets a status of its own."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -23,4 +23,5 @@ def command(
     from ..studies import calibrate
 
     options: dict[str, Any] = {"backend": backend, "prior": prior, "replicates": replicates, "rewrite": not no_rewrite}
-    return running.present(partial(calibrate, model, monitor=names(monitor), **options, **data.arguments))
+    study = partial(calibrate, model, monitor=names(monitor), **options, **data.arguments)
+    return running.present(study, [model, *data.data])

@@ -28,7 +28,7 @@ def fit_and_print(
     from .presenting import Presenter
 
     executor = Executor(workers, scheduler)
-    presenter = Presenter(results, data.arguments["columns"], data.encoding)
+    presenter = Presenter(results, data.arguments["columns"], [*models, *data.data, *sampling.inits], data.encoding)
     level = presenter.level or Request.level
     request = Request(sampling.seed, sampling.chains, sampling.draws, sampling.warmup, level, not sampling.no_rewrite)
     plans = [

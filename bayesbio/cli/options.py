@@ -4,6 +4,8 @@ import json
 import os
 import re
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -120,4 +122,19 @@ def print_json(record: Any) -> None:
 
 
 def notice(text: str) -> None:
-    print(text, file=sys.stderr)
+    with suppress(OSError):  # a log on a full disk must not cost the results
+        print(text, file=sys.stderr)
+
+
+def attempt_all(*steps: Callable[[], object]) -> None:
+    """Runs every step, so that one output that fails does not cost the others. Then raises the last failure."""
+    failures: list[Exception] = []
+    for step in steps:
+        try:
+            step()
+        except Exception as error:
+            failures.append(error)
+    for failure in failures[:-1]:
+        notice(f"Error: {failure}")
+    if failures:
+        raise failures[-1]

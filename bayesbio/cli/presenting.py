@@ -1,14 +1,13 @@
 """What `run`, `compare` and `report` do with their fits. Whatever can be refused is refused before any sampling."""
 
 import sys
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..analysis.findings import Findings
 from ..analysis.forecast.prediction import at_new_data, outcome_names
 from ..data import read, with_encoding
-from ..errors import BayesbioError, InputError
+from ..errors import InputError
 from ..inference.comparison import Skipped
 from ..inference.posterior import Posterior
 from ..inference.problem import Problem
@@ -22,16 +21,17 @@ from ..report.overview import overview
 from ..report.records import findings_record
 from ..report.terminal import blocks_text
 from ..results import Comparison, Fit
-from .options import UNTRUSTWORTHY, Results, names, notice, pairs, print_json
+from .options import UNTRUSTWORTHY, Results, attempt_all, names, notice, pairs, print_json
 
 
 class Presenter:
-    def __init__(self, results: Results, columns: dict[str, str], encoding: str | None = None) -> None:
+    def __init__(self, results: Results, columns: dict[str, str], inputs: Sequence[str], encoding: str | None) -> None:
+        """`inputs` are the names of whatever the command reads, which no output may replace."""
         self.results, self.columns = results, columns
         self.level = None if results.level is None else Request(level=results.level).level
         self.monitor = names(results.monitor)
         self.out, self.page, self.picture = (
-            None if path is None else checked_output(path, suffixes)
+            None if path is None else checked_output(path, suffixes, [*inputs, *results.predict])
             for path, suffixes in ((results.out, FITS), (results.report, PAGES), (results.plot, PICTURES))
         )
         if results.plot_kind is not None:
@@ -70,39 +70,36 @@ class Presenter:
 
     def present(self, posteriors: Sequence[Posterior], skipped: Sequence[Skipped] = ()) -> int:
         """Returns the exit status. The draws are saved first, and one output that fails does not cost the others."""
-        results, fits, failures = self.results, list(map(Fit.of, posteriors)), list[BayesbioError | OSError]()
-
-        def attempt(step: Callable[[], object]) -> None:
-            try:
-                step()
-            except (BayesbioError, OSError) as error:
-                failures.append(error)
-
-        findings = Findings(fits, skipped, self.events, predicted_at=", ".join(results.predict), extras=self.extras)
-        if out := self.out:
-            attempt(lambda: notice(f"Wrote {', '.join(map(str, Comparison(fits).save(out)))}"))
-        if results.predict:
-            attempt(lambda: self._predict(findings, fits))
-        priors = results.sensitivity or findings.several_priors
-        if results.as_json:
-            attempt(lambda: print_json(findings_record(findings, priors=priors)))
-        else:
-            paragraphs = partial(overview, findings, hpd=results.hpd, priors=priors, monitored=sys.maxsize)
-            attempt(lambda: print(blocks_text(paragraphs()), flush=True))
-        attempt(lambda: self._write_page(findings))
-        attempt(lambda: self._write_picture(findings))
-        for failure in failures[:-1]:
-            notice(f"Error: {failure}")
-        if failures:
-            raise failures[-1]
+        fits, predicted_at = list(map(Fit.of, posteriors)), ", ".join(self.results.predict)
+        findings = Findings(fits, skipped, self.events, predicted_at=predicted_at, extras=self.extras)
+        attempt_all(
+            lambda: self._save(fits),
+            lambda: self._predict(findings, fits),
+            lambda: self._print(findings),
+            lambda: self._write_page(findings),
+            lambda: self._write_picture(findings),
+        )
         return 0 if findings.trustworthy else UNTRUSTWORTHY
 
+    def _save(self, fits: Sequence[Fit]) -> None:
+        if self.out:
+            notice(f"Wrote {', '.join(map(str, Comparison(fits).save(self.out)))}")
+
     def _predict(self, findings: Findings, fits: Sequence[Fit]) -> None:
-        findings.predictions = {
-            fit: fit.predict(self.new_data, columns=self._new_columns(fit.problem), values=self.new_values)
-            for fit in fits
-            if not fit.problem.bare
-        }
+        if self.results.predict:
+            findings.predictions = {
+                fit: fit.predict(self.new_data, columns=self._new_columns(fit.problem), values=self.new_values)
+                for fit in fits
+                if not fit.problem.bare
+            }
+
+    def _print(self, findings: Findings) -> None:
+        priors = self.results.sensitivity or findings.several_priors
+        if self.results.as_json:
+            print_json(findings_record(findings, priors=priors))
+        else:
+            paragraphs = overview(findings, hpd=self.results.hpd, priors=priors, monitored=sys.maxsize)
+            print(blocks_text(paragraphs), flush=True)
 
     def _write_page(self, findings: Findings) -> None:
         if self.page:

@@ -33,7 +33,8 @@ def command(
     from ..inference.saving.storage import load
     from .presenting import Presenter
 
-    presenter = Presenter(results, pairs("--column", column or []), encoding)
+    inputs = [name for name in (file, *more) if name != results.out]  # a fit may be saved again under its own name
+    presenter = Presenter(results, pairs("--column", column or []), inputs, encoding)
     paths = [Path(name).expanduser() for name in dict.fromkeys((file, *more))]
     saved = [load(path) for path in paths if _is_saved_fit(path)]
     like = next((fit for fit in saved if not fit.problem.bare), None)

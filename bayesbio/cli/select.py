@@ -4,7 +4,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ..errors import InputError
-from .options import UNTRUSTWORTHY, Data, Json, NoInstall, forbid_install, notice, print_json
+from .options import UNTRUSTWORTHY, Data, Json, NoInstall, attempt_all, forbid_install, notice, print_json
 
 
 @Parameter(name="*", group="Priors")
@@ -58,7 +58,7 @@ def command(
 
     forbid_install(no_install)
     if plot is not None:
-        checked_output(plot, PICTURES)
+        checked_output(plot, PICTURES, [*data.data, *filter(None, [predict])])
     elif plot_kind is not None:
         raise InputError("--plot-kind needs --plot FILE.png.")
     options = {**asdict(priors), **asdict(search), **data.arguments}
@@ -67,14 +67,20 @@ def command(
     )
     for line in (found.design.problem.data.read, *found.design.problem.data.notes):
         notice(line)
-    prediction = found.predict(predict, encoding=data.encoding) if predict else None
-    if as_json:
-        print_json(found.record() | {"prediction": prediction and prediction.table})
-    else:
-        print(found)
-        if prediction:
-            print(f"\n{blocks_text([[prediction_table(found, prediction)]])}")
-    if plot is not None:
-        found.plot(plot_kind, path=plot)
-        notice(f"Wrote {plot}")
+
+    def print_result() -> None:
+        prediction = found.predict(predict, encoding=data.encoding) if predict else None
+        if as_json:
+            print_json(found.record() | {"prediction": prediction and prediction.table})
+        else:
+            print(found)
+            if prediction:
+                print(f"\n{blocks_text([[prediction_table(found, prediction)]])}")
+
+    def write_picture() -> None:
+        if plot is not None:
+            found.plot(plot_kind, path=plot)
+            notice(f"Wrote {plot}")
+
+    attempt_all(print_result, write_picture)
     return 0 if found.converged else UNTRUSTWORTHY

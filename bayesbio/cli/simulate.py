@@ -65,4 +65,4 @@ def command(
         backend=backend,
         **data.arguments,
     )
-    return running.present(design)
+    return running.present(design, [model, *data.data])

@@ -1,12 +1,12 @@
 """What `simulate` and `calibrate` share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from .options import UNTRUSTWORTHY, Json, NoInstall, Scheduler, Workers, forbid_install, notice, print_json
+from .options import UNTRUSTWORTHY, Json, NoInstall, Scheduler, Workers, attempt_all, forbid_install, notice, print_json
 
 
 @Parameter(name="*", group="Running")
@@ -21,13 +21,13 @@ class Running:
     report: Annotated[str | None, Parameter(help="Write a self-contained page to FILE.html.")] = None
     plot: Annotated[str | None, Parameter(help="Write a figure to FILE.png, .svg or .pdf.")] = None
 
-    def present(self, study: Callable[..., Any]) -> int:
+    def present(self, study: Callable[..., Any], inputs: Sequence[str]) -> int:
         """Runs the study, once the outputs are known to be writable. Returns the exit status."""
         from ..report.outputs import PAGES, PICTURES, checked_output
 
         forbid_install(self.no_install)
         page, picture = (
-            None if path is None else checked_output(path, suffixes)
+            None if path is None else checked_output(path, suffixes, inputs)
             for path, suffixes in ((self.report, PAGES), (self.plot, PICTURES))
         )
         try:
@@ -36,15 +36,15 @@ class Running:
             if self.out:
                 notice(f"The finished replicates are in {self.out}. The same command resumes.")
             raise
-        try:
-            if self.as_json:
-                print_json(result.record())
-            else:
-                print(result, flush=True)
-        finally:  # a reader that leaves early, as `head` does, must not cost the files
-            if page:
-                notice(f"Wrote {result.report(page)}")
+
+        def write_picture() -> None:
             if picture:
                 result.plot(path=picture)
                 notice(f"Wrote {picture}")
+
+        attempt_all(
+            lambda: print_json(result.record()) if self.as_json else print(result, flush=True),
+            lambda: notice(f"Wrote {result.report(page)}") if page else None,
+            write_picture,
+        )
         return 0 if result.trustworthy else UNTRUSTWORTHY

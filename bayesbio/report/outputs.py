@@ -3,10 +3,11 @@
 import os
 import re
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from ..errors import InputError
+from ..inference.saving.files import destination
 
 type PathLike = str | os.PathLike[str]
 
@@ -14,24 +15,34 @@ PAGES, PICTURES, FITS = (".html", ".htm"), (".png", ".svg", ".pdf"), (".nc",)
 LONGEST_NAME = 160  # in bytes: with a fit's label and a temporary suffix it must stay within a file system's 255
 
 
-def checked_output(path: PathLike, suffixes: Collection[str]) -> Path:
-    """The suffix is insisted on, which also keeps a result from replacing a data file or a model."""
-    own = Path(path).expanduser()
-    if own.suffix.lower() not in suffixes:
+def checked_output(path: PathLike, suffixes: Collection[str], inputs: Iterable[PathLike] = ()) -> Path:
+    """Refuses a path that cannot be written, or that is one of the files in `inputs` under any name.
+
+    The suffix is insisted on, also at the end of a link, which keeps a result from replacing any data file or model.
+    """
+    output = Path(path).expanduser()
+    if output.suffix.lower() not in suffixes:
         raise InputError(f"Cannot write '{os.fspath(path)}': its name must end in {' or '.join(suffixes)}.")
     try:
-        if len(os.fsencode(own.name)) > LONGEST_NAME:
+        if len(os.fsencode(output.name)) > LONGEST_NAME:
             problem = "its name is too long"
-        elif own.is_dir():
-            problem = "it is a folder"
-        elif not own.parent.is_dir():
-            problem = f"the folder {own.parent} does not exist"
+        elif overwritten := [source for source in inputs if _is_same_file(output, source)]:
+            problem = f"it is the same file as the input {os.fspath(overwritten[0])}"
+        elif not output.parent.is_dir():
+            problem = f"the folder {output.parent} does not exist"
         else:
-            with tempfile.TemporaryFile(dir=own.parent):
-                return own
+            with tempfile.TemporaryFile(dir=destination(output).parent):
+                return output
     except OSError as error:
         problem = error.strerror or str(error)
-    raise InputError(f"Cannot write {own}: {problem}.")
+    raise InputError(f"Cannot write {output}: {problem}.")
+
+
+def _is_same_file(output: Path, source: PathLike) -> bool:
+    try:
+        return output.samefile(Path(source).expanduser())
+    except (OSError, RuntimeError, ValueError):  # the output is new, or the input is a formula or a case's name
+        return False
 
 
 def fit_paths(path: Path, labels: Sequence[str]) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import html
 import sys
+from contextlib import suppress
 from typing import Any
 
 from ..inference.progress import Progress
@@ -9,7 +10,8 @@ from ..inference.progress import Progress
 
 class Notices(Progress):
     def notice(self, text: str) -> None:
-        print(text, file=sys.stderr, flush=True)
+        with suppress(OSError):  # a log on a full disk must not cost the results
+            print(text, file=sys.stderr, flush=True)
 
 
 class _Bar(Notices):

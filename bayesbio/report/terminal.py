@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -16,8 +17,12 @@ _GAP = "  "
 
 
 def _printable(text: str) -> str:
-    """A label from a data file must not move the cursor or change the colours."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+    """A label from a data file must not move the cursor or change the colours.
+
+    A letter that the output's encoding lacks is escaped here, before the columns are measured.
+    """
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def paragraph(text: str, indent: str = "", hanging: str = "  ") -> str:
@@ -38,7 +43,7 @@ def _cells(line: Line) -> list[str]:
 
 
 def _widths(table: Table) -> list[int]:
-    rows = [table.header, *(_cells(line) for line in table.lines if len(line.cells) == len(table.header))]
+    rows = [_cells(line) for line in (Line(table.header), *table.lines) if len(line.cells) == len(table.header)]
     return [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
 

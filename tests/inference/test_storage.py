@@ -1,3 +1,4 @@
+import errno
 import os
 
 import arviz as az
@@ -80,7 +81,7 @@ def test_a_failed_write_loses_nothing(tmp_path):
     (path := tmp_path / "fit.nc").write_text("precious")
     with pytest.raises(bb.EngineError, match="No space"), atomically(path) as temporary:
         temporary.write_text("half")
-        raise OSError(28, "full")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("fit.nc", "precious")]
 
 

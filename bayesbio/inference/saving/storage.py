@@ -63,8 +63,9 @@ def save(posterior: Posterior, path: Path) -> None:
         attrs={"model": to_json(problem.declaration), "manifest": json.dumps(manifest, default=lambda x: x.item())},
     )
     tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=layout.attributes() | {"bayesbio_format": FORMAT}), **groups})
+    content = tree.to_netcdf(engine="h5netcdf")  # in memory, because HDF5 crashes the process when a write fails
     with atomically(path) as temporary:
-        tree.to_netcdf(temporary, engine="h5netcdf")
+        temporary.write_bytes(content)
 
 
 def load(path: str | os.PathLike[str]) -> Posterior:

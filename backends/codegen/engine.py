@@ -14,7 +14,8 @@ from bayesbio.inference.jobs import Job, Samples, to_json, versions
 from bayesbio.inference.plan import Plan
 from bayesbio.inference.progress import Progress
 from bayesbio.inference.settings import Settings
-from bayesbio.inference.workers.worker import Worker
+from bayesbio.inference.workers import cache
+from bayesbio.inference.workers.worker import Environment, Worker
 from bayesbio.model.binding.ranges import Ranges
 from bayesbio.model.inputs import Array
 from bayesbio.model.ir.statements import Distribution
@@ -29,6 +30,7 @@ class Engine(ABC):
     name: ClassVar[str]
     source_file: ClassVar[str]
     drawable: ClassVar[Collection[str]]  # the rows of the distribution table that exported code can draw from
+    _last_warning: str | None = None
 
     @abstractmethod
     def trusts(self, distribution: Distribution, ranges: Ranges) -> bool:
@@ -42,7 +44,7 @@ class Engine(ABC):
         inputs = program.inputs.items()
         return {names[name]: int(given.values) if given.kind == "size" else given.values for name, given in inputs}
 
-    def environment(self) -> dict[str, str]:
+    def environment(self) -> Environment:
         """Variables that must be set before the engine is imported."""
         return {}
 
@@ -89,6 +91,9 @@ class Engine(ABC):
         return Job(self.emit(program, names), self.encode(program, names), renamed), names
 
     def run(self, plan: Plan, settings: Settings, progress: Progress) -> Samples:
+        if (warning := cache.why_passed_over(self.name)) and warning != self._last_warning:
+            progress.notice(warning)
+        self._last_warning = warning
         return self._sample(plan.for_engines, settings, (), progress)
 
     def resume(self, earlier: Samples, settings: Settings, draws: int, progress: Progress) -> Samples:

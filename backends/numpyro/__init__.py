@@ -1,5 +1,8 @@
 """The NumPyro backend."""
 
+import os
+
+from bayesbio.inference.workers.worker import Environment
 from bayesbio.model.binding.ranges import Ranges
 from bayesbio.model.ir.expressions import Ref
 from bayesbio.model.ir.statements import Define, Distribution
@@ -30,8 +33,10 @@ class NumPyro(Engine):
     def emit(self, program: Program, names: Names) -> str:
         return NumPyroEmitter(program, names).source()
 
-    def environment(self) -> dict[str, str]:
-        return {"JAX_ENABLE_X64": "1", "JAX_PLATFORMS": "cpu"}
+    def environment(self) -> Environment:
+        """The user's settings, such as a device count, are for their own JAX. Here they would break cached code."""
+        inherited = dict.fromkeys(name for name in os.environ if name.startswith(("JAX_", "XLA_")))
+        return {**inherited, "JAX_ENABLE_X64": "1", "JAX_PLATFORMS": "cpu"}
 
 
 backend = NumPyro()

@@ -2,7 +2,7 @@
 
 import os
 
-from bayesbio.inference.workers import cache
+from bayesbio.inference.workers.worker import SCRATCH
 from bayesbio.model.binding.ranges import Ranges
 from bayesbio.model.ir.statements import Distribution
 from bayesbio.model.lowering.program import Program
@@ -25,7 +25,8 @@ class PyMC(Engine):
 
     def environment(self) -> dict[str, str]:
         # With fast maths, one seed gives other draws from a cold cache than from a warm one.
-        flags = f'base_compiledir="{cache.folder("pymc").as_posix()}",numba__fastmath=False,floatX=float64'
+        flags = "numba__fastmath=False,floatX=float64,mode=Mode,linker=numba"
+        flags += f',base_compiledir="{SCRATCH}"'  # what is worth keeping goes to our cache: see compiled.py
         return {"PYTENSOR_FLAGS": ",".join(filter(None, (os.environ.get("PYTENSOR_FLAGS"), flags)))}
 
 

@@ -8,6 +8,7 @@ import multiprocessing
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,14 @@ from pytensor.compile.mode import Mode
 from pytensor.graph.replace import graph_replace, vectorize_graph
 from pytensor.tensor.type import tensor
 
+from bayesbio.errors import EngineError
 from bayesbio.inference.jobs import STATISTICS, Job, Samples, load_source, versions
 from bayesbio.inference.progress import ChainCounter, Progress
 from bayesbio.model.inputs import Array
+
+from .compiled import use_our_cache
+
+use_our_cache()
 
 _STATISTICS = {"lp": "model_logp", "acceptance_rate": "mean_tree_accept", "tree_depth": "depth", "n_steps": "tree_size"}
 _INTERPRETED = Mode("py", "None")  # for what runs too few times to be worth compiling
@@ -37,7 +43,7 @@ def log_density(job: Job, progress: Progress) -> list[float]:
 
 
 class _Chains:
-    """The compiled model. A forked process inherits it; a spawned one builds it again, from PyTensor's cache."""
+    """The compiled model. A forked process inherits it; a spawned one builds it again, from the cache."""
 
     def __init__(self, job: Job) -> None:
         self.job, self.model = job, _model(job)
@@ -123,10 +129,19 @@ def sample(job: Job, progress: Progress) -> Samples:
     done = context.RawArray("q", settings.chains)
     with ProcessPoolExecutor(settings.parallel_chains, context, _enter, (job, done)) as pool:
         futures = [pool.submit(_run, number) for number in range(settings.chains)]
-        while wait(futures, timeout=0.1).not_done:
-            for number, count in enumerate(done):
-                counter.update(number, count)
-    draws, stats, resume = zip(*(future.result() for future in futures), strict=True)
+        try:
+            while (waited := wait(futures, timeout=0.1)).not_done:
+                for future in waited.done:
+                    future.result()  # a chain that failed is reported at once
+                for number, count in enumerate(done):
+                    counter.update(number, count)
+            draws, stats, resume = zip(*(future.result() for future in futures), strict=True)
+        except Exception as error:
+            for process in multiprocessing.active_children():
+                process.kill()
+            if isinstance(error, BrokenProcessPool):
+                raise EngineError("A PyMC chain was killed. The machine may have run out of memory.") from None
+            raise
     free, stacked = ({name: np.stack([chain[name] for chain in part]) for name in part[0]} for part in (draws, stats))
     seconds = compiled - started, time.perf_counter() - compiled
     return Samples(

@@ -1,12 +1,21 @@
-"""Runs a compiled Stan model directly, one process for each chain. This module is imported only in the worker."""
+"""Runs a compiled Stan model directly, one process for each chain. This module is imported only in the worker.
 
+CmdStanPy finds and builds (see toolchain.py) but does not run, because importing it loads pandas and xarray. A warm
+beta-binomial model, with 4 chains of 2,000 iterations, takes 0.51 s through CmdStanPy 2.0 and 0.09 s when run directly.
+"""
+
+import errno
+import os
 import re
+import shutil
+import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import dropwhile, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -43,15 +52,42 @@ class _Stop(NamedTuple):
 
 def _executable(job: Job, cmdstan: toolchain.CmdStan, progress: Progress) -> Path:
     key = (job.source, cmdstan.home, cmdstan.version)
-    return cache.built("stan", key, lambda path: cmdstan.build(job.source, path, progress), toolchain.EXECUTABLE)
+    return cache.built(
+        "stan", key, lambda path: cmdstan.build(job.source, path, progress), toolchain.EXECUTABLE, os.R_OK | os.X_OK
+    )
 
 
 class _Model:
     def __init__(self, job: Job, folder: Path, progress: Progress) -> None:
         self.cmdstan, self.folder = toolchain.ensure(progress), folder
         self.executable = _executable(job, self.cmdstan, progress)
-        self.environment = self.cmdstan.environment
+        self.environment = self.cmdstan.environment_for_models()
+        self.processes: list[subprocess.Popen[str]] = []
+        self.stopped, self.starting = False, threading.Lock()
         self.write("data.json", to_json(job.data))
+
+    def stop(self) -> None:
+        """Kills the chains that are running, and lets no more start."""
+        with self.starting:
+            self.stopped = True
+            for process in self.processes:
+                process.kill()
+
+    def _start(self, command: list[str]) -> subprocess.Popen[str]:
+        with self.starting:
+            if self.stopped:
+                raise EngineError("Another chain failed.")
+            process = subprocess.Popen(
+                command,
+                cwd=self.folder,
+                env=self.environment,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+                errors="replace",
+            )
+            self.processes.append(process)
+            return process
 
     def write(self, name: str, text: str) -> str:
         (self.folder / name).write_text(text, "utf-8")
@@ -67,13 +103,19 @@ class _Model:
             *f"data file=data.json output file={name}.csv sig_figs=17 refresh=50".split(),
         ]
         said: deque[str] = deque(maxlen=12)
-        with subprocess.Popen(
-            command, cwd=self.folder, env=self.environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-        ) as process:
+        with self._start(command) as process:
             for line in process.stdout or ():
                 said.append(line)
                 if found := re.search(r"Iteration: *(\d+)", line):
                     iteration(int(found[1]))
+        if process.returncode < 0:
+            advice = " The machine may have run out of memory." if process.returncode == -signal.SIGKILL else ""
+            raise EngineError(
+                f"A Stan chain was killed by signal {-process.returncode} "
+                f"({signal.strsignal(-process.returncode)}).{advice}"
+            )
+        if process.returncode and shutil.disk_usage(self.folder).free < 2**20:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         if process.returncode:
             raise EngineError(f"Stan stopped with status {process.returncode}:\n{''.join(said).strip()}")
         with (self.folder / f"{name}.csv").open(encoding="utf-8") as output:
@@ -81,10 +123,26 @@ class _Model:
             return header.strip().split(","), np.loadtxt(output, delimiter=",", ndmin=2)
 
 
+def _repairing[R](work: Callable[[Job, Progress], R]) -> Callable[[Job, Progress], R]:
+    """Tries once more if the failure came from a damaged installation."""
+
+    def attempt(job: Job, progress: Progress) -> R:
+        try:
+            return work(job, progress)
+        except EngineError:
+            if not toolchain.discard_if_damaged(progress):
+                raise
+        return work(job, progress)
+
+    return attempt
+
+
+@_repairing
 def build(job: Job, progress: Progress) -> None:
     _executable(job, toolchain.ensure(progress), progress)
 
 
+@_repairing
 def log_density(job: Job, progress: Progress) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         model, densities = _Model(job, Path(folder), progress), []
@@ -117,6 +175,7 @@ def _adaptation(path: Path) -> Array:
         )
 
 
+@_repairing
 def sample(job: Job, progress: Progress) -> Samples:
     started, settings, dense = time.perf_counter(), job.settings, job.metric is not None
     with tempfile.TemporaryDirectory() as folder:
@@ -139,6 +198,8 @@ def sample(job: Job, progress: Progress) -> Samples:
                 )
             arguments += f" init={model.write(f'init{number}.json', to_json(start.point))} random seed={start.seed}"
             header, table = model.run(f"chain{number}", arguments, lambda done: counter.update(number, done))
+            if len(table) != settings.draws:
+                raise EngineError(f"A Stan chain wrote {len(table):,} of its {settings.draws:,} draws to {folder}.")
             owners = np.array([column.partition(".")[0] for column in header])
             draws = {
                 name: table[:, owners == name].reshape((-1, *own.shape[1:]), order="F")
@@ -153,7 +214,13 @@ def sample(job: Job, progress: Progress) -> Samples:
             return draws, stats, _Stop(last, metric, float(stats["step_size"][-1]), int(seed))
 
         with ThreadPoolExecutor(settings.parallel_chains) as pool:
-            *parts, stops = zip(*pool.map(chain, range(settings.chains)), strict=True)
+            futures = [pool.submit(chain, number) for number in range(settings.chains)]
+            try:
+                for future in as_completed(futures):
+                    future.result()  # a chain that failed is reported at once
+            finally:
+                model.stop()
+        *parts, stops = zip(*(future.result() for future in futures), strict=True)
     draws, stats = ({name: np.array([chain[name] for chain in part]) for name in part[0]} for part in parts)
     seconds = compiled - started, time.perf_counter() - compiled
     return Samples(draws, stats, job.algorithm, *seconds, {"cmdstan": model.cmdstan.version}, stops)

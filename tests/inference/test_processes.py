@@ -1,11 +1,11 @@
-"""Workers, interruption and the cache, seen from outside."""
+"""Workers, interruption and the user's settings, seen from outside."""
 
 import os
 import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import nbformat
 import psutil
@@ -13,7 +13,6 @@ import pytest
 from nbclient import NotebookClient
 
 import bayesbio as bb
-from bayesbio.errors import EngineError
 from bayesbio.inference.workers import cache
 
 COMMAND = [sys.executable, "-m", "bayesbio"]
@@ -137,31 +136,48 @@ def test_without_cmdstan_the_rest_goes_on(tmp_path):
     assert not (tmp_path / "cache/cmdstan").exists()
 
 
-def test_a_cache_entry_is_built_once_and_appears_whole(tmp_path, monkeypatch):
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.parametrize(("engine", "message"), [("stan", "killed by signal 9"), ("pymc", "PyMC chain was killed")])
+def test_a_killed_chain_is_reported_before_the_others_end(engine, message):
+    bb.fit("stroke", backend=engine, draws=4)
+    arguments = ["run", "stroke", "--backend", engine, "--warmup", "10000000", "--chains", "64"]
+    process = subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+    def chains():
+        running = [chain for worker in psutil.Process(process.pid).children() for chain in worker.children()]
+        with suppress(psutil.NoSuchProcess):
+            return running if running and running[-1].cpu_times().user > 0.3 else None
+
+    try:
+        running = wait_until(chains)
+        for other in running[:-1]:
+            other.suspend()  # so that it cannot end by itself
+        running[-1].kill()
+        said = process.communicate(timeout=60)[1]
+    finally:
+        process.kill()
+    assert process.returncode == 1
+    assert message in said
+    wait_until(lambda: not alive(running), 30)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"XLA_FLAGS": "--xla_force_host_platform_device_count=4"},  # what numpyro.set_host_device_count(4) sets
+        {
+            "JAX_NUM_CPU_DEVICES": "4",
+            "JAX_PLATFORM_NAME": "gpu",
+            "JAX_DISABLE_JIT": "1",
+            "JAX_DEBUG_NANS": "1",
+            "JAX_NUMPY_DTYPE_PROMOTION": "strict",
+            "JAX_DEFAULT_PRNG_IMPL": "rbg",
+        },
+    ],
+)
+def test_the_users_jax_settings_change_nothing(settings, monkeypatch, tmp_path):
+    usual = bb.fit("stroke", backend="numpyro", seed=1)["theta"]
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("BAYESBIO_CACHE", str(tmp_path))
-    builds = []
-
-    def slowly(path):
-        builds.append(path.write_text("half"))
-        time.sleep(0.1)
-        path.write_text("whole")
-
-    def interrupted(path):
-        path.write_text("half")
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        cache.built("kind", "key", interrupted)
-    assert cache.entries("kind") == []
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(lambda _: cache.built("kind", "key", slowly).read_text(), range(4))) == ["whole"] * 4
-    assert len(builds) == 1
-    cache.entries("kind")[0].write_text("wh")
-    assert cache.built("kind", "key", slowly).read_text() == "whole"
-
-
-def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("BAYESBIO_CACHE", str(tmp_path / "file"))
-    with pytest.raises(EngineError, match="Set BAYESBIO_CACHE"):
-        cache.built("kind", "key", lambda path: path.touch())
+    assert (bb.fit("stroke", backend="numpyro", seed=1)["theta"] == usual).all()

@@ -19,12 +19,17 @@ from bayesbio.inference.workers import executor
 STUDY = ["simulate", "stroke", "--looks", "20", "--truth", "theta=0.2", "--backend", "importance", "--json"]
 
 
-@pytest.fixture(scope="module")
-def scheduler(tmp_path_factory):
+def loopback_cluster(folder, workers=1, **environment):
     distributed = pytest.importorskip("distributed")
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
-    folder = str(tmp_path_factory.mktemp("dask"))
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, local_directory=folder, **loopback) as cluster:
+    return distributed.LocalCluster(
+        n_workers=workers, threads_per_worker=1, local_directory=str(folder), env=environment, **loopback
+    )
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    with loopback_cluster(tmp_path_factory.mktemp("dask"), workers=2) as cluster:
         yield cluster.scheduler_address
 
 
@@ -121,3 +126,23 @@ def test_an_interrupted_run_stops_its_workers_and_resumes(tmp_path):
     printed, said = started(tmp_path, 2000)[0].communicate(timeout=120)
     assert "Resumed" in said
     assert json.loads(printed) == undisturbed(tmp_path, 2000)
+
+
+def test_no_install_reaches_the_cluster_and_ends_with_the_task(tmp_path, monkeypatch):
+    bare = {"HOME": str(tmp_path), "BAYESBIO_CACHE": str(tmp_path / "cache"), "CMDSTAN": "", "CONDA_PREFIX": ""}
+    with loopback_cluster(tmp_path, **bare) as cluster:
+        monkeypatch.setenv("BAYESBIO_NO_INSTALL", "1")
+        with pytest.raises(bb.EngineError, match="installing it is forbidden"):
+            bb.compare("stroke", backends=["stan"], scheduler=cluster.scheduler_address)
+        with cluster.get_client() as client:
+            assert "will be fetched" in client.submit(bb.doctor).result()["backends"]["stan"]["status"]
+    assert not (tmp_path / "cache/cmdstan").exists()
+
+
+def test_a_cluster_with_another_version_is_refused(tmp_path):
+    (record := tmp_path / "bayesbio-0.0.1.dist-info").mkdir()
+    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: bayesbio\nVersion: 0.0.1\n")
+    with loopback_cluster(tmp_path) as cluster, cluster.get_client() as client:
+        client.run(lambda folder: __import__("sys").path.insert(0, folder), str(tmp_path))
+        with pytest.raises(bb.EngineError, match=r"a worker has bayesbio 0\.0\.1, and this machine has"):
+            bb.compare("stroke", backends=["exact"], scheduler=cluster.scheduler_address)

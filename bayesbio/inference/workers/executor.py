@@ -11,8 +11,10 @@ from numbers import Integral
 from typing import Any
 
 from ...errors import EngineError, EngineUnavailable, InputError
+from ..jobs import versions
 from ..progress import NoticesOnly, Progress
 from ..settings import cores
+from . import downloads
 from .worker import Worker, WorkerLost
 
 MOST_WORKERS = 16  # unless more are asked for: each may load an engine of its own
@@ -116,6 +118,24 @@ def _processes(count: int | None, progress: Progress) -> Iterator[Submit]:
         pool.shutdown(cancel_futures=True)
 
 
+def _perform_on_cluster[T, R](work: Work[T, R], task: T, downloads_forbidden: bool) -> R:
+    with downloads.forbidden_if(downloads_forbidden):
+        return work(task, Progress())
+
+
+def _with_version_check(expected: str) -> Callable[..., Any]:
+    """Dask sends a nested function as code, so this one runs on a worker with any version of bayesbio, or none."""
+
+    def run_checked(pickled_call: bytes | None = None) -> Any:
+        from importlib.metadata import version
+
+        if (installed := version("bayesbio")) != expected:
+            raise ImportError(f"a worker has bayesbio {installed}, and this machine has {expected}")
+        return pickled_call and pickle.loads(pickled_call)()
+
+    return run_checked
+
+
 @contextmanager
 def _cluster(address: str, progress: Progress) -> Iterator[Submit]:
     try:
@@ -134,9 +154,15 @@ def _cluster(address: str, progress: Progress) -> Iterator[Submit]:
     with client:
         if not client.nthreads():
             progress.notice(f"The scheduler at {address} has no workers. Waiting for one.")
-        pool = client.get_executor(pure=False)
+        pool, forbidden = client.get_executor(pure=False), downloads.are_forbidden()
+        run_checked = _with_version_check(versions("bayesbio")["bayesbio"])
+
+        def submit(work: Any, task: Any) -> Any:
+            return pool.submit(partial(run_checked, pickle.dumps(partial(_perform_on_cluster, work, task, forbidden))))
+
         try:
-            yield lambda work, task: pool.submit(partial(work, task, Progress()))
+            client.run(run_checked)  # before any work is sent; a worker that joins later is checked by each task
+            yield submit
         except (dask.KilledWorker, futures.CancelledError) as error:
             raise EngineError(f"The cluster did not finish a task: {error or 'it was cancelled'}") from None
         except ImportError as error:

@@ -1,5 +1,6 @@
 """The worker's side. Run with the arguments MODULE and SCRATCH, it answers calls to that module's functions."""
 
+import errno
 import gc
 import os
 import pickle
@@ -8,6 +9,7 @@ import sys
 import threading
 import traceback
 from importlib import import_module
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
@@ -54,6 +56,7 @@ def serve(module: str, scratch: str) -> None:
     incoming, replies = os.fdopen(os.dup(0), "rb"), _Replies(os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    os.umask(os.umask(0o077) | cache.WRITABLE_BY_OTHERS)  # what the engines write is code
     requests: SimpleQueue[Any] = SimpleQueue()
     failure = None
     gc.set_threshold(100_000)  # importing an engine and building its graphs makes much that lasts, and little garbage
@@ -73,8 +76,8 @@ def serve(module: str, scratch: str) -> None:
             replies.send("error", error)
         except Exception as error:
             advice = ""
-            if isinstance(error, pickle.UnpicklingError | EOFError | OSError):  # from an engine's own cache
-                advice = f"\nThe cache in {cache.root()} may be damaged, full or read-only. It can be deleted."
+            if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+                advice = f"\nThe temporary folder {Path(scratch).parent} is full. Set TMPDIR to another."
             failed = EngineError(f"The engine failed: {type(error).__name__}: {str(error)[:1500]}{advice}")
             failed.add_note(traceback.format_exc())
             replies.send("error", failed)

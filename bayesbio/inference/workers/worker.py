@@ -13,16 +13,20 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from ...errors import EngineError
 from ..progress import Progress
-from .cache import VARIABLE, root
+from . import cache
 
 # Chains are the parallelism. Threads inside each would only compete with the other chains.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+SCRATCH = "<scratch>"  # in a variable's value, stands for the worker's temporary folder
+
+type Environment = Mapping[str, str | None]  # changes to the user's environment; None removes a variable
 
 
 class WorkerLost(EngineError):
@@ -42,32 +46,43 @@ class Worker:
     _starting: ClassVar[threading.Lock] = threading.Lock()
 
     @classmethod
-    def running(cls, module: str, environment: dict[str, str]) -> Self:
+    def running(cls, module: str, environment: Environment) -> Self:
         """The worker that has `module` loaded under that environment."""
-        environment = {VARIABLE: str(root())} | environment
+        environment = {cache.VARIABLE: str(cache.named() or ""), **environment}
         with cls._starting:
             worker: Self | None = cls._running.get(module)
             if worker is not None and worker.parent != os.getpid():  # inherited through a fork, so not ours to use
                 worker = None
-            if worker is not None and (worker.environment != environment or worker.process.poll() is not None):
-                worker.stop()
+            if worker is not None and not worker._can_serve(environment):
+                with worker.busy:  # another thread's fit may be running in it
+                    worker.stop()
                 worker = None
             cls._running[module] = worker = worker or cls(module, environment)
             return worker
 
-    def __init__(self, module: str, environment: dict[str, str]) -> None:
+    def __init__(self, module: str, environment: Environment) -> None:
         self.environment, self.parent, self.busy = environment, os.getpid(), threading.Lock()
+        self.cache_root = cache.root()
         self.scratch = Path(tempfile.mkdtemp(prefix="bayesbio-"))
+        variables: dict[str, str] = _ONE_THREAD | dict(os.environ)
+        for name, value in {**environment, "TMPDIR": SCRATCH}.items():
+            if value is None:
+                variables.pop(name, None)
+            else:
+                variables[name] = value.replace(SCRATCH, self.scratch.as_posix())
         with (self.scratch / "log").open("wb") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "bayesbio.inference.workers.serve", module, str(self.scratch)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                env=_ONE_THREAD | dict(os.environ) | environment | {"TMPDIR": str(self.scratch)},
+                env=variables,
                 start_new_session=True,
             )
         atexit.register(self.stop)
+
+    def _can_serve(self, environment: Environment) -> bool:
+        return self.environment == environment and self.cache_root == cache.root() and self.process.poll() is None
 
     def call(self, function: str, job: object, progress: Progress) -> Any:
         requests, replies = self.process.stdin, self.process.stdout

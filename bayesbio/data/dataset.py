@@ -28,6 +28,8 @@ class Column:
     r_factor: bool = False
     # Which list of its file it comes from, counted from 1, or 0 if from none.
     list_number: int = 0
+    # Whether the numbers were written as TRUE and FALSE.
+    logical: bool = False
     # What SPSS and Stata display for each numeric code.
     value_labels: Mapping[object, str] = field(default_factory=dict)
     # The decimal mark that the rest of the file uses. It settles cells such as 1,234.

@@ -79,6 +79,14 @@ def holds_labels(column: Column) -> bool:
     return bool(used) and (column.ordered or all(words))
 
 
+def is_logical(column: Column) -> bool:
+    """Whether every cell that is not missing is true or false."""
+    if column.logical or (column.categories is None and column.cells.dtype.kind in "biuf"):
+        return column.logical or column.cells.dtype.kind == "b"
+    cells = column.cells.flat if column.categories is None else column.categories
+    return all(str(cell).strip().lower() in LOGICAL or is_missing(cell, MISSING_NUMBERS) for cell in cells)
+
+
 def refuse_lookalikes(column: Column, codes: Array, labels: Sequence[str], known: Sequence[str], name: str) -> None:
     """Two labels may be one, typed in two ways. They cannot be merged unasked: the genotypes Aa and AA differ."""
     if lookalikes(known) or (pair := lookalikes(labels)) is None:  # the fitted labels were said to be distinct

@@ -8,14 +8,22 @@ import numpy as np
 
 from bayesbio.data.dataset import Column, Dataset, Wanted, counted, fold, quoted, tidy
 from bayesbio.data.events import to_events
-from bayesbio.data.labels import holds_labels, refuse_doubtful_labels, refuse_lookalikes, to_binary, to_groups
+from bayesbio.data.labels import (
+    holds_labels,
+    is_logical,
+    refuse_doubtful_labels,
+    refuse_lookalikes,
+    to_binary,
+    to_groups,
+)
 from bayesbio.data.map_order import ordered_by_rows
 from bayesbio.data.numbers import to_numbers
 from bayesbio.data.objects import from_value
 from bayesbio.data.rectangular import join_matrices
 from bayesbio.data.sources import Source, read
 from bayesbio.errors import InputError, unknown
-from bayesbio.model.inputs import Array, Inputs, Need
+from bayesbio.model.inputs import ROW_LABELS, Array, Inputs, Need
+from bayesbio.model.ir.statements import ROW
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,9 @@ def load(
     `distinct` names the columns whose labels may differ only by letter case, spacing or a final stop.
     """
     names = [need.name for need in needs]
+    if ROW_LABELS in names:  # which the user calls row
+        columns = {ROW_LABELS: ROW} | {ROW_LABELS if name == ROW else name: own for name, own in columns.items()}
+        overrides = {ROW_LABELS if name == ROW else name: value for name, value in overrides.items()}
     for name in (*columns, *overrides):
         if name not in names:
             raise unknown("data name", name, names)
@@ -76,23 +87,25 @@ def load(
         if name in overrides:
             found = [_override(need, overrides[name], known)]
         elif not (found := available.find(sought[name], need.exact_case)):
-            if need.required or name in columns:
-                raise _absent(name, sought[name], datasets)
+            if need.required or (name in columns and sought[name] != ROW):
+                raise _absent(ROW if name == ROW_LABELS else name, sought[name], datasets)
             notes += available.near_misses(name)
             continue
         if taken_for_labels := need.kind == "either" and holds_labels(found[0]):
-            need = replace(need, kind="group")
+            need, name = replace(need, kind="group"), ROW_LABELS if name == ROW else name
         used[name] = found
         found = join_matrices(found)
         values[name], its_labels = _agreed(need, found, known)
         if taken_for_labels and not known:
-            refuse_doubtful_labels(found[0], values[name], its_labels, name)
+            refuse_doubtful_labels(found[0], values[name], its_labels, name.strip("`"))
         if need.kind == "group" and distinct.isdisjoint((fold(name), fold(found[0].name))):
-            refuse_lookalikes(found[0], values[name], its_labels, known, name)
+            refuse_lookalikes(found[0], values[name], its_labels, known, name.strip("`"))
         if its_labels or need.kind == "group":
             labels[name] = its_labels
         notes += _notes(need, found[0], its_labels)
-    inputs = Inputs(values, labels, factors=frozenset(name for name in labels if used[name][0].ordered))
+    factors = frozenset(name for name in labels if used[name][0].ordered)
+    logical = frozenset(name for name in used.keys() - labels.keys() if is_logical(used[name][0]))
+    inputs = Inputs(values, labels, factors=factors, logical=logical)
     taken = {column for found in used.values() for column in found}
     unused = [column for dataset in datasets for column in dataset.columns if column not in taken]
     description = _describe(datasets, used, values, overrides)
@@ -212,7 +225,7 @@ def _describe(
     for dataset in datasets:
         own = set(dataset.columns)
         taken = [
-            name if column.name == name else f"{column.name} as {name}"
+            column.name if name in (column.name, f"`{column.name}`") else f"{column.name} as {name}"
             for name, found in used.items()
             for column in found
             if column in own

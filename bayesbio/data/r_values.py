@@ -15,6 +15,9 @@ from bayesbio.model.inputs import Array
 _CASTS = ("as.integer", "as.numeric", "as.double", "as.vector")
 _EMPTY = ("integer", "numeric", "double", "logical")
 _R_DIMENSIONS = re.compile(r"\bdim\s*=|\.Dim\s*=\s*(?:as\.integer|c\(\s*[0-9]+L|[0-9]+:)")
+_LOGICAL_VECTOR = re.compile(
+    r"(?:(?:structure|rep)\(\s*)*c\((?:TRUE|FALSE|NA|[TF\s,]|rep\(\s*(?:TRUE|FALSE|T|F)\s*,[^()]*\))*+\)"
+)
 _PARAMETERS = {"rep": ("x", "times", "each"), "matrix": ("data", "nrow", "ncol", "byrow"), "array": ("data", "dim")}
 _SYNONYMS = {".Data": "data", ".Dim": "dim", ".Label": "levels", ".Names": "names"}
 
@@ -49,7 +52,7 @@ class Interpreter:
 
     def _column(self, name: str, node: Node) -> Column:
         try:
-            column = Column(name, self.scanner.source, self._array(node))
+            column = Column(name, self.scanner.source, self._array(node), logical=self._is_logical(node))
             if not isinstance(node, Call) or node.function != "structure":
                 return column
             if "levels" in _named(node):
@@ -60,6 +63,9 @@ class Interpreter:
         except _Unusable as error:
             return unusable(name, self.scanner.source, str(error))
         return column
+
+    def _is_logical(self, node: Node) -> bool:
+        return isinstance(node, Call) and bool(_LOGICAL_VECTOR.match(self.scanner.text, node.offset, node.end))
 
     def _factor(self, column: Column, call: Call) -> Column:
         levels = self._array(_named(call)["levels"]).ravel().tolist()

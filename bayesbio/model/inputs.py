@@ -12,6 +12,8 @@ type Array = NDArray[Any]
 MAP_LABELS, MAP_OUTLINE = "map_labels", "map_outline"
 OF_A_MAP = ("adj", "num", MAP_LABELS, MAP_OUTLINE)
 AREA_OF_ROW = "map_position"  # which a formula works out from the labels
+# A column of labels also names a dimension, and `row` is taken. So the user's column `row` has this name in a model.
+ROW_LABELS = "`row`"
 
 
 @dataclass(frozen=True)
@@ -42,3 +44,5 @@ class Inputs:
     by_group: frozenset[str] = frozenset()
     # Groups that their file makes factors, so that their labels are no numbers even if they look it.
     factors: frozenset[str] = frozenset()
+    # Numbers that were given as true and false, which a formula codes as it does a factor.
+    logical: frozenset[str] = frozenset()

@@ -64,11 +64,7 @@ def model(
     name = name or f"{' '.join(text.split())}, {key}"
     formula = Formula(name, next(names_in(own.parts[0])), None, right, key, "log", dict(priors), coefficients)
     first = _Builder(formula, None, own)
-    columns = {
-        variable.name for variable in first.model.declaration.variables if variable.role == "data" and variable.dims
-    }
-    undecided = columns - first.variables.in_arithmetic
-    return FormulaModel.until_data(first.model, lambda inputs: _Builder(formula, inputs, own).model, undecided)
+    return FormulaModel.until_data(first.model, lambda inputs: _Builder(formula, inputs, own).model, first.undecided)
 
 
 def _form(left: Node) -> tuple[str, tuple[Node, ...]]:

@@ -8,8 +8,8 @@ from typing import Self
 from ...errors import InputError
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
-from ...model.inputs import Inputs, Need
-from ...model.ir.statements import Declaration
+from ...model.inputs import ROW_LABELS, Inputs, Need
+from ...model.ir.statements import ROW, Declaration
 from .building import Builder, Formula
 from .changes import with_changes
 from .families import family_name, link_of
@@ -40,7 +40,12 @@ class FormulaModel(Model):
         return f"{super()._repr_html_()}<p>{PROVISIONAL}</p>"
 
     def needs(self) -> list[Need]:
-        return [replace(need, kind="either") if need.name in self.undecided else need for need in super().needs()]
+        needs = [replace(need, kind="either") if need.name in self.undecided else need for need in super().needs()]
+        if ROW_LABELS not in self.undecided:
+            return needs
+        # (1 | row) takes the column of that name if there is one, and otherwise gives each row an effect.
+        others = [need for need in needs if need.name not in (ROW, ROW_LABELS)]
+        return [*others, Need(ROW_LABELS, "group", required=len(others) < len(needs))]
 
     def suited_to(self, inputs: Inputs) -> Model:
         return Model.of(with_changes(self.build(inputs).declaration, self.as_read, self.declaration))
@@ -68,8 +73,7 @@ def formula(
 
 def model_of(read: Formula) -> FormulaModel:
     first = Builder(read, None)
-    columns = {own.name for own in first.model.declaration.variables if own.role == "data" and own.dims}
-    model = FormulaModel.until_data(first.model, partial(_built, read), columns - first.variables.in_arithmetic)
+    model = FormulaModel.until_data(first.model, partial(_built, read), first.undecided)
     model.formula = read
     return model
 

@@ -9,7 +9,7 @@ from ...errors import InputError, unknown
 from ...model.builder import dist, fn
 from ...model.builder.areal import Field
 from ...model.builder.term import Term, as_term
-from ...model.inputs import AREA_OF_ROW, MAP_LABELS
+from ...model.inputs import AREA_OF_ROW, MAP_LABELS, OF_A_MAP
 from ...model.ir.expressions import ZERO, Index, Loop, Over, Ref, Size
 from ...model.ir.statements import ROW, Variable
 from .syntax import Node
@@ -55,11 +55,16 @@ def areal_effect(builder: Builder, node: Node) -> Term:
     model, kind = builder.model, node.value
     labels, at = _areas(builder, area_column(node))
     if AREA not in model.declaration.labels:
+        if taken := sorted(builder.variables.names.intersection((*OF_A_MAP, AREA_OF_ROW))):
+            raise InputError(f"{taken[0]} is the name of a part of the map. Give the column another name.")
         model.dimension(AREA, labels)
         model.extend([Variable("adj", "data"), Variable("num", "data")])
         at = model.derive(AREA_OF_ROW, at, reported=False)
     adj, num = (Over((Loop("k", ZERO, Size(name, 0)),), Ref(name, (Index("k"),))) for name in ("adj", "num"))
-    field = Field(f"b_{kind}", adj, num, {variable.name for variable in model.declaration.variables}, dims=(AREA,))
+    name = builder.variables.new_name(f"b_{kind}")
+    field = Field(
+        name, adj, num, {*builder.variables.names, *(v.name for v in model.declaration.variables)}, dims=(AREA,)
+    )
     sd = builder.sd(
         f"sd_{kind}", f"var_{kind}", builder.spread, f"b_{kind}" + ", given its neighbours" * (kind != "bym2")
     )
@@ -74,4 +79,4 @@ def areal_effect(builder: Builder, node: Node) -> Term:
         own = field.independent()(Index(AREA))
         effect = fn.sqrt(share) * effect + fn.sqrt(1 - share) * Term(own, (AREA,))
     model.extend(field.variables, field.statements)
-    return model.derive(f"b_{kind}", sd * effect, description="effect of the area")[at]
+    return model.derive(name, sd * effect, description="effect of the area")[at]

@@ -16,13 +16,13 @@ from ...model.builder import dist, fn
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
-from ...model.inputs import Array, Inputs
-from ...model.ir.expressions import fresh
+from ...model.inputs import ROW_LABELS, Array, Inputs
 from ...model.ir.statements import ROW
 from .areal import AREA, AREAL, area_column, areal_effect
+from .coding import Coding, codings
 from .defaults import COEFFICIENT_WIDTH, SD_WIDTH, predictor_scale, reach, round_up
 from .families import FAMILIES, INVERSE_LINKS
-from .syntax import Node
+from .syntax import Node, names_in, renamed
 from .terms import Terms, expand, is_grouped
 from .variables import Variables, labelled, slug
 
@@ -50,6 +50,8 @@ class Block:
     name: str  # empty for the intercept
     title: str
     columns: Term
+    spans_constant: bool = False
+    is_column: bool = False  # whether the term is just a column of the data
 
     @property
     def dims(self) -> tuple[str, ...]:
@@ -73,17 +75,22 @@ class Builder:
     def __init__(self, formula: Formula, inputs: Inputs | None) -> None:
         self.formula, self.inputs, self.model = formula, inputs, Model(formula.name)
         self.centre, self.spread = 0.0, 1.0
-        terms = expand(formula.right)
+        has_row_labels = ROW_LABELS in inputs.labels if inputs else ROW in labelled(formula.right)
+        right = renamed(formula.right, ROW, ROW_LABELS) if has_row_labels else formula.right
+        terms = expand(right)
         grouped = [own for own, *_ in terms.products if is_grouped(own)]
         offsets = [own for own, *_ in terms.products if own.calls("offset")]
         smooths = [own for own, *_ in terms.products if own.calls("s")]
         areal = [own for own, *_ in terms.products if own.calls(*AREAL)]
         groups = {name for own in grouped for names in _groupings(own.parts[1]) for name in names}
-        groups = groups.union(map(area_column, areal)) - {ROW}
-        self.variables = Variables(self.model, inputs, groups | set(labelled(formula.right)))
+        groups.update(map(area_column, areal))
+        self._groups_by_row = ROW in groups
+        names = {formula.outcome, *names_in(right), *(names_in(formula.trials) if formula.trials else ())}
+        self.variables = Variables(self.model, inputs, groups - {ROW} | set(labelled(right)), names)
         self.trials = self.variables.number(formula.trials) if formula.trials else None
         offset = _total([self.variables.number(own) for own in offsets])
-        blocks = self._blocks(terms.minus(Terms(tuple((own,) for own in (*grouped, *offsets, *smooths, *areal)))))
+        fixed = terms.minus(Terms(tuple((own,) for own in (*grouped, *offsets, *smooths, *areal))))
+        blocks = self._blocks(fixed, right, drop_repeats=not formula.coefficients)
         blocks += [
             Block(slug(own), f"the straight part of {own}", self.variables.columns(own)[:, 0]) for own in smooths
         ]
@@ -93,6 +100,12 @@ class Builder:
         parts += [part for own in grouped for names in _groupings(own.parts[1]) for part in self._effects(own, names)]
         self._without_offset = _total(parts)
         self._finish(self._without_offset + offset)
+
+    @property
+    def undecided(self) -> set[str]:
+        """The columns that may hold numbers or labels, and `row` if the data may or may not have it."""
+        columns = {own.name for own in self.model.declaration.variables if own.role == "data" and own.dims}
+        return columns - self.variables.in_arithmetic | ({ROW_LABELS} if self._groups_by_row else set())
 
     def _find_scale(self, inputs: Inputs, offset: Term) -> None:
         name, family = self.formula.outcome, FAMILIES[self.formula.family]
@@ -130,7 +143,7 @@ class Builder:
         return {s.target.name for s in self.model.declaration.statements if s.target.name.startswith("b_")}
 
     def _new(self, name: str) -> str:
-        return fresh(name, {self.formula.outcome, *(variable.name for variable in self.model.declaration.variables)})
+        return self.variables.new_name(name)
 
     def parameter(self, name: str, default: Dist, description: str, dims: Sequence[str] = ()) -> Term:
         name = self._new(name)
@@ -154,29 +167,59 @@ class Builder:
             scale = predictor_scale(outcome, np.zeros(outcome.shape), "identity")[1]
         return self.sd("sigma", "sigma2", scale, "the residuals")
 
-    def _blocks(self, terms: Terms) -> list[Block]:
-        """As in R, a factor drops its reference level if the term without that factor is already there."""
-        blocks, spanned = [Block("", "intercept", as_term(1))] * bool(terms.intercept), bool(terms.intercept)
-        for place, product in enumerate(terms.products):
-            parts = []
-            for own in product:
-                rest = set(product) - {own}
-                covered = any(rest <= set(earlier) for earlier in terms.products[:place]) if rest else spanned
-                spanned |= not rest and self.variables.is_factor(own)
-                parts.append(self.variables.columns(own, every_level=not covered))
-            blocks.append(Block("_".join(map(slug, product)), ":".join(map(str, product)), reduce(mul, parts)))
+    def _blocks(self, terms: Terms, source: Node, *, drop_repeats: bool = False) -> list[Block]:
+        blocks = [Block("", "intercept", as_term(1), spans_constant=True)] * bool(terms.intercept)
+        for coding in codings(terms, source, self.variables.has_levels):
+            product = coding.product
+            parts = {
+                node: self.variables.columns(
+                    node, every_level=node in coding.every_level, centred=node in coding.centred
+                )
+                for node in product
+            }
+            name, title, columns = (
+                "_".join(map(slug, product)),
+                ":".join(map(str, product)),
+                reduce(mul, parts.values()),
+            )
+            if drop_repeats and coding.repeated:
+                columns = self._without_repeats(name, columns, parts, coding)
+            is_column = len(product) == 1 and product[0].kind == "name" and product[0].value == name
+            blocks.append(Block(name, title, columns, coding.spans_constant, is_column))
         return blocks
+
+    def _without_repeats(self, name: str, columns: Term, parts: Mapping[Node, Term], coding: Coding) -> Term:
+        """The cells that earlier terms do not span, along one dimension with labels such as `low:female`."""
+        factors = {part.dims[1]: node for node, part in parts.items() if node in coding.every_level}
+        labels, references = self.model.declaration.labels, self.variables.reference_places
+        if (count := math.prod(len(labels[dim]) for dim in factors)) * self.variables.rows > MAX_DESIGN:
+            raise InputError(f"{':'.join(map(str, parts))} has {count:,} columns, which is too many for a design.")
+        every_cell = itertools.product(*(range(len(labels[dim])) for dim in factors))
+        cells = [
+            cell
+            for cell in (dict(zip(factors, places, strict=True)) for places in every_cell)
+            if frozenset(factors[dim] for dim in cell if cell[dim] != references[dim]) not in coding.repeated
+        ]
+        position = self.variables.dimension(
+            f"{name}_cell", [":".join(labels[dim][place] for dim, place in cell.items()) for cell in cells]
+        )
+        if coding.repeated == {frozenset()} and len(factors) == len(parts):
+            self.variables.references[position.dims[0]] = ":".join(labels[dim][references[dim]] for dim in factors)
+        places = {dim: as_term([cell[dim] for cell in cells])[position] for dim in factors}
+        return columns[tuple(places.get(dim, slice(None)) for dim in columns.dims)]
 
     def _labels(self, block: Block) -> list[tuple[str, ...]]:
         return list(itertools.product(*(self.model.declaration.labels[dim] for dim in block.dims)))
 
     def _fixed(self, blocks: Sequence[Block]) -> Iterator[Term]:
         has_intercept = any(not block.name for block in blocks)
+        of_columns = {block.name for block in blocks if block.is_column}  # these win their names from other terms
         scale = COEFFICIENT_WIDTH * (self.spread if has_intercept else math.hypot(self.spread, self.centre))
         for block, widest in zip(blocks, self._reaches(blocks), strict=True):
             sd = round_up(scale * widest)
             mean = 0 if block.name else round(self.centre, 2 - math.floor(math.log10(sd))) + 0
             name = f"beta_{block.name}" if block.name else "intercept"
+            name += "_2" * (block.name in of_columns and not block.is_column)
             prior = self.formula.coefficients or dist.Normal(mean=mean, sd=sd)
             beta = self.parameter(name, prior, self._meaning(block), block.dims)
             yield fn.sum(beta * block.columns, block.dims) if block.name else beta
@@ -207,8 +250,7 @@ class Builder:
 
     def _smooth(self, node: Node) -> Term:
         basis, name = self.variables.columns(node), slug(node)
-        declared = self.model.declaration.labels
-        position = self.model.dimension(fresh(f"{name}_wiggle", declared), declared[basis.dims[1]][:-1])
+        position = self.variables.dimension(f"{name}_wiggle", self.model.declaration.labels[basis.dims[1]][:-1])
         sd = self.sd(f"sd_{name}", f"var_{name}", self.spread, f"the departure of {node} from a line")
         b = self.parameter(f"b_{name}", dist.Normal(mean=0, sd=sd), f"coefficient of {node}", position.dims)
         return fn.sum(b * basis[:, position + 1], position.dims)
@@ -226,7 +268,7 @@ class Builder:
             Block("_".join((block.name, *own)), " ".join((block.title, *own)), block.columns[(slice(None), *own)])
             if own
             else block
-            for block in self._blocks(terms)
+            for block in self._blocks(terms, node.parts[0])
             for own in self._labels(block)
         ]
         root = self._correlation_root(group, singles) if node.operators == ("|",) else None
@@ -235,7 +277,7 @@ class Builder:
             name = slug(Node("name", text=f"{group} {single.name}"))
             scale = self.spread / (float(self._column_values(single).std()) or 1)
             sd = self.sd(f"sd_{name}", f"var_{name}", scale, f"b_{name}")
-            about = f"{':'.join(groups)}'s own {f'slope of {single.title}' if single.name else 'intercept'}"
+            about = f"{':'.join(groups).replace('`', '')}'s own {f'slope of {single.title}' if single.name else 'intercept'}"
             mean, rest = as_term(0), sd
             if root:
                 mean, rest = sd * _total(list(map(mul, root[place], standard))) if place else mean, sd * root[place][-1]
@@ -266,8 +308,7 @@ class Builder:
         if size == 2:
             cor = self.parameter(name, dist.Uniform(lower=-1, upper=1), description)
             return [[as_term(1)], [cor, fn.sqrt(1 - cor**2)]]
-        dim = fresh(f"{group}_effect", self.model.declaration.labels)
-        self.model.dimension(dim, [single.title for single in singles])
+        (dim,) = self.variables.dimension(f"{group}_effect", [single.title for single in singles]).dims
         cor, root = self.parameter(name, dist.LKJ(size=size, eta=1), description, (dim, dim)), [[as_term(1)]]
         for i in range(1, size):
             row: list[Term] = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedInput
@@ -20,7 +20,8 @@ start: bar "~" bar
 ?both: compare | compare (AND compare)+ -> chain
 ?compare: sum | sum COMPARISON sum -> chain
 ?sum: product | product (SIGN product)+ -> chain
-?product: colon | colon (TIMES colon)+ -> chain
+?product: nested | nested (TIMES nested)+ -> chain
+?nested: colon | colon (IN colon)+ -> chain
 ?colon: signed | signed (COLON signed)+ -> chain
 ?signed: power | SIGN signed -> signed
 ?power: atom | atom POWER signed -> chain
@@ -32,6 +33,7 @@ COMPARISON: "<=" | ">=" | "==" | "!=" | "<" | ">"
 SIGN: "+" | "-"
 POWER.2: "^" | "**"
 TIMES: "*" | "/"
+IN: "%in%"
 COLON: ":"
 NAME: /[^\W\d][\w.]*/ | /`[^`]+`/
 NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
@@ -63,6 +65,13 @@ def names_in(node: Node) -> Iterator[str]:
     yield from [node.value] * (node.kind == "name")
     for part in node.parts:
         yield from names_in(part)
+
+
+def renamed(node: Node, old: str, new: str) -> Node:
+    """Reading the column `new` in place of `old`. The text stays as it was typed."""
+    if node.kind == "name" and node.value == old:
+        return replace(node, value=new)
+    return replace(node, parts=tuple(renamed(part, old, new) for part in node.parts))
 
 
 @cache

@@ -35,6 +35,10 @@ class Terms:
             raise InputError("Only variables can interact, not 0 or 1. For arithmetic, write I(...).")
         return Terms().plus(Terms(tuple(tuple(dict.fromkeys(a + b)) for a in self.products for b in other.products)))
 
+    def joined(self) -> Terms:
+        """The interaction of all the variables."""
+        return Terms((sum(self.products, ()),))
+
 
 def is_grouped(node: Node) -> bool:
     return node.operators[:1] in (("|",), ("||",))
@@ -56,7 +60,7 @@ def _terms(node: Node) -> Terms:
         raise InputError(f"{node} is not a term. For arithmetic write I(...), and put an odd name in `backticks`.")
     if node.kind == "signed":
         return (Terms.plus if node.value == "+" else Terms.minus)(Terms(), _terms(node.parts[0]))
-    if node.kind != "chain" or node.operators[0] not in ("+", "-", "*", "/", ":", "^"):
+    if node.kind != "chain" or node.operators[0] not in ("+", "-", "*", "/", ":", "^", "%in%"):
         return Terms(((node,),))
     result = _terms(node.parts[0])
     if node.operators == ("^",):
@@ -71,8 +75,10 @@ def _terms(node: Node) -> Terms:
                 result = result.by(other)
             case "*":
                 result = result.plus(other).plus(result.by(other))
+            case "%in%":
+                result = result.by(other.joined())
             case "/":
-                result = result.plus(Terms((sum(result.products, ()),)).by(other))
+                result = result.plus(result.joined().by(other))
     return result
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +31,7 @@ _OPERATORS = {
 _FUNCTIONS = {name: (name, 1) for name in ("log", "log1p", "exp", "sqrt", "abs", "sin", "cos", "floor", "logit")}
 _FUNCTIONS |= {"pmin": ("minimum", 2), "pmax": ("maximum", 2)}
 _TRUTHS = {"TRUE": 1, "FALSE": 0}
+_CONDITIONS = ("<", "<=", ">", ">=", "==", "!=", "&", "|")
 _BASES = {"log2": 2, "log10": 10}
 _FACTORS = ("C", "factor", "as.factor")
 _CURVES = {"poly": ("degree",), "bs": ("df", "knots", "degree"), "ns": ("df", "knots"), "s": ("k", "knots")}
@@ -72,7 +73,8 @@ def _arguments(call: Node, *names: str) -> dict[str, Node]:
 class Variables:
     """Declares in `model` what the variables need. Without `inputs`, levels and knots are placeholders."""
 
-    def __init__(self, model: Model, inputs: Inputs | None, labels: set[str]) -> None:
+    def __init__(self, model: Model, inputs: Inputs | None, labels: set[str], names: Collection[str] = ()) -> None:
+        self.names = frozenset(names)  # of the user's columns, which nothing that is generated may take
         self.rows = max(own.size for name, own in inputs.values.items() if name not in OF_A_MAP) if inputs else 0
         self.model, self.inputs, self.labels = model, inputs, labels | set(inputs.labels if inputs else ())
         # Columns of numbers that label groups somewhere in the formula, and are still numbers elsewhere.
@@ -80,8 +82,15 @@ class Variables:
         self._numbers = {name: own for name in plain if inputs and (own := as_numbers(inputs.labels[name])) is not None}
         self.in_arithmetic: set[str] = set()
         self.references: dict[str, str] = {}  # the level that each dimension of contrasts leaves out
+        self.reference_places: dict[str, int] = {}  # where that level is, in each dimension that has every level
         self._arrays = dict(inputs.values) if inputs else {}
         self._made: dict[tuple[Node, bool], Term] = {}
+        self._at_boundary: dict[Node, Array] = {}  # each spline's centred columns at the least value in the data
+
+    def new_name(self, hint: str) -> str:
+        """For a variable or a dimension that the formula generates."""
+        declaration = self.model.declaration
+        return fresh(hint, {*self.names, *self.labels, *declaration.labels, *(v.name for v in declaration.variables)})
 
     def column(self, name: str) -> Term:
         if self.model.declaration.variable(name):
@@ -94,10 +103,26 @@ class Variables:
             return node.value in self.labels and node.value not in self._numbers
         return node.calls(*_FACTORS)
 
-    def columns(self, node: Node, *, every_level: bool = False) -> Term:
-        """A term over the rows and, if it has several columns, over these."""
-        if (key := (node, every_level and self.is_factor(node))) not in self._made:
-            if self.is_factor(node):
+    def is_logical(self, node: Node) -> bool:
+        """Whether it is a condition, or a column of true and false."""
+        if node.calls("I", *_FACTORS) and len(node.parts) == 1:
+            return (node.calls("I") or node.parts[0].kind != "name") and self.is_logical(node.parts[0])
+        if node.kind == "name":
+            return self.inputs is not None and node.value in self.inputs.logical
+        return node.kind == "chain" and node.operators[0] in _CONDITIONS
+
+    def has_levels(self, node: Node) -> bool:
+        return self.is_factor(node) or self.is_logical(node)
+
+    def columns(self, node: Node, *, every_level: bool = False, centred: bool = True) -> Term:
+        """A term over the rows and, if it has several columns, over these.
+
+        A spline that is not `centred` is 0 at the least value in the data, as R's are.
+        """
+        if (key := (node, every_level)) not in self._made:
+            if self.is_logical(node):
+                self._made[key] = self._true_or_false(node, every_level)
+            elif self.is_factor(node):
                 self._made[key] = self._indicators(node, every_level)
             elif node.calls(*_CURVES):
                 self._made[key] = self._curve(node)
@@ -106,7 +131,10 @@ class Variables:
                 self._made[key] = self.column(node.value) if is_plain else self.number(node)
             if ROW not in self._made[key].dims:
                 raise InputError(f"The term {node} uses no column of the data.")
-        return self._made[key]
+        columns = self._made[key]
+        if centred or not node.calls("bs", "ns"):
+            return columns
+        return columns - as_term(self._at_boundary[node])[self.model.position(columns.dims[1])]
 
     def number(self, node: Node) -> Term:
         if node.kind == "number":
@@ -196,9 +224,21 @@ class Variables:
             raise InputError(f"{what} is {values[tuple(bad[0])]} in row {bad[0][0] + 1}.")
         return values
 
-    def _dimension(self, hint: str, labels: list[str]) -> Term:
-        declaration = self.model.declaration
-        return self.model.dimension(fresh(hint, {*declaration.labels, *self.labels}), labels)
+    def dimension(self, hint: str, labels: Sequence[str]) -> Term:
+        return self.model.dimension(self.new_name(hint), labels)
+
+    def _every_level(self, name: str, levels: Sequence[str], reference: int) -> Term:
+        position = self.dimension(f"{name}_level", levels)
+        self.reference_places[position.dims[0]] = reference
+        return position
+
+    def _true_or_false(self, node: Node, every_level: bool) -> Term:
+        """The one contrast needs no label, so its coefficient is named as a slope is."""
+        is_true = self.column(node.value) if node.kind == "name" else self.number(node.parts[0] if node.value else node)
+        if not every_level:
+            return is_true
+        level = self._every_level(slug(node), ("FALSE", "TRUE"), 0)
+        return is_true * level + (1 - is_true) * (1 - level)
 
     def _indicators(self, node: Node, every_level: bool) -> Term:
         given = _arguments(node, "ref") if node.kind == "call" else {"x": node}
@@ -214,9 +254,9 @@ class Variables:
                 reference = position_of(Label(name, level_named(given["ref"], levels)), self.inputs.labels)
             self.fix_levels(name)
         if every_level:
-            return codes == self._dimension(f"{name}_level", list(levels))
-        position = self._dimension(f"{name}_contrast", [own for own in levels if own != levels[reference]])
-        self.references[position.dims[0]] = f"{name} = {levels[reference]}"
+            return codes == self._every_level(name.strip("`"), levels, reference)
+        position = self.dimension(f"{name.strip('`')}_contrast", [own for own in levels if own != levels[reference]])
+        self.references[position.dims[0]] = f"{name.strip('`')} = {levels[reference]}"
         return codes == position + (position >= reference if reference else 1)
 
     def _constant(self, node: Node) -> float:
@@ -255,11 +295,12 @@ class Variables:
         return self._basis(node, (x - low) / span, raw, weights, raw.at(u))
 
     def _basis(self, node: Node, u: Term, raw: splines.Powers, weights: Array, values: Array) -> Term:
-        piece = self._dimension(f"{slug(node)}_piece", [str(k + 1) for k in range(len(weights))])
-        column = self._dimension(f"{slug(node)}_column", [str(k + 1) for k in range(weights.shape[1])])
+        piece = self.dimension(f"{slug(node)}_piece", [str(k + 1) for k in range(len(weights))])
+        column = self.dimension(f"{slug(node)}_column", [str(k + 1) for k in range(weights.shape[1])])
         shifted = u - as_term(raw.knots)[piece]
         powers = fn.where((piece < raw.whole) | (shifted > 0), shifted, 0) ** as_term(raw.powers)[piece]
         mixed = fn.sum((powers - as_term(values.mean(axis=0))[piece]) * as_term(weights)[piece, column], piece.dims[0])
-        name = fresh(f"{slug(node)}_basis", {variable.name for variable in self.model.declaration.variables})
+        name = self.new_name(f"{slug(node)}_basis")
+        self._at_boundary[node] = (raw.at(np.zeros(1))[0] - values.mean(axis=0)) @ weights
         self._arrays[name] = (values - values.mean(axis=0)) @ weights
         return self.model.derive(name, mixed, description=f"the columns of {node}", reported=False)

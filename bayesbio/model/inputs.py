@@ -46,3 +46,5 @@ class Inputs:
     factors: frozenset[str] = frozenset()
     # Numbers that were given as true and false, which a formula codes as it does a factor.
     logical: frozenset[str] = frozenset()
+    # In a simulated trial, all the true values of each parameter. Default priors must be wide enough for them.
+    truths: Mapping[str, Array] | None = None

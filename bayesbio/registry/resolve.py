@@ -1,7 +1,7 @@
 """From what a user names (a case, a file or a model; a prior; data) to a `Problem`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -23,6 +23,7 @@ from .roles import Roles, without_blank_outcomes
 BOOK_DATA = "BAYESBIO_BOOK_DATA"
 
 type ModelLike = str | os.PathLike[str] | Model | Case
+type Revision = Callable[[Declaration, Inputs], Inputs]
 type PriorLike = str | Mapping[str, Dist]
 
 _CAVEATS = {
@@ -84,10 +85,10 @@ class Subject:
 
         return prior.strip(), model.with_priors(parse_priors(prior, model, MAKERS))
 
-    def problem(self, prior: PriorLike | None, options: DataOptions) -> Problem:
-        """Bound and checked: bad input is refused here."""
+    def problem(self, prior: PriorLike | None, options: DataOptions, revise: Revision | None = None) -> Problem:
+        """Bound and checked: bad input is refused here, once `revise` has had its turn with the inputs."""
         if (own := self.read_as(options)) is not self:
-            return own.problem(prior, replace(options, family=None, link=None))
+            return own.problem(prior, replace(options, family=None, link=None), revise)
         _, model = self.with_prior(None if self.model.provisional and not self.case else prior)
         if self.data is None and not options.has_data:
             options = replace(options, data=self.model.attached_data())
@@ -95,6 +96,7 @@ class Subject:
         roles = Roles(model.declaration, loaded)
         roles.refuse_initial_values()
         inputs = without_blank_outcomes(inputs, model.declaration, options.values)
+        inputs = revise(model.declaration, inputs) if revise else inputs
         prior_name, model = replace(self, model=self.model.suited_to(inputs)).with_prior(prior)
         if loaded.map_mismatch and not _finds_areas_by_label(model.declaration):
             raise InputError(loaded.map_mismatch)

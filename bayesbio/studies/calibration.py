@@ -28,6 +28,7 @@ from ..registry.resolve import ModelLike, PriorLike
 from ..report.progress import progress_display
 from .batches import Record, Runner, check_replicates, fit_replicate, tally
 from .generation import blank, follow_up, is_censored, observing, outcomes_of
+from .priors import problem_to_study
 from .results import Calibration
 from .truths import MOST_ELEMENTS, drawn_from
 from .uniformity import DRAWS, Ranks
@@ -60,7 +61,7 @@ def calibrate(
         find_backend(backend)
     # Another process may be unable to import the class of a backend that is not installed.
     executor = Executor(workers, scheduler) if isinstance(backend, str) or scheduler else Executor(1)
-    problem = for_replicates(api.plan(model, prior, rewrite, data).problem)
+    problem = for_replicates(problem_to_study(model, prior, data))
     shapes = {name: problem.bound.shapes[name] for name in outcomes_of(problem)}
     if not has_proper_priors(problem.bound):
         improper = (s for s in problem.bound.statements if isinstance(s, Draw) and not is_proper(s.distribution))

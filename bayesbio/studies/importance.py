@@ -20,6 +20,7 @@ from ..model.ir.statements import Distribution, Draw, Factor, Statement
 from ..model.lowering.lower import lower
 from ..model.lowering.program import Input, Sample
 from ..model.tables.densities import is_discrete, log_density
+from ..rewrites.groups import is_per_observation
 from ..rewrites.links import use_links
 from ..rewrites.pieces import separate_parameters
 from ..rewrites.prune import sampled_part, simulate_leaves
@@ -57,7 +58,10 @@ def _with_outcomes_free(blank: Bound, outcomes: Sequence[str]) -> Bound | None:
             statements.append(s)
     bound = separate_parameters(simulate_leaves(bound.with_statements(statements))[0])[0]
     discrete = any(isinstance(s, Draw) and bound.is_parameter(s) and is_discrete(s.distribution) for s in statements)
-    return None if discrete or group_scales(bound) else bound
+    # The outcomes only pose as parameters, so they alone must not make their SD look like that of a hierarchy.
+    others = [s for s in bound.statements if s.target.name not in outcomes]
+    has_latent = any(is_per_observation(s, bound) for s in others)
+    return None if discrete or group_scales(bound if has_latent else bound.with_statements(others)) else bound
 
 
 class Sampler:

@@ -19,7 +19,7 @@ from ..report.model import data_table
 from ..report.page import picture, rendered
 from . import figures
 from .rules import keys_read
-from .tables import DesignTables, calibration_overview, opening
+from .tables import DesignTables, calibration_overview, data_notes, opening
 
 if TYPE_CHECKING:
     from .results import Calibration, Shown, Simulation
@@ -59,7 +59,7 @@ def board_page(study: Simulation) -> str:
         study,
         "board",
         tables=tables,
-        opening=opening(study),
+        opening=opening(study) + ([] if study.interims else data_notes(study)),
         verdict=_verdict(study, tables),
         boundaries=tables.boundaries(sys.maxsize),
         two_arms=any(len(each.arms) == 2 for own in study.designs for each in own.by_rule or ()),
@@ -110,5 +110,5 @@ def _estimates(study: Simulation, tables: DesignTables) -> Table:
 
 
 def calibration_page(study: Calibration) -> str:
-    blocks = [block for paragraph in calibration_overview(study) for block in paragraph][1:]
+    blocks = [block for paragraph in calibration_overview(study, with_priors=False) for block in paragraph][1:]
     return _page(study, "calibration", overview=blocks, ranks=picture(study.sheet, study))

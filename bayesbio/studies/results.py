@@ -16,6 +16,7 @@ from ..report.outputs import PAGES, PICTURES, PathLike, checked_output
 from ..report.terminal import blocks_text
 from .accrual import Accrual
 from .findings import Design, Interim, Tally, share_error
+from .priors import stated_priors
 from .rules import Rule
 from .uniformity import Ranks
 
@@ -54,6 +55,11 @@ class Shown:
     @cached_property
     def aliases(self) -> dict[str, str]:
         return prior_aliases(problem.prior for problem in self.problems)
+
+    @cached_property
+    def priors(self) -> dict[str, list[str]]:
+        """The statements of each prior that was used, by its name. They include the defaults."""
+        return {problem.prior: stated_priors(problem) for problem in self.problems}
 
     @property
     def caveats(self) -> list[str]:
@@ -148,6 +154,7 @@ class Simulation(Shown):
             "model": self.title,
             "looks": self.designs[0].looks,
             "rules": [rule.title for rule in self.rules],
+            "priors": self.priors,
             "level": self.level,
             "seed": self.seed,
             "trustworthy": self.trustworthy,
@@ -234,6 +241,7 @@ class Calibration(Shown):
         return {
             "model": self.problem.name,
             "prior": self.problem.prior,
+            "priors": self.priors,
             "backend": self.backend,
             "seed": self.seed,
             "calibrated": self.calibrated,

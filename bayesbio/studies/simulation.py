@@ -23,6 +23,7 @@ from .accrual import Accrual, accrual_of
 from .batches import Record, Runner, check_replicates
 from .enumeration import Enumeration
 from .findings import Design, Interim, Outlook
+from .priors import problem_to_study
 from .results import Simulation
 from .rules import Rule, keys_read, parse_rule
 from .trials import IMPORTANCE, Trials
@@ -66,7 +67,7 @@ def simulate(
     if not rules and truths == [{}]:
         raise InputError('Give a rule, as --stop "P(theta > 0.12) > 0.95", or true values, as --truth theta=0.2.')
     request, executor = Request(seed, level=level), Executor(workers, scheduler)
-    problems = [api.plan(model, prior, True, data).problem for prior in _listed(priors) or [None]]
+    problems = [problem_to_study(model, prior, data, truths) for prior in _listed(priors) or [None]]
     accruals = [
         accrual_of(problem, _listed(looks), _listed(size), _listed(allocation))
         for problem in {problem.prior: problem for problem in problems}.values()

@@ -44,6 +44,20 @@ def opening(study: Shown) -> list[Block]:
     return [*(Text(text, "bad") for text in study.alarms), *(Text(text, "caution") for text in study.caveats), *priors]
 
 
+def data_notes(study: Shown) -> list[Block]:
+    return [Text(note) for note in study.problems[0].data.notes]
+
+
+def priors_text(study: Shown) -> list[Block]:
+    """What all the priors share is given once."""
+    first, *others = study.priors.values()
+    shared = [line for line in first if all(line in other for other in others)]
+    blocks: list[Block] = [Text("Priors"), *map(Text, shared)]
+    for name, lines in study.priors.items():
+        blocks += [Text(f"Under {study.aliases.get(name, name)}: {line}") for line in lines if line not in shared]
+    return blocks
+
+
 def replicates_text(tallies: Sequence[Tally], seed: int) -> list[Block]:
     fits, reasons = sum((Counter(own.fits) for own in tallies), Counter()), Counter[str]()
     for own in tallies:
@@ -75,10 +89,10 @@ class DesignTables:
         return self.rules[at].name or f"rule {at + 1}"
 
     def overview(self) -> list[list[Block]]:
-        heading: list[Block] = [Text(self.study.title), *self.plan(), *opening(self.study)]
+        heading: list[Block] = [Text(self.study.title), *self.plan(), *opening(self.study), *data_notes(self.study)]
         tables = [*self.boundaries(BOUNDARY_ROWS), self.stopping(), self.estimates(), self.interim()]
         shown: list[list[Block]] = [[table] for table in tables if table]
-        return [heading, *shown, self.methods()]
+        return [heading, priors_text(self.study), *shown, self.methods()]
 
     def plan(self) -> list[Block]:
         looks = f"Look{'s' * (len(self.looks) > 1)} at n = {listed(map(str, self.looks))}."
@@ -223,7 +237,7 @@ def _boundary_cells(boundary: Boundary, row: int) -> list[str]:
     ]
 
 
-def calibration_overview(study: Calibration) -> list[list[Block]]:
+def calibration_overview(study: Calibration, *, with_priors: bool = True) -> list[list[Block]]:
     lines = [
         Line([own.quantity, _p_value(own.p_value), own.reading], failed=not own.uniform)
         for own in study.ranks
@@ -243,7 +257,8 @@ def calibration_overview(study: Calibration) -> list[list[Block]]:
         f"a shift of {shift:.2g} posterior SD would usually be seen."
     )
     return [
-        [Text(study.title), *opening(study), *[Text(verdict, "good")] * study.calibrated],
+        [Text(study.title), *opening(study), *data_notes(study), *[Text(verdict, "good")] * study.calibrated],
+        priors_text(study) if with_priors else [],
         [table] if lines else [Text("No fit gave any ranks.")],
         [
             *map(Text, (*(f"Rewrite: {text}" for text in study.rewrites), *study.notes)),

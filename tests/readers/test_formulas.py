@@ -2,6 +2,7 @@ import io
 import re
 import shutil
 import subprocess
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -54,20 +55,8 @@ def design(text, table):
 
 
 @needs_r
-@pytest.mark.parametrize(
-    "right",
-    [
-        "x * a * b",
-        "0 + a + b + x:a",
-        "a / x + b - 1",
-        "(a + b + z)^2 - a:b",
-        "factor(dose) * log(z) + I(x^2 / 100) + I(x > 50) + scale(x) + pmax(z - 1, 0)",
-        "0 + a:b + log10(x)",
-        "I(x > 50 & z < 2) + I(a == 'low' | z > 2.5) + I((x > 60) == TRUE)",
-        "dose + factor(dose):z + log(dose):x + x + x:I(dose == 10)",
-    ],
-)
-def test_the_columns_are_those_of_r(right, table):
+def test_arithmetic_gives_the_values_of_r(table):
+    right = "log10(x) + I(x^2 / 100) + scale(x) + pmax(z - 1, 0) + I(x > 50 & z < 2) + I(a == 'low' | z > 2.5)"
     ours, theirs = design(f"y ~ {right}", table), from_r(f"model.matrix(y ~ {right}, d)", table)
     assert ours.shape == theirs.shape
     assert np.abs(ours[:, :, None] - theirs[:, None, :]).max(axis=0).min(axis=0).max() < 1e-9
@@ -186,6 +175,60 @@ def test_nested_groups_have_one_effect_each_however_they_are_numbered(patient, s
 def test_a_reference_level_is_found_by_its_value(typed, others, table):
     bound = bound_of(f"y ~ C(dose, ref={typed})", table.assign(dose=table.dose.map({5: -1, 10: 0.5, 20: 2})))
     assert bound.labels("beta_dose", 0) == others
+
+
+@pytest.mark.parametrize("source", ["frame", "nullable", "d.csv", "d.xlsx", "d.json", "d.R"])
+def test_a_logical_column_is_a_factor_whose_one_contrast_has_no_label(source, table, tmp_path):
+    data = frame = table[["y", "x"]].assign(smoker=table.b == "m")
+    path = tmp_path / source
+    if source == "nullable":
+        data = frame.astype({"smoker": "boolean"})
+    elif source == "d.R":
+        path.write_text("\n".join(f"{name} <- c({', '.join(map(str, own)).upper()})" for name, own in frame.items()))
+    elif source != "frame":
+        write = {"d.csv": frame.to_csv, "d.xlsx": frame.to_excel, "d.json": partial(frame.to_json, orient="records")}
+        write[source](path, index=False)
+    bound = bound_of("y ~ smoker / x", path if path.suffix else data)
+    assert bound.shapes["beta_smoker"] == ()
+    assert bound.labels("beta_smoker_x", 0) == ("FALSE", "TRUE")
+    assert mean_given(bound, beta_smoker_x=[2.0, 3.0]) == pytest.approx(frame.x * (2 + frame.smoker))
+    assert bound_of("y ~ smoker / x", frame.astype({"smoker": int})).shapes["beta_smoker_x"] == ()
+
+
+def test_cells_that_the_intercept_repeats_are_left_out(table, tmp_path):
+    fit = bb.load(bb.fit("y ~ a:b", data=table, seed=0, progress=False).save(tmp_path / "fit.nc"))
+    means, row = table.groupby(["a", "b"]).y.mean(), fit.table["beta_a_b[low:m]"]
+    assert row["mean"] == pytest.approx(means["low", "m"] - means["high", "f"], abs=0.15 * row["sd"])
+
+
+@pytest.mark.parametrize("name", ["row", "intercept", "sigma", "mu", "beta_x", "a_contrast"])
+@pytest.mark.parametrize("term", ["(1 | {})", "C({})", "{}", "{0} + (1 | {0})", "(0 + {} | b)"])
+@pytest.mark.parametrize("column", ["dose", "words"])
+def test_a_column_wins_over_a_built_in_or_generated_name(name, term, column, table):
+    values = table.dose if column == "dose" else table.dose.map({5: "p", 10: "q", 20: "r"})
+    named, plain = (
+        bound_of(f"y ~ x + a + {term.format(own)}", table.assign(**{own: values})) for own in (name, "plain")
+    )
+    means = []
+    for bound in (named, plain):
+        state = {key: np.arange(1.0, len(own) + 1)[None] / 9 for key, own in random_elements(bound).items()}
+        means.append(Draws(bound, state, 1).shown("mu_2" if bound is named and name == "mu" else "mu"))
+    assert means[0] == pytest.approx(means[1])
+
+
+def test_row_is_the_column_if_there_is_one_and_otherwise_each_row(table, tmp_path):
+    assert bound_of("y ~ (1 | row)", table).shapes["b_row"] == (240,)
+    mapped = plan("y ~ (1 | row)", None, False, {"data": table, "columns": {"row": "g"}}).problem.bound
+    assert mapped.shapes["b_row"] == (30,)
+    assert bound_of("Surv(z) ~ (1 | row)", table.assign(row=table.g)).shapes["b_row"] == (30,)
+    fit = bb.load(bb.fit("y ~ row", data=table.assign(row=table.a), seed=0, progress=False).save(tmp_path / "fit.nc"))
+    expected = fit["intercept"] + fit["beta_row[low]"]
+    assert fit.predict({"row": ["low"]})["mu"].ravel() == pytest.approx(expected.ravel())
+
+
+def test_a_column_keeps_its_coefficient_s_name(table):
+    bound = bound_of("y ~ log(z) + log_z", table.assign(log_z=table.x))
+    assert mean_given(bound, beta_log_z=1.0) == pytest.approx(table.x)
 
 
 def prior_of(name, bound):

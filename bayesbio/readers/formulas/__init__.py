@@ -79,7 +79,8 @@ def model_of(read: Formula) -> FormulaModel:
 
 
 def _built(read: Formula, inputs: Inputs) -> Model:
-    return Builder(read, inputs).model
+    builder = Builder(read, inputs)
+    return (builder if builder.stretch_for_truths == 1 else Builder(read, inputs, builder.stretch_for_truths)).model
 
 
 def _response(left: Node, family: str | None) -> tuple[str, Node | None, str]:

@@ -66,7 +66,7 @@ def areal_effect(builder: Builder, node: Node) -> Term:
         name, adj, num, {*builder.variables.names, *(v.name for v in model.declaration.variables)}, dims=(AREA,)
     )
     sd = builder.sd(
-        f"sd_{kind}", f"var_{kind}", builder.spread, f"b_{kind}" + ", given its neighbours" * (kind != "bym2")
+        f"sd_{kind}", f"var_{kind}", builder.effect_scale, f"b_{kind}" + ", given its neighbours" * (kind != "bym2")
     )
     if kind == "car":
         rho = builder.parameter("rho_car", dist.Uniform(lower=0, upper=1), "dependence on the neighbours")

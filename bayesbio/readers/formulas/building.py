@@ -16,11 +16,11 @@ from ...model.builder import dist, fn
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
-from ...model.inputs import ROW_LABELS, Array, Inputs
+from ...model.inputs import ROW_LABELS, Inputs
 from ...model.ir.statements import ROW
 from .areal import AREA, AREAL, area_column, areal_effect
 from .coding import Coding, codings
-from .defaults import COEFFICIENT_WIDTH, SD_WIDTH, predictor_scale, reach, round_up
+from .defaults import COEFFICIENT_WIDTH, SD_WIDTH, log_odds, predictor_scale, reach, reach_of_effects, round_up, widened
 from .families import FAMILIES, INVERSE_LINKS
 from .syntax import Node, names_in, renamed
 from .terms import Terms, expand, is_grouped
@@ -72,9 +72,12 @@ def _groupings(node: Node) -> list[tuple[str, ...]]:
 
 
 class Builder:
-    def __init__(self, formula: Formula, inputs: Inputs | None) -> None:
+    def __init__(self, formula: Formula, inputs: Inputs | None, stretch: float = 1) -> None:
+        """`stretch` multiplies the outcome's spread, which sets the scales of the default priors."""
         self.formula, self.inputs, self.model = formula, inputs, Model(formula.name)
         self.centre, self.spread = 0.0, 1.0
+        self._log_odds, self._offset_spread = 0.0, 0.0
+        self._relative_truths: list[float] = []  # each parameter's largest true value, over the scale of its default
         has_row_labels = ROW_LABELS in inputs.labels if inputs else ROW in labelled(formula.right)
         right = renamed(formula.right, ROW, ROW_LABELS) if has_row_labels else formula.right
         terms = expand(right)
@@ -96,6 +99,11 @@ class Builder:
         ]
         if inputs:
             self._find_scale(inputs, offset)
+        self.spread *= stretch
+        # Without a constant among the fixed effects, the other terms must carry the outcome's level as well.
+        self._spans_constant = any(block.spans_constant for block in blocks)
+        level = 0 if self._spans_constant else self.centre + self._log_odds
+        self.effect_scale = widened(self.spread, math.hypot(self.spread, level))
         parts = [*self._fixed(blocks), *map(self._smooth, smooths), *(areal_effect(self, own) for own in areal)]
         parts += [part for own in grouped for names in _groupings(own.parts[1]) for part in self._effects(own, names)]
         self._without_offset = _total(parts)
@@ -116,6 +124,29 @@ class Builder:
             self.centre, self.spread = predictor_scale(
                 family.scale(inputs.values[name].ravel()), shift, self.formula.link
             )
+        if self.formula.link != "identity":  # the other terms may have to undo the offset
+            self._offset_spread = float(shift.std())
+            self.spread = widened(self.spread, self._offset_spread)
+        if self.formula.link not in ("identity", "log"):
+            trials = np.ones(len(shift)) if self.trials is None else self.variables.values(self.trials, "The trials")
+            self._log_odds = log_odds(inputs.values[name].ravel(), trials)
+
+    @property
+    def _has_outcomes(self) -> bool:
+        return self.inputs is not None and bool(np.isfinite(self.inputs.values[self.formula.outcome]).any())
+
+    def _largest_truth(self, name: str, mean: float = 0, variance: str = "") -> float | None:
+        """How far from `mean` a simulated trial puts a parameter. The priors of a proportion need no outcome."""
+        truths = (self.inputs and self.formula.link in ("identity", "log") and self.inputs.truths) or {}
+        if variance in truths:
+            return math.sqrt(truths[variance].max())
+        return float(abs(truths[name] - mean).max()) if name in truths else None
+
+    @property
+    def stretch_for_truths(self) -> float:
+        """About how many times more the outcomes of a simulated trial vary than the default priors suppose."""
+        stretch = math.hypot(*self._relative_truths) if self.formula.link == "identity" else 1
+        return widened(1, stretch) if self._has_outcomes else stretch or 1
 
     def _finish(self, predictor: Term) -> None:
         formula, family = self.formula, FAMILIES[self.formula.family]
@@ -154,17 +185,28 @@ class Builder:
 
     def sd(self, name: str, variance: str, scale: float, of: str) -> Term:
         """The variance is the parameter if it is given a prior."""
-        default = dist.HalfNormal(sd=round_up(SD_WIDTH * scale))
+        truth = self._largest_truth(self._new(name), variance=variance) or 0
+        self._relative_truths.append(truth / scale)
+        default = dist.HalfNormal(sd=round_up(SD_WIDTH * widened(scale, truth)))
         if variance not in self.formula.priors:
             return self.parameter(name, default, f"SD of {of}")
         root = fn.sqrt(self.parameter(variance, default, f"variance of {of}"))
         return self.model.derive(self._new(name), root, description=f"SD of {of}")
 
     def residual_sd(self) -> Term:
-        scale = self.spread
+        scale, name = self.effect_scale, self._new("sigma")
+        truth = self._largest_truth(name, variance="sigma2")
+        if self.inputs and self.inputs.truths is not None and truth is None and not self._has_outcomes:
+            raise InputError(
+                f"{self.formula.outcome} has no values, so nothing gives the default priors a scale. Give true values, "
+                f'as --truth {name}=VALUE, or a prior to draw from, as --prior "{name} ~ HalfNormal(sd=VALUE)".'
+            )
         if self.inputs and self.formula.link != "identity":
             outcome = self.inputs.values[self.formula.outcome]
-            scale = predictor_scale(outcome, np.zeros(outcome.shape), "identity")[1]
+            mean, scale = predictor_scale(outcome, np.zeros(outcome.shape), "identity")
+            if self._offset_spread or not self._spans_constant:  # the fit can then be worse than the outcome's mean
+                scale = widened(scale, math.hypot(scale, mean))
+            scale = scale if self._has_outcomes else truth or scale
         return self.sd("sigma", "sigma2", scale, "the residuals")
 
     def _blocks(self, terms: Terms, source: Node, *, drop_repeats: bool = False) -> list[Block]:
@@ -214,12 +256,14 @@ class Builder:
     def _fixed(self, blocks: Sequence[Block]) -> Iterator[Term]:
         has_intercept = any(not block.name for block in blocks)
         of_columns = {block.name for block in blocks if block.is_column}  # these win their names from other terms
-        scale = COEFFICIENT_WIDTH * (self.spread if has_intercept else math.hypot(self.spread, self.centre))
+        scale = self.spread if has_intercept else math.hypot(self.spread, self.centre)
         for block, widest in zip(blocks, self._reaches(blocks), strict=True):
-            sd = round_up(scale * widest)
-            mean = 0 if block.name else round(self.centre, 2 - math.floor(math.log10(sd))) + 0
             name = f"beta_{block.name}" if block.name else "intercept"
             name += "_2" * (block.name in of_columns and not block.is_column)
+            truth = self._largest_truth(self._new(name), 0 if block.name else self.centre) or 0
+            self._relative_truths += [truth / (scale * widest)] * bool(block.name)
+            sd = round_up(COEFFICIENT_WIDTH * widened(scale * widest, truth))
+            mean = 0 if block.name else round(self.centre, 2 - math.floor(math.log10(sd))) + 0
             prior = self.formula.coefficients or dist.Normal(mean=mean, sd=sd)
             beta = self.parameter(name, prior, self._meaning(block), block.dims)
             yield fn.sum(beta * block.columns, block.dims) if block.name else beta
@@ -273,11 +317,12 @@ class Builder:
         ]
         root = self._correlation_root(group, singles) if node.operators == ("|",) else None
         standard: list[Term] = []
-        for place, single in enumerate(singles):
+        title = ":".join(groups).replace(ROW_LABELS, ROW)
+        scales = self._effect_scales(singles, correlated=root is not None)
+        for place, (single, scale) in enumerate(zip(singles, scales, strict=True)):
             name = slug(Node("name", text=f"{group} {single.name}"))
-            scale = self.spread / (float(self._column_values(single).std()) or 1)
             sd = self.sd(f"sd_{name}", f"var_{name}", scale, f"b_{name}")
-            about = f"{':'.join(groups).replace('`', '')}'s own {f'slope of {single.title}' if single.name else 'intercept'}"
+            about = f"{title}'s own {f'slope of {single.title}' if single.name else 'intercept'}"
             mean, rest = as_term(0), sd
             if root:
                 mean, rest = sd * _total(list(map(mul, root[place], standard))) if place else mean, sd * root[place][-1]
@@ -293,10 +338,14 @@ class Builder:
         count = len(np.unique(np.column_stack(list(columns.values())), axis=0))
         return next(((name,) for name in reversed(columns) if len(np.unique(columns[name])) == count), tuple(codes))
 
-    def _column_values(self, block: Block) -> Array:
+    def _effect_scales(self, singles: Sequence[Block], *, correlated: bool) -> list[float]:
+        """Correlated effects can be large and yet cancel, as an intercept and the slope of a calendar year do."""
         if not self.inputs:
-            return np.zeros(1)
-        return self.variables.values(block.columns, block.title)
+            return [self.effect_scale] * len(singles)
+        design = np.column_stack([self.variables.values(single.columns, single.title) for single in singles])
+        usual = [1 / float(column.std() if np.ptp(column) else abs(column[0]) or 1) for column in design.T]
+        needed = reach_of_effects(design).tolist() if correlated else usual
+        return [self.effect_scale * scale for scale in map(widened, usual, needed)]
 
     def _correlation_root(self, group: str, singles: Sequence[Block]) -> list[list[Term]] | None:
         """The rows of the Cholesky factor of the effects' correlations, all of whose values are equally likely."""

@@ -10,12 +10,32 @@ from ...model.inputs import Array
 
 COEFFICIENT_WIDTH = 10
 SD_WIDTH = 5
+MOST_EXCESS = SD_WIDTH / 2  # up to this multiple of its scale, a prior hardly pulls on a value
 
 
 def round_up(scale: float) -> float:
     """To 1, 2 or 5 times a power of ten, so that the prior is easy to state."""
     power = math.floor(math.log10(scale))
     return next(value for step in (1, 2, 5, 10) if (value := float(f"{step}e{power}")) >= scale * (1 - 1e-9))
+
+
+def widened(scale: float, needed: float) -> float:
+    """The usual scale, unless its prior would hold back a parameter of the size `needed`."""
+    return needed if needed > MOST_EXCESS * scale else scale
+
+
+def log_odds(events: Array, trials: Array) -> float:
+    """Of all the known outcomes together. It is finite even if there are no events."""
+    known = np.isfinite(events)
+    return math.log((abs(events[known]).sum() + 0.5) / (abs(trials - events)[known].sum() + 0.5))
+
+
+def reach_of_effects(design: Array) -> Array:
+    """As `reach`, for random effects, whose columns may repeat each other."""
+    norms = np.sqrt((design**2).mean(axis=0))
+    norms[norms == 0] = 1
+    largest: Array = np.linalg.norm(np.linalg.pinv(design / norms / math.sqrt(len(design)), 1e-10), axis=1) / norms
+    return largest
 
 
 def predictor_scale(outcome: Array, offset: Array, link: str) -> tuple[float, float]:

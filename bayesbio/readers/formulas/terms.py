@@ -88,6 +88,6 @@ def _power(base: Terms, node: Node) -> Terms:
     if len(base.products) < 2 or not exponent.isdecimal() or not int(exponent):
         raise InputError(f"For a power, write I({node}). Outside I(), (a + b + c)^2 gives interactions.")
     result = base
-    for _ in range(min(int(exponent), len(base.products)) - 1):
-        result = result.plus(result.by(base))
-    return result
+    for _ in range(min(int(exponent), len(base.products) + 1) - 1):
+        result = base.by(result)  # in R's order, on which the coding of factors can depend
+    return Terms(result.products, base.intercept)

@@ -25,7 +25,8 @@ READSTAT_READERS = {
     ".por": "read_por",
     ".dta": "read_dta",
 }
-_R_COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_GZIP, _GZIP_BEST_RATIO = b"\x1f\x8b", 1032
+_R_COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {_GZIP: gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
 def read_sas_spss_or_stata(path: Path) -> Dataset:
@@ -68,11 +69,15 @@ def _require_small_when_unpacked(path: Path) -> None:
     """rdata unpacks a whole file into memory at once, so its size is first counted piece by piece."""
     with path.open("rb") as stream:
         start = stream.read(8)
+        if start.startswith(_GZIP) and (size := path.stat().st_size) > 8:
+            stream.seek(size - 4)  # gzip ends with the unpacked size modulo 4 GiB, which often spares the count
+            if MAX_BYTES < int.from_bytes(stream.read(), "little") <= _GZIP_BEST_RATIO * size:
+                raise InputError(f"{too_large(path, unpacked=True)} Or else it is damaged.")
     if unpack := next((opener for magic, opener in _R_COMPRESSIONS.items() if start.startswith(magic)), None):
         with unpack(path) as stream:
             if stream.read(8).startswith(tuple(_R_COMPRESSIONS)):
                 raise InputError(f"{path.name} is compressed twice. Unpack it once, or save it again from R.")
-            while stream.read(1 << 20):
+            while stream.read(1 << 16):
                 if stream.tell() > MAX_BYTES:
                     raise too_large(path, unpacked=True)
 

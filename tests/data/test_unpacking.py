@@ -31,7 +31,7 @@ def test_r_files(saved, small_limit, compress):
     with pytest.raises(InputError, match="unpacks to more than"):
         read(saved(compress(zeros(100_000)), "y.rds"))
     with pytest.raises(InputError, match="compressed twice"):
-        read(saved(gzip.compress(compress(zeros(100_000))), "y.rds"))
+        read(saved(gzip.compress(compress(zeros(1000))), "y.rds"))
 
 
 def test_a_range_that_r_stores_by_its_ends(saved):

@@ -13,11 +13,11 @@ import numpy as np
 from . import api
 from .analysis.monte_carlo import effective_size, probability_of, value_probabilities
 from .errors import InputError
-from .inference.diagnostics import array_stats
+from .inference.diagnostics import array_stats, pareto_k
 from .inference.posterior import Posterior
 from .inference.problem import Problem
 from .inference.progress import Progress
-from .inference.summary import Row
+from .inference.summary import HIGH_PARETO_K, Row
 from .inference.workers.executor import Executor
 from .model.inputs import Array
 from .registry.case import Case, now
@@ -220,7 +220,10 @@ def _estimate(figure: Figure, fit: Posterior) -> tuple[float, float, float, bool
         return row[figure.statistic] or 0.0, error * (2 if figure.statistic.startswith("hpd") else 1), size, exact
     mean, sd, formula = row["mean"], row["sd"], _OF_MOMENTS[figure.statistic]
     if mean is None or sd is None:
-        raise InputError(f"{figure.of} has no finite mean and SD, so only its quantiles can be verified.")
+        # A publication may average the draws of a ratio. That can be repeated if its denominator stays far from zero.
+        if not np.isfinite(draws).all() or pareto_k(np.sort(draws, axis=None)) > HIGH_PARETO_K:
+            raise InputError(f"{figure.of} has no finite mean and SD, so only its quantiles can be verified.")
+        mean, sd, exact = float(draws.mean()), float(draws.std(ddof=1)), False
     shifted = (
         formula(mean + sd / math.sqrt(size), sd),
         formula(mean, sd + float(array_stats().mcse(draws, method="sd"))),

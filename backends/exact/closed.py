@@ -18,6 +18,8 @@ MAX_TABLES = 500  # any further elements are summarised from the draws
 # Close together in the middle, and out to 1e-14 in each tail.
 _LOGITS = 1.5 * np.sinh(np.linspace(-3.76, 3.76, 601))
 _PROBABILITIES = 1 / (1 + np.exp(-_LOGITS))
+# Under a tiny shape most of those quantiles round to a bound. These cover the rest, on the unbounded scale.
+_FREE = np.concatenate([np.linspace(-690, -37, 200), np.linspace(-36, 36, 1441)])
 
 
 def closed_answer(form: ClosedForm, plan: Plan) -> Answer:
@@ -36,6 +38,9 @@ def _table(laws: list[Law], weights: Array) -> Marginal:
     support = Support(min(law.support[0] for law in laws), max(law.support[1] for law in laws))
     with np.errstate(all="ignore"):
         values = np.sort(np.concatenate([law.quantile(_PROBABILITIES) for law in dict.fromkeys(laws)]))
+        if (values[0] < 1e-300 and support.lower == 0) or values[-1] == support.upper:
+            extra = support.value(_FREE)
+            values = np.sort(np.concatenate([values, extra[(extra > values[0]) & (extra < values[-1])]]))
         values = values[(values > support.lower) & (values < support.upper) & ((abs(values) > 1e-300) | (values == 0))]
         values = values[np.diff(support.free(values), prepend=-np.inf) > 0]
         inside = [(values > law.support[0]) & (values < law.support[1]) for law in laws]

@@ -33,7 +33,7 @@ def moment_terms(grid: Grid, values: Array, order: int) -> Array:
 
 
 def moments(grid: Grid, values: Array, support: Support) -> tuple[float, float] | None:
-    """The mean and SD, NaN where the tails are too heavy to give one, or None if the grid is too coarse."""
+    """The mean and SD, NaN where the tails are too heavy for the grid, or None if the grid is too coarse."""
     void, found = ~np.isfinite(values + grid.logs), [math.nan, math.nan]
     centre = values.flat[grid.logs.argmax()]
     gaps = np.where(void, 0, values - centre)
@@ -82,7 +82,8 @@ def table(
             points = support.value(knots)
             kept = np.isfinite(support.free(points)) & (np.diff(points, prepend=-np.inf) > 0)
             density, cdf = density.clip(0) / support.stretch(points), np.maximum.accumulate(cdf.clip(0, 1))
-            if is_fine_enough(found := Marginal(points[kept], density[kept], cdf[kept], mean, sd, False, *support)):
+            found = Marginal(points[kept], density[kept], cdf[kept], mean, sd, False, *support, math.isfinite(sd))
+            if is_fine_enough(found):
                 return found
     return None
 

@@ -1,7 +1,8 @@
 """The Monte Carlo error of figures that are not in a fit's summary."""
 
 import math
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,11 +24,49 @@ def effective_size(fit: Posterior, series: Array) -> float:
 class Probability:
     value: float
     mcse: float | None = None  # None if the value is exact
+    caveat: str = field(default="", compare=False)  # what must be said beside it
+
+    def __repr__(self) -> str:
+        return f"Probability(value={self.value!r}, mcse={self.mcse!r})" + f" [{self.caveat}]" * bool(self.caveat)
+
+    def record(self) -> dict[str, float | None]:
+        return {"value": self.value, "mcse": self.mcse}
 
     @classmethod
     def from_draws(cls, value: float, size: float) -> "Probability":
         """An event that was never seen may still have a chance of about one in `size`."""
         return cls(value, math.sqrt(max(value * (1 - value), 1 / size) / size))
+
+
+class MarkedNumber(float):
+    """A float that shows a caveat wherever it is printed without a format."""
+
+    caveat: str
+
+    def __repr__(self) -> str:
+        return f"{float(self)!r} [{self.caveat}]"
+
+
+def warn_if_unconverged(caveat: str) -> None:
+    """For public calls that give single numbers. A format or a sum would lose any mark on them."""
+    if "NOT CONVERGED" in caveat:
+        warnings.warn("NOT CONVERGED: do not rely on a number from this fit.", stacklevel=3)
+
+
+def marked(value: float, caveat: str) -> float:
+    if not caveat:
+        return value
+    number = MarkedNumber(value)
+    number.caveat = caveat
+    return number
+
+
+def probability_caveat(probability: Probability, caveat: str) -> str:
+    """The fit's caveat and, if the draws all fell on one side, the bound that they give (the rule of three)."""
+    if probability.mcse is None or 0 < probability.value < 1:
+        return caveat
+    side = "every draw: it may be as low as 1 -" if probability.value else "no draw: it may be as high as"
+    return "; ".join(filter(None, (caveat, f"true in {side} {3 * probability.mcse:.1g}")))
 
 
 def probability_of(fit: Posterior, event: Expr) -> Probability:

@@ -15,6 +15,8 @@ from ..model.binding.bound import Bound
 from ..model.binding.checks import located
 from ..model.binding.constants import Coordinates
 from ..model.binding.graphs import reachable
+from ..model.evaluation import extreme_draws
+from ..model.evaluation.extended import EXTENDED, rounded
 from ..model.evaluation.primitives import special
 from ..model.inputs import Array
 from ..model.ir.expressions import Const, Expr, Index, Ref, element
@@ -176,26 +178,31 @@ class Conjugate:
             return float(terms[~self.real].sum() + self._constant + kernels.log_constant())
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
-        """A row for each draw, and a column for each parameter element."""
-        values, first, second, simplex = (
-            np.empty((size, self.reader.size)),
-            self.first,
-            self.second,
-            self.kernels.simplex,
-        )
-        beta, gamma = self.share & (simplex < 0), self.gamma
-        values[:, beta] = rng.beta(first[beta], second[beta], (size, beta.sum()))
-        standard = np.maximum(rng.gamma(first[gamma], 1, (size, gamma.sum())), 1e-300)
-        values[:, gamma] = (standard / second[gamma]) ** (1 / self.kernels.power[gamma])
+        """A row for each draw, and a column for each parameter element. Small shapes give extended numbers."""
+        values, first, second = np.zeros((size, self.reader.size)), self.first, self.second
+        store, divide, power = (EXTENDED[name] for name in ("store", "divide", "power"))
+        beta, gamma = self.share & (self.kernels.simplex < 0), self.gamma
+        if extreme_draws.has_small_shape(first[beta], second[beta]):
+            values = store(
+                values, np.s_[:, beta], extreme_draws.beta(rng, (size, beta.sum()), first[beta], second[beta])
+            )
+        else:
+            values[:, beta] = rng.beta(first[beta], second[beta], (size, beta.sum()))
+        if extreme_draws.has_small_shape(first[gamma]):
+            standard = extreme_draws.standard_gamma(rng, (size, gamma.sum()), first[gamma])
+        else:
+            standard = rng.gamma(first[gamma], 1, (size, gamma.sum()))
+        values = store(values, np.s_[:, gamma], power(divide(standard, second[gamma]), 1 / self.kernels.power[gamma]))
         for prior in self.priors:
             if family_of(prior.distribution).constraint:
                 numbers, draw = self.reader.numbers[prior.target.name], FAMILIES["dirichlet"].draw
                 assert draw is not None
-                values[:, numbers] = draw(rng, (size, *numbers.shape[:-1]), first[numbers])
+                draw = extreme_draws.dirichlet if extreme_draws.has_small_shape(first[numbers]) else draw
+                values = store(values, np.s_[:, numbers], draw(rng, (size, *numbers.shape[:-1]), first[numbers]))
         for block in self.regressions:
             noise = rng.standard_normal((size, len(block.centre))) @ block.root.T
-            spread = values[:, [block.scale]] ** block.power if block.power else 1
-            values[:, block.coefficients] = block.centre + spread * noise
+            spread = rounded(power(values[:, [block.scale]], block.power)) if block.power else 1
+            values = store(values, np.s_[:, block.coefficients], block.centre + spread * noise)
         return values
 
     def laws(self, expr: Expr, points: Coordinates) -> list[Law | None]:
@@ -260,12 +267,12 @@ class ClosedForm:
         return np.asarray(weights / weights.sum())
 
     def draw(self, rng: np.random.Generator, size: int) -> dict[str, Array]:
-        """Independent draws of each parameter."""
+        """Independent draws of each parameter, as extended numbers if floats cannot hold them."""
         reader, chosen = self.components[0][1].reader, rng.choice(len(self.components), size, p=self.weights)
-        values = np.empty((size, reader.size))
+        values = np.zeros((size, reader.size))
         for number, (_, part) in enumerate(self.components):
             with np.errstate(all="ignore"):
-                values[chosen == number] = part.draw(rng, int((chosen == number).sum()))
+                values = EXTENDED["store"](values, chosen == number, part.draw(rng, int((chosen == number).sum())))
         return {name: values[:, numbers] for name, numbers in reader.numbers.items()}
 
     def laws(self, name: str, elements: Array) -> dict[int, list[Law]]:

@@ -46,6 +46,24 @@ def mean_ess(draws: Array) -> Array:
     return _ess(_halves(draws).astype(float))
 
 
+def pareto_k(ordered: Array) -> float:
+    """The shape of the heavier tail of sorted draws, by Zhang and Stephens's (2009) fit of a generalised Pareto."""
+    length, shapes = int(min(0.2 * len(ordered), 3 * len(ordered) ** 0.5)), [-np.inf]
+    for tail in (ordered[-length - 1 :], -ordered[length::-1]) if length >= 5 else ():
+        excess = tail[1:] - tail[0]
+        if not (quartile := excess[int(length / 4 + 0.5) - 1]) > 0:  # ties: a few values, and no tail
+            continue
+        count = 30 + int(length**0.5)
+        with np.errstate(all="ignore"):
+            rates = 1 / excess[-1] + (1 - np.sqrt(count / (np.arange(count) + 0.5))) / (3 * quartile)
+            profile = np.log1p(-rates[:, None] * excess).mean(axis=1)
+            logs = length * (np.log(-rates / profile) - profile - 1)
+            weights = np.exp(logs - logs.max())
+            shape = np.log1p(-(weights @ rates) / weights.sum() * excess).mean()
+        shapes.append((length * shape + 5) / (length + 10))  # a weak prior at 0.5
+    return float(np.nanmax(shapes))
+
+
 def autocovariances(draws: Array) -> Array:
     """Along the last axis, from lag 0."""
     length = draws.shape[-1]

@@ -9,11 +9,13 @@ import numpy as np
 
 from ..model.evaluation.evaluator import Evaluator
 from ..model.inputs import Array
-from ..model.ir.expressions import Call, Const, Expr, names_read, walk
+from ..model.ir.expressions import Call, Const, Expr, Ref, names_read, walk
 from ..model.tables.functions import COMPARISONS
 from .summary import COLUMNS, Row
 
 type Ends = tuple[Array, Array]
+
+NEGLIGIBLE = 1e-7  # the probability that a table may leave out at each end
 
 
 class Support(NamedTuple):
@@ -63,7 +65,8 @@ def _interpolate(at: Array, x: Array, y: Array, slopes: Array) -> Array:
 class Marginal:
     """The distribution of one element, as a table. It holds only numbers and arrays, so that it can be saved.
 
-    The table runs far into both tails: take the limits of a plot from `quantile`.
+    The table runs far into both tails: take the limits of a plot from `quantile`. If floats cannot come near enough
+    to a bound, as under Gamma(0.001, 0.001), the tail beyond the table is a power of the distance to that bound.
     """
 
     values: Array  # increasing
@@ -74,10 +77,18 @@ class Marginal:
     discrete: bool = False
     lower: float = -math.inf  # the values lie strictly between these, which set the scale of the interpolation
     upper: float = math.inf
+    moments_settled: bool = True  # otherwise a NaN mean or SD was out of reach, and may yet exist
 
     @property
     def support(self) -> Support:
         return Support(self.lower, self.upper)
+
+    def _tails_beyond(self) -> list[tuple[int, float, float, float]]:
+        """Each side, -1 or 1, that the table cuts short: with its last free value, the mass beyond, and its decay."""
+        ends = self.values[[0, -1]]
+        masses, slopes = (self.cdf[0], 1 - self.cdf[-1]), self.density[[0, -1]] * self.support.stretch(ends)
+        sides = zip((-1, 1), self.support.free(ends), masses, slopes, strict=True)
+        return [(side, end, mass, slope / mass) for side, end, mass, slope in sides if mass > NEGLIGIBLE and slope > 0]
 
     def below(self, values: Array) -> Array:
         """The distribution function."""
@@ -85,7 +96,10 @@ class Marginal:
             return np.asarray(np.append(0, self.cdf)[np.searchsorted(self.values, values, "right")])
         support = self.support
         slopes = self.density * support.stretch(self.values)
-        inside = _interpolate(support.free(values), support.free(self.values), self.cdf, slopes)
+        inside = _interpolate(free := support.free(values), support.free(self.values), self.cdf, slopes)
+        for side, end, mass, decay in self._tails_beyond():
+            beyond = mass * np.exp(-decay * abs(free - end))
+            inside = np.where(side * (free - end) > 0, beyond if side < 0 else 1 - beyond, inside)
         return np.where(values <= self.lower, 0, np.where(values >= self.upper, 1, inside))
 
     def quantile(self, probabilities: Array) -> Array:
@@ -95,7 +109,11 @@ class Marginal:
         support = self.support
         with np.errstate(all="ignore"):
             slopes = 1 / (self.density * support.stretch(self.values))
-        return support.value(_interpolate(np.asarray(probabilities), self.cdf, support.free(self.values), slopes))
+            free = _interpolate(below := np.asarray(probabilities), self.cdf, support.free(self.values), slopes)
+            for side, end, mass, decay in self._tails_beyond():
+                beyond = below if side < 0 else 1 - below
+                free = np.where(beyond < mass, end + side * np.log(mass / beyond) / decay, free)
+        return support.value(free)
 
     def hpd(self, level: float) -> tuple[float, float]:
         """The shortest interval with probability `level`; for a discrete element, with at least that."""
@@ -122,6 +140,18 @@ class Marginal:
         row |= {name: float(x) for name, x in (("mean", self.mean), ("sd", self.sd)) if math.isfinite(x)}
         row |= zip(COLUMNS[2:7], map(int if self.discrete else float, limits), strict=True)
         return row | {"mode": int(self.values[self.density.argmax()])} if self.discrete else row
+
+    def decides(self, event: Expr) -> bool:
+        """Whether the condition cannot turn in a tail that the table cuts short, as `log(x) < -1000` would."""
+
+        def is_threshold(operand: Expr) -> bool:
+            if not isinstance(operand, Const):
+                return isinstance(operand, Ref)
+            return self.values[0] < operand.value < self.values[-1] or not self.lower < operand.value < self.upper
+
+        comparisons = (node for node in walk(event) if isinstance(node, Call) and node.function in COMPARISONS)
+        operands = (operand for comparison in comparisons for operand in comparison.args)
+        return self.discrete or not self._tails_beyond() or all(map(is_threshold, operands))
 
     def probability(self, event: Expr) -> float:
         """Of a condition in which every name stands for this element."""
@@ -159,12 +189,10 @@ class Exact:
     marginals: Mapping[str, Marginal] = field(default_factory=dict)  # by element key
     log_marginal_likelihood: float | None = None  # None under an improper prior
 
-    def rows(self, level: float) -> dict[str, Row]:
-        return {key: marginal.row(level) for key, marginal in self.marginals.items()}
-
     def probability(self, event: Expr) -> float | None:
         """None if the event is not one whose probability the marginals give."""
         keys = names_read(event)
         if len(keys) != 1 or not keys <= self.marginals.keys():
             return None
-        return self.marginals[keys.pop()].probability(event)
+        marginal = self.marginals[keys.pop()]
+        return marginal.probability(event) if marginal.decides(event) else None

@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..model.evaluation.evaluator import Evaluator
+from ..model.evaluation.extended import EXTENDED, rounded
 from ..model.inputs import Array
 from ..model.ir.expressions import Expr, names_read
-from .exact import Exact
+from .degenerate import keys_beyond_floats, moving_keys, stepwise_elements
+from .diagnostics import bulk_ess
+from .exact import Exact, Marginal
 from .problem import Problem
-from .quantities import Draws, check_keys, element_keys, find_element, reported_names
+from .quantities import Draws, check_keys, element_keys, find_element, reported_names, shown_elements, split_extended
 from .settings import Settings
-from .summary import Row, summarise
+from .summary import Row, summarise, without_moments
+from .tails import Carried, finite_moments
 from .verdict import Verdict, judge
 
 SUMMARY_CHUNK = 256  # elements at a time, to bound memory
+SIZED_ELEMENTS = 5
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,16 @@ class Posterior:
     versions: Mapping[str, str] = field(default_factory=dict)
     exact: Exact = field(default_factory=Exact)
     markov: bool = False  # the draws are Markov chains, even if they have no statistics
+    extended: Mapping[str, Array] = field(default_factory=dict)  # the variables of `state` that floats cannot hold
+    carried: Carried | None = None  # what a prediction took from its fit
+
+    def __post_init__(self) -> None:
+        self.state, extended = split_extended(self.state)
+        self.extended = {**self.extended, **extended}
+
+    @property
+    def unrounded_state(self) -> dict[str, Array]:
+        return {**self.state, **self.extended}
 
     @property
     def independent(self) -> bool:
@@ -55,9 +71,8 @@ class Posterior:
     @cached_property
     def draws(self) -> Draws:
         count = self.settings.chains * self.settings.draws
-        return Draws(
-            self.problem.bound, {name: values.reshape(count, -1) for name, values in self.state.items()}, count
-        )
+        state = {name: values.reshape(count, -1) for name, values in self.unrounded_state.items()}
+        return Draws(self.problem.bound, state, count)
 
     @property
     def names(self) -> list[str]:
@@ -75,8 +90,11 @@ class Posterior:
 
     def element(self, key: str) -> Array:
         """The draws of one element, such as `b[2,3]`, by chain and draw."""
+        return np.asarray(rounded(self._unrounded_element(key)))
+
+    def _unrounded_element(self, key: str) -> Array:
         name, column = find_element(self.problem.bound, key)
-        return self.draws.shown(name)[:, column].reshape(self.settings.chains, -1)
+        return self.draws.unrounded(name)[:, column].reshape(self.settings.chains, -1)
 
     def __getitem__(self, name: str) -> Array:
         """A quantity's draws, by chain, draw and its own axes. An element that is observed or undefined is NaN."""
@@ -88,8 +106,9 @@ class Posterior:
     def evaluate(self, expr: Expr) -> Array:
         """An elementwise expression whose names are element keys, by chain and draw."""
         check_keys(self.problem.bound, [expr])
+        elements = {key: self._unrounded_element(key) for key in names_read(expr)}
         with np.errstate(all="ignore"):
-            return np.asarray(Evaluator({}).on_arrays(expr, {key: self.element(key) for key in names_read(expr)}))
+            return np.asarray(rounded(Evaluator({}, primitives=EXTENDED).on_arrays(expr, elements)))
 
     def probability(self, event: Expr) -> float:
         exact = self.exact.probability(event)
@@ -97,6 +116,7 @@ class Posterior:
 
     def rows(self, names: Collection[str], level: float) -> dict[str, Row]:
         table: dict[str, Row] = {}
+        moments = {} if self.problem.bare else finite_moments(self.draws, names, self.carried)
         for name in names:
             keys, values = self.keys(name), self.draws.shown(name).T
             for start in range(0, len(keys), SUMMARY_CHUNK):
@@ -107,7 +127,27 @@ class Posterior:
                     part, level, may_be_integer=self.draws.is_discrete(name), independent=self.independent
                 )
                 table |= zip(keys[start : start + SUMMARY_CHUNK], found, strict=True)
-        return table | {key: row for key, row in self.exact.rows(level).items() if key in table}
+            for place, key in enumerate(keys):
+                finite, row = int(moments[name][place]) if moments else 2, table[key]
+                if marginal := self.exact.marginals.get(key):
+                    row, finite = _exact_row(marginal, level, row, finite)
+                elif row["sd"] == 0 and name in self._stepwise and self._stepwise[name][place]:
+                    row |= {"mcse_mean": 1 / self._least_size}
+                table[key] = without_moments(row, finite) if finite < 2 else row
+        return table
+
+    @cached_property
+    def _stepwise(self) -> dict[str, Array]:
+        bound = self.problem.bound
+        return {name: mask[shown_elements(bound, name)] for name, mask in stepwise_elements(bound).items()}
+
+    @cached_property
+    def _least_size(self) -> float:
+        """Roughly how many independent draws the fit is worth, from the first few elements of each variable."""
+        if self.independent:
+            return self.draws.count
+        first = np.concatenate([values[..., :SIZED_ELEMENTS] for values in self.state.values()], axis=2)
+        return float(np.nanmin(bulk_ess(first.transpose(2, 0, 1)), initial=self.draws.count))
 
     @cached_property
     def table(self) -> dict[str, Row]:
@@ -116,16 +156,17 @@ class Posterior:
 
     @cached_property
     def verdict(self) -> Verdict:
-        if self.independent:
-            return Verdict()
-        bound, draws = self.problem.bound, self.draws
-        continuous = [
-            key
-            for name, at in draws.random.items()
-            if not draws.is_discrete(name)
-            for key in bound.element_names(name, at)
-        ]
-        return judge(self.table, dict.fromkeys(continuous), self.stats, self.settings.max_depth)
+        verdict = Verdict()
+        if not self.independent:
+            verdict = judge(self.table, dict.fromkeys(moving_keys(self.draws)), self.stats, self.settings.max_depth)
+        if keys := keys_beyond_floats(self.draws):
+            problem = (
+                f"The posterior of {keys[0]} lies nearer to an end of its range than the computer's numbers can "
+                "reach, so its draws are wrong. Give it a less extreme prior, such as a gamma or beta with a shape "
+                "of 0.5 or more."
+            )
+            verdict = replace(verdict, problems=(problem, *verdict.problems))
+        return verdict
 
     @property
     def converged(self) -> bool:
@@ -142,3 +183,15 @@ class Posterior:
     def _terms(self, *, likelihood: bool) -> dict[str, Array]:
         parts, shape = list(self.draws.terms(likelihood=likelihood)), (self.settings.chains, self.settings.draws, -1)
         return {name: np.concatenate([part[name] for part in parts]).reshape(shape) for name in parts[0]}
+
+
+def _exact_row(marginal: Marginal, level: float, drawn: Row, finite_moments: int) -> tuple[Row, int]:
+    """The row and its number of finite moments. One that quadrature could not reach is taken from the draws."""
+    row = marginal.row(level)
+    if marginal.moments_settled:
+        return row, min(finite_moments, math.isfinite(marginal.mean) + math.isfinite(marginal.sd))
+    reliable = int(row["mean"] is not None)
+    if finite_moments > reliable:
+        row |= {name: drawn[name] for name in ("mean", "mcse_mean", "sd")[2 * reliable :]}
+        row["reliable_moments"] = reliable
+    return row, finite_moments

@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from ..errors import InputError, unknown
 from ..model.binding.bound import Bound
-from ..model.evaluation.run import Run, chunks, run
+from ..model.evaluation.extended import COPYING, EXTENDED, compact, is_extended, rounded, rounded_inwards
+from ..model.evaluation.primitives import NUMPY, Primitives
+from ..model.evaluation.run import Run, chunks, cost, run
 from ..model.inputs import Array
 from ..model.ir.expressions import Expr, free_indexes, names_read
 from ..model.ir.statements import ROW, Draw, Factor, Statement
 from ..model.lowering.lower import lower
+from ..model.lowering.program import Program
 from ..model.tables.densities import is_discrete, log_density
+
+MOST_EXTENDED = 200  # elements in one draw. A larger simulation rounds extreme numbers before it computes with them
 
 
 def random_elements(bound: Bound) -> dict[str, Array]:
@@ -93,61 +98,105 @@ def check_keys(bound: Bound, exprs: Iterable[Expr]) -> None:
 def recover(
     rewritten: Bound, declared: Bound, draws: Mapping[str, Array], count: int, rng: np.random.Generator
 ) -> dict[str, Array]:
-    """The declared model's random elements, from `count` draws of the rewritten model's parameters."""
+    """The declared model's random elements, from `count` draws of the rewritten model's parameters.
+
+    Those that floats cannot hold are extended numbers.
+    """
     wanted = random_elements(declared)
     program = lower(rewritten.computing(wanted, known=draws), known=draws.keys())
-    state = {name: np.empty((count, len(elements))) for name, elements in wanted.items()}
-    for part in chunks(program, count):
-        size = part.stop - part.start
-        values = run(program, {name: array[part] for name, array in draws.items()}, batch=size, rng=rng).variables
+    draws, arithmetic = {name: compact(array) for name, array in draws.items()}, _simulation_arithmetic(program)
+    runs = (
+        run(
+            program,
+            {name: array[part] for name, array in draws.items()},
+            batch=part.stop - part.start,
+            rng=rng,
+            primitives=arithmetic,
+        )
+        for part in chunks(program, count)
+    )
+    return collect(runs, wanted, count)
+
+
+def _simulation_arithmetic(program: Program) -> Primitives:
+    return EXTENDED if cost(program) <= MOST_EXTENDED else COPYING
+
+
+def collect(runs: Iterable[Run], wanted: Mapping[str, Array], count: int) -> dict[str, Array]:
+    """For each variable, a row for each of the runs' `count` draws and a column for each wanted flat position."""
+    arrays, row = {name: np.zeros((count, len(elements))) for name, elements in wanted.items()}, 0
+    for each in runs:
         for name, elements in wanted.items():
-            state[name][part] = values[name].reshape(size, -1)[:, elements]
-    return state
+            values = each.variables[name].reshape(each.batch, -1)[:, elements]
+            arrays[name] = EXTENDED["store"](arrays[name], np.s_[row : row + each.batch], values)
+        row += each.batch
+    return arrays
+
+
+def split_extended(state: Mapping[str, Array]) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Every variable in floats, and the extended numbers of those that need them."""
+    state = {name: compact(values) for name, values in state.items()}
+    extended = {name: values for name, values in state.items() if is_extended(values)}
+    return {name: rounded_inwards(values) for name, values in state.items()}, extended
 
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """`state` has, for each variable, a row for each of `count` draws and a column for each random element."""
+    """`state` has, for each variable, a row for each of `count` draws and a column for each random element.
+
+    It may be given extended numbers. They are moved to `extended`, and leave their floats in `state`.
+    """
 
     bound: Bound
     state: Mapping[str, Array]
     count: int
     placed: Mapping[str, Array] | None = None  # the elements that `state` holds, if it does not hold them all
+    extended: Mapping[str, Array] = field(init=False)
+
+    def __post_init__(self) -> None:
+        for name, values in zip(("state", "extended"), split_extended(self.state), strict=True):
+            object.__setattr__(self, name, values)
+
+    @property
+    def unrounded_state(self) -> dict[str, Array]:
+        return {**self.state, **self.extended}
 
     @cached_property
     def random(self) -> Mapping[str, Array]:
         return random_elements(self.bound) if self.placed is None else self.placed
 
-    def runs(self, part: Bound, rng: np.random.Generator | None = None) -> Iterator[Run]:
-        """Passes through the statements of `part`, with the state in place."""
+    def runs(self, part: Bound, rng: np.random.Generator | None = None, *, extended: bool = False) -> Iterator[Run]:
+        """Passes through the statements of `part`, with the state in place. They may hold `extended` numbers."""
         used = {read.name for reads in part.dependencies.reads for read in reads} | part.dependencies.owner.keys()
         known = [name for name in self.state if name in used]
         program = lower(part, known=known)
+        state, arithmetic = self.state, NUMPY
+        if extended and (self.extended or rng):
+            state, arithmetic = self.unrounded_state, _simulation_arithmetic(program) if rng else EXTENDED
         for chunk in chunks(program, self.count):
-            yield run(
-                program, {name: self._whole(name, chunk) for name in known}, batch=chunk.stop - chunk.start, rng=rng
-            )
+            variables = {name: self._whole(name, state[name][chunk]) for name in known}
+            yield run(program, variables, batch=chunk.stop - chunk.start, rng=rng, primitives=arithmetic)
 
-    def _whole(self, name: str, chunk: slice) -> Array:
-        shape, values = self.bound.shapes[name], self.state[name][chunk]
+    def _whole(self, name: str, values: Array) -> Array:
+        shape = self.bound.shapes[name]
         if values.shape[1] < math.prod(shape):
-            values, given = np.full((len(values), math.prod(shape)), np.nan), values
-            values[:, self.random[name]] = given
+            blank = np.full((len(values), math.prod(shape)), np.nan)
+            values = EXTENDED["store"](blank, np.s_[:, self.random[name]], values)
         return values.reshape(len(values), *shape)
 
     def shown(self, name: str) -> Array:
         """A column for each of the variable's shown elements."""
+        return np.asarray(rounded(self.unrounded(name)))
+
+    def unrounded(self, name: str) -> Array:
+        """The same, as extended numbers if it follows from draws that floats cannot hold."""
         elements = shown_elements(self.bound, name)
         if name in self.bound.constants:
             return np.broadcast_to(self.bound.constants.arrays[name].ravel()[elements], (self.count, len(elements)))
         if name in self.state and len(self.random[name]) == len(elements):
-            return self.state[name]
-        part = self.bound.computing([name], known=self.state)
-        values, done = np.empty((self.count, len(elements))), 0
-        for each in self.runs(part):
-            values[done : done + each.batch] = each.variables[name].reshape(each.batch, -1)[:, elements]
-            done += each.batch
-        return values
+            return self.unrounded_state[name]
+        runs = self.runs(self.bound.computing([name], known=self.state), extended=True)
+        return collect(runs, {name: elements}, self.count)[name]
 
     def shaped(self, name: str) -> Array:
         """A row for each draw, then the variable's own axes. An element that is not shown is NaN."""
@@ -179,8 +228,8 @@ class Draws:
         others = [statement for statement in bound.statements if not isinstance(statement, Factor)]
         joined = bound.with_statements(factors + others)
         orders = _observation_orders(bound, factors)
-        for each in self.runs(joined.needed_by(range(len(factors)), known=self.state)):
-            found = {id(source): values.reshape(each.batch, -1) for source, values in each.terms}
+        for each in self.runs(joined.needed_by(range(len(factors)), known=self.state), extended=not likelihood):
+            found = {id(source): rounded(values).reshape(each.batch, -1) for source, values in each.terms}
             yield {
                 name: np.hstack([found.get(id(s), np.zeros((each.batch, bound.count(s)))) for s in own])[:, order]
                 for name, (own, order) in orders.items()

@@ -1,20 +1,45 @@
 """Tables of what was estimated: posteriors, probabilities and predictions."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ..analysis.monte_carlo import Probability, value_probabilities
 from ..inference.posterior import Posterior
-from ..inference.summary import Row
+from ..inference.summary import Row, never_varied, unreliable_moments
 from . import numbers
 from .blocks import Line, Table
-from .labels import Labels, explained, meaning
+from .labels import Labels, explained, listed, meaning
 
 ALL_SHOWN = 32  # a quantity that would take more rows than this is cut short
 FIRST_SHOWN = 12
 MOST_ROWS = 120  # once a table is this long, each further vector shows one element
 INTEGER_QUANTITIES = 3
+MOST_INTEGER_TABLES = 8  # a vector of integers gets a table for every element or for none
 LIKELY_VALUES = 7
+NAMED_IN_NOTE = 6
+
+# What may be wrong with a row, and what the note under the table then says.
+_CAVEATS: Sequence[tuple[Callable[[Row], object], str]] = (
+    (
+        lambda row: row.get("finite_moments") == 0,
+        "No mean or SD exists for {}, because the tails are too heavy. Use the median and the interval.",
+    ),
+    (lambda row: row.get("finite_moments") == 1, "No SD exists for {}, because the tails are too heavy."),
+    (
+        unreliable_moments,
+        f"{numbers.UNRELIABLE} marks a mean or SD of {{}} that is unreliable, because a few extreme draws decide it. "
+        "It may not exist. Use the median and the interval.",
+    ),
+    (never_varied, "Every draw of {} had the same value. Other values may be possible, but too rare to be drawn."),
+    (
+        lambda row: (
+            ("finite_moments" not in row and None in (row["mean"], row["sd"]))
+            or row["upper"] is None
+            or row["lower"] is None
+        ),
+        "Some draws of {} are undefined or too large for the computer, so conditions on them may be wrong too.",
+    ),
+)
 
 type Rows = Mapping[Posterior, Mapping[str, Row]]
 
@@ -52,12 +77,13 @@ def _summary_table(
     for fit, table in rows.items():
         for key in table:
             quantities.setdefault(key.partition("[")[0], {}).setdefault(key, []).append(fit)
-    with_modes = not diagnostics or len(_integer_keys(rows)) > INTEGER_QUANTITIES
-    lines, notes = list[Line](), list[str]()
+    with_modes = not diagnostics or bool(_tabulated(_integer_keys(rows))[1])
+    lines, notes, displayed = list[Line](), list[str](), list[tuple[str, Row]]()
     for name, elements in quantities.items():
         shown = len(elements) if len(elements) * len(rows) <= ALL_SHOWN else max(FIRST_SHOWN // len(rows), 1)
         shown = most.get(name, shown if len(lines) < MOST_ROWS else 1)
         own = [(key, fit) for key in list(elements)[:shown] for fit in elements[key]]
+        displayed += [(key, rows[fit][key]) for key, fit in own]
         problem, previous = own[0][1].problem, ""
         cells = [
             [*_estimates(rows, key, fit, list(columns)), *_precision(rows[fit][key], with_modes, diagnostics)]
@@ -82,8 +108,20 @@ def _summary_table(
         ["", *columns.values(), "mode", "MCSE", "ESS", "R-hat"],
         lines,
         optional=("median", "MCSE", "ESS", "R-hat"),
-        notes=notes,
+        notes=[*notes, *_caveats(displayed)],
     ).without_empty_columns()
+
+
+def _caveats(rows: Sequence[tuple[str, Row]]) -> list[str]:
+    subjects = (([key for key, row in rows if applies(row)], note) for applies, note in _CAVEATS)
+    return [note.format(_some_of(keys)) for keys, note in subjects if keys]
+
+
+def _some_of(keys: Sequence[str]) -> str:
+    keys = list(dict.fromkeys(keys))
+    return listed(
+        keys if len(keys) <= NAMED_IN_NOTE else [*keys[: NAMED_IN_NOTE - 1], f"{len(keys) - NAMED_IN_NOTE + 1:,} more"]
+    )
 
 
 def _estimates(rows: Rows, key: str, fit: Posterior, columns: Sequence[str]) -> list[str]:
@@ -106,14 +144,32 @@ def _precision(row: Row, with_mode: bool, diagnostics: bool) -> list[str]:
 
 def _integer_keys(rows: Rows) -> list[str]:
     """Single numbers first."""
-    found = (key for table in rows.values() for key, row in table.items() if "mode" in row and row["sd"] != 0)
-    return sorted(dict.fromkeys(found), key=lambda key: "[" in key)
+    integers = [(key, row) for table in rows.values() for key, row in table.items() if "mode" in row]
+    varying = {key.partition("[")[0] for key, row in integers if row["sd"] != 0}
+    # A rank that is the same in every draw belongs beside the other ranks.
+    keys = (key for key, row in integers if row["sd"] != 0 or (never_varied(row) and key.partition("[")[0] in varying))
+    return sorted(dict.fromkeys(keys), key=lambda key: "[" in key)
+
+
+def _tabulated(keys: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The elements that get a table of their likeliest values, and the names of the quantities that get none."""
+    quantities: dict[str, list[str]] = {}
+    for key in keys:
+        quantities.setdefault(key.partition("[")[0], []).append(key)
+    chosen: dict[str, list[str]] = {}
+    for name, elements in quantities.items():
+        if len(chosen) < INTEGER_QUANTITIES and sum(map(len, chosen.values())) + len(elements) <= MOST_INTEGER_TABLES:
+            chosen[name] = elements
+    return [key for elements in chosen.values() for key in elements], [
+        name for name in quantities if name not in chosen
+    ]
 
 
 def integer_tables(labels: Labels) -> list[Table]:
     """The mode and the likeliest values of the first few integer quantities."""
     fits, tables = labels.findings.fits, []
-    for key in _integer_keys({fit: fit.table for fit in fits})[:INTEGER_QUANTITIES]:
+    keys, left_out = _tabulated(_integer_keys({fit: fit.table for fit in fits}))
+    for key in keys:
         found = {fit: value_probabilities(fit, key) for fit in fits if "mode" in fit.table.get(key, {})}
         totals = Counter[int]()
         for own in found.values():
@@ -121,23 +177,27 @@ def integer_tables(labels: Labels) -> list[Table]:
         likeliest = [value for value, _ in totals.most_common(LIKELY_VALUES)]
         values = sorted(likeliest)
         cells = [
-            [str(fit.table[key]["mode"]), *(_probability(own.get(value), fit) for value in values)]
+            [str(fit.table[key]["mode"]), *(_probability(own.get(value), fit, key) for value in values)]
             for fit, own in found.items()
         ]
         aligned = zip(*map(numbers.on_the_point, zip(*cells, strict=True)), strict=True)
+        notes = []
+        if left_out and key == keys[-1]:
+            notes = [f"There is no such table for {_some_of(left_out)}. Use --prob for the probability of any value."]
         tables.append(
             Table(
                 f"{key}: the probability of each of its likeliest values{labels.flags(list(found))}",
                 ["", "mode", *map(str, values)],
                 [fit_line(labels, fit, texts) for fit, texts in zip(found, aligned, strict=True)],
                 optional=[str(value) for value in likeliest[:0:-1]],
+                notes=notes,
             )
         )
     return tables
 
 
-def _probability(p: Probability | None, fit: Posterior) -> str:
-    unseen = Probability(0) if fit.exact.marginals else Probability.from_draws(0, fit.draws.count)
+def _probability(p: Probability | None, fit: Posterior, key: str) -> str:
+    unseen = Probability(0) if key in fit.exact.marginals else Probability.from_draws(0, fit.draws.count)
     return numbers.probability(p or unseen)
 
 

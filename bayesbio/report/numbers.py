@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 
 from ..analysis.monte_carlo import Probability
-from ..inference.summary import Row
+from ..inference.summary import Row, never_varied, unreliable_moments
 
 UNDEFINED = "-"
+UNRELIABLE = "?"
 
 
 def decimals_for(error: float) -> int:
@@ -19,7 +20,9 @@ def decimals_of(row: Row) -> int | None:
     lower, upper, error = row["lower"], row["upper"], row["mcse_mean"]
     width = 0 if lower is None or upper is None else upper - lower
     # A long tail makes the mean far less certain than the quantiles, which would otherwise be rounded away.
-    if (error or row.get("ess_bulk")) and (errors := [each for each in (error, width / 20) if each]):
+    if not error and (size := row.get("ess_bulk")):  # there is no mean: take the error of a normal one as wide
+        error = width / 4 / math.sqrt(size)
+    if error and (errors := [each for each in (error, width / 20) if each]):
         return decimals_for(min(errors))
     spread = min(filter(None, (row["sd"], width)), default=None)
     return None if spread is None else 2 - math.floor(math.log10(spread))
@@ -31,7 +34,7 @@ def fixed(value: float | None, decimals: int | None) -> str:
     if isinstance(value, int):
         return str(value)
     if decimals is None or math.isinf(value):
-        return f"{value:.6g}"
+        return f"{value + 0.0:.6g}"
     rounded = round(value, decimals) + 0.0  # and so never -0
     if abs(rounded) < 1e9 and decimals <= 7:
         return f"{rounded:.{max(decimals, 0)}f}"
@@ -48,10 +51,18 @@ def estimates(row: Row, names: Sequence[str]) -> list[str]:
     """The mean and the SD are held to their own error where it is larger than the quantiles'."""
     decimals, error, texts = decimals_of(row), row["mcse_mean"], []
     one_signed = (row["lower"] or 0) > 0 or (row["upper"] or 0) < 0
+    if never_varied(row):
+        mean = row["mean"] or 0
+        moments = {"mean": probability(Probability(mean, error)) if mean in (0, 1) else fixed(mean, None), "sd": ""}
+        return [moments.get(name, fixed(row[name], None)) for name in names]
+    moment_decimals = decimals_for(error) if error else decimals
+    if not error and (sd := row["sd"]) and decimals is not None:  # an exact SD may dwarf the interval
+        moment_decimals = min(decimals, 4 - math.floor(math.log10(sd)))
     for name in names:
-        text = fixed(row[name], decimals_for(error) if error and name in ("mean", "sd") else decimals)
+        text = fixed(row[name], moment_decimals if name in ("mean", "sd") else decimals)
         # A quantity that spans many orders of magnitude must not seem to reach zero.
         texts.append(significant(row[name], 1) if one_signed and not text.strip("0.") else text)
+        texts[-1] += UNRELIABLE * (name in unreliable_moments(row))
     return texts
 
 

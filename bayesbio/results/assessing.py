@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ..analysis.forecast.prediction import caveat_of
 from ..analysis.keys import named_keys
+from ..analysis.monte_carlo import warn_if_unconverged
 from ..inference.posterior import Posterior
 from .displayed import Displayed
 
@@ -27,6 +30,7 @@ class Assessing(Displayed, Posterior):
         """
         from ..analysis.assessment.criteria import Criteria, criteria_of
 
+        warn_if_unconverged(caveat_of(self))
         return Criteria(self, plug_in, integrate=integrate) if plug_in or not integrate else criteria_of(self)
 
     def marginal_likelihood(self) -> Evidence:
@@ -34,7 +38,8 @@ class Assessing(Displayed, Posterior):
         from ..analysis.assessment.evidence import evidence
         from ..analysis.assessment.marginalised import Marginalised
 
-        return evidence(Marginalised(self))
+        warn_if_unconverged(caveat := caveat_of(self))
+        return replace(evidence(Marginalised(self)), caveat=caveat)
 
     def residuals(self) -> pd.DataFrame:
         """For each observation: its fitted value, standardised residual, chance of being outlying and share of DIC."""

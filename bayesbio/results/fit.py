@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..analysis.findings import Findings
+from ..analysis.forecast.prediction import caveat_of
 from ..analysis.frames import summary_frame
 from ..analysis.keys import named_keys
+from ..analysis.monte_carlo import marked, probability_caveat, probability_of, warn_if_unconverged
 from ..inference.posterior import Posterior
 from ..inference.settings import Request
 from ..report.outputs import FITS, PathLike, checked_output
@@ -46,10 +48,15 @@ class Fit(Inferring, Diagnosing, Assessing):
         return self._marked(summary_frame({key: rows[key] for key in keys or rows}))
 
     def prob(self, event: str) -> float:
-        """The posterior probability of a condition such as `theta > 0.2`."""
+        """The posterior probability of a condition such as `theta > 0.2`.
+
+        It prints with a mark if the fit has not converged, or if the condition held in no draw or in every one.
+        """
         from ..readers.queries import parse_event
 
-        return self.probability(parse_event(event))
+        probability = probability_of(self, parse_event(event))
+        warn_if_unconverged(caveat := caveat_of(self))
+        return marked(probability.value, probability_caveat(probability, caveat))
 
     def predict(
         self,

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Self
 
+from ..analysis.forecast.prediction import caveat_of
 from ..analysis.keys import named_keys
+from ..analysis.monte_carlo import warn_if_unconverged
 from ..errors import InputError
 from ..inference.posterior import Posterior
 from .displayed import Displayed
@@ -83,12 +85,14 @@ class Inferring(Displayed, Posterior):
         """The probability outside the smallest HPD region that reaches a point such as "theta = 0.5"."""
         from ..analysis.testing.hypotheses import contour_probability
 
-        return contour_probability(self, point)
+        warn_if_unconverged(caveat := caveat_of(self))
+        return replace(contour_probability(self, point), caveat=caveat)
 
     def bayes_factor(self, hypothesis: str, against: str | None = None) -> BayesFactor:
         """For "theta = 0.5" or "theta < 0.5", against another hypothesis or the rest of the prior."""
         from ..analysis.testing.bayes_factor import bayes_factor
 
+        warn_if_unconverged(caveat_of(self))
         return bayes_factor(self, hypothesis, against)
 
     def as_prior(self, *, approximate: bool = False) -> dict[str, Dist]:
@@ -101,6 +105,8 @@ class Inferring(Displayed, Posterior):
                 "This posterior cannot be written exactly as a prior. fit.update(data) carries all of it, and "
                 "as_prior(approximate=True) matches its moments."
             )
+        if priors is None:
+            warn_if_unconverged(caveat_of(self))
         return approximate_prior(self) if priors is None else priors
 
     def update(

@@ -177,7 +177,7 @@ class Simulation(Shown):
         rules, outlook = list[dict[str, Any]](), interim.outlook
         tally = outlook.tally if outlook else None
         for at, rule in enumerate(self.rules):
-            events = {text: asdict(p) for text, p in zip(rule.events, interim.probabilities[at], strict=True)}
+            events = {text: p.record() for text, p in zip(rule.events, interim.probabilities[at], strict=True)}
             rules.append({"rule": rule.title, "probabilities": events, "met": interim.met[at]})
             for name, shares in (("p_later", outlook.later), ("p_at_end", outlook.at_end)) if outlook else ():
                 rules[-1] |= {name: shares[at], f"{name}_mcse": share_error(shares[at], tally)}

@@ -11,7 +11,7 @@ import numpy as np
 from ..conjugacy import refuse_improper
 from ..errors import InputError
 from ..inference.plan import Plan
-from ..inference.quantities import random_elements, recover
+from ..inference.quantities import random_elements, recover, split_extended
 from ..inference.settings import Settings
 from ..inference.starting.inits import Inits, overlay
 from ..model.binding.bound import Bound
@@ -82,6 +82,7 @@ class Target(Plan):
             with suppress(InputError):
                 points = engines.starting_points(settings) if engines.program.parameters else {}
                 found = recover(rewritten, self.problem.bound, points, settings.chains, settings.rng("start"))
+                found, _ = split_extended(found)
                 state |= {name: points[name] for name in state if name in points}
                 state = overlay(state, list(self._by_chain(found, settings.chains)), self.rewritten, self.program)
         if self.inits:

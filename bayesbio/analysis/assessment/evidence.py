@@ -26,6 +26,7 @@ class Evidence:
     log: float  # of the marginal likelihood
     error: float  # its Monte Carlo standard error
     method: str
+    caveat: str = ""
 
 
 def refuse_unnormalised(fit: Posterior) -> None:

@@ -150,13 +150,15 @@ class _Side:
         row, self.draws, self.marginal = fit.table[key], draws, fit.exact.marginals.get(key)
         self.integer = "mode" in row
         self.size = self.mean_size = math.inf if self.marginal else float(len(draws))
-        if not self.marginal and (sd := row["sd"]) and (mcse := row["mcse_mean"]):
-            self.mean_size = (sd / mcse) ** 2
+        self.lacks_moments = "finite_moments" in row
+        if not self.marginal and (row["ess_bulk"] or 0) > 0:
+            sd, mcse = row["sd"], row["mcse_mean"]
+            self.mean_size = (sd / mcse) ** 2 if sd and mcse else row["ess_bulk"] or len(draws)
             self.size = min(len(draws), row["ess_bulk"] or math.inf, row["ess_tail"] or math.inf)
 
     @property
     def heavy_tailed(self) -> bool:
-        if self.marginal and not math.isfinite(self.marginal.sd):
+        if self.lacks_moments or (self.marginal and not math.isfinite(self.marginal.sd)):
             return True
         with np.errstate(all="ignore"):
             squares = (self.draws - self.draws.mean()) ** 2

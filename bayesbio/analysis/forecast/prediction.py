@@ -15,9 +15,10 @@ from ...errors import InputError
 from ...inference.exact import Marginal
 from ...inference.posterior import Posterior
 from ...inference.problem import Problem
-from ...inference.quantities import Draws, quantity_names, random_elements
+from ...inference.quantities import Draws, collect, quantity_names, random_elements
 from ...inference.settings import Request
 from ...inference.summary import Row
+from ...inference.tails import Carried
 from ...model.binding.bind import bind
 from ...model.binding.bound import Bound, restrict
 from ...model.inputs import Array, Inputs
@@ -26,6 +27,7 @@ from ...model.tables.densities import is_proper
 from ..bare import require_model
 from ..frames import summary_frame
 from ..freezing import Changes, freeze
+from ..monte_carlo import Probability, marked, probability_caveat, warn_if_unconverged
 from ..rows import aligned_axes, per_row
 from .new_inputs import new_inputs, sized_by, unobserved
 
@@ -78,7 +80,10 @@ class Prediction:
         """The predictive probability of a condition such as `events >= 10`."""
         from ...readers.queries import parse_event
 
-        return self.simulated.probability(parse_event(event))
+        share = self.simulated.probability(parse_event(event))
+        probability = Probability.from_draws(share, min(self.least_size, self.simulated.draws.count))
+        warn_if_unconverged(self.caveat)
+        return marked(share, probability_caveat(probability, self.caveat))
 
     def highest_set(self, key: str | None = None, *, level: float | None = None) -> PredictiveSet:
         """The likeliest values of one outcome that together have at least that probability."""
@@ -134,12 +139,9 @@ def drawn_forward(bound: Bound, given: Draws, rng: np.random.Generator) -> Draws
             statements.append(s)
     wanted, part = random_elements(bound), bound.with_statements(statements)
     drawn = {s.target.name for s in statements if isinstance(s, Draw)}
-    state, row = {name: np.empty((given.count, len(wanted[name]))) for name in drawn}, 0
-    for each in given.runs(part.computing(drawn), rng):
-        for name, values in state.items():
-            values[row : row + each.batch] = each.variables[name].reshape(each.batch, -1)[:, wanted[name]]
-        row += each.batch
-    return Draws(bound, {**given.state, **state}, given.count)
+    runs = given.runs(part.computing(drawn), rng, extended=True)
+    state = collect(runs, {name: wanted[name] for name in drawn}, given.count)
+    return Draws(bound, {**given.unrounded_state, **state}, given.count)
 
 
 def _blanked(problem: Problem, outcomes: Collection[str]) -> Inputs:
@@ -242,13 +244,15 @@ def predict(
             f"So large a prediction would need more than {MOST_NUMBERS:,} numbers. Give fewer rows at a time."
         )
     state, placed, chosen = {}, {}, np.linspace(0, settings.draws - 1, each).astype(int)
+    fitted = {}
     for name, elements in random_elements(old).items():
         if name in wanted and name not in outcome_names(old) and not (new_rows and name in by_row):
             moved = moved_elements(elements, old.shapes[name], bound.shapes[name])
             kept = np.isin(moved, wanted[name])
+            fitted[name] = elements[kept]
             placed[name], state[name] = (
                 moved[kept],
-                posterior.state[name][:, chosen][..., kept].reshape(settings.chains * each, -1),
+                posterior.unrounded_state[name][:, chosen][..., kept].reshape(settings.chains * each, -1),
             )
     for copy, name in fitted_unknowns.items():
         whole = posterior.draws.completed(name).reshape(settings.chains, settings.draws, -1)
@@ -263,10 +267,11 @@ def predict(
         posterior.backend,
         posterior.algorithm,
         replace(settings, draws=each),
-        {name: array.reshape(settings.chains, each, -1) for name, array in drawn.state.items()},
+        {name: array.reshape(settings.chains, each, -1) for name, array in drawn.unrounded_state.items()},
         {name: values[:, chosen] for name, values in posterior.stats.items()},
         posterior.level,
         markov=not posterior.independent,
+        carried=Carried(posterior.draws, placed, fitted),
     )
     least_size = posterior.verdict.ess_bulk or math.inf
     return Prediction(simulated, (*outcomes, *derived), caveat_of(posterior), posterior.exact.marginals, least_size)

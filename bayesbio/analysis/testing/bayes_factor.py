@@ -19,6 +19,7 @@ from ...inference.quantities import Draws, find_element, random_elements, shown_
 from ...model.binding.bound import Bound
 from ...model.binding.ranges import Ranges
 from ...model.evaluation.evaluator import Evaluator
+from ...model.evaluation.extended import EXTENDED, rounded
 from ...model.inputs import Array
 from ...model.ir.expressions import Call, Const, Expr, Index, Ref, names_read, walk
 from ...model.ir.statements import Distribution, Draw, Factor
@@ -98,9 +99,8 @@ def _is_sharp(problem: Problem, hypothesis: Hypothesis) -> bool:
 def _evaluate(draws: Draws, whole: Bound, expr: Expr) -> Array:
     places = {key: find_element(whole, key) for key in names_read(expr)}
     with np.errstate(all="ignore"):
-        return np.asarray(
-            Evaluator({}).on_arrays(expr, {k: draws.shown(name)[:, at] for k, (name, at) in places.items()})
-        )
+        elements = {key: draws.unrounded(name)[:, at] for key, (name, at) in places.items()}
+        return np.asarray(rounded(Evaluator({}, primitives=EXTENDED).on_arrays(expr, elements)))
 
 
 def _place(bound: Bound, key: str) -> tuple[Place | None, Distribution | None]:
@@ -188,7 +188,7 @@ class _Weighing:
     def _prior_probability(self) -> Probability:
         event, keys = self.hypothesis.event, names_read(self.hypothesis.event)
         prior = _place(self.bound, min(keys))[1] if len(keys) == 1 else None
-        if prior is not None and (table := self._table(prior, min(keys))) is not None:
+        if prior is not None and (table := self._table(prior, min(keys))) is not None and table.decides(event):
             return Probability(table.probability(event))
         return Probability.from_draws(float(_evaluate(self._prior, self.bound, event).mean()), self._prior.count)
 

@@ -84,7 +84,7 @@ def power_scaling(fit: Posterior, keys: Sequence[str]) -> dict[str, Sensitivity]
     bound, count = fit.problem.bound, fit.draws.count
     affordable = max(LEAST_DRAWS, MOST_TERMS // max(observation_count(bound), 1))
     kept = np.linspace(0, count - 1, min(count, affordable)).astype(int)
-    draws = Draws(bound, {name: values[kept] for name, values in fit.draws.state.items()}, len(kept))
+    draws = Draws(bound, {name: values[kept] for name, values in fit.draws.unrounded_state.items()}, len(kept))
     group_effects = {
         statement.target.name
         for statement, reads in zip(bound.statements, bound.dependencies.reads, strict=True)

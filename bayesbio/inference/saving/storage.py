@@ -11,6 +11,7 @@ import xarray as xr
 
 from ...data.limits import MAX_BYTES
 from ...errors import InputError
+from ...model.evaluation.extended import NUMBER
 from ...model.inputs import Array, Inputs
 from ...model.ir.serialise import from_json, to_json
 from ..exact import Exact, Marginal
@@ -52,6 +53,9 @@ def save(posterior: Posterior, path: Path) -> None:
         "labels": dict(problem.inputs.labels),
         "inputs": {name: pooled(values) for name, values in problem.inputs.values.items()},
         "variables": {name: layout.name("variable", name) for name in posterior.state},
+        "extended": {
+            name: pooled(np.ascontiguousarray(values).view(float)) for name, values in posterior.extended.items()
+        },
         "marginals": {key: marginal_record(marginal) for key, marginal in posterior.exact.marginals.items()},
         "log_marginal_likelihood": posterior.exact.log_marginal_likelihood,
     }
@@ -116,6 +120,7 @@ def _restore(tree: xr.DataTree) -> Posterior:
         shown = shown_elements(problem.bound, name)
         draws = drawn[manifest["variables"][name]].values.reshape(settings.chains, settings.draws, len(shown))
         state[name] = np.ascontiguousarray(draws[..., np.searchsorted(shown, elements)])
+    state |= {name: unpooled(place).view(NUMBER) for name, place in manifest.get("extended", {}).items()}
     marginals = {
         key: _record(Marginal, {name: unpooled(value) for name, value in record.items()})
         for key, record in manifest["marginals"].items()

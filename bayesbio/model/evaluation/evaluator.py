@@ -160,7 +160,7 @@ class Evaluator:
         inner = self.sizes((loop,), sizes)
         a, b = self.evaluate(left, inner), self.evaluate(right, inner)
         if loop.index not in a.axes + b.axes:
-            a = Tensor(a.data * inner[loop.index], a.axes)
+            a = Tensor(self.primitives["multiply"](a.data, inner[loop.index]), a.axes)
         axes = tuple(axis for axis in self._joint((a, b), inner) if axis != loop.index)
         letters = dict(zip(inner, ascii_letters, strict=False))
         first, second, result = ("".join(letters[axis] for axis in names) for names in (a.axes, b.axes, axes))

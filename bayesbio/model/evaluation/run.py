@@ -11,6 +11,8 @@ from ..ir.expressions import Expr, Over, names_read, used_loops, walk_scoped
 from ..ir.statements import Statement
 from ..lowering.program import Allocate, Assign, Program, Repeat, Sample, Score, Simulate, Step, Store, flattened
 from .evaluator import DRAW, Evaluator, Sizes, Tensor
+from .extended import is_extended, rounded
+from .extreme_draws import simulate_extended
 from .primitives import NUMPY, Primitives
 from .simulation import simulate
 from .transforms import constrain, free_shape, unconstrain
@@ -93,7 +95,8 @@ class Run(Evaluator):
         assert self.rng is not None
         sizes = self.sizes(step.loops)
         size = tuple(sizes.values())
-        self.variables[step.name] = simulate(
+        draw = simulate_extended if self.primitives["plain"] is rounded else simulate
+        self.variables[step.name] = draw(
             step.distribution, lambda expr: np.asarray(self._aligned(expr, sizes)), size, self.rng
         )
 
@@ -110,7 +113,10 @@ def run(
     """The parameters come from `variables`, or from `free`, which has a row of unconstrained values for each draw."""
     batch = len(free) if free is not None else next((len(values) for values in variables.values()), batch)
     stored = {step.target.name for step in flattened(program.steps) if isinstance(step, Store)}
-    own = {name: np.array(values, float) if name in stored else values for name, values in variables.items()}
+    own = {
+        name: np.array(values, None if is_extended(values) else float) if name in stored else values
+        for name, values in variables.items()
+    }
     result = Run(program, own, batch, free, rng, primitives)
     with np.errstate(all="ignore"):
         result.execute(program.steps)

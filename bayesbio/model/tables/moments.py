@@ -1,11 +1,12 @@
-"""The mean and variance of a scalar distribution in canonical form, as expressions."""
+"""The mean, variance and tails of a scalar distribution in canonical form, as expressions."""
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from ..ir.expressions import INFINITY, ONE, ZERO, Const, Expr, call, element
 from ..ir.statements import Distribution
-from .densities import family_of
+from .densities import family_of, support
 from .functions import exp, expm1, lgamma, total, where
 
 type Moments = tuple[Expr, Expr]
@@ -86,3 +87,50 @@ def moments(distribution: Distribution) -> Moments:
         return _from_raw(sums[0] / total(weights), sums[1] / total(weights))
     formula = _MOMENTS.get(family_of(distribution).key)
     return formula(*distribution.arguments.values()) if formula else (UNDEFINED, UNDEFINED)
+
+
+# The least power of a draw that has no mean, for the families that have one.
+_TAIL_ORDERS: dict[str, Callable[..., Expr]] = {
+    "cauchy": lambda *_: ONE,
+    "half_cauchy": lambda *_: ONE,
+    **dict.fromkeys(("student_t", "multivariate_t"), lambda df, *_: df),
+    **dict.fromkeys(("inverse_gamma", "pareto", "log_logistic"), lambda shape, *_: shape),
+    "f": lambda _, df2, scale: 0.5 * df2,
+}
+
+
+def tail_orders(distribution: Distribution) -> list[Expr]:
+    """Powers at and beyond which a draw has no mean, such as a t's degrees of freedom. Most families have none."""
+    if all(end is not None for end in support(distribution)):
+        return []
+    if distribution.components:
+        weights = distribution.arguments["weights"]
+        parts = enumerate(
+            replace(part, lower=distribution.lower or part.lower, upper=distribution.upper or part.upper)
+            for part in distribution.components
+        )
+        return [
+            where(element(weights, Const(k)) > 0, order, INFINITY) for k, part in parts for order in tail_orders(part)
+        ]
+    formula = _TAIL_ORDERS.get(family_of(distribution).key)
+    return [formula(*distribution.arguments.values())] if formula else []
+
+
+def standardised(distribution: Distribution) -> tuple[Distribution, Callable[[Expr], Expr]] | None:
+    """A distribution without location or scale, and the function that turns its draws into those of this one."""
+    family, given = family_of(distribution), distribution.arguments
+    if distribution.truncated or family.discrete or family.rank:
+        return None
+    if family.key == "log_normal":
+        normal = Distribution("Normal", {"mean": ZERO, "sd": ONE})
+        return normal, lambda noise: exp(given["meanlog"] + given["sdlog"] * noise)
+    if family.key == "weibull_multiplier":
+        return Distribution(
+            "Exponential", {"rate": ONE}
+        ), lambda noise: (noise / given["multiplier"]) ** (1 / given["shape"])
+    if not (scales := given.keys() & {"sd", "scale", "minimum", "rate"}):
+        return None
+    locations, scale = given.keys() & {"mean", "location"}, scales.pop()
+    standard = replace(distribution, arguments={**given, **dict.fromkeys(locations, ZERO), scale: ONE})
+    location = given[locations.pop()] if locations else ZERO
+    return standard, lambda noise: location + (noise / given[scale] if scale == "rate" else noise * given[scale])

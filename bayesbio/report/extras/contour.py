@@ -1,7 +1,6 @@
 """`--contour`: how far out in the posterior a value lies."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from ...analysis.testing.hypotheses import contour_probability, read_point
@@ -21,7 +20,7 @@ def check(problem: Problem, arguments: Sequence[str]) -> None:
 
 
 def record(fit: Posterior, arguments: Sequence[str]) -> Any:
-    return answer_record(arguments, lambda text: asdict(contour_probability(fit, text)))
+    return answer_record(arguments, lambda text: contour_probability(fit, text).record())
 
 
 def _cells(fit: Posterior, text: str) -> list[str]:

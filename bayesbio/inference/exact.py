@@ -16,6 +16,7 @@ from .summary import COLUMNS, Row
 type Ends = tuple[Array, Array]
 
 NEGLIGIBLE = 1e-7  # the probability that a table may leave out at each end
+UNSEEN = 1e-4  # and the probability there below which draws could tell no more than the table
 
 
 class Support(NamedTuple):
@@ -151,7 +152,8 @@ class Marginal:
 
         comparisons = (node for node in walk(event) if isinstance(node, Call) and node.function in COMPARISONS)
         operands = (operand for comparison in comparisons for operand in comparison.args)
-        return self.discrete or not self._tails_beyond() or all(map(is_threshold, operands))
+        whole = self.discrete or max(self.cdf[0], 1 - self.cdf[-1]) < UNSEEN
+        return bool(whole) or all(map(is_threshold, operands))
 
     def probability(self, event: Expr) -> float:
         """Of a condition in which every name stands for this element."""

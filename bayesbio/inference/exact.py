@@ -88,8 +88,12 @@ class Marginal:
         """Each side, -1 or 1, that the table cuts short: with its last free value, the mass beyond, and its decay."""
         ends = self.values[[0, -1]]
         masses, slopes = (self.cdf[0], 1 - self.cdf[-1]), self.density[[0, -1]] * self.support.stretch(ends)
-        sides = zip((-1, 1), self.support.free(ends), masses, slopes, strict=True)
-        return [(side, end, mass, slope / mass) for side, end, mass, slope in sides if mass > NEGLIGIBLE and slope > 0]
+        sides = zip((-1, 1), self.support, self.support.free(ends), masses, slopes, strict=True)
+        return [
+            (side, end, mass, slope / mass)
+            for side, bound, end, mass, slope in sides
+            if math.isfinite(bound) and mass > NEGLIGIBLE and slope > 0
+        ]
 
     def below(self, values: Array) -> Array:
         """The distribution function."""

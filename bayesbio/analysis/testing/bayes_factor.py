@@ -188,7 +188,8 @@ class _Weighing:
     def _prior_probability(self) -> Probability:
         event, keys = self.hypothesis.event, names_read(self.hypothesis.event)
         prior = _place(self.bound, min(keys))[1] if len(keys) == 1 else None
-        if prior is not None and (table := self._table(prior, min(keys))) is not None and table.decides(event):
+        table = None if prior is None else self._table(prior, min(keys))
+        if table is not None and (table.decides(event) or not self._prior.extended):
             return Probability(table.probability(event))
         return Probability.from_draws(float(_evaluate(self._prior, self.bound, event).mean()), self._prior.count)
 

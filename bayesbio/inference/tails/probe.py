@@ -33,7 +33,7 @@ class Carried:
 
     fit: Draws
     elements: Mapping[str, Array]  # flat positions in the prediction's variables
-    fitted_elements: Mapping[str, Array]  # and in the fit's
+    fitted_elements: Mapping[str, Array]  # and in the fit's. A variable that is absent here is never moved
 
 
 @dataclass(frozen=True)
@@ -184,6 +184,8 @@ class Probe:
         draw, constants = self.bound.statements[number], self.bound.constants
         if not isinstance(draw, Draw) or is_discrete(draw.distribution) or len(draw.core) > 1:
             return None
+        if self.carried and draw.target.name in self.carried.elements.keys() - self.carried.fitted_elements.keys():
+            return None
         elements, coordinates = self.bound.dependencies.writes[number], constants.points(draw.loops + draw.core)
         lower, upper = (
             constants.at(end, coordinates).reshape(elements.shape)
@@ -251,9 +253,9 @@ class Probe:
         total = np.zeros((len(origins) // POINTS, POINTS - 1))
         if self.carried:
             fitted = {name: values[origins] for name, values in _at_draws(self.carried.fit, self._origin_draws).items()}
-            for name, elements in self.carried.elements.items():
+            for name, elements in self.carried.fitted_elements.items():
                 if len(elements):
-                    fitted[name][:, self.carried.fitted_elements[name]] = points[name][:, elements]
+                    fitted[name][:, elements] = points[name][:, self.carried.elements[name]]
             total = sum(self._fitted_density.changes(fitted).values(), total)
         changes, needs = self._density.changes(points), self.bound.dependencies.needs
         informed = reachable(set(_evidence(self.bound)), needs)

@@ -139,7 +139,7 @@ def _integrated(draw: Draw, bound: Bound) -> Bound | None:
     marginal = Ref(constants.new_name(f"{name}_marginal"), indexes_of(draw.loops))
     added = [
         replace(term, expr=_without_increments(parts)),
-        running,
+        *running,
         rate,
         Factor(target=marginal, loops=draw.loops, expr=-shape * rate.target, place=draw.place),
         constant_term(sum_all(owed, draw.loops), name, bound),

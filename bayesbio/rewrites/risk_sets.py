@@ -10,7 +10,7 @@ import numpy as np
 
 from ..model.binding.bound import Bound, new_variable
 from ..model.inputs import Array
-from ..model.ir.expressions import ZERO, Expr, Index, Loop, Over, Pick, Ref, call, indexes_of, substitute
+from ..model.ir.expressions import Expr, Index, Loop, Over, Pick, Ref, call, substitute
 from ..model.ir.statements import Define
 from .units import unused_index
 
@@ -47,28 +47,25 @@ def log_risk_totals(
     time: Loop,
     bound: Bound,
     shapes: dict[str, tuple[int, ...]],
-) -> tuple[Define, Expr]:
-    """A definition, and from it the log of the total risk at `time`. Some row must be at risk at every time."""
-    constants = bound.constants
+) -> tuple[list[Define], Expr]:
+    """Definitions, and from them the log of the total risk at `time`. Some row must be at risk at every time."""
+    constants, definitions = bound.constants, list[Define]()
     row_of_half, continues, times, halves = nested_spans(*spans)
-    half = constants.loop(unused_index("by_exit", bound).name, len(continues), "n_at_risk")
-    here = Index(half.index)
+    here = unused_index("place", bound)
+
+    def running_totals(name: str, terms: Expr, continuing: Array) -> str:
+        loops = (constants.loop(here.name, len(continuing), f"n_{name}"),)
+        flags = constants.add(f"{name}_continues", continuing, here)
+        totals = Pick(call("running_logsumexp", Over(loops, terms), Over(loops, flags)), (here,))
+        definitions.append(Define(target=new_variable(name, loops, constants, shapes), loops=loops, expr=totals))
+        return definitions[-1].target.name
+
     ordered = {
         index: constants.add(f"{index}_by_exit", points[row_of_half], here)
         for index, points in constants.points(rows).items()
     }
-    running = call(
-        "running_logsumexp",
-        Over((half,), substitute(log_risk, ordered)),
-        Over((half,), constants.add("continues", continues, here)),
-    )
-    totals = Define(
-        target=new_variable("log_running_risk", (half,), constants, shapes), loops=(half,), expr=Pick(running, (here,))
-    )
-    now, counts = indexes_of((time,)), np.bincount(times)
-    if counts.max() == 1:
-        return totals, Ref(totals.target.name, (constants.add("last_at_risk", halves, *now),))
-    run = unused_index("run", bound)
-    position = constants.add("last_at_risk", halves, constants.add("start", np.cumsum(counts) - counts, *now) + run)
-    runs = Loop(run.name, ZERO, constants.add("n_runs", counts, *now))
-    return totals, call("logsumexp", Over((runs,), Ref(totals.target.name, (position,))))
+    totals, last = running_totals("log_risk", substitute(log_risk, ordered), continues), halves
+    if (same_time := np.diff(times, prepend=-1) == 0).any():
+        of_runs = Ref(totals, (constants.add("end_of_run", halves, here),))
+        totals, last = running_totals("log_risk_of_runs", of_runs, same_time), np.cumsum(np.bincount(times)) - 1
+    return definitions, Ref(totals, (constants.add("last_at_risk", last, Index(time.index)),))

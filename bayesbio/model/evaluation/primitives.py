@@ -13,6 +13,7 @@ from .neighbours import MAP_FUNCTIONS
 
 type Primitives = dict[str, Callable[..., Any]]
 
+SHORT_RUN = 32
 SPECIAL = {
     "lgamma": "gammaln",
     "phi": "ndtr",
@@ -53,21 +54,24 @@ def segment_sum(terms: Array, segments: Array, count: int) -> Array:
 
 def running_logsumexp(terms: Array, continues: Array) -> Array:
     """Along the last axis. The total starts afresh wherever `continues` is 0."""
-    starts = np.flatnonzero(np.r_[True, np.ravel(continues)[1:] == 0])
-    lengths, totals = np.diff(starts, append=terms.shape[-1]), np.empty(terms.shape)
-    sizes = np.frexp(lengths)[1]
-    for size in np.unique(sizes):  # runs of like length go together, padded with whatever follows them
-        steps = np.arange(lengths[sizes == size].max())
-        places, inside = starts[sizes == size, None] + steps, steps < lengths[sizes == size, None]
-        totals[..., places[inside]] = _cumulative_logsumexp(terms.take(places, axis=-1, mode="clip"))[..., inside]
-    return totals
+    starts, top = np.flatnonzero(np.r_[True, np.ravel(continues)[1:] == 0]), terms.max(axis=-1, keepdims=True)
+    if not (terms[..., starts] > top - 600).all():  # a total could underflow, so it stays on the slower log scale
+        return _accumulated(np.logaddexp, terms.copy(), starts)
+    totals = terms - top
+    totals = np.log(_accumulated(np.add, np.exp(totals, out=totals), starts), out=totals)
+    return np.asarray(np.add(totals, top, out=totals))
 
 
-def _cumulative_logsumexp(terms: Array) -> Array:
-    top = terms.max(axis=-1, keepdims=True)
-    if (terms[..., :1] > top - 600).all():  # no total can underflow, so the quicker way is as accurate
-        return np.asarray(top + np.log(np.exp(terms - top).cumsum(axis=-1)))
-    return np.logaddexp.accumulate(terms, axis=-1)
+def _accumulated(add: np.ufunc, terms: Array, starts: Array) -> Array:
+    """In place. The many short runs take their steps together, and the few long ones go one by one."""
+    lengths = np.diff(starts, append=terms.shape[-1])
+    short = lengths <= SHORT_RUN
+    for start, length in zip(starts[~short].tolist(), lengths[~short].tolist(), strict=True):
+        add.accumulate(terms[..., start : start + length], axis=-1, out=terms[..., start : start + length])
+    for step in range(1, lengths[short].max(initial=0)):
+        places = starts[short & (lengths > step)] + step
+        terms[..., places] = add(terms[..., places - 1], terms[..., places])
+    return terms
 
 
 def primitives(xp: ModuleType, plain: Callable[[Any], Any] = lambda array: array) -> Primitives:

@@ -17,6 +17,7 @@ nav:
   - Using it:
       - commands.md
       - python.md
+      - summaries.md
       - data.md
       - comparing.md
       - saved-fits.md

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import InputError, unknown
+from ..model.binding.bound import Bound
 from ..model.builder import dist, fn
 from ..model.builder.model import Model
 from ..model.builder.term import Like, Term
 from ..model.inputs import Array
+from ..model.ir.statements import Draw
+from ..model.tables.densities import family_of, is_discrete, support
 from . import outcomes, sweeps
 from .sweeps import Group, Settings
 
@@ -28,6 +32,7 @@ __all__ = ["curve", "lethal_dose_draws", "lethal_doses", "plot", "revertants", "
 
 _REACH = np.sinh(np.linspace(-9, 9, 121))  # in half ranges of the doses: close together inside them, sparse far away
 HALVINGS = 40
+NARROWINGS = 6
 _INDUCED = "induced"
 
 
@@ -88,6 +93,19 @@ def lethal_dose_draws(
     fit: Fit, dose: str, percents: float | Sequence[float] = 50, *, by: str | None = None, at: Settings | None = None
 ) -> dict[tuple[str, str], Array]:
     """By group and name, such as ("all", "LD50"). A dose that a draw's curve never reaches is infinite."""
+    return _lethal_doses(fit, dose, percents, by, at)
+
+
+def _lethal_doses(
+    fit: Fit,
+    dose: str,
+    percents: float | Sequence[float],
+    by: str | None,
+    at: Settings | None,
+    *,
+    where_flat: bool = False,
+) -> dict[tuple[str, str], Array]:
+    """With `where_flat` the doses are not those of the draws, but of coefficients that make the curve nearly flat."""
     declaration, used, groups = fit.problem.declaration, _doses(fit, dose), sweeps.groups(fit, by, at)
     if not outcomes.is_quantal(outcomes.response(declaration)):
         raise InputError("A lethal dose needs a binary or binomial response.")
@@ -99,9 +117,42 @@ def lethal_dose_draws(
     sweep = sweeps.Sweep(fit, p.expr, dose, groups, len(grid) + HALVINGS * len(wanted))
     draws: dict[tuple[str, str], Array] = {}
     for number, group in enumerate(groups):
-        found = _crossings(partial(sweep.at, number), grid, wanted / 100, float(np.median(used[group.rows])))
+        curves = _nearly_flat(fit, sweep, number, used) if where_flat else sweep
+        found = _crossings(partial(curves.at, number), grid, wanted / 100, float(np.median(used[group.rows])))
         draws |= {(group.label, f"LD{percent:g}"): own for percent, own in zip(wanted, found, strict=True)}
     return draws
+
+
+def _is_unbounded(bound: Bound, name: str) -> bool:
+    """Whether the variable is a parameter that may take any real values."""
+    laws = [s.distribution if isinstance(s, Draw) else None for s in bound.statements if s.target.name == name]
+    return all(
+        law and not is_discrete(law) and not family_of(law).constraint and all(end is None for end in support(law))
+        for law in laws
+    )
+
+
+def _nearly_flat(fit: Fit, sweep: sweeps.Sweep, group: int, used: Array) -> sweeps.Sweep:
+    """The curve just beside a zero slope, on a line of unbounded coefficients. If it has none, the curve of a draw."""
+    free = [name for name in sweep.draws if _is_unbounded(fit.problem.bound, name)]
+    ends = np.array([used[used > 0].min() if used.min() >= 0 else used.min(), used.max()])
+
+    def along(distances: Array) -> sweeps.Sweep:
+        moved = copy(sweep)
+        moved.count = len(distances)
+        moved.draws = {
+            name: values[0] + np.multiply.outer(distances, (values[-1] - values[0]) * (name in free))
+            for name, values in sweep.draws.items()
+        }
+        return moved
+
+    distances = _REACH
+    for _ in range(NARROWINGS):
+        signs = np.sign(np.diff(along(distances).at(group, ends))[:, 0])
+        if not len(turns := np.flatnonzero(signs[:-1] * signs[1:] < 0)):
+            return along(np.zeros(1) if distances is _REACH else distances[:1])
+        distances = np.linspace(distances[turns[0]], distances[turns[0] + 1], len(_REACH))
+    return along(distances[:1])
 
 
 def _search_grid(used: Array) -> Array:
@@ -146,15 +197,20 @@ def lethal_doses(
 ) -> pd.DataFrame:
     """The doses at which those percentages respond, and how each group's compare with the first group's."""
     draws = lethal_dose_draws(fit, dose, percents, by=by, at=at)
+    # Where the slope may be zero, a dose is a ratio whose denominator has positive density at zero.
+    flat = _lethal_doses(fit, dose, percents, by, at, where_flat=True)
+    meanless = {key for key, doses in flat.items() if not np.isfinite(doses).all()}
     first, positive = next(iter(draws))[0], _doses(fit, dose).min() >= 0
     with np.errstate(all="ignore"):
         for (label, name), own in list(draws.items()):
             if label != first:
                 draws[label, f"{name} difference"] = own - draws[first, name]
                 draws |= {(label, f"{name} ratio"): own / draws[first, name]} if positive else {}
+                if meanless & {(label, name), (first, name)}:
+                    meanless |= {(label, f"{name} difference"), (label, f"{name} ratio")}
     labels = list(dict.fromkeys(label for label, _ in draws))
     ordered: dict[Any, Array] = dict(sorted(draws.items(), key=lambda item: labels.index(item[0][0])))
-    return sweeps.estimates(fit, ordered, ["group", "quantity"], level)
+    return sweeps.estimates(fit, ordered, ["group", "quantity"], level, meanless)
 
 
 def _seen(fit: Fit, used: Array, rows: Array) -> tuple[Array, Array]:

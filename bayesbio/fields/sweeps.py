@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -187,13 +187,23 @@ def interval(draws: Array, level: float) -> Array:
     return np.quantile(draws, shares, axis=0, method="linear" if np.isfinite(draws).all() else "inverted_cdf")
 
 
-def estimates(fit: Fit, draws: Mapping[tuple[Any, ...], Array], index: list[str], level: float | None) -> pd.DataFrame:
-    """A row for each key. A quantity that is infinite or undefined in some draws has no mean."""
+def estimates(
+    fit: Fit,
+    draws: Mapping[tuple[Any, ...], Array],
+    index: list[str],
+    level: float | None,
+    meanless: Container[tuple[Any, ...]] = (),
+) -> pd.DataFrame:
+    """A row for each key. Those in `meanless` have no mean, nor has one that is infinite or undefined in some draws."""
     import pandas as pd
 
     level = fit.level if level is None else Request(level=level).level
     rows = [
-        (*key, *((own.mean(), own.std(ddof=1)) if np.isfinite(own).all() else (np.nan, np.nan)), *interval(own, level))
+        (
+            *key,
+            *((own.mean(), own.std(ddof=1)) if np.isfinite(own).all() and key not in meanless else (np.nan, np.nan)),
+            *interval(own, level),
+        )
         for key, own in draws.items()
     ]
     return fit._marked(pd.DataFrame(rows, columns=[*index, "mean", "sd", "median", "lower", "upper"]).set_index(index))

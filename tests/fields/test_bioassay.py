@@ -102,3 +102,17 @@ def test_a_lethal_dose_close_to_the_controls(term, ld50, doses):
     (slope,) = (v.name for v in model.declaration.variables if v.name.startswith("beta"))
     fit = fit_with(model, {"dose": doses, "n": [20] * 5, "dead": [0, 3, 10, 17, 20]}, intercept=-2, **{slope: 1})
     assert bioassay.lethal_doses(fit, "dose")["median"].item() == pytest.approx(ld50)
+
+
+@pytest.mark.parametrize(("slope", "has_mean"), [("free", False), ("positive", True), ("about the LD50", True)])
+def test_a_lethal_dose_has_no_mean_if_the_slope_may_be_zero(slope, has_mean):
+    model = bb.Model("assay")
+    a = model.parameter("a", bb.dist.Normal(mean=0, sd=10))
+    b = model.parameter("b", bb.dist.LogNormal(meanlog=0, sdlog=1) if slope == "positive" else bb.dist.Flat())
+    dose = model.data("dose")
+    p = bb.fn.inv_logit(b * (dose - a) if slope == "about the LD50" else a + b * dose)
+    model.observe("dead", bb.dist.Binomial(n=20, p=p))
+    rng = np.random.default_rng(0)
+    draws = {"a": rng.normal(0.3, 0.2, (200, 1)), "b": rng.normal(1, 0.1, (200, 1))}
+    row = bioassay.lethal_doses(fit_with(model, {"dose": [-2, 0, 2], "dead": [3, 11, 18]}, **draws), "dose").iloc[0]
+    assert np.isfinite(row[["mean", "sd", "median"]].to_numpy(float)).tolist() == [has_mean, has_mean, True]

@@ -63,7 +63,7 @@ def from_log(logs: Array) -> Array:
 
 def extend(values: Any) -> Array:
     with np.errstate(all="ignore"):
-        return values if is_extended(values) else _number(np.asarray(values, float), _NO_OFFSET)  # type: ignore[no-any-return]
+        return values if is_extended(values) else _number(np.asarray(values, float), _NO_OFFSET)
 
 
 def _as_offset(floats: Array) -> Offset:
@@ -189,7 +189,8 @@ def _probit(p: Array) -> Array:
 
 def _compare(name: str, x: Array, y: Array) -> Array:
     finite = np.isfinite(x["base"]) & np.isfinite(y["base"])
-    return np.where(finite, NUMPY[name](_sign(_subtract(x, y)), 0), NUMPY[name](x["base"], y["base"]))
+    compare = NUMPY[name]
+    return np.asarray(np.where(finite, compare(_sign(_subtract(x, y)), 0), compare(x["base"], y["base"])))
 
 
 def _sort(x: Array) -> Array:

@@ -16,7 +16,7 @@ from ..model.binding.checks import located
 from ..model.binding.constants import Coordinates
 from ..model.binding.graphs import reachable
 from ..model.evaluation import extreme_draws
-from ..model.evaluation.extended import EXTENDED, rounded
+from ..model.evaluation.extended import EXTENDED, from_log, rounded
 from ..model.evaluation.primitives import special
 from ..model.inputs import Array
 from ..model.ir.expressions import Const, Expr, Index, Ref, element
@@ -180,7 +180,7 @@ class Conjugate:
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         """A row for each draw, and a column for each parameter element. Small shapes give extended numbers."""
         values, first, second = np.zeros((size, self.reader.size)), self.first, self.second
-        store, divide, power = (EXTENDED[name] for name in ("store", "divide", "power"))
+        store, power = EXTENDED["store"], EXTENDED["power"]
         beta, gamma = self.share & (self.kernels.simplex < 0), self.gamma
         if extreme_draws.has_small_shape(first[beta], second[beta]):
             values = store(
@@ -189,10 +189,11 @@ class Conjugate:
         else:
             values[:, beta] = rng.beta(first[beta], second[beta], (size, beta.sum()))
         if extreme_draws.has_small_shape(first[gamma]):
-            standard = extreme_draws.standard_gamma(rng, (size, gamma.sum()), first[gamma])
+            logs = extreme_draws.log_gamma(rng, (size, gamma.sum()), first[gamma]) - np.log(second[gamma])
+            drawn = from_log(logs / self.kernels.power[gamma])
         else:
-            standard = rng.gamma(first[gamma], 1, (size, gamma.sum()))
-        values = store(values, np.s_[:, gamma], power(divide(standard, second[gamma]), 1 / self.kernels.power[gamma]))
+            drawn = (rng.gamma(first[gamma], 1, (size, gamma.sum())) / second[gamma]) ** (1 / self.kernels.power[gamma])
+        values = store(values, np.s_[:, gamma], drawn)
         for prior in self.priors:
             if family_of(prior.distribution).constraint:
                 numbers, draw = self.reader.numbers[prior.target.name], FAMILIES["dirichlet"].draw

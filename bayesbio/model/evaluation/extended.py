@@ -56,14 +56,27 @@ def compact(values: Array) -> Array:
     return values
 
 
-def from_log(logs: Array) -> Array:
-    with np.errstate(all="ignore"):
-        return _number(np.where(logs < np.inf, 0, logs), (np.isfinite(logs) * 1.0, logs))
+def from_log(logs: Array, log_complements: Array | None = None) -> Array:
+    """`exp(logs)`. For probabilities, the logs of their complements give the digits next to 1."""
+    result, outside = np.empty(np.shape(logs), NUMBER), np.isfinite(logs) & (abs(logs) > LOG_RANGE)
+    result["base"], result["sign"] = np.exp(np.where(outside, -np.inf, logs)), outside
+    result["log"] = np.where(outside, logs, -np.inf)
+    if log_complements is not None:
+        near_one = np.isfinite(log_complements) & (log_complements < LOG_NEGLIGIBLE)
+        result["base"][near_one], result["sign"][near_one], result["log"][near_one] = 1, -1, log_complements[near_one]
+    return result
 
 
 def extend(values: Any) -> Array:
+    if is_extended(values):
+        return np.asarray(values)
+    floats = np.asarray(values, float)
     with np.errstate(all="ignore"):
-        return values if is_extended(values) else _number(np.asarray(values, float), _NO_OFFSET)
+        if (abs(np.log(abs(floats[floats != 0]))) > LOG_RANGE).any():
+            return _number(floats, _NO_OFFSET)
+    result = np.empty(floats.shape, NUMBER)
+    result["base"], (result["sign"], result["log"]) = floats, _NO_OFFSET
+    return result
 
 
 def _as_offset(floats: Array) -> Offset:
@@ -76,6 +89,9 @@ def _offset(x: Array) -> Offset:
 
 def _sum(*offsets: Offset) -> Offset:
     def pair(a: Offset, b: Offset) -> Offset:
+        if not b[0].any() or not a[0].any():  # most numbers have no offset
+            sign, log = a if a[0].any() else b
+            return sign, np.where(sign == 0, -np.inf, log)
         larger, gap = np.maximum(a[1], b[1]), -abs(a[1] - b[1])
         change = np.where(a[0] * b[0] < 0, np.log(-np.expm1(gap)), np.log1p(np.exp(gap)))
         return np.where(a[1] > b[1], a[0], b[0]), np.where(larger > -np.inf, larger + change, larger)
@@ -198,12 +214,20 @@ def _sort(x: Array) -> Array:
     return np.take_along_axis(x, order, axis=-1)
 
 
-def _reduced(combine: Callable[[Array, Array], Array], empty: float, x: Array) -> Array:
-    """Along the last axis, by halves."""
+def _total(x: Array) -> Array:
+    base = x["base"]
+    apart = abs(base) < math.exp(LOG_NEGLIGIBLE) * abs(base).max(axis=-1, keepdims=True, initial=0)
+    signs, logs = _sum(_offset(x), _as_offset(np.where(apart, base, 0)))
+    top = np.nan_to_num(logs.max(axis=-1, initial=-np.inf), neginf=0)
+    offset = _product(_as_offset((signs * np.exp(logs - top[..., None])).sum(axis=-1)), (np.ones(()), top))
+    return _number(np.where(apart, 0, base).sum(axis=-1), offset)
+
+
+def _prod(x: Array) -> Array:
     while x.shape[-1] > 1:
         half = x.shape[-1] // 2
-        x = np.concatenate([combine(x[..., :half], x[..., half : 2 * half]), x[..., 2 * half :]], axis=-1)
-    return x[..., 0] if x.shape[-1] else extend(np.full(x.shape[:-1], empty))
+        x = np.concatenate([_multiply(x[..., :half], x[..., half : 2 * half]), x[..., 2 * half :]], axis=-1)
+    return x[..., 0] if x.shape[-1] else extend(np.ones(x.shape[:-1]))
 
 
 def _cumsum(x: Array) -> Array:
@@ -238,7 +262,6 @@ def _store(array: Array, where: tuple[Any, ...], values: Array) -> Array:
 
 
 _ONE = extend(1.0)
-_total = partial(_reduced, _add, 0)
 _RULES: Primitives = {
     **{name: partial(_compare, name) for name in COMPARISONS},
     **{name: partial(_smooth, name) for name in ("sin", "cos", "tan", "arcsin", "arctan", "tanh", "phi")},
@@ -263,7 +286,7 @@ _RULES: Primitives = {
     "minimum": lambda x, y: _where(_compare("less", x, y), x, y),
     "maximum": lambda x, y: _where(_compare("greater", x, y), x, y),
     "sum": _total,
-    "prod": partial(_reduced, _multiply, 1),
+    "prod": _prod,
     "cumsum": _cumsum,
     "sort": _sort,
     "min": lambda x: _sort(x)[..., 0],

@@ -10,6 +10,7 @@ from ..ir.expressions import Expr
 from ..ir.statements import Distribution
 from ..tables.densities import FAMILIES, family_of
 from .extended import EXTENDED, extend, from_log, is_extended, rounded
+from .primitives import NUMPY
 from .simulation import simulate
 
 SMALL_SHAPE = 0.4  # above it, fewer than one draw in a million is within rounding of 0 or 1
@@ -17,7 +18,7 @@ LARGE_SDLOG = 5.0
 
 type Size = tuple[int, ...]
 
-_add, _multiply, _divide, _power = (EXTENDED[name] for name in ("add", "multiply", "divide", "power"))
+_add, _multiply, _divide = (EXTENDED[name] for name in ("add", "multiply", "divide"))
 
 
 def has_small_shape(*shapes: Array) -> bool:
@@ -25,19 +26,23 @@ def has_small_shape(*shapes: Array) -> bool:
     return all((shape > 0).all() for shape in shapes) and any((shape < SMALL_SHAPE).any() for shape in shapes)
 
 
-def standard_gamma(rng: np.random.Generator, size: Size, shape: Array) -> Array:
-    """Gamma(a) is Gamma(a + 1) times a uniform to the power 1 / a, whose log does not underflow."""
-    return from_log(np.log(rng.gamma(shape + 1, 1, size)) - rng.exponential(1, size) / shape)
+def log_gamma(rng: np.random.Generator, size: Size, shape: Array) -> Array:
+    """Logs of standard gamma draws. Gamma(a) is Gamma(a + 1) times a uniform to the power 1 / a."""
+    return np.asarray(np.log(rng.gamma(shape + 1, 1, size)) - rng.exponential(1, size) / shape)
 
 
-def beta(rng: np.random.Generator, size: Size, first: Array, second: Array) -> Any:
-    part = standard_gamma(rng, size, first)
-    return _divide(part, _add(part, standard_gamma(rng, size, second)))
+def beta(rng: np.random.Generator, size: Size, first: Array, second: Array) -> Array:
+    logits = log_gamma(rng, size, first) - log_gamma(rng, size, second)
+    return from_log(-np.logaddexp(0, -logits), -np.logaddexp(0, logits))
 
 
-def dirichlet(rng: np.random.Generator, size: Size, alpha: Array) -> Any:
-    parts = standard_gamma(rng, (*size, alpha.shape[-1]), alpha)
-    return _divide(parts, EXTENDED["sum"](parts)[..., None])
+def dirichlet(rng: np.random.Generator, size: Size, alpha: Array) -> Array:
+    logs = log_gamma(rng, (*size, alpha.shape[-1]), alpha)
+    logs -= NUMPY["logsumexp"](logs)[..., None]
+    largest = logs == logs.max(axis=-1, keepdims=True)
+    with np.errstate(divide="ignore"):
+        rest = NUMPY["logsumexp"](np.where(largest, -np.inf, logs))[..., None]
+    return from_log(logs, np.where(largest, rest, 0))
 
 
 def simulate_extended(
@@ -54,11 +59,11 @@ def simulate_extended(
             parts = list(map(extend, parts)) if any(map(is_extended, parts)) else parts
             return np.take_along_axis(np.stack(parts), chosen[None].astype(int), axis=0)[0]
         case "gamma" if has_small_shape(floats[0]):
-            return _divide(standard_gamma(rng, size, floats[0]), args[1])
+            return _divide(from_log(log_gamma(rng, size, floats[0])), args[1])
         case "inverse_gamma" if has_small_shape(floats[0]):
-            return _divide(args[1], standard_gamma(rng, size, floats[0]))
+            return _divide(args[1], from_log(log_gamma(rng, size, floats[0])))
         case "generalised_gamma" if has_small_shape(floats[0]):
-            return _divide(_power(standard_gamma(rng, size, floats[0]), 1 / floats[2]), args[1])
+            return _divide(from_log(log_gamma(rng, size, floats[0]) / floats[2]), args[1])
         case "beta" if has_small_shape(*floats):
             return beta(rng, size, *floats)
         case "dirichlet" if has_small_shape(*floats):

@@ -13,8 +13,10 @@ from scipy import special, stats
 import bayesbio as bb
 from bayesbio import dist, fn
 from bayesbio.analysis.updating.sequential import updated_problem
-from bayesbio.fields import sweeps
-from bayesbio.inference.quantities import random_elements
+from bayesbio.fields import survival, sweeps
+from bayesbio.fields.longitudinal.extending import written_out
+from bayesbio.inference.quantities import Draws, random_elements
+from bayesbio.model.ir.expressions import Const
 
 X, W, G = np.array([3.0, 1, 8, 4, 6, 2]), np.array([1.0, 2, 1, 3, 2, 5]), np.array([1, 1, 2, 2, 2, 1])
 Y = np.array([1.1, 0.3, 2.9, 1.2, 2.6, 0.4])
@@ -343,3 +345,54 @@ def test_the_statistics_of_a_formula_have_their_usual_values():
     problem = problem_of(formula, data={"x": X, "y": Y})
     fit = fit_with(formula, {"x": X, "y": Y}, **dict.fromkeys(random_elements(problem.bound), 1))
     assert means(fit, x=0) == pytest.approx([4 + 2 * 6.8**0.5 + 3 * 3.5 + 4 + 40 + 4 + 6.8])
+
+
+@pytest.mark.parametrize(
+    ("body", "old", "new"),
+    [
+        ("for (i in 1:length(x)) { mu[i] <- b * (x[i] - sum(x) / N); y[i] ~ dnorm(mu[i], 1) }", {}, {}),
+        (
+            f"{ROWS} {{ mu[i] <- b * (x[i] - mean(x[])); for (k in 1:N) {{ R[i, k] <- equals(i, k) }} }}; "
+            "y[1:N] ~ dmnorm(mu[], R[, ])",
+            {},
+            {},
+        ),
+        (
+            f"{ROWS} {{ mu[i] <- b * (x[i] - mean(x[])); for (t in 1:2) {{ y[t, i] ~ dnorm(mu[i], 1) }} }}",
+            {"y": [Y, Y]},
+            {},
+        ),
+        (
+            "for (j in 1:2) { m[j] <- sum(x[first[j]:last[j]]) / n[j] }; "
+            f"{ROWS} {{ mu[i] <- b * (x[i] - m[g[i]]); y[i] ~ dnorm(mu[i], 1) }}",
+            {"first": [1, 4], "last": [3, 6], "n": [3, 3], "g": [1, 1, 1, 2, 2, 2]},
+            {"first": [1, 2], "last": [1, 2], "n": [1, 1], "g": [1, 2]},
+        ),
+    ],
+)
+def test_other_layouts_of_the_rows(body, old, new):
+    fit = fit_with(bugs(f"b ~ dnorm(0, 1); {body}"), {"N": 6, "x": X, "y": Y} | old, b=2)
+    assert means(fit, N=2, x=[10, 11], **new) == pytest.approx([12, 14])
+
+
+def test_a_survival_model_keeps_its_mean_covariates_or_refuses_further_rows():
+    old, new = {"time": X, "event": G - 1, "w": W}, {"time": [5, 7], "event": [1, 1], "w": [20, 30]}
+    problem = updated_problem(
+        problem_of(survival.model("Surv(time, event) ~ w", family="piecewise"), data=old), new, {}, {}
+    )
+    state = {name: np.ones((1, len(at))) for name, at in random_elements(problem.bound).items()}
+    assert Draws(problem.bound, state, 1).shaped("eta")[0] == pytest.approx(np.r_[W, 20, 30] - W.mean())
+    with pytest.raises(bb.InputError, match="each fitted event time"):
+        updated_problem(problem_of(survival.model("Surv(time, event) ~ w", family="cox"), data=old), new, {}, {})
+
+
+def test_a_mean_that_is_written_out_at_another_time_stays_that_of_the_fitted_times():
+    model = python_model(lambda m, b, x: b * (x - fn.mean(x)))
+    model.derive("later", fn.Term(written_out(model.declaration, model["mu"].expr, {"x": Const(10)}), ("row",)))
+    assert fitted(model)["later"] == pytest.approx(12)
+
+
+def test_looks_are_refused_if_the_rows_effects_are_centred():
+    model = program("b + u[i] - mean(u[])", f"{ROWS} {{ u[i] ~ dnorm(0, 1) }}")
+    with pytest.raises(bb.InputError, match="another model at each look"):
+        bb.simulate(model, data={"N": 6, "y": Y}, looks=[3, 6], truth={"b": 0, "u": "prior"})

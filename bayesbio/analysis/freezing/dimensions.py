@@ -26,6 +26,8 @@ from ...model.ir.statements import ROW, Declaration, Draw, Factor, Statement, ba
 
 type Dimension = int
 
+CORRELATED_ROWS = ("MultivariateNormal", "MultivariateT")  # one such vector may hold the outcomes of all the rows
+
 
 def bare_indexes(expr: Expr) -> set[str]:
     """The loop indexes that `expr` uses as numbers: `i` in `i - 1`, but not in `group[i]`."""
@@ -126,14 +128,16 @@ class Dimensions:
         return numbers
 
     def _add_outcome(self, statement: Statement) -> None:
-        """Its first subscript that a loop moves counts the rows."""
-        dimensions, indexes = self.of_loops(statement), {loop.index for loop in statement.loops}
-        looped = {index: dimension for index in indexes if (dimension := dimensions[index]) is not None}
+        """Its first subscript that a loop moves counts the rows, unless that is an inner loop of fixed length."""
+        dimensions, loops = self.of_loops(statement), statement.loops
+        if not loops and isinstance(statement, Draw) and statement.distribution.family in CORRELATED_ROWS:
+            loops = statement.event
+        looped = {loop.index: each for loop in loops if (each := dimensions[loop.index]) is not None}
         self.of_outcomes |= set(looped.values())
-        for subscript in statement.target.indices:
-            if moving := (bare_indexes(subscript) or free_indexes(subscript)) & looped.keys():
-                self.rows |= {looped[index] for index in moving}
-                return
+        moving = [(bare_indexes(at) or free_indexes(at)) & looped.keys() for at in statement.target.indices]
+        fixed = {loop.index for loop in loops[1:] if isinstance(loop.stop, Const)}
+        candidates = [indexes for indexes in moving if indexes - fixed] or moving
+        self.rows |= {looped[index] for index in next(filter(None, candidates), ())}
 
     def _with_groups(self, declaration: Declaration, start: set[Dimension]) -> set[Dimension]:
         """A row reaches its group through a subscript, as in `effect[group[i]]`."""

@@ -64,6 +64,12 @@ class Roles:
         effects = self.drawn - {*outcomes, *fitted.constants.arrays, *per_row(fitted.declaration, outcomes)}
         self.subjects_keep_effects = any(dimensions.has_rows(s.target) for s in statements if s.target.name in effects)
 
+    def counts_rows(self, name: str) -> bool:
+        """Whether the data give the number of rows by this name, in all or by group, although no loop uses it."""
+        shapes, arrays = self.fitted.shapes, self.fitted.constants.arrays
+        axes = (axis for rows in self.dimensions.rows for axis in self.dimensions.axes(rows) if axis.name in shapes)
+        return name in arrays and any(arrays[name].sum() == shapes[axis.name][axis.axis or 0] for axis in axes)
+
     def _layout(self) -> set[str]:
         """What says how many rows and groups there are, and which row comes before which."""
         declaration, dimensions = self.fitted.declaration, self.dimensions

@@ -155,9 +155,11 @@ class _Freezer:
         self.met += self.met_in.get(ref.name, ())
         subscripts = [(dimensions.of_axis(ref.name, axis), at) for axis, at in enumerate(ref.indices)]
         on_rows, in_row_loop = [at for each, at in subscripts if each in dimensions.rows], scope.over(dimensions.rows)
-        is_count = ref.name in roles.layout and (scope.scales_statistic or not (ref.indices or scope.new_lengths))
-        if is_count and not (on_rows or in_row_loop):
-            return self.copies.of(ref)  # such as the size of a group, beside its sum
+        is_layout = ref.name in roles.layout and not in_row_loop
+        if scope.scales_statistic and not on_rows and (is_layout or roles.counts_rows(ref.name)):
+            return self._fitted_position(ref, scope, frozenset())  # such as the size of a group, beside its sum
+        if is_layout and not (ref.indices or scope.new_lengths):
+            return self.copies.of(ref)
         # `x[1]` is the first fitted value, unless the statement is itself about one row, as a recurrence's start is.
         is_one_row = dimensions.has_rows(scope.target) and not in_row_loop
         if on_rows and not (free_indexes(*on_rows) or is_one_row or ref.name in roles.drawn or scope.new_lengths):

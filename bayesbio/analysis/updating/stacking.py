@@ -7,8 +7,8 @@ import numpy as np
 from ...errors import InputError
 from ...inference.problem import Problem
 from ...model.inputs import Array
-from ...model.ir.expressions import Const, Ref, Size, names_read
-from ...model.ir.statements import ROW, Draw
+from ...model.ir.expressions import Const, Index, Pick, Ref, Size, Table, names_read, walk
+from ...model.ir.statements import JUMPS, ROW, Declaration, Draw
 from ..freezing.changes import begins_with
 from ..freezing.dimensions import Dimensions, length_of, references
 from ..rows import per_row
@@ -16,6 +16,7 @@ from ..rows import per_row
 
 def stacked(problem: Problem, outcomes: Collection[str], new: Mapping[str, Array]) -> dict[str, Array]:
     """The names in `new`, with the fitted values first. What has no rows must be the same in both."""
+    _refuse_if_built_on_rows(problem.declaration)
     dimensions, old = Dimensions(problem.declaration, outcomes), problem.inputs.values
     is_program = ROW not in problem.bound.dimensions and _can_grow(problem, dimensions, outcomes)
     merged = {}
@@ -30,6 +31,15 @@ def stacked(problem: Problem, outcomes: Collection[str], new: Mapping[str, Array
     if is_program:
         _check_counts(problem, dimensions, merged)
     return merged
+
+
+def _refuse_if_built_on_rows(declaration: Declaration) -> None:
+    advice = "so it cannot take further rows. Fit all the data at once."
+    if declaration.variable(JUMPS):
+        raise InputError(f"The baseline hazard of a Cox model has a step at each fitted event time, {advice}")
+    for node in (node for s in declaration.statements for expr in s.expressions() for node in walk(expr)):
+        if isinstance(node, Pick) and isinstance(node.array, Table) and Index(ROW) in node.indices:
+            raise InputError(f"The model holds a list with a value for each fitted row, {advice}")
 
 
 def _in_table(problem: Problem, name: str, given: Array) -> Array | None:
@@ -54,11 +64,15 @@ def _in_program(problem: Problem, dimensions: Dimensions, name: str, given: Arra
 
 
 def _can_grow(problem: Problem, dimensions: Dimensions, outcomes: Collection[str]) -> bool:
-    """Not if the program fixes the number of rows or refers to rows by number. Nor if its outcomes are a table whose
-    lines have effects: a new line might be a new subject or a fitted one."""
+    """Not if the program fixes the number of rows, refers to them by number or draws them jointly.
+
+    Nor if its outcomes are a table whose lines have effects: a new line might be a new subject or a fitted one.
+    """
     by_row = per_row(problem.declaration, outcomes)
     for statement in problem.declaration.statements:
         of_loops = dimensions.of_loops(statement)
+        if any(of_loops[loop.index] in dimensions.rows for loop in statement.core):
+            return False
         for loop in statement.loops:
             length = length_of(loop)
             is_count = isinstance(length, Size) or (isinstance(length, Ref) and not length.indices)

@@ -20,11 +20,12 @@ from ...model.builder.term import Like, Term, apply, as_term
 from ...model.inputs import Array, Inputs
 from ...model.ir.expressions import names_read
 from ...model.ir.statements import EVENT, ROW, Declaration, Define
+from ...model.ir.statements import JUMPS as JUMPS
 from ...model.tables.densities import canonical, log_density, log_probability
 
 # Under these names a fit, even a saved one, tells what its times and its survival function are.
 TIME, ENTRY, UPPER = "Surv.time", "Surv.entry", "Surv.upper"
-LOG_SURVIVAL, JUMPS, CUTS = "Surv.log_survival", "Surv.jumps", "Surv.cuts"
+LOG_SURVIVAL, CUTS = "Surv.log_survival", "Surv.cuts"
 # A Cox model's cumulative hazard at the mean covariates: after each jump, and at each row's time.
 CUMULATIVE_HAZARD, BASELINE = "Surv.cumulative_hazard", "Surv.baseline"
 COUNTED = "Surv.counted"  # where a subject has several rows, 1 in one of them

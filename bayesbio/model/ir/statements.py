@@ -160,6 +160,7 @@ class Declaration:
 
 ROW = "row"  # the dimension of the table's rows
 EVENT = "Surv.event"  # of a survival model: 1 in the rows whose event was seen
+JUMPS = "Surv.jumps"  # of a Cox model: the times at which its cumulative hazard rises
 FITTED = "fitted:"  # begins the name of a variable's copy from an earlier fit, from which statistics are taken
 
 

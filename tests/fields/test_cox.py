@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 from given_draws import fit_with
 from helpers import assert_moments
-from scipy import special
+from scipy import optimize, special
 
 import bayesbio as bb
 from bayesbio import api, dist
+from bayesbio.analysis.shape.likelihood import maximum_likelihood
 from bayesbio.fields import survival
 from bayesbio.model.evaluation.gradient import value_and_gradient
 from bayesbio.model.evaluation.run import run
@@ -100,6 +101,14 @@ def test_the_increments_and_the_marginal_likelihood_follow_from_the_partial_like
     assert standard.var() == pytest.approx(1, abs=0.06)
     expected = special.logsumexp(log_joint) + np.log(0.01) + special.gammaln(events).sum()
     assert fit.marginal_likelihood().log == pytest.approx(expected, abs=0.02)
+
+
+def test_the_maximum_likelihood_is_that_of_the_partial_likelihood():
+    data = study(700, decimals=6)
+    best = optimize.minimize_scalar(lambda beta: -partial_likelihood(data, beta * data.x))
+    maximum = maximum_likelihood(plan_of(cox(), data).problem)
+    assert (maximum.estimates["beta_x"], maximum.log_likelihood) == pytest.approx((best.x, -best.fun), rel=1e-4)
+    assert maximum.parameters == 1
 
 
 def test_times_that_differ_by_round_off_are_tied():

@@ -32,6 +32,7 @@ from ...rewrites import rewrite
 from ...rewrites.collapse import collapse_rows
 from ...rewrites.design import gather_designs
 from ...rewrites.groups import integrate_group_effects
+from ...rewrites.increments import integrate_increments
 from ...rewrites.joining import join_effects
 from ...rewrites.pieces import flat_on_support, public_name
 from ...rewrites.prune import sampled_part
@@ -144,6 +145,7 @@ class Surface:
         self.name = "posterior density" if priors else "likelihood"
         # Bound afresh, so that the rewrites give the parameters the same names with and without the priors.
         bound = rewrite(bind(problem.declaration, problem.inputs), optional=False)[0]
+        bound = integrate_increments(bound)[0]  # a Cox model's likelihood is the partial one
         self.effects = random_effects(bound)
         if not priors:
             _refuse_switched_priors(problem.bound)

@@ -74,6 +74,7 @@ class _Binder:
         names = [variable.name for variable in declaration.variables] + [s.target.name for s in self.statements]
         self.constants = Constants(arrays, names)
         self.shapes = {name: array.shape for name, array in arrays.items()}
+        self.ranks = {s.target.name: len(s.target.indices) for s in reversed(self.statements)}
         self.given = set(arrays)
         self.known_part: dict[str, str] = {}
         self.placed: dict[int, list[Statement]] = {}  # by the number of the declared statement
@@ -172,7 +173,7 @@ class _Binder:
             )
         if name not in self.shapes:
             extents = [[self._extent(index, piece) for index in piece.target.indices] for piece in pieces]
-            rank = next(len(s.target.indices) for s in self.statements if s.target.name == name)
+            rank = self.ranks[name]
             fitting = [extent for extent in extents if len(extent) == rank]
             self.shapes[name] = tuple(map(max, zip(*fitting, strict=True))) if fitting else (0,) * rank
             check_size(math.prod(self.shapes[name]), name)

@@ -110,7 +110,8 @@ class Dependencies:
 
     def sources(self, reads: Iterable[Read]) -> set[int]:
         owners = (self.owner[read.name][read.elements] for read in reads if read.name in self.owner)
-        return {number for owner in owners for number in np.flatnonzero(np.bincount(owner + 1)[1:]).tolist()}
+        distinct = (owner if len(owner) < 100 else np.flatnonzero(np.bincount(owner + 1)) - 1 for owner in owners)
+        return {number for owner in distinct for number in owner.tolist()} - {-1}
 
     @cached_property
     def needs(self) -> dict[int, set[int]]:

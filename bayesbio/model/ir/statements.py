@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, Self
 
 from .expressions import Expr, Loop, Over, Ref, substitute
@@ -155,7 +156,11 @@ class Declaration:
     origin: int = 0  # the first subscript of every axis: 0 in Python, 1 in BUGS
 
     def variable(self, name: str) -> Variable | None:
-        return next((variable for variable in self.variables if variable.name == name), None)
+        return self._by_name.get(name)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Variable]:
+        return {variable.name: variable for variable in reversed(self.variables)}
 
 
 ROW = "row"  # the dimension of the table's rows

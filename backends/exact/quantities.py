@@ -10,6 +10,7 @@ from bayesbio.inference.exact import Support
 from bayesbio.inference.plan import Plan
 from bayesbio.inference.quantities import random_elements, reported_names, shown_elements
 from bayesbio.model.binding.bound import Bound
+from bayesbio.model.binding.graphs import reachable
 from bayesbio.model.binding.ranges import Ranges
 from bayesbio.model.evaluation.run import chunks, run
 from bayesbio.model.inputs import Array
@@ -35,6 +36,17 @@ def wanted(declared: Bound, limit: int, names: list[str] | None = None) -> dict[
 def draws_behind(bound: Bound, name: str, known: list[str]) -> list[Draw]:
     """The draws, other than of the variables in `known`, that a variable is computed from."""
     return [s for s in bound.computing([name], known=known).statements if isinstance(s, Draw)]
+
+
+def _following_draws(bound: Bound, known: list[str]) -> set[str]:
+    """All the variables that have such draws behind them, found in one pass."""
+    draws = {number: s.target.name for number, s in enumerate(bound.statements) if isinstance(s, Draw)}
+    readers: dict[int, list[int]] = {}
+    for number, needs in bound.dependencies.needs.items():
+        for needed in () if draws.get(number) in known else needs:
+            readers.setdefault(needed, []).append(number)
+    following = reachable((number for number, name in draws.items() if name not in known), readers)
+    return {bound.statements[number].target.name for number in following & bound.dependencies.writes.keys()}
 
 
 class Function:
@@ -74,7 +86,8 @@ class Quantities:
     def __init__(self, plan: Plan) -> None:
         self.plan, declared = plan, plan.problem.bound
         known = [s.target.name for s in plan.rewritten.statements if plan.rewritten.is_parameter(s)]
-        names = [name for name in reported_names(declared) if not draws_behind(plan.rewritten, name, known)]
+        random = _following_draws(plan.rewritten, known)
+        names = [name for name in reported_names(declared) if name not in random]
         self.keys = {
             key: (name, place)
             for name, elements in wanted(declared, MAX_QUANTITIES, names).items()

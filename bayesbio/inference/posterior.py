@@ -117,8 +117,8 @@ class Posterior:
     def rows(self, names: Collection[str], level: float) -> dict[str, Row]:
         table: dict[str, Row] = {}
         moments = {} if self.problem.bare else finite_moments(self.draws, names, self.carried)
-        for name in names:
-            keys, values = self.keys(name), self.draws.shown(name).T
+        for name, shown in self.draws.each_shown(names):
+            keys, values = self.keys(name), shown.T
             for start in range(0, len(keys), SUMMARY_CHUNK):
                 part = np.ascontiguousarray(values[start : start + SUMMARY_CHUNK]).reshape(
                     -1, self.settings.chains, self.settings.draws

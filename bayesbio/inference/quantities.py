@@ -1,6 +1,7 @@
 """Everything that follows from draws of the declared model's random elements, computed in chunks and on demand."""
 
 import math
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,6 +21,7 @@ from ..model.lowering.program import Program
 from ..model.tables.densities import is_discrete, log_density
 
 MOST_EXTENDED = 200  # elements in one draw. A larger simulation rounds extreme numbers before it computes with them
+MOST_SHOWN_AT_ONCE = 10_000_000  # values, unless one quantity alone has more
 
 
 def random_elements(bound: Bound) -> dict[str, Array]:
@@ -42,6 +44,14 @@ def quantity_names(bound: Bound) -> list[str]:
         for name in dict.fromkeys(s.target.name for s in declared)
         if name not in observed and all(bound.shapes[name])
     ]
+
+
+def _quantities(bound: Bound) -> Collection[str]:
+    """The same, kept with the model for quick look-up."""
+    if "_quantities" not in vars(bound):
+        vars(bound)["_quantities"] = dict.fromkeys(quantity_names(bound))
+    names: Collection[str] = vars(bound)["_quantities"]
+    return names
 
 
 def reported_names(bound: Bound, monitor: Collection[str] = ()) -> list[str]:
@@ -72,7 +82,7 @@ def shown_elements(bound: Bound, name: str) -> Array:
 
 def element_keys(bound: Bound, name: str) -> list[str]:
     """`theta`, or `effect[p17]` and so on: the key of each shown element of a quantity."""
-    if name not in (known := quantity_names(bound)):
+    if name not in (known := _quantities(bound)):
         raise unknown("quantity", name, known)
     return bound.element_names(name, shown_elements(bound, name))
 
@@ -197,6 +207,21 @@ class Draws:
             return self.unrounded_state[name]
         runs = self.runs(self.bound.computing([name], known=self.state), extended=True)
         return collect(runs, {name: elements}, self.count)[name]
+
+    def each_shown(self, names: Collection[str]) -> Iterator[tuple[str, Array]]:
+        """`shown` for each name. Derived quantities share a pass, as each may be defined by all those before it."""
+        derived = (name for name in names if name not in self.bound.constants and name not in self.state)
+        waiting = deque((name, shown_elements(self.bound, name)) for name in derived)
+        ready: dict[str, Array] = {}
+        for name in names:
+            if waiting and waiting[0][0] == name:
+                batch, room = dict([waiting.popleft()]), MOST_SHOWN_AT_ONCE // self.count
+                room -= len(batch[name])
+                while waiting and (room := room - len(waiting[0][1])) >= 0:
+                    batch.update([waiting.popleft()])
+                runs = self.runs(self.bound.computing(batch, known=self.state), extended=True)
+                ready = collect(runs, batch, self.count)
+            yield name, np.asarray(rounded(ready.pop(name))) if name in ready else self.shown(name)
 
     def shaped(self, name: str) -> Array:
         """A row for each draw, then the variable's own axes. An element that is not shown is NaN."""

@@ -9,11 +9,11 @@ from ..ir.statements import Define, Draw, Statement
 from ..tables.densities import is_discrete, support
 from ..tables.functions import COMPARISONS, LOGICAL
 from .bound import Bound
-from .graphs import components
+from .graphs import components, reachable
 
 type Range = tuple[float, float]
 
-LONGEST_RECURSION = 30  # variables that are followed back on demand, which is quicker for a small model
+LONGEST_RECURSION = 8  # variables that are followed back one through another
 ANY: Range = (-math.inf, math.inf)
 # Ends that are approached but not reached, so that a probability or a mean can be known to stay off its boundary.
 _ABOVE_ZERO, _BELOW_ONE = math.ulp(0), math.nextafter(1, 0)
@@ -36,10 +36,7 @@ class Ranges:
         self.writers: dict[str, list[Statement]] = {}
         for statement in bound.statements:
             self.writers.setdefault(statement.target.name, []).append(statement)
-        if len(self.writers) > LONGEST_RECURSION:  # each then finds the ranges that it needs already known
-            reads = {name: names_read(*(e for s in own for e in s.expressions())) for name, own in self.writers.items()}
-            for name in (name for group in components(reads) for name in group):
-                self._variable(name)
+        self.depth = 0  # of the variables that are being followed back
 
     def of(self, expr: Expr | None) -> Range:
         match expr:
@@ -63,7 +60,10 @@ class Ranges:
             return float(np.fmin.reduce(array, None, initial=np.inf)), float(
                 np.fmax.reduce(array, None, initial=-np.inf)
             )
+        if name not in self.variables and self.depth == LONGEST_RECURSION:
+            self._work_forward_to(name)
         if name not in self.variables:
+            self.depth += 1
             self.variables[name] = ANY  # what a recurrence sees of itself
             parts = []
             for statement in self.writers.get(name, ()):
@@ -75,7 +75,17 @@ class Ranges:
                     reached = is_discrete(statement.distribution)
                     parts.append((low, high) if reached else (low or _ABOVE_ZERO, _BELOW_ONE if high == 1 else high))
             self.variables[name] = _hull(*parts) if parts else ANY
+            self.depth -= 1
         return self.variables[name]
+
+    def _work_forward_to(self, last: str) -> None:
+        """Along a long chain of definitions, so that each finds the ranges that it needs already known."""
+        reads = {name: names_read(*(e for s in own for e in s.expressions())) for name, own in self.writers.items()}
+        behind = reachable([last], reads)
+        self.depth += 1
+        for name in (name for group in components(reads) for name in group if name in behind):
+            self._variable(name)
+        self.depth -= 1
 
     @staticmethod
     def _call(function: str, args: list[Range]) -> Range:

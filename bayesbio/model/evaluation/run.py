@@ -170,7 +170,7 @@ def cost(program: Program) -> int:
 
 def chunks(program: Program, count: int) -> Iterator[slice]:
     """Batches of `count` draws that keep memory bounded."""
-    size = max(1, CHUNK_ELEMENTS // cost(program))
+    size = max(1, CHUNK_ELEMENTS // max(cost(program), len(program.steps) // 8))  # a run keeps every variable
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 

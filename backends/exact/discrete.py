@@ -16,7 +16,7 @@ from bayesbio.model.lowering.lower import lower
 
 from .answer import TOLERANCE
 from .grid import Grid
-from .quantities import Function, draws_behind, wanted
+from .quantities import Function, draws_behind, following_draws, wanted
 
 MAX_TABLES = 500  # any further elements are summarised from the draws
 NEGLIGIBLE = 1e-14
@@ -26,9 +26,9 @@ def discrete_marginals(plan: Plan, grid: Grid) -> dict[str, Marginal]:
     """For each integer quantity that is a function of one summed-out state, and of nothing else that is unknown."""
     bound, declared, found = plan.rewritten, plan.problem.bound, {}
     states: dict[str, Array | None] = {}
-    sources = {name: draws_behind(bound, name, []) for name in reported_names(declared)}
+    following = following_draws(bound, [], only_simulated=True)
     parameters = [step.name for step in plan.program.parameters]
-    names = [name for name, draws in sources.items() if any(draw.simulated for draw in draws)]
+    names = [name for name in reported_names(declared) if name in following]
     for name, elements in wanted(declared, MAX_TABLES, names).items():
         draw, *others = draws_behind(bound, name, parameters)
         state = draw.target.name

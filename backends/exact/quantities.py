@@ -38,14 +38,15 @@ def draws_behind(bound: Bound, name: str, known: list[str]) -> list[Draw]:
     return [s for s in bound.computing([name], known=known).statements if isinstance(s, Draw)]
 
 
-def _following_draws(bound: Bound, known: list[str]) -> set[str]:
+def following_draws(bound: Bound, known: list[str], *, only_simulated: bool = False) -> set[str]:
     """All the variables that have such draws behind them, found in one pass."""
-    draws = {number: s.target.name for number, s in enumerate(bound.statements) if isinstance(s, Draw)}
+    draws = {number: s for number, s in enumerate(bound.statements) if isinstance(s, Draw)}
+    given = {number for number, draw in draws.items() if draw.target.name in known}
     readers: dict[int, list[int]] = {}
     for number, needs in bound.dependencies.needs.items():
-        for needed in () if draws.get(number) in known else needs:
+        for needed in () if number in given else needs:
             readers.setdefault(needed, []).append(number)
-    following = reachable((number for number, name in draws.items() if name not in known), readers)
+    following = reachable((n for n in draws.keys() - given if draws[n].simulated or not only_simulated), readers)
     return {bound.statements[number].target.name for number in following & bound.dependencies.writes.keys()}
 
 
@@ -86,7 +87,7 @@ class Quantities:
     def __init__(self, plan: Plan) -> None:
         self.plan, declared = plan, plan.problem.bound
         known = [s.target.name for s in plan.rewritten.statements if plan.rewritten.is_parameter(s)]
-        random = _following_draws(plan.rewritten, known)
+        random = following_draws(plan.rewritten, known)
         names = [name for name in reported_names(declared) if name not in random]
         self.keys = {
             key: (name, place)

@@ -6,6 +6,8 @@ interval tree. Spans that start from one position and run the same way are neste
 sums. Each time then adds one total from each of the few positions that reach it. Without late entry there is one.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..model.binding.bound import Bound, new_variable
@@ -51,13 +53,14 @@ def log_risk_totals(
     """Definitions, and from them the log of the total risk at `time`. Some row must be at risk at every time."""
     constants, definitions = bound.constants, list[Define]()
     row_of_half, continues, times, halves = nested_spans(*spans)
-    here = unused_index("place", bound)
+    here, end = unused_index("place", bound), unused_index("up_to", bound)
 
     def running_totals(name: str, terms: Expr, continuing: Array) -> str:
         loops = (constants.loop(here.name, len(continuing), f"n_{name}"),)
         flags = constants.add(f"{name}_continues", continuing, here)
-        totals = Pick(call("running_logsumexp", Over(loops, terms), Over(loops, flags)), (here,))
-        definitions.append(Define(target=new_variable(name, loops, constants, shapes), loops=loops, expr=totals))
+        totals = Pick(call("running_logsumexp", Over(loops, terms), Over(loops, flags)), (end,))
+        ends = (replace(loops[0], index=end.name),)  # another index, or each total would seem to read only one term
+        definitions.append(Define(target=new_variable(name, ends, constants, shapes), loops=ends, expr=totals))
         return definitions[-1].target.name
 
     ordered = {

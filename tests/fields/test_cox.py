@@ -12,6 +12,8 @@ from scipy import optimize, special
 
 import bayesbio as bb
 from bayesbio import api, dist
+from bayesbio.analysis.assessment.effects import Effect
+from bayesbio.analysis.assessment.points import Points
 from bayesbio.analysis.shape.likelihood import maximum_likelihood
 from bayesbio.fields import survival
 from bayesbio.model.evaluation.gradient import value_and_gradient
@@ -79,6 +81,11 @@ def test_frailties_enter_the_risk_sets():
     at = {"beta_x": np.array([0.3, 0.3]), "sd_centre": np.ones(2), "b_centre": np.array([effects, -effects])}
     one, other = (partial_likelihood(data, 0.3 * data.x + sign * effects[data.centre]) for sign in (1, -1))
     assert -np.diff(run(program, at).log_density) == pytest.approx(one - other)
+
+
+def test_frailties_are_not_taken_for_independent_once_the_risk_sets_join_them():
+    sampled = plan_of(cox("x + (1 | centre)"), study(late=False)).sampled
+    assert Effect.find(Points.observations(sampled), "b_centre") is None
 
 
 def test_a_gamma_process_with_weight_is_integrated_out_too():

@@ -61,7 +61,7 @@ def median(curve: Curve, horizon: float, typical: float) -> Array:
     def excess(log_time: Array, draws: Array) -> Array:
         times = np.full((len(passed), 1), typical)
         times[draws.astype(int), 0] = np.exp(log_time)
-        return curve(times)[draws.astype(int), 0] - 0.5
+        return np.asarray(curve(times)[draws.astype(int), 0] - 0.5)
 
     draws = np.arange(len(passed))
     root = find_root(excess, (edges[after - 1], edges[after]), args=(draws,), tolerances={"xatol": 1e-10})

@@ -13,7 +13,7 @@ from bayesbio.inference.plan import Plan
 from bayesbio.inference.progress import Progress
 from bayesbio.inference.settings import Settings
 
-from .answer import Answer, Declined
+from .answer import Answer, Declined, Endless
 from .closed import closed_answer
 from .quadrature import quadrature_answer
 from .quantities import Quantities
@@ -38,6 +38,8 @@ class ExactBackend:
                 self._found[plan] = answer, None if own is plan else own, time.perf_counter() - started
             except Declined as reason:
                 self._found[plan] = str(reason)
+                if isinstance(reason, Endless):
+                    plan.problems.append(f"The exact backend found that {reason} Use proper priors.")
         found = self._found[plan]
         return found if isinstance(found, str) else None
 

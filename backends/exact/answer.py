@@ -17,6 +17,13 @@ class Declined(Exception):
     """No answer can be vouched for. The message says why."""
 
 
+class Endless(Declined):
+    """The posterior does not die away, which no sampler can mend."""
+
+    def __init__(self) -> None:
+        super().__init__("the posterior does not die away in some direction, so it may be improper.")
+
+
 @dataclass(frozen=True, eq=False)
 class Answer:
     method: str

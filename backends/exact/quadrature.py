@@ -13,7 +13,7 @@ from bayesbio.model.evaluation.run import dimension
 from bayesbio.model.inputs import Array
 
 from . import marginals
-from .answer import TOLERANCE, Answer, Declined
+from .answer import TOLERANCE, Answer, Declined, Endless
 from .discrete import discrete_marginals
 from .grid import Frame, Grid, affordable, cliff_share, face_shares
 from .quantities import Quantities, constrained
@@ -27,7 +27,6 @@ CLIFF = 1e-6  # and next to points where the density is zero or cannot be comput
 FEW_NODES = 3000  # up to which a grid is refined whether or not it needs to be
 LEAST_SIDE = round(4 * REACH / STEP) + 1
 
-_TAIL = "the posterior does not die away in some direction, so it may be improper."
 _BUDGET = (
     "quadrature did not converge within its budget. "
     "The posterior may have a thin ridge, a narrow peak or distant modes, or be improper."
@@ -59,7 +58,7 @@ def _single_point(plan: Plan) -> Grid:
 def _integrate(plan: Plan) -> tuple[Grid, dict[str, Marginal]]:
     found, quantities = survey(plan), Quantities(plan)
     if not has_proper_priors(plan.problem.bound) and found.diverges:
-        raise Declined(_TAIL)
+        raise Endless
     grid, tables = _widened(found, quantities), None
     matter = found.logs > grid.logs.max() + math.log(FACE)
     while (finer := _refined(grid)) is not None:
@@ -103,7 +102,7 @@ def _widened(found: Survey, quantities: Quantities) -> Grid:
         fits = affordable(found.frame.program, tuple((2 * reach.sum(axis=0) / STEP + 1).astype(int).tolist()))
         if reach.max() > FARTHEST or not fits:
             if grid is None or not extensions:
-                raise Declined(_TAIL if reach.max() > FARTHEST else _BUDGET)
+                raise Endless if reach.max() > FARTHEST else Declined(_BUDGET)
             return grid
         grid = Grid.covering(found.frame, STEP, -reach[0], reach[1], grid)
         if not (short := face_shares(grid.weights) > FACE).any():

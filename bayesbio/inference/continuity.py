@@ -68,9 +68,9 @@ def _jumps(switch: Expr, loops: tuple[Loop, ...], bound: Bound, program: Program
             run(probing, {name: values[name] for name in names}).variables[probe.target.name], (len(free), -1)
         )
 
-    summit = start.summits[0]
-    offsets = 3 * summit.scale * np.random.default_rng(0).standard_normal((PATHS, len(summit.point)))
-    near, far, home = np.tile(summit.point, (PATHS, 1)), summit.point + offsets, state(summit.point[None])
+    mode = start.modes[0]
+    offsets = 3 * mode.scale * np.random.default_rng(0).standard_normal((PATHS, len(mode.point)))
+    near, far, home = np.tile(mode.point, (PATHS, 1)), mode.point + offsets, state(mode.point[None])
     if not (crossed := (state(far) != home).any(axis=1)).any():
         return False
     near, far = near[crossed], far[crossed]
@@ -79,5 +79,5 @@ def _jumps(switch: Expr, loops: tuple[Loop, ...], bound: Bound, program: Program
         beyond = (state(middle) != home).any(axis=1)[:, None]
         near, far = np.where(beyond, near, middle), np.where(beyond, middle, far)
     before, after = log_density(program, near), log_density(program, far)
-    relevant = np.maximum(before, after) > summit.height - 30 - 5 * len(summit.point)
+    relevant = np.maximum(before, after) > mode.log_density - 30 - 5 * len(mode.point)
     return bool((abs(before[relevant] - after[relevant]) > 1e-3).any())

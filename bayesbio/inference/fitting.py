@@ -4,15 +4,18 @@ import math
 import secrets
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ..conjugacy import has_proper_priors
 from ..errors import EngineError, EngineUnavailable, InputError
 from ..model.evaluation.run import cost
 from .backends import Backend, FixedLength, GeneratesSource, backend_names, find_backend
 from .diagnostics import bulk_ess
 from .exact import Exact
+from .exploring.explore import explore, improper_problems, may_renew
 from .integration import TOLERANCE
 from .jobs import STATISTICS, Samples, joined, versions
 from .plan import Plan
@@ -20,7 +23,7 @@ from .posterior import Posterior, Timing
 from .progress import Progress
 from .quantities import random_elements, recover, reported_names
 from .settings import Request, Settings
-from .verdict import LEAST_ESS
+from .verdict import LEAST_ESS, Exploration
 
 AUTOMATIC = ("exact", "numpyro")  # `auto` takes the first that does not decline
 RESTARTS = 2
@@ -31,6 +34,7 @@ COSTLY, SUMMARY_COST = 5000, 50  # in elements of the density; summarising one u
 MAX_DRAWS = 16_000  # in each chain, unless the user asks for more
 MAX_STORED = 500_000_000  # numbers in one fit
 TUNED_WARMUP = 500  # enough from near the mode, in good coordinates
+SHALLOW = 6  # a tree depth
 SHORT_WARMUP = 150  # enough when only the step size has to adapt
 
 
@@ -94,18 +98,28 @@ class _Fitting:
             draws = self.request.draws or min(self.backend.usual_draws, self.most_draws)
             settings = replace(settings, draws=draws, warmup=warmup)
         if engine is None:
-            return self._posterior(
-                settings, self._checked(self.backend.run(self.plan, settings, self.progress), settings.draws)
-            )
+            samples = self._checked(self.backend.run(self.plan, settings, self.progress), settings.draws)
+            problems: tuple[str, ...] = ()
+            if samples.markov and not has_proper_priors(self.plan.problem.bound):
+                with suppress(InputError):  # a model that only a sampler without gradients can take
+                    problems = improper_problems(self.plan)
+            return self._posterior(settings, samples, Exploration(problems))
         if not self.plan.suits_engines:
             return self._posterior(settings, Samples({}, {}, "independent draws: nothing is left for a sampler to do"))
         engine.prepare()
+        (self.plan.for_engines.untuned or self.plan.for_engines).start.profiles  # noqa: B018  (while the engine loads)
         settings, restarts = self._tuned(settings), 0
-        samples = self._checked(engine.run(self.plan, settings, self.progress), settings.draws)
+        chains = self._checked(engine.run(self.plan, settings, self.progress), settings.draws)
         while True:
+            samples, exploration = explore(chains, settings)
+            if exploration.problems:  # which neither more draws nor shorter steps would mend
+                return self._posterior(settings, samples, exploration)
             # A look at the few top-level parameters often settles what comes next, and spares a whole summary.
             least, posterior = _least_ess(samples), None
-            careful = self._more_careful(settings, samples, least) if restarts < RESTARTS else None
+            divergences = 0 if exploration.renewed else int(samples.stats["diverging"].sum())
+            careful = self._more_careful(settings, divergences, least) if restarts < RESTARTS else None
+            if settings.max_depth == SHALLOW and not exploration.renewed:
+                careful = replace(careful or settings, max_depth=12)
             more = 0 if careful else self._shortfall(settings, least)
             if not careful and not more and (error := _integration_error(samples)) > TOLERANCE:
                 self._report(
@@ -114,22 +128,22 @@ class _Fitting:
                 self.plan = replace(self.plan, may_integrate=False)
                 return self.result()
             if not careful and not more:
-                verdict = (posterior := self._posterior(settings, samples)).verdict
+                verdict = (posterior := self._posterior(settings, samples, exploration)).verdict
                 least = min(verdict.ess_bulk or math.inf, (verdict.ess_tail or math.inf) * TARGET_ESS / LEAST_ESS)
-                unsettled = len(verdict.problems) > bool(verdict.divergences)
+                unsettled = len(verdict.problems) > bool(divergences)
                 more = self._shortfall(settings, min(least, 0.6 * TARGET_ESS) if unsettled else least)
                 if not more:
                     return posterior
             if careful:
                 settings, restarts = careful, restarts + 1
-                samples = self._checked(engine.run(self.plan, settings, self.progress), settings.draws)
+                chains = self._checked(engine.run(self.plan, settings, self.progress), settings.draws)
             else:
                 if least < LEAST_ESS or (posterior is not None and not posterior.converged):
                     self._report(
                         f"The chains had not converged in {settings.draws:,} draws each. "
                         f"Ran them on to {settings.draws + more:,}."
                     )
-                samples = joined(samples, self._checked(engine.resume(samples, settings, more, self.progress), more))
+                chains = joined(chains, self._checked(engine.resume(chains, settings, more, self.progress), more))
                 settings = replace(settings, draws=settings.draws + more)
 
     def _tuned(self, settings: Settings) -> Settings:
@@ -142,7 +156,9 @@ class _Fitting:
             if request.draws is None and frozen and cost(plan.program) + SUMMARY_COST * unknowns > COSTLY:
                 settings = replace(settings, draws=min(FEWEST_DRAWS, settings.draws))
             # Long steps can pass by a thin tail without diverging. Short ones cost little where the model is small.
-            if not plan.start.nearly_normal and not plan.start.held and cost(plan.program) < COSTLY:
+            if plan.start.has_unlike_modes and may_renew(plan.start):  # the jumps will do what long trajectories would
+                settings = replace(settings, max_depth=SHALLOW)
+            elif not plan.start.nearly_normal and not plan.start.held and cost(plan.program) < COSTLY:
                 settings = replace(settings, target_accept=0.95)
             elif plan.start.has_funnel:  # cheaper than finding out, by divergences, that it is needed
                 settings = replace(settings, target_accept=0.9)
@@ -155,8 +171,8 @@ class _Fitting:
         wanted = settings.draws * min(4, 1.25 * TARGET_ESS / max(least, 1))
         return max(0, min(self.most_draws, 100 * math.ceil(wanted / 100)) - settings.draws)
 
-    def _more_careful(self, settings: Settings, samples: Samples, least: float) -> Settings | None:
-        divergences, changed, changes = int(samples.stats["diverging"].sum()), settings, []
+    def _more_careful(self, settings: Settings, divergences: int, least: float) -> Settings | None:
+        changed, changes = settings, []
         warmup = Settings.warmup if self.request.warmup is None else self.request.warmup
         stuck = least < 0.02 * settings.chains * settings.draws
         # A few divergences more often call for a smaller step than for another metric.
@@ -198,7 +214,7 @@ class _Fitting:
         )
         return samples
 
-    def _posterior(self, settings: Settings, samples: Samples) -> Posterior:
+    def _posterior(self, settings: Settings, samples: Samples, exploration: Exploration | None = None) -> Posterior:
         self.progress.stage("summarising")
         plan, count = samples.plan or self.plan, settings.chains * settings.draws
         draws = {name: values.reshape(count, *values.shape[2:]) for name, values in samples.draws.items()}
@@ -216,6 +232,7 @@ class _Fitting:
             versions=versions("bayesbio", "numpy") | dict(samples.versions),
             exact=samples.exact or Exact(),
             markov=samples.markov,
+            exploration=exploration or Exploration(),
         )
         posterior.table  # noqa: B018  (the summary is part of what the user waits for)
         return posterior

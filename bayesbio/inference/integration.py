@@ -29,6 +29,7 @@ class Integration:
     bound: Bound
     finer: Bound
     notes: tuple[str, ...]
+    unsummed: Bound  # from which the model was rewritten
 
     def error(self, draws: Mapping[str, Array], sampled: Program) -> float:
         """The largest change in the log density on a finer, wider grid: at some draws, and at every extreme one."""
@@ -70,5 +71,5 @@ def plan_integration(bound: Bound, start: Start) -> Integration | None:
                 f"Integrated out {public_name(draw, bound)} on {len(nodes)} nodes, "
                 "checked the error at the draws, and drew it afterwards."
             )
-            return Integration(coarse, finer, (note,))
+            return Integration(coarse, finer, (note,), start.unsummed)
     return None

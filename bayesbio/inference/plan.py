@@ -1,7 +1,7 @@
 """A problem made ready for the backends: rewritten, lowered, and with places to start from."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..conjugacy import has_proper_priors, refuse_improper
@@ -12,7 +12,7 @@ from ..model.ir.statements import Draw
 from ..model.lowering.lower import Lowering, Native, lower
 from ..model.lowering.program import Program
 from ..model.tables.densities import family_of
-from ..rewrites import rewrite
+from ..rewrites import Rewritten, rewrite
 from ..rewrites.prune import sampled_part
 from .continuity import refuse_jumps
 from .integration import Integration, plan_integration
@@ -32,13 +32,16 @@ class Plan:
     may_integrate: bool = True  # numerically
     integration: Integration | None = None  # which this plan has made
     untuned: "Plan | None" = None  # the plan of which this one only changes the coordinates
+    # What a backend that declined the plan found wrong with the posterior. It counts against any fit that follows.
+    problems: list[str] = field(default_factory=list)
 
     @cached_property
-    def _rewritten(self) -> tuple[Bound, list[str]]:
+    def _rewritten(self) -> Rewritten:
         if self.untuned is not None:
-            return self.untuned.tuning.bound, [*self.untuned.rewrites, *self.untuned.tuning.notes]
+            tuning = self.untuned.tuning
+            return Rewritten(tuning.bound, [*self.untuned.rewrites, *tuning.notes], tuning.bound)
         if self.integration is not None:
-            return self.integration.bound, list(self.integration.notes)
+            return Rewritten(self.integration.bound, list(self.integration.notes), self.integration.unsummed)
         return rewrite(self.problem.bound, optional=self.optional_rewrites)
 
     @cached_property
@@ -67,12 +70,12 @@ class Plan:
 
     @property
     def rewritten(self) -> Bound:
-        return self._rewritten[0]
+        return self._rewritten.bound
 
     @property
     def rewrites(self) -> tuple[str, ...]:
         """What the rewrites did, a sentence each."""
-        return tuple(self._rewritten[1])
+        return tuple(self._rewritten.notes)
 
     @cached_property
     def sampled(self) -> Bound:
@@ -85,7 +88,7 @@ class Plan:
 
     @cached_property
     def start(self) -> Start:
-        return Start(self.sampled, self.program)
+        return Start(self.sampled, self.program, self._rewritten.unsummed)
 
     def starting_points(self, settings: Settings) -> dict[str, Array]:
         if self.untuned is not None:

@@ -21,7 +21,7 @@ from .quantities import Draws, check_keys, element_keys, find_element, reported_
 from .settings import Settings
 from .summary import Row, summarise, without_moments
 from .tails import Carried, finite_moments
-from .verdict import Verdict, judge
+from .verdict import Exploration, Verdict, judge
 
 SUMMARY_CHUNK = 256  # elements at a time, to bound memory
 SIZED_ELEMENTS = 5
@@ -54,6 +54,7 @@ class Posterior:
     markov: bool = False  # the draws are Markov chains, even if they have no statistics
     extended: Mapping[str, Array] = field(default_factory=dict)  # the variables of `state` that floats cannot hold
     carried: Carried | None = None  # what a prediction took from its fit
+    exploration: Exploration = field(default_factory=Exploration)
 
     def __post_init__(self) -> None:
         self.state, extended = split_extended(self.state)
@@ -158,7 +159,13 @@ class Posterior:
     def verdict(self) -> Verdict:
         verdict = Verdict()
         if not self.independent:
-            verdict = judge(self.table, dict.fromkeys(moving_keys(self.draws)), self.stats, self.settings.max_depth)
+            verdict = judge(
+                self.table,
+                dict.fromkeys(moving_keys(self.draws)),
+                self.stats,
+                self.settings.max_depth,
+                self.exploration,
+            )
         if keys := keys_beyond_floats(self.draws):
             problem = (
                 f"The posterior of {keys[0]} lies nearer to an end of its range than the computer's numbers can "

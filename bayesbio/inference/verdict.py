@@ -19,6 +19,16 @@ def r_hat_limit(elements: int) -> float:
 
 
 @dataclass(frozen=True)
+class Exploration:
+    """What the chains' diagnostics cannot show: how the draws compare with the posterior's known modes and tails."""
+
+    problems: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    # Every draw was replaced by an independent Metropolis-Hastings proposal, so none rests on a divergent transition.
+    renewed: bool = False
+
+
+@dataclass(frozen=True)
 class Verdict:
     problems: tuple[str, ...] = ()  # any one of these means that the fit has not converged
     warnings: tuple[str, ...] = ()
@@ -36,7 +46,11 @@ class Verdict:
 
 
 def judge(
-    summary: Mapping[str, Row], continuous: Collection[str], stats: Mapping[str, Array], max_depth: int
+    summary: Mapping[str, Row],
+    continuous: Collection[str],
+    stats: Mapping[str, Array],
+    max_depth: int,
+    exploration: Exploration,
 ) -> Verdict:
     """`continuous` names the sampled elements, which unlike a derived constant must move."""
 
@@ -44,7 +58,7 @@ def judge(
         return {key: value for key, row in summary.items() if (value := row[name]) is not None}
 
     r_hat, bulk, tail = column("r_hat"), column("ess_bulk"), column("ess_tail")
-    problems, warnings = [], []
+    problems, warnings = list(exploration.problems), list(exploration.warnings)
     if stuck := [key for key in continuous if key not in r_hat]:
         problems.append(f"The chains of {stuck[0]} did not move, or are not finite. The posterior may be improper.")
     if r_hat and r_hat[worst := max(r_hat, key=r_hat.__getitem__)] > (limit := r_hat_limit(len(r_hat))):
@@ -60,14 +74,19 @@ def judge(
             f"The draws of {worst} are worth only {sizes[worst]:.0f} independent ones, below {LEAST_ESS}. Draw more."
         )
     divergences = int(stats["diverging"].sum()) if "diverging" in stats else None
-    if divergences:
+    if divergences and exploration.renewed:
+        warnings.append(
+            f"{divergences} of {stats['diverging'].size} transitions diverged. That does not affect the results, "
+            "because every draw was then replaced by a Metropolis-Hastings jump."
+        )
+    elif divergences:
         problems.append(
             f"{divergences} of {stats['diverging'].size} transitions diverged, so the draws may miss part of the "
             "posterior. Try a less vague prior on any scale parameter, or another parameterisation."
         )
     depths = stats.get("tree_depth")
     deepest, deep = (None, None) if depths is None else (int(depths.max()), int((depths >= max_depth).sum()))
-    if deep and deep > 0.01 * stats["tree_depth"].size:
+    if deep and deep > 0.01 * stats["tree_depth"].size and not exploration.renewed:
         warnings.append(
             f"{deep} transitions reached the tree depth limit, which is slow. Centre and scale the covariates."
         )

@@ -94,7 +94,8 @@ def convergence_verdicts(labels: Labels) -> list[Text]:
     if not problems and not all(fit.independent for fit in fits):
         lead = "Converged" if len(fits) == 1 else "Every fit converged"
         found = ["mixed", "gave enough effective draws"]
-        found += ["did not diverge"] * any("diverging" in fit.stats for fit in fits)
+        divergences = [fit.verdict.divergences for fit in fits if "diverging" in fit.stats]
+        found += ["did not diverge"] if divergences and not any(divergences) else []
         passed.append(Text(f"{lead}: the chains {listed(found)}.", "good"))
     return [*passed, *(Text(text, "bad") for text in problems), *(Text(text, "caution") for text in warnings + retries)]
 

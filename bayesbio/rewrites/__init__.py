@@ -5,6 +5,7 @@ simulated draw. Each rewrite also returns one sentence for every change that a u
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ..model.binding.bound import Bound
 from .choices import spell_out_choices
@@ -45,10 +46,17 @@ REWRITES: tuple[tuple[Rewrite, bool], ...] = (
 )
 
 
-def rewrite(bound: Bound, *, optional: bool = True) -> tuple[Bound, list[str]]:
-    notes = []
+class Rewritten(NamedTuple):
+    bound: Bound
+    notes: list[str]
+    unsummed: Bound  # as it was while it still had its discrete parameters and all its effects
+
+
+def rewrite(bound: Bound, *, optional: bool = True) -> Rewritten:
+    notes, unsummed = [], bound
     for step, needed in REWRITES:
+        unsummed = bound if step is sum_out_discrete else unsummed
         if needed or optional:
             bound, said = step(bound)
             notes += said
-    return bound, notes
+    return Rewritten(bound, notes, unsummed)

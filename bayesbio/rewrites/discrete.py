@@ -57,6 +57,26 @@ def sum_out_discrete(bound: Bound) -> tuple[Bound, list[str]]:
     return bound, list(dict.fromkeys(notes))
 
 
+def states_of(draw: Draw, bound: Bound) -> tuple[Array, Array]:
+    """Each unit's least value and number of values. A bound that is not data is replaced by its own extreme."""
+    family, coordinates = family_of(draw.distribution), bound.constants.points(draw.loops)
+    least, most = (
+        bound.constants.at(end, coordinates)
+        if end is not None and bound.constants.is_data(end)
+        else np.full(bound.count(draw), Ranges(bound).of(end)[side])
+        for side, end in enumerate(support(draw.distribution))
+    )
+    public = public_name(draw, bound)
+    if family.rank:
+        raise InputError(f"{public} is a vector of counts that is not observed, so it cannot be summed out.")
+    if not np.isfinite([least, most]).all():
+        raise InputError(
+            f"{public} is a {family.name} count with no upper limit that is not observed, so it cannot be "
+            "summed out. Truncate it, or give it a distribution with finitely many values."
+        )
+    return np.ceil(least), np.floor(most) - np.ceil(least) + 1
+
+
 class _Elimination:
     def __init__(self, bound: Bound, draw: Draw) -> None:
         self.bound, self.draw, self.constants = bound, draw, bound.constants
@@ -67,7 +87,7 @@ class _Elimination:
         self.added: list[Statement] = []
 
     def result(self) -> Bound:
-        first, counts = self._support()
+        first, counts = states_of(self.draw, self.bound)
         self.units, separate = self._units()
         statements = self.part.statements
         self.changing = {statements[n].target.name for n in self.units if isinstance(statements[n], Define)}
@@ -116,24 +136,6 @@ class _Elimination:
         return self.bound.with_statements(
             [s for s in self.bound.statements if id(s) not in replaced] + added, self.shapes
         )
-
-    def _support(self) -> tuple[Array, Array]:
-        """Each unit's least value and number of values. A bound that is not data is replaced by its own extreme."""
-        family, coordinates = family_of(self.draw.distribution), self.constants.points(self.draw.loops)
-        least, most = (
-            self.constants.at(end, coordinates)
-            if end is not None and self.constants.is_data(end)
-            else np.full(self.bound.count(self.draw), Ranges(self.bound).of(end)[side])
-            for side, end in enumerate(support(self.draw.distribution))
-        )
-        if family.rank:
-            raise InputError(f"{self.public} is a vector of counts that is not observed, so it cannot be summed out.")
-        if not np.isfinite([least, most]).all():
-            raise InputError(
-                f"{self.public} is a {family.name} count with no upper limit that is not observed, so it cannot be "
-                "summed out. Truncate it, or give it a distribution with finitely many values."
-            )
-        return np.ceil(least), np.floor(most) - np.ceil(least) + 1
 
     def _units(self) -> tuple[dict[int, Array], bool]:
         """The unit of each point of each statement that depends on the parameter, and whether no point has two."""

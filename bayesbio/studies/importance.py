@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..inference.problem import Problem
-from ..inference.starting.mode import Climber, Summit
-from ..inference.starting.start import NEGLIGIBLE, group_scales
+from ..inference.starting.mode import NEGLIGIBLE, Mode, NewtonOptimiser
+from ..inference.starting.scales import group_scales
 from ..model.binding.bound import Bound
 from ..model.evaluation.primitives import special
 from ..model.evaluation.run import cost, dimension, free_slices, run
@@ -92,20 +92,22 @@ class Sampler:
         starts[..., self.moving] = rng.uniform(-2, 2, (len(data), 1, self.size)) * np.array([[0.05], [-1]])
         for name, place in self.places.items():
             starts[..., place] = np.array([each[name].ravel() for each in data])[:, None]
-        summits = Climber(self.program, self.moving, MOST_PARAMETERS).climb(starts.reshape(-1, len(self.moving)))
-        pairs = [sorted(pair, key=lambda own: -own.height) for pair in zip(summits[::2], summits[1::2], strict=True)]
+        modes = NewtonOptimiser(self.program, self.moving, MOST_PARAMETERS).maximise(
+            starts.reshape(-1, len(self.moving))
+        )
+        pairs = [sorted(pair, key=lambda own: -own.log_density) for pair in zip(modes[::2], modes[1::2], strict=True)]
         several = any(self._are_rivals(*pair) for pair in pairs)
         for outcomes, (best, _) in zip(data, pairs, strict=True):
             root = None if several else self._root(best)
             yield None if root is None else self._sample(outcomes, best.point[self.moving], root, rng)
 
-    def _root(self, summit: Summit) -> Array | None:
+    def _root(self, mode: Mode) -> Array | None:
         """Of the covariance at the mode."""
-        root = None if summit.directions is None else summit.directions[self.moving]
+        root = None if mode.directions is None else mode.directions[self.moving]
         return root if root is not None and np.isfinite(root).all() else None
 
-    def _are_rivals(self, best: Summit, other: Summit) -> bool:
-        if (root := self._root(best)) is None or other.height < best.height - NEGLIGIBLE:
+    def _are_rivals(self, best: Mode, other: Mode) -> bool:
+        if (root := self._root(best)) is None or other.log_density < best.log_density - NEGLIGIBLE:
             return False
         return bool(abs(np.linalg.solve(root, (other.point - best.point)[self.moving])).max() > 0.5)
 

@@ -19,6 +19,7 @@ from ..model.evaluation.run import run
 from ..model.inputs import Array
 from ..model.ir.expressions import Ref
 from ..model.ir.statements import Define, Draw
+from ..rewrites import Rewritten
 from ..rewrites.collapse import collapse_rows
 from ..rewrites.links import use_links
 from ..rewrites.ordering import order_sorted_vectors
@@ -34,12 +35,12 @@ SPREADS, TRIES = (1, 0.1, 3, 10, 30, 100, 1000), 16
 @dataclass(frozen=True, eq=False)
 class Target(Plan):
     @cached_property
-    def _rewritten(self) -> tuple[Bound, list[str]]:
+    def _rewritten(self) -> Rewritten:
         bound, notes = self.problem.bound, list[str]()
         for step in (use_links, simulate_leaves, separate_parameters, order_sorted_vectors):
             bound, said = step(bound)
             notes += said
-        return bound, notes
+        return Rewritten(bound, notes, bound)
 
     @cached_property
     def collapsed(self) -> Bound:

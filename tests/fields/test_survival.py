@@ -405,4 +405,4 @@ def test_the_spatial_model_recovers_the_simulated_truth():
 
 def test_chains_do_not_start_where_frailties_explain_every_time():
     start = api.plan("gastric/loglogistic-frailty", None, True, {}).start
-    assert start.constrained(start.summits[0].point[None])["sigma"].item() > 0.1
+    assert start.constrained(start.modes[0].point[None])["sigma"].item() > 0.1

@@ -55,5 +55,5 @@ def test_a_scan_survives_a_shape_at_which_the_hazard_overflows():
     data = {name: own[month < end] for name, own in columns.items()}
     model = longitudinal.with_survival("cd4 ~ month * arm + (1 + month | patient)", "Surv(time, death) ~ arm")
     start = plan_of(model, data, rewrite=True).start
-    found = start.constrained(start.summits[0].point[None])
+    found = start.constrained(start.modes[0].point[None])
     assert (found["sigma"], found["sd_patient"]) == pytest.approx((1, 2), rel=0.2)

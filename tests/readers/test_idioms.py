@@ -43,7 +43,7 @@ def test_cut_points_with_no_stated_order_find_a_start():
         for (i in 1:5) { y[i] ~ dcat(p[]) }
     """
     plan = plan_of(program, {"y": [1, 2, 3, 4, 5], "cut": [1.5, NA, NA, NA, NA, 6.5]})
-    (cuts,) = plan.start.constrained(plan.start.summits[0].point[None]).values()
+    (cuts,) = plan.start.constrained(plan.start.modes[0].point[None]).values()
     assert (np.diff([1.5, *cuts[0], 6.5]) > 0).all()
 
 

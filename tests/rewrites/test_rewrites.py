@@ -190,7 +190,7 @@ def test_new_coordinates_keep_the_density(spread, wording, seed):
     tuned = plan.for_engines
     assert [wording in note for note in tuned.rewrites if "Non-centred u" in note] == ([True] if wording else [])
     assert any("Decorrelated a, b" in note for note in tuned.rewrites)
-    old = plan.start.constrained(plan.start.summits[0].point + np.random.default_rng(seed).normal(0, 0.01, (4, 43)))
+    old = plan.start.constrained(plan.start.modes[0].point + np.random.default_rng(seed).normal(0, 0.01, (4, 43)))
     new = run(tuned.program, plan.tuning.forward(old))
     for name, values in old.items():
         np.testing.assert_allclose(new.variables[name], values, atol=1e-9)

@@ -7,7 +7,7 @@ from helpers import plan_of
 from scipy import linalg, stats
 
 from bayesbio.inference.quantities import recover
-from bayesbio.inference.starting.mode import Climber
+from bayesbio.inference.starting.mode import NewtonOptimiser
 from bayesbio.inference.starting.start import scattered
 from bayesbio.model.evaluation.run import free_slices, run
 
@@ -102,7 +102,7 @@ STANDARDISED = {
 def test_standardised_effects_keep_the_density(name):
     effects, outcome = STANDARDISED[name]
     plan = plan_of(f"{COMMON} {effects}; for (i in 1:N) {{ {outcome} }}", visits(1, 2), rewrite=True)
-    tuned, mode = plan.for_engines, plan.start.summits[0].point
+    tuned, mode = plan.for_engines, plan.start.modes[0].point
     assert any("Standardised each group's b" in note for note in tuned.rewrites)
     old = plan.start.constrained(mode + np.random.default_rng(0).normal(0, 0.3, (4, len(mode))))
     moved = plan.tuning.forward(old)
@@ -120,7 +120,7 @@ def test_a_few_effects_whose_scale_may_be_small_or_large_are_standardised(law):
     program = f"a ~ dnorm(0, 1); c ~ dnorm(0, 1); s ~ dunif(0, 20); for (j in 1:5) {{ u[j] ~ {law}; y[j] ~ dbin(ilogit(u[j] + c * (j - 3)), 60) }}"
     plan = plan_of(program, {"y": [25, 36, 27, 35, 28]}, rewrite=True)
     assert any("Standardised each group's u" in note for note in plan.for_engines.rewrites)
-    old = plan.start.constrained(plan.start.summits[0].point + np.random.default_rng(0).normal(0, 0.5, (4, 8)))
+    old = plan.start.constrained(plan.start.modes[0].point + np.random.default_rng(0).normal(0, 0.5, (4, 8)))
     moved = plan.tuning.forward(old)
     new = run(plan.for_engines.program, moved)
     np.testing.assert_allclose(new.variables["u"], old["u"], atol=1e-9)
@@ -143,6 +143,8 @@ def test_newton_takes_one_step_however_a_groups_effects_are_correlated():
     design[:, own["a"]] = data["x"][:, None]
     design[:, own["b"]] = (np.eye(GROUPS)[data["g"] - 1][:, :, None] * data["Z"][:, None, :]).reshape(data["N"], -1)
     precision = np.eye(size) + design.T @ design
-    (summit,) = Climber(plan.program, np.ones(size, bool), most_dense=1).climb(np.zeros((1, size)), iterations=1)
-    np.testing.assert_allclose(summit.point, linalg.solve(precision, design.T @ data["y"]), atol=1e-5)
-    assert summit.log_volume == pytest.approx(-np.linalg.slogdet(precision)[1] / 2, abs=1e-4)
+    (mode,) = NewtonOptimiser(plan.program, np.ones(size, bool), most_dense=1).maximise(
+        np.zeros((1, size)), iterations=1
+    )
+    np.testing.assert_allclose(mode.point, linalg.solve(precision, design.T @ data["y"]), atol=1e-5)
+    assert mode.log_volume == pytest.approx(-np.linalg.slogdet(precision)[1] / 2, abs=1e-4)

@@ -14,8 +14,9 @@ import numpy as np
 from ...errors import InputError
 from ...inference.problem import Problem
 from ...inference.quantities import reported_names, shown_elements
-from ...inference.starting.mode import Climber, Summit
-from ...inference.starting.start import LOCATIONS, Start
+from ...inference.starting.mode import Mode, NewtonOptimiser
+from ...inference.starting.scales import LOCATIONS
+from ...inference.starting.start import Start
 from ...model.binding.bind import bind
 from ...model.binding.bound import Bound
 from ...model.binding.graphs import reachable
@@ -177,7 +178,7 @@ class Surface:
             ]
         )
 
-    def _arrived(self, summit: Summit) -> Summit:
+    def _arrived(self, mode: Mode) -> Mode:
         """The samplers' search may stop far short among many parameters. Then a slower one goes there instead."""
         from scipy.optimize import minimize
 
@@ -185,22 +186,24 @@ class Surface:
             height, slope = value_and_gradient(self.program, point[None])
             return (-height[0], -slope[0]) if np.isfinite(height + slope).all() else (math.inf, 0 * point)
 
-        if abs(depth(summit.point)[1] * summit.scale).max() < STEEP:
-            return summit
+        if abs(depth(mode.point)[1] * mode.scale).max() < STEEP:
+            return mode
         point = minimize(depth, np.zeros(self.size), jac=True, method="L-BFGS-B").x
-        found = Climber(self.program, np.ones(self.size, bool), self.size).climb(point[None], iterations=5)[0]
-        return found if found.height > summit.height else summit
+        found = NewtonOptimiser(self.program, np.ones(self.size, bool), self.size).maximise(point[None], iterations=5)[
+            0
+        ]
+        return found if found.log_density > mode.log_density else mode
 
     @cached_property
     def starts(self) -> list[tuple[Array, Array]]:
         """The modes that the samplers start from, each with the scale of every coordinate."""
         whole = self if self.priors else Surface(self.problem, priors=True)
         theirs, found = free_slices(whole.program), []
-        for summit in map(whole._arrived, Start(whole.sampled, whole.program).summits):
+        for mode in map(whole._arrived, Start(whole.sampled, whole.program).modes):
             point, scale = np.zeros(self.size), np.ones(self.size)
             for name, own in free_slices(self.program).items():
                 if name in theirs:
-                    point[own], scale[own] = summit.point[theirs[name]], summit.scale[theirs[name]]
+                    point[own], scale[own] = mode.point[theirs[name]], mode.scale[theirs[name]]
             found.append((point, scale))
         return found
 

@@ -19,6 +19,7 @@ from ..posterior import Posterior, Timing
 from ..problem import Problem, Provenance
 from ..quantities import random_elements, shown_elements
 from ..settings import Settings
+from ..verdict import Exploration
 from .datatree import Layout
 from .files import atomically
 
@@ -48,6 +49,7 @@ def save(posterior: Posterior, path: Path) -> None:
         "markov": not posterior.independent,
         "settings": asdict(posterior.settings),
         "timing": asdict(posterior.timing),
+        "exploration": asdict(posterior.exploration),
         "versions": dict(posterior.versions),
         "provenance": asdict(problem.data),
         "labels": dict(problem.inputs.labels),
@@ -136,6 +138,7 @@ def _restore(tree: xr.DataTree) -> Posterior:
             "stats": {str(name): array.values for name, array in stats.items()},
             "markov": manifest.get("markov", False),
             "timing": _record(Timing, manifest["timing"]),
+            "exploration": _record(Exploration, manifest.get("exploration", {})),
             "exact": Exact(marginals, manifest["log_marginal_likelihood"]),
         },
     )

@@ -24,7 +24,7 @@ def without_prior(draw: Draw, start: Start) -> tuple[Program, Array]:
     program = lower(start.bound.with_statements(statements))
     theirs, point = free_slices(start.program), np.empty(dimension(program))
     for name, part in free_slices(program).items():
-        point[part] = start.summits[0].point[theirs[name]]
+        point[part] = start.modes[0].point[theirs[name]]
     return program, point
 
 
@@ -41,7 +41,7 @@ def evidence_on(draw: Draw, start: Start) -> Evidence | None:
         moves.append(np.zeros(len(point)))
         moves[-1][slices[name]] = column.ravel()
     for each in coefficients:
-        for place, scale in enumerate(start.summits[0].scale[theirs[each]], slices[each].start):
+        for place, scale in enumerate(start.modes[0].scale[theirs[each]], slices[each].start):
             moves.append(np.zeros(len(point)))
             moves[-1][place] = scale
     slopes = np.array([_slopes(program, point + STEP * move, name, centre, root) for move in moves])
@@ -62,7 +62,7 @@ def evidence_on(draw: Draw, start: Start) -> Evidence | None:
     score = np.matvec(back, slopes[0].mean(axis=0)) + np.matvec(information, centre)
     loadings, first = {}, size
     for each in coefficients:
-        scale = start.summits[0].scale[theirs[each]]
+        scale = start.modes[0].scale[theirs[each]]
         loading, first = -back @ changes[..., first : first + len(scale)] / scale, first + len(scale)
         score -= loading @ point[slices[each]]
         loadings[each] = loading.reshape(*centre.shape, *program.shape(each))
@@ -81,10 +81,10 @@ def _coefficients(start: Start) -> list[str]:
 
 def _spread(draw: Draw, start: Start) -> tuple[Array, Array] | None:
     """The mean, and a root of the covariance, of a normal approximation to each group's conditional posterior."""
-    name, summit = draw.target.name, start.summits[0]
+    name, mode = draw.target.name, start.modes[0]
     own, shape = free_slices(start.program)[name], start.bound.shapes[name] + (() if draw.event else (1,))
-    centre, root = summit.point[own].reshape(shape), summit.scale[own].reshape(shape)[..., None] * np.eye(shape[-1])
-    point = summit.point.copy()
+    centre, root = mode.point[own].reshape(shape), mode.scale[own].reshape(shape)[..., None] * np.eye(shape[-1])
+    point = mode.point.copy()
     point[own] = 0
     for _ in range(ROUNDS):
         if not np.isfinite(slopes := _slopes(start.program, point, name, centre, root)).all():

@@ -1,7 +1,8 @@
-"""Climbs the log density on the unconstrained scale by Newton's method, from several points at once."""
+"""Maximises the log density on the unconstrained scale by Newton's method, from several points at once."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from ...model.lowering.program import Program
 COLOURS = 3
 REACH = 2.0  # of a step that is held back, beyond the coordinate's own size
 LONGEST_BLOCK = 6
+LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
+NEGLIGIBLE = 12.0  # what is this much lower in log mass is left out
 STEP_LENGTHS = np.array([4, 2, 1, 0.5, 0.2, 0.05, 1e-2, 1e-3, 1e-5, 1e-8])
 
 
@@ -32,20 +35,35 @@ def _trials(points: Array, moves: Array) -> Array:
     return np.asarray(points[:, None] + steps)
 
 
-@dataclass
-class Summit:
+@dataclass(eq=False)
+class Mode:
+    """Where Newton's method stopped, with the curvature there."""
+
     point: Array
-    height: float
+    log_density: float
     scale: Array  # each coordinate's SD given the others
     covariance: Array | None = None  # the inverse curvature, if all of it is known and it is positive definite
-    settled: bool = False
-    log_volume: float = 0.0  # height + log_volume is Laplace's approximation to the log mass, up to a constant
+    stationary: bool = False  # the gradient is zero
+    log_volume: float = 0.0  # of the normal approximation, over the coordinates that moved
     # A column for each dense coordinate: uncorrelated moves of one SD, along which the other coordinates follow.
     directions: Array | None = None
+    dense: Array = field(default_factory=lambda: np.zeros(0, int))
     weakest: float = 1.0  # the least eigenvalue of the curvature among those, scaled to a unit diagonal
+    last_gain: float = 0.0  # in log density
+    rising: bool = False  # when the search ended, as it is on the way up a pole
+
+    @property
+    def log_mass(self) -> float:
+        """Laplace's approximation to the log of the density's integral about the mode."""
+        return self.log_density + self.log_volume
 
 
-class Climber:
+def is_hopeless(mode: Mode, gain: float, best: float) -> bool:
+    """Whether a search that rises at this pace would stay far below the best log density."""
+    return mode.log_density + 10 * gain < best - 3 * NEGLIGIBLE
+
+
+class NewtonOptimiser:
     """Coordinates outside the mask `moving` stay where they start.
 
     The smallest parameters, up to `most_dense` coordinates, are *dense*: their whole columns of the Hessian are
@@ -70,38 +88,64 @@ class Climber:
         self.dense = np.array([np.flatnonzero(colour == each)[0] for each in range(dense)], int)
         self.sparse = np.flatnonzero(colour >= dense)
 
-    def climb(self, starts: Array, iterations: int = 60) -> list[Summit]:
-        heights = log_density(self.program, starts)
-        summits = [Summit(start, height, np.ones(len(start))) for start, height in zip(starts, heights, strict=True)]
-        active = [summit for summit in summits if np.isfinite(summit.height)] if self.moving.any() else []
+    def maximise(
+        self,
+        starts: Array,
+        iterations: int = 60,
+        *,
+        fixed: Sequence[int] | None = None,
+        tolerance: float = 0.0,
+        abandon: Callable[[Mode, float], bool] = lambda mode, gain: False,
+    ) -> list[Mode]:
+        """From each row of `starts`, with one more coordinate held for each if `fixed` gives them.
+
+        A search ends when a step gains less than `tolerance`, or when `abandon` says so of its state and last gain.
+        """
+        values, tolerance = log_density(self.program, starts), max(tolerance, 1e-2 if len(self.sparse) else 0)
+        modes = [Mode(start, value, np.ones(len(start))) for start, value in zip(starts, values, strict=True)]
+        held = dict(zip(modes, fixed, strict=True)) if fixed is not None else {}
+        active = [mode for mode in modes if np.isfinite(mode.log_density)] if self.moving.any() else []
         for _ in range(iterations):
             if not active:
                 break
-            steps = [1e-6 * summit.scale + 1e-11 * abs(summit.point) for summit in active]
-            probes = np.vstack(
-                [row for s, h in zip(active, steps, strict=True) for row in (s.point, s.point + self.probes * h)]
-            )
-            parts = (value_and_gradient(self.program, probes[part])[1] for part in chunks(self.program, len(probes)))
-            gradients = np.concatenate(list(parts)).reshape(len(active), len(self.probes) + 1, -1)
-            with np.errstate(all="ignore"):
-                moves = [self._direction(*each) for each in zip(active, gradients, steps, strict=True)]
-            trials = _trials(np.array([summit.point for summit in active]), np.array(moves))
+            trials = _trials(np.array([mode.point for mode in active]), self._moves(active, held))
             reached = log_density(self.program, trials.reshape(-1, trials.shape[-1])).reshape(len(active), -1)
             rising = []
-            for summit, points, heights in zip(active, trials, reached, strict=True):
-                if not summit.settled and heights.max() > summit.height:
-                    rising += [summit] if heights.max() > summit.height + (1e-2 if len(self.sparse) else 0) else []
-                    summit.point, summit.height = points[heights.argmax()], heights.max()
+            for mode, points, values in zip(active, trials, reached, strict=True):
+                if not mode.stationary and (gain := values.max() - mode.log_density) > 0:
+                    mode.point, mode.log_density = points[values.argmax()], values.max()
+                    mode.last_gain, mode.rising = gain, gain > tolerance
+                    rising += [mode] if mode.rising and not abandon(mode, gain) else []
+                else:
+                    mode.last_gain, mode.rising = 0.0, False
             active = rising
-        return summits
+        return modes
 
-    def _direction(self, summit: Summit, gradients: Array, steps: Array) -> Array:
-        """The Newton step for an arrow-shaped Hessian, with any negative curvature turned over. Updates `summit`."""
+    def _moves(self, modes: list[Mode], held: dict[Mode, int]) -> Array:
+        """The Newton steps, with the Hessian from differences of the gradient."""
+        steps = np.array([1e-6 * mode.scale + 1e-11 * abs(mode.point) for mode in modes])
+        rows = np.flatnonzero([mode in held for mode in modes])
+        columns = np.array([held[modes[row]] for row in rows], int)
+        offsets = np.vstack([np.zeros(len(self.moving)), self.probes]) * steps[:, None]
+        offsets[rows, :, columns] = 0
+        probes = (np.array([mode.point for mode in modes])[:, None] + offsets).reshape(-1, len(self.moving))
+        parts = (value_and_gradient(self.program, probes[part])[1] for part in chunks(self.program, len(probes)))
+        gradients = np.where(self.moving, np.concatenate(list(parts)).reshape(offsets.shape), 0)
+        # A coordinate that is held for one search looks to it like an independent standard normal at its mode.
+        gradients[rows, :, columns] = 0
+        gradients[rows, 1 + self.colour[columns], columns] = -steps[rows, columns] * self.moving[columns]
+        with np.errstate(all="ignore"):
+            moves = np.array([self._direction(*each) for each in zip(modes, gradients, steps, strict=True)])
+        moves[rows, columns] = 0
+        return moves
+
+    def _direction(self, mode: Mode, gradients: Array, steps: Array) -> Array:
+        """The Newton step for an arrow-shaped Hessian, with any negative curvature turned over. Updates `mode`."""
         dense, sparse, slope = self.dense, self.sparse, gradients[0]
         move, changes, own = np.zeros(len(slope)), slope - gradients[1:], np.flatnonzero(self.moving)
         if not np.isfinite(gradients[:, own]).all():
             return move
-        scale = summit.scale = summit.scale.copy()
+        scale = mode.scale = mode.scale.copy()
         scale[own] = np.clip(abs(changes[self.colour[own], own] / steps[own]), 1e-12, 1e30) ** -0.5
         columns = changes[: len(dense)] * (scale[dense] / steps[dense])[:, None] * scale  # in units of `scale`
         whiten, log_stretch = self._whitening(changes, steps, scale)
@@ -114,16 +158,17 @@ class Climber:
         inverse = vectors / values @ vectors.T
         move[dense] = inverse @ (slope[dense] - edge @ slope[sparse])
         move[sparse] = slope[sparse] - move[dense] @ edge
-        summit.settled, summit.covariance = bool(move @ slope < 1e-4), None
-        summit.log_volume, summit.weakest = np.log(scale[own]).sum() - np.log(values).sum() / 2, values.min(initial=1)
-        summit.log_volume += log_stretch
-        summit.directions = np.zeros((len(slope), len(dense)))
-        summit.directions[dense] = vectors / np.sqrt(values)
-        summit.directions[sparse] = -edge.T @ summit.directions[dense]
-        summit.directions = whiten(summit.directions.T).T * scale[:, None]
+        mode.stationary, mode.covariance = bool(move @ slope < 1e-4), None
+        mode.log_volume, mode.weakest = np.log(scale[own]).sum() - np.log(values).sum() / 2, values.min(initial=1)
+        mode.log_volume += log_stretch + len(own) * LOG_ROOT_TWO_PI
+        mode.dense = dense
+        mode.directions = np.zeros((len(slope), len(dense)))
+        mode.directions[dense] = vectors / np.sqrt(values)
+        mode.directions[sparse] = -edge.T @ mode.directions[dense]
+        mode.directions = whiten(mode.directions.T).T * scale[:, None]
         if len(dense) == len(slope) and concave:
-            covariance = summit.directions @ summit.directions.T
-            summit.covariance = (covariance + covariance.T) / 2
+            covariance = mode.directions @ mode.directions.T
+            mode.covariance = (covariance + covariance.T) / 2
         return whiten(move) * scale
 
     def _whitening(self, changes: Array, steps: Array, scale: Array) -> tuple[Callable[[Array], Array], float]:

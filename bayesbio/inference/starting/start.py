@@ -13,29 +13,33 @@ from ...errors import InputError
 from ...model.binding.bound import Bound
 from ...model.binding.checks import located
 from ...model.binding.dependencies import written
-from ...model.binding.graphs import reachable
 from ...model.evaluation.run import cost, dimension, free_slices, run
 from ...model.inputs import Array
-from ...model.ir.expressions import ZERO, names_read
-from ...model.ir.statements import Define, Draw, Statement
+from ...model.ir.statements import Draw
 from ...model.lowering.program import Program
-from ...model.tables.densities import support
-from ...rewrites.groups import is_per_observation
-from ...rewrites.lone_scales import has_lone_scale
+from ...model.tables.densities import is_discrete, is_proper
+from ...rewrites.pieces import public_name
+from ...rewrites.prune import sampled_part
 from ..settings import Settings
+from .candidates import Candidates
+from .concavity import non_concave_parameters
 from .loadings import find_loadings
-from .mode import Climber, Summit, log_density
+from .mode import LOG_ROOT_TWO_PI, Mode, NewtonOptimiser, log_density
+from .profiles import Profile, locate_scale, profiles_about, with_tails
+from .scales import LOCATIONS, are_lone_scales, dispersions, group_scales
+from .search import distinct, merged, probabilities, search_modes, weighed
+from .states import modes_by_state
+from .tails import endless_rays, rays
 
-LOCATIONS = ("mean", "meanlog", "location")
-SCALES = ("sd", "sdlog", "scale")
 MAX_DENSE = 120
-SCAN_OFFSETS = ((-9, -5, -2, 0, 2, 5, 9), (-2.2, 2.2), (-1.2, -0.6, -0.25, 0.25, 0.6, 1.2))
-SCAN_BUDGET = 2_000_000  # elements in one Hessian evaluation times the coordinates to scan
+PROFILE_BUDGET = 2_000_000  # elements in one Hessian evaluation times the coordinates to profile
+MOST_PROFILED = 12  # coordinates other than group scales
+MOST_VARIED = 30  # coordinates of one parameter. A longer one is a vector of effects
+MOST_RELOCATED = 6  # modes, for which the group scales are found again
 WIDE_SCALE = 0.25  # the posterior SD of the log of a scale
 WIDENING = 4.0  # of a scale, on its unconstrained axis
-SEARCHES = 6
-SEARCH_BUDGET = 300_000  # elements in one Hessian evaluation, above which a single search must do
-NEGLIGIBLE = 12.0  # a mode this much lower, in log density, is left out
+UNLIKE = 20  # a ratio of SDs
+WORTH_A_CHAIN = 0.01  # the probability of a mode
 
 
 def scattered(program: Program, count: int, rng: np.random.Generator, spread: float = 1.0) -> Array:
@@ -63,54 +67,30 @@ def _at_prior_locations(bound: Bound, program: Program) -> Array:
     return point[np.isfinite(log_density(program, point))]
 
 
-def group_scales(bound: Bound) -> set[str]:
-    """The parameters that set the spread of other parameters. The joint density is often highest where they vanish."""
-    dependencies, found = bound.dependencies, set[int]()
-    through = {n: needs for n, needs in dependencies.needs.items() if isinstance(bound.statements[n], Define)}
-    latent = {number for number, s in enumerate(bound.statements) if is_per_observation(s, bound)}
-    for statement in bound.statements:
-        if latent and isinstance(statement, Draw) and bound.is_observed(statement):
-            # With an unknown for each observation, the outcome's own scale can vanish in the same way.
-            scales = [own for keyword, own in statement.distribution.arguments.items() if keyword in SCALES]
-            spread = reachable(dependencies.sources(dependencies.reads_of(statement, scales)), through)
-            if (latent - spread) & reachable(dependencies.needs[bound.statements.index(statement)], through):
-                found |= spread
-        elif latent and bound.is_likelihood(statement):  # a custom term does not say which its scales are
-            read = reachable(dependencies.needs[bound.statements.index(statement)], through)
-            found |= {n for n in read if _is_positive_scalar(bound.statements[n]) and latent & read}
-        if (
-            isinstance(statement, Draw)
-            and bound.is_parameter(statement)
-            and (np.prod(bound.shapes[statement.target.name]) > 2 or has_lone_scale(statement, bound))
-        ):
-            spreads = [
-                argument for keyword, argument in statement.distribution.arguments.items() if keyword not in LOCATIONS
-            ]
-            found |= reachable(dependencies.sources(dependencies.reads_of(statement, spreads)), through)
-    return {bound.statements[number].target.name for number in found if bound.is_parameter(bound.statements[number])}
-
-
-def _is_positive_scalar(s: Statement) -> bool:
-    return isinstance(s, Draw) and not s.loops and not s.event and support(s.distribution)[0] == ZERO
-
-
 class Start:
-    def __init__(self, bound: Bound, program: Program) -> None:
+    """What is known of a posterior's shape before sampling. It is the same for every seed.
+
+    `unsummed` is the model before its discrete parameters were summed out and its effects integrated out.
+    """
+
+    def __init__(self, bound: Bound, program: Program, unsummed: Bound | None = None) -> None:
+        self.unsummed = bound if unsummed is None else sampled_part(unsummed)
         self.bound, self.program, self.held = bound, program, group_scales(bound)
         self.most_dense = MAX_DENSE if dimension(program) <= MAX_DENSE and not self.held else MAX_DENSE // 4
         coefficients, self.unseen = find_loadings(bound)
         self.loadings = coefficients - self.held
         self.moving, self.at_zero = ~self._mask(self.held), self._mask(self.loadings)
+        self._scale_profiles: dict[bytes, list[Profile]] = {}  # by the point at which they ended
 
     def _mask(self, names: set[str]) -> Array:
         mask = np.zeros(dimension(self.program), bool)
-        for name in names:
-            mask[free_slices(self.program)[name]] = True
+        for name, part in free_slices(self.program).items():
+            mask[part] = name in names
         return mask
 
     @cached_property
-    def _climber(self) -> Climber:
-        return Climber(self.program, self.moving & ~self.at_zero, self.most_dense)
+    def _optimiser(self) -> NewtonOptimiser:
+        return NewtonOptimiser(self.program, self.moving & ~self.at_zero, self.most_dense)
 
     @cached_property
     def _first(self) -> Array:
@@ -123,104 +103,172 @@ class Start:
         return found if len(found) else _at_prior_locations(self.bound, self.program)
 
     @cached_property
-    def _scan(self) -> tuple[Summit, list[Summit], list[Array]]:
-        scan = self._scanned(self._searched[0])
-        if not self.loadings:
-            return scan
-        fixed = Climber(self.program, self.moving & ~self._mask(self.unseen), self.most_dense)
-        calibrated = fixed.climb(scan[0].point[None])[0]
-        best, visited, weights = self._scanned(self._climber.climb(calibrated.point[None])[0])
-        return replace(best, scale=np.where(self.at_zero, calibrated.scale, best.scale)), visited, weights
+    def _varied(self) -> set[str]:
+        """The short parameters in which the density is not known to be log-concave."""
+        declared = {s.target.name for s in self.unsummed.statements if self.unsummed.is_parameter(s)}
+        concave = declared - non_concave_parameters(self.unsummed)
+        sizes = {name: part.stop - part.start for name, part in free_slices(self.program).items()}
+        return {name for name, size in sizes.items() if size <= MOST_VARIED} - concave
 
-    def _scanned(self, best: Summit) -> tuple[Summit, list[Summit], list[Array]]:
+    @cached_property
+    def _search(self) -> tuple[list[Mode], bool]:
+        """The modes that matter, and whether there is no sign that others were missed."""
+        lone = bool(self.held) and not self.loadings and are_lone_scales(self.held, self.bound)
+        # The scales of single coefficients are held wide, so that they hide no mode.
+        first = self._optimiser.maximise(self._first + WIDENING * lone * ~self.moving)[0]
+        first = first if lone else self._calibrated(self._with_scales(first))
+        modes, complete = self._further_modes(first)
+        if self.held or self.loadings:
+            modes = [mode if mode is first and not lone else self._with_scales(mode) for mode in modes[:MOST_RELOCATED]]
+            modes = distinct(self.program, [self._with_held_volume(mode, first) for mode in modes])
+        by_state, all_states = modes_by_state(self.unsummed, self.program, modes[0], self.most_dense)
+        return weighed(self.program, merged(by_state, modes)), complete and all_states
+
+    def _further_modes(self, first: Mode) -> tuple[list[Mode], bool]:
+        varied = self._varied - self.held
+        if not varied:
+            return [first], True
+        steps = {step.name: step for step in self.program.parameters}
+        others = varied - dispersions(self.unsummed) - self.loadings
+        # Dispersions, or one other positive number such as a Weibull shape, seldom give a second mode.
+        nonlinear = self._mask(others).sum() > 1 or any(steps[name].lower is None for name in others)
+        two_sided = {name for name, step in steps.items() if (step.lower is None) == (step.upper is None)}
+        flippable = sorted(two_sided - self.held, key=lambda name: (name not in varied, name))
+        candidates = Candidates(self.bound, self.program, varied, first.point)
+        return search_modes(
+            self._optimiser,
+            candidates,
+            first,
+            flippable if nonlinear or self.loadings else [],
+            nonlinear=nonlinear,
+        )
+
+    def _calibrated(self, mode: Mode) -> Mode:
+        """With the coefficients of unseen values where regression calibration puts them."""
+        if not self.loadings:
+            return mode
+        fixed = NewtonOptimiser(self.program, self.moving & ~self._mask(self.unseen), self.most_dense)
+        calibrated = fixed.maximise(mode.point[None])[0]
+        mode = self._with_scales(self._optimiser.maximise(calibrated.point[None])[0])
+        return replace(mode, scale=np.where(self.at_zero, calibrated.scale, mode.scale))
+
+    def _with_held_volume(self, mode: Mode, calibrated: Mode) -> Mode:
+        """With a mass that also counts the coordinates which the optimiser leaves alone."""
+        scale = np.where(self.at_zero, calibrated.scale, mode.scale)
+        log_volume = (np.log(scale[~self._optimiser.moving]) + LOG_ROOT_TWO_PI).sum()
+        return replace(mode, scale=scale, log_volume=mode.log_volume + log_volume)
+
+    def _with_scales(self, mode: Mode) -> Mode:
         """Moves each scale in turn to where the Laplace approximation, over everything else, is highest."""
-        visited, weights = list[Summit](), []
-        coordinates = np.flatnonzero(~self.moving)
-        if len(coordinates) * cost(self.program) * (len(self._climber.probes) + 1) > SCAN_BUDGET:
-            coordinates = coordinates[:0]
-        spreads = np.ones(len(best.point))
+        if self.moving.all() and not self.loadings:
+            return mode
+        spreads, profiles, coordinates = np.ones(len(mode.point)), [], self._affordable(~self.moving)
+        for coordinate in coordinates[:0:-1]:  # or the first would be found with the others far from their places
+            rough = locate_scale(self._optimiser, coordinate, mode, roughly=True)
+            mode = rough.best if rough.reliable else mode
         for coordinate in coordinates:
-            line: list[Summit] = []
-            for offsets in SCAN_OFFSETS:
-                starts = np.tile(best.point, (len(offsets), 1))
-                starts[:, coordinate] += offsets
-                line += self._climber.climb(starts, iterations=5)
-                best = max(line, key=lambda summit: summit.height + summit.log_volume)
-            line.sort(key=lambda summit: summit.point[coordinate])
-            places, masses = np.array(
-                [(summit.point[coordinate], summit.height + summit.log_volume) for summit in line]
-            ).T
-            share = np.exp(masses - masses.max()) * np.gradient(places)
-            weights.append(share / share.sum())
-            spreads[coordinate] = max(0.1, np.sqrt(weights[-1] @ (places - best.point[coordinate]) ** 2))
-            visited += line
-        return replace(best, scale=np.where(self.moving, best.scale, spreads), covariance=None), visited, weights
+            profiles.append(locate_scale(self._optimiser, coordinate, mode))
+            mode = profiles[-1].best
+        profiles = with_tails(profiles, self._improper)
+        spreads[coordinates] = [max(0.1, profile.spread) for profile in profiles]
+        self._scale_profiles[mode.point.tobytes()] = profiles
+        return replace(mode, scale=np.where(self.moving, mode.scale, spreads), covariance=None, rising=False)
+
+    def _affordable(self, mask: Array) -> list[int]:
+        work = mask.sum() * cost(self.program) * (len(self._optimiser.probes) + 1)
+        return np.flatnonzero(mask).tolist() if work <= PROFILE_BUDGET else []
+
+    @cached_property
+    def _improper(self) -> Array:
+        """The coordinates of the short parameters whose priors may not integrate to one."""
+        draws = (s for s in self.unsummed.statements if isinstance(s, Draw) and self.unsummed.is_parameter(s))
+        return self._mask(
+            {s.target.name for s in draws if not is_proper(s.distribution) and self.unsummed.count(s) <= MOST_VARIED}
+        )
+
+    @property
+    def modes(self) -> list[Mode]:
+        """The distinct modes that matter, by decreasing mass."""
+        return self._search[0]
+
+    @property
+    def found_every_mode(self) -> bool:
+        """False if the search was still finding modes that matter when it stopped."""
+        return self._search[1]
+
+    @property
+    def _held_profiles(self) -> list[Profile]:
+        known = (self._scale_profiles.get(mode.point.tobytes()) for mode in self.modes)
+        return next((profiles for profiles in known if profiles is not None), [])
+
+    @cached_property
+    def profiles(self) -> list[Profile]:
+        """About the main mode, for the group scales and the other coordinates that may have a neck."""
+        plain = {step.name for step in self.program.parameters if not step.constraint}
+        mask, profiles = self._mask(self._varied & plain) & self._optimiser.moving, list(self._held_profiles)
+        discrete = any(
+            isinstance(s, Draw) and self.unsummed.is_parameter(s) and is_discrete(s.distribution)
+            for s in self.unsummed.statements
+        )
+        if mask.sum() > MOST_PROFILED or (discrete and len(self.modes) > 1):  # each state's tails are its own mode's
+            mask &= self._mask(group_scales(self.unsummed)) | self._improper
+        about = profiles_about(self._optimiser, self._affordable(mask)[:MOST_PROFILED], self.modes[0])
+        profiles += with_tails(about, self._improper)
+        return [profile for profile in profiles if len(profile.nodes) > 2 and profile.reliable]
+
+    @cached_property
+    def endless(self) -> str | None:
+        """A parameter with an improper prior, along which the posterior does not die away."""
+        if not self._improper.any():
+            return None
+        coordinates = [p.coordinate for p in self.profiles if self._improper[p.coordinate] and not p.dies_away]
+        mode, free = self.modes[0], self._improper & self._optimiser.moving
+        if not coordinates and self._affordable(free):
+            alone = np.diag(mode.scale[free]) @ np.equal.outer(np.flatnonzero(free), np.arange(len(free)))
+            points, moving = rays(mode.point, np.zeros((len(free), 0)), alone)
+            coordinates = np.tile(np.flatnonzero(free), 2)[endless_rays(self.program, points, moving)].tolist()
+        return self.name_of(coordinates[0]) if coordinates else None
+
+    def name_of(self, coordinate: int) -> str:
+        """The declared parameter to which a coordinate belongs."""
+        name = next(name for name, part in free_slices(self.program).items() if coordinate < part.stop)
+        return public_name(next(s for s in self.bound.statements if s.target.name == name), self.bound)
 
     @cached_property
     def scale_grid(self) -> tuple[Array, Array]:
         """Points along each group scale's coordinate, and for each coordinate a row of their posterior weights."""
-        best, visited, weights = self._scan if self.held else (self.summits[0], [], [])
-        if not visited:
-            return best.point[None], np.ones((1, 1))
-        return np.array([summit.point for summit in visited]), np.array(
-            [np.kron(row, own) for row, own in zip(np.eye(len(weights)), weights, strict=True)]
-        )
+        if not (profiles := self._held_profiles):
+            return self.modes[0].point[None], np.ones((1, 1))
+        weights = [np.concatenate([other.weights * (other is profile) for other in profiles]) for profile in profiles]
+        return np.array([node.point for profile in profiles for node in profile.nodes]), np.array(weights)
 
-    @cached_property
-    def summits(self) -> list[Summit]:
-        """The distinct modes that matter, highest first. The search is the same for every seed."""
-        return [self._scan[0], *self._searched[1:]] if self.held or self.loadings else self._searched
-
-    @cached_property
-    def _searched(self) -> list[Summit]:
-        """With the scales held. Those of single coefficients are held wide, so that they hide no mode."""
-        starts = self._first
-        if self.loadings or (self.held and not self._only_lone_scales()):
-            return self._climber.climb(starts)[:1]
-        if cost(self.program) * len(self._climber.probes) < SEARCH_BUDGET:
-            starts = np.vstack([starts, scattered(self.program, SEARCHES - 1, np.random.default_rng(1), spread=2)])
-        starts = np.where(self.moving, starts, self._first + WIDENING)
-        found = sorted(self._climber.climb(starts), key=lambda summit: -summit.height)
-        # A search that is still rising may have found a spike, such as a mixture component shrinking onto one point.
-        found = [summit for summit in found if summit.settled] or found[:1]
-        distinct: list[Summit] = []
-        for summit in found:
-            if summit.height > found[0].height - NEGLIGIBLE and not any(
-                self._same(summit, other) for other in distinct
-            ):
-                distinct.append(summit)
-        return distinct
-
-    def _only_lone_scales(self) -> bool:
-        others = [s for s in self.bound.statements if not has_lone_scale(s, self.bound)]
-        read = names_read(*(expr for s in others if not isinstance(s, Define) for expr in s.expressions()))
-        through = {s.target.name: names_read(s.expr) for s in others if isinstance(s, Define)}
-        return self.held.isdisjoint(reachable(read, through))
+    @property
+    def has_unlike_modes(self) -> bool:
+        """Whether the modes differ so much in width that a step which suits one would crawl through another."""
+        widths = np.log([mode.scale for mode in self.modes])
+        return bool(np.ptp(widths, axis=0).max() > np.log(UNLIKE))
 
     @property
     def has_funnel(self) -> bool:
         """Whether some group scale is so uncertain that no one step size suits the whole posterior."""
-        return bool((self.summits[0].scale[~self.moving] > WIDE_SCALE).any())
-
-    def _same(self, summit: Summit, other: Summit) -> bool:
-        return bool(log_density(self.program, (summit.point + other.point)[None] / 2)[0] > summit.height - 0.5)
+        return bool((self.modes[0].scale[~self.moving] > WIDE_SCALE).any())
 
     @cached_property
     def _misfit(self) -> float:
         """How far the log density is from its normal approximation, at the 80th percentile of that approximation."""
-        summit, *others = self.summits
+        mode, *others = self.modes
         constrained = any(parameter.constraint for parameter in self.program.parameters)
-        if others or summit.covariance is None or not summit.settled or constrained:
+        if others or mode.covariance is None or not mode.stationary or constrained:
             return np.inf
-        noise = np.random.default_rng(0).standard_normal((40, len(summit.point)))
-        heights = log_density(self.program, summit.point + noise @ np.linalg.cholesky(summit.covariance).T)
-        errors = heights - summit.height + (noise**2).sum(axis=1) / 2
+        noise = np.random.default_rng(0).standard_normal((40, len(mode.point)))
+        values = log_density(self.program, mode.point + noise @ np.linalg.cholesky(mode.covariance).T)
+        errors = values - mode.log_density + (noise**2).sum(axis=1) / 2
         return float(np.quantile(abs(errors), 0.8)) if np.isfinite(errors).all() else np.inf
 
     @property
     def metric(self) -> Array | None:
         """The covariance of the normal approximation, if there is one mode and the approximation is close."""
-        return self.summits[0].covariance if self._misfit < 1 + 0.2 * len(self.moving) else None
+        return self.modes[0].covariance if self._misfit < 1 + 0.2 * len(self.moving) else None
 
     @property
     def nearly_normal(self) -> bool:
@@ -228,15 +276,17 @@ class Start:
 
     def points(self, settings: Settings) -> dict[str, Array]:
         """Constrained values of each parameter, with a row for each chain."""
-        summits = [self.summits[chain % len(self.summits)] for chain in range(settings.chains)]
-        centres, heights = np.array([s.point for s in summits]), np.array([s.height for s in summits])
+        count = max(1, int((probabilities(self.modes) >= WORTH_A_CHAIN).sum()))
+        modes = [self.modes[chain % count] for chain in range(settings.chains)]
+        centres = np.array([mode.point for mode in modes])
+        values = log_density(self.program, centres)
         noise = settings.rng("start").uniform(-1, 1, centres.shape)
         if self.metric is not None:
             offsets = 3 * noise @ np.linalg.cholesky(self.metric).T
         else:
-            offsets = 2 * noise * np.minimum([summit.scale for summit in summits], 1)
+            offsets = 2 * noise * np.minimum([mode.scale for mode in modes], 1)
         for _ in range(30):
-            if not (far := log_density(self.program, centres + offsets) < heights - 50 - 10 * centres.shape[1]).any():
+            if not (far := log_density(self.program, centres + offsets) < values - 50 - 10 * centres.shape[1]).any():
                 break
             offsets[far] /= 2
         return self.constrained(centres + offsets)

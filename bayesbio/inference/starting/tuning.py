@@ -18,7 +18,7 @@ from ...rewrites.pieces import public_name
 from ...rewrites.prune import sampled_part
 from ...rewrites.vectors import is_short_vector
 from .evidence import evidence_on, without_prior
-from .mode import Climber
+from .mode import NewtonOptimiser
 from .start import Start
 
 type Points = dict[str, Array]  # constrained values of each parameter, with a row for each point
@@ -56,7 +56,7 @@ def tune(bound: Bound, start: Start) -> Tuning:
             tuning = _whitened(tuning, draw, evidence)
         elif isinstance(draw, Draw) and has_lone_scale(draw, start.bound):
             tuning = _softened(tuning, draw, start)
-    return _rotated(tuning, start) if len(start.summits) == 1 else tuning
+    return _rotated(tuning, start) if len(start.modes) == 1 else tuning
 
 
 def _location_and_scale(draw: Draw, bound: Bound, program: Program) -> Probe:
@@ -136,7 +136,7 @@ def data_weights(draw: Draw, start: Start) -> tuple[Array, Array]:
 
     The first row is at the mode, and the others are at the points of `start.scale_grid`.
     """
-    points = start.constrained(np.vstack([start.summits[0].point, start.scale_grid[0]]))
+    points = start.constrained(np.vstack([start.modes[0].point, start.scale_grid[0]]))
     scales = _location_and_scale(draw, start.bound, start.program)(points)[1]
     scales = scales.reshape(len(scales), -1)
     return scales, scales**2 * _information(draw, start)
@@ -147,7 +147,7 @@ def _information(draw: Draw, start: Start) -> Array:
     program, point = without_prior(draw, start)
     own, moving = free_slices(program)[draw.target.name], np.zeros(dimension(program), bool)
     moving[own] = True
-    return Climber(program, moving, most_dense=0).climb(point[None], iterations=1)[0].scale[own] ** -2.0
+    return NewtonOptimiser(program, moving, most_dense=0).maximise(point[None], iterations=1)[0].scale[own] ** -2.0
 
 
 def _is_group_vector(draw: Draw, bound: Bound) -> bool:
@@ -194,19 +194,19 @@ def _rotated(tuning: Tuning, start: Start) -> Tuning:
     part = sampled_part(tuning.bound)
     program = lower(part)
     slices, old = free_slices(program), free_slices(start.program)
-    values = tuning.forward(start.constrained(start.summits[0].point[None]))
+    values = tuning.forward(start.constrained(start.modes[0].point[None]))
     point, moving = np.empty(dimension(program)), np.zeros(dimension(program), bool)
     for step in program.parameters:
         unbounded = step.lower is None and step.upper is None and not step.constraint
-        point[slices[step.name]] = values[step.name].ravel() if unbounded else start.summits[0].point[old[step.name]]
+        point[slices[step.name]] = values[step.name].ravel() if unbounded else start.modes[0].point[old[step.name]]
         moving[slices[step.name]] = unbounded and step.name not in start.held
-    climber = Climber(program, moving, most_dense=start.most_dense)
-    if not len(climber.dense) or len(climber.dense) * moving.sum() > MAX_LOADINGS:
+    optimiser = NewtonOptimiser(program, moving, most_dense=start.most_dense)
+    if not len(optimiser.dense) or len(optimiser.dense) * moving.sum() > MAX_LOADINGS:
         return tuning
-    summit = climber.climb(point[None], iterations=1 if start.loadings else 3)[0]  # they would run away
-    if summit.directions is None or summit.weakest > WEAKEST_DIRECTION or not np.isfinite(summit.directions).all():
+    mode = optimiser.maximise(point[None], iterations=1 if start.loadings else 3)[0]  # they would run away
+    if mode.directions is None or mode.weakest > WEAKEST_DIRECTION or not np.isfinite(mode.directions).all():
         return tuning
-    dense, directions, centre = climber.dense, summit.directions, summit.point
+    dense, directions, centre = optimiser.dense, mode.directions, mode.point
     own = {name: each for name, each in slices.items() if moving[each].all()}
     loadings = {name: directions[each].reshape(*program.shape(name), -1) for name, each in own.items()}
     centres = {name: centre[each].reshape(program.shape(name)) for name, each in own.items() if each.start in dense}

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import InputError, unknown
+from ..inference.quantities import Draws
 from ..model.binding.bound import Bound
 from ..model.builder import dist, fn
 from ..model.builder.model import Model
@@ -33,6 +34,7 @@ __all__ = ["curve", "lethal_dose_draws", "lethal_doses", "plot", "revertants", "
 _REACH = np.sinh(np.linspace(-9, 9, 121))  # in half ranges of the doses: close together inside them, sparse far away
 HALVINGS = 40
 NARROWINGS = 6
+FAR_DOSE = 1e6  # times the largest dose: only a pole takes a lethal dose so far
 _INDUCED = "induced"
 
 
@@ -133,26 +135,26 @@ def _is_unbounded(bound: Bound, name: str) -> bool:
 
 
 def _nearly_flat(fit: Fit, sweep: sweeps.Sweep, group: int, used: Array) -> sweeps.Sweep:
-    """The curve just beside a zero slope, on a line of unbounded coefficients. If it has none, the curve of a draw."""
-    free = [name for name in sweep.draws if _is_unbounded(fit.problem.bound, name)]
+    """The curves on both sides of a zero slope, on a line of unbounded coefficients. If it has none, the curve of a draw."""
+    free = [name for name in fit.state if _is_unbounded(fit.problem.bound, name)]
     ends = np.array([used[used > 0].min() if used.min() >= 0 else used.min(), used.max()])
 
     def along(distances: Array) -> sweeps.Sweep:
-        moved = copy(sweep)
-        moved.count = len(distances)
-        moved.draws = {
+        state = {
             name: values[0] + np.multiply.outer(distances, (values[-1] - values[0]) * (name in free))
-            for name, values in sweep.draws.items()
+            for name, values in fit.draws.state.items()
         }
+        moved, line = copy(sweep), Draws(fit.problem.bound, state, len(distances))
+        moved.count, moved.draws = line.count, {name: line.completed(name) for name in sweep.draws}
         return moved
 
     distances = _REACH
     for _ in range(NARROWINGS):
         signs = np.sign(np.diff(along(distances).at(group, ends))[:, 0])
         if not len(turns := np.flatnonzero(signs[:-1] * signs[1:] < 0)):
-            return along(np.zeros(1) if distances is _REACH else distances[:1])
+            return along(np.zeros(1) if distances is _REACH else distances[[0, -1]])
         distances = np.linspace(distances[turns[0]], distances[turns[0] + 1], len(_REACH))
-    return along(distances[:1])
+    return along(distances[[0, -1]])
 
 
 def _search_grid(used: Array) -> Array:
@@ -199,7 +201,8 @@ def lethal_doses(
     draws = lethal_dose_draws(fit, dose, percents, by=by, at=at)
     # Where the slope may be zero, a dose is a ratio whose denominator has positive density at zero.
     flat = _lethal_doses(fit, dose, percents, by, at, where_flat=True)
-    meanless = {key for key, doses in flat.items() if not np.isfinite(doses).all()}
+    far = FAR_DOSE * abs(_doses(fit, dose)).max()
+    meanless = {key for key, doses in flat.items() if len(doses) > 1 and (abs(doses) > far).any()}
     first, positive = next(iter(draws))[0], _doses(fit, dose).min() >= 0
     with np.errstate(all="ignore"):
         for (label, name), own in list(draws.items()):

@@ -104,6 +104,13 @@ def test_a_lethal_dose_close_to_the_controls(term, ld50, doses):
     assert bioassay.lethal_doses(fit, "dose")["median"].item() == pytest.approx(ld50)
 
 
+def test_positive_doses_hide_no_pole():
+    slopes = np.random.default_rng(0).normal(20, 1.5, (200, 1))
+    intercepts = -1.78 * slopes + np.random.default_rng(1).normal(0, 0.1, (200, 1))
+    fit = fit_with("beetles/cloglog", None, sd0=1, sd1=4, beta0=intercepts, beta1=slopes)
+    assert np.isnan(bioassay.lethal_doses(fit, "dose")["mean"].item())
+
+
 @pytest.mark.parametrize(("slope", "has_mean"), [("free", False), ("positive", True), ("about the LD50", True)])
 def test_a_lethal_dose_has_no_mean_if_the_slope_may_be_zero(slope, has_mean):
     model = bb.Model("assay")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -29,11 +29,17 @@ _EARLIER = "earlier"  # the index over the earlier rows
 
 
 def with_power_prior(
-    model: Model, earlier: Source, *, weight: float, data: Source | None = None, columns: Mapping[str, str] = {}
+    model: Model,
+    earlier: Source,
+    *,
+    weight: float,
+    data: Source | None = None,
+    columns: Mapping[str, str] = {},
+    distinct: Sequence[str] = (),
 ) -> Model:
     """The model, with its likelihood of the `earlier` data, raised to `weight`, as a further factor of its prior.
 
-    A formula also needs the current `data`.
+    A formula also needs the current `data`. `distinct` names the columns whose labels may differ only by case.
     """
     from ..data import load
 
@@ -44,7 +50,16 @@ def with_power_prior(
         )
     declaration = (model := settled(model, data)).declaration
     levels = {need.name: declaration.labels[need.name] for need in model.needs() if need.name in declaration.labels}
-    inputs = _with_all_labels(load([earlier], model.needs(), columns=columns, levels=levels).inputs, declaration)
+    inputs = _with_all_labels(
+        load(
+            [earlier],
+            model.needs(),
+            columns=columns,
+            levels=levels,
+            distinct=[distinct] if isinstance(distinct, str) else distinct,
+        ).inputs,
+        declaration,
+    )
     bind(declaration, inputs)  # checks the earlier data
     past = _Past(declaration, lay_out(declaration, inputs)[0], inputs.labels)
     outcomes = {variable.name for variable in declaration.variables if variable.role == "observed"}

@@ -204,7 +204,7 @@ class Conjugate:
             noise = rng.standard_normal((size, len(block.centre))) @ block.root.T
             spread = rounded(power(values[:, [block.scale]], block.power)) if block.power else 1
             values = store(values, np.s_[:, block.coefficients], block.centre + spread * noise)
-        return values
+        return np.asarray(values)
 
     def laws(self, expr: Expr, points: Coordinates) -> list[Law | None]:
         """The distribution at each point, where it is a parameter, a power of a gamma or linear in normal ones."""

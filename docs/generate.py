@@ -14,10 +14,10 @@ from bayesbio.backends.pymc.emitter import DISTRIBUTIONS as PYMC
 from bayesbio.backends.stan.spelling import DENSITIES as STAN
 
 import bayesbio as bb
+from bayesbio.frontends.bugs.distributions import DISTRIBUTIONS as BUGS
 from bayesbio.model.ir.expressions import Ref
 from bayesbio.model.ir.notation import describe
 from bayesbio.model.tables.densities import SPELLINGS
-from bayesbio.readers.bugs.distributions import DISTRIBUTIONS as BUGS
 from bayesbio.registry.case import now
 
 NOTICE = "<!-- Written by docs/generate.py. -->"

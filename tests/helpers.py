@@ -3,7 +3,7 @@
 import numpy as np
 
 import bayesbio as bb
-from bayesbio import api
+from bayesbio.api import calls
 from bayesbio.inference.backends import find_engine
 from bayesbio.inference.progress import Progress
 from bayesbio.model.evaluation.run import run
@@ -14,7 +14,7 @@ def bugs(body):
 
 
 def plan_of(model, data=None, rewrite=False):
-    return api.plan(bugs(model) if isinstance(model, str) else model, None, rewrite, {"data": data or {}})
+    return calls.plan(bugs(model) if isinstance(model, str) else model, None, rewrite, {"data": data or {}})
 
 
 def log_density(plan, points, backend="evaluator"):

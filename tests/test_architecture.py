@@ -13,21 +13,8 @@ import bayesbio
 
 ROOT = Path(__file__).parent.parent
 ROOMS = [
-    *("errors", "model", "data", "readers", "conjugacy", "rewrites", "inference", "priors", "teaching", "analysis"),
-    *(
-        "registry",
-        "report",
-        "results",
-        "api",
-        "chains",
-        "studies",
-        "selection",
-        "fields",
-        "course",
-        "verification",
-        "cli",
-        "__main__",
-    ),
+    *("errors", "numerics", "model", "data", "frontends", "compiler", "inference", "priors", "teaching", "analysis"),
+    *("registry", "report", "api", "simulation", "selection", "fields", "course", "cli", "__main__"),
 ]
 TOOLBOXES = ("priors", "teaching", "selection", "fields")
 ENGINES = {"pymc", "pytensor", "numpyro", "jax", "cmdstanpy", "nutpie"}
@@ -86,5 +73,5 @@ def test_listing_loads_nothing_heavy():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.splitlines()[-1]
     assert set(loaded.split()).isdisjoint(
-        {"bayesbio.api", "scipy", "pandas", "matplotlib", "xarray", "arviz_stats", *ENGINES}
+        {"bayesbio.api.calls", "scipy", "pandas", "matplotlib", "xarray", "arviz_stats", *ENGINES}
     )

@@ -17,9 +17,9 @@ from bayesbio.inference.settings import Settings
 from bayesbio.inference.workers import cache
 from bayesbio.inference.workers.worker import Environment, Worker
 from bayesbio.model.binding.ranges import Ranges
-from bayesbio.model.inputs import Array
 from bayesbio.model.ir.statements import Distribution
 from bayesbio.model.lowering.program import Program
+from bayesbio.numerics.arrays import Array
 
 from .names import Names
 

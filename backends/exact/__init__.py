@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from bayesbio.conjugacy import closed_form, has_proper_priors
+from bayesbio.compiler.conjugacy import closed_form, has_proper_priors
 from bayesbio.errors import InputError
 from bayesbio.inference.exact import Exact
 from bayesbio.inference.jobs import Samples

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesbio.inference.exact import Marginal
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 # How far a result may move when half the nodes are dropped: in probability, or in SDs. The error of a smooth
 # integral is about the square of that movement.

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from bayesbio.conjugacy import ClosedForm
-from bayesbio.conjugacy.laws import Law
+from bayesbio.compiler.conjugacy import ClosedForm
+from bayesbio.compiler.conjugacy.laws import Law
 from bayesbio.inference.exact import Marginal, Support
 from bayesbio.inference.plan import Plan
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 from .answer import Answer, Declined, is_fine_enough
 from .quantities import wanted

@@ -9,10 +9,10 @@ from bayesbio.inference.plan import Plan
 from bayesbio.inference.quantities import random_elements, reported_names
 from bayesbio.model.evaluation.primitives import NUMPY
 from bayesbio.model.evaluation.run import run_in_chunks
-from bayesbio.model.inputs import Array
 from bayesbio.model.ir.expressions import ZERO, Over, Ref, indexes_of
 from bayesbio.model.ir.statements import Define, Draw
 from bayesbio.model.lowering.lower import lower
+from bayesbio.numerics.arrays import Array
 
 from .answer import TOLERANCE
 from .grid import Grid

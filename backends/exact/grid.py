@@ -16,8 +16,8 @@ import numpy as np
 
 from bayesbio.inference.starting.mode import log_density
 from bayesbio.model.evaluation.run import cost
-from bayesbio.model.inputs import Array
 from bayesbio.model.lowering.program import Program
+from bayesbio.numerics.arrays import Array
 
 BEND = 3.0  # in SDs: where even spacing gives way to logarithmic
 MAX_WORK = 60_000_000  # nodes times the terms of the density: a second or two

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesbio.inference.exact import Marginal, Support, rising_cubic
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 from .answer import TOLERANCE, is_fine_enough
 from .grid import Grid, cliff_share, face_shares, halves

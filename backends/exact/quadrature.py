@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from bayesbio.conjugacy import has_proper_priors
+from bayesbio.compiler.conjugacy import has_proper_priors
 from bayesbio.inference.exact import Marginal
 from bayesbio.inference.plan import Plan
 from bayesbio.inference.quantities import random_elements
 from bayesbio.model.evaluation.run import dimension
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 from . import marginals
 from .answer import TOLERANCE, Answer, Declined, Endless

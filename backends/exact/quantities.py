@@ -13,11 +13,11 @@ from bayesbio.model.binding.bound import Bound
 from bayesbio.model.binding.graphs import reachable
 from bayesbio.model.binding.ranges import Ranges
 from bayesbio.model.evaluation.run import chunks, run
-from bayesbio.model.inputs import Array
 from bayesbio.model.ir.expressions import Ref, names_read
 from bayesbio.model.ir.statements import Draw, Statement
 from bayesbio.model.lowering.lower import lower
 from bayesbio.model.lowering.program import Program
+from bayesbio.numerics.arrays import Array
 
 MAX_QUANTITIES = 12  # any further elements are summarised from the draws
 

@@ -10,8 +10,8 @@ from bayesbio.inference.starting.candidates import Candidates, is_peak
 from bayesbio.inference.starting.mode import Mode, NewtonOptimiser, log_density
 from bayesbio.inference.starting.tails import endless_rays, rays
 from bayesbio.model.evaluation.run import free_slices
-from bayesbio.model.inputs import Array
 from bayesbio.model.lowering.program import Program
+from bayesbio.numerics.arrays import Array
 
 from .grid import Frame
 

@@ -23,7 +23,7 @@ from pytensor.tensor.type import tensor
 from bayesbio.errors import EngineError
 from bayesbio.inference.jobs import STATISTICS, Job, Samples, load_source, versions
 from bayesbio.inference.progress import ChainCounter, Progress
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 from .compiled import use_our_cache
 

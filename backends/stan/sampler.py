@@ -26,7 +26,7 @@ from bayesbio.errors import EngineError
 from bayesbio.inference.jobs import Job, Samples, to_json
 from bayesbio.inference.progress import ChainCounter, Progress
 from bayesbio.inference.workers import cache
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 from . import toolchain
 

@@ -7,8 +7,9 @@ import numpy as np
 from ..errors import InputError
 from ..inference.posterior import Posterior
 from ..inference.quantities import quantity_names, shown_elements
-from ..model.inputs import AREA_OF_ROW, MAP_LABELS, MAP_OUTLINE, Array
+from ..model.inputs import AREA_OF_ROW, MAP_LABELS, MAP_OUTLINE
 from ..model.ir.statements import ROW
+from ..numerics.arrays import Array
 
 MOST_LAID_OUT = 3000
 

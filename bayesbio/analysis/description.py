@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..inference.problem import Problem
-from ..model.inputs import MAP_LABELS, MAP_OUTLINE, Array
+from ..model.inputs import MAP_LABELS, MAP_OUTLINE
+from ..numerics.arrays import Array
 from .updating.sensitivity import observed_outcomes
 
 MOST_POINTS = 3000

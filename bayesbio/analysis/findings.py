@@ -16,8 +16,8 @@ from ..inference.posterior import Posterior
 from ..inference.problem import Problem
 from ..inference.quantities import Draws, element_keys, find_element
 from ..inference.summary import Row
-from ..model.inputs import Array
 from ..model.ir.expressions import Expr
+from ..numerics.arrays import Array
 from .bare import NO_MODEL
 from .engines.agreement import Agreement, judge_agreement
 from .forecast.prediction import Prediction, prior_predictive

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..inference.diagnostics import mean_ess
 from ..inference.posterior import Posterior
-from ..model.inputs import Array
 from ..model.ir.expressions import Expr
+from ..numerics.arrays import Array
+from ..numerics.convergence import mean_ess
 
 
 def effective_size(fit: Posterior, series: Array) -> float:

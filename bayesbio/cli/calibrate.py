@@ -20,7 +20,7 @@ def command(
     running: Running = Running(),  # noqa: B008
 ) -> int:
     """Check by simulation that a model's fits are calibrated."""
-    from ..studies import calibrate
+    from ..simulation import calibrate
 
     options: dict[str, Any] = {"backend": backend, "prior": prior, "replicates": replicates, "rewrite": not no_rewrite}
     study = partial(calibrate, model, monitor=names(monitor), **options, **data.arguments)

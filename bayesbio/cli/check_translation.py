@@ -19,12 +19,12 @@ def command(
     data: Data = Data(),
 ) -> int:
     """Check each engine's log density against bayesbio's own, at random points."""
-    from .. import api
     from ..analysis.engines.translation import TOLERANCE
+    from ..api import calls
     from ..report.terminal import table
 
     forbid_install(no_install)
-    checks = api.check_translation(
+    checks = calls.check_translation(
         model, backends=backend or [], prior=prior, points=points, seed=seed, **data.arguments
     )
     equal = all(check.equal for check in checks)

@@ -17,10 +17,10 @@ def command(
     data: Data = Data(),
 ) -> None:
     """Print the source that an engine runs."""
-    from .. import api
+    from ..api import calls
 
-    source = api.code(model, backend, prior=prior, rewrite=rewrite, **data.arguments)
-    written = api.export(model, backend, export, prior=prior, rewrite=rewrite, **data.arguments) if export else []
+    source = calls.code(model, backend, prior=prior, rewrite=rewrite, **data.arguments)
+    written = calls.export(model, backend, export, prior=prior, rewrite=rewrite, **data.arguments) if export else []
     if as_json:
         print_json({"model": model, "backend": backend, "source": source, "files": list(map(str, written))})
     elif export:

@@ -3,10 +3,10 @@ from .options import Json, print_json
 
 def command(*, as_json: Json = False) -> None:
     """Show what is installed, what is missing and where the cache is."""
-    from .. import api
+    from ..api import calls
     from ..report.terminal import paragraph
 
-    found = api.doctor()
+    found = calls.doctor()
     if as_json:
         print_json(found)
         return

@@ -20,7 +20,7 @@ def fit_and_print(
     forbid_install(sampling.no_install)
     start_engines(backends if scheduler is None else [])
 
-    from .. import api
+    from ..api import calls
     from ..inference.comparison import fit_all
     from ..inference.settings import Request
     from ..inference.workers.executor import Executor
@@ -32,7 +32,7 @@ def fit_and_print(
     level = presenter.level or Request.level
     request = Request(sampling.seed, sampling.chains, sampling.draws, sampling.warmup, level, not sampling.no_rewrite)
     plans = [
-        api.plan(model, prior, request.rewrite, data.arguments, list(sampling.inits))
+        calls.plan(model, prior, request.rewrite, data.arguments, list(sampling.inits))
         for model in dict.fromkeys(models)
         for prior in priors
     ]

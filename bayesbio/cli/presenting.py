@@ -6,6 +6,8 @@ from pathlib import Path
 
 from ..analysis.findings import Findings
 from ..analysis.forecast.prediction import at_new_data, outcome_names
+from ..api.comparison import Comparison
+from ..api.fit import Fit
 from ..data import read, with_encoding
 from ..errors import InputError
 from ..inference.comparison import Skipped
@@ -20,7 +22,6 @@ from ..report.outputs import FITS, PAGES, PICTURES, checked_output
 from ..report.overview import overview
 from ..report.records import findings_record
 from ..report.terminal import blocks_text
-from ..results import Comparison, Fit
 from .options import UNTRUSTWORTHY, Results, attempt_all, names, notice, pairs, print_json
 
 
@@ -42,7 +43,7 @@ class Presenter:
         self.extras = {name: texts if isinstance(texts, list) else [] for name, texts in given.items() if texts}
         self.events: dict[str, Expr] = {}
         if results.prob:
-            from ..readers.queries import parse_event
+            from ..frontends.queries import parse_event
 
             self.events = {text: parse_event(text) for text in results.prob}
         files = [item for item in results.predict if "=" not in item or Path(item).is_file()]

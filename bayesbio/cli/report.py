@@ -29,7 +29,7 @@ def command(
     results: Results = Results(),
 ) -> int:
     """Show or compare saved fits and your own chains, without sampling."""
-    from ..chains import read_chains
+    from ..api.chains import read_chains
     from ..inference.saving.storage import load
     from .presenting import Presenter
 

@@ -29,7 +29,7 @@ def command(
     if not as_json:
         print(subject_text(subject, prior, problem))
         if subject.formula and not problem:
-            from ..readers.formulas import PROVISIONAL
+            from ..frontends.formulas import PROVISIONAL
 
             print(f"\n{PROVISIONAL}")
         return

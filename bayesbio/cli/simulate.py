@@ -48,7 +48,7 @@ def command(
     running: Running = Running(),  # noqa: B008
 ) -> int:
     """The operating characteristics of a trial's design and stopping rules."""
-    from ..studies import simulate
+    from ..simulation import simulate
 
     design = partial(
         simulate,

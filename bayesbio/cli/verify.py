@@ -7,7 +7,7 @@ from cyclopts import Parameter
 from .options import UNTRUSTWORTHY, BookData, Json, NoInstall, Scheduler, Workers, forbid_install, print_json
 
 if TYPE_CHECKING:
-    from ..verification import Check
+    from ..api.verification import Check
 
 
 def _ours(check: "Check") -> str:
@@ -29,9 +29,9 @@ def command(
     as_json: Json = False,
 ) -> int:
     """Recompute the published figures of the cases."""
+    from ..api.verification import verify
     from ..report.blocks import Block, Line, Table, Text
     from ..report.terminal import blocks_text
-    from ..verification import verify
 
     forbid_install(no_install)
     checks = verify(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 
 ERRORS = 4  # Monte Carlo errors that an answer may be off by
 ARITHMETIC = 0.002  # the share that rounding along the way may cost

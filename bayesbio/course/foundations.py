@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special, stats
 
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .exercise import Exercise, Grid, share_error
 from .tables import table
 

@@ -11,7 +11,7 @@ import numpy as np
 from bayesbio.data.dataset import quoted
 from bayesbio.data.text_files import checked_encoding, read_text
 from bayesbio.errors import InputError
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 _INDEX_LINE = re.compile(r'\s*"?([A-Za-z.][\w.]*(?:\[[\d, ]+\])?)"?\s+(\d+)\s+(\d+)\s*')
 _CHAIN_LINE = re.compile(r"\s*\d+\s+(?:[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|[-+]?(?:inf|nan?))\s*", re.IGNORECASE)

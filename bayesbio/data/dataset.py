@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayesbio.errors import InputError
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 UNSAVED_FORMULA = "a formula that was saved without its result"  # stands in the cell, so that it is not missing
 

@@ -16,7 +16,7 @@ from bayesbio.data.header import filled_width
 from bayesbio.data.layout import WHITE_SPACE, Layout, empty_row, find_layout, records
 from bayesbio.data.numbers import MISSING_LABELS, MISSING_NUMBERS
 from bayesbio.errors import InputError
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 if TYPE_CHECKING:
     import pandas as pd

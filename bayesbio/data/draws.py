@@ -13,7 +13,7 @@ from bayesbio.data.dataset import fold
 from bayesbio.data.numbers import distinct, to_numbers
 from bayesbio.data.sources import read
 from bayesbio.errors import InputError
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 _COUNTERS = {"", "draw", "iter", "iteration", "unnamed:_0"}
 

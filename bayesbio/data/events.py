@@ -11,7 +11,7 @@ import numpy as np
 from bayesbio.data.dataset import Column, quoted
 from bayesbio.data.labels import spelled_out
 from bayesbio.data.numbers import MISSING_NUMBERS, readings, to_numbers
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 # Two of these kinds in one column may be competing risks, of which the user has to choose.
 _KINDS_OF_EVENT = (

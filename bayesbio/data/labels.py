@@ -22,7 +22,7 @@ from bayesbio.data.numbers import (
     readings,
     to_numbers,
 )
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 # The words for 0 and for 1.
 _OUTCOME_WORDS = (

@@ -22,8 +22,9 @@ from bayesbio.data.objects import from_value
 from bayesbio.data.rectangular import join_matrices
 from bayesbio.data.sources import Source, read
 from bayesbio.errors import InputError, unknown
-from bayesbio.model.inputs import ROW_LABELS, Array, Inputs, Need
+from bayesbio.model.inputs import ROW_LABELS, Inputs, Need
 from bayesbio.model.ir.statements import ROW
+from bayesbio.numerics.arrays import Array
 
 
 @dataclass(frozen=True)

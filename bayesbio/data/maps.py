@@ -10,7 +10,8 @@ import numpy as np
 from bayesbio.data.dataset import Column, Dataset, Wanted, fold, quoted, tidy
 from bayesbio.data.labels import spelled_out, to_groups
 from bayesbio.errors import InputError, unknown
-from bayesbio.model.inputs import MAP_LABELS, MAP_OUTLINE, Array
+from bayesbio.model.inputs import MAP_LABELS, MAP_OUTLINE
+from bayesbio.numerics.arrays import Array
 
 EDGE_COLUMNS = (("from", "to"), ("node1", "node2"))
 _POLYGONS = re.compile(r"\s*map\s*:\s*(\d+)", re.IGNORECASE)

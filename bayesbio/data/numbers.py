@@ -10,7 +10,7 @@ from typing import SupportsFloat, TypeGuard
 import numpy as np
 
 from bayesbio.data.dataset import Column, quoted
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 # Among labels only these are missing: None and n/a are common answers in a questionnaire, and null is a genotype.
 MISSING_LABELS = frozenset({"", "NA", ".", "NaN", "nan", "<NA>"})

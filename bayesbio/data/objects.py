@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bayesbio.data.dataset import Column, Dataset, tidy, unusable
 from bayesbio.data.limits import MAX_DEPTH
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ import numpy as np
 from bayesbio.data.dataset import quoted
 from bayesbio.data.limits import MAX_DEPTH, MAX_GENERATED_VALUES
 from bayesbio.errors import InputError
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`\n]*+`"""
 WORD = r"(?:[^\W\d]|\.(?![0-9]))[\w.]*+"

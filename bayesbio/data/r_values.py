@@ -10,7 +10,7 @@ import numpy as np
 from bayesbio.data.dataset import Column, tidy, unusable
 from bayesbio.data.limits import MAX_DEPTH
 from bayesbio.data.r_syntax import Call, Node, Scanner
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 _CASTS = ("as.integer", "as.numeric", "as.double", "as.vector")
 _EMPTY = ("integer", "numeric", "double", "logical")

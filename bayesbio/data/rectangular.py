@@ -11,7 +11,7 @@ from bayesbio.data.limits import MAX_DEPTH, MAX_GENERATED_VALUES
 from bayesbio.data.numbers import to_numbers
 from bayesbio.data.r_syntax import WORD, Scanner
 from bayesbio.errors import InputError
-from bayesbio.model.inputs import Array
+from bayesbio.numerics.arrays import Array
 
 HEADING = rf"({WORD})[ \t]*+\[\s*+((?:,\s*+[0-9]{{1,9}}\s*+){{0,{MAX_DEPTH - 1}}})\]"
 _BLOCK_END = re.compile(r"(?<!\S)END\b|^[ \t]*+(?:list\s*+\(|[^\s\[]++[ \t]*+\[)", re.MULTILINE | re.IGNORECASE)

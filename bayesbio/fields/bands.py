@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from ..report.figures import save
 from ..report.figures.canvas import GREY, Sheet
 from ..report.labels import Labels

@@ -15,9 +15,9 @@ from ..model.binding.bound import Bound
 from ..model.builder import dist, fn
 from ..model.builder.model import Model
 from ..model.builder.term import Like, Term
-from ..model.inputs import Array
 from ..model.ir.statements import Draw
 from ..model.tables.densities import family_of, is_discrete, support
+from ..numerics.arrays import Array
 from . import outcomes, sweeps
 from .sweeps import Group, Settings
 
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from ..api.fit import Fit
     from ..report.outputs import PathLike
-    from ..results import Fit
 
 __all__ = ["curve", "lethal_dose_draws", "lethal_doses", "plot", "revertants", "with_natural_response"]
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError
+from ..frontends.formulas import FormulaModel
 from ..model.builder.model import Model
 from ..model.inputs import Inputs
 from ..model.ir.expressions import Expr, Ref, transform
 from ..model.ir.statements import Declaration
-from ..readers.formulas import FormulaModel
 
 
 def reading(declaration: Declaration, names: Mapping[str, str], *, targets: bool = False) -> Declaration:

@@ -11,9 +11,9 @@ from ..model.binding.bound import Bound
 from ..model.builder.dist import Dist
 from ..model.builder.model import Model
 from ..model.builder.term import Term, apply
-from ..model.inputs import Array
 from ..model.ir.expressions import names_read
 from ..model.ir.statements import ROW, Declaration, Draw
+from ..numerics.arrays import Array
 
 # Each argument that can give an outcome's centre, and the function that takes it to the outcome's scale.
 _CENTRES = {"p": "", "mean": "", "location": "", "logit": "inv_logit", "probit": "phi", "cloglog": "inv_cloglog"}

@@ -9,13 +9,14 @@ import numpy as np
 
 from ..analysis.areas import Areas
 from ..errors import InputError
-from ..model.inputs import MAP_OUTLINE, Array
+from ..model.inputs import MAP_OUTLINE
+from ..numerics.arrays import Array
 from .sweeps import numbers
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..results import Fit
+    from ..api.fit import Fit
 
 
 def lattice(rows: int, columns: int) -> dict[str, Array]:

@@ -13,14 +13,14 @@ import numpy as np
 from ..errors import InputError, unknown
 from ..inference.settings import Request
 from ..model.evaluation.evaluator import DRAW, Evaluator
-from ..model.inputs import Array
 from ..model.ir.expressions import Const, Expr, Index, Label, Ref, Size, names_read, substitute, transform, walk
 from ..model.ir.statements import ROW, Define, anonymous_size, base_dimension
+from ..numerics.arrays import Array
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..results import Fit
+    from ..api.fit import Fit
 
 type Settings = Mapping[str, Any]  # for each column one value, or a list of them
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 from ..errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from ..model.inputs import Array
+    from ..numerics.arrays import Array
     from .jobs import Samples
     from .plan import Plan
     from .progress import Progress

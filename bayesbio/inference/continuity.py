@@ -8,12 +8,12 @@ from ..errors import InputError
 from ..model.binding.bound import Bound, new_variable
 from ..model.binding.checks import located
 from ..model.evaluation.run import run
-from ..model.inputs import Array
 from ..model.ir.expressions import INFINITY, Call, Expr, Loop, Over, Pick, Ref, children, free_indexes, used_loops, walk
 from ..model.ir.statements import Define, Statement
 from ..model.lowering.lower import lower
 from ..model.lowering.program import Program
 from ..model.tables.functions import COMPARISONS
+from ..numerics.arrays import Array
 from .starting.mode import log_density
 from .starting.start import Start
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..model.binding.bound import Bound
-from ..model.inputs import Array
 from ..model.ir.expressions import Call, Expr, walk
 from ..model.ir.statements import Define, Draw
 from ..model.tables.densities import family_of, is_discrete, support
 from ..model.tables.functions import COMPARISONS, FUNCTIONS
+from ..numerics.arrays import Array
 from .quantities import Draws
 
 # A chain cannot pass the last float before a bound, so what piles up short of it stands for much that lies beyond.

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.evaluation.evaluator import Evaluator
-from ..model.inputs import Array
 from ..model.ir.expressions import Call, Const, Expr, Ref, names_read, walk
 from ..model.tables.functions import COMPARISONS
+from ..numerics.arrays import Array
 from .summary import COLUMNS, Row
 
 type Ends = tuple[Array, Array]

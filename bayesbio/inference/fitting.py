@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..conjugacy import has_proper_priors
+from ..compiler.conjugacy import has_proper_priors
 from ..errors import EngineError, EngineUnavailable, InputError
 from ..model.evaluation.run import cost
+from ..numerics.convergence import bulk_ess
 from .backends import Backend, FixedLength, GeneratesSource, backend_names, find_backend
-from .diagnostics import bulk_ess
 from .exact import Exact
 from .exploring.explore import explore, improper_problems, may_renew
 from .integration import TOLERANCE

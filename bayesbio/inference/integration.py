@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..compiler.rewrites.eliminate.prune import sampled_part
+from ..compiler.rewrites.eliminate.quadrature import integrate_numerically
+from ..compiler.rewrites.pieces import public_name
 from ..model.binding.bound import Bound
 from ..model.evaluation.run import run, run_in_chunks
-from ..model.inputs import Array
 from ..model.ir.statements import Draw
 from ..model.lowering.lower import lower
 from ..model.lowering.program import Program
-from ..rewrites.pieces import public_name
-from ..rewrites.prune import sampled_part
-from ..rewrites.quadrature import integrate_numerically
+from ..numerics.arrays import Array
 from .starting.start import Start
 from .starting.tuning import data_weights
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .settings import Settings
 
 if TYPE_CHECKING:

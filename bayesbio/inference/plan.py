@@ -4,16 +4,16 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ..conjugacy import has_proper_priors, refuse_improper
+from ..compiler.conjugacy import has_proper_priors, refuse_improper
+from ..compiler.rewrites.eliminate.prune import sampled_part
+from ..compiler.rewrites.pipelines import Rewritten, rewrite
 from ..model.binding.bound import Bound
 from ..model.binding.graphs import reachable
-from ..model.inputs import Array
 from ..model.ir.statements import Draw
 from ..model.lowering.lower import Lowering, Native, lower
 from ..model.lowering.program import Program
 from ..model.tables.densities import family_of
-from ..rewrites import Rewritten, rewrite
-from ..rewrites.prune import sampled_part
+from ..numerics.arrays import Array
 from .continuity import refuse_jumps
 from .integration import Integration, plan_integration
 from .problem import Problem

@@ -11,10 +11,10 @@ import numpy as np
 
 from ..model.evaluation.evaluator import Evaluator
 from ..model.evaluation.extended import EXTENDED, rounded
-from ..model.inputs import Array
 from ..model.ir.expressions import Expr, names_read
+from ..numerics.arrays import Array
+from ..numerics.convergence import bulk_ess
 from .degenerate import keys_beyond_floats, moving_keys, stepwise_elements
-from .diagnostics import bulk_ess
 from .exact import Exact, Marginal
 from .problem import Problem
 from .quantities import Draws, check_keys, element_keys, find_element, reported_names, shown_elements, split_extended

@@ -13,12 +13,12 @@ from ..model.binding.bound import Bound
 from ..model.evaluation.extended import COPYING, EXTENDED, compact, is_extended, rounded, rounded_inwards
 from ..model.evaluation.primitives import NUMPY, Primitives
 from ..model.evaluation.run import Run, chunks, cost, run
-from ..model.inputs import Array
 from ..model.ir.expressions import Expr, free_indexes, names_read
 from ..model.ir.statements import ROW, Draw, Factor, Statement
 from ..model.lowering.lower import lower
 from ..model.lowering.program import Program
 from ..model.tables.densities import is_discrete, log_density
+from ..numerics.arrays import Array
 
 MOST_EXTENDED = 200  # elements in one draw. A larger simulation rounds extreme numbers before it computes with them
 MOST_SHOWN_AT_ONCE = 10_000_000  # values, unless one quantity alone has more

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..model.inputs import Array
-from .diagnostics import diagnose, pareto_k
+from ..numerics.arrays import Array
+from ..numerics.convergence import diagnose, pareto_k
 
 COLUMNS = (
     "mean",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .summary import Row
 
 LEAST_ESS = 400

@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
-from numpy.typing import NDArray
-
-type Array = NDArray[Any]
+from ..numerics.arrays import Array
 
 # What a map's file gives beside `adj` and `num`: each area's label, and rows of area, ring, x and y.
 MAP_LABELS, MAP_OUTLINE = "map_labels", "map_outline"

@@ -11,10 +11,11 @@ from ..model.binding.bind import bind
 from ..model.builder.dist import Dist
 from ..model.builder.model import Model
 from ..model.evaluation.evaluator import Evaluator
-from ..model.inputs import Array, Inputs
+from ..model.inputs import Inputs
 from ..model.ir.expressions import Const, Expr, Index, Ref, Size, names_read, transform
 from ..model.ir.statements import Distribution, anonymous_size
 from ..model.tables.densities import canonical, is_discrete, is_proper, log_density, log_probability, support
+from ..numerics.arrays import Array
 
 _X = Ref("@x", (Index("@point"),))
 _SMALLEST = 1e-300

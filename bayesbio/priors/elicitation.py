@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..model.builder.dist import Dist
 from ..model.evaluation.primitives import special
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .curve import log_below
 from .families import FITTABLE, POSITIVE, UNIT, Arguments, FamilyLike, Fittable, name_among, number, numbers
 

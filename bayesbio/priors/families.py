@@ -12,7 +12,7 @@ from ..errors import InputError, unknown
 from ..model.builder import dist
 from ..model.builder.dist import Dist
 from ..model.evaluation.primitives import special
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 
 type FamilyLike = str | Callable[..., Dist]  # "Beta" or dist.Beta
 type Arguments = Mapping[str, float]

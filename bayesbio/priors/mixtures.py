@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..model.builder import dist
 from ..model.builder.dist import Dist
 from ..model.evaluation.primitives import special
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .families import FITTABLE, FamilyLike, name_among, number
 
 CONJUGATE = ("Beta", "Gamma", "Normal")

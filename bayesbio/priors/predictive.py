@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..model.builder import dist
 from ..model.builder.dist import Dist
 from ..model.evaluation.primitives import special
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .curve import Curve
 from .families import POSITIVE, numbers
 from .mixtures import fit_mixture

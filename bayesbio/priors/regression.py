@@ -16,9 +16,9 @@ from ..model.builder.dist import Dist
 from ..model.builder.model import Model
 from ..model.builder.term import Like, Term, apply, as_term
 from ..model.evaluation.evaluator import Evaluator
-from ..model.inputs import Array
 from ..model.ir.expressions import Size
 from ..model.ir.statements import ROW
+from ..numerics.arrays import Array
 from .curve import Curve
 from .families import FITTABLE, LINE, POSITIVE, UNIT, Scale, number, numbers
 from .settling import settled

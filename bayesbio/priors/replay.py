@@ -14,11 +14,12 @@ from ..model.binding.layout import lay_out
 from ..model.builder.model import Model
 from ..model.builder.term import Term
 from ..model.evaluation.evaluator import Evaluator
-from ..model.inputs import Array, Inputs
+from ..model.inputs import Inputs
 from ..model.ir import expressions as ir
 from ..model.ir.expressions import Const, Expr, Index, Label, Loop, Over, Pick, Ref, Size, Table
 from ..model.ir.statements import ROW, Declaration, Define, Draw, Factor, Statement, base_dimension
 from ..model.tables.densities import canonical, log_density, log_probability
+from ..numerics.arrays import Array
 from .historical import checked_weight
 from .settling import settled
 

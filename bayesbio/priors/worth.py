@@ -11,7 +11,7 @@ from ..model.builder import dist
 from ..model.builder.dist import Dist
 from ..model.evaluation.evaluator import Evaluator
 from ..model.evaluation.primitives import special
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .curve import evaluate, fixed
 from .families import FITTABLE, POSITIVE, UNIT, number
 from .mixtures import CONJUGATE

@@ -9,13 +9,13 @@ from pathlib import Path
 from ..data import Loaded, Source, load, with_encoding
 from ..data.dataset import fold
 from ..errors import InputError, unknown
+from ..frontends.files import read_model
 from ..inference.problem import Problem, Provenance
 from ..model.builder.dist import Dist
 from ..model.builder.model import Model
 from ..model.inputs import AREA_OF_ROW, Inputs
 from ..model.ir.expressions import names_read
 from ..model.ir.statements import Declaration
-from ..readers.files import read_model
 from .case import Case, Data, now
 from .catalogue import case_names, find_case
 from .roles import Roles, without_blank_outcomes
@@ -80,8 +80,8 @@ class Subject:
         model = self.model.with_priors(named[default])
         if not isinstance(prior, str):
             return "; ".join(f"{name} ~ {own!r}" for name, own in prior.items()), model.with_priors(prior)
+        from ..frontends.queries import parse_priors
         from ..priors.text import MAKERS
-        from ..readers.queries import parse_priors
 
         return prior.strip(), model.with_priors(parse_priors(prior, model, MAKERS))
 
@@ -117,7 +117,7 @@ def _finds_areas_by_label(declaration: Declaration) -> bool:
 
 def _of_formula(text: str, family: str | None = None, link: str | None = None) -> Subject:
     """An outcome such as `Surv(time, death)` goes to the reader that is registered under its name."""
-    from ..readers.formulas import formula
+    from ..frontends.formulas import formula
 
     readers = entry_points(group="bayesbio.outcomes", name=text.partition("(")[0].strip())
     if readers and link:

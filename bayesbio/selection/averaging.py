@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .evidence import Evidence
 from .space import Weighted
 

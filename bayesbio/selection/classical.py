@@ -4,7 +4,7 @@ from typing import Unpack
 
 import numpy as np
 
-from ..api import DataArguments
+from ..api.calls import DataArguments
 from ..errors import InputError
 from ..registry.resolve import DataOptions, ModelLike
 from .design import Design, design_of

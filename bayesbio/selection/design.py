@@ -10,15 +10,15 @@ import numpy as np
 from ..data import read
 from ..data.dataset import fold
 from ..errors import InputError, unknown
+from ..frontends.formulas import FormulaModel, model_of
+from ..frontends.formulas.building import Builder, Formula
+from ..frontends.formulas.syntax import Node, names_in, parse
+from ..frontends.formulas.terms import expand, is_grouped
 from ..inference.problem import Problem
 from ..inference.quantities import Draws, element_keys
 from ..model.builder import dist
-from ..model.inputs import Array
 from ..model.ir.statements import ROW, Draw
-from ..readers.formulas import FormulaModel, model_of
-from ..readers.formulas.building import Builder, Formula
-from ..readers.formulas.syntax import Node, names_in, parse
-from ..readers.formulas.terms import expand, is_grouped
+from ..numerics.arrays import Array
 from ..registry.resolve import DataOptions, ModelLike, subject_of
 
 LINKS: dict[str, tuple[str, ...]] = {"normal": ("identity",), "lognormal": ("identity",), "poisson": ("log",)}

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .. import api
+from ..api import calls
+from ..api.fit import Fit
+from ..frontends.formulas.families import INVERSE_LINKS
 from ..model.builder import dist, fn
 from ..model.builder.dist import Dist
 from ..model.builder.model import Model
 from ..model.builder.term import Term, apply, as_term
-from ..model.inputs import Array
-from ..readers.formulas.families import INVERSE_LINKS
+from ..numerics.arrays import Array
 from ..registry.case import Data
-from ..results import Fit
 from .averaging import Averaged
 from .design import Design
 from .evidence import Prior
@@ -55,7 +55,7 @@ class Regression:
             model.observe("y", dist.Binomial(n=self.given("trials", design.trials), p=mean))
         values, known = self.values | {"y": design.y}, design.problem.data
         data = values if known.origin == "user" else Data(values=values, origin=known.origin, source=known.source)  # type: ignore[arg-type]
-        return api.fit(model, data=data, **options)
+        return calls.fit(model, data=data, **options)
 
 
 def shrunk(design: Design, method: str, penalty: Dist, **options: Any) -> Fit:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from ..errors import InputError
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .design import Design
 
 MOST_STEPS = 100

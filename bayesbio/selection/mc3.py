@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from ..inference.progress import Progress
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .evidence import Evidence
 from .space import Space, Weighted, ranked
 

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ..api import DataArguments
+from ..api.calls import DataArguments
 from ..errors import InputError, unknown
 from ..inference.fitting import with_seed
 from ..inference.progress import Progress

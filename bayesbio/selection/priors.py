@@ -28,7 +28,7 @@ def parsed(value: Given) -> float | Dist | None:
     try:
         return float(value)
     except ValueError:
-        from ..readers.queries import parse_priors
+        from ..frontends.queries import parse_priors
 
         return parse_priors(f"prior ~ {value}", Model())["prior"]
 

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..api.fit import Fit
 from ..errors import InputError
 from ..inference.posterior import Posterior
 from ..inference.quantities import random_elements
 from ..inference.settings import Settings
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from ..report.outputs import PICTURES, PathLike, checked_output
-from ..results import Fit
 from .averaging import Averaged
 from .design import Design
 from .space import Weighted

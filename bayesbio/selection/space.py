@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import betaln, softmax
 
 from ..errors import InputError
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .evidence import Evidence
 
 

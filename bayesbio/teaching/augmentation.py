@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
 from ..errors import InputError
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .common import Seed, checked_design
 from .markov import gibbs
 

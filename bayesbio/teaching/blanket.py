@@ -8,10 +8,10 @@ import numpy as np
 
 from ..model.binding.graphs import reachable
 from ..model.evaluation.run import run
-from ..model.inputs import Array
 from ..model.ir.statements import Define, Draw, Factor, Statement
 from ..model.lowering.lower import lower
 from ..model.tables.densities import log_density
+from ..numerics.arrays import Array
 from .target import State, Target
 
 MOST_GROUPS = 16  # tried, before the elements of an array are moved one by one

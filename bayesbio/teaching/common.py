@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..errors import InputError
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 
 type Seed = int | np.random.Generator | None
 type LogDensity = Callable[[Any], Any]  # up to a constant

@@ -8,10 +8,10 @@ from ..model.binding.bound import Bound
 from ..model.binding.ranges import Ranges
 from ..model.evaluation.primitives import NUMPY
 from ..model.evaluation.transforms import constrain, free_shape
-from ..model.inputs import Array
 from ..model.ir.expressions import Expr
 from ..model.ir.statements import Draw
 from ..model.tables.densities import family_of, is_discrete, support
+from ..numerics.arrays import Array
 
 
 class Coordinates:

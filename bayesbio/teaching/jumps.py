@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from ..errors import InputError
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .common import Seed, check_counts, check_positive
 from .markov import metropolis_accepts
 

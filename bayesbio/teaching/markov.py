@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .common import Accepted, LogDensity, Proposal, Seed, check_counts, check_positive, checked_start, heights
 
 MOST_WIDTHS = 30  # in a slice

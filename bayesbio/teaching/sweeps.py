@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..conjugacy.conditionals import full_conditional
+from ..compiler.conjugacy.conditionals import full_conditional
 from ..errors import InputError
 from ..inference.jobs import Samples
 from ..inference.plan import Plan
 from ..inference.progress import Progress
 from ..inference.settings import Settings
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .target import State, Target
 from .updates import Conjugate, Enumeration, JointWalk, Slice, Update, Walk
 

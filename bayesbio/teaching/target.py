@@ -8,7 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ..conjugacy import refuse_improper
+from ..compiler.conjugacy import refuse_improper
+from ..compiler.rewrites.compress.collapse import collapse_rows
+from ..compiler.rewrites.eliminate.prune import sampled_part, simulate_leaves
+from ..compiler.rewrites.pieces import separate_parameters
+from ..compiler.rewrites.pipelines import Rewritten
+from ..compiler.rewrites.reparameterise.links import use_links
+from ..compiler.rewrites.reparameterise.ordering import order_sorted_vectors
 from ..errors import InputError
 from ..inference.plan import Plan
 from ..inference.quantities import random_elements, recover, split_extended
@@ -16,15 +22,9 @@ from ..inference.settings import Settings
 from ..inference.starting.inits import Inits, overlay
 from ..model.binding.bound import Bound
 from ..model.evaluation.run import run
-from ..model.inputs import Array
 from ..model.ir.expressions import Ref
 from ..model.ir.statements import Define, Draw
-from ..rewrites import Rewritten
-from ..rewrites.collapse import collapse_rows
-from ..rewrites.links import use_links
-from ..rewrites.ordering import order_sorted_vectors
-from ..rewrites.pieces import separate_parameters
-from ..rewrites.prune import sampled_part, simulate_leaves
+from ..numerics.arrays import Array
 from .coordinates import Coordinates
 
 type State = dict[str, Array]  # each parameter, with a row for each chain

@@ -10,10 +10,10 @@ from typing import Protocol
 
 import numpy as np
 
-from ..conjugacy.conditionals import Conditional
-from ..conjugacy.formulas import formula
+from ..compiler.conjugacy.conditionals import Conditional
+from ..compiler.conjugacy.formulas import formula
 from ..model.evaluation.run import cost
-from ..model.inputs import Array
+from ..numerics.arrays import Array
 from .blanket import Blanket, Group
 from .markov import metropolis_accepts, slice_step
 from .target import State, Target

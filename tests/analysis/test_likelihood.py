@@ -7,7 +7,7 @@ from scipy import optimize, special, stats
 import bayesbio as bb
 from bayesbio import dist, fn
 from bayesbio.analysis.shape.likelihood import maximum_likelihood
-from bayesbio.api import plan
+from bayesbio.api.calls import plan
 
 VAGUE = dist.Normal(mean=0, sd=10)
 GROUPS = np.array([[4.1, 5.2, 4.7], [6.9, 7.4, 6.1], [3.0, 4.4, 3.9], [5.5, 6.6, 5.0], [8.1, 7.0, 7.7]])

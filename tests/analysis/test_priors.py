@@ -9,7 +9,7 @@ from bayesbio.analysis.convergence import chains
 from bayesbio.analysis.monte_carlo import probability_of
 from bayesbio.analysis.shape.curves import curve_of_draws, posterior_curve
 from bayesbio.analysis.updating.priors import doubtful_priors
-from bayesbio.readers.queries import parse_event
+from bayesbio.frontends.queries import parse_event
 
 
 def updating(fit, key):

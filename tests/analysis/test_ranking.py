@@ -8,7 +8,7 @@ import pytest
 import bayesbio as bb
 from bayesbio import dist
 from bayesbio.analysis.assessment.ranking import check_comparable
-from bayesbio.api import plan
+from bayesbio.api.calls import plan
 
 TRIAL = {"x": [0, 1, 0, 1], "death": [2, 5, 3, 9], "relapse": [1, 4, 3, 6], "seen": [1, 1, 0, 1], "late": [0, 1, 0, 1]}
 

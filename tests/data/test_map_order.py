@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import bugs, plan_of
 
-from bayesbio import api
+from bayesbio.api import calls
 from bayesbio.data import read
 from bayesbio.errors import InputError
 
@@ -25,9 +25,9 @@ def test_edges_take_the_order_of_the_rows(saved, labels):
     with pytest.raises(InputError, match="no order"):
         neighbour_counts({"y": [1, 2, 4]}, edges)
     with pytest.raises(InputError, match="no order"):
-        api.plan("y ~ icar(row)", None, False, {"data": [{"y": [1, 2, 4]}, edges]})
+        calls.plan("y ~ icar(row)", None, False, {"data": [{"y": [1, 2, 4]}, edges]})
     by_label = {"y": [1, 2, 4, 3], "place": [end, middle, other_end, end]}
-    assert api.plan("y ~ icar(place)", None, False, {"data": [by_label, edges]})
+    assert calls.plan("y ~ icar(place)", None, False, {"data": [by_label, edges]})
 
 
 @pytest.mark.parametrize("first", [0, 1, 9])

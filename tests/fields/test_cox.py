@@ -11,14 +11,15 @@ from helpers import assert_moments
 from scipy import optimize, special
 
 import bayesbio as bb
-from bayesbio import api, dist
+from bayesbio import dist
 from bayesbio.analysis.assessment.effects import Effect
 from bayesbio.analysis.assessment.points import Points
 from bayesbio.analysis.shape.likelihood import maximum_likelihood
+from bayesbio.api import calls
+from bayesbio.compiler.rewrites.eliminate.risk_sets import nested_spans
 from bayesbio.fields import survival
 from bayesbio.model.evaluation.gradient import value_and_gradient
 from bayesbio.model.evaluation.run import run
-from bayesbio.rewrites.risk_sets import nested_spans
 
 FLAT = dist.Flat()
 
@@ -48,7 +49,7 @@ def cox(right="x", left="Surv(entry, time, event)", **options):
 
 
 def plan_of(model, data):
-    return api.plan(model, None, True, {"data": data})
+    return calls.plan(model, None, True, {"data": data})
 
 
 def test_the_runs_hold_exactly_the_rows_at_risk():

@@ -8,7 +8,8 @@ from given_draws import fit_with
 from scipy import integrate, stats
 
 import bayesbio as bb
-from bayesbio import api, dist
+from bayesbio import dist
+from bayesbio.api import calls
 from bayesbio.fields import longitudinal, measurement, outcomes, survival
 from bayesbio.model.evaluation.run import run
 
@@ -26,7 +27,7 @@ def study(subjects=12, visits=(0, 1, 3, 4)):
 
 
 def plan_of(model, data, rewrite=False):
-    return api.plan(model, None, rewrite, {"data": data})
+    return calls.plan(model, None, rewrite, {"data": data})
 
 
 def somewhere(plan, seed=1):

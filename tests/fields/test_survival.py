@@ -13,8 +13,8 @@ from helpers import assert_moments
 from scipy import special, stats
 
 import bayesbio as bb
-from bayesbio import api
 from bayesbio.analysis.assessment.ranking import check_comparable
+from bayesbio.api import calls
 from bayesbio.fields import survival
 from bayesbio.fields.survival import product_limit
 from bayesbio.fields.survival.times import Times
@@ -404,5 +404,5 @@ def test_the_spatial_model_recovers_the_simulated_truth():
 
 
 def test_chains_do_not_start_where_frailties_explain_every_time():
-    start = api.plan("gastric/loglogistic-frailty", None, True, {}).start
+    start = calls.plan("gastric/loglogistic-frailty", None, True, {}).start
     assert start.constrained(start.modes[0].point[None])["sigma"].item() > 0.1

@@ -3,7 +3,7 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy.signal import lfilter
 
-from bayesbio.inference.diagnostics import diagnose
+from bayesbio.numerics.convergence import diagnose
 
 
 @pytest.mark.parametrize("shape", [(4, 1000), (3, 251), (2, 8), (4, 5), (1, 600)])

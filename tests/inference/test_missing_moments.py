@@ -7,10 +7,10 @@ from scipy import stats
 
 import bayesbio as bb
 from bayesbio import dist
-from bayesbio.inference.diagnostics import array_stats, pareto_k
 from bayesbio.inference.posterior import Posterior
 from bayesbio.inference.settings import Settings
 from bayesbio.inference.tails import finite_moments
+from bayesbio.numerics.convergence import array_stats, pareto_k
 from bayesbio.report.records import findings_record
 
 TWO_RISKS = "a ~ dbeta(1, 1); b ~ dbeta(1, 1); ya ~ dbin(a, 20); yb ~ dbin(b, 20); "

@@ -63,7 +63,7 @@ def test_the_command_prints_every_figure_within_80_columns(capsys):
 def test_the_command_exits_with_3_on_a_wrong_model(options, capsys, monkeypatch):
     ibbens = bb.case("ibbens")
     wrong = ibbens.model.with_likelihood(cholesterol=bb.dist.Normal(mean=ibbens.model["mu"], variance=119.5))
-    monkeypatch.setattr("bayesbio.api.case", lambda _: replace(ibbens, model=wrong))
+    monkeypatch.setattr("bayesbio.api.calls.case", lambda _: replace(ibbens, model=wrong))
     assert main(["verify", "ibbens", *options]) == 3
     assert "differs" in capsys.readouterr().out
 

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 import bayesbio as bb
 from bayesbio.analysis.findings import Findings
 from bayesbio.analysis.monte_carlo import Probability
-from bayesbio.readers.queries import parse_event
+from bayesbio.frontends.queries import parse_event
 from bayesbio.report import numbers
 from bayesbio.report.blocks import Line, Table
 from bayesbio.report.overview import overview

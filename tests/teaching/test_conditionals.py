@@ -6,8 +6,9 @@ from declared_for_gibbs import MODELS, PAIRS, declared
 from scipy import stats
 
 import bayesbio as bb
-from bayesbio import api, dist, teaching
-from bayesbio.conjugacy.conditionals import full_conditional
+from bayesbio import dist, teaching
+from bayesbio.api import calls
+from bayesbio.compiler.conjugacy.conditionals import full_conditional
 from bayesbio.inference.settings import Settings
 from bayesbio.model.evaluation.run import run
 from bayesbio.teaching.target import Target
@@ -33,7 +34,7 @@ def scipy_log_density(conditional, x, a, b=None):
 
 
 def checked_families(model, **data):
-    target, families = Target(api.plan(model, None, True, data).problem), {}
+    target, families = Target(calls.plan(model, None, True, data).problem), {}
     state, rng = target.starting_points(Settings(chains=1)), np.random.default_rng(0)
     for name, prior in target.priors.items():
         conditional = full_conditional(target.sampled, prior)

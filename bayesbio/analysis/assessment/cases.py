@@ -8,7 +8,7 @@ import numpy as np
 
 from ...inference.posterior import Posterior
 from ...inference.quantities import find_element
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from .deviance import as_declared, discrete_parents, plugged_in
 from .left_out import LeftOut, affordable, observations_of
 from .points import Points, log_sum_exp, log_term, mean_and_variance

@@ -14,11 +14,11 @@ from ...inference.posterior import Posterior
 from ...inference.quantities import Draws
 from ...model.binding.bound import Bound
 from ...model.evaluation.primitives import special
-from ...model.inputs import Array
 from ...model.ir.expressions import Expr, Ref
 from ...model.ir.statements import Distribution, Draw, Statement
 from ...model.tables.densities import is_discrete, log_density
 from ...model.tables.moments import moments
+from ...numerics.arrays import Array
 from ..forecast.prediction import drawn_forward
 from ..monte_carlo import Probability, effective_size
 from ..shape.surface import random_effects

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...errors import InputError, unknown
 from ...inference.posterior import Posterior
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from ..forecast.prediction import caveat_of
 from .checks import predictive_loss
 from .deviance import Deviance, conditional_deviance, discrete_parents, marginal_deviance

@@ -10,9 +10,9 @@ import numpy as np
 from ...errors import InputError, unknown
 from ...inference.posterior import Posterior
 from ...inference.quantities import Draws
-from ...model.inputs import Array
 from ...model.ir.expressions import names_read
 from ...model.ir.statements import Define, Distribution, Draw
+from ...numerics.arrays import Array
 from ..monte_carlo import effective_size
 from .left_out import affordable, observations_of
 from .marginalised import Marginalised

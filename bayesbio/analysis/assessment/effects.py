@@ -14,9 +14,9 @@ import numpy as np
 from ...inference.quantities import Draws, random_elements
 from ...model.evaluation.primitives import NUMPY
 from ...model.evaluation.transforms import constrain, unconstrain
-from ...model.inputs import Array
 from ...model.ir.statements import Define, Draw, Factor
 from ...model.tables.densities import is_discrete, is_proper, support
+from ...numerics.arrays import Array
 from .points import Points, batches, is_scalar_draw, log_term, subset
 
 REACH = 3.7  # of the trapezoid rule in t, where x = sinh(t): nodes are close in the middle, and reach 20 SDs

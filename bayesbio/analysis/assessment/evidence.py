@@ -9,9 +9,9 @@ from ...errors import InputError
 from ...inference.posterior import Posterior
 from ...inference.quantities import Draws
 from ...model.evaluation.run import chunks, dimension, free_values, run
-from ...model.inputs import Array
 from ...model.ir.statements import Draw, Factor
 from ...model.tables.densities import is_proper
+from ...numerics.arrays import Array
 from ..monte_carlo import effective_size
 from .marginalised import Marginalised
 from .points import log_sum_exp, subset

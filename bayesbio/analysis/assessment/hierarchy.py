@@ -7,15 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
+from ...compiler.rewrites.reparameterise.links import use_links
 from ...errors import InputError, unknown
 from ...inference.posterior import Posterior
 from ...inference.quantities import Draws
 from ...inference.summary import Row, summarise
 from ...model.binding.bound import Bound
-from ...model.inputs import Array
 from ...model.ir.expressions import Const, Expr
 from ...model.ir.statements import Draw, Statement
-from ...rewrites.links import use_links
+from ...numerics.arrays import Array
 from .cases import Columns
 from .checks import fresh_effects
 from .deviance import plugged_in

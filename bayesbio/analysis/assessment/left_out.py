@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...errors import InputError, unknown
-from ...inference.diagnostics import array_stats
 from ...inference.posterior import Posterior
 from ...inference.problem import Problem
 from ...inference.quantities import Draws
-from ...model.inputs import Array
+from ...numerics.arrays import Array
+from ...numerics.convergence import array_stats
 from ..bare import require_model
 from ..forecast.prediction import drawn_forward
 from .effects import Effect, effects_of, sum_by

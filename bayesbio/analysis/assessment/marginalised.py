@@ -7,18 +7,18 @@ from functools import cached_property
 
 import numpy as np
 
+from ...compiler.rewrites.eliminate.prune import sampled_part
+from ...compiler.rewrites.pieces import copies_of, public_name
+from ...compiler.rewrites.pipelines import rewrite
 from ...errors import InputError
 from ...inference.posterior import Posterior
 from ...inference.quantities import Draws
 from ...model.binding.bind import bind
 from ...model.evaluation.run import cost
-from ...model.inputs import Array
 from ...model.ir.statements import Draw
 from ...model.lowering.lower import lower
 from ...model.lowering.program import Program
-from ...rewrites import rewrite
-from ...rewrites.pieces import copies_of, public_name
-from ...rewrites.prune import sampled_part
+from ...numerics.arrays import Array
 from ..bare import require_model
 from ..shape.surface import random_effects
 from .effects import FEWEST_NODES, Effect

@@ -8,15 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
+from ...compiler.structure.patterns import with_rows_inlined
 from ...inference.quantities import Draws
 from ...model.binding.bound import Bound, new_variable
 from ...model.binding.dependencies import written
-from ...model.inputs import Array
 from ...model.ir.expressions import Expr, Ref, free_indexes
 from ...model.ir.statements import Define, Distribution, Draw, Factor, Statement
 from ...model.tables.densities import log_density
 from ...model.tables.moments import UNDEFINED, moments
-from ...rewrites.patterns import with_rows_inlined
+from ...numerics.arrays import Array
 
 BLOCK = 2_000_000  # numbers in one array
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...errors import InputError
 from ...inference.posterior import Posterior
-from ...model.inputs import Array
 from ...model.ir.statements import Draw, Statement
 from ...model.tables.densities import is_discrete
+from ...numerics.arrays import Array
 from .criteria import criteria_of, standard_error
 from .left_out import observations_of
 from .points import Points

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...inference.diagnostics import autocovariances
-from ...model.inputs import Array
+from ...numerics.arrays import Array
+from ...numerics.convergence import autocovariances
 
 RANK_BINS = 20
 LAGS = 30

@@ -9,8 +9,8 @@ from statistics import NormalDist
 import numpy as np
 
 from ...errors import InputError
-from ...inference.diagnostics import autocovariances
-from ...model.inputs import Array
+from ...numerics.arrays import Array
+from ...numerics.convergence import autocovariances
 
 LEAST_DRAWS = 10  # for a spectral density
 BURN_IN_TOLERANCE = 0.001  # Raftery and Lewis's distance from the stationary distribution

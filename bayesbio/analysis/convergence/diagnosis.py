@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import InputError
 from ...inference.posterior import Posterior
 from ...inference.quantities import find_element
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from . import classical
 
 MOST_NUMBERS = 2_000_000  # at a time, to bound memory

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...inference.posterior import Posterior
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from ..monte_carlo import effective_size
 
 FALSE_ALARMS = 0.002  # in theory, over all comparisons. Estimated errors make it more, and it must stay under 1%

@@ -21,9 +21,10 @@ from ...inference.summary import Row
 from ...inference.tails import Carried
 from ...model.binding.bind import bind
 from ...model.binding.bound import Bound, restrict
-from ...model.inputs import Array, Inputs
+from ...model.inputs import Inputs
 from ...model.ir.statements import Define, Distribution, Draw, Factor, Statement
 from ...model.tables.densities import is_proper
+from ...numerics.arrays import Array
 from ..bare import require_model
 from ..frames import summary_frame
 from ..freezing import Changes, freeze
@@ -78,7 +79,7 @@ class Prediction:
 
     def prob(self, event: str) -> float:
         """The predictive probability of a condition such as `events >= 10`."""
-        from ...readers.queries import parse_event
+        from ...frontends.queries import parse_event
 
         share = self.simulated.probability(parse_event(event))
         probability = Probability.from_draws(share, min(self.least_size, self.simulated.draws.count))

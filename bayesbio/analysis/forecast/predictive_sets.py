@@ -16,10 +16,10 @@ from ...inference.exact import Marginal, Support
 from ...inference.posterior import Posterior
 from ...inference.quantities import Draws, find_element, shown_elements
 from ...model.binding.ranges import Ranges
-from ...model.inputs import Array
 from ...model.ir.expressions import Const, Expr, Index, Ref
 from ...model.ir.statements import Draw, Factor
 from ...model.tables.densities import is_discrete, log_density, log_probability
+from ...numerics.arrays import Array
 from ..monte_carlo import effective_size
 from ..shape.density import Interval, Smoothed, Tabulated
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...model.binding.bound import Bound
-from ...model.inputs import Array, Inputs
+from ...model.inputs import Inputs
 from ...model.ir.statements import ROW
+from ...numerics.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ import numpy as np
 from ...model.binding.bind import from_origin
 from ...model.binding.bound import Bound
 from ...model.binding.resolver import Resolver
-from ...model.inputs import Array
 from ...model.ir.expressions import (
     Const,
     Expr,
@@ -25,6 +24,7 @@ from ...model.ir.expressions import (
     names_read,
 )
 from ...model.ir.statements import FITTED, Define, Draw, Statement, anonymous_size, base_dimension
+from ...numerics.arrays import Array
 
 
 def _nested(array: Array) -> tuple[Nested, ...]:

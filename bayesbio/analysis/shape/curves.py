@@ -8,11 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ...inference.diagnostics import array_stats
 from ...inference.posterior import Posterior
 from ...inference.quantities import Draws, find_element, shown_elements
-from ...model.inputs import Array
 from ...model.tables.densities import is_proper
+from ...numerics.arrays import Array
+from ...numerics.convergence import array_stats
 from ..updating.priors import fixed_prior, log_prior_density
 from ..updating.sensitivity import MOST_TERMS, observation_count, total_log_density
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...inference.exact import Marginal
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from ..monte_carlo import Probability
 
 BINS, SEGMENTS = 300, 24

@@ -13,7 +13,7 @@ from ...inference.exact import Support
 from ...inference.posterior import Posterior
 from ...inference.problem import Problem
 from ...inference.settings import Request
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from ..keys import tidy_key
 from .peak import SAME, Peak, around, differences
 from .surface import Surface

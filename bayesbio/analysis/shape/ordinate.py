@@ -13,9 +13,9 @@ from ...errors import InputError
 from ...inference.exact import Support
 from ...inference.quantities import Draws
 from ...model.evaluation.primitives import special
-from ...model.inputs import Array
 from ...model.ir.statements import Draw, Factor
 from ...model.tables.densities import family_of, is_discrete, log_density, support
+from ...numerics.arrays import Array
 from .density import Estimate
 
 INSIDE = 0.9  # the share of a normal approximation to which the weights are confined

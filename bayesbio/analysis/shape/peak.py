@@ -11,7 +11,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...inference.settings import Request
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from .surface import FINER_NODES, Surface
 
 STEP = 1e-4  # of a finite difference, in SDs

@@ -11,6 +11,16 @@ from functools import cached_property
 
 import numpy as np
 
+from ...compiler.rewrites.compress.collapse import collapse_rows
+from ...compiler.rewrites.compress.design import gather_designs
+from ...compiler.rewrites.compress.regression import reduce_regressions
+from ...compiler.rewrites.eliminate.groups import integrate_group_effects
+from ...compiler.rewrites.eliminate.increments import integrate_increments
+from ...compiler.rewrites.eliminate.joining import join_effects
+from ...compiler.rewrites.eliminate.prune import sampled_part
+from ...compiler.rewrites.eliminate.quadrature import integrate_numerically
+from ...compiler.rewrites.pieces import flat_on_support, public_name
+from ...compiler.rewrites.pipelines import rewrite
 from ...errors import InputError
 from ...inference.problem import Problem
 from ...inference.quantities import reported_names, shown_elements
@@ -23,22 +33,12 @@ from ...model.binding.graphs import reachable
 from ...model.binding.ranges import Range, Ranges
 from ...model.evaluation.gradient import value_and_gradient
 from ...model.evaluation.run import chunks, dimension, free_slices, run
-from ...model.inputs import Array
 from ...model.ir.expressions import ONE, ZERO, Call, Ref, names_read, walk
 from ...model.ir.statements import Define, Draw, Factor, Statement
 from ...model.lowering.lower import lower
 from ...model.lowering.program import Program, Score
 from ...model.tables.densities import is_discrete, support
-from ...rewrites import rewrite
-from ...rewrites.collapse import collapse_rows
-from ...rewrites.design import gather_designs
-from ...rewrites.groups import integrate_group_effects
-from ...rewrites.increments import integrate_increments
-from ...rewrites.joining import join_effects
-from ...rewrites.pieces import flat_on_support, public_name
-from ...rewrites.prune import sampled_part
-from ...rewrites.quadrature import integrate_numerically
-from ...rewrites.regression import reduce_regressions
+from ...numerics.arrays import Array
 from ..bare import require_model
 
 MOST_PARAMETERS = 500  # the whole Hessian is found at every step

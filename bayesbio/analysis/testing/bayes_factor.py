@@ -20,10 +20,10 @@ from ...model.binding.bound import Bound
 from ...model.binding.ranges import Ranges
 from ...model.evaluation.evaluator import Evaluator
 from ...model.evaluation.extended import EXTENDED, rounded
-from ...model.inputs import Array
 from ...model.ir.expressions import Call, Const, Expr, Index, Ref, names_read, walk
 from ...model.ir.statements import Distribution, Draw, Factor
 from ...model.tables.densities import is_discrete, is_proper, log_probability
+from ...numerics.arrays import Array
 from ..bare import require_model
 from ..forecast.prediction import caveat_of, prior_draws
 from ..monte_carlo import Probability, effective_size, probability_of

@@ -10,8 +10,8 @@ from ...inference.posterior import Posterior
 from ...inference.problem import Problem
 from ...inference.quantities import check_keys
 from ...model.evaluation.evaluator import Evaluator
-from ...model.inputs import Array
 from ...model.ir.expressions import Call, Expr, Ref, names_read, transform
+from ...numerics.arrays import Array
 from ..keys import tidy_key
 from ..monte_carlo import Probability, effective_size
 from ..shape.density import Smoothed, Tabulated
@@ -47,7 +47,7 @@ def _equalities(event: Expr) -> list[tuple[Expr, float]] | None:
 
 def read_hypothesis(problem: Problem, text: str) -> Hypothesis:
     """As a condition, but one = is enough."""
-    from ...readers.queries import parse_event
+    from ...frontends.queries import parse_event
 
     if not isinstance(text, str):
         raise InputError(f'A hypothesis is text, such as "theta = 0.5", not {text!r}.')

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...conjugacy import closed_form
-from ...conjugacy.update import Conjugate
+from ...compiler.conjugacy import closed_form
+from ...compiler.conjugacy.update import Conjugate
+from ...compiler.rewrites.pipelines import rewrite
 from ...errors import InputError
 from ...inference.posterior import Posterior
 from ...inference.problem import Problem
@@ -15,10 +16,9 @@ from ...model.builder import dist, fn
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term, distinct
-from ...model.inputs import Array
 from ...model.ir.expressions import Index, Pick
 from ...model.ir.statements import Factor
-from ...rewrites import rewrite
+from ...numerics.arrays import Array
 from ..bare import require_model
 from ..forecast.prediction import outcome_names
 from ..freezing import uses_statistics

@@ -7,10 +7,10 @@ import numpy as np
 from ...model.binding.bound import Bound
 from ...model.binding.graphs import reachable
 from ...model.evaluation.evaluator import Evaluator
-from ...model.inputs import Array
 from ...model.ir.expressions import Const, Expr, Index, Ref, free_indexes, names_read, substitute
 from ...model.ir.statements import Declaration, Distribution, Draw, Factor
 from ...model.tables.densities import canonical, is_proper, log_density, support
+from ...numerics.arrays import Array
 
 type Propriety = Literal["proper", "improper", "possibly improper"]
 

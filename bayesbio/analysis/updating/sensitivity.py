@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...inference.diagnostics import array_stats
 from ...inference.posterior import Posterior
 from ...inference.quantities import Draws
 from ...model.binding.bound import Bound
-from ...model.inputs import Array
 from ...model.ir.statements import Draw
+from ...numerics.arrays import Array
+from ...numerics.convergence import array_stats
 from ..monte_carlo import Probability
 
 POWERS = (0.99, 1.01)  # ArviZ's defaults

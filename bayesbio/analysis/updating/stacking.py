@@ -6,9 +6,9 @@ import numpy as np
 
 from ...errors import InputError
 from ...inference.problem import Problem
-from ...model.inputs import Array
 from ...model.ir.expressions import Const, Index, Pick, Ref, Size, Table, names_read, walk
 from ...model.ir.statements import JUMPS, ROW, Declaration, Draw
+from ...numerics.arrays import Array
 from ..freezing.changes import begins_with
 from ..freezing.dimensions import Dimensions, length_of, references
 from ..rows import per_row

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import unknown
+from ...frontends.formulas import FormulaModel, formula
 from ...model.builder.model import Model
 from ...model.inputs import Inputs
 from ...model.ir.expressions import Expr, Index, Ref, transform
 from ...model.ir.statements import ROW, Declaration, Draw
-from ...readers.formulas import FormulaModel, formula
 from .. import outcomes
 from ..composing import filled, undecided_in
 from . import subjects

@@ -5,13 +5,13 @@ from numbers import Real
 import numpy as np
 
 from ...errors import InputError
+from ...frontends.formulas import formula
+from ...frontends.formulas.defaults import round_up
 from ...model.builder import dist
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
-from ...readers.formulas import formula
-from ...readers.formulas.defaults import round_up
 from .. import outcomes
 from ..composing import undecided_in
 from ..outcomes import DROPOUT_ETA, DROPPED

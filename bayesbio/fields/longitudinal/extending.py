@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from ...errors import InputError
+from ...frontends.formulas import FormulaModel, formula
 from ...model.builder.model import Model
 from ...model.builder.term import Term
 from ...model.inputs import Inputs
 from ...model.ir.expressions import Expr, Over, Ref, Size, map_children, names_read, substitute
 from ...model.ir.statements import ROW, Declaration, Define, Draw, Statement, Variable
-from ...readers.formulas import FormulaModel, formula
 from ..composing import reading, undecided_in
 
 type Change = Callable[[Model, Inputs | None], Model]

@@ -6,16 +6,16 @@ from functools import partial
 
 import numpy as np
 
+from ...compiler.structure.affine import linear_parts
 from ...errors import InputError, unknown
+from ...frontends.formulas.defaults import round_up
+from ...frontends.formulas.variables import Variables
 from ...model.builder import dist, fn
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
 from ...model.ir.expressions import ONE, Expr, Ref, names_read, transform
 from ...model.ir.statements import EVENT, ROW, Factor
-from ...readers.formulas.defaults import round_up
-from ...readers.formulas.variables import Variables
-from ...rewrites.linear import linear_parts
 from .. import outcomes, survival
 from ..composing import undecided_in
 from ..survival.baselines import default_cuts

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from ...errors import InputError, unknown
 from ...model.builder.model import Model
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from ...report.figures.canvas import GREY, MOST_PANELS, Panel, Sheet
 from ...report.labels import explained
 from .. import bands, sweeps
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from ...api.fit import Fit
     from ...report.outputs import PathLike
-    from ...results import Fit
 
 MOST_LINES = 300  # in one panel
 SOME_SUBJECTS = 12

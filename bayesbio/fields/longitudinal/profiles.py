@@ -12,9 +12,9 @@ import numpy as np
 from ...errors import InputError, unknown
 from ...model.builder.model import Model
 from ...model.builder.term import Term
-from ...model.inputs import Array
 from ...model.ir.expressions import INFINITY, Expr, Index, Over, Ref, call, substitute, transform
 from ...model.ir.statements import ROW, Declaration, Define, Draw, Statement
+from ...numerics.arrays import Array
 from .. import outcomes, sweeps
 from ..sweeps import Group, Settings
 from . import subjects
@@ -24,7 +24,7 @@ from .residuals import MARGINAL_MEAN
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ...results import Fit
+    from ...api.fit import Fit
 
 MOST_VISITS = 30  # more different times than these are not a schedule
 

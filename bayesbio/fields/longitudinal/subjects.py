@@ -12,9 +12,10 @@ from ...errors import InputError
 from ...model.builder import fn
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
-from ...model.inputs import Array, Inputs
+from ...model.inputs import Inputs
 from ...model.ir.expressions import ZERO, Expr, Index, Loop, Over, Pick, Size, call, names_read
 from ...model.ir.statements import ROW, Declaration, Statement
+from ...numerics.arrays import Array
 from .extending import effects_of, of_rows
 
 EXACT_INTEGERS = 2.0**52

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError, unknown
+from ...frontends.formulas import FormulaModel, formula
+from ...frontends.formulas.defaults import SD_WIDTH, round_up
 from ...model.builder import dist, fn
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
-from ...readers.formulas import FormulaModel, formula
-from ...readers.formulas.defaults import SD_WIDTH, round_up
 from .. import outcomes
 from ..composing import reading, undecided_in
 from ..sweeps import is_count_of

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from ...errors import InputError, unknown
+from ...frontends.formulas import FormulaModel, formula
+from ...frontends.formulas.syntax import names_in, parse
+from ...frontends.formulas.terms import expand, is_grouped
 from ...model.builder.model import Model
 from ...model.inputs import Inputs
 from ...model.ir.statements import Declaration
-from ...readers.formulas import FormulaModel, formula
-from ...readers.formulas.syntax import names_in, parse
-from ...readers.formulas.terms import expand, is_grouped
 from ..composing import filled, reading
 
 # By these names `attenuation` finds the correction in a fit, and undoes it.

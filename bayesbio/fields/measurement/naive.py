@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...analysis.findings import Findings
+from ...api.fit import Fit
 from ...errors import InputError, unknown
 from ...inference import fitting
 from ...inference.plan import Plan
 from ...inference.settings import Request
 from ...model.binding.graphs import reachable
-from ...model.inputs import Array
 from ...model.ir.expressions import names_read
 from ...model.ir.statements import ROW, Declaration, Define
+from ...numerics.arrays import Array
 from ...report.progress import progress_display
-from ...results import Fit
 from .. import outcomes, sweeps
 from ..composing import reading
 from .latent import ACTUAL, APPARENT, TRUE

@@ -11,13 +11,13 @@ from typing import Literal, Protocol
 import numpy as np
 
 from ...errors import InputError
+from ...frontends.formulas.defaults import round_up
 from ...model.builder import dist, fn
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
-from ...model.inputs import Array
 from ...model.ir.expressions import call, fresh
-from ...readers.formulas.defaults import round_up
+from ...numerics.arrays import Array
 from .times import BASELINE, CUMULATIVE_HAZARD, CUTS, JUMPS, ROUND_OFF, TIME, Law, Times
 
 MOST_PIECES = 10  # unless the cuts are given

@@ -13,13 +13,13 @@ from ...analysis.assessment.points import thinned
 from ...errors import InputError
 from ...model.builder import fn
 from ...model.builder.model import Model
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from ..sweeps import Group, Sweep
 from .integrals import Curve
 from .times import BASELINE, CUMULATIVE_HAZARD, JUMPS, LOG_SURVIVAL, ROUND_OFF, TIME
 
 if TYPE_CHECKING:
-    from ...results import Fit
+    from ...api.fit import Fit
 
 MOST_STEPS = 300  # of a Cox model's curve that are each worked out from every row, or are each drawn
 SPACING = 0.2  # in the log cumulative hazard. A spline through such points is within 0.00002 of the curve.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from .times import Times
 
 MOST_ITERATIONS = 20_000

@@ -10,17 +10,18 @@ import numpy as np
 
 from ...data.labels import lookalikes
 from ...errors import InputError, unknown
+from ...frontends.formulas import FormulaModel
+from ...frontends.formulas.building import Block, Builder, Formula
+from ...frontends.formulas.syntax import Node, names_in, parse
+from ...frontends.formulas.variables import labelled
 from ...model.builder import fn
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
-from ...model.inputs import Array, Inputs
+from ...model.inputs import Inputs
 from ...model.ir.expressions import Index, Pick, Table
 from ...model.ir.statements import ROW
-from ...readers.formulas import FormulaModel
-from ...readers.formulas.building import Block, Builder, Formula
-from ...readers.formulas.syntax import Node, names_in, parse
-from ...readers.formulas.variables import labelled
+from ...numerics.arrays import Array
 from ..sweeps import numbers
 from .baselines import FAMILIES, Family
 from .times import BASELINE, CUMULATIVE_HAZARD, SurvivalModel, Times, read_times, refuse_zero

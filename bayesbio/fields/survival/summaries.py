@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...errors import InputError
-from ...model.inputs import Array
 from ...model.ir.expressions import Ref
+from ...numerics.arrays import Array
 from .. import sweeps
 from ..sweeps import Group, Settings
 from . import integrals, product_limit
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from ...api.fit import Fit
     from ...report.outputs import PathLike
-    from ...results import Fit
 
 MOST_TICKS = 200  # for censored times, on one curve
 USUAL_POINTS = 200  # at which a median and a restricted mean look at a curve

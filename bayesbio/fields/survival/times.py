@@ -17,11 +17,12 @@ from ...model.builder import fn
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Like, Term, apply, as_term
-from ...model.inputs import Array, Inputs
+from ...model.inputs import Inputs
 from ...model.ir.expressions import names_read
 from ...model.ir.statements import EVENT, ROW, Declaration, Define
 from ...model.ir.statements import JUMPS as JUMPS
 from ...model.tables.densities import canonical, log_density, log_probability
+from ...numerics.arrays import Array
 
 # Under these names a fit, even a saved one, tells what its times and its survival function are.
 TIME, ENTRY, UPPER = "Surv.time", "Surv.entry", "Surv.upper"

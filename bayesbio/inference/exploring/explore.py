@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from ...model.evaluation.run import cost, free_slices, free_values, run_in_chunks
-from ...model.inputs import Array
 from ...model.lowering.lower import lower
-from ..diagnostics import mean_ess
+from ...numerics.arrays import Array
+from ...numerics.convergence import mean_ess
 from ..jobs import Samples
 from ..plan import Plan
 from ..settings import Settings

@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from ..starting.approximation import MOST_FITTED, Approximation, Mixture, StandardT
 from ..starting.mode import Mode
 from ..starting.profiles import Profile, interpolated

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...model.inputs import Array
 from ...model.ir.expressions import fresh
 from ...model.ir.statements import anonymous_size, base_dimension
+from ...numerics.arrays import Array
 from ..posterior import Posterior
 
 MOST_LOG_LIKELIHOODS = 25_000_000  # beyond this the group is left out; `log_likelihood()` still gives it

@@ -12,8 +12,9 @@ import xarray as xr
 from ...data.limits import MAX_BYTES
 from ...errors import InputError
 from ...model.evaluation.extended import NUMBER
-from ...model.inputs import Array, Inputs
+from ...model.inputs import Inputs
 from ...model.ir.serialise import from_json, to_json
+from ...numerics.arrays import Array
 from ..exact import Exact, Marginal
 from ..posterior import Posterior, Timing
 from ..problem import Problem, Provenance

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from .mode import Mode
 
 MOST_FITTED = 40  # coordinates, for a covariance that is estimated from points
@@ -107,7 +107,8 @@ class Mixture:
     def log_terms(self, points: Array) -> Array:
         """The weighted log density of each component, in a column, at each point."""
         terms = [self.base.log_density(c.standardised(points)) - np.log(c.scale).sum() for c in self.components]
-        return np.nan_to_num(np.column_stack(terms) + np.log(self.weights), nan=-np.inf, neginf=-np.inf)
+        weighted = np.column_stack(terms) + np.log(self.weights)
+        return np.where(np.isnan(weighted), -np.inf, weighted)
 
     def standardised(self, points: Array, chosen: Array) -> Array:
         result = np.empty_like(points)

@@ -10,10 +10,10 @@ from ...model.binding.bound import Bound
 from ...model.evaluation.run import free_slices, free_values, run
 from ...model.evaluation.simulation import simulate
 from ...model.evaluation.transforms import unconstrain
-from ...model.inputs import Array
 from ...model.ir.statements import Distribution, Draw
 from ...model.lowering.program import Program
 from ...model.tables.densities import is_proper
+from ...numerics.arrays import Array
 from .mode import log_density
 
 LANDMARKS = 12  # values taken from each array of data or of a prior's constants

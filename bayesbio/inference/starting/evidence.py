@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from ...compiler.rewrites.pieces import flat_on_support
+from ...compiler.rewrites.reparameterise.coordinates import Evidence
 from ...model.evaluation.gradient import value_and_gradient
 from ...model.evaluation.run import dimension, free_slices
-from ...model.inputs import Array
 from ...model.ir.statements import Draw
 from ...model.lowering.lower import lower
 from ...model.lowering.program import Program
-from ...rewrites.coordinates import Evidence
-from ...rewrites.pieces import flat_on_support
+from ...numerics.arrays import Array
 from .start import Start
 
 ROUNDS = 8

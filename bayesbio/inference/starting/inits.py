@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ...compiler.rewrites.pieces import copies_of
 from ...data import Source, read, to_numbers
 from ...errors import InputError, unknown
 from ...model.binding.bound import Bound
 from ...model.evaluation.run import run
-from ...model.inputs import Array
 from ...model.ir.statements import Draw
 from ...model.lowering.program import Program
 from ...model.tables.densities import is_discrete
-from ...rewrites.pieces import copies_of
+from ...numerics.arrays import Array
 from ..quantities import random_elements
 
 type Inits = Mapping[str, Array]  # for one chain, by declared name; NaN leaves an element to us

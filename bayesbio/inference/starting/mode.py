@@ -8,8 +8,8 @@ import numpy as np
 
 from ...model.evaluation.gradient import value_and_gradient
 from ...model.evaluation.run import chunks, dimension, free_slices, run
-from ...model.inputs import Array
 from ...model.lowering.program import Program
+from ...numerics.arrays import Array
 
 COLOURS = 3
 REACH = 2.0  # of a step that is held back, beyond the coordinate's own size

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from .mode import NEGLIGIBLE, Mode, NewtonOptimiser, is_hopeless
 
 COARSE = np.array([-9, -5, -2, 0, 2, 5, 9])  # offsets of a scale whose place is not yet known

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from ...compiler.rewrites.eliminate.groups import is_per_observation
+from ...compiler.rewrites.reparameterise.lone_scales import has_lone_scale
 from ...model.binding.bound import Bound
 from ...model.binding.graphs import reachable
 from ...model.ir.expressions import ZERO, names_read
 from ...model.ir.statements import Define, Draw, Statement
 from ...model.tables.densities import support
-from ...rewrites.groups import is_per_observation
-from ...rewrites.lone_scales import has_lone_scale
 
 LOCATIONS = ("mean", "meanlog", "location")
 SCALES = ("sd", "sdlog", "scale")

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...model.evaluation.run import cost
-from ...model.inputs import Array
 from ...model.lowering.program import Program
+from ...numerics.arrays import Array
 from .approximation import Approximation, Mixture
 from .candidates import Candidates
 from .mode import NEGLIGIBLE, Mode, NewtonOptimiser, is_hopeless, log_density

@@ -9,17 +9,17 @@ from functools import cached_property
 
 import numpy as np
 
+from ...compiler.rewrites.eliminate.prune import sampled_part
+from ...compiler.rewrites.pieces import public_name
 from ...errors import InputError
 from ...model.binding.bound import Bound
 from ...model.binding.checks import located
 from ...model.binding.dependencies import written
 from ...model.evaluation.run import cost, dimension, free_slices, run
-from ...model.inputs import Array
 from ...model.ir.statements import Draw
 from ...model.lowering.program import Program
 from ...model.tables.densities import is_discrete, is_proper
-from ...rewrites.pieces import public_name
-from ...rewrites.prune import sampled_part
+from ...numerics.arrays import Array
 from ..settings import Settings
 from .candidates import Candidates
 from .concavity import non_concave_parameters

@@ -12,16 +12,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...compiler.rewrites.eliminate.discrete import states_of, sum_out_discrete
+from ...compiler.rewrites.eliminate.prune import sampled_part
 from ...errors import InputError
 from ...model.binding.bound import Bound
 from ...model.evaluation.run import cost, dimension, free_slices
-from ...model.inputs import Array
 from ...model.ir.statements import Distribution, Draw, Factor, Statement
 from ...model.lowering.lower import lower
 from ...model.lowering.program import Program
 from ...model.tables.densities import is_discrete, log_density
-from ...rewrites.discrete import states_of, sum_out_discrete
-from ...rewrites.prune import sampled_part
+from ...numerics.arrays import Array
 from .mode import LOG_ROOT_TWO_PI, NEGLIGIBLE, Mode, NewtonOptimiser
 from .scales import group_scales
 

@@ -5,18 +5,25 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ...compiler.rewrites.eliminate.prune import sampled_part
+from ...compiler.rewrites.pieces import public_name
+from ...compiler.rewrites.reparameterise.coordinates import (
+    LOCATION_SCALE,
+    Centring,
+    Evidence,
+    non_centre,
+    rotate,
+    whiten,
+)
+from ...compiler.rewrites.reparameterise.lone_scales import has_lone_scale, soften
+from ...compiler.rewrites.vectors import is_short_vector
 from ...model.binding.bound import Bound, new_variable
 from ...model.binding.ranges import Ranges
 from ...model.evaluation.run import dimension, free_slices, run
-from ...model.inputs import Array
 from ...model.ir.statements import Define, Draw
 from ...model.lowering.lower import lower
 from ...model.lowering.program import Program
-from ...rewrites.coordinates import LOCATION_SCALE, Centring, Evidence, non_centre, rotate, whiten
-from ...rewrites.lone_scales import has_lone_scale, soften
-from ...rewrites.pieces import public_name
-from ...rewrites.prune import sampled_part
-from ...rewrites.vectors import is_short_vector
+from ...numerics.arrays import Array
 from .evidence import evidence_on, without_prior
 from .mode import NewtonOptimiser
 from .start import Start

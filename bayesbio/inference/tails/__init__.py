@@ -15,7 +15,7 @@ from contextlib import suppress
 import numpy as np
 
 from ...errors import InputError
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from ..quantities import Draws
 from .ends import follow_scales_to_zero, follow_to_ends
 from .families import apply_known_tails

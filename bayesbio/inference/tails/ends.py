@@ -11,11 +11,11 @@ import numpy as np
 
 from ...model.binding.ranges import Ranges
 from ...model.evaluation.extended import EXTENDED, extend, rounded
-from ...model.inputs import Array
 from ...model.ir.expressions import Call, Expr, names_read, walk
 from ...model.ir.statements import Distribution, Draw
 from ...model.tables.densities import family_of, is_proper
 from ...model.tables.moments import tail_orders
+from ...numerics.arrays import Array
 from .probe import POINTS, Points, Probe, Unknown
 
 FAR = np.array([1e30, 1e45, 1e60])

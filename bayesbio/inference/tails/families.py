@@ -8,11 +8,11 @@ from ...model.binding.bound import Bound, new_variable
 from ...model.binding.dependencies import written
 from ...model.binding.inline import inline
 from ...model.binding.ranges import Ranges
-from ...model.inputs import Array
 from ...model.ir.expressions import Expr, Ref, split_offset
 from ...model.ir.statements import Define, Draw
 from ...model.tables.densities import is_discrete, support
 from ...model.tables.moments import tail_orders
+from ...numerics.arrays import Array
 from ..quantities import Draws, collect
 from .probe import Probe
 

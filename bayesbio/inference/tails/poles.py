@@ -13,9 +13,9 @@ import numpy as np
 from ...model.binding.bound import new_variable
 from ...model.binding.inline import definition_of
 from ...model.binding.ranges import Ranges
-from ...model.inputs import Array
 from ...model.ir.expressions import Call, Expr, Loop, Ref, call, free_indexes, used_loops, walk_scoped
 from ...model.ir.statements import Define
+from ...numerics.arrays import Array
 from ..exact import Support
 from .probe import Formulas, Points, Probe, Unknown
 

@@ -6,17 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
+from ...compiler.rewrites.reparameterise.links import use_links
 from ...model.binding.bound import Bound, new_variable, restrict
 from ...model.binding.graphs import reachable
 from ...model.evaluation.extended import EXTENDED, is_extended
 from ...model.evaluation.primitives import NUMPY
 from ...model.evaluation.run import Run, cost, run
-from ...model.inputs import Array
 from ...model.ir.statements import Define, Draw, Factor, Statement
 from ...model.lowering.lower import lower
 from ...model.tables.densities import family_of, is_discrete, log_density, support
 from ...model.tables.moments import moments, standardised
-from ...rewrites.links import use_links
+from ...numerics.arrays import Array
 from ..quantities import Draws, random_elements, shown_elements
 
 MOST_NUMBERS = 3_000_000  # in the largest array of one search

@@ -8,10 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import InputError
+from ...numerics.arrays import Array
 from ..evaluation.evaluator import SubscriptError
 from ..evaluation.primitives import keeping_missing
 from ..evaluation.run import run
-from ..inputs import Array, Inputs
+from ..inputs import Inputs
 from ..ir.expressions import (
     ZERO,
     Expr,

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import Expr, Index, Loop, Ref, indexes_of
 from ..ir.statements import ROW, Declaration, Draw, Factor, Statement, base_dimension
 from .constants import Constants

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from ...errors import InputError
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import Expr, Loop, Ref, free_indexes, names_read, used_loops, walk, walk_scoped
 from ..ir.notation import describe, number
 from ..ir.statements import FITTED, Draw, Statement

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 import numpy as np
 
 from ...errors import InputError
+from ...numerics.arrays import Array
 from ..evaluation.evaluator import Evaluator, Tensor
 from ..evaluation.primitives import keeping_missing
-from ..inputs import Array
 from ..ir.expressions import (
     ZERO,
     Call,

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import ZERO, Const, Expr, Index, Loop, Ref, used_loops, walk_scoped, walk_with_depth
 from ..ir.statements import Define, Factor, Statement
 from .constants import Constants

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import InputError
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import (
     ZERO,
     Call,

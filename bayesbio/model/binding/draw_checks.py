@@ -6,7 +6,7 @@ The engines would truncate a fractional count or wrap a large one.
 import numpy as np
 
 from ...errors import InputError
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import Expr, Over, length, names_read
 from ..ir.notation import number
 from ..ir.statements import Distribution, Draw

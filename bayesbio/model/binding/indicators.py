@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import InputError
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import Expr, Ref
 from ..ir.statements import Draw, Factor, Statement
 from ..tables.densities import canonical, is_discrete, log_normaliser, tightest

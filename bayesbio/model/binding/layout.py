@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 
 from ...errors import InputError, unknown
-from ..inputs import Array, Inputs, Need
+from ...numerics.arrays import Array
+from ..inputs import Inputs, Need
 from ..ir.expressions import Ref, Size, names_read, walk
 from ..ir.statements import EVENT, ROW, Declaration, Define, Draw, Statement, Variable, anonymous_size, base_dimension
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import InputError
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import Call, Const, Expr, Ref, call
 from ..ir.statements import Distribution, Draw, Factor, Statement
 from ..tables.densities import family_of, is_discrete, log_density, log_probability, tightest

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import InputError
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import Call, Const, Expr, Index, Loop, Over, Pick, Ref, Table
 from ..tables.densities import FAMILIES as _FAMILIES  # noqa: F401  (loads the densities into FUNCTIONS)
 from ..tables.functions import FUNCTIONS

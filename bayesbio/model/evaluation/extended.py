@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..tables.functions import COMPARISONS, FUNCTIONS
 from .primitives import NUMPY, Primitives, special
 

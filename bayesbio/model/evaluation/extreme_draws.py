@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import Expr
 from ..ir.statements import Distribution
 from ..tables.densities import FAMILIES, family_of

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..lowering.program import Program
 from .primitives import SPECIAL, Primitives, primitives, running_logsumexp, segment_sum, special, store
 from .run import run

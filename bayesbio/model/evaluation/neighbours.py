@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ..inputs import Array
+from ...numerics.arrays import Array
 
 MOST_PROPER = 10_000  # areas, where all the eigenvalues are needed
 SOLVED_AT_ONCE = 200

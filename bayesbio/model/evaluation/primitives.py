@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..tables.functions import COMPARISONS, LOGICAL
 from .neighbours import MAP_FUNCTIONS
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import Expr, Over, names_read, used_loops, walk_scoped
 from ..ir.statements import Statement
 from ..lowering.program import Allocate, Assign, Program, Repeat, Sample, Score, Simulate, Step, Store, flattened

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...errors import InputError
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import ZERO, Const, Expr, Index, Loop, Over, Ref
 from ..ir.statements import Distribution
 from ..tables.densities import FAMILIES, family_of, is_discrete, log_probability, support, untruncated

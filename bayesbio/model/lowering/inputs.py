@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...numerics.arrays import Array
 from ..binding.constants import Constants
-from ..inputs import Array
 from ..ir.expressions import (
     Call,
     Const,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import Const, Expr, Loop, Ref
 from ..ir.statements import Distribution, Statement
 

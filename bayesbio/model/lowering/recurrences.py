@@ -7,9 +7,9 @@ from itertools import groupby
 import numpy as np
 
 from ...errors import InputError
+from ...numerics.arrays import Array
 from ..binding.checks import located
 from ..binding.dependencies import Dependencies, PointGraph
-from ..inputs import Array
 
 MAX_STAGES = 200  # each stage is a loop of its own in the generated source
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import ONE, Expr, call, element, length, over
 from .families import (
     COUNT,

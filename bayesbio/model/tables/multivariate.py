@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs import Array
+from ...numerics.arrays import Array
 from ..ir.expressions import Expr, Pick, call, element, elementwise, length, over
 from .continuous import LOG_PI, LOG_ROOT_TWO_PI, LOG_TWO, log_beta
 from .discrete import weights_of

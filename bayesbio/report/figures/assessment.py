@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from ...analysis.assessment import cases, checks
 from ...model.evaluation.primitives import special
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from ..labels import Labels
 from ..numbers import probability
 from .canvas import GREY, Panel, Sheet, chosen_keys, plain

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from ...analysis.convergence import chains, classical
 from ...analysis.convergence.diagnosis import NO_CHAINS
 from ...inference.posterior import Posterior
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from ..labels import Labels, colour
 from . import NothingToDraw
 from .canvas import GREY, MOST_PANELS, Panel, Sheet, chosen_keys, plain

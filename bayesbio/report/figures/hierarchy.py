@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from ...analysis.assessment.hierarchy import Hierarchy, group_effects
 from ...analysis.findings import Group
 from ...analysis.shape.surface import random_effects
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from ..labels import Labels, explained
 from .assessment import ACCENT, INK, scatter
 from .canvas import GREY, Panel, Sheet, plain

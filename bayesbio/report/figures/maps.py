@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator
 
 from ...analysis.areas import Areas
 from ...errors import InputError
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from ..labels import Labels
 from . import NothingToDraw
 from .canvas import GREY, Panel, Sheet

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from ...analysis.findings import Group
 from ...inference.posterior import Posterior
-from ...model.inputs import Array
+from ...numerics.arrays import Array
 from ..labels import Labels, colour, explained
 from . import NothingToDraw
 from .canvas import GREY, Panel, Sheet, chosen_keys

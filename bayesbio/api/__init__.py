@@ -1,0 +1,1 @@
+"""The public calls, and the fits and comparisons that they return."""

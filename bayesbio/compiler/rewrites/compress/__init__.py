@@ -1,0 +1,1 @@
+"""Rewrites that make the likelihood of many rows cheaper to compute."""

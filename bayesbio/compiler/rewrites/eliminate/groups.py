@@ -1,0 +1,121 @@
+"""Integrates out conjugate group effects, and draws them afterwards from their exact conditional posteriors."""
+
+from typing import NamedTuple
+
+from ....model.binding.bound import Bound
+from ....model.binding.graphs import reachable
+from ....model.binding.inline import inline
+from ....model.binding.ranges import Ranges
+from ....model.ir.expressions import ONE, ZERO, Const, Expr, Ref, free_indexes, names_read
+from ....model.ir.statements import Define, Draw, Statement
+from ....model.tables.functions import equal
+from ...structure.affine import Product, linear_parts
+from ...structure.units import sum_all, unit_of
+from ..pieces import public_name
+from ..vectors import is_short_vector
+from .marginals import Integration, Use
+from .prune import sampled_part
+
+FEWEST_LATENT = 20
+# For each prior: the families that it is conjugate to, and the argument through which the effect must enter.
+_CONJUGATE = {
+    "Normal": {"Normal": "mean"},
+    "MultivariateNormal": {"Normal": "mean"},
+    "Gamma": {"Poisson": "mean"},
+    "Beta": {"Binomial": "p", "Bernoulli": "p"},
+}
+
+
+def integrate_group_effects(bound: Bound) -> tuple[Bound, list[str]]:
+    notes = []
+    for draw in sorted((s for s in bound.statements if isinstance(s, Draw)), key=bound.count, reverse=True):
+        if _may_be_conjugate(draw, bound) and (uses := _uses(draw, bound)):
+            notes.append(f"Integrated out the group effects {public_name(draw, bound)}, and drew them afterwards.")
+            bound = Integration(bound, draw, uses).result()
+    return bound, notes
+
+
+def _may_be_conjugate(draw: Draw, bound: Bound) -> bool:
+    hierarchical = bound.is_parameter(draw) and not bound.constants.is_data(*draw.expressions())
+    grouped = is_short_vector(draw, bound) if draw.event else bound.count(draw) > 1
+    hierarchical |= draw.distribution.family == "Normal" and is_per_observation(draw, bound)
+    return hierarchical and grouped and draw.distribution.family in _CONJUGATE
+
+
+def is_per_observation(draw: Statement, bound: Bound) -> bool:
+    """Whether a parameter has as many elements as an outcome has, as the true values of a noisy covariate do."""
+    if not bound.is_parameter(draw) or (count := bound.count(draw)) < FEWEST_LATENT:
+        return False
+    return any(bound.is_likelihood(s) and bound.count(s) == count for s in bound.statements)
+
+
+class Dependents(NamedTuple):
+    terms: list[Draw]
+    part: Bound  # the sampled statements
+    changing: set[str]  # the effects, and every definition between them and the terms
+
+
+def dependents(draw: Draw, bound: Bound) -> Dependents | None:
+    """What depends on some effects, if it is all plain observations."""
+    part = sampled_part(bound)
+    statements, needs = part.statements, part.dependencies.needs
+    own = next(number for number, statement in enumerate(statements) if statement is draw)
+    passing = [number for number, statement in enumerate(statements) if isinstance(statement, Define) or number == own]
+    reached = reachable([own], {n: [user for user, needed in needs.items() if n in needed] for n in passing})
+    users = [statements[number] for number in sorted(reached.difference(passing))]
+    terms = [s for s in users if isinstance(s, Draw) and bound.is_observed(s) and not s.distribution.truncated]
+    if draw.distribution.truncated or needs[own] & reached or len(terms) < len(users):
+        return None
+    return Dependents(terms, part, {statements[number].target.name for number in reached.intersection(passing)})
+
+
+def _uses(draw: Draw, bound: Bound) -> list[Use] | None:
+    """Everything that depends on the effects, if all of it is conjugate."""
+    if (found := dependents(draw, bound)) is None:
+        return None
+    uses = [use for term in found.terms if (use := _use(term, draw, found, bound)) is not None]
+    return uses if len(uses) == len(found.terms) else None
+
+
+def _use(term: Draw, draw: Draw, found: Dependents, bound: Bound) -> Use | None:
+    family, name, changing = draw.distribution.family, draw.target.name, found.changing
+    arguments = dict(term.distribution.arguments)
+    argument = arguments.pop(_CONJUGATE[family].get(term.distribution.family, ""), None)
+    if argument is None or names_read(*arguments.values()) & changing:
+        return None
+    parts = linear_parts(
+        inline(argument, term.loops, found.part, changing),
+        lambda expr: not names_read(expr) & changing,
+        lambda expr: isinstance(expr, Ref) and expr.name == name and bound.constants.is_data(*expr.indices),
+    )
+    effects = [(each, each.atom) for each in parts or () if isinstance(each.atom, Ref)]
+    groups = list(dict.fromkeys(Ref(atom.name, atom.indices[: len(draw.loops)]) for _, atom in effects))
+    if parts is None or not groups or not free_indexes(*groups) <= {loop.index for loop in term.loops}:
+        return None
+    units, *others = (unit_of(group, term, bound) for group in groups)
+    if any((other != units).any() for other in others):
+        return None
+    rest = _total([each for each in parts if each.atom == ONE])
+    if draw.event:
+        slopes = [_slope_of_component(effects, place) for place in range(bound.shapes[name][-1])]
+    else:
+        slopes = [_total([each for each, _ in effects])]
+    if (family in ("Gamma", "Beta") and rest != ZERO) or (family == "Beta" and slopes != [ONE]):
+        return None
+    if family == "Gamma" and Ranges(bound).of(slopes[0])[0] < 0:
+        return None
+    return Use(term, groups[0].indices, rest, slopes, units)
+
+
+def _total(parts: list[Product]) -> Expr:
+    return sum((sum_all(each.coefficient, each.loops) for each in parts), ZERO)
+
+
+def _slope_of_component(effects: list[tuple[Product, Ref]], place: int) -> Expr:
+    fixed = [each for each, atom in effects if atom.indices[-1] == Const(place)]
+    varying = [
+        Product(each.coefficient * equal(atom.indices[-1], place), loops=each.loops)
+        for each, atom in effects
+        if not isinstance(atom.indices[-1], Const)
+    ]
+    return _total(fixed + varying)

@@ -1,0 +1,147 @@
+"""Takes the normal effects of one group, such as an intercept and a slope, together as one multivariate normal vector.
+
+They may be independent, or each be normal given those before it. Later steps then treat them as any such vector.
+"""
+
+from collections import Counter
+
+import numpy as np
+
+from ....model.binding.bound import Bound, new_variable
+from ....model.binding.graphs import reachable
+from ....model.binding.inline import inline
+from ....model.binding.ranges import Ranges
+from ....model.ir.expressions import (
+    ONE,
+    ZERO,
+    Const,
+    Expr,
+    Index,
+    Loop,
+    Over,
+    Pick,
+    Ref,
+    call,
+    free_indexes,
+    indexes_of,
+    names_read,
+    walk,
+)
+from ....model.ir.statements import Define, Distribution, Draw, Statement
+from ...structure.affine import linear_parts
+from ...structure.units import sum_all, unit_of, unused_index
+from ..pieces import public_name
+from ..vectors import MOST_COMPONENTS, Algebra, Matrix, Vector, components, dot
+
+
+def join_effects(bound: Bound) -> tuple[Bound, list[str]]:
+    notes = []
+    for names in _read_together(bound):
+        draws = [s for s in bound.statements if isinstance(s, Draw) and s.target.name in names]
+        if len(draws) == len(names) and (joined := _joined(draws, bound)) is not None:
+            if len(public := dict.fromkeys(public_name(draw, bound) for draw in draws)) > 1:
+                notes.append(f"Took {' and '.join(public)} together, as one vector for each group.")
+            bound = joined
+    return bound, notes
+
+
+def _is_normal_effect(draw: Draw, bound: Bound) -> bool:
+    law = draw.distribution
+    plain = bound.is_parameter(draw) and law.family == "Normal" and not law.truncated and bound.count(draw) > 2
+    return plain and not bound.constants.is_data(law.arguments["sd"]) and Ranges(bound).of(law.arguments["sd"])[0] >= 0
+
+
+def _users(bound: Bound) -> dict[int, list[int]]:
+    needs = bound.dependencies.needs
+    return {number: [user for user, needed in needs.items() if number in needed] for number in needs}
+
+
+def _changing(names: set[str], bound: Bound) -> set[str]:
+    """Those effects, and the definitions that depend on them."""
+    statements = bound.statements
+    onward = {n: [u for u in users if isinstance(statements[u], Define)] for n, users in _users(bound).items()}
+    own = (n for n, s in enumerate(statements) if s.target.name in names)
+    return {statements[number].target.name for number in reachable(own, onward)}
+
+
+def _read_together(bound: Bound) -> list[set[str]]:
+    """The sets of effects of which some observation reads just one element each, all at the same place."""
+    names = {s.target.name for s in bound.statements if isinstance(s, Draw) and _is_normal_effect(s, bound)}
+    shapes = Counter(bound.shapes[name] for name in names)
+    if not (names := {name for name in names if shapes[bound.shapes[name]] > 1}):
+        return []
+    changing, found = _changing(names, bound), []
+    for term in filter(bound.is_likelihood, bound.statements):
+        nodes = (node for expr in term.expressions() for node in walk(inline(expr, term.loops, bound, changing)))
+        places: dict[str, set[object]] = {}
+        for ref in dict.fromkeys(node for node in nodes if isinstance(node, Ref) and node.name in names):
+            single = bound.constants.is_data(*ref.indices) and free_indexes(ref) <= {own.index for own in term.loops}
+            place = (bound.shapes[ref.name], unit_of(ref, term, bound).tobytes()) if single else None
+            places.setdefault(ref.name, set()).add(place)
+        for shared in dict.fromkeys(each for own in places.values() for each in own if each):
+            found.append({name for name, own in places.items() if own == {shared}})
+    return sorted((own for own in found if 1 < len(own) <= MOST_COMPONENTS), key=len, reverse=True)
+
+
+def _in_order(draws: list[Draw], bound: Bound) -> list[Draw] | None:
+    """Each after those that it depends on. None if one depends on itself, or on another through a third unknown."""
+    users, numbers = _users(bound), [bound.statements.index(draw) for draw in draws]
+    later = {number: reachable(users[number], users) for number in numbers}
+    between = {n for own in later.values() for n in own if isinstance(bound.statements[n], Draw)}.difference(numbers)
+    if any(number in later[number] for number in numbers) or reachable(between, users).intersection(numbers):
+        return None
+    return [draws[numbers.index(n)] for n in sorted(numbers, key=lambda n: -len(later[n].intersection(numbers)))]
+
+
+def _location_and_root(draws: list[Draw], algebra: Algebra) -> tuple[Vector, Matrix] | None:
+    bound, names = algebra.bound, [draw.target.name for draw in draws]
+    changing, location, root = _changing(set(names), bound), list[Expr](), list[Vector]()
+    for place, draw in enumerate(draws):
+        mean, sd = draw.distribution.arguments.values()
+        parts = linear_parts(
+            inline(mean, draw.loops, bound, changing),
+            lambda expr: not names_read(expr) & changing,
+            lambda expr: isinstance(expr, Ref) and expr.name in names and bound.constants.is_data(*expr.indices),
+        )
+        if parts is None or names_read(sd) & changing:
+            return None
+        slopes: list[Expr] = [ZERO] * place
+        for part in parts:
+            if isinstance(part.atom, Ref):
+                if part.loops or (unit_of(part.atom, draw, bound) != np.arange(bound.count(draw))).any():
+                    return None
+                slopes[names.index(part.atom.name)] += part.coefficient
+        rest = sum((sum_all(part.coefficient, part.loops) for part in parts if part.atom == ONE), ZERO)
+        location.append(rest + dot(slopes, location))
+        row = [algebra.named("loading", dot(slopes, [own[column] for own in root])) for column in range(place)]
+        root.append([*row, sd, *[ZERO] * (len(draws) - place - 1)])
+    return location, root
+
+
+def _joined(draws: list[Draw], bound: Bound) -> Bound | None:
+    if (ordered := _in_order(draws, bound)) is None:
+        return None
+    loops, size, name = ordered[0].loops, len(draws), ordered[0].target.name
+    group = indexes_of(loops)
+    ordered = [s.reindexed(loops, dict(zip((own.index for own in s.loops), group, strict=True))) for s in ordered]
+    algebra = Algebra(bound, loops, name)
+    if (found := _location_and_root(ordered, algebra)) is None:
+        return None
+    location, root = found
+    row, column = (Loop(unused_index(hint, bound).name, ZERO, Const(size)) for hint in ("effect", "other"))
+    entries = call("stack", *(dot(first, second) for first in root for second in root))
+    arguments = {
+        "mean": Over((row,), Pick(call("stack", *location), (Index(row.index),))),
+        "covariance": Over((row, column), Pick(entries, (Index(row.index) * size + Index(column.index),))),
+    }
+    vector, place = new_variable(f"{name}_joint", (*loops, row), bound.constants, algebra.shapes), ordered[0].place
+    law = Distribution("MultivariateNormal", arguments)
+    added: list[Statement] = [
+        *algebra.statements,
+        Draw(target=vector, loops=loops, event=(row,), distribution=law, place=place),
+        *(
+            Define(target=draw.target, loops=loops, expr=own, place=draw.place)
+            for draw, own in zip(ordered, components(vector, size), strict=True)
+        ),
+    ]
+    return bound.with_statements([*(s for s in bound.statements if s not in draws), *added], algebra.shapes)

@@ -1,0 +1,1 @@
+"""Rewrites that change the variables, or the way in which a density is written."""

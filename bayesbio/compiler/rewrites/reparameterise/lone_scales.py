@@ -1,0 +1,46 @@
+"""A coefficient whose normal prior has an unknown SD of its own, as in `b ~ N(0, s); s ~ U(0, 5)`.
+
+One value says little about a scale. If the coefficient may be near zero, `s` ranges from far below its standard error
+to far above it, and neither the centred form nor the non-centred one suits both ends.
+"""
+
+from dataclasses import replace
+
+from ....model.binding.bound import Bound, new_variable
+from ....model.binding.graphs import reachable
+from ....model.ir.expressions import ZERO
+from ....model.ir.statements import Define, Distribution, Draw, Statement
+from ....model.tables.functions import sqrt
+from ....numerics.arrays import Array
+
+MOST_COEFFICIENTS = 2  # more are a group of effects, from which their scale can be learnt
+
+
+def has_lone_scale(draw: Statement, bound: Bound) -> bool:
+    if not (isinstance(draw, Draw) and bound.is_parameter(draw) and draw.distribution.family == "Normal"):
+        return False
+    if draw.distribution.truncated or bound.count(draw) > MOST_COEFFICIENTS:
+        return False
+    statements, dependencies = bound.statements, bound.dependencies
+    through = {n: needs for n, needs in dependencies.needs.items() if isinstance(statements[n], Define)}
+    read = reachable(dependencies.sources(dependencies.reads_of(draw, [draw.distribution.arguments["sd"]])), through)
+    scales = {n for n in read if bound.is_parameter(statements[n])}
+    others = (needs for n, needs in dependencies.needs.items() if n not in through and statements[n] is not draw)
+    return bool(scales) and scales.isdisjoint(reachable((n for needs in others for n in needs), through))
+
+
+def soften(bound: Bound, name: str, errors: Array) -> tuple[Bound, str]:
+    """Sample a coefficient's departure from its prior mean, with a prior SD that never falls below its `errors`.
+
+    Also returns the new name.
+    """
+    draw = next(s for s in bound.statements if isinstance(s, Draw) and s.target.name == name)
+    shapes: dict[str, tuple[int, ...]] = {}
+    mean, sd = (draw.distribution.arguments[keyword] for keyword in ("mean", "sd"))
+    raw = new_variable(f"{name}_raw", draw.loops, bound.constants, shapes)
+    wide = sqrt(sd * sd + bound.constants.add(f"{name}_squared_error", errors**2, *draw.target.indices))
+    added = [
+        replace(draw, target=raw, distribution=Distribution("Normal", {"mean": ZERO, "sd": wide})),
+        Define(target=draw.target, loops=draw.loops, expr=mean + raw * sd / wide, place=draw.place),
+    ]
+    return bound.with_statements([*(s for s in bound.statements if s is not draw), *added], shapes), raw.name

@@ -1,0 +1,1 @@
+"""What the passes need to know of a model's structure, worked out in one place."""

@@ -1,0 +1,64 @@
+"""Sums of a statement's terms by unit: by the element of a group-level parameter on which each depends."""
+
+import math
+
+import numpy as np
+
+from ...model.binding.bound import Bound
+from ...model.binding.constants import Constants
+from ...model.ir.expressions import ZERO, Expr, Index, Loop, Over, Ref, fresh, indexes_of, substitute, walk
+from ...model.ir.statements import Statement
+from ...model.tables.functions import total
+from ...numerics.arrays import Array
+
+
+def unused_index(hint: str, bound: Bound) -> Index:
+    taken = {loop.index for statement in bound.statements for loop in statement.loops}
+    for expr in (expr for s in bound.statements for expr in (s.value, *s.expressions())):
+        for node in walk(expr):
+            taken |= {loop.index for loop in node.loops} if isinstance(node, Over) else set()
+    return Index(fresh(hint, taken))
+
+
+def unit_of(effect: Ref, term: Statement, bound: Bound) -> Array:
+    """The flat position of the effect that each point of `term` reads, along as many axes as it has subscripts."""
+    coordinates = bound.constants.points(term.loops)
+    positions = [bound.constants.at(index, coordinates).astype(int) for index in effect.indices]
+    return np.asarray(np.ravel_multi_index(positions, bound.shapes[effect.name][: len(positions)]))
+
+
+def sum_all(expr: Expr, loops: tuple[Loop, ...]) -> Expr:
+    for loop in reversed(loops):
+        expr = total(Over((loop,), expr))
+    return expr
+
+
+def sum_by_unit(expr: Expr, loops: tuple[Loop, ...], units: Array, batch: tuple[Loop, ...], bound: Bound) -> Expr:
+    """The sum of `expr` over the points of `loops` whose unit is the current point of `batch`."""
+    constants, sizes = bound.constants, bound.constants.shape(batch)
+    if (axes := _unit_loops(loops, units, sizes, constants)) is not None:
+        summed = sum_all(expr, tuple(loop for loop in loops if loop.index not in axes))
+        return substitute(summed, {index: Index(batch[axis].index) for index, axis in axes.items()})
+    order, counts = np.argsort(units, kind="stable"), np.bincount(units, minlength=math.prod(sizes))
+    term, here = unused_index("term", bound), indexes_of(batch)
+    start = constants.add("start", (np.cumsum(counts) - counts).reshape(sizes), *here)
+    stop = (
+        constants.add("count", counts.reshape(sizes), *here) if np.ptp(counts) else constants.add("n_each", counts[0])
+    )
+    points = {
+        index: constants.add(f"{index}_index", at[order], start + term) for index, at in constants.points(loops).items()
+    }
+    return total(Over((Loop(term.name, ZERO, stop),), substitute(expr, points)))
+
+
+def _unit_loops(
+    loops: tuple[Loop, ...], units: Array, sizes: tuple[int, ...], constants: Constants
+) -> dict[str, int] | None:
+    """The loops that are simply the axes of the units, if all those axes are among them."""
+    coordinates, found = constants.points(loops), dict[str, int]()
+    for axis, wanted in enumerate(np.unravel_index(units, sizes) if sizes else ()):
+        same = (loop.index for loop in loops if loop.index not in found and constants.size(loop) == sizes[axis])
+        if (index := next((index for index in same if np.array_equal(coordinates[index], wanted)), None)) is None:
+            return None
+        found[index] = axis
+    return found

@@ -1,0 +1,113 @@
+"""The outcome's distribution, given the linear predictor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ...errors import InputError, unknown
+from ...model.builder import dist, fn
+from ...model.builder.dist import Dist
+from ...model.builder.term import Term
+from ...numerics.arrays import Array
+
+INVERSE_LINKS: dict[str, Callable[[Term], Term]] = {
+    "identity": lambda eta: eta,
+    "log": fn.exp,
+    "logit": fn.inv_logit,
+    "probit": fn.inv_probit,
+    "cloglog": fn.inv_cloglog,
+}
+
+
+class Parts(Protocol):
+    """What a family may ask of the model that is being built."""
+
+    trials: Term | None
+
+    def parameter(self, name: str, default: Dist, description: str) -> Term: ...
+
+    def residual_sd(self) -> Term: ...
+
+
+@dataclass(frozen=True)
+class Family:
+    links: tuple[str, ...]  # the default first
+    likelihood: Callable[[Term, Parts], Dist]  # from the inverse link of the predictor
+    meaning: str = "mean"  # of that
+    scale: Callable[[Array], Array] = lambda y: y  # on which the link applies
+
+
+def _positive(parts: Parts, name: str, description: str) -> Term:
+    return parts.parameter(name, dist.LogNormal(meanlog=1, sdlog=3), description)
+
+
+def _binomial(p: Term, parts: Parts) -> Dist:
+    return dist.Bernoulli(p=p) if parts.trials is None else dist.Binomial(n=parts.trials, p=p)
+
+
+def _student(location: Term, parts: Parts) -> Dist:
+    df = parts.parameter("nu", dist.Gamma(shape=2, rate=0.1), "degrees of freedom")
+    return dist.StudentT(df=df, location=location, scale=parts.residual_sd())
+
+
+def _gamma(mean: Term, parts: Parts) -> Dist:
+    shape = _positive(parts, "shape", "1 / squared coefficient of variation")
+    return dist.Gamma(shape=shape, rate=shape / mean)
+
+
+def _beta(mean: Term, parts: Parts) -> Dist:
+    phi = _positive(parts, "phi", "precision")
+    return dist.Beta(alpha=mean * phi, beta=(1 - mean) * phi)
+
+
+def _poisson(mean: Term, _: Parts) -> Dist:
+    return dist.Poisson(mean=mean)
+
+
+def _negative_binomial(mean: Term, parts: Parts) -> Dist:
+    return dist.NegativeBinomial(size=_positive(parts, "size", "the variance is mu + mu^2 / size"), mean=mean)
+
+
+def _inflated(counts: Callable[[Term, Parts], Dist]) -> Family:
+    def likelihood(mean: Term, parts: Parts) -> Dist:
+        extra = parts.parameter("p_zero", dist.Beta(alpha=1, beta=1), "share of extra zeros")
+        zero = dist.DiscreteUniform(lower=0, upper=0)
+        return dist.Mixture(weights=[extra, 1 - extra], components=[zero, counts(mean, parts)])
+
+    return Family(("log",), likelihood, "mean without the extra zeros")
+
+
+_PROPORTION = ("logit", "probit", "cloglog")
+FAMILIES = {
+    "normal": Family(("identity", "log"), lambda mean, parts: dist.Normal(mean=mean, sd=parts.residual_sd())),
+    "student-t": Family(("identity", "log"), _student, "centre"),
+    "lognormal": Family(
+        ("identity",), lambda mu, parts: dist.LogNormal(meanlog=mu, sdlog=parts.residual_sd()), "mean log", np.log
+    ),
+    "gamma": Family(("log",), _gamma),
+    "beta": Family(_PROPORTION, _beta),
+    "binomial": Family(_PROPORTION, _binomial, "probability"),
+    "poisson": Family(("log",), _poisson),
+    "negative-binomial": Family(("log",), _negative_binomial),
+    "zero-inflated-poisson": _inflated(_poisson),
+    "zero-inflated-negative-binomial": _inflated(_negative_binomial),
+}
+_ALIASES = {"gaussian": "normal", "t": "student-t", "bernoulli": "binomial", "negbin": "negative-binomial"}
+
+
+def family_name(typed: str) -> str:
+    name = typed.strip().lower().replace("_", "-").replace(" ", "-")
+    if (name := _ALIASES.get(name, name)) not in FAMILIES:
+        raise unknown("family", typed, FAMILIES)
+    return name
+
+
+def link_of(family: str, link: str | None) -> str:
+    links = FAMILIES[family].links
+    if link is not None and link not in links:
+        raise InputError(f"The {family} family takes the link {' or '.join(links)}, not '{link}'.")
+    return link or links[0]

@@ -1,0 +1,162 @@
+"""`calibrate`: simulation-based calibration (Talts et al. 2018; Modrák et al. 2025)."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+
+from ..analysis.forecast.prediction import drawn_forward, for_replicates
+from ..api import calls
+from ..compiler.conjugacy import has_proper_priors
+from ..errors import InputError
+from ..inference.backends import Backend, GeneratesSource, find_backend
+from ..inference.fitting import choose_backend
+from ..inference.plan import Plan
+from ..inference.posterior import Posterior
+from ..inference.problem import Problem
+from ..inference.quantities import Draws, element_keys, find_element, reported_names
+from ..inference.settings import Request
+from ..inference.workers.executor import Executor
+from ..model.binding.checks import MAX_COUNT
+from ..model.ir.statements import Draw
+from ..model.tables.densities import is_proper
+from ..numerics.arrays import Array
+from ..registry.resolve import ModelLike, PriorLike
+from ..report.progress import progress_display
+from .batches import Record, Runner, check_replicates, fit_replicate, tally
+from .generation import blank, follow_up, is_censored, observing, outcomes_of
+from .priors import problem_to_study
+from .results import Calibration
+from .truths import MOST_ELEMENTS, drawn_from
+from .uniformity import DRAWS, Ranks
+
+LIKELIHOOD = "log likelihood"
+FEWEST = 20
+BATCH = 10
+SOME_ELEMENTS = 3  # of a long array, whose elements are all alike
+LARGEST = 1e100  # beyond this, or below its inverse, a sum of squares is no longer finite
+
+
+def calibrate(
+    model: ModelLike,
+    *,
+    backend: str | Backend = "auto",
+    prior: PriorLike | None = None,
+    replicates: int = 200,
+    monitor: Sequence[str] = (),
+    rewrite: bool = True,
+    seed: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+    **data: Unpack[calls.DataArguments],
+) -> Calibration:
+    """Fit data simulated from the prior, and test that the true values rank uniformly among the posterior draws."""
+    check_replicates(replicates, FEWEST)
+    if isinstance(backend, str) and backend != "auto":
+        find_backend(backend)
+    # Another process may be unable to import the class of a backend that is not installed.
+    executor = Executor(workers, scheduler) if isinstance(backend, str) or scheduler else Executor(1)
+    problem = for_replicates(problem_to_study(model, prior, data))
+    shapes = {name: problem.bound.shapes[name] for name in outcomes_of(problem)}
+    if not has_proper_priors(problem.bound):
+        improper = (s for s in problem.bound.statements if isinstance(s, Draw) and not is_proper(s.distribution))
+        culprit = next((f"that of {s.target.name} is not" for s in improper), "one has a custom log-density term")
+        raise InputError(f"Calibration draws from the priors, which must be proper, and {culprit}. Use --prior.")
+    keys = _ranked(blank(problem, shapes), list(shapes), [monitor] if isinstance(monitor, str) else monitor)
+    runner = Runner.of(executor, progress_display(progress), seed, out)
+    study = _Replicates(replace(problem), shapes, keys, backend, Request(runner.seed, rewrite=rewrite))
+    for first in range(0, replicates, BATCH):
+        study.refuse_extremes(first)
+    plan = Plan(study.problem_of(study.drawn(0), 0), rewrite)
+    chosen = choose_backend(backend, plan) if isinstance(backend, str) else backend
+    rewrites = (plan.for_engines if isinstance(chosen, GeneratesSource) else plan).rewrites
+    records = runner.records([study], replicates)[0]
+    table = np.array([record["ranks"] for record in records if "ranks" in record], int).reshape(-1, len(keys) + 1)
+    ranks = tuple(Ranks(key, own, len(keys) + 1) for key, own in zip((*keys, LIKELIHOOD), table.T, strict=True))
+    uncensored = is_censored(problem) and follow_up(problem, list(shapes)) is None
+    notes = ("No row was censored, because the data do not give every row's length of follow-up.",) * uncensored
+    counted = tally(records)
+    return Calibration(problem, " and ".join(counted.fits) or chosen.name, rewrites, ranks, counted, runner.seed, notes)
+
+
+def _ranked(problem: Problem, outcomes: list[str], monitor: Sequence[str]) -> tuple[str, ...]:
+    bound, keys = problem.bound, list[str]()
+    for name in reported_names(bound, monitor):
+        if (sources := drawn_from(bound, [name])) and sources.isdisjoint(outcomes):
+            own = element_keys(bound, name)
+            some = [own[at] for at in np.linspace(0, len(own) - 1, SOME_ELEMENTS).astype(int)]
+            keys += own if len(own) <= MOST_ELEMENTS or name in monitor else some
+    return tuple(keys)
+
+
+@dataclass(frozen=True)
+class _Replicates:
+    problem: Problem
+    shapes: dict[str, tuple[int, ...]]  # of the outcomes
+    keys: tuple[str, ...]
+    backend: str | Backend
+    request: Request
+    batch_size: int = BATCH
+
+    def drawn(self, first: int) -> Draws:
+        bound = blank(self.problem, self.shapes).bound
+        return drawn_forward(bound, Draws(bound, {}, BATCH, {}), np.random.default_rng([self.request.seed or 0, first]))
+
+    def problem_of(self, drawn: Draws, at: int) -> Problem:
+        return observing(self.problem, {name: drawn.shaped(name)[at] for name in self.shapes})
+
+    def refuse_extremes(self, first: int) -> None:
+        """Leaving out such replicates would change the prior, and with it the ranks."""
+        advice = "Calibrate under a narrower one, with --prior."
+        try:
+            drawn = self.drawn(first)
+        except InputError as error:
+            raise InputError(f"The prior is too vague to simulate from. {error} {advice}") from None
+        for name, values in drawn.state.items():
+            discrete = drawn.is_discrete(name)
+            usual = abs(values) <= (MAX_COUNT if discrete else LARGEST)
+            if not (usual := usual & (discrete | (abs(values) >= 1 / LARGEST))).all():
+                found = values[~usual][0]
+                raise InputError(f"The prior is too vague to simulate from: it gave {name} = {found:.3g}. {advice}")
+
+    def batch(self, first: int, count: int) -> list[Record]:
+        drawn, records = self.drawn(first), list[Record]()
+        true = [drawn.shown(name)[:, at] for name, at in (find_element(drawn.bound, key) for key in self.keys)]
+        for at in range(count):
+            rng = np.random.default_rng([self.request.seed or 0, first + at, 1])
+            request = replace(self.request, seed=int(rng.integers(2**31)))
+            record: Record = {}
+            records.append(record)
+            if posterior := fit_replicate(partial(self.problem_of, drawn, at), self.backend, request, record):
+                # Spaced out along the chains, so that they are as good as independent.
+                kept = np.linspace(0, posterior.draws.count - 1, DRAWS).astype(int)
+                pairs = [
+                    (posterior.element(key).ravel()[kept], own[at]) for key, own in zip(self.keys, true, strict=True)
+                ]
+                likelihoods = _log_likelihoods(posterior, kept, drawn, at)
+                if np.isnan(likelihoods).any():
+                    record |= {"status": "failed", "reason": "The log likelihood is undefined."}
+                    continue
+                record["ranks"] = [_rank(*pair, rng) for pair in (*pairs, (likelihoods[:-1], likelihoods[-1]))]
+        return records
+
+
+def _log_likelihoods(posterior: Posterior, kept: Array, drawn: Draws, at: int) -> Array:
+    """At the kept draws, and last at the truth. A fit that ignores the data passes on the parameters, but not here."""
+    draws = posterior.draws
+    state = {
+        name: np.vstack([values[kept], drawn.shaped(name)[at].ravel()[draws.random[name]]])
+        for name, values in draws.state.items()
+    }
+    chunks = Draws(draws.bound, state, len(kept) + 1).terms(likelihood=True)
+    return np.concatenate([np.sum([terms.sum(axis=1) for terms in chunk.values()], axis=0) for chunk in chunks])
+
+
+def _rank(draws: Array, true: float, rng: np.random.Generator) -> int:
+    """Ties are broken at random, as a discrete quantity needs."""
+    return int((draws < true).sum() + rng.integers((draws == true).sum() + 1))

@@ -1,0 +1,95 @@
+"""The priors of a study. A formula's defaults take their scale from the outcome, which a planned trial lacks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..analysis.forecast.prediction import drawn_forward
+from ..api import calls
+from ..inference.problem import Problem
+from ..inference.quantities import Draws
+from ..model.inputs import Inputs
+from ..model.ir.notation import describe_model
+from ..model.ir.statements import Declaration, Draw, Factor
+from ..model.tables.densities import is_discrete
+from ..numerics.arrays import Array
+from ..registry.resolve import DataOptions, ModelLike, PriorLike, subject_of
+from .generation import outcomes_of
+from .truths import FROM_PRIOR, Scenario, fixed_truth, top_level
+
+PRIOR_DRAWS = 200
+HUGE = 1e50
+
+
+def problem_to_study(
+    model: ModelLike, prior: PriorLike | None, data: calls.DataArguments, scenarios: Sequence[Scenario] = ()
+) -> Problem:
+    """With one set of default priors that is wide enough for all the true values, and is centred on none."""
+    options = DataOptions(**data)
+    subject = subject_of(model, options.encoding).read_as(options)
+    if not subject.model.provisional:
+        return subject.problem(prior, options)
+    notes: list[str] = []
+
+    def without_placeholders(declaration: Declaration, inputs: Inputs) -> Inputs:
+        emptied = {name: np.full(inputs.values[name].shape, np.nan) for name in _placeholders(declaration, inputs)}
+        notes.extend(f"{name} is the same in every row, so it is taken to be empty." for name in emptied)
+        return replace(inputs, values={**inputs.values, **emptied})
+
+    problem = subject.problem(prior, replace(options, family=None, link=None), without_placeholders)
+    problem = replace(problem, data=replace(problem.data, notes=(*problem.data.notes, *notes)))
+    if not scenarios:
+        return problem
+
+    def scaled_to(truths: Mapping[str, Array]) -> Declaration:
+        suited = subject.model.suited_to(replace(problem.inputs, truths=truths))
+        return replace(subject, model=suited).with_prior(prior)[1].declaration
+
+    truths, drawn = _given_and_drawn(problem, scenarios)
+    if drawn:
+        # What is drawn from a default prior cannot give that prior its scale. The defaults are those that would grow.
+        grown = scaled_to(dict.fromkeys([*truths, *drawn], np.array([HUGE])))
+        drawn -= {s.target.name for s in grown.statements if s not in problem.declaration.statements}
+        for name, ends in _likely_ranges(problem, drawn).items():
+            truths[name] = np.r_[truths.get(name, ()), ends]
+    return replace(problem, declaration=scaled_to(truths))
+
+
+def _placeholders(declaration: Declaration, inputs: Inputs) -> list[str]:
+    """The continuous outcomes that hold one number over and over. Counts may really do so."""
+    observed = {variable.name for variable in declaration.variables if variable.role == "observed"} & {*inputs.values}
+    draws = (s for s in declaration.statements if isinstance(s, Draw) and s.target.name in observed)
+    columns = {s.target.name: inputs.values[s.target.name] for s in draws if not is_discrete(s.distribution)}
+    known = {name: column[~np.isnan(column)] for name, column in columns.items()}
+    return [name for name, values in known.items() if len(values) > 1 and (values == values[0]).all()]
+
+
+def _given_and_drawn(problem: Problem, scenarios: Sequence[Scenario]) -> tuple[dict[str, Array], set[str]]:
+    """All the true values of each parameter, and the top-level parameters that some scenario draws from the prior."""
+    bound, outcomes = problem.bound, outcomes_of(problem)
+    given: dict[str, Array] = {}
+    for scenario in scenarios:
+        for name, values in fixed_truth(scenario, bound, outcomes).state.items():
+            given[name] = np.r_[given.get(name, ()), values.ravel()]
+    drawn = {key.partition("[")[0] for scenario in scenarios for key, value in scenario.items() if value == FROM_PRIOR}
+    return given, {s.target.name for s in top_level(bound, outcomes) if s.target.name in drawn or {} in scenarios}
+
+
+def _likely_ranges(problem: Problem, names: set[str]) -> dict[str, Array]:
+    """The central 80% of each prior. The seed is fixed, since the priors must not change with the study's."""
+    if not names:
+        return {}
+    bound = problem.bound.computing(names)
+    draws = drawn_forward(bound, Draws(bound, {}, PRIOR_DRAWS, {}), np.random.default_rng(0))
+    return {name: np.quantile(draws.state[name].clip(-HUGE, HUGE), [0.1, 0.9]) for name in names}
+
+
+def stated_priors(problem: Problem) -> list[str]:
+    """Each statement of the prior, as `show` prints it."""
+    declaration, outcomes = problem.declaration, outcomes_of(problem)
+    return [
+        f"{text} {loops}".strip()
+        for s, (text, loops) in zip(declaration.statements, describe_model(declaration), strict=True)
+        if (isinstance(s, Draw) and s.target.name not in outcomes) or (isinstance(s, Factor) and not s.likelihood)
+    ]

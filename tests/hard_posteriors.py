@@ -190,6 +190,30 @@ def frequency(rng, jitter, highest):
     return Hard(program, {"t": t, "y": y}, shares(one_nonlinear(y, design, 0, 25), {"w < 3": w < 3, "w < 9": w < 9}))
 
 
+@hard(continuous_change_point=())
+def hinge(rng):
+    t, k = np.linspace(0, 10, 40), axis(0, 10, 4000)
+    y = np.maximum(t - 2.5, 0) - np.maximum(t - 7.5, 0) + 0.3 * rng.normal(size=40)
+    design = np.stack(np.broadcast_arrays(1.0, t, np.maximum(t - k[:, None], 0)), axis=-1)
+    program = f"""k ~ dunif(0, 10); for (j in 1:3) {{ b[j] ~ dnorm(0, 1.0E-4) }}; {VAGUE_TAU}
+        for (i in 1:40) {{ y[i] ~ dnorm(b[1] + b[2] * t[i] + b[3] * max(t[i] - k, 0), tau) }}"""
+    return Hard(program, {"t": t, "y": y}, shares(one_nonlinear(y, design, 0), {"k < 5": k < 5, "k < 1": k < 1}))
+
+
+@hard(indicator_in_a_mixed_model=())
+def mixed_indicator(rng):
+    group, x = np.arange(60) % 12, rng.normal(size=60)
+    y = 1 + 0.55 * x + rng.normal(size=12)[group] + rng.normal(size=60)
+    s, log_tau = grid(axis(0, 5, 100), axis(-2, 2, 40))
+    variances = np.concatenate([np.full((100, 1, 2), 1e6), np.repeat(s[..., None] ** 2, 12, axis=-1)], axis=-1)
+    designs = (np.c_[np.ones(60), g * x, np.eye(12)[group]] for g in (0, 1))
+    logs = [logsumexp(linear(y, each, np.exp(-log_tau)[..., None], variances) + log_gamma(log_tau)) for each in designs]
+    program = f"""a ~ dnorm(0, 1.0E-6); b ~ dnorm(0, 1.0E-6); g ~ dbern(0.5); s ~ dunif(0, 5); {VAGUE_TAU}
+        for (j in 1:12) {{ u[j] ~ dnorm(0, 1 / (s * s)) }}
+        for (i in 1:60) {{ y[i] ~ dnorm(a + g * b * x[i] + u[group[i]], tau) }}"""
+    return Hard(program, {"x": x, "y": y, "group": group + 1}, shares(np.array(logs), {"g == 1": np.arange(2)}))
+
+
 @hard(two_peaks_one_fitted=())
 def peak(rng):
     t = np.linspace(1000, 1100, 60)

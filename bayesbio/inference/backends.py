@@ -35,7 +35,7 @@ class Backend(Protocol):
 
 @runtime_checkable
 class FixedLength(Backend, Protocol):
-    """Its chains are as long as the user says, or else as it says. They are judged, but not run on or retried."""
+    """Its chains are as long as the user says, or else as it says. They are judged, but not extended or retried."""
 
     @property
     def usual_draws(self) -> int: ...

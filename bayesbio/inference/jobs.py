@@ -74,7 +74,7 @@ class Samples:
 
 
 def joined(first: Samples, second: Samples) -> Samples:
-    """The same chains, run on."""
+    """The same chains, extended."""
     draws, stats = (
         {name: np.concatenate([a[name], b[name]], axis=1) for name in a}
         for a, b in ((first.draws, second.draws), (first.stats, second.stats))

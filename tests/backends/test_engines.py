@@ -90,7 +90,7 @@ def test_a_seed_fixes_the_draws_and_chains_differ(engine):
 
 
 def test_short_chains_are_run_on_rather_than_restarted(engine, monkeypatch):
-    monkeypatch.setattr("bayesbio.inference.fitting.TARGET_ESS", 4000)
+    monkeypatch.setattr("bayesbio.inference.policy.TARGET_ESS", 4000)
     short, long = (bb.fit("stroke", backend=engine, seed=1, draws=draws) for draws in (1000, None))
     np.testing.assert_array_equal(long["theta"][:, :1000], short["theta"])
     assert long.table["theta"]["ess_bulk"] >= 4000

@@ -62,8 +62,9 @@ def explore(samples: Samples, settings: Settings) -> tuple[Samples, Exploration]
 
 
 def may_renew(start: Start) -> bool:
-    """Whether independent proposals can stand in for the engine's draws. They cannot follow a funnel."""
-    return not start.held and len(start.moving) <= MOST_FITTED
+    """Whether independent proposals can stand in for the engine's draws. Any funnel must be known from a profile."""
+    profiled = {profile.coordinate for profile in start.profiles}
+    return len(start.moving) <= MOST_FITTED and profiled.issuperset(np.flatnonzero(~start.moving).tolist())
 
 
 def _struggled(samples: Samples, settings: Settings) -> bool:

@@ -18,7 +18,7 @@ from .mode import log_density
 
 LANDMARKS = 12  # values taken from each array of data or of a prior's constants
 MAX_LANDMARKS = 120
-PRIOR_DRAWS = 40
+PRIOR_DRAWS = 200
 COMPONENT_DRAWS = 5
 MOST_SWAPPED = 10  # coordinates, of which every pair is swapped
 MOST_LABELS = 8
@@ -99,7 +99,7 @@ class Candidates:
             prior, _, numbers = self.landmarks.get(at, ((), (), ()))
             noise = rng.uniform(-1, 1, count)
             options = [2.5 * noise, centre[at] + noise * (2 + abs(centre[at]))]
-            options += [rng.choice(values, count) if len(values) else 5 * noise for values in (prior, numbers)]
+            options += [_stratified(values, count, rng) if len(values) else 5 * noise for values in (prior, numbers)]
             points[:, at] = np.choose(kinds, options)
         return points
 
@@ -130,6 +130,13 @@ class Candidates:
                 for name, array in values.items()
             }
             yield free_values(self.program, swapped)
+
+
+def _stratified(ordered: Array, count: int, rng: np.random.Generator) -> Array:
+    """Of which every fourth value, and so each kind of start, covers the range evenly."""
+    strata = -(-count // 4)
+    places = (np.repeat(rng.permutation(strata), 4)[:count] + rng.random(count)) / strata
+    return np.asarray(ordered[(places * len(ordered)).astype(int)])
 
 
 def spread_out(values: Array, count: int | None = None) -> Array:

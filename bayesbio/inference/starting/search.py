@@ -15,6 +15,7 @@ from .mode import NEGLIGIBLE, Mode, NewtonOptimiser, is_hopeless, log_density
 BUDGET = 6_000_000  # elements in all the steps of one Newton iteration, over all the starts of a round
 STARTS_EACH, MOST_STARTS = 8, 24  # dispersed, for each varied coordinate and in all
 MOST_SUGGESTED = 10  # for each new mode, among its mirror images and the like
+RUGGED_STARTS = 128
 FEWEST_STARTS = 4  # in a nonlinear model, whatever they cost
 ROUNDS, ITERATIONS = 6, 40
 MOST_MODES = 120
@@ -55,10 +56,11 @@ def search_modes(
         known, modes = modes, distinct(program, [*modes, *_searched(optimiser, starts, modes)], modes)
         new = [mode for mode in modes if not any(_on_one_hill(program, mode, other) for other in _nearest(mode, known))]
         fresh = [mode for mode in new if mode.log_mass > modes[0].log_mass - WORTH_EXPANDING]
-        # A rugged density, whose starts end at many minor modes, may hide a major one.
-        rugged = sum(mode.stationary for mode in new) > dispersed / 5 + 1
-        if not fresh and not rugged:
+        minor = sum(mode.stationary for mode in new)
+        if not fresh and minor <= (dispersed / 10 if turn else 0):
             return modes, True
+        if len(modes) > 2:  # a rugged density, in which few starts lead to each mode
+            dispersed = min(affordable, RUGGED_STARTS, 4 * dispersed)
         if len(modes) > MOST_MODES and fresh and turn:
             break
     return modes, not fresh

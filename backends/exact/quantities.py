@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bayesbio.compiler.structure.graph import FactorGraph
 from bayesbio.inference.exact import Support
 from bayesbio.inference.plan import Plan
 from bayesbio.inference.quantities import random_elements, reported_names, shown_elements
@@ -42,12 +43,10 @@ def following_draws(bound: Bound, known: list[str], *, only_simulated: bool = Fa
     """All the variables that have such draws behind them, found in one pass."""
     draws = {number: s for number, s in enumerate(bound.statements) if isinstance(s, Draw)}
     given = {number for number, draw in draws.items() if draw.target.name in known}
-    readers: dict[int, list[int]] = {}
-    for number, needs in bound.dependencies.needs.items():
-        for needed in () if number in given else needs:
-            readers.setdefault(needed, []).append(number)
-    following = reachable((n for n in draws.keys() - given if draws[n].simulated or not only_simulated), readers)
-    return {bound.statements[number].target.name for number in following & bound.dependencies.writes.keys()}
+    sources = (n for n in draws.keys() - given if draws[n].simulated or not only_simulated)
+    graph = FactorGraph(bound)
+    following = graph.descendants(sources, stopping_at=given) - given
+    return graph.names(following & bound.dependencies.writes.keys())
 
 
 class Function:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from ..compiler.structure.graph import FactorGraph
 from ..compiler.conjugacy import has_proper_priors, refuse_improper
 from ..compiler.rewrites.eliminate.prune import sampled_part
 from ..compiler.rewrites.pipelines import Rewritten, rewrite
@@ -106,8 +107,6 @@ class Plan:
         steps = lowering.steps(self.sampled)
         parameters = [step.name for step in self.program.parameters]
         wanted = [name for name in reported_names(self.problem.bound) if name not in bound.constants]
-        needs = bound.dependencies.needs
-        users = {number: [user for user, needed in needs.items() if number in needed] for number in needs}
         beyond = (
             number
             for number, s in enumerate(bound.statements)
@@ -115,7 +114,7 @@ class Plan:
             and s.simulated
             and (s.distribution.truncated or family_of(s.distribution).key not in drawable)
         )
-        lost = {bound.statements[number].target.name for number in reachable(beyond, users)}
+        lost = (graph := FactorGraph(bound)).names(graph.descendants(beyond))
         outputs = tuple(name for name in wanted if name not in lost)
         afterwards = lowering.steps(bound.computing(outputs, known=parameters), known=parameters)
         omitted = tuple(name for name in wanted if name in lost)

@@ -9,7 +9,7 @@ import bayesbio as bb
 from bayesbio.analysis.monte_carlo import probability_of
 from bayesbio.frontends.queries import parse_event
 from bayesbio.inference.exploring import explore, jumps
-from bayesbio.inference.starting.concavity import non_concave_parameters
+from bayesbio.compiler.structure.concavity import non_concave_parameters
 
 ERRORS = 4.5  # a false alarm in about 1 of 200 runs of the whole slow test
 
@@ -81,6 +81,18 @@ def test_an_improper_posterior_is_marked_and_stays_so_when_saved(backend, tmp_pa
     assert bb.load(fit.save(tmp_path / "fit.nc")).verdict == fit.verdict
 
 
+@pytest.mark.slow
+def test_the_sign_of_a_factor_is_even():
+    """The scores of 60 subjects change sign with the loadings, which is too many for an approximation to follow."""
+    rng = np.random.default_rng(0)
+    data = {"y": rng.normal(size=(60, 1)) * [1, 2, 1, 1.5] + rng.normal(size=(60, 4))}
+    program = """for (k in 1:4) { l[k] ~ dnorm(0, 0.1); tau[k] ~ dgamma(1, 1) }
+        for (i in 1:60) { f[i] ~ dnorm(0, 1); for (k in 1:4) { y[i, k] ~ dnorm(l[k] * f[i], tau[k]) } }"""
+    for seed in range(10):
+        fit = bb.fit(bugs(program), data=data, seed=seed, progress=False)
+        assert not fit.converged or wrong_probabilities(fit, {"l[1] < 0": 0.5}) == {}
+
+
 def test_initial_values_choose_among_mirror_images_but_hide_no_other_mode():
     fit, _ = fit_of("mixture", backend="numpyro", seed=0, inits={"mu": [106, 100]})
     assert (fit.converged, (fit["mu[1]"] > fit["mu[2]"]).all()) == (True, True)
@@ -92,7 +104,8 @@ def test_modes_that_the_jumps_cannot_weigh_are_marked(monkeypatch):
     def refused(self, points, rng):
         return jumps.Proposal(points, np.full(len(points), -np.inf), np.ones(len(points), bool))
 
-    monkeypatch.setattr(jumps.ModeJump, "propose", refused)
+    for kind in (jumps.ModeJump, jumps.MirrorJump):
+        monkeypatch.setattr(kind, "propose", refused)
     fit, _ = fit_of("three-components", backend="numpyro", seed=0, draws=200)  # four chains, six modes
     assert "several modes" in fit.verdict.problems[0]
 
@@ -103,7 +116,7 @@ def test_the_jumps_alone_reach_the_posterior_from_one_mode(name):
     plan = plan_of(hard.program, hard.data, rewrite=True)
     start, rng = plan.start, np.random.default_rng(0)
     points = start.modes[0].point + 0.1 * start.modes[0].scale * rng.normal(size=(2000, len(start.moving)))
-    population = explore.Population(start, start.modes, points, 4, rng)
+    population = explore.Population(start, explore.choose_jumps(start, points, 4).jumps, points, 4, rng)
     for count in (4, 60):
         population.sweep(count)
     draws = start.constrained(population.points)

@@ -10,6 +10,7 @@ from operator import and_
 
 import numpy as np
 
+from ..structure.graph import FactorGraph
 from ...model.binding.bound import Bound, new_variable
 from ...model.binding.graphs import reachable
 from ...model.binding.inline import inline
@@ -153,9 +154,8 @@ def _end(end: Expr | None, prior: Draw, bound: Bound) -> float | None:
 
 def _statistics(bound: Bound, prior: Draw, *, positive: bool, simplex: bool) -> dict[str, list[Placed]]:
     """The terms of the log density, by the function of the parameter that each multiplies."""
-    name, statements, needs = prior.target.name, bound.statements, bound.dependencies.needs
-    users = {n: [m for m in needs if n in needs[m] and isinstance(statements[m], Define)] for n in needs}
-    moving = {statements[number].target.name for number in reachable([statements.index(prior)], users)}
+    name, statements = prior.target.name, bound.statements
+    moving = FactorGraph(bound).changing([statements.index(prior)])
     expansion, found = Expansion(bound, name, moving, positive=positive, simplex=simplex), dict[str, list[Placed]]()
     for statement in statements:
         if isinstance(statement, Define) or not (statement is prior or expansion.moves(*statement.expressions())):

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..structure.graph import FactorGraph
 from ...errors import InputError
 from ...model.binding.bound import Bound
 from ...model.binding.checks import located
@@ -57,12 +58,12 @@ def has_proper_priors(bound: Bound) -> bool:
 def _screen(bound: Bound) -> None:
     """Turn most models away without reading their data: only a normal density may involve an unbounded parameter."""
     draws = {n: s for n, s in enumerate(bound.statements) if isinstance(s, Draw) and not s.simulated}
-    needs = {n: bound.dependencies.needs[n] for n, s in enumerate(bound.statements) if isinstance(s, Define)}
+    graph = FactorGraph(bound)
     for number, statement in enumerate(bound.statements):
         if number in draws and normal.is_normal(draws[number], bound.is_observed(statement)):
             continue
         if number in draws or isinstance(statement, Factor):
-            read = reachable(bound.dependencies.needs[number], needs)
+            read = graph.parents([number])
             require(all(support(draws[n].distribution)[0] is not None for n in read if n in draws))
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..structure.graph import FactorGraph
 from ...errors import InputError
 from ...model.binding.bound import Bound, new_variable
 from ...model.binding.checks import located
@@ -69,13 +70,10 @@ def copies_of(name: str, bound: Bound) -> list[tuple[str, Array, Array]]:
 
 def _bounds_itself(number: int, bound: Bound) -> bool:
     """Whether the support of one element depends on another of the same statement, as in an order constraint."""
-    draw, dependencies = bound.statements[number], bound.dependencies
+    draw = bound.statements[number]
     assert isinstance(draw, Draw)
     ends = [end for end in support(draw.distribution) if end is not None]
-    through = {n: needs for n, needs in dependencies.needs.items() if isinstance(bound.statements[n], Define)}
-    return not is_discrete(draw.distribution) and number in reachable(
-        dependencies.sources(dependencies.reads_of(draw, ends)), through
-    )
+    return bool(ends) and not is_discrete(draw.distribution) and number in FactorGraph(bound).feeding(draw, ends)
 
 
 def _points(draw: Draw, bound: Bound) -> list[Draw]:

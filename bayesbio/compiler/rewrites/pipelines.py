@@ -22,24 +22,21 @@ from .reparameterise.ordering import order_sorted_vectors
 
 type Rewrite = Callable[[Bound], tuple[Bound, list[str]]]
 
-# In order. The flag marks those without which an engine cannot run a model, or would get it wrong.
-REWRITES: tuple[tuple[Rewrite, bool], ...] = (
-    (use_links, True),
-    (simulate_leaves, True),
-    (separate_parameters, True),
-    (order_sorted_vectors, True),
-    (sum_out_discrete, True),
-    (spell_out_choices, True),
-    (integrate_increments, False),
-    (take_logs, False),
-    (join_effects, False),
-    (integrate_group_effects, False),
-    (condition_shared_effects, False),
-    (integrate_shrunk_coefficients, False),
-    (reduce_regressions, False),
-    (collapse_rows, False),
-    (gather_designs, False),
+type Pipeline = tuple[Rewrite, ...]
+
+# For any sampler, with or without gradients. The parameters stay those that were declared.
+PREPARE: Pipeline = (use_links, simulate_leaves, separate_parameters, order_sorted_vectors)
+# Without these an engine cannot run a model, or would get it wrong.
+MAKE_CONTINUOUS: Pipeline = (sum_out_discrete, spell_out_choices)
+INTEGRATE_EFFECTS: Pipeline = (join_effects, integrate_group_effects)
+ELIMINATE: Pipeline = (
+    integrate_increments,
+    take_logs,
+    *INTEGRATE_EFFECTS,
+    condition_shared_effects,
+    integrate_shrunk_coefficients,
 )
+COMPRESS: Pipeline = (reduce_regressions, collapse_rows, gather_designs)
 
 
 class Rewritten(NamedTuple):
@@ -48,11 +45,15 @@ class Rewritten(NamedTuple):
     unsummed: Bound  # as it was while it still had its discrete parameters and all its effects
 
 
-def rewrite(bound: Bound, *, optional: bool = True) -> Rewritten:
+def apply(pipeline: Pipeline, bound: Bound) -> Rewritten:
     notes, unsummed = [], bound
-    for step, needed in REWRITES:
-        unsummed = bound if step is sum_out_discrete else unsummed
-        if needed or optional:
-            bound, said = step(bound)
-            notes += said
+    for step in pipeline:
+        bound, sentences = step(bound)
+        notes += sentences
+        unsummed = bound if step in PREPARE else unsummed
     return Rewritten(bound, notes, unsummed)
+
+
+def rewrite(bound: Bound, *, optional: bool = True) -> Rewritten:
+    """For the engines: with everything that makes a model cheaper or, unless `optional`, with only what they need."""
+    return apply((*PREPARE, *MAKE_CONTINUOUS, *((*ELIMINATE, *COMPRESS) if optional else ())), bound)

@@ -17,9 +17,10 @@ from ..jobs import Samples
 from ..plan import Plan
 from ..settings import Settings
 from ..starting.approximation import MOST_FITTED
-from ..starting.mode import Mode, log_density
+from ..starting.mode import log_density
 from ..starting.start import Start
 from ..verdict import Exploration
+from .choice import MATTERS, choose_jumps
 from .jumps import Jump, ModeJump, NeckJump
 
 FIRST_SWEEPS, FEWEST_SWEEPS, MOST_SWEEPS = 2, 8, 256
@@ -28,7 +29,6 @@ FLOWING, STILL_FLOWING = 3.0, 5.0  # standard errors of a net flow: to go on, an
 WELL_MIXED = 0.3  # the ESS of a region's indicator, for each draw
 RENEWED = 0.998  # the share of the draws that must have been replaced by independent proposals
 FEW_SWITCHES = 50  # between modes, in a chain
-MATTERS = 0.01  # a probability
 ONE_LABELLING = (
     "The posterior has modes that are mirror images of each other, as when the labels of a mixture are swapped. "
     "The results describe the one that the initial values chose."
@@ -40,15 +40,15 @@ def explore(samples: Samples, settings: Settings) -> tuple[Samples, Exploration]
     assert samples.plan is not None
     plan = samples.plan.untuned or samples.plan
     problems, start = improper_problems(plan), plan.start
-    if problems or not (len(start.modes) > 1 or start.profiles):
+    if problems or not (len(start.modes) > 1 or start.profiles or start.symmetries):
         return samples, Exploration(problems)
     drawn = _free_draws(samples, plan)
     with np.errstate(all="ignore"):
-        modes = _without_mirror_images(start.modes, drawn) if plan.inits else start.modes
-        population = Population(start, modes, drawn, settings.chains, settings.rng("jumps"))
-        moved = bool(population.jumps) and population.balance(renew=len(modes) > 1 and _struggled(samples, settings))
+        choice = choose_jumps(start, drawn, settings.chains, keep_labelling=bool(plan.inits))
+        population = Population(start, choice.jumps, drawn, settings.chains, settings.rng("jumps"))
+        moved = bool(choice.jumps) and population.balance(renew=_struggled(samples, settings))
         exploration = population.exploration(moved)
-    if len(modes) < len(start.modes):
+    if choice.kept_labelling:
         exploration = replace(exploration, warnings=(*exploration.warnings, ONE_LABELLING))
     if not moved:
         return samples, exploration
@@ -56,7 +56,7 @@ def explore(samples: Samples, settings: Settings) -> tuple[Samples, Exploration]
         name: values.reshape(settings.chains, -1, *values.shape[1:])
         for name, values in start.constrained(population.points).items()
     }
-    where = "between modes" if len(modes) > 1 else f"along {population.subjects()}"
+    where = "between modes" if population.multimodal else f"along {population.subjects()}"
     algorithm = f"{samples.algorithm}, then {population.sweeps} Metropolis-Hastings jumps {where} from each draw"
     return replace(samples, draws=draws, plan=plan, algorithm=algorithm), exploration
 
@@ -92,41 +92,22 @@ def _free_draws(samples: Samples, plan: Plan) -> Array:
     return np.vstack([free_values(priors, part) for part in parts])[:, order]
 
 
-def _without_mirror_images(modes: list[Mode], drawn: Array) -> list[Mode]:
-    """Of the modes that are exactly as high as each other, those that the chains visited or else the nearest."""
-    visits = ModeJump.among(modes).regions(drawn).mean(axis=0)
-    distances = [(((mode.point - drawn.mean(axis=0)) / mode.scale) ** 2).sum() for mode in modes]
-    kept: list[Mode] = []
-    for number in np.lexsort((distances, -visits)):
-        if visits[number] > MATTERS or all(abs(modes[number].log_density - each.log_density) > 1e-3 for each in kept):
-            kept.append(modes[number])
-    return [mode for mode in modes if mode in kept]
-
-
-def _jumps(start: Start, modes: list[Mode], drawn: Array) -> list[Jump]:
-    jumps: list[Jump] = [ModeJump.among(modes)] if len(modes) > 1 else []
-    scales = ~start.moving
-    for profile in (p for p in start.profiles if len(modes) == len(start.modes) or scales[p.coordinate]):
-        jump = NeckJump(profile, start.modes[0].scale)
-        missed = jump.regions(drawn).mean(axis=0) < jump.expected / 2 - 2 / len(drawn)
-        if profile.has_neck or (len(start.modes) == 1 and missed.any()):
-            jumps.append(jump)
-    return jumps
-
-
 @dataclass
 class Population:
     """Every draw, each as the state of a Markov chain of its own."""
 
     start: Start
-    modes: list[Mode]
+    jumps: list[Jump]
     drawn: Array
     chains: int
     rng: np.random.Generator
 
     def __post_init__(self) -> None:
         self.points, self.sweeps, self.flow = self.drawn.copy(), 0, 0.0
-        self.jumps, self.renewed = _jumps(self.start, self.modes, self.drawn), np.zeros(len(self.drawn), bool)
+        self.renewed = np.zeros(len(self.drawn), bool)
+        # The number of modes among which the first jump moves, if it is of that kind.
+        self.modes = sum(len(jump.expected) for jump in self.jumps if isinstance(jump, ModeJump))
+        self.multimodal = any(not isinstance(jump, NeckJump) for jump in self.jumps)
 
     @cached_property
     def log_density(self) -> Array:
@@ -137,8 +118,8 @@ class Population:
 
         With `renew`, it goes on in the hope that no draw will owe anything to the chain that it came from.
         """
-        program, renew = self.start.program, renew and may_renew(self.start)
-        each_sweep = len(self.points) * len(self.jumps) * (cost(program) + self.points.shape[1] * len(self.modes) // 8)
+        program, renew = self.start.program, renew and self.modes > 1 and may_renew(self.start)
+        each_sweep = len(self.points) * len(self.jumps) * (cost(program) + self.points.shape[1] * self.modes // 8)
         most = np.clip(BUDGET // each_sweep, FEWEST_SWEEPS, MOST_SWEEPS)
         before = self._regions(self.points)
         mixed = self._mixed(before)
@@ -193,13 +174,14 @@ class Population:
     def exploration(self, moved: bool) -> Exploration:
         if not self.jumps:
             return Exploration()
-        points, modes = self.points if moved else self.drawn, len(self.modes)
+        points, modes = self.points if moved else self.drawn, self.modes
         regions, problems, warnings = self._regions(points), [], []
         unreached, flowing = self._unreached(regions), self.flow > STILL_FLOWING
-        if modes > 1:
-            labels = self.jumps[0].regions(self.drawn).argmax(axis=1).reshape(self.chains, -1)
-            apart = (np.diff(labels) != 0).sum(axis=1).min() < FEW_SWITCHES
-            shares = np.sort(regions[:, :modes].mean(axis=0))[::-1]
+        if self.multimodal:
+            labels = self.jumps[0].regions(self.drawn) @ np.arange(1, max(modes, 1) + 1)
+            apart = (np.diff(labels.reshape(self.chains, -1)) != 0).sum(axis=1).min() < FEW_SWITCHES
+            shares = regions[:, : max(modes, 1)].mean(axis=0)
+            shares = np.sort(shares if modes else [shares[0], 1 - shares[0]])[::-1]
             if unreached[:modes].any() or flowing or (apart and not self.start.found_every_mode):
                 problems.append(
                     "The posterior has several modes, and their probabilities could not be found. If the modes are "

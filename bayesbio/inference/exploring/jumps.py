@@ -18,6 +18,7 @@ from ..starting.approximation import MOST_FITTED, Approximation, Mixture, Standa
 from ..starting.mode import Mode
 from ..starting.profiles import Profile, interpolated
 from ..starting.search import probabilities
+from ..starting.symmetries import Symmetry
 
 FURTHER_NODES = 30
 CUTS = np.array([0.002, 0.01, 0.04, 0.15, 0.5, 0.85, 0.96, 0.99, 0.998])  # quantiles of a profile
@@ -99,6 +100,34 @@ class ModeJump:
                 weights.append(0.7 * weights[number])
                 weights[number] *= 0.3
         return replace(self, proposal=Mixture(components, np.array(weights)))
+
+
+@dataclass(frozen=True, eq=False)
+class MirrorJump:
+    """Carries a point to its mirror image. It needs no approximation, so it serves in any number of dimensions."""
+
+    symmetry: Symmetry
+    centre: Array  # of some draws that lie on one side
+    spread: Array
+
+    @property
+    def expected(self) -> Array:
+        return np.zeros(1)
+
+    def regions(self, points: Array) -> Array:
+        near, far = ((((points - at) / self.spread) ** 2).sum(axis=1) for at in (self.centre, self.image))
+        return np.asarray(far < near)[:, None]
+
+    @cached_property
+    def image(self) -> Array:
+        return np.asarray(self.symmetry(self.centre[None])[0])
+
+    def propose(self, points: Array, rng: np.random.Generator) -> Proposal:
+        proposed = np.where(rng.random((len(points), 1)) < 0.5, self.symmetry(points), points)
+        return Proposal(proposed, np.zeros(len(points)), np.zeros(len(points), bool))
+
+    def adapted(self, points: Array) -> MirrorJump:
+        return self
 
 
 def _evened(weights: Array) -> Array:

@@ -1,13 +1,12 @@
 """Points from which to search for further modes. All are on the unconstrained scale."""
 
-import itertools
 from collections.abc import Collection, Iterator
 from functools import cached_property, partial
 
 import numpy as np
 
 from ...model.binding.bound import Bound
-from ...model.evaluation.run import free_slices, free_values, run
+from ...model.evaluation.run import free_slices, run
 from ...model.evaluation.simulation import simulate
 from ...model.evaluation.transforms import unconstrain
 from ...model.ir.statements import Distribution, Draw
@@ -20,8 +19,6 @@ LANDMARKS = 12  # values taken from each array of data or of a prior's constants
 MAX_LANDMARKS = 120
 PRIOR_DRAWS = 200
 COMPONENT_DRAWS = 5
-MOST_SWAPPED = 10  # coordinates, of which every pair is swapped
-MOST_LABELS = 8
 
 
 class Candidates:
@@ -102,34 +99,6 @@ class Candidates:
             options += [_stratified(values, count, rng) if len(values) else 5 * noise for values in (prior, numbers)]
             points[:, at] = np.choose(kinds, options)
         return points
-
-    def mirror_images(self, centre: Array, flippable: Collection[str]) -> Array:
-        """What a symmetry would make of a point: signs changed, two coordinates swapped, or two labels swapped."""
-        images, blocks = [], [list(self._coordinates(name)) for name in flippable]
-        few = self.coordinates[:MOST_SWAPPED]
-        pairs = [a + b for a, b in itertools.combinations(blocks[:MOST_SWAPPED], 2)]
-        for flipped in (*([at] for at in few), few, *blocks, *pairs, [at for block in blocks for at in block]):
-            images.append(centre.copy())
-            images[-1][flipped] *= -1
-        for a, b in itertools.combinations(few, 2):
-            images.append(centre.copy())
-            images[-1][[a, b]] = centre[[b, a]]
-        points = np.vstack([*images, *self._relabelled(centre)])
-        return np.asarray(points[np.isfinite(points).all(axis=1)])
-
-    def _relabelled(self, centre: Array) -> Iterator[Array]:
-        variables = run(self.program, free=centre[None]).variables
-        values = {step.name: variables[step.name][0] for step in self.program.parameters}
-        sizes = {size for step in self.steps for size in values[step.name].shape if 1 < size <= MOST_LABELS}
-        for size in sorted(sizes):
-            orders = np.tile(np.arange(size), (size * (size - 1) // 2, 1))
-            for order, pair in zip(orders, itertools.combinations(range(size), 2), strict=True):
-                order[list(pair)] = pair[::-1]
-            swapped = {
-                name: np.array([array[np.ix_(*(o if n == size else range(n) for n in array.shape))] for o in orders])
-                for name, array in values.items()
-            }
-            yield free_values(self.program, swapped)
 
 
 def _stratified(ordered: Array, count: int, rng: np.random.Generator) -> Array:

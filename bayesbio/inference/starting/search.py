@@ -11,6 +11,7 @@ from ...numerics.arrays import Array
 from .approximation import Approximation, Mixture
 from .candidates import Candidates
 from .mode import NEGLIGIBLE, Mode, NewtonOptimiser, is_hopeless, log_density
+from .symmetries import Symmetry
 
 BUDGET = 6_000_000  # elements in all the steps of one Newton iteration, over all the starts of a round
 STARTS_EACH, MOST_STARTS = 8, 24  # dispersed, for each varied coordinate and in all
@@ -26,7 +27,7 @@ BETWEEN = np.array([0.1, 0.3, 0.5, 0.7, 0.9])[:, None]
 
 
 def search_modes(
-    optimiser: NewtonOptimiser, candidates: Candidates, first: Mode, flippable: Collection[str], *, nonlinear: bool
+    optimiser: NewtonOptimiser, candidates: Candidates, first: Mode, symmetries: list[Symmetry], *, nonlinear: bool
 ) -> tuple[list[Mode], bool]:
     """The distinct modes by decreasing mass, and whether the search stopped finding new ones that matter."""
     program, rng = optimiser.program, np.random.default_rng(1)
@@ -36,11 +37,11 @@ def search_modes(
     wanted = STARTS_EACH * (len(candidates.coordinates) if nonlinear else 1)
     dispersed = min(affordable, wanted, MOST_STARTS)
     modes, fresh = [first], [first]
-    if not (affordable or flippable):
+    if not (affordable or symmetries):
         return modes, True
     for turn in range(ROUNDS):
         best = modes[0].point
-        suggested = [candidates.mirror_images(mode.point, flippable) for mode in fresh if nonlinear or flippable]
+        suggested = [symmetry(np.array([mode.point for mode in fresh])) for symmetry in symmetries if fresh]
         suggested += [candidates.components(mode.point) for mode in fresh]
         suggested += [candidates.peaks(best)] if modes[0] in fresh and affordable > FEWEST_STARTS else []
         starts = _most_promising(

@@ -22,13 +22,14 @@ from ...model.tables.densities import is_discrete, is_proper
 from ...numerics.arrays import Array
 from ..settings import Settings
 from .candidates import Candidates
-from .concavity import non_concave_parameters
-from .loadings import find_loadings
+from ...compiler.structure.concavity import non_concave_parameters
+from ...compiler.structure.loadings import find_loadings
 from .mode import LOG_ROOT_TWO_PI, Mode, NewtonOptimiser, log_density
 from .profiles import Profile, locate_scale, profiles_about, with_tails
-from .scales import LOCATIONS, are_lone_scales, dispersions, group_scales
-from .search import distinct, merged, probabilities, search_modes, weighed
+from ...compiler.structure.roles import LOCATIONS, are_lone_scales, dispersions, group_scales
+from .search import MOST_MODES, distinct, merged, probabilities, search_modes, weighed
 from .states import modes_by_state
+from .symmetries import Symmetry, symmetries
 from .tails import endless_rays, rays
 
 MAX_DENSE = 120
@@ -122,26 +123,32 @@ class Start:
             modes = [mode if mode is first and not lone else self._with_scales(mode) for mode in modes[:MOST_RELOCATED]]
             modes = distinct(self.program, [self._with_held_volume(mode, first) for mode in modes])
         by_state, all_states = modes_by_state(self.unsummed, self.program, modes[0], self.most_dense)
-        return weighed(self.program, merged(by_state, modes)), complete and all_states
+        modes = sorted(merged(by_state, modes), key=lambda mode: -mode.log_mass)
+        complete &= all_states and probabilities(modes)[MOST_MODES:].sum() < WORTH_A_CHAIN
+        return weighed(self.program, modes), bool(complete)
+
+    @cached_property
+    def _nonlinear(self) -> bool:
+        """False if only dispersions, or one other positive number such as a Weibull shape, spoil log-concavity."""
+        others = self._varied - self.held - dispersions(self.unsummed) - self.loadings
+        unbounded = any(step.lower is None for step in self.program.parameters if step.name in others)
+        return bool(unbounded or self._mask(others).sum() > 1)
+
+    @cached_property
+    def symmetries(self) -> list[Symmetry]:
+        """That the posterior may have."""
+        if not (self._nonlinear or self.loadings):
+            return []
+        varied = self._varied - self.held
+        two_sided = {step.name for step in self.program.parameters if (step.lower is None) == (step.upper is None)}
+        flippable = sorted(two_sided - self.held, key=lambda name: (name not in varied, name))
+        return list(symmetries(self.program, varied, flippable))
 
     def _further_modes(self, first: Mode) -> tuple[list[Mode], bool]:
-        varied = self._varied - self.held
-        if not varied:
+        if not (varied := self._varied - self.held):
             return [first], True
-        steps = {step.name: step for step in self.program.parameters}
-        others = varied - dispersions(self.unsummed) - self.loadings
-        # Dispersions, or one other positive number such as a Weibull shape, seldom give a second mode.
-        nonlinear = self._mask(others).sum() > 1 or any(steps[name].lower is None for name in others)
-        two_sided = {name for name, step in steps.items() if (step.lower is None) == (step.upper is None)}
-        flippable = sorted(two_sided - self.held, key=lambda name: (name not in varied, name))
         candidates = Candidates(self.bound, self.program, varied, first.point)
-        return search_modes(
-            self._optimiser,
-            candidates,
-            first,
-            flippable if nonlinear or self.loadings else [],
-            nonlinear=nonlinear,
-        )
+        return search_modes(self._optimiser, candidates, first, self.symmetries, nonlinear=self._nonlinear)
 
     def _calibrated(self, mode: Mode) -> Mode:
         """With the coefficients of unseen values where regression calibration puts them."""

@@ -23,7 +23,7 @@ from ...model.lowering.program import Program
 from ...model.tables.densities import is_discrete, log_density
 from ...numerics.arrays import Array
 from .mode import LOG_ROOT_TWO_PI, NEGLIGIBLE, Mode, NewtonOptimiser
-from .scales import group_scales
+from ...compiler.structure.roles import group_scales
 
 MOST_ELEMENTS = 19  # a longer discrete vector has an element for each subject, and stays summed out
 MOST_STATES = 600  # that are searched

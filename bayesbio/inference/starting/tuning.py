@@ -15,7 +15,9 @@ from ...compiler.rewrites.reparameterise.coordinates import (
     rotate,
     whiten,
 )
-from ...compiler.rewrites.reparameterise.lone_scales import has_lone_scale, soften
+from ...compiler.rewrites.reparameterise.lone_scales import soften
+from ...compiler.structure.graph import is_cyclic
+from ...compiler.structure.roles import has_lone_scale
 from ...compiler.rewrites.vectors import is_short_vector
 from ...model.binding.bound import Bound, new_variable
 from ...model.binding.ranges import Ranges
@@ -95,13 +97,13 @@ def _non_centred(tuning: Tuning, start: Start) -> tuple[Tuning, dict[str, Eviden
     """
     bound, program, torn = start.bound, start.program, dict[str, Evidence]()
     chosen: dict[str, tuple[Draw, Probe, Centring | None]] = {}
-    dependencies, weights = bound.dependencies, start.scale_grid[1]
-    chained = {number for group in dependencies.groups if dependencies.is_cyclic(group) for number in group}
-    for number, draw in enumerate(bound.statements):
+    weights = start.scale_grid[1]
+    for draw in bound.statements:
         if not isinstance(draw, Draw) or not bound.is_parameter(draw) or draw.distribution.truncated:
             continue
         keywords, count = LOCATION_SCALE.get(draw.distribution.family), bound.count(draw)
-        if keywords is None or count < 3 or (number in chained and count > LONGEST_CHAIN):
+        chained = is_cyclic(draw, bound)
+        if keywords is None or count < 3 or (chained and count > LONGEST_CHAIN):
             continue
         scale = draw.distribution.arguments[keywords[1]]
         if bound.constants.is_data(scale) or Ranges(bound).of(scale)[0] < 0:
@@ -110,11 +112,11 @@ def _non_centred(tuning: Tuning, start: Start) -> tuple[Tuning, dict[str, Eviden
         scales, ratios = data_weights(draw, start)
         if (weights * (np.median(ratios[1:], axis=1) < 1)).sum(axis=1).max() > FUNNEL_RISK:
             informed = (weights * (ratios[1:].max(axis=1) > REVERSE_FUNNEL)).sum(axis=1).max() > FUNNEL_RISK
-            if informed and number not in chained and (evidence := evidence_on(draw, start)):
+            if informed and not chained and (evidence := evidence_on(draw, start)):
                 torn[draw.target.name] = evidence
             else:
                 chosen[draw.target.name] = draw, probe, None
-        elif np.median(ratios[0]) < WELL_INFORMED and number not in chained:
+        elif np.median(ratios[0]) < WELL_INFORMED and not chained:
             centring = Centring((ratios[0] / (1 + ratios[0])).reshape(shape), scales[0].reshape(shape))
             chosen[draw.target.name] = draw, probe, centring
     if not chosen:
@@ -158,9 +160,7 @@ def _information(draw: Draw, start: Start) -> Array:
 
 
 def _is_group_vector(draw: Draw, bound: Bound) -> bool:
-    dependencies, number = bound.dependencies, bound.statements.index(draw)
-    chained = any(number in group and dependencies.is_cyclic(group) for group in dependencies.groups)
-    return is_short_vector(draw, bound) and not chained and not bound.constants.is_data(*draw.expressions())
+    return is_short_vector(draw, bound) and not is_cyclic(draw, bound) and not bound.constants.is_data(*draw.expressions())
 
 
 def _whitened(tuning: Tuning, draw: Draw, evidence: Evidence) -> Tuning:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...compiler.structure.graph import FactorGraph
 from ...compiler.rewrites.reparameterise.links import use_links
 from ...model.binding.bound import Bound, new_variable, restrict
 from ...model.binding.graphs import reachable
@@ -167,10 +168,13 @@ class Probe:
     def writers(self, names: Collection[str]) -> list[int]:
         return [n for n in self.bound.dependencies.writes if self.bound.statements[n].target.name in names]
 
+    @cached_property
+    def graph(self) -> FactorGraph:
+        return FactorGraph(self.bound)
+
     def behind(self, statements: Iterable[int]) -> set[int]:
         """These, and the statements that they are computed from, as far back as the nearest draws."""
-        needs = self.bound.dependencies.needs
-        return reachable(set(statements), {n: needs[n] for n, _ in self.definitions(needs)})
+        return self.graph.behind(statements)
 
     def definitions(self, statements: Iterable[int]) -> list[tuple[int, Define]]:
         return [(n, s) for n in sorted(statements) if isinstance(s := self.bound.statements[n], Define)]

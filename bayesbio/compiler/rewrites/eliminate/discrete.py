@@ -11,6 +11,7 @@ import math
 
 import numpy as np
 
+from ...structure.graph import FactorGraph
 from ....errors import InputError
 from ....model.binding.bound import Bound, new_variable
 from ....model.binding.checks import Checker, located
@@ -148,9 +149,8 @@ class _Elimination:
         )
         highest[own], lowest[own] = np.maximum(highest.get(own, ids), ids), np.maximum(lowest.get(own, -ids), -ids)
         separate = all((marks == -lowest[number])[np.isfinite(marks)].all() for number, marks in highest.items())
-        users = {n: [user for user, needs in dependencies.needs.items() if n in needs] for n in passing | {own}}
         # A term that depends on no unit is the same in every state, so it can be counted with any.
-        return {n: np.maximum(highest[n], 0).astype(int) for n in sorted(reachable([own], users))}, separate
+        return {n: np.maximum(highest[n], 0).astype(int) for n in sorted(FactorGraph(self.part).blanket([own]))}, separate
 
     def _per_unit(self, hint: str, values: Array) -> Expr:
         if values.min() == values.max():

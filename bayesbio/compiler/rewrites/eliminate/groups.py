@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from ...structure.graph import FactorGraph
+from ...structure.roles import is_per_observation
 from ....model.binding.bound import Bound
 from ....model.binding.graphs import reachable
 from ....model.binding.inline import inline
@@ -16,7 +18,6 @@ from ..vectors import is_short_vector
 from .marginals import Integration, Use
 from .prune import sampled_part
 
-FEWEST_LATENT = 20
 # For each prior: the families that it is conjugate to, and the argument through which the effect must enter.
 _CONJUGATE = {
     "Normal": {"Normal": "mean"},
@@ -42,13 +43,6 @@ def _may_be_conjugate(draw: Draw, bound: Bound) -> bool:
     return hierarchical and grouped and draw.distribution.family in _CONJUGATE
 
 
-def is_per_observation(draw: Statement, bound: Bound) -> bool:
-    """Whether a parameter has as many elements as an outcome has, as the true values of a noisy covariate do."""
-    if not bound.is_parameter(draw) or (count := bound.count(draw)) < FEWEST_LATENT:
-        return False
-    return any(bound.is_likelihood(s) and bound.count(s) == count for s in bound.statements)
-
-
 class Dependents(NamedTuple):
     terms: list[Draw]
     part: Bound  # the sampled statements
@@ -57,16 +51,15 @@ class Dependents(NamedTuple):
 
 def dependents(draw: Draw, bound: Bound) -> Dependents | None:
     """What depends on some effects, if it is all plain observations."""
-    part = sampled_part(bound)
-    statements, needs = part.statements, part.dependencies.needs
-    own = next(number for number, statement in enumerate(statements) if statement is draw)
-    passing = [number for number, statement in enumerate(statements) if isinstance(statement, Define) or number == own]
-    reached = reachable([own], {n: [user for user, needed in needs.items() if n in needed] for n in passing})
-    users = [statements[number] for number in sorted(reached.difference(passing))]
+    graph = FactorGraph(part := sampled_part(bound))
+    effects = graph.number(draw)
+    assert effects is not None
+    blanket = graph.blanket([effects])
+    users = [part.statements[number] for number in sorted(blanket - graph.definitions - {effects})]
     terms = [s for s in users if isinstance(s, Draw) and bound.is_observed(s) and not s.distribution.truncated]
-    if draw.distribution.truncated or needs[own] & reached or len(terms) < len(users):
+    if draw.distribution.truncated or graph.needs[effects] & blanket or len(terms) < len(users):
         return None
-    return Dependents(terms, part, {statements[number].target.name for number in reached.intersection(passing)})
+    return Dependents(terms, part, graph.changing([effects]))
 
 
 def _uses(draw: Draw, bound: Bound) -> list[Use] | None:

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ...structure.graph import FactorGraph
 from ....model.binding.bound import Bound, new_variable
 from ....model.binding.graphs import reachable
 from ....model.binding.inline import inline
@@ -56,14 +57,13 @@ def _has_gamma_kernel(draw: Draw, bound: Bound) -> bool:
 def _only_term(draw: Draw, bound: Bound) -> tuple[Factor, list[_Part]] | None:
     """The one custom term that reads the increments, as a sum of parts."""
     sampled = sampled_part(bound)
-    statements, needs = sampled.statements, sampled.dependencies.needs
-    passing = [number for number, s in enumerate(statements) if isinstance(s, Define) or s is draw]
-    users = {number: [user for user, needed in needs.items() if number in needed] for number in passing}
-    reached = reachable([number for number in passing if statements[number] is draw], users)
-    terms = [statements[number] for number in reached.difference(passing)]
+    graph = FactorGraph(sampled)
+    if (increments := graph.number(draw)) is None:
+        return None
+    terms = [sampled.statements[number] for number in graph.blanket([increments]) - graph.definitions - {increments}]
     if len(terms) != 1 or not isinstance(term := terms[0], Factor):
         return None
-    changing = {statements[number].target.name for number in reached.intersection(passing)}
+    changing = graph.changing([increments])
 
     def parts(expr: Expr, weight: Expr, log_risk: Expr) -> Iterator[_Part]:
         is_data, name = bound.constants.is_data, draw.target.name

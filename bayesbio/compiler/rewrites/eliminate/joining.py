@@ -7,6 +7,7 @@ from collections import Counter
 
 import numpy as np
 
+from ...structure.graph import FactorGraph
 from ....model.binding.bound import Bound, new_variable
 from ....model.binding.graphs import reachable
 from ....model.binding.inline import inline
@@ -51,17 +52,9 @@ def _is_normal_effect(draw: Draw, bound: Bound) -> bool:
     return plain and not bound.constants.is_data(law.arguments["sd"]) and Ranges(bound).of(law.arguments["sd"])[0] >= 0
 
 
-def _users(bound: Bound) -> dict[int, list[int]]:
-    needs = bound.dependencies.needs
-    return {number: [user for user, needed in needs.items() if number in needed] for number in needs}
-
-
 def _changing(names: set[str], bound: Bound) -> set[str]:
-    """Those effects, and the definitions that depend on them."""
-    statements = bound.statements
-    onward = {n: [u for u in users if isinstance(statements[u], Define)] for n, users in _users(bound).items()}
-    own = (n for n, s in enumerate(statements) if s.target.name in names)
-    return {statements[number].target.name for number in reachable(own, onward)}
+    graph = FactorGraph(bound)
+    return graph.changing(graph.writers(*names))
 
 
 def _read_together(bound: Bound) -> list[set[str]]:
@@ -85,10 +78,10 @@ def _read_together(bound: Bound) -> list[set[str]]:
 
 def _in_order(draws: list[Draw], bound: Bound) -> list[Draw] | None:
     """Each after those that it depends on. None if one depends on itself, or on another through a third unknown."""
-    users, numbers = _users(bound), [bound.statements.index(draw) for draw in draws]
-    later = {number: reachable(users[number], users) for number in numbers}
+    graph, numbers = FactorGraph(bound), [bound.statements.index(draw) for draw in draws]
+    later = {number: graph.descendants(graph.users[number]) for number in numbers}
     between = {n for own in later.values() for n in own if isinstance(bound.statements[n], Draw)}.difference(numbers)
-    if any(number in later[number] for number in numbers) or reachable(between, users).intersection(numbers):
+    if any(number in later[number] for number in numbers) or graph.descendants(between).intersection(numbers):
         return None
     return [draws[numbers.index(n)] for n in sorted(numbers, key=lambda n: -len(later[n].intersection(numbers)))]
 

@@ -7,6 +7,7 @@ they are normal, so each is its conditional mean plus standard noise, and the me
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...structure.graph import FactorGraph
 from ....model.binding.bound import Bound, new_variable
 from ....model.binding.graphs import reachable
 from ....model.ir.expressions import ONE, ZERO, names_read
@@ -32,11 +33,10 @@ def condition_shared_effects(bound: Bound) -> tuple[Bound, list[str]]:
 def _measurements(draw: Draw, bound: Bound) -> list[Use]:
     """The conjugate ones, if a custom likelihood or a missing measurement also reads the effects."""
     part = sampled_part(bound)
-    statements, needs = part.statements, part.dependencies.needs
-    if (own := next((number for number, s in enumerate(statements) if s is draw), None)) is None:
+    graph, statements = FactorGraph(part), part.statements
+    if (effects := graph.number(draw)) is None:
         return []
-    users = {n: [user for user, needed in needs.items() if n in needed] for n in needs if n not in _seen(part)}
-    if own in (later := reachable(users[own], users)):
+    if effects in (later := graph.descendants(graph.users[effects], stopping_at=_seen(part))):
         return []
     reached = [statements[number] for number in sorted(later)]
     terms = [s for s in reached if isinstance(s, Draw) and bound.is_observed(s) and not s.distribution.truncated]

@@ -13,21 +13,6 @@ from ....model.ir.statements import Define, Distribution, Draw, Statement
 from ....model.tables.functions import sqrt
 from ....numerics.arrays import Array
 
-MOST_COEFFICIENTS = 2  # more are a group of effects, from which their scale can be learnt
-
-
-def has_lone_scale(draw: Statement, bound: Bound) -> bool:
-    if not (isinstance(draw, Draw) and bound.is_parameter(draw) and draw.distribution.family == "Normal"):
-        return False
-    if draw.distribution.truncated or bound.count(draw) > MOST_COEFFICIENTS:
-        return False
-    statements, dependencies = bound.statements, bound.dependencies
-    through = {n: needs for n, needs in dependencies.needs.items() if isinstance(statements[n], Define)}
-    read = reachable(dependencies.sources(dependencies.reads_of(draw, [draw.distribution.arguments["sd"]])), through)
-    scales = {n for n in read if bound.is_parameter(statements[n])}
-    others = (needs for n, needs in dependencies.needs.items() if n not in through and statements[n] is not draw)
-    return bool(scales) and scales.isdisjoint(reachable((n for needs in others for n in needs), through))
-
 
 def soften(bound: Bound, name: str, errors: Array) -> tuple[Bound, str]:
     """Sample a coefficient's departure from its prior mean, with a prior SD that never falls below its `errors`.

@@ -1,0 +1,85 @@
+"""The role of a parameter, from the places where it is used.
+
+    b[j] ~ Normal(0, s)                    s is a group scale
+    c ~ Normal(0, t)                       t is a lone scale: the group scale of one or two coefficients
+    y[i] ~ Normal(b[g[i]] + c * x[i], v)   v is a dispersion, as s and t are; x is latent if it is a parameter
+"""
+
+import math
+
+from ...model.binding.bound import Bound
+from ...model.ir.expressions import ZERO, Expr
+from ...model.ir.statements import Draw, Statement
+from ...model.tables.densities import support
+from .graph import FactorGraph
+
+LOCATIONS = ("mean", "meanlog", "location")
+SCALES = ("sd", "sdlog", "scale")
+DISPERSIONS = (*SCALES, "covariance", "precision", "shape", "size", "df")
+FEWEST_LATENT = 20
+MOST_LONE = 2  # coefficients. More are a group of effects, from which their scale can be learnt
+
+
+def is_per_observation(draw: Statement, bound: Bound) -> bool:
+    """Whether a parameter has as many elements as an outcome has, as the true values of a noisy covariate do."""
+    if not bound.is_parameter(draw) or (count := bound.count(draw)) < FEWEST_LATENT:
+        return False
+    return any(bound.is_likelihood(s) and bound.count(s) == count for s in bound.statements)
+
+
+def has_lone_scale(draw: Statement, bound: Bound) -> bool:
+    """Whether it is a normal coefficient whose SD has a parameter that nothing else reads."""
+    if not (isinstance(draw, Draw) and bound.is_parameter(draw) and draw.distribution.family == "Normal"):
+        return False
+    if draw.distribution.truncated or bound.count(draw) > MOST_LONE:
+        return False
+    graph = FactorGraph(bound)
+    scales = graph.parameters(graph.feeding(draw, [draw.distribution.arguments["sd"]]))
+    others = (number for number in graph.terms if graph.statements[number] is not draw)
+    return bool(scales) and scales.isdisjoint(graph.parents(others))
+
+
+def are_lone_scales(scales: set[str], bound: Bound) -> bool:
+    """Whether they only set the spread of single coefficients."""
+    graph = FactorGraph(bound)
+    others = (number for number in graph.terms if not has_lone_scale(graph.statements[number], bound))
+    return scales.isdisjoint(graph.names(graph.parents(others)))
+
+
+def group_scales(bound: Bound) -> set[str]:
+    """The parameters that set the spread of other parameters. The joint density is often highest where they vanish."""
+    graph, scales = FactorGraph(bound), set[int]()
+    latent = {number for number, s in enumerate(bound.statements) if is_per_observation(s, bound)}
+    for number, statement in enumerate(bound.statements):
+        if latent and isinstance(statement, Draw) and bound.is_observed(statement):
+            # With an unknown for each observation, the outcome's own scale can vanish in the same way.
+            spread = graph.feeding(statement, _arguments(statement, among=SCALES))
+            if (latent - spread) & graph.parents([number]):
+                scales |= spread
+        elif latent and bound.is_likelihood(statement):  # a custom term does not say which its scales are
+            if latent & (parents := graph.parents([number])):
+                scales |= {parent for parent in parents if _is_positive_scalar(bound.statements[parent])}
+        elif isinstance(statement, Draw) and bound.is_parameter(statement):
+            is_group = math.prod(bound.shapes[statement.target.name]) > MOST_LONE
+            if is_group or has_lone_scale(statement, bound):
+                scales |= graph.feeding(statement, _arguments(statement, besides=LOCATIONS))
+    return graph.names(graph.parameters(scales))
+
+
+def dispersions(bound: Bound) -> set[str]:
+    """The group scales, and the parameters that reach other draws only through their spread or shape."""
+    graph, spread, location = FactorGraph(bound), set[int](), set[int]()
+    for draw in (statement for statement in bound.statements if isinstance(statement, Draw)):
+        spread |= graph.feeding(draw, _arguments(draw, among=DISPERSIONS))
+        location |= graph.feeding(draw, _arguments(draw, besides=DISPERSIONS))
+    return group_scales(bound) | graph.names(graph.parameters(spread - location))
+
+
+def _arguments(draw: Draw, *, among: tuple[str, ...] = (), besides: tuple[str, ...] = ()) -> list[Expr]:
+    arguments = draw.distribution.arguments.items()
+    return [value for keyword, value in arguments if (keyword in among if among else keyword not in besides)]
+
+
+def _is_positive_scalar(statement: Statement) -> bool:
+    scalar = not statement.loops and not statement.core
+    return isinstance(statement, Draw) and scalar and support(statement.distribution)[0] == ZERO

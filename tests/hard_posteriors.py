@@ -203,7 +203,7 @@ def hinge(rng):
 @hard(indicator_in_a_mixed_model=())
 def mixed_indicator(rng):
     group, x = np.arange(60) % 12, rng.normal(size=60)
-    y = 1 + 0.55 * x + rng.normal(size=12)[group] + rng.normal(size=60)
+    y = 1 + 0.3 * x + rng.normal(size=12)[group] + rng.normal(size=60)
     s, log_tau = grid(axis(0, 5, 100), axis(-2, 2, 40))
     variances = np.concatenate([np.full((100, 1, 2), 1e6), np.repeat(s[..., None] ** 2, 12, axis=-1)], axis=-1)
     designs = (np.c_[np.ones(60), g * x, np.eye(12)[group]] for g in (0, 1))

@@ -11,7 +11,6 @@ from bayesbio.inference.exact import Support
 from bayesbio.inference.plan import Plan
 from bayesbio.inference.quantities import random_elements, reported_names, shown_elements
 from bayesbio.model.binding.bound import Bound
-from bayesbio.model.binding.graphs import reachable
 from bayesbio.model.binding.ranges import Ranges
 from bayesbio.model.evaluation.run import chunks, run
 from bayesbio.model.ir.expressions import Ref, names_read

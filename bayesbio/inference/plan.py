@@ -4,12 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ..compiler.structure.graph import FactorGraph
 from ..compiler.conjugacy import has_proper_priors, refuse_improper
 from ..compiler.rewrites.eliminate.prune import sampled_part
 from ..compiler.rewrites.pipelines import Rewritten, rewrite
+from ..compiler.structure.graph import FactorGraph
 from ..model.binding.bound import Bound
-from ..model.binding.graphs import reachable
 from ..model.ir.statements import Draw
 from ..model.lowering.lower import Lowering, Native, lower
 from ..model.lowering.program import Program

@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..compiler.rewrites.eliminate.groups import is_per_observation
 from ..compiler.rewrites.eliminate.prune import sampled_part, simulate_leaves
 from ..compiler.rewrites.pieces import separate_parameters
 from ..compiler.rewrites.reparameterise.links import use_links
+from ..compiler.structure.roles import group_scales, is_per_observation
 from ..inference.problem import Problem
 from ..inference.starting.mode import NEGLIGIBLE, Mode, NewtonOptimiser
-from ..inference.starting.scales import group_scales
 from ..model.binding.bound import Bound
 from ..model.evaluation.primitives import special
 from ..model.evaluation.run import cost, dimension, free_slices, run

@@ -10,11 +10,8 @@ import numpy as np
 
 from ..compiler.conjugacy import refuse_improper
 from ..compiler.rewrites.compress.collapse import collapse_rows
-from ..compiler.rewrites.eliminate.prune import sampled_part, simulate_leaves
-from ..compiler.rewrites.pieces import separate_parameters
-from ..compiler.rewrites.pipelines import Rewritten
-from ..compiler.rewrites.reparameterise.links import use_links
-from ..compiler.rewrites.reparameterise.ordering import order_sorted_vectors
+from ..compiler.rewrites.eliminate.prune import sampled_part
+from ..compiler.rewrites.pipelines import PREPARE, Rewritten, apply
 from ..errors import InputError
 from ..inference.plan import Plan
 from ..inference.quantities import random_elements, recover, split_extended
@@ -36,11 +33,7 @@ SPREADS, TRIES = (1, 0.1, 3, 10, 30, 100, 1000), 16
 class Target(Plan):
     @cached_property
     def _rewritten(self) -> Rewritten:
-        bound, notes = self.problem.bound, list[str]()
-        for step in (use_links, simulate_leaves, separate_parameters, order_sorted_vectors):
-            bound, said = step(bound)
-            notes += said
-        return Rewritten(bound, notes, bound)
+        return apply(PREPARE, self.problem.bound)
 
     @cached_property
     def collapsed(self) -> Bound:

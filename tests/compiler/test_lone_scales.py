@@ -4,7 +4,7 @@ from helpers import assert_moments, log_density, plan_of
 from scipy import integrate, special, stats
 
 import bayesbio as bb
-from bayesbio.compiler.rewrites.reparameterise.lone_scales import has_lone_scale
+from bayesbio.compiler.structure.roles import has_lone_scale
 
 LONE = "s ~ dunif(0, 5); b ~ dnorm(1, pow(s, -2)); y ~ dt(b, 400, 30)"
 

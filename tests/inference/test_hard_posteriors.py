@@ -7,9 +7,9 @@ from helpers import bugs, plan_of
 
 import bayesbio as bb
 from bayesbio.analysis.monte_carlo import probability_of
+from bayesbio.compiler.structure.concavity import non_concave_parameters
 from bayesbio.frontends.queries import parse_event
 from bayesbio.inference.exploring import explore, jumps
-from bayesbio.compiler.structure.concavity import non_concave_parameters
 
 ERRORS = 4.5  # a false alarm in about 1 of 200 runs of the whole slow test
 

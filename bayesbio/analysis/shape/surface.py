@@ -21,11 +21,11 @@ from ...compiler.rewrites.eliminate.prune import sampled_part
 from ...compiler.rewrites.eliminate.quadrature import integrate_numerically
 from ...compiler.rewrites.pieces import flat_on_support, public_name
 from ...compiler.rewrites.pipelines import rewrite
+from ...compiler.structure.roles import LOCATIONS
 from ...errors import InputError
 from ...inference.problem import Problem
 from ...inference.quantities import reported_names, shown_elements
 from ...inference.starting.mode import Mode, NewtonOptimiser
-from ...inference.starting.scales import LOCATIONS
 from ...inference.starting.start import Start
 from ...model.binding.bind import bind
 from ...model.binding.bound import Bound

@@ -10,9 +10,7 @@ from operator import and_
 
 import numpy as np
 
-from ..structure.graph import FactorGraph
 from ...model.binding.bound import Bound, new_variable
-from ...model.binding.graphs import reachable
 from ...model.binding.inline import inline
 from ...model.evaluation.run import run
 from ...model.ir.expressions import ZERO, Call, Expr, Loop, Over, Ref, call, free_indexes, used_loops
@@ -21,6 +19,7 @@ from ...model.lowering.lower import lower
 from ...model.lowering.program import Program
 from ...model.tables.densities import FAMILIES, family_of, is_discrete, log_normaliser, support
 from ...numerics.arrays import Array
+from ..structure.graph import FactorGraph
 from .expansion import Expansion, Term, product
 from .forms import MAX_TERMS, NotConjugate, require
 

@@ -10,12 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..structure.graph import FactorGraph
 from ...errors import InputError
 from ...model.binding.bound import Bound
 from ...model.binding.checks import located
 from ...model.binding.constants import Coordinates
-from ...model.binding.graphs import reachable
 from ...model.evaluation import extreme_draws
 from ...model.evaluation.extended import EXTENDED, from_log, rounded
 from ...model.evaluation.primitives import special
@@ -23,6 +21,7 @@ from ...model.ir.expressions import Const, Expr, Index, Ref, element
 from ...model.ir.statements import Define, Draw, Factor
 from ...model.tables.densities import FAMILIES, family_of, is_discrete, is_proper, log_normaliser, support
 from ...numerics.arrays import Array
+from ..structure.graph import FactorGraph
 from . import normal
 from .forms import POINT, NotConjugate, Reader, count, require
 from .kernels import Kernels

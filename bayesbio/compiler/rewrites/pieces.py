@@ -5,16 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..structure.graph import FactorGraph
 from ...errors import InputError
 from ...model.binding.bound import Bound, new_variable
 from ...model.binding.checks import located
 from ...model.binding.dependencies import written
-from ...model.binding.graphs import reachable
 from ...model.ir.expressions import Const, Expr, Ref
 from ...model.ir.statements import Define, Distribution, Draw, Statement
 from ...model.tables.densities import family_of, is_discrete, support
 from ...numerics.arrays import Array
+from ..structure.graph import FactorGraph
 
 MAX_CHAINED_BOUNDS = 100
 

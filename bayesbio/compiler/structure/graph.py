@@ -56,7 +56,9 @@ class FactorGraph:
     def descendants(self, numbers: Iterable[int], stopping_at: Iterable[int] = ()) -> set[int]:
         """These statements, and all that depend on them, but not beyond those in `stopping_at`."""
         stops = set(stopping_at)
-        return reachable(numbers, {n: users for n, users in self.users.items() if n not in stops} if stops else self.users)
+        return reachable(
+            numbers, {n: users for n, users in self.users.items() if n not in stops} if stops else self.users
+        )
 
     def behind(self, numbers: Iterable[int]) -> set[int]:
         """These statements, and what the definitions among them are computed from, as far as the nearest draws."""

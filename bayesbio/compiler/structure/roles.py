@@ -1,8 +1,8 @@
 """The role of a parameter, from the places where it is used.
 
-    b[j] ~ Normal(0, s)                    s is a group scale
-    c ~ Normal(0, t)                       t is a lone scale: the group scale of one or two coefficients
-    y[i] ~ Normal(b[g[i]] + c * x[i], v)   v is a dispersion, as s and t are; x is latent if it is a parameter
+b[j] ~ Normal(0, s)                    s is a group scale
+c ~ Normal(0, t)                       t is a lone scale: the group scale of one or two coefficients
+y[i] ~ Normal(b[g[i]] + c * x[i], v)   v is a dispersion, as s and t are; x is latent if it is a parameter
 """
 
 import math

@@ -93,7 +93,7 @@ class Candidates:
         """In turn: near zero, about the point, from the priors, and at the model's numbers."""
         points, kinds = np.tile(centre, (count, 1)), np.arange(count) % 4
         for at in self.coordinates:
-            prior, _, numbers = self.landmarks.get(at, ((), (), ()))
+            prior, _, numbers = self.landmarks.get(at, (np.zeros(0),) * 3)
             noise = rng.uniform(-1, 1, count)
             options = [2.5 * noise, centre[at] + noise * (2 + abs(centre[at]))]
             options += [_stratified(values, count, rng) if len(values) else 5 * noise for values in (prior, numbers)]

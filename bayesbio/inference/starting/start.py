@@ -11,6 +11,9 @@ import numpy as np
 
 from ...compiler.rewrites.eliminate.prune import sampled_part
 from ...compiler.rewrites.pieces import public_name
+from ...compiler.structure.concavity import non_concave_parameters
+from ...compiler.structure.loadings import find_loadings
+from ...compiler.structure.roles import LOCATIONS, are_lone_scales, dispersions, group_scales
 from ...errors import InputError
 from ...model.binding.bound import Bound
 from ...model.binding.checks import located
@@ -22,11 +25,8 @@ from ...model.tables.densities import is_discrete, is_proper
 from ...numerics.arrays import Array
 from ..settings import Settings
 from .candidates import Candidates
-from ...compiler.structure.concavity import non_concave_parameters
-from ...compiler.structure.loadings import find_loadings
 from .mode import LOG_ROOT_TWO_PI, Mode, NewtonOptimiser, log_density
 from .profiles import Profile, locate_scale, profiles_about, with_tails
-from ...compiler.structure.roles import LOCATIONS, are_lone_scales, dispersions, group_scales
 from .search import MOST_MODES, distinct, merged, probabilities, search_modes, weighed
 from .states import modes_by_state
 from .symmetries import Symmetry, symmetries

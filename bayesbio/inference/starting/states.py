@@ -14,6 +14,7 @@ import numpy as np
 
 from ...compiler.rewrites.eliminate.discrete import states_of, sum_out_discrete
 from ...compiler.rewrites.eliminate.prune import sampled_part
+from ...compiler.structure.roles import group_scales
 from ...errors import InputError
 from ...model.binding.bound import Bound
 from ...model.evaluation.run import cost, dimension, free_slices
@@ -23,7 +24,6 @@ from ...model.lowering.program import Program
 from ...model.tables.densities import is_discrete, log_density
 from ...numerics.arrays import Array
 from .mode import LOG_ROOT_TWO_PI, NEGLIGIBLE, Mode, NewtonOptimiser
-from ...compiler.structure.roles import group_scales
 
 MOST_ELEMENTS = 19  # a longer discrete vector has an element for each subject, and stays summed out
 MOST_STATES = 600  # that are searched

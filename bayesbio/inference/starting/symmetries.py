@@ -29,8 +29,8 @@ def symmetries(program: Program, varied: Collection[str], flippable: Collection[
     coordinates = [int(at) for name in places if name in varied for at in places[name].ravel()][:MOST_PAIRED]
     blocks = [places[name].ravel() for name in flippable]
     pairs = map(np.concatenate, itertools.combinations(blocks[:MOST_PAIRED], 2))
-    for flipped in (*coordinates, coordinates, *blocks, *pairs, [at for block in blocks for at in block]):
-        yield partial(_flipped, flipped)
+    for flipped in (*([at] for at in coordinates), coordinates, *blocks, *pairs, [at for block in blocks for at in block]):
+        yield partial(_flipped, np.array(flipped, int))
     for pair in itertools.combinations(coordinates, 2):
         yield partial(_swapped, list(pair))
     for size in sorted({size for name in varied for size in program.shape(name) if 1 < size <= MOST_LABELS}):
@@ -41,7 +41,7 @@ def symmetries(program: Program, varied: Collection[str], flippable: Collection[
             yield partial(_relabelled, program, places, _swapped(list(pair), np.arange(size)[None])[0])
 
 
-def _flipped(coordinates: Array | list[int] | int, points: Array) -> Array:
+def _flipped(coordinates: Array, points: Array) -> Array:
     image = points.copy()
     image[:, coordinates] *= -1
     return image

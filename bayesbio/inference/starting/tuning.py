@@ -16,9 +16,9 @@ from ...compiler.rewrites.reparameterise.coordinates import (
     whiten,
 )
 from ...compiler.rewrites.reparameterise.lone_scales import soften
+from ...compiler.rewrites.vectors import is_short_vector
 from ...compiler.structure.graph import is_cyclic
 from ...compiler.structure.roles import has_lone_scale
-from ...compiler.rewrites.vectors import is_short_vector
 from ...model.binding.bound import Bound, new_variable
 from ...model.binding.ranges import Ranges
 from ...model.evaluation.run import dimension, free_slices, run
@@ -160,7 +160,9 @@ def _information(draw: Draw, start: Start) -> Array:
 
 
 def _is_group_vector(draw: Draw, bound: Bound) -> bool:
-    return is_short_vector(draw, bound) and not is_cyclic(draw, bound) and not bound.constants.is_data(*draw.expressions())
+    return (
+        is_short_vector(draw, bound) and not is_cyclic(draw, bound) and not bound.constants.is_data(*draw.expressions())
+    )
 
 
 def _whitened(tuning: Tuning, draw: Draw, evidence: Evidence) -> Tuning:

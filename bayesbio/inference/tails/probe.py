@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ...compiler.structure.graph import FactorGraph
 from ...compiler.rewrites.reparameterise.links import use_links
+from ...compiler.structure.graph import FactorGraph
 from ...model.binding.bound import Bound, new_variable, restrict
 from ...model.binding.graphs import reachable
 from ...model.evaluation.extended import EXTENDED, is_extended

@@ -11,11 +11,10 @@ import math
 
 import numpy as np
 
-from ...structure.graph import FactorGraph
 from ....errors import InputError
 from ....model.binding.bound import Bound, new_variable
 from ....model.binding.checks import Checker, located
-from ....model.binding.graphs import components, reachable
+from ....model.binding.graphs import components
 from ....model.binding.inline import inline
 from ....model.binding.ranges import Ranges
 from ....model.evaluation.run import run
@@ -37,6 +36,7 @@ from ....model.lowering.lower import lower
 from ....model.tables.densities import family_of, is_discrete, log_density, support
 from ....model.tables.functions import minimum, where
 from ....numerics.arrays import Array
+from ...structure.graph import FactorGraph
 from ...structure.units import sum_all, sum_by_unit, unused_index
 from ..pieces import flat_on_support, public_name
 from .prune import sampled_part
@@ -150,7 +150,9 @@ class _Elimination:
         highest[own], lowest[own] = np.maximum(highest.get(own, ids), ids), np.maximum(lowest.get(own, -ids), -ids)
         separate = all((marks == -lowest[number])[np.isfinite(marks)].all() for number, marks in highest.items())
         # A term that depends on no unit is the same in every state, so it can be counted with any.
-        return {n: np.maximum(highest[n], 0).astype(int) for n in sorted(FactorGraph(self.part).blanket([own]))}, separate
+        return {
+            n: np.maximum(highest[n], 0).astype(int) for n in sorted(FactorGraph(self.part).blanket([own]))
+        }, separate
 
     def _per_unit(self, hint: str, values: Array) -> Expr:
         if values.min() == values.max():

@@ -2,16 +2,15 @@
 
 from typing import NamedTuple
 
-from ...structure.graph import FactorGraph
-from ...structure.roles import is_per_observation
 from ....model.binding.bound import Bound
-from ....model.binding.graphs import reachable
 from ....model.binding.inline import inline
 from ....model.binding.ranges import Ranges
 from ....model.ir.expressions import ONE, ZERO, Const, Expr, Ref, free_indexes, names_read
-from ....model.ir.statements import Define, Draw, Statement
+from ....model.ir.statements import Draw
 from ....model.tables.functions import equal
 from ...structure.affine import Product, linear_parts
+from ...structure.graph import FactorGraph
+from ...structure.roles import is_per_observation
 from ...structure.units import sum_all, unit_of
 from ..pieces import public_name
 from ..vectors import is_short_vector

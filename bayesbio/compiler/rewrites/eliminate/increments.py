@@ -11,14 +11,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...structure.graph import FactorGraph
 from ....model.binding.bound import Bound, new_variable
-from ....model.binding.graphs import reachable
 from ....model.binding.inline import inline
 from ....model.ir.expressions import ONE, ZERO, Call, Expr, Index, Over, Pick, Ref, call, indexes_of, names_read
 from ....model.ir.statements import Define, Distribution, Draw, Factor
 from ....model.tables.functions import exp, lgamma, log, where
 from ....numerics.arrays import Array
+from ...structure.graph import FactorGraph
 from ...structure.units import sum_all
 from ..compress.collapse import constant_term
 from ..pieces import public_name

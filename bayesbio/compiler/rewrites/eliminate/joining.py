@@ -7,9 +7,7 @@ from collections import Counter
 
 import numpy as np
 
-from ...structure.graph import FactorGraph
 from ....model.binding.bound import Bound, new_variable
-from ....model.binding.graphs import reachable
 from ....model.binding.inline import inline
 from ....model.binding.ranges import Ranges
 from ....model.ir.expressions import (
@@ -30,6 +28,7 @@ from ....model.ir.expressions import (
 )
 from ....model.ir.statements import Define, Distribution, Draw, Statement
 from ...structure.affine import linear_parts
+from ...structure.graph import FactorGraph
 from ...structure.units import sum_all, unit_of, unused_index
 from ..pieces import public_name
 from ..vectors import MOST_COMPONENTS, Algebra, Matrix, Vector, components, dot

@@ -7,11 +7,10 @@ they are normal, so each is its conditional mean plus standard noise, and the me
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...structure.graph import FactorGraph
 from ....model.binding.bound import Bound, new_variable
-from ....model.binding.graphs import reachable
 from ....model.ir.expressions import ONE, ZERO, names_read
 from ....model.ir.statements import Define, Distribution, Draw, Factor, Statement
+from ...structure.graph import FactorGraph
 from ..pieces import public_name
 from .groups import Dependents, _may_be_conjugate, _use
 from .marginals import Integration, Use

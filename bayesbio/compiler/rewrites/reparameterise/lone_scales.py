@@ -7,9 +7,8 @@ to far above it, and neither the centred form nor the non-centred one suits both
 from dataclasses import replace
 
 from ....model.binding.bound import Bound, new_variable
-from ....model.binding.graphs import reachable
 from ....model.ir.expressions import ZERO
-from ....model.ir.statements import Define, Distribution, Draw, Statement
+from ....model.ir.statements import Define, Distribution, Draw
 from ....model.tables.functions import sqrt
 from ....numerics.arrays import Array
 

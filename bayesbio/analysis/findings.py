@@ -17,6 +17,7 @@ from ..inference.problem import Problem
 from ..inference.quantities import Draws, element_keys, find_element
 from ..inference.summary import Row
 from ..model.ir.expressions import Expr
+from ..model.keys import ElementKey
 from ..numerics.arrays import Array
 from .bare import NO_MODEL
 from .engines.agreement import Agreement, judge_agreement
@@ -81,7 +82,7 @@ class Group:
         """The elements that a reader looks at first: single numbers, then short vectors, then missing values."""
         outcomes = observed_outcomes(self.problem.bound)
         small = [name for name, keys in self.keys.items() if len(keys) <= SMALL]
-        small.sort(key=lambda name: (name in outcomes, "[" in self.keys[name][0]))
+        small.sort(key=lambda name: (name in outcomes, ElementKey(self.keys[name][0]).has_subscript))
         found = [key for name in small for key in self.keys[name]] or [
             key for keys in self.keys.values() for key in keys[:2]
         ]
@@ -90,7 +91,7 @@ class Group:
     @cached_property
     def leading_parameters(self) -> list[str]:
         """The same without derived quantities, which have no prior of their own."""
-        return [key for key in self.leading if key.partition("[")[0] in self.best.state]
+        return [key for key in self.leading if ElementKey(key).variable in self.best.state]
 
     @cached_property
     def slowest(self) -> list[str]:

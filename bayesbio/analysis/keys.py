@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..errors import InputError
 from ..inference.problem import Problem
 from ..inference.quantities import element_keys, find_element
+from ..model.keys import ElementKey
 
 
 def tidy_key(problem: Problem, key: str) -> str:
@@ -16,5 +17,8 @@ def named_keys(problem: Problem, names: Sequence[str]) -> list[str]:
     """Of whole quantities and of single elements, each once."""
     if strange := [name for name in names if not isinstance(name, str)]:
         raise InputError(f"Give each quantity by its name, as an argument of its own; not {strange[0]!r}.")
-    each = ([tidy_key(problem, name)] if "[" in name else element_keys(problem.bound, name) for name in names)
+    each = (
+        [tidy_key(problem, name)] if ElementKey(name).has_subscript else element_keys(problem.bound, name)
+        for name in names
+    )
     return list(dict.fromkeys(key for keys in each for key in keys))

@@ -16,6 +16,7 @@ from ..inference.settings import Request, Settings
 from ..model.builder import dist
 from ..model.builder.model import Model
 from ..model.inputs import Inputs
+from ..model.keys import ElementKey
 from ..numerics.arrays import Array
 from ..report.labels import listed
 from .fit import Fit
@@ -85,15 +86,16 @@ def _check(draws: Mapping[str, Array], burn_in: int, thin: int) -> None:
 
 
 def _quantities(draws: Mapping[str, Array], rename: Mapping[str, str]) -> dict[str, Elements]:
-    known = dict.fromkeys(name for key in draws for name in (key.partition("[")[0], key))
+    known = dict.fromkeys(name for key in draws for name in (ElementKey(key).variable, key))
     if absent := [name for name in rename if name not in known]:
         raise unknown("quantity of the chains", absent[0], known)
     found: dict[str, Elements] = {}
     for key, values in draws.items():
-        name, bracket, rest = key.partition("[")
-        if not (match := _KEY.fullmatch(key := rename.get(key, rename.get(name, name) + bracket + rest).strip())):
+        name = ElementKey(key).variable
+        key = rename.get(key, ElementKey(key).with_variable(rename.get(name, name))).strip()
+        if not (match := _KEY.fullmatch(key)):
             raise InputError(f"'{key}' is not a name such as theta or b[2,3].")
-        at = tuple(part.strip() for part in match[2].split(",")) if match[2] else ()
+        at = ElementKey(key).labels
         elements = found.setdefault(match[1].strip(), {})
         if at in elements or len(next(iter(elements), at)) != len(at):
             raise InputError(f"The chains have {match[1]} twice, or with different numbers of subscripts.")
@@ -114,7 +116,7 @@ def _relabelled(name: str, elements: Elements, like: Posterior) -> Elements:
         return elements
     shape = bound.shapes[name]
     if subscripts.shape[1] != len(shape) or (subscripts.astype(int) > shape).any():
-        if {f"{name}[{','.join(at)}]" for at in elements} <= set(like.keys(name)):
+        if {ElementKey.spell(name, at) for at in elements} <= set(like.keys(name)):
             return elements
         size = " x ".join(map(str, shape)) or "1"
         raise InputError(f"The chains reach {name}[{','.join(subscripts[-1])}], but the fit's {name} has size {size}.")

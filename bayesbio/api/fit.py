@@ -14,6 +14,7 @@ from ..analysis.keys import named_keys
 from ..analysis.monte_carlo import marked, probability_caveat, probability_of, warn_if_unconverged
 from ..inference.posterior import Posterior
 from ..inference.settings import Request
+from ..model.keys import ElementKey
 from ..report.outputs import FITS, PathLike, checked_output
 from .assessing import Assessing
 from .diagnosing import Diagnosing
@@ -43,7 +44,7 @@ class Fit(Inferring, Diagnosing, Assessing):
     def summary(self, *names: str, level: float | None = None) -> pd.DataFrame:
         """A row for each element of the given quantities, or of all that are reported. `b[3]` names one element."""
         level, keys = self.level if level is None else Request(level=level).level, named_keys(self.problem, names)
-        whole = dict.fromkeys(key.partition("[")[0] for key in keys) if names else self.names
+        whole = dict.fromkeys(ElementKey(key).variable for key in keys) if names else self.names
         rows = self.table if not names and level == self.level else self.rows(whole, level)
         return self._marked(summary_frame({key: rows[key] for key in keys or rows}))
 

@@ -17,6 +17,7 @@ from ..inference.problem import Problem
 from ..inference.progress import Progress
 from ..inference.summary import HIGH_PARETO_K, Row
 from ..inference.workers.executor import Executor
+from ..model.keys import ElementKey
 from ..numerics.arrays import Array
 from ..numerics.convergence import array_stats, pareto_k
 from ..registry.case import Case, now
@@ -196,7 +197,7 @@ def _compare(figure: Figure, bench: Workbench) -> tuple[float, bool]:
 
 def _row(figure: Figure, fit: Posterior) -> Row:
     fit.element(figure.of)  # refuses an unknown key, with the nearest one
-    return fit.rows([figure.of.partition("[")[0]], figure.level)[figure.of]
+    return fit.rows([ElementKey(figure.of).variable], figure.level)[figure.of]
 
 
 def _estimate(figure: Figure, fit: Posterior) -> tuple[float, float, float, bool]:

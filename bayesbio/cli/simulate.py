@@ -5,6 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ..errors import InputError
+from ..model.keys import ElementKey
 from .options import Data, Model, names
 from .studying import Running
 
@@ -20,7 +21,7 @@ def _truth(items: list[str]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for item in items:
         name, _, values = item.rpartition("=")
-        if not name.strip() or "=" in name.partition("[")[0]:
+        if not name.strip() or "=" in ElementKey(name).variable:
             raise InputError(
                 f"--truth takes one NAME=VALUE,VALUE, as theta=0.12,0.20, not '{item}'. It may be repeated."
             )

@@ -17,6 +17,7 @@ from ..model.builder.term import Term, apply
 from ..model.evaluation.evaluator import Evaluator
 from ..model.ir.expressions import Call, Const, Expr, Ref, walk
 from ..model.ir.notation import OPERATORS
+from ..model.keys import ElementKey
 from ..model.tables.densities import SPELLINGS
 from ..model.tables.functions import COMPARISONS, FUNCTIONS, LOGICAL
 
@@ -95,8 +96,8 @@ def _build(node: Tree[Token] | Token, model: Model | None, makers: Mapping[str, 
             return Term(Const(float(node)))
         if model is None:
             return Term(Ref(str(node)))
-        name, _, labels = str(node).partition("[")
-        return model[name][tuple(label.strip() for label in labels[:-1].split(","))] if labels else model[name]
+        key = ElementKey(node)
+        return model[key.variable][key.labels] if key.has_subscript else model[key.variable]
     parts = node.children
     match node.data:
         case "prior":

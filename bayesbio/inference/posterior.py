@@ -12,6 +12,7 @@ import numpy as np
 from ..model.evaluation.evaluator import Evaluator
 from ..model.evaluation.extended import EXTENDED, rounded
 from ..model.ir.expressions import Expr, names_read
+from ..model.keys import ElementKey
 from ..numerics.arrays import Array
 from ..numerics.convergence import bulk_ess
 from .degenerate import keys_beyond_floats, moving_keys, stepwise_elements
@@ -99,7 +100,7 @@ class Posterior:
 
     def __getitem__(self, name: str) -> Array:
         """A quantity's draws, by chain, draw and its own axes. An element that is observed or undefined is NaN."""
-        if "[" in name:
+        if ElementKey(name).has_subscript:
             return self.element(name)
         bound, _ = self.problem.bound, self.keys(name)
         return self.draws.shaped(name).reshape(self.settings.chains, self.settings.draws, *bound.shapes[name])

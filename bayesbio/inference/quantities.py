@@ -15,6 +15,7 @@ from ..model.evaluation.primitives import NUMPY, Primitives
 from ..model.evaluation.run import Run, chunks, cost, run
 from ..model.ir.expressions import Expr, free_indexes, names_read
 from ..model.ir.statements import ROW, Draw, Factor, Statement
+from ..model.keys import ElementKey
 from ..model.lowering.lower import lower
 from ..model.lowering.program import Program
 from ..model.tables.densities import is_discrete, log_density
@@ -89,12 +90,11 @@ def element_keys(bound: Bound, name: str) -> list[str]:
 
 def find_element(bound: Bound, key: str) -> tuple[str, int]:
     """The quantity that a key names, and the element's place among those shown. Labels may be spaced or quoted."""
-    name, _, labels = key.partition("[")
+    name = ElementKey(key).variable
     keys = element_keys(bound, name)
-    tidy = f"{name}[{','.join(label.strip().strip('\'"') for label in labels[:-1].split(','))}]"
-    if key not in keys and tidy not in keys:
+    if (position := ElementKey(key).position_in(keys)) is None:
         raise unknown("element", key, keys)
-    return name, keys.index(key if key in keys else tidy)
+    return name, position
 
 
 def check_keys(bound: Bound, exprs: Iterable[Expr]) -> None:

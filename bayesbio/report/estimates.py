@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from ..analysis.monte_carlo import Probability, value_probabilities
 from ..inference.posterior import Posterior
 from ..inference.summary import Row, never_varied, unreliable_moments
+from ..model.keys import ElementKey
 from . import numbers
 from .blocks import Line, Table
 from .labels import Labels, explained, listed, meaning
@@ -53,7 +54,7 @@ def posterior_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",)
     fits = labels.findings.fits
     named = {name for fit in fits for name in fit.monitor}
     shown = {fit: set(fit.shown_names) for fit in fits}
-    rows = {fit: {k: row for k, row in fit.table.items() if k.partition("[")[0] in shown[fit]} for fit in fits}
+    rows = {fit: {k: row for k, row in fit.table.items() if ElementKey(k).variable in shown[fit]} for fit in fits}
     return _summary_table(
         labels, labels.distribution(), rows, intervals, dict.fromkeys(named, monitored), diagnostics=True
     )
@@ -76,7 +77,7 @@ def _summary_table(
     quantities: dict[str, dict[str, list[Posterior]]] = {}
     for fit, table in rows.items():
         for key in table:
-            quantities.setdefault(key.partition("[")[0], {}).setdefault(key, []).append(fit)
+            quantities.setdefault(ElementKey(key).variable, {}).setdefault(key, []).append(fit)
     with_modes = not diagnostics or bool(_tabulated(_integer_keys(rows))[1])
     lines, notes, displayed = list[Line](), list[str](), list[tuple[str, Row]]()
     for name, elements in quantities.items():
@@ -145,17 +146,19 @@ def _precision(row: Row, with_mode: bool, diagnostics: bool) -> list[str]:
 def _integer_keys(rows: Rows) -> list[str]:
     """Single numbers first."""
     integers = [(key, row) for table in rows.values() for key, row in table.items() if "mode" in row]
-    varying = {key.partition("[")[0] for key, row in integers if row["sd"] != 0}
+    varying = {ElementKey(key).variable for key, row in integers if row["sd"] != 0}
     # A rank that is the same in every draw belongs beside the other ranks.
-    keys = (key for key, row in integers if row["sd"] != 0 or (never_varied(row) and key.partition("[")[0] in varying))
-    return sorted(dict.fromkeys(keys), key=lambda key: "[" in key)
+    keys = (
+        key for key, row in integers if row["sd"] != 0 or (never_varied(row) and ElementKey(key).variable in varying)
+    )
+    return sorted(dict.fromkeys(keys), key=lambda key: ElementKey(key).has_subscript)
 
 
 def _tabulated(keys: Sequence[str]) -> tuple[list[str], list[str]]:
     """The elements that get a table of their likeliest values, and the names of the quantities that get none."""
     quantities: dict[str, list[str]] = {}
     for key in keys:
-        quantities.setdefault(key.partition("[")[0], []).append(key)
+        quantities.setdefault(ElementKey(key).variable, []).append(key)
     chosen: dict[str, list[str]] = {}
     for name, elements in quantities.items():
         if len(chosen) < INTEGER_QUANTITIES and sum(map(len, chosen.values())) + len(elements) <= MOST_INTEGER_TABLES:

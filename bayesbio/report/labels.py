@@ -8,6 +8,7 @@ from ..analysis.findings import Findings, Group
 from ..inference.posterior import Posterior
 from ..inference.problem import Problem
 from ..model.ir.statements import Variable
+from ..model.keys import ElementKey
 
 MARK = "!"  # beside a fit that has not converged
 LONGEST_PRIOR = 16
@@ -33,7 +34,7 @@ def variable_meaning(variable: Variable) -> str:
 
 def meaning(problem: Problem, key: str) -> str:
     """The description and unit of the quantity that a key names, if the model gives any."""
-    variable = problem.declaration.variable(key.partition("[")[0])
+    variable = problem.declaration.variable(ElementKey(key).variable)
     return variable_meaning(variable) if variable else ""
 
 

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from ..analysis.findings import Findings
 from ..inference.jobs import versions
 from ..model.ir.mathml import glossary_html, statements_html
+from ..model.keys import ElementKey
 from ..report import numbers
 from ..report.blocks import Block, Line, Table, Text
 from ..report.figures import sheet
@@ -103,7 +104,7 @@ def _estimates(study: Simulation, tables: DesignTables) -> Table:
     for key in keys_read(study.rules):
         lines.append(Line([explained(study.problems[0], key)]))
         for own in study.interims:
-            if row := own.fit.rows([key.partition("[")[0]], study.level).get(key):
+            if row := own.fit.rows([ElementKey(key).variable], study.level).get(key):
                 median, lower, upper = numbers.estimates(row, ("median", "lower", "upper"))
                 lines.append(Line([tables.prior(own), median, f"{lower} to {upper}"], failed=not own.fit.converged))
     return Table("Estimates from these data", ["prior", "median", f"{numbers.percent(study.level)} interval"], lines)

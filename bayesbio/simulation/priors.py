@@ -12,6 +12,7 @@ from ..inference.quantities import Draws
 from ..model.inputs import Inputs
 from ..model.ir.notation import describe_model
 from ..model.ir.statements import Declaration, Draw, Factor
+from ..model.keys import ElementKey
 from ..model.tables.densities import is_discrete
 from ..numerics.arrays import Array
 from ..registry.resolve import DataOptions, ModelLike, PriorLike, subject_of
@@ -72,7 +73,9 @@ def _given_and_drawn(problem: Problem, scenarios: Sequence[Scenario]) -> tuple[d
     for scenario in scenarios:
         for name, values in fixed_truth(scenario, bound, outcomes).state.items():
             given[name] = np.r_[given.get(name, ()), values.ravel()]
-    drawn = {key.partition("[")[0] for scenario in scenarios for key, value in scenario.items() if value == FROM_PRIOR}
+    drawn = {
+        ElementKey(key).variable for scenario in scenarios for key, value in scenario.items() if value == FROM_PRIOR
+    }
     return given, {s.target.name for s in top_level(bound, outcomes) if s.target.name in drawn or {} in scenarios}
 
 

@@ -12,6 +12,7 @@ from ..inference.posterior import Posterior
 from ..inference.quantities import find_element
 from ..inference.settings import Request
 from ..model.evaluation.evaluator import Evaluator
+from ..model.keys import ElementKey
 from ..numerics.arrays import Array
 from . import importance
 from .accrual import Accrual, Look
@@ -134,7 +135,7 @@ class Trials:
         met = [bool(rule.met([posterior.probability(event) for event in rule.events.values()])) for rule in self.rules]
         table, bound = posterior.table, posterior.problem.bound
         keys = [posterior.keys(name)[at] for name, at in (find_element(bound, key) for key in self.keys)]
-        table = table | posterior.rows({key.partition("[")[0] for key in keys if key not in table}, posterior.level)
+        table = table | posterior.rows({ElementKey(key).variable for key in keys if key not in table}, posterior.level)
         rows = [{name: math.nan if own is None else own for name, own in table[key].items()} for key in keys]
         covered = [row["lower"] <= true <= row["upper"] for row, true in zip(rows, truth, strict=True)]
         return Analysis(met, [row["mean"] for row in rows], covered)

@@ -14,6 +14,7 @@ from ..inference.quantities import Draws, element_keys, find_element, random_ele
 from ..model.binding.bound import Bound
 from ..model.evaluation.run import run
 from ..model.ir.statements import Draw, Factor
+from ..model.keys import ElementKey
 from ..model.lowering.lower import lower
 from ..model.tables.densities import family_of, is_discrete, support, untruncated
 from ..numerics.arrays import Array
@@ -76,8 +77,8 @@ def fixed_truth(scenario: Scenario, bound: Bound, outcomes: Collection[str]) -> 
     random = {name: own for name, own in random_elements(bound).items() if name not in outcomes}
     values = {name: np.full(math.prod(bound.shapes[name]), np.nan) for name in random}
     named = {name: np.zeros(len(own), bool) for name, own in values.items()}
-    for key, value in sorted(scenario.items(), key=lambda item: "[" in item[0]):
-        if (name := key.partition("[")[0]) not in random:
+    for key, value in sorted(scenario.items(), key=lambda item: ElementKey(item[0]).has_subscript):
+        if (name := ElementKey(key).variable) not in random:
             raise unknown("parameter", name, random)
         at = random[name] if key == name else shown_elements(bound, name)[[find_element(bound, key)[1]]]
         if not np.isin(at, random[name]).all():
@@ -99,7 +100,7 @@ def fixed_truth(scenario: Scenario, bound: Bound, outcomes: Collection[str]) -> 
 
 def left_to_chance(scenarios: Sequence[Scenario], bound: Bound, outcomes: Collection[str]) -> list[str]:
     """The variables, such as random effects, that are drawn in each trial although a truth is given for others."""
-    named = {key.partition("[")[0] for scenario in scenarios for key in scenario}
+    named = {ElementKey(key).variable for scenario in scenarios for key in scenario}
     return [name for name in random_elements(bound) if named and name not in {*named, *outcomes}]
 
 
@@ -134,7 +135,7 @@ def posterior_truth(posterior: Posterior, bound: Bound, outcomes: Collection[str
 
 def drawn_from(bound: Bound, keys: Iterable[str]) -> set[str]:
     """The random variables that these elements are, or are computed from."""
-    names = {key.partition("[")[0] for key in keys}
+    names = {ElementKey(key).variable for key in keys}
     part = bound.computing(names)
     sources = {s.target.name for s in part.statements if isinstance(s, Draw)}
     direct = bound.computing(names, known=sources)
@@ -150,8 +151,8 @@ def estimands(bound: Bound, outcomes: Collection[str], asked: Sequence[str]) -> 
         if set() < drawn_from(bound, [name]) <= roots and len(own := element_keys(bound, name)) <= MOST_ELEMENTS:
             keys += bound.element_names(name, random[name]) if name in random else own
     for each in asked:
-        own = element_keys(bound, each.partition("[")[0])
-        keys += [own[find_element(bound, each)[1]]] if "[" in each else own
+        own = element_keys(bound, ElementKey(each).variable)
+        keys += [own[find_element(bound, each)[1]]] if ElementKey(each).has_subscript else own
     if drawn := drawn_from(bound, keys) & set(outcomes):
         raise InputError(f"Rules and monitored quantities must be of the parameters, not of the outcome {min(drawn)}.")
     return list(dict.fromkeys(keys))

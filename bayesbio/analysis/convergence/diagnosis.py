@@ -9,6 +9,7 @@ import numpy as np
 from ...errors import InputError
 from ...inference.posterior import Posterior
 from ...inference.quantities import find_element
+from ...model.keys import ElementKey
 from ...numerics.arrays import Array
 from . import classical
 
@@ -31,7 +32,9 @@ def _chunks(fit: Posterior, quantities: Sequence[str]) -> Iterator[tuple[list[st
     """Keys, and draws by element, chain and draw. What is constant or undefined has nothing to diagnose."""
     step = max(1, MOST_NUMBERS // fit.draws.count)
     for quantity in quantities or fit.names:
-        name, column = find_element(fit.problem.bound, quantity) if "[" in quantity else (quantity, None)
+        name, column = (
+            find_element(fit.problem.bound, quantity) if ElementKey(quantity).has_subscript else (quantity, None)
+        )
         keys, values = fit.keys(name), fit.draws.shown(name).T
         varying = np.flatnonzero(np.isfinite(spread := np.ptp(values, axis=1)) & (spread > 0))
         varying = varying if column is None else varying[varying == column]

@@ -18,6 +18,7 @@ from ...inference.quantities import Draws, find_element, shown_elements
 from ...model.binding.ranges import Ranges
 from ...model.ir.expressions import Const, Expr, Index, Ref
 from ...model.ir.statements import Draw, Factor
+from ...model.keys import ElementKey
 from ...model.tables.densities import is_discrete, log_density, log_probability
 from ...numerics.arrays import Array
 from ..monte_carlo import effective_size
@@ -85,7 +86,7 @@ class Predictive:
     def _parameters(self) -> Draws:
         """If there is only one, whose posterior is known, its draws give way to evenly spaced quantiles."""
         draws = self.simulated.draws
-        names = draws.state.keys() - {self.key.partition("[")[0]}
+        names = draws.state.keys() - {ElementKey(self.key).variable}
         if len(names) != 1 or not names <= self.known.keys():
             return draws
         even = self.known[name := min(names)].quantile((np.arange(draws.count) + 0.5) / draws.count)
@@ -117,7 +118,7 @@ class Predictive:
         return self._given_each_draw(lambda x: log_probability(law.distribution, None, x), values)
 
     def _table(self) -> Marginal | None:
-        ends = np.round(Ranges(self.simulated.problem.bound).of(Ref(self.key.partition("[")[0])), 15)
+        ends = np.round(Ranges(self.simulated.problem.bound).of(Ref(ElementKey(self.key).variable)), 15)
         if self.discrete:
             margin = math.ceil(np.ptp(self.draws) / 2) + 5
             values = np.arange(max(self.draws.min() - margin, ends[0]), min(self.draws.max() + margin, ends[1]) + 1)

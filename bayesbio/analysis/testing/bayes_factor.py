@@ -22,6 +22,7 @@ from ...model.evaluation.evaluator import Evaluator
 from ...model.evaluation.extended import EXTENDED, rounded
 from ...model.ir.expressions import Call, Const, Expr, Index, Ref, names_read, walk
 from ...model.ir.statements import Distribution, Draw, Factor
+from ...model.keys import ElementKey
 from ...model.tables.densities import is_discrete, is_proper, log_probability
 from ...numerics.arrays import Array
 from ..bare import require_model
@@ -80,7 +81,7 @@ class BayesFactor:
 
 
 def _ancestry(bound: Bound, event: Expr) -> Bound:
-    return bound.computing({key.partition("[")[0] for key in names_read(event)})
+    return bound.computing({ElementKey(key).variable for key in names_read(event)})
 
 
 def _is_sharp(problem: Problem, hypothesis: Hypothesis) -> bool:
@@ -89,7 +90,7 @@ def _is_sharp(problem: Problem, hypothesis: Hypothesis) -> bool:
         return False
     part = _ancestry(problem.bound, hypothesis.event)
     continuous = {s.target.name for s in part.statements if isinstance(s, Draw) and not is_discrete(s.distribution)}
-    if any(key.partition("[")[0] in continuous for key in hypothesis.values):
+    if any(ElementKey(key).variable in continuous for key in hypothesis.values):
         return True
     drawn = prior_draws(part, 1000, np.random.default_rng(0))
     whole = all((_evaluate(drawn, problem.bound, expr) % 1 == 0).all() for expr, _ in hypothesis.point)

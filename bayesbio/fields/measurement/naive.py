@@ -18,6 +18,7 @@ from ...inference.settings import Request
 from ...model.binding.graphs import reachable
 from ...model.ir.expressions import names_read
 from ...model.ir.statements import ROW, Declaration, Define
+from ...model.keys import ElementKey
 from ...numerics.arrays import Array
 from ...report.progress import progress_display
 from .. import outcomes, sweeps
@@ -109,11 +110,13 @@ class Attenuation:
             _mismeasured(problem.declaration),
             [quantities] if isinstance(quantities, str) else quantities,
         )
-        if strange := [name for name in quantities if not any(name in (key, key.partition("[")[0]) for key in known)]:
+        if strange := [
+            name for name in quantities if not any(name in (key, ElementKey(key).variable) for key in known)
+        ]:
             raise unknown("quantity of both fits", strange[0], known)
         slopes = [key for key in known if key.startswith("beta")]
-        chosen = [key for key in known if key in quantities or key.partition("[")[0] in quantities]
-        affected = [key for key in slopes if any(f"_{name}_" in f"{key.partition('[')[0]}_" for name in measured)]
+        chosen = [key for key in known if key in quantities or ElementKey(key).variable in quantities]
+        affected = [key for key in slopes if any(f"_{name}_" in f"{ElementKey(key).variable}_" for name in measured)]
         chosen = chosen or affected or slopes or known
         panels = [Panel(partial(self._densities, key), "", explained(problem, key), "density") for key in chosen]
         continuous = [name for name in measured if len(np.unique(problem.inputs.values[name])) > 3]

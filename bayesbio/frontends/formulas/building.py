@@ -18,6 +18,7 @@ from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import ROW_LABELS, Inputs
 from ...model.ir.statements import ROW
+from ...model.keys import ElementKey
 from .areal import AREA, AREAL, area_column, areal_effect
 from .coding import Coding, codings
 from .defaults import COEFFICIENT_WIDTH, SD_WIDTH, log_odds, predictor_scale, reach, reach_of_effects, round_up, widened
@@ -278,7 +279,7 @@ class Builder:
     def _reaches(self, blocks: Sequence[Block]) -> list[float]:
         if not (self.inputs and blocks):
             return [1] * len(blocks)
-        names = [[f"{b.title}[{','.join(own)}]" if own else b.title for own in self._labels(b)] for b in blocks]
+        names = [[ElementKey.spell(b.title, own) for own in self._labels(b)] for b in blocks]
         rows, widths = self.inputs.values[self.formula.outcome].size, [len(own) for own in names]
         if rows * sum(widths) > MAX_DESIGN:
             widest = blocks[widths.index(max(widths))].title

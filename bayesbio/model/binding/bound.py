@@ -12,6 +12,7 @@ import numpy as np
 from ...numerics.arrays import Array
 from ..ir.expressions import Expr, Index, Loop, Ref, indexes_of
 from ..ir.statements import ROW, Declaration, Draw, Factor, Statement, base_dimension
+from ..keys import ElementKey
 from .constants import Constants
 from .dependencies import Dependencies
 from .graphs import reachable
@@ -88,7 +89,7 @@ class Bound:
             return [declared] * len(elements)
         labels = [self.labels(name, axis) for axis in range(len(shape))]
         places = np.transpose(np.unravel_index(elements, shape)).tolist()
-        return [f"{declared}[{','.join(str(own[i]) for own, i in zip(labels, at, strict=True))}]" for at in places]
+        return [ElementKey.spell(declared, (axis[i] for axis, i in zip(labels, at, strict=True))) for at in places]
 
     def element_name(self, name: str, element: int) -> str:
         return self.element_names(name, np.array([element]))[0]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ...analysis.findings import Findings
 from ...errors import InputError, unknown
+from ...model.keys import ElementKey
 from ..labels import Labels
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def sheet(labels: Labels, kind: str, quantities: Sequence[str] = ()) -> Sheet:
 def draw(findings: Findings, kind: str | None = None, quantities: Sequence[str] = ()) -> Figure:
     """By default, the posteriors: of each prior if there are several, and otherwise by each backend."""
     labels, reported = Labels(findings), dict.fromkeys(name for fit in findings.fits for name in fit.names)
-    if kind != "map" and (absent := [name for name in quantities if name.partition("[")[0] not in reported]):
+    if kind != "map" and (absent := [name for name in quantities if ElementKey(name).variable not in reported]):
         raise unknown("reported quantity", absent[0], reported)
     kind = ("priors" if findings.several_priors else "posterior") if kind is None else kind
     return sheet(labels, kind, quantities).figure(labels)

@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 
 from ...analysis.assessment import cases, checks
 from ...model.evaluation.primitives import special
+from ...model.keys import ElementKey
 from ...numerics.arrays import Array
 from ..labels import Labels
 from ..numbers import probability
@@ -38,7 +39,7 @@ def _points(x: Array, y: Array, keys: Sequence[str], lines: Sequence[float], axe
             continue
         named.append(places[row])
         side = 1 if x[row] < (np.nanmin(x) + np.nanmax(x)) / 2 else -1
-        name = plain(keys[row].partition("[")[2][:-1] or keys[row], 14, 1)
+        name = plain(ElementKey(keys[row]).subscript or keys[row], 14, 1)
         align = "left" if side > 0 else "right"
         axes.annotate(name, (x[row], y[row]), (4 * side, 0), textcoords="offset points", size=8, ha=align, va="center")
 

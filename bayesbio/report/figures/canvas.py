@@ -18,6 +18,7 @@ from matplotlib.ticker import MaxNLocator
 from ...analysis.findings import Group
 from ...analysis.keys import tidy_key
 from ...analysis.shape.curves import Curve
+from ...model.keys import ElementKey
 from . import NothingToDraw
 
 MOST_PANELS = 18
@@ -173,8 +174,8 @@ def chosen_keys(group: Group, quantities: Sequence[str], default: Sequence[str])
     """The elements that the user named, of those that vary in this group's fits."""
     keys = []
     for quantity in quantities:
-        if "[" not in quantity:
+        if not ElementKey(quantity).has_subscript:
             keys += group.keys.get(quantity, [])
-        elif quantity.partition("[")[0] in group.keys:
+        elif ElementKey(quantity).variable in group.keys:
             keys.append(tidy_key(group.problem, quantity))
     return keys if quantities else list(default)

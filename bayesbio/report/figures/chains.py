@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from ...analysis.convergence import chains, classical
 from ...analysis.convergence.diagnosis import NO_CHAINS
 from ...inference.posterior import Posterior
+from ...model.keys import ElementKey
 from ...numerics.arrays import Array
 from ..labels import Labels, colour
 from . import NothingToDraw
@@ -54,7 +55,7 @@ def _sheet(
 
 
 def _with_unit(fit: Posterior, key: str) -> str:
-    variable = fit.problem.declaration.variable(key.partition("[")[0])
+    variable = fit.problem.declaration.variable(ElementKey(key).variable)
     return variable.unit if variable and variable.unit else key
 
 

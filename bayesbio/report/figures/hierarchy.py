@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from ...analysis.assessment.hierarchy import Hierarchy, group_effects
 from ...analysis.findings import Group
 from ...analysis.shape.surface import random_effects
+from ...model.keys import ElementKey
 from ...numerics.arrays import Array
 from ..labels import Labels, explained
 from .assessment import ACCENT, INK, scatter
@@ -30,7 +31,7 @@ def _caterpillar(group: Group, name: str, axes: Axes) -> None:
     axes.axvline(median.mean(), color=ACCENT, linewidth=0.8)
     if few:
         axes.set_yticks(
-            ranks, [plain(key.partition("[")[2][:-1], 16, 1) for key in keys], size=min(8.5, 260 / len(keys))
+            ranks, [plain(ElementKey(key).subscript, 16, 1) for key in keys], size=min(8.5, 260 / len(keys))
         )
 
 

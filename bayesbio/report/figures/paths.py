@@ -1,6 +1,5 @@
 """The first moves of each sampler, over the contours of the posterior of two quantities."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -10,6 +9,7 @@ from matplotlib.lines import Line2D
 
 from ...analysis.findings import Group
 from ...inference.posterior import Posterior
+from ...model.keys import ElementKey
 from ...numerics.arrays import Array
 from ..labels import Labels, colour, explained
 from . import NothingToDraw
@@ -45,9 +45,9 @@ def _contours(points: Array) -> Contours | None:
 def _one_at_a_time(fit: Posterior, keys: Sequence[str]) -> int:
     """1 if Gibbs sampling moves the first quantity and later the second, -1 for the reverse, and otherwise 0."""
     steps = [line.partition(" | ")[0] for line in fit.algorithm.split("\n")[1:]]
-    names = [re.split(r"[\[^]", step)[0] for step in steps]
+    names = [ElementKey(step).variable.partition("^")[0] for step in steps]
     places = [
-        steps.index(key) if key in steps else names.index(name) if (name := key.partition("[")[0]) in names else None
+        steps.index(key) if key in steps else names.index(name) if (name := ElementKey(key).variable) in names else None
         for key in keys
     ]
     if fit.backend != "gibbs" or "random order" in fit.algorithm or places[0] is None or places[1] is None:

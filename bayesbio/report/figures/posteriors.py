@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from ...analysis.findings import SMALL, Group
 from ...analysis.shape.curves import posterior_curve
 from ...inference.summary import Row
+from ...model.keys import ElementKey
 from ..labels import MARK, Labels, colour, explained
 from ..numbers import percent
 from .canvas import GREY, Panel, Sheet, chosen_keys, draw_curve, height_label, plain
@@ -53,7 +54,7 @@ def posteriors(labels: Labels, quantities: Sequence[str]) -> Sheet:
         long = [name for name, keys in group.keys.items() if len(keys) > SMALL and name in (quantities or group.keys)]
         title = labels.group(group)
         for key in chosen_keys(group, quantities, group.leading):
-            if key in quantities or key.partition("[")[0] not in long:
+            if key in quantities or ElementKey(key).variable not in long:
                 draw, across = partial(_densities, group, key), explained(group.problem, key)
                 panels.setdefault(key, []).append(Panel(draw, title, across, height_label(group, key), key))
         for name in long:

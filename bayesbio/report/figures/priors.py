@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from ...analysis.findings import Group
 from ...analysis.shape.curves import Curve, Updating, curve_of_draws
 from ...analysis.updating.sensitivity import PriorCheck
+from ...model.keys import ElementKey
 from ..labels import MARK, Labels, colour, explained
 from . import NothingToDraw
 from .canvas import GREY, Panel, Sheet, cap_height, chosen_keys, draw_curve, height_label
@@ -26,7 +27,7 @@ _LIKELIHOOD: dict[str, Any] = {"color": "#8b93a1", "linestyle": ":", "linewidth"
 
 
 def _prior_name(group: Group, key: str) -> str:
-    kind = group.doubtful_priors.get(key.partition("[")[0])
+    kind = group.doubtful_priors.get(ElementKey(key).variable)
     return f"{kind} prior, on an arbitrary scale" if kind else ""
 
 

@@ -128,8 +128,8 @@ class ArrayPrinter:
         """The text in brackets, and the axes of what it selects. Slices are used wherever NumPy's rules allow."""
         shape = self.program.shape(ref.name)
         slices = [self._slice(index, size, scope) for index, size in zip(ref.indices, shape, strict=True)]
-        gathered = [at for at, found in enumerate(slices) if found is None]
-        sliced = [found[1] for found in slices if found is not None]
+        gathered = [at for at, axis_slice in enumerate(slices) if axis_slice is None]
+        sliced = [axis_slice[1] for axis_slice in slices if axis_slice is not None]
         reached = free_indexes(*(ref.indices[at] for at in gathered)) - self.turns.keys()
         apart = bool(gathered and reached) and gathered[-1] - gathered[0] >= len(gathered)
         if apart or len({*sliced, *reached}) < len(sliced) + len(reached):
@@ -137,9 +137,9 @@ class ArrayPrinter:
             reached = free_indexes(ref) - self.turns.keys()
         joint = tuple(loop.index for loop in scope if loop.index in reached)
         texts, axes = [], list[str]()
-        for at, (index, found) in enumerate(zip(ref.indices, slices, strict=True)):
-            texts.append(self._align(self._position(index, scope), joint).text if found is None else found[0])
-            axes += [found[1]] if found is not None else joint if at == gathered[0] else []
+        for at, (index, axis_slice) in enumerate(zip(ref.indices, slices, strict=True)):
+            texts.append(self._align(self._position(index, scope), joint).text if axis_slice is None else axis_slice[0])
+            axes += [axis_slice[1]] if axis_slice is not None else joint if at == gathered[0] else []
         while texts and texts[-1] == ":":
             texts.pop()
         return f"[{', '.join(texts)}]" if texts else "", tuple(axes)

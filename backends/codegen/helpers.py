@@ -20,15 +20,15 @@ def expressions_of(step: Step) -> Iterator[Expr]:
 
 def functions_used(program: Program) -> list[Function]:
     """Each after those that its definition calls."""
-    found: dict[str, Function] = {}
+    used: dict[str, Function] = {}
 
     def visit(exprs: Iterable[Expr]) -> None:
         for node in (node for expr in exprs for node in walk(expr)):
-            if isinstance(node, Call) and node.function not in found:
+            if isinstance(node, Call) and node.function not in used:
                 row = FUNCTIONS[node.function]
                 visit([] if row.definition is None else [row.definition])
-                found[row.name] = row
+                used[row.name] = row
 
     for step in flattened(program.steps + program.afterwards):
         visit(expressions_of(step))
-    return list(found.values())
+    return list(used.values())

@@ -110,10 +110,10 @@ class PythonEmitter(ABC):
     def _recurrence(self, step: Repeat) -> list[str]:
         self.printer.turns[step.loop.index] = turn = self.names.new("turn")
         state = list(dict.fromkeys(part.target.name for part in step.body if isinstance(part, Store)))
-        own = {*state, *(part.name for part in step.body if isinstance(part, Assign))}
+        local_names = {*state, *(part.name for part in step.body if isinstance(part, Assign))}
         read = (
             names_read(*(expr for part in step.body for expr in expressions_of(part)))
-            - own
+            - local_names
             - self.program.inputs.keys()
         )
         changed, fixed = ([self.names[name] for name in names] for names in (state, sorted(read)))

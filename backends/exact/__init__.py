@@ -24,30 +24,34 @@ class ExactBackend:
 
     def __init__(self) -> None:
         # An answer, its plan unless that is the key (which a value must not keep alive), and its seconds.
-        self._found: WeakKeyDictionary[Plan, tuple[Answer, Plan | None, float] | str] = WeakKeyDictionary()
+        self._outcomes: WeakKeyDictionary[Plan, tuple[Answer, Plan | None, float] | str] = WeakKeyDictionary()
 
     def status(self) -> tuple[bool, str]:
         return True, "built in"
 
     def declines(self, plan: Plan) -> str | None:
         """The work is done here. A posterior that is proved improper raises `InputError`."""
-        if plan not in self._found:
+        if plan not in self._outcomes:
             started = time.perf_counter()
             try:
-                answer, own = _solve(plan)
-                self._found[plan] = answer, None if own is plan else own, time.perf_counter() - started
+                answer, solved_plan = _solve(plan)
+                self._outcomes[plan] = (
+                    answer,
+                    None if solved_plan is plan else solved_plan,
+                    time.perf_counter() - started,
+                )
             except Declined as reason:
-                self._found[plan] = str(reason)
+                self._outcomes[plan] = str(reason)
                 if isinstance(reason, Endless):
                     plan.problems.append(f"The exact backend found that {reason} Use proper priors.")
-        found = self._found[plan]
-        return found if isinstance(found, str) else None
+        outcome = self._outcomes[plan]
+        return outcome if isinstance(outcome, str) else None
 
     def run(self, plan: Plan, settings: Settings, progress: Progress) -> Samples:
         self.declines(plan)
-        if isinstance(found := self._found[plan], str):
-            raise InputError(f"The exact backend declines this model: {found}")
-        (answer, own, seconds), started = found, time.perf_counter()
+        if isinstance(outcome := self._outcomes[plan], str):
+            raise InputError(f"The exact backend declines this model: {outcome}")
+        (answer, solved_plan, seconds), started = outcome, time.perf_counter()
         draws = answer.draw(settings.rng("exact"), settings.chains * settings.draws)
         return Samples(
             {name: x.reshape(settings.chains, settings.draws, *x.shape[1:]) for name, x in draws.items()},
@@ -55,7 +59,7 @@ class ExactBackend:
             answer.method,
             sampling_seconds=seconds + time.perf_counter() - started,
             exact=Exact(answer.marginals, answer.log_evidence if has_proper_priors(plan.problem.bound) else None),
-            plan=own or plan,
+            plan=solved_plan or plan,
         )
 
 

@@ -24,7 +24,7 @@ NEGLIGIBLE = 1e-14
 
 def discrete_marginals(plan: Plan, grid: Grid) -> dict[str, Marginal]:
     """For each integer quantity that is a function of one summed-out state, and of nothing else that is unknown."""
-    bound, declared, found = plan.rewritten, plan.problem.bound, {}
+    bound, declared, by_key = plan.rewritten, plan.problem.bound, {}
     states: dict[str, Array | None] = {}
     following = following_draws(bound, [], only_simulated=True)
     parameters = [step.name for step in plan.program.parameters]
@@ -53,8 +53,8 @@ def discrete_marginals(plan: Plan, grid: Grid) -> dict[str, Marginal]:
         values = np.concatenate([one.variables[name].reshape(one.batch, -1) for one in runs])
         for key, place in zip(declared.element_names(name, elements), elements, strict=True):
             if (values[:, place] % 1 == 0).all():
-                found[key] = _table(values[:, place], probabilities[place if draw.loops else 0])
-    return found
+                by_key[key] = _table(values[:, place], probabilities[place if draw.loops else 0])
+    return by_key
 
 
 def _state_probabilities(plan: Plan, grid: Grid, draw: Draw, logits: Over) -> Array | None:

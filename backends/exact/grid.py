@@ -110,31 +110,33 @@ class Grid:
 
     def misses(self, t: Array, logs: Array) -> float:
         """Roughly the largest probability that lies unseen about any of these points, whose log densities are known."""
-        heights, predicted = np.exp(logs - self.logs.max()), (self.weights / self.weights.max()).reshape(1, -1)
+        densities, predicted = np.exp(logs - self.logs.max()), (self.weights / self.weights.max()).reshape(1, -1)
         for axis, size in enumerate(self.logs.shape):
             kernel = np.sinc((t[:, [axis]] - self.first[axis]) / self.step - np.arange(size))
             rest = predicted.reshape(len(predicted), size, -1)
             predicted = (kernel[:, None] @ rest)[:, 0] if axis else kernel @ rest[0]
-        return float(abs(heights - predicted[:, 0]).max() * self.step)
+        return float(abs(densities - predicted[:, 0]).max() * self.step)
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         """Unconstrained points, by rejection from the density whose log is multilinear within each cell."""
         if not self.logs.ndim:
             return np.empty((size, 0))
-        logs, found = np.maximum(self.logs - self.logs.max(), -100), np.empty((0, self.logs.ndim))
+        logs, accepted = np.maximum(self.logs - self.logs.max(), -100), np.empty((0, self.logs.ndim))
         ceiling = logs
         for axis in range(logs.ndim):
             ceiling = np.maximum(np.delete(ceiling, 0, axis), np.delete(ceiling, -1, axis))
         running = np.cumsum(np.exp(ceiling))
-        while len(found) < size:
+        while len(accepted) < size:
             cells = np.unravel_index(np.searchsorted(running, running[-1] * rng.random(2 * size)), ceiling.shape)
             corner, within = np.transpose(cells), rng.random((2 * size, logs.ndim))
-            height = sum(
+            interpolated = sum(
                 np.where(side, within, 1 - within).prod(axis=1) * logs[tuple((corner + side).T)]
                 for side in itertools.product((0, 1), repeat=logs.ndim)
             )
-            found = np.vstack([found, (corner + within)[rng.random(2 * size) < np.exp(height - ceiling[cells])]])
-        return self.frame.free(self.first + self.step * found[:size])
+            accepted = np.vstack(
+                [accepted, (corner + within)[rng.random(2 * size) < np.exp(interpolated - ceiling[cells])]]
+            )
+        return self.frame.free(self.first + self.step * accepted[:size])
 
 
 def halves(array: Array) -> Iterator[Array]:
@@ -152,7 +154,7 @@ def cliff_share(terms: Array, void: Array) -> float:
     """The part of a sum of positive terms that lies next to the nodes in the mask `void`."""
     near = void.copy()
     for axis in range(void.ndim if void.any() else 0):
-        marks, own = np.moveaxis(near, axis, 0), np.moveaxis(void, axis, 0)
-        marks[1:] |= own[:-1]
-        marks[:-1] |= own[1:]
+        marks, void_along = np.moveaxis(near, axis, 0), np.moveaxis(void, axis, 0)
+        marks[1:] |= void_along[:-1]
+        marks[:-1] |= void_along[1:]
     return float(terms[near].sum() / terms.sum())

@@ -34,7 +34,7 @@ def moment_terms(grid: Grid, values: Array, order: int) -> Array:
 
 def moments(grid: Grid, values: Array, support: Support) -> tuple[float, float] | None:
     """The mean and SD, NaN where the tails are too heavy for the grid, or None if the grid is too coarse."""
-    void, found = ~np.isfinite(values + grid.logs), [math.nan, math.nan]
+    void, mean_and_sd = ~np.isfinite(values + grid.logs), [math.nan, math.nan]
     centre = values.flat[grid.logs.argmax()]
     gaps = np.where(void, 0, values - centre)
     for order in (1, 2):
@@ -50,8 +50,8 @@ def moments(grid: Grid, values: Array, support: Support) -> tuple[float, float] 
             > TOLERANCE * abs(signed).sum()
         ):
             return None
-        found[order - 1] = float(signed.sum())
-    return float(centre + found[0]), float(np.sqrt(found[1] - found[0] ** 2))
+        mean_and_sd[order - 1] = float(signed.sum())
+    return float(centre + mean_and_sd[0]), float(np.sqrt(mean_and_sd[1] - mean_and_sd[0] ** 2))
 
 
 def table(
@@ -82,9 +82,9 @@ def table(
             points = support.value(knots)
             kept = np.isfinite(support.free(points)) & (np.diff(points, prepend=-np.inf) > 0)
             density, cdf = density.clip(0) / support.stretch(points), np.maximum.accumulate(cdf.clip(0, 1))
-            found = Marginal(points[kept], density[kept], cdf[kept], mean, sd, False, *support, math.isfinite(sd))
-            if is_fine_enough(found):
-                return found
+            marginal = Marginal(points[kept], density[kept], cdf[kept], mean, sd, False, *support, math.isfinite(sd))
+            if is_fine_enough(marginal):
+                return marginal
     return None
 
 

@@ -56,11 +56,11 @@ def _single_point(plan: Plan) -> Grid:
 
 
 def _integrate(plan: Plan) -> tuple[Grid, dict[str, Marginal]]:
-    found, quantities = survey(plan), Quantities(plan)
-    if not has_proper_priors(plan.problem.bound) and found.diverges:
+    surveyed, quantities = survey(plan), Quantities(plan)
+    if not has_proper_priors(plan.problem.bound) and surveyed.diverges:
         raise Endless
-    grid, tables = _widened(found, quantities), None
-    matter = found.logs > grid.logs.max() + math.log(FACE)
+    grid, tables = _widened(surveyed, quantities), None
+    matter = surveyed.logs > grid.logs.max() + math.log(FACE)
     while (finer := _refined(grid)) is not None:
         grid = finer
         if face_shares(grid.weights).max() > 100 * FACE:
@@ -69,7 +69,7 @@ def _integrate(plan: Plan) -> tuple[Grid, dict[str, Marginal]]:
             raise Declined("the density drops to zero, or cannot be computed, next to values that are probable.")
         if grid.logs.size * 2**grid.logs.ndim <= FEW_NODES and _can_refine(grid):
             continue
-        if grid.roughness < TOLERANCE / 10 and grid.misses(found.t[matter], found.logs[matter]) < TOLERANCE:
+        if grid.roughness < TOLERANCE / 10 and grid.misses(surveyed.t[matter], surveyed.logs[matter]) < TOLERANCE:
             retried, tables = (
                 tables is not None,
                 {key: _marginal(grid, quantities, key) for key in quantities.keys},
@@ -93,18 +93,18 @@ def _refined(grid: Grid) -> Grid | None:
     return Grid.covering(grid.frame, grid.step / 2, grid.first, grid.last, grid) if _can_refine(grid) else None
 
 
-def _widened(found: Survey, quantities: Quantities) -> Grid:
+def _widened(surveyed: Survey, quantities: Quantities) -> Grid:
     """A coarse grid that holds all the mass and, if that takes little more, all of each mean and variance."""
-    matter = found.t[found.logs >= found.logs.max() + math.log(FACE)]
+    matter = surveyed.t[surveyed.logs >= surveyed.logs.max() + math.log(FACE)]
     reach = np.maximum(np.ceil(np.array([-matter.min(axis=0), matter.max(axis=0)]) / STEP) * STEP, REACH)
     grid, extensions = None, 0
     while True:
-        fits = affordable(found.frame.program, tuple((2 * reach.sum(axis=0) / STEP + 1).astype(int).tolist()))
+        fits = affordable(surveyed.frame.program, tuple((2 * reach.sum(axis=0) / STEP + 1).astype(int).tolist()))
         if reach.max() > FARTHEST or not fits:
             if grid is None or not extensions:
                 raise Endless if reach.max() > FARTHEST else Declined(_BUDGET)
             return grid
-        grid = Grid.covering(found.frame, STEP, -reach[0], reach[1], grid)
+        grid = Grid.covering(surveyed.frame, STEP, -reach[0], reach[1], grid)
         if not (short := face_shares(grid.weights) > FACE).any():
             for key in quantities.keys:
                 values = _at_nodes(grid, quantities, key)

@@ -24,13 +24,13 @@ MAX_QUANTITIES = 12  # any further elements are summarised from the draws
 
 def wanted(declared: Bound, limit: int, names: list[str] | None = None) -> dict[str, Array]:
     """The flat positions of the reported variables, parameters and small ones first, as far as `limit` allows."""
-    random, found = random_elements(declared), {}
+    random, by_key = random_elements(declared), {}
     names = reported_names(declared) if names is None else names
     shown = {name: shown_elements(declared, name) for name in names if name not in declared.constants}
     for name in sorted(shown, key=lambda name: (name not in random, len(shown[name]))):
         if 0 < len(shown[name]) <= limit:
-            found[name], limit = shown[name], limit - len(shown[name])
-    return found
+            by_key[name], limit = shown[name], limit - len(shown[name])
+    return by_key
 
 
 def draws_behind(bound: Bound, name: str, known: list[str]) -> list[Draw]:

@@ -97,11 +97,11 @@ class _Chains:
         points, stats = [], []
         for iteration in range(job.warmup + settings.draws):
             step.tune = iteration < job.warmup
-            point, (found,) = step.step(point)
+            point, (reported,) = step.step(point)
             done[number] = iteration + 1
             if not step.tune:
                 points.append(point)
-                stats.append([found[_STATISTICS.get(name, name)] for name in STATISTICS])
+                stats.append([reported[_STATISTICS.get(name, name)] for name in STATISTICS])
         draws = {name: np.array([each[name] for each in points]) for name in point}
         return draws, dict(zip(STATISTICS, np.array(stats, float).T, strict=True)), (point, step.sampling_state)
 

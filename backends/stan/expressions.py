@@ -63,10 +63,10 @@ class StanPrinter:
 
     def type_of(self, sizes: Sequence[Expr], bounds: str = "") -> str:
         texts = [self.size(size) for size in sizes]
-        own = f"{('real', 'vector', 'matrix')[min(len(texts), 2)]}{bounds}" + (
+        element_type = f"{('real', 'vector', 'matrix')[min(len(texts), 2)]}{bounds}" + (
             f"[{', '.join(texts[-2:])}]" if texts else ""
         )
-        return f"array[{', '.join(texts[:-2])}] {own}" if len(texts) > 2 else own
+        return f"array[{', '.join(texts[:-2])}] {element_type}" if len(texts) > 2 else element_type
 
     @contextmanager
     def looping(self, loops: Loops) -> Iterator[None]:
@@ -136,11 +136,11 @@ class StanPrinter:
         """The name of a real matrix, if `expr` just reads the whole of one along `loops`."""
         if not isinstance(expr, Ref) or self._is_integer(expr.name) or expr.name in self.vector_arrays:
             return None
-        leading, own = expr.indices[:-2], {loop.index for loop in loops}
+        leading, loop_indexes = expr.indices[:-2], {loop.index for loop in loops}
         for ordered, mark in ((loops, ""), (loops[::-1], "'")):
             sizes = tuple(self.program.size(loop.stop) for loop in ordered)
             whole = expr.indices[-2:] == indexes_of(ordered) and self.program.shape(expr.name)[-2:] == sizes
-            if whole and not free_indexes(*leading) & own:
+            if whole and not free_indexes(*leading) & loop_indexes:
                 return (
                     self.name(expr.name)
                     + (f"[{', '.join(self._position(i) for i in leading)}]" if leading else "")
@@ -164,12 +164,12 @@ class StanPrinter:
         match expr:
             case Call("sum", (Over((columns,), Call("multiply", (a, b))),)):
                 for matrix, vector in ((a, b), (b, a)):
-                    own = isinstance(matrix, Ref) and free_indexes(matrix) <= {
+                    is_plain = isinstance(matrix, Ref) and free_indexes(matrix) <= {
                         rows.index,
                         columns.index,
                         *self.counters,
                     }
-                    if own and rows.index not in free_indexes(vector) and self.matrix(matrix, (rows, columns)):
+                    if is_plain and rows.index not in free_indexes(vector) and self.matrix(matrix, (rows, columns)):
                         return matrix, vector, columns
         return None
 

@@ -102,12 +102,12 @@ class _Model:
             *arguments.split(),
             *f"data file=data.json output file={name}.csv sig_figs=17 refresh=50".split(),
         ]
-        said: deque[str] = deque(maxlen=12)
+        last_lines: deque[str] = deque(maxlen=12)
         with self._start(command) as process:
             for line in process.stdout or ():
-                said.append(line)
-                if found := re.search(r"Iteration: *(\d+)", line):
-                    iteration(int(found[1]))
+                last_lines.append(line)
+                if progress_line := re.search(r"Iteration: *(\d+)", line):
+                    iteration(int(progress_line[1]))
         if process.returncode < 0:
             advice = " The machine may have run out of memory." if process.returncode == -signal.SIGKILL else ""
             raise EngineError(
@@ -117,7 +117,7 @@ class _Model:
         if process.returncode and shutil.disk_usage(self.folder).free < 2**20:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         if process.returncode:
-            raise EngineError(f"Stan stopped with status {process.returncode}:\n{''.join(said).strip()}")
+            raise EngineError(f"Stan stopped with status {process.returncode}:\n{''.join(last_lines).strip()}")
         with (self.folder / f"{name}.csv").open(encoding="utf-8") as output:
             header = next(line for line in output if not line.startswith("#"))
             return header.strip().split(","), np.loadtxt(output, delimiter=",", ndmin=2)
@@ -158,10 +158,10 @@ def _stan_order(job: Job) -> Array:
     """Our place of each unconstrained value, in Stan's order: a matrix goes by columns, an array by rows."""
     places, start = [], 0
     for name, points in job.points.items():
-        own = start + np.arange(points[0].size).reshape(points[0].shape)
+        positions = start + np.arange(points[0].size).reshape(points[0].shape)
         is_matrix = re.search(rf"matrix.* {name};", job.source.partition("parameters {")[2].partition("}")[0])
-        places.append((own.mT if is_matrix else own).ravel())
-        start += own.size
+        places.append((positions.mT if is_matrix else positions).ravel())
+        start += positions.size
     return np.concatenate(places)
 
 
@@ -202,8 +202,8 @@ def sample(job: Job, progress: Progress) -> Samples:
                 raise EngineError(f"A Stan chain wrote {len(table):,} of its {settings.draws:,} draws to {folder}.")
             owners = np.array([column.partition(".")[0] for column in header])
             draws = {
-                name: table[:, owners == name].reshape((-1, *own.shape[1:]), order="F")
-                for name, own in job.points.items()
+                name: table[:, owners == name].reshape((-1, *starts.shape[1:]), order="F")
+                for name, starts in job.points.items()
             }
             stats = {name: table[:, header.index(column)] for name, column in COLUMNS.items()}
             metric = _adaptation(model.folder / f"chain{number}.csv")[0] if job.warmup and not dense else start.metric

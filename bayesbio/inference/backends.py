@@ -64,8 +64,8 @@ class GeneratesSource(Backend, Protocol):
 
 @cache
 def _entry_points() -> dict[str, EntryPoint]:
-    found = {point.name: point for point in entry_points(group="bayesbio.backends")}
-    return dict(sorted(found.items(), key=lambda item: (*ORDER, item[0]).index(item[0])))
+    by_name = {point.name: point for point in entry_points(group="bayesbio.backends")}
+    return dict(sorted(by_name.items(), key=lambda item: (*ORDER, item[0]).index(item[0])))
 
 
 def backend_names() -> list[str]:

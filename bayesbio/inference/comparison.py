@@ -53,8 +53,8 @@ def fit_all(
     with ExitStack() as background:
         for engine in dict.fromkeys(backend for _, backend in sampled) if len(grid) > 1 and executor.stays_here else ():
             if isinstance(engine, GeneratesSource) and engine.status()[0]:
-                own = [plan for plan, backend in grid if backend is engine and plan.suits_engines]
-                background.enter_context(engine.compiling(own, progress))
+                engine_plans = [plan for plan, backend in grid if backend is engine and plan.suits_engines]
+                background.enter_context(engine.compiling(engine_plans, progress))
         results = executor.map(_fit_cell, cells, progress, "fits")
     skipped = [each for each in results if isinstance(each, Skipped)]
     if not (fits := [each for each in results if isinstance(each, Posterior)]):

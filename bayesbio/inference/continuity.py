@@ -39,7 +39,7 @@ def refuse_jumps(bound: Bound, program: Program, start: Start) -> None:
                 _refuse(statement, "a subscript")
     for statement in bound.statements:
         for switch, loops in (
-            found for expr in statement.expressions() for found in _switches(expr, statement.loops, bound)
+            pair for expr in statement.expressions() for pair in _switches(expr, statement.loops, bound)
         ):
             if not any(free_indexes(loop.stop) for loop in loops) and _jumps(switch, loops, bound, program, start):
                 _refuse(statement, "a step or comparison")

@@ -64,8 +64,8 @@ class Plan:
         if self.untuned is not None or not self.suits_engines:
             return self
         may_integrate = self.optional_rewrites and self.may_integrate and self.integration is None
-        if may_integrate and (found := plan_integration(self.rewritten, self.start)):
-            return replace(self, integration=replace(found, notes=self.rewrites + found.notes)).for_engines
+        if may_integrate and (integration := plan_integration(self.rewritten, self.start)):
+            return replace(self, integration=replace(integration, notes=self.rewrites + integration.notes)).for_engines
         return replace(self, untuned=self) if self.optional_rewrites and self.tuning.notes else self
 
     @property

@@ -125,10 +125,10 @@ class Posterior:
                 part = np.ascontiguousarray(values[start : start + SUMMARY_CHUNK]).reshape(
                     -1, self.settings.chains, self.settings.draws
                 )
-                found = summarise(
+                summaries = summarise(
                     part, level, may_be_integer=self.draws.is_discrete(name), independent=self.independent
                 )
-                table |= zip(keys[start : start + SUMMARY_CHUNK], found, strict=True)
+                table |= zip(keys[start : start + SUMMARY_CHUNK], summaries, strict=True)
             for place, key in enumerate(keys):
                 finite, row = int(moments[name][place]) if moments else 2, table[key]
                 if marginal := self.exact.marginals.get(key):

@@ -27,11 +27,11 @@ MOST_SHOWN_AT_ONCE = 10_000_000  # values, unless one quantity alone has more
 
 def random_elements(bound: Bound) -> dict[str, Array]:
     """For each variable, the flat positions of its parameters and missing values. A fit stores draws of just these."""
-    found: dict[str, list[Array]] = {}
+    positions: dict[str, list[Array]] = {}
     for number, elements in bound.dependencies.writes.items():
         if isinstance(statement := bound.statements[number], Draw):
-            found.setdefault(statement.target.name, []).append(elements.ravel())
-    return {name: np.sort(np.concatenate(parts)) for name, parts in found.items()}
+            positions.setdefault(statement.target.name, []).append(elements.ravel())
+    return {name: np.sort(np.concatenate(parts)) for name, parts in positions.items()}
 
 
 def quantity_names(bound: Bound) -> list[str]:
@@ -235,8 +235,8 @@ class Draws:
         return values if given is None else np.where(np.isnan(given), values, given)
 
     def is_discrete(self, name: str) -> bool:
-        own = (s for s in self.bound.statements if isinstance(s, Draw) and s.target.name == name)
-        return all(is_discrete(statement.distribution) for statement in own)
+        draws = (s for s in self.bound.statements if isinstance(s, Draw) and s.target.name == name)
+        return all(is_discrete(statement.distribution) for statement in draws)
 
     def terms(self, *, likelihood: bool) -> Iterator[dict[str, Array]]:
         """Chunks of the log likelihood of each observation, or of the log prior of each element, by variable.
@@ -254,10 +254,12 @@ class Draws:
         joined = bound.with_statements(factors + others)
         orders = _observation_orders(bound, factors)
         for each in self.runs(joined.needed_by(range(len(factors)), known=self.state), extended=not likelihood):
-            found = {id(source): rounded(values).reshape(each.batch, -1) for source, values in each.terms}
+            by_statement = {id(source): rounded(values).reshape(each.batch, -1) for source, values in each.terms}
             yield {
-                name: np.hstack([found.get(id(s), np.zeros((each.batch, bound.count(s)))) for s in own])[:, order]
-                for name, (own, order) in orders.items()
+                name: np.hstack([by_statement.get(id(s), np.zeros((each.batch, bound.count(s)))) for s in statements])[
+                    :, order
+                ]
+                for name, (statements, order) in orders.items()
             }
 
 
@@ -267,7 +269,7 @@ def _observation_orders(bound: Bound, factors: list[Statement]) -> dict[str, tup
     for factor in factors:
         by_name.setdefault(bound.declared_name(factor.target.name), []).append(factor)
     orders: dict[str, tuple[list[Statement], Array | slice]] = {}
-    for name, own in by_name.items():
+    for name, statements in by_name.items():
         keys = [
             np.array(
                 [
@@ -276,8 +278,8 @@ def _observation_orders(bound: Bound, factors: list[Statement]) -> dict[str, tup
                     if free_indexes(index) <= {loop.index for loop in s.loops}
                 ]
             )
-            for s in own
+            for s in statements
         ]
         ordered = len({len(key) for key in keys}) == 1 and len(keys[0]) > 0
-        orders[name] = own, np.lexsort(np.hstack(keys)[::-1]) if ordered else slice(None)
+        orders[name] = statements, np.lexsort(np.hstack(keys)[::-1]) if ordered else slice(None)
     return orders

@@ -52,13 +52,13 @@ class Conditional:
     def values(self, state: Mapping[str, Array]) -> dict[str, Array]:
         """The arguments, with a row for each of the rows of the other parameters in `state`."""
         program, sums = self._program
-        found, chains, values = run(program, state).variables, len(state[self.name]), {}
+        computed, chains, values = run(program, state).variables, len(state[self.name]), {}
         for keyword, argument in self.arguments.items():
             size = math.prod(argument.shape)
             total, rows = np.full(chains * size, argument.offset, float), size * np.arange(chains)[:, None]
             for amount, place in sums[keyword]:
-                places = found[place].reshape(chains, -1).astype(int) + rows
-                total += np.bincount(places.ravel(), found[amount].ravel(), len(total))
+                places = computed[place].reshape(chains, -1).astype(int) + rows
+                total += np.bincount(places.ravel(), computed[amount].ravel(), len(total))
             values[keyword] = argument.scale * total.reshape(chains, *argument.shape)
         return values
 
@@ -112,32 +112,34 @@ def full_conditional(bound: Bound, prior: Draw) -> Conditional | None:
 def _conditional(bound: Bound, prior: Draw) -> Conditional:
     name, constraint = prior.target.name, family_of(prior.distribution).constraint
     shape, ends = bound.shapes[name], tuple(_end(end, prior, bound) for end in support(prior.distribution))
-    found = _statistics(bound, prior, positive=ends[0] == 0, simplex=constraint == "simplex")
+    statistics = _statistics(bound, prior, positive=ends[0] == 0, simplex=constraint == "simplex")
 
     def argument(statistic: str, offset: float = 0.0, scale: float = 1.0) -> Argument:
-        return Argument(shape[:-2] if statistic == "logdet" else shape, found.get(statistic, []), offset, scale)
+        return Argument(shape[:-2] if statistic == "logdet" else shape, statistics.get(statistic, []), offset, scale)
 
     if constraint == "simplex":
-        require(found.keys() <= {"log"})
+        require(statistics.keys() <= {"log"})
         return Conditional(bound, name, "Dirichlet", {"alpha": argument("log", 1)}, _family("dirichlet", 1))
-    if constraint == "positive_definite" and found.keys() == {"logdet", "power 1"}:
+    if constraint == "positive_definite" and statistics.keys() == {"logdet", "power 1"}:
         arguments = {"df": argument("logdet", (shape[-1] + 1) / 2, 2), "inverse_scale": argument("power 1", 0, -2)}
         return Conditional(bound, name, "Wishart", arguments, _wishart)
-    if constraint == "positive_definite" and found.keys() == {"logdet", "inverse"}:
+    if constraint == "positive_definite" and statistics.keys() == {"logdet", "inverse"}:
         arguments = {"df": argument("logdet", (shape[-1] + 1) / 2, -2), "scale": argument("inverse", 0, -2)}
         return Conditional(bound, name, "InverseWishart", arguments, _inverse_wishart)
     require(not constraint)
     if ends == (0, 1):
-        require(found.keys() <= {"log", "log1m"})
+        require(statistics.keys() <= {"log", "log1m"})
         return Conditional(bound, name, "Beta", {"alpha": argument("log", 1), "beta": argument("log1m", 1)}, _beta)
     if ends == (0, None):
-        others = list(found.keys() - {"log"})
+        others = list(statistics.keys() - {"log"})
         require(len(others) == 1 and others[0].startswith("power"))
         power = float(others[0].split()[1])
         arguments = {"shape": argument("log", 1, 1 / power), "rate": argument(others[0], 0, -1)}
         return Conditional(bound, name, "Gamma", arguments, _gamma, power)
-    require(ends == (None, None) and found.keys() - {"power 1"} and found.keys() <= {"power 1", "power 2", "pair"})
-    precision = _precision(shape, found.get("power 2", []), found.get("pair", []))
+    require(
+        ends == (None, None) and statistics.keys() - {"power 1"} and statistics.keys() <= {"power 1", "power 2", "pair"}
+    )
+    precision = _precision(shape, statistics.get("power 2", []), statistics.get("pair", []))
     family = "Normal" if precision.shape == shape else "MultivariateNormal"
     return Conditional(bound, name, family, {"precision": precision, "shift": argument("power 1")}, _normal)
 
@@ -155,7 +157,10 @@ def _statistics(bound: Bound, prior: Draw, *, positive: bool, simplex: bool) -> 
     """The terms of the log density, by the function of the parameter that each multiplies."""
     name, statements = prior.target.name, bound.statements
     moving = FactorGraph(bound).changing([statements.index(prior)])
-    expansion, found = Expansion(bound, name, moving, positive=positive, simplex=simplex), dict[str, list[Placed]]()
+    expansion, by_statistic = (
+        Expansion(bound, name, moving, positive=positive, simplex=simplex),
+        dict[str, list[Placed]](),
+    )
     for statement in statements:
         if isinstance(statement, Define) or not (statement is prior or expansion.moves(*statement.expressions())):
             continue
@@ -171,8 +176,8 @@ def _statistics(bound: Bound, prior: Draw, *, positive: bool, simplex: bool) -> 
                     statistic, at = "pair", first + second
                 case _:
                     raise NotConjugate
-            found.setdefault(statistic, []).append((at, term))
-    return found
+            by_statistic.setdefault(statistic, []).append((at, term))
+    return by_statistic
 
 
 def _density(statement: Statement, expansion: Expansion) -> Expr:

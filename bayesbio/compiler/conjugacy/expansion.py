@@ -177,8 +177,8 @@ class Expansion:
         """The first subscripts, if the array is the variable along the whole of its last axes."""
         match array:
             case Over(loops, Ref(self.name, indices)) if indices[-len(loops) :] == indexes_of(loops):
-                leading, own = indices[: -len(loops)], {loop.index for loop in loops}
-                require(own.isdisjoint(free_indexes(*leading)) and not self.moves(*leading))
+                leading, loop_indexes = indices[: -len(loops)], {loop.index for loop in loops}
+                require(loop_indexes.isdisjoint(free_indexes(*leading)) and not self.moves(*leading))
                 require(all(loop.start == ZERO and not free_indexes(loop.stop) for loop in loops))
                 require(self.bound.constants.shape(loops) == self.bound.shapes[self.name][len(leading) :])
                 return leading
@@ -191,11 +191,11 @@ class Expansion:
             return self._terms(base * base)
         (term,) = terms
         if not float(power).is_integer():
-            require(not term.unknown or (self.positive and all(isinstance(own, Ref) for own in term.unknown)))
-            if term.number < 0 or len(term.known) > 1 or any(own % 2 == 0 for own in term.known.values()):
+            require(not term.unknown or (self.positive and all(isinstance(factor, Ref) for factor in term.unknown)))
+            if term.number < 0 or len(term.known) > 1 or any(factor % 2 == 0 for factor in term.known.values()):
                 term = Term(1, {product(term.known, term.number): 1}, term.unknown)  # its parts may be negative
         require(term.number)
-        known, unknown = ({own: old * power for own, old in part.items()} for part in (term.known, term.unknown))
+        known, unknown = ({factor: old * power for factor, old in part.items()} for part in (term.known, term.unknown))
         return [Term(term.number**power, known, unknown)]
 
     def _log(self, expr: Expr) -> list[Term]:
@@ -204,10 +204,13 @@ class Expansion:
             self._leading(expr.args[0])
             return [Term(0)]
         first, *others = terms = sorted(self._terms(expr), key=lambda term: len(term.unknown))
-        require(all(term.is_single and all(isinstance(own, Ref) for own in term.unknown) for term in terms))
+        require(all(term.is_single and all(isinstance(factor, Ref) for factor in term.unknown) for term in terms))
         constant = Term(known={call("log", product(first.known, first.number)): 1})
         if not others:
-            return [constant, *(Term(power, unknown={Call("log", (own,)): 1}) for own, power in first.unknown.items())]
+            return [
+                constant,
+                *(Term(power, unknown={Call("log", (factor,)): 1}) for factor, power in first.unknown.items()),
+            ]
         second = others[0]
         require(len(others) == 1 and not first.unknown and list(second.unknown.values()) == [1])
         require(second.known == first.known and second.number == -first.number)

@@ -159,9 +159,11 @@ class Reader:
                 return self.monomial(call("exp", left) * call("exp", right), points)
         exponential = isinstance(expr, Call) and expr.function == "exp"
         whole = Monomial(np.empty(size), np.empty(size, int), np.empty(size))
-        for part, own, rows in self.cases(expr.args[0] if isinstance(expr, Call) and exponential else expr, points):
-            found = self.monomial(call("exp", part) if exponential else part, own)
-            whole.factor[rows], whole.parameter[rows], whole.power[rows] = found
+        for part, case_points, rows in self.cases(
+            expr.args[0] if isinstance(expr, Call) and exponential else expr, points
+        ):
+            case_monomial = self.monomial(call("exp", part) if exponential else part, case_points)
+            whole.factor[rows], whole.parameter[rows], whole.power[rows] = case_monomial
         return whole
 
     def linear(self, expr: Expr, points: Coordinates) -> Linear:
@@ -183,8 +185,8 @@ class Reader:
         if scaling := self.scaling(expr):
             return self.linear(scaling[0], points).scaled(self.data(scaling[1], points))
         whole = Linear(np.zeros(size))
-        for part, own, rows in self.cases(expr, points):
-            whole = whole.plus(self.linear(part, own).gathered(rows, size))
+        for part, case_points, rows in self.cases(expr, points):
+            whole = whole.plus(self.linear(part, case_points).gathered(rows, size))
         return whole
 
     def scaling(self, expr: Expr) -> tuple[Expr, Expr] | None:

@@ -36,7 +36,7 @@ _UNNAMED = re.compile(r"k(_\d+)*")  # the indexes of a density's own sums
 def formula(conditional: Conditional, names: Mapping[str, str] = {}) -> str:
     """`theta | rest ~ Gamma(shape = 3 + sum_row(dmft[row]), rate = 4352)`. `names` replace the model's own."""
     bound, arguments = conditional.bound, conditional.arguments
-    indexes = {loop.index for own in arguments.values() for _, term in own.terms for loop in term.loops}
+    indexes = {loop.index for argument in arguments.values() for _, term in argument.terms for loop in term.loops}
     taken = {index for index in indexes if not _UNNAMED.fullmatch(index)} | {*bound.shapes}
     letters = [Index(letter + "'" * primes) for primes in range(3) for letter in "jlmpqr" if letter not in taken]
 
@@ -46,7 +46,7 @@ def formula(conditional: Conditional, names: Mapping[str, str] = {}) -> str:
     def subscripted(keyword: str, rank: int) -> str:
         return keyword + (f"[{', '.join(letter.name for letter in letters[:rank])}]" if rank else "")
 
-    values = {keyword: _written(own, letters, bound) for keyword, own in arguments.items()}
+    values = {keyword: _written(argument, letters, bound) for keyword, argument in arguments.items()}
     family, power, target = conditional.family, conditional.power, names.get(conditional.name, conditional.name)
     if family in ("Normal", "Gamma", "Beta"):
         target = subscripted(target, len(bound.shapes[conditional.name]))
@@ -86,8 +86,8 @@ def _term(placed: Placed, letters: list[Index], bound: Bound) -> tuple[float, Ex
             del loops[index.name]
         else:
             shown.append(call("equal", index + origin, letter + origin))
-    for own, letter in zip(list(filter(_UNNAMED.fullmatch, loops)), letters[len(at) :], strict=False):
-        lettered[own], loops[letter.name] = letter, loops.pop(own)
+    for unnamed, letter in zip(list(filter(_UNNAMED.fullmatch, loops)), letters[len(at) :], strict=False):
+        lettered[unnamed], loops[letter.name] = letter, loops.pop(unnamed)
     tests = [substitute(test, lettered) for test in conditions + shown]
     amount, inside, outside = term.number, dict[Expr, float](), dict[Expr, float]()
     for test in [test for test in tests if bound.constants.is_data(test) and not free_indexes(test)]:

@@ -62,8 +62,8 @@ class Kernels:
             case Call(function, args) if function.endswith("_log_survival") and (build := FUNCTIONS[function].build):
                 self.add(build(*args), points, weight)
             case Call("where", _) | Ref() if not (isinstance(expr, Ref) and expr.name in reader.numbers):
-                for part, own, rows in reader.cases(expr, points):
-                    self.add(part, own, weight[rows])
+                for part, case_points, rows in reader.cases(expr, points):
+                    self.add(part, case_points, weight[rows])
             case _:
                 self.add_power(reader.monomial(expr, points), weight)
 

@@ -146,8 +146,8 @@ def _least_squares(design: Array, target: Array, columns: Array, flat: Array) ->
     triangle = np.linalg.qr(np.vstack([np.column_stack([design / norms, target]), np.zeros((size + 1, size + 1))]), "r")
     left, values, right = np.linalg.svd(triangle[:size, :size])
     if values[-1] <= WELL_POSED * values[0] and flat.any():
-        _, own, directions = np.linalg.svd(triangle[:size, :size][:, flat])
-        if own[-1] <= noise:
+        _, singular_values, directions = np.linalg.svd(triangle[:size, :size][:, flat])
+        if singular_values[-1] <= noise:
             raise Unidentified(int(columns[flat][abs(directions[-1]).argmax()]))
     require(values[-1] > WELL_POSED * values[0])
     root, residual = right.T / values / norms[:, None], abs(triangle[size, size])

@@ -278,13 +278,15 @@ class ClosedForm:
 
     def laws(self, name: str, elements: Array) -> dict[int, list[Law]]:
         """For those of a variable's flat positions whose distribution is known, that under each component."""
-        bound, found = self.components[0][1].reader.bound, {}
+        bound, by_element = self.components[0][1].reader.bound, {}
         owners, shape = bound.dependencies.owner[name][elements], bound.shapes[name]
-        for own in (elements[owners == number] for number in set(owners.tolist())):
-            points = {f"@{axis}": at for axis, at in enumerate(np.unravel_index(own, shape) if shape else ())}
+        for block_elements in (elements[owners == number] for number in set(owners.tolist())):
+            points = {
+                f"@{axis}": at for axis, at in enumerate(np.unravel_index(block_elements, shape) if shape else ())
+            }
             ref = Ref(name, tuple(map(Index, points)))
-            by_component = [part.laws(ref, points | {POINT: own}) for _, part in self.components]
-            for place, laws in zip(own.tolist(), zip(*by_component, strict=True), strict=True):
+            by_component = [part.laws(ref, points | {POINT: block_elements}) for _, part in self.components]
+            for place, laws in zip(block_elements.tolist(), zip(*by_component, strict=True), strict=True):
                 if None not in laws:
-                    found[place] = list(laws)
-        return found
+                    by_element[place] = list(laws)
+        return by_element

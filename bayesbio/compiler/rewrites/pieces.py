@@ -1,4 +1,8 @@
-"""Gives every sampled statement an array of its own, because an engine declares parameters only as whole arrays."""
+"""Gives every sampled statement an array of its own, because an engine declares parameters only as whole arrays.
+
+before:  b[1] = 0; b[k] ~ Normal(0, 10) for k in 2:K
+after:   b_free[k] ~ Normal(0, 10) for k in 1:(K - 1); b[1] = 0; b[k + 1] = b_free[k]
+"""
 
 import math
 from dataclasses import replace
@@ -51,7 +55,7 @@ def copies_of(name: str, bound: Bound) -> list[tuple[str, Array, Array]]:
     if bound.declaration.variable(name):
         every = np.arange(math.prod(bound.shapes[name]))
         return [(name, every, every)]
-    found = []
+    copies = []
     for s in bound.statements:
         if (
             isinstance(s, Define)
@@ -59,12 +63,14 @@ def copies_of(name: str, bound: Bound) -> list[tuple[str, Array, Array]]:
             and s.expr.name == name
             and bound.constants.is_data(*s.expr.indices)
         ):
-            there, here = (written(own, bound.constants, bound.shapes).ravel() for own in (s, s.with_value(s.expr)))
-            for declared, places, own in copies_of(s.target.name, bound):
+            there, here = (
+                written(source, bound.constants, bound.shapes).ravel() for source in (s, s.with_value(s.expr))
+            )
+            for declared, places, source in copies_of(s.target.name, bound):
                 where = np.full(math.prod(bound.shapes[s.target.name]), -1)
-                where[own] = places
-                found.append((declared, where[there][where[there] >= 0], here[where[there] >= 0]))
-    return found
+                where[source] = places
+                copies.append((declared, where[there][where[there] >= 0], here[where[there] >= 0]))
+    return copies
 
 
 def _bounds_itself(number: int, bound: Bound) -> bool:

@@ -21,8 +21,8 @@ def linear_parts(
     """`expr` as a sum of products, or None if it is not one. What is only a coefficient has the atom 1."""
 
     def parts(inner: Expr, change: Callable[[Product], Product] = lambda part: part) -> list[Product] | None:
-        found = linear_parts(inner, is_coefficient, is_atom)
-        return None if found is None else [change(part) for part in found]
+        products = linear_parts(inner, is_coefficient, is_atom)
+        return None if products is None else [change(part) for part in products]
 
     def scaled(inner: Expr, scale: Callable[[Expr], Expr]) -> list[Product] | None:
         return parts(inner, lambda part: replace(part, coefficient=scale(part.coefficient)))

@@ -25,9 +25,9 @@ class Loadings(NamedTuple):
 def find_loadings(bound: Bound) -> Loadings:
     names = (s.target.name for s in bound.statements if bound.is_parameter(s))
     sizes = {name: math.prod(bound.shapes[name]) for name in names}
-    found, through, ranges = Loadings(set(), set()), dict[str, set[str]](), Ranges(bound)
+    loadings, through, ranges = Loadings(set(), set()), dict[str, set[str]](), Ranges(bound)
     if max(sizes.values(), default=0) < FEWEST_UNSEEN:
-        return found
+        return loadings
     for statement in bound.statements:
         if isinstance(statement, Define):
             through.setdefault(statement.target.name, set()).update(names_read(statement.expr))
@@ -40,10 +40,10 @@ def find_loadings(bound: Bound) -> Loadings:
     nodes = (node for statement in bound.statements for expr in statement.expressions() for node in walk(expr))
     for pair in (node.args for node in nodes if isinstance(node, Call) and node.function == "multiply"):
         for one, other in (pair, pair[::-1]):
-            own = reachable([one.name], through) & sizes.keys() if isinstance(one, Ref) else set()
-            if own and isinstance(one, Ref) and all(map(may_run_away, {one.name, *own})):
-                least = FEWEST_UNSEEN * max(sizes[name] for name in own)
+            coefficients = reachable([one.name], through) & sizes.keys() if isinstance(one, Ref) else set()
+            if coefficients and isinstance(one, Ref) and all(map(may_run_away, {one.name, *coefficients})):
+                least = FEWEST_UNSEEN * max(sizes[name] for name in coefficients)
                 if unseen := {name for name in reachable(names_read(other), through) if sizes.get(name, 0) >= least}:
-                    found.coefficients.update(own)
-                    found.unseen.update(unseen)
-    return found
+                    loadings.coefficients.update(coefficients)
+                    loadings.unseen.update(unseen)
+    return loadings

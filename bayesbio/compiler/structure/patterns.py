@@ -51,11 +51,11 @@ def distinct_rows(blocks: list[Array], count: int, most: float) -> Patterns | No
 
 def data_patterns(exprs: Iterable[Expr], loops: tuple[Loop, ...], constants: Constants, most: float) -> Patterns | None:
     """The points of `loops`, grouped by all the data that `exprs` read."""
-    exprs, own, count = list(exprs), {loop.index for loop in loops}, math.prod(constants.shape(loops))
+    exprs, loop_indexes, count = list(exprs), {loop.index for loop in loops}, math.prod(constants.shape(loops))
     if any(is_ragged(node) for expr in exprs for node in walk(expr)):
         return None
     parts = {(part, used_loops(inner, part)): None for expr in exprs for part, inner in constants.data_parts(expr)}
-    varying = [(part, inner) for part, inner in parts if free_indexes(part) & own]
+    varying = [(part, inner) for part, inner in parts if free_indexes(part) & loop_indexes]
     if count * sum(math.prod(constants.shape(inner)) for _, inner in varying) > MAX_SIGNATURE:
         return None
     coordinates = constants.points(loops)

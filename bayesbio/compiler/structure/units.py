@@ -55,10 +55,10 @@ def _unit_loops(
     loops: tuple[Loop, ...], units: Array, sizes: tuple[int, ...], constants: Constants
 ) -> dict[str, int] | None:
     """The loops that are simply the axes of the units, if all those axes are among them."""
-    coordinates, found = constants.points(loops), dict[str, int]()
+    coordinates, axis_of_index = constants.points(loops), dict[str, int]()
     for axis, wanted in enumerate(np.unravel_index(units, sizes) if sizes else ()):
-        same = (loop.index for loop in loops if loop.index not in found and constants.size(loop) == sizes[axis])
+        same = (loop.index for loop in loops if loop.index not in axis_of_index and constants.size(loop) == sizes[axis])
         if (index := next((index for index in same if np.array_equal(coordinates[index], wanted)), None)) is None:
             return None
-        found[index] = axis
-    return found
+        axis_of_index[index] = axis
+    return axis_of_index

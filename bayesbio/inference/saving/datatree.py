@@ -27,8 +27,8 @@ class Layout:
 
     def name(self, kind: str, wanted: str) -> str:
         if (kind, wanted) not in self.given:
-            self.taken.add(own := fresh(wanted.replace("/", "_").strip() or kind, self.taken))
-            self.given[kind, wanted] = own
+            self.taken.add(unique := fresh(wanted.replace("/", "_").strip() or kind, self.taken))
+            self.given[kind, wanted] = unique
         return self.given[kind, wanted]
 
     def array(

@@ -106,8 +106,8 @@ def _record[T](kind: type[T], values: dict[str, Any]) -> T:
 
 
 def _restore(tree: xr.DataTree) -> Posterior:
-    own, drawn = tree.children["bayesbio"].dataset, tree.children["posterior"].dataset
-    manifest, pool = json.loads(own.attrs["manifest"]), np.split(own["numbers"].values, own["ends"].values)[1:]
+    stored, drawn = tree.children["bayesbio"].dataset, tree.children["posterior"].dataset
+    manifest, pool = json.loads(stored.attrs["manifest"]), np.split(stored["numbers"].values, stored["ends"].values)[1:]
 
     def unpooled(value: Any) -> Any:
         return pool[value["part"]].reshape(value["shape"]) if isinstance(value, dict) else value
@@ -116,7 +116,7 @@ def _restore(tree: xr.DataTree) -> Posterior:
     inputs = Inputs(values, {name: tuple(labels) for name, labels in manifest["labels"].items()})
     provenance, settings = _record(Provenance, manifest["provenance"]), _record(Settings, manifest["settings"])
     problem = Problem(
-        manifest["name"], from_json(own.attrs["model"]), inputs, manifest["prior"], manifest["question"], provenance
+        manifest["name"], from_json(stored.attrs["model"]), inputs, manifest["prior"], manifest["question"], provenance
     )
     state = {}
     for name, elements in random_elements(problem.bound).items():

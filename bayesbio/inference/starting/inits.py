@@ -41,15 +41,15 @@ def overlay(points: dict[str, Array], inits: Sequence[Inits], bound: Bound, prog
         whole = any(
             isinstance(s, Draw) and s.target.name == name and is_discrete(s.distribution) for s in bound.statements
         )
-        for chain, ours in enumerate(values.reshape(len(values), -1)):
+        for chain, start in enumerate(values.reshape(len(values), -1)):
             for declared, there, here in copies_of(name, bound):
                 if (given := inits[chain % len(inits)].get(declared)) is None:
                     continue
                 if whole and np.nan_to_num(given[there] % 1).any():
                     raise InputError(f"The initial values of {declared} must be whole numbers.")
                 # A touch of our own start keeps a value that is on the edge of its support inside it.
-                theirs = given[there] + (0 if whole else 1e-6) * (ours[here] - given[there])
-                ours[here] = np.where(np.isnan(theirs), ours[here], theirs)
+                requested = given[there] + (0 if whole else 1e-6) * (start[here] - given[there])
+                start[here] = np.where(np.isnan(requested), start[here], requested)
     for source, terms in run(program, result).terms:
         if not np.isfinite(terms).all():
             raise InputError(

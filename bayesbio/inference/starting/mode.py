@@ -77,12 +77,12 @@ class NewtonOptimiser:
         vectors = {p.name: program.shape(p.name)[-1] for p in program.parameters if p.event and not p.constraint}
         self.blocks: list[Array] = []  # coordinates, with a row for each group
         for name, part in sorted(free_slices(program).items(), key=lambda pair: pair[1].stop - pair[1].start):
-            own = np.arange(part.start, part.stop)[moving[part]]
-            whole = count == dense and dense + len(own) <= most_dense
-            colours = len(own) if whole else min(COLOURS, len(own))
+            coordinates = np.arange(part.start, part.stop)[moving[part]]
+            whole = count == dense and dense + len(coordinates) <= most_dense
+            colours = len(coordinates) if whole else min(COLOURS, len(coordinates))
             if not whole and moving[part].all() and 1 < vectors.get(name, 0) <= LONGEST_BLOCK:
-                self.blocks.append(own.reshape(-1, colours := vectors[name]))
-            colour[own] = count + np.arange(len(own)) % max(colours, 1)
+                self.blocks.append(coordinates.reshape(-1, colours := vectors[name]))
+            colour[coordinates] = count + np.arange(len(coordinates)) % max(colours, 1)
             count, dense = count + colours, dense + colours * whole
         self.colour, self.probes = colour, colour == np.arange(count)[:, None]
         self.dense = np.array([np.flatnonzero(colour == each)[0] for each in range(dense)], int)
@@ -142,11 +142,11 @@ class NewtonOptimiser:
     def _direction(self, mode: Mode, gradients: Array, steps: Array) -> Array:
         """The Newton step for an arrow-shaped Hessian, with any negative curvature turned over. Updates `mode`."""
         dense, sparse, slope = self.dense, self.sparse, gradients[0]
-        move, changes, own = np.zeros(len(slope)), slope - gradients[1:], np.flatnonzero(self.moving)
-        if not np.isfinite(gradients[:, own]).all():
+        move, changes, free = np.zeros(len(slope)), slope - gradients[1:], np.flatnonzero(self.moving)
+        if not np.isfinite(gradients[:, free]).all():
             return move
         scale = mode.scale = mode.scale.copy()
-        scale[own] = np.clip(abs(changes[self.colour[own], own] / steps[own]), 1e-12, 1e30) ** -0.5
+        scale[free] = np.clip(abs(changes[self.colour[free], free] / steps[free]), 1e-12, 1e30) ** -0.5
         columns = changes[: len(dense)] * (scale[dense] / steps[dense])[:, None] * scale  # in units of `scale`
         whiten, log_stretch = self._whitening(changes, steps, scale)
         corner, slope = (columns[:, dense] + columns[:, dense].T) / 2, whiten(slope * scale)
@@ -159,8 +159,8 @@ class NewtonOptimiser:
         move[dense] = inverse @ (slope[dense] - edge @ slope[sparse])
         move[sparse] = slope[sparse] - move[dense] @ edge
         mode.stationary, mode.covariance = bool(move @ slope < 1e-4), None
-        mode.log_volume, mode.weakest = np.log(scale[own]).sum() - np.log(values).sum() / 2, values.min(initial=1)
-        mode.log_volume += log_stretch + len(own) * LOG_ROOT_TWO_PI
+        mode.log_volume, mode.weakest = np.log(scale[free]).sum() - np.log(values).sum() / 2, values.min(initial=1)
+        mode.log_volume += log_stretch + len(free) * LOG_ROOT_TWO_PI
         mode.dense = dense
         mode.directions = np.zeros((len(slope), len(dense)))
         mode.directions[dense] = vectors / np.sqrt(values)

@@ -82,7 +82,13 @@ def _grown(
     profiles: list[Profile], starts: Sequence[Iterable[Array]], *, exact: bool = False, best: float = -np.inf
 ) -> list[Profile]:
     """With a node from each start. All are found in one batch. Unless `exact`, those far below `best` stay rough."""
-    if not (rows := [(profile.coordinate, row) for profile, own in zip(profiles, starts, strict=True) for row in own]):
+    if not (
+        rows := [
+            (profile.coordinate, row)
+            for profile, new_starts in zip(profiles, starts, strict=True)
+            for row in new_starts
+        ]
+    ):
         return profiles
     fixed, points = zip(*rows, strict=True)
     nodes = profiles[0].optimiser.maximise(

@@ -124,9 +124,9 @@ def merged(by_state: list[Mode], searched: list[Mode]) -> list[Mode]:
     """Both kinds, where one that overlaps a heavier one adds its mass to it. A searched mode stands for its states."""
     groups = [(mode, Approximation.about(mode), list[float]()) for mode in searched]
     for mode in sorted(by_state, key=lambda mode: -mode.log_mass):
-        own = Approximation.about(mode)
-        if (masses := next((masses for _, other, masses in groups if own.overlaps(other)), None)) is None:
-            groups.append((mode, own, masses := []))
+        approximation = Approximation.about(mode)
+        if (masses := next((masses for _, other, masses in groups if approximation.overlaps(other)), None)) is None:
+            groups.append((mode, approximation, masses := []))
         masses.append(mode.log_mass)
     return [with_mass(mode, np.logaddexp.reduce(masses)) if masses else mode for mode, _, masses in groups]
 

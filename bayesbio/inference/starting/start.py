@@ -45,14 +45,14 @@ WORTH_A_CHAIN = 0.01  # the probability of a mode
 
 def scattered(program: Program, count: int, rng: np.random.Generator, spread: float = 1.0) -> Array:
     """Unconstrained points at which the density is positive, as near to the spread asked for as there are any."""
-    found = np.empty((0, dimension(program)))
+    possible = np.empty((0, dimension(program)))
     for factor in (1, 0.1, 1, 3, 10, 0.001, 3, 10, 100, 1000):
-        tries = count if factor == 1 and not len(found) else 64
+        tries = count if factor == 1 and not len(possible) else 64
         points = rng.uniform(-spread * factor, spread * factor, (tries, dimension(program)))
-        found = np.vstack([found, points[np.isfinite(log_density(program, points))]])
-        if len(found) >= count:
+        possible = np.vstack([possible, points[np.isfinite(log_density(program, points))]])
+        if len(possible) >= count:
             break
-    return found[np.arange(count) % len(found)] if len(found) else found
+    return possible[np.arange(count) % len(possible)] if len(possible) else possible
 
 
 def _at_prior_locations(bound: Bound, program: Program) -> Array:
@@ -100,8 +100,8 @@ class Start:
 
     @cached_property
     def _possible(self) -> Array:
-        found = scattered(self.program, 1, np.random.default_rng(0), spread=0.1)
-        return found if len(found) else _at_prior_locations(self.bound, self.program)
+        points = scattered(self.program, 1, np.random.default_rng(0), spread=0.1)
+        return points if len(points) else _at_prior_locations(self.bound, self.program)
 
     @cached_property
     def _varied(self) -> set[str]:

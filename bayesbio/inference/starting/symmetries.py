@@ -29,7 +29,13 @@ def symmetries(program: Program, varied: Collection[str], flippable: Collection[
     coordinates = [int(at) for name in places if name in varied for at in places[name].ravel()][:MOST_PAIRED]
     blocks = [places[name].ravel() for name in flippable]
     pairs = map(np.concatenate, itertools.combinations(blocks[:MOST_PAIRED], 2))
-    for flipped in (*([at] for at in coordinates), coordinates, *blocks, *pairs, [at for block in blocks for at in block]):
+    for flipped in (
+        *([at] for at in coordinates),
+        coordinates,
+        *blocks,
+        *pairs,
+        [at for block in blocks for at in block],
+    ):
         yield partial(_flipped, np.array(flipped, int))
     for pair in itertools.combinations(coordinates, 2):
         yield partial(_swapped, list(pair))

@@ -10,7 +10,7 @@ from ...compiler.rewrites.pieces import public_name
 from ...compiler.rewrites.reparameterise.coordinates import (
     LOCATION_SCALE,
     Centring,
-    Evidence,
+    GroupLikelihood,
     non_centre,
     rotate,
     whiten,
@@ -26,7 +26,7 @@ from ...model.ir.statements import Define, Draw
 from ...model.lowering.lower import lower
 from ...model.lowering.program import Program
 from ...numerics.arrays import Array
-from .evidence import evidence_on, without_prior
+from .group_likelihoods import group_likelihood, without_prior
 from .mode import NewtonOptimiser
 from .start import Start
 
@@ -58,11 +58,13 @@ def tune(bound: Bound, start: Start) -> Tuning:
     tuning = Tuning(bound)
     if start.metric is not None:  # which does the same, and more
         return tuning
-    tuning, torn = _non_centred(tuning, start)
+    tuning, likelihoods = _non_centred(tuning, start)
     for draw in start.bound.statements:
         vector = isinstance(draw, Draw) and start.bound.is_parameter(draw) and _is_group_vector(draw, start.bound)
-        if isinstance(draw, Draw) and (evidence := evidence_on(draw, start) if vector else torn.get(draw.target.name)):
-            tuning = _whitened(tuning, draw, evidence)
+        if isinstance(draw, Draw) and (
+            likelihood := group_likelihood(draw, start) if vector else likelihoods.get(draw.target.name)
+        ):
+            tuning = _whitened(tuning, draw, likelihood)
         elif isinstance(draw, Draw) and has_lone_scale(draw, start.bound):
             tuning = _softened(tuning, draw, start)
     return _rotated(tuning, start) if len(start.modes) == 1 else tuning
@@ -90,12 +92,12 @@ def _location_and_scale(draw: Draw, bound: Bound, program: Program) -> Probe:
     return evaluate
 
 
-def _non_centred(tuning: Tuning, start: Start) -> tuple[Tuning, dict[str, Evidence]]:
+def _non_centred(tuning: Tuning, start: Start) -> tuple[Tuning, dict[str, GroupLikelihood]]:
     """Non-centre the effects whose scale may well be too small for the data to tell them apart.
 
-    Where it may also be large, neither form suits. The evidence on those effects is returned, to standardise them by.
+    Where it may also be large, neither form suits. The likelihood of those effects is returned, to standardise them by.
     """
-    bound, program, torn = start.bound, start.program, dict[str, Evidence]()
+    bound, program, likelihoods = start.bound, start.program, dict[str, GroupLikelihood]()
     chosen: dict[str, tuple[Draw, Probe, Centring | None]] = {}
     weights = start.scale_grid[1]
     for draw in bound.statements:
@@ -112,23 +114,23 @@ def _non_centred(tuning: Tuning, start: Start) -> tuple[Tuning, dict[str, Eviden
         scales, ratios = data_weights(draw, start)
         if (weights * (np.median(ratios[1:], axis=1) < 1)).sum(axis=1).max() > FUNNEL_RISK:
             informed = (weights * (ratios[1:].max(axis=1) > REVERSE_FUNNEL)).sum(axis=1).max() > FUNNEL_RISK
-            if informed and not chained and (evidence := evidence_on(draw, start)):
-                torn[draw.target.name] = evidence
+            if informed and not chained and (likelihood := group_likelihood(draw, start)):
+                likelihoods[draw.target.name] = likelihood
             else:
                 chosen[draw.target.name] = draw, probe, None
         elif np.median(ratios[0]) < WELL_INFORMED and not chained:
             centring = Centring((ratios[0] / (1 + ratios[0])).reshape(shape), scales[0].reshape(shape))
             chosen[draw.target.name] = draw, probe, centring
     if not chosen:
-        return tuning, torn
+        return tuning, likelihoods
     changed, raw = non_centre(tuning.bound, {name: centring for name, (*_, centring) in chosen.items()})
 
     def forward(points: Points) -> Points:
         moved = {name: values for name, values in points.items() if name not in raw}
         for name, (_, probe, centring) in chosen.items():
-            (location, scale), own = probe(points), centring or Centring(np.zeros(()), np.ones(()))
-            moved[raw[name]] = own.weights * location + (points[name] - location) * (scale / own.scales) ** (
-                own.weights - 1
+            (location, scale), degree = probe(points), centring or Centring(np.zeros(()), np.ones(()))
+            moved[raw[name]] = degree.weights * location + (points[name] - location) * (scale / degree.scales) ** (
+                degree.weights - 1
             )
         return moved
 
@@ -137,7 +139,7 @@ def _non_centred(tuning: Tuning, start: Start) -> tuple[Tuning, dict[str, Eviden
         + ("each element as far as its data are weak." if centring else "about which the data say little.")
         for draw, _, centring in chosen.values()
     )
-    return Tuning(changed, tuple(dict.fromkeys(notes)), (forward,)), torn
+    return Tuning(changed, tuple(dict.fromkeys(notes)), (forward,)), likelihoods
 
 
 def data_weights(draw: Draw, start: Start) -> tuple[Array, Array]:
@@ -154,9 +156,11 @@ def data_weights(draw: Draw, start: Start) -> tuple[Array, Array]:
 def _information(draw: Draw, start: Start) -> Array:
     """The curvature of the log density in each element of an effect, without the effect's own prior."""
     program, point = without_prior(draw, start)
-    own, moving = free_slices(program)[draw.target.name], np.zeros(dimension(program), bool)
-    moving[own] = True
-    return NewtonOptimiser(program, moving, most_dense=0).maximise(point[None], iterations=1)[0].scale[own] ** -2.0
+    coordinates, moving = free_slices(program)[draw.target.name], np.zeros(dimension(program), bool)
+    moving[coordinates] = True
+    return (
+        NewtonOptimiser(program, moving, most_dense=0).maximise(point[None], iterations=1)[0].scale[coordinates] ** -2.0
+    )
 
 
 def _is_group_vector(draw: Draw, bound: Bound) -> bool:
@@ -165,9 +169,9 @@ def _is_group_vector(draw: Draw, bound: Bound) -> bool:
     )
 
 
-def _whitened(tuning: Tuning, draw: Draw, evidence: Evidence) -> Tuning:
+def _whitened(tuning: Tuning, draw: Draw, likelihood: GroupLikelihood) -> Tuning:
     name = draw.target.name
-    changed, raw = whiten(tuning.bound, name, evidence)
+    changed, raw = whiten(tuning.bound, name, likelihood)
     program = lower(sampled_part(changed))
 
     def forward(points: Points) -> Points:
@@ -190,7 +194,7 @@ def _softened(tuning: Tuning, draw: Draw, start: Start) -> Tuning:
     program = lower(sampled_part(changed))
 
     def forward(points: Points) -> Points:
-        others, values = {each: own for each, own in points.items() if each != name}, points[name]
+        others, values = {each: array for each, array in points.items() if each != name}, points[name]
         origin, end = (run(program, others | {raw: np.full(values.shape, x)}).variables[name] for x in (0.0, 1.0))
         return others | {raw: (values - origin) / (end - origin)}
 
@@ -216,20 +220,22 @@ def _rotated(tuning: Tuning, start: Start) -> Tuning:
     if mode.directions is None or mode.weakest > WEAKEST_DIRECTION or not np.isfinite(mode.directions).all():
         return tuning
     dense, directions, centre = optimiser.dense, mode.directions, mode.point
-    own = {name: each for name, each in slices.items() if moving[each].all()}
-    loadings = {name: directions[each].reshape(*program.shape(name), -1) for name, each in own.items()}
-    centres = {name: centre[each].reshape(program.shape(name)) for name, each in own.items() if each.start in dense}
+    moving_slices = {name: each for name, each in slices.items() if moving[each].all()}
+    loadings = {name: directions[each].reshape(*program.shape(name), -1) for name, each in moving_slices.items()}
+    centres = {
+        name: centre[each].reshape(program.shape(name)) for name, each in moving_slices.items() if each.start in dense
+    }
     changed, z, bases = rotate(tuning.bound, centres, loadings)
 
     def forward(points: Points) -> Points:
         free = np.tile(centre, (len(next(iter(points.values()))), 1))
-        for name, each in own.items():
+        for name, each in moving_slices.items():
             free[:, each] = points[name].reshape(len(free), -1)
         rotated = np.linalg.solve(directions[dense], (free - centre)[:, dense].T).T
         residuals = {
             base: points[name] - np.moveaxis(loadings[name] @ rotated.T, -1, 0) for name, base in bases.items()
         }
-        return {name: array for name, array in points.items() if name not in own} | residuals | {z: rotated}
+        return {name: array for name, array in points.items() if name not in moving_slices} | residuals | {z: rotated}
 
     draws = (s for s in part.statements if isinstance(s, Draw) and s.target.name in centres)
     note = f"Decorrelated {', '.join(dict.fromkeys(public_name(draw, part) for draw in draws))}."

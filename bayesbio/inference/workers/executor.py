@@ -56,23 +56,27 @@ class Executor:
 
         `work` is a module's function. In another process it can show only notices.
         """
-        own = self.suited_to(len(tasks))
-        if own.stays_here:
+        executor = self.suited_to(len(tasks))
+        if executor.stays_here:
             yield from ((place, work(task, progress)) for place, task in enumerate(tasks))
         elif tasks:
-            with _cluster(own.scheduler, progress) if own.scheduler else _processes(own.workers, progress) as submit:
+            with (
+                _cluster(executor.scheduler, progress)
+                if executor.scheduler
+                else _processes(executor.workers, progress) as submit
+            ):
                 places = {submit(work, task): place for place, task in enumerate(tasks)}
                 for future in futures.as_completed(places):
                     yield places.pop(future), future.result()
 
     def map[T, R](self, work: Work[T, R], tasks: Sequence[T], progress: Progress, title: str) -> list[R]:
         """The results in order. Here each task shows its own progress; from elsewhere the tasks are counted."""
-        own = self.suited_to(len(tasks))
-        shown = Progress() if own.stays_here else progress
+        executor = self.suited_to(len(tasks))
+        shown = Progress() if executor.stays_here else progress
         results: dict[int, R] = {}
         shown.begin(title)
         try:
-            for place, result in own.finished(work, tasks, progress):
+            for place, result in executor.finished(work, tasks, progress):
                 results[place] = result
                 shown.advance(len(results), len(tasks))
         finally:

@@ -95,12 +95,12 @@ class Worker:
                     getattr(progress, reply[0])(*reply[1])
             except (EOFError, BrokenPipeError, ValueError, pickle.UnpicklingError):  # ValueError: a closed pipe
                 log = self.scratch / "log"
-                said = ""
+                output = ""
                 with suppress(OSError):  # another thread may be stopping this worker
-                    said = log.read_text("utf-8", "replace").strip()[-1500:]
+                    output = log.read_text("utf-8", "replace").strip()[-1500:]
                 self.stop()
                 raise WorkerLost(
-                    f"The engine's process ended unexpectedly, with status {self.process.returncode}. {said}"
+                    f"The engine's process ended unexpectedly, with status {self.process.returncode}. {output}"
                 ) from None
             except BaseException:
                 self.stop()

@@ -1,4 +1,8 @@
-"""Replaces rows that the model cannot tell apart by one row each, with their sufficient statistics or a weight."""
+"""Replaces rows that the model cannot tell apart by one row each, with their sufficient statistics or a weight.
+
+before:  y[i] ~ Bernoulli(p[arm[i]])
+after:   events[a] ~ Binomial(rows[a], p[a])
+"""
 
 from dataclasses import replace
 
@@ -21,13 +25,15 @@ FEWEST_ROWS = 30  # below this there is nothing to gain
 def collapse_rows(bound: Bound) -> tuple[Bound, list[str]]:
     statements, notes, shapes = list[Statement](), list[str](), dict[str, tuple[int, ...]]()
     for statement in bound.statements:
-        found = None
+        collapsed = None
         if (bound.is_observed(statement) or isinstance(statement, Factor)) and bound.count(statement) >= FEWEST_ROWS:
-            found = _Collapse(bound, with_rows_inlined(statement, bound), shapes).result()
-        statements += [statement] if found is None else found
-        if found is not None:
+            collapsed = _Collapse(bound, with_rows_inlined(statement, bound), shapes).result()
+        statements += [statement] if collapsed is None else collapsed
+        if collapsed is not None:
             name = bound.declared_name(statement.target.name)
-            notes.append(f"Collapsed the {bound.count(statement):,} terms of {name} into {bound.count(found[0]):,}.")
+            notes.append(
+                f"Collapsed the {bound.count(statement):,} terms of {name} into {bound.count(collapsed[0]):,}."
+            )
     return bound.with_statements(statements, shapes), notes
 
 

@@ -1,4 +1,8 @@
-"""Gathers the terms of a long linear predictor into one matrix product, which every engine has a fast way to do."""
+"""Gathers the terms of a long linear predictor into one matrix product, which every engine has a fast way to do.
+
+before:  eta[i] = a + b * x[i] + c * z[i] + ...
+after:   eta = X (a, b, c, ...)
+"""
 
 from dataclasses import replace
 

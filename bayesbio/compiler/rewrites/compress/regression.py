@@ -1,5 +1,8 @@
 """Reduces a normal linear regression to as many rows as it has coefficients.
 
+    before:  y ~ Normal(X b, sd), with n rows
+    after:   r ~ Normal(R b, sd), with p + 1 rows; log density -= (n - p - 1) * log(sd * sqrt(2 pi))
+
 If [X, y] = QR, then the residual sum of squares at any coefficients is that of the few rows of R.
 """
 
@@ -27,12 +30,12 @@ MAX_DESIGN = 50_000_000
 def reduce_regressions(bound: Bound) -> tuple[Bound, list[str]]:
     statements, notes, shapes = list[Statement](), list[str](), dict[str, tuple[int, ...]]()
     for statement in bound.statements:
-        found = None
+        reduced = None
         long = bound.is_observed(statement) and bound.count(statement) >= FEWEST_ROWS
         if long and isinstance(statement, Draw) and statement.distribution.family == "Normal":
-            found = _reduced(with_rows_inlined(statement, bound), bound, shapes)
-        statements += found or [statement]
-        if found:
+            reduced = _reduced(with_rows_inlined(statement, bound), bound, shapes)
+        statements += reduced or [statement]
+        if reduced:
             name = bound.declared_name(statement.target.name)
             notes.append(
                 f"Replaced the {bound.count(statement):,} normal observations of {name} by their sufficient statistics."
@@ -52,12 +55,18 @@ def _reduced(draw: Draw, bound: Bound, shapes: dict[str, tuple[int, ...]]) -> li
         return None
     terms = [part for part in parts if part.atom != ONE]
     by_row = [isinstance(part.atom, Ref) and bool(free_indexes(part.atom) & rows) for part in terms]
-    if any(part.loops for part, own in zip(terms, by_row, strict=True) if own):
+    if any(part.loops for part, varies_by_row in zip(terms, by_row, strict=True) if varies_by_row):
         return None
-    gathered = (part.atom.name for part, own in zip(terms, by_row, strict=True) if own and isinstance(part.atom, Ref))
+    gathered = (
+        part.atom.name
+        for part, varies_by_row in zip(terms, by_row, strict=True)
+        if varies_by_row and isinstance(part.atom, Ref)
+    )
     if not all(_all_sampled(name, bound) for name in gathered):
         return None
-    blocks = [by_element(part, bound) if own else part for part, own in zip(terms, by_row, strict=True)]
+    blocks = [
+        by_element(part, bound) if varies_by_row else part for part, varies_by_row in zip(terms, by_row, strict=True)
+    ]
     widths, count = [math.prod(constants.shape(part.loops)) for part in blocks], bound.count(draw)
     if sum(widths) > min(MAX_COLUMNS, count // 4) or sum(widths) * count > MAX_DESIGN:
         return None

@@ -1,5 +1,8 @@
 """Sums out finite discrete parameters, which no gradient sampler can move, and draws them afterwards.
 
+    before:  z[i] ~ Categorical(p); y[i] ~ Normal(mu[z[i]], 1)
+    after:   log density += log sum_k p[k] Normal(y[i] | mu[k], 1); z[i] is drawn afterwards
+
 A *unit* is one element of the parameter. If each term of the log density depends on at most one unit, then all the
 units can be set to their first state at once, then to their second, and so on: everything downstream gains one axis
 over the states. Each unit's terms are added up, and the log of their sum over the states replaces them. Those same
@@ -141,17 +144,20 @@ class _Elimination:
     def _units(self) -> tuple[dict[int, Array], bool]:
         """The unit of each point of each statement that depends on the parameter, and whether no point has two."""
         dependencies, statements = self.part.dependencies, self.part.statements
-        own = next(number for number, statement in enumerate(statements) if statement is self.draw)
+        prior = next(number for number, statement in enumerate(statements) if statement is self.draw)
         passing = {number for number, s in enumerate(statements) if isinstance(s, Define)}
         ids = np.arange(self.bound.count(self.draw), dtype=float)
         highest, lowest = (
             dependencies.forward({self.name: sign * ids}, -np.inf, passing.__contains__) for sign in (1, -1)
         )
-        highest[own], lowest[own] = np.maximum(highest.get(own, ids), ids), np.maximum(lowest.get(own, -ids), -ids)
+        highest[prior], lowest[prior] = (
+            np.maximum(highest.get(prior, ids), ids),
+            np.maximum(lowest.get(prior, -ids), -ids),
+        )
         separate = all((marks == -lowest[number])[np.isfinite(marks)].all() for number, marks in highest.items())
         # A term that depends on no unit is the same in every state, so it can be counted with any.
         return {
-            n: np.maximum(highest[n], 0).astype(int) for n in sorted(FactorGraph(self.part).blanket([own]))
+            n: np.maximum(highest[n], 0).astype(int) for n in sorted(FactorGraph(self.part).blanket([prior]))
         }, separate
 
     def _per_unit(self, hint: str, values: Array) -> Expr:
@@ -188,9 +194,11 @@ class _Elimination:
         if term.loops and not self.batch:
             direct = inline(expr, term.loops, self.part, self.changing)
             if not names_read(direct) & self.changing:
-                found = sum_by_threshold(self._in_state(direct), term.loops, self.states, self.constants, self.public)
-                if found is not None:
-                    return found
+                running_sum = sum_by_threshold(
+                    self._in_state(direct), term.loops, self.states, self.constants, self.public
+                )
+                if running_sum is not None:
+                    return running_sum
         self._check_terms(self.constants.size(self.states) * len(self.units[number]))
         if names_read(expr) & self.changing and not self.copies:
             self._copy_definitions()
@@ -229,10 +237,10 @@ class _Elimination:
         for statement in added.statements:
             reads.setdefault(statement.target.name, set()).update(names_read(*statement.expressions()))
         for group in components({name: reads[name] for name in self.copies.values()}):
-            own = added.with_statements(s for s in added.statements if s.target.name in group)
-            self._check_subscripts(own)
+            definitions = added.with_statements(s for s in added.statements if s.target.name in group)
+            self._check_subscripts(definitions)
             if all(name in self.constants or name in group for name in set().union(*(reads[name] for name in group))):
-                values = run(lower(own)).variables
+                values = run(lower(definitions)).variables
                 self.constants.arrays.update({name: np.array(values[name][0]) for name in group})
         remaining = added.with_statements(s for s in added.statements if s.target.name not in self.constants)
         self._check_subscripts(remaining)

@@ -1,4 +1,8 @@
-"""Integrates out conjugate group effects, and draws them afterwards from their exact conditional posteriors."""
+"""Integrates out conjugate group effects, and draws them afterwards from their exact conditional posteriors.
+
+before:  t[j] ~ Normal(mu, tau); y[j] ~ Normal(t[j], se[j])
+after:   y[j] ~ Normal(mu, sqrt(tau^2 + se[j]^2)); t[j] is drawn afterwards
+"""
 
 from typing import NamedTuple
 
@@ -63,20 +67,20 @@ def dependents(draw: Draw, bound: Bound) -> Dependents | None:
 
 def _uses(draw: Draw, bound: Bound) -> list[Use] | None:
     """Everything that depends on the effects, if all of it is conjugate."""
-    if (found := dependents(draw, bound)) is None:
+    if (dependent := dependents(draw, bound)) is None:
         return None
-    uses = [use for term in found.terms if (use := _use(term, draw, found, bound)) is not None]
-    return uses if len(uses) == len(found.terms) else None
+    uses = [use for term in dependent.terms if (use := _use(term, draw, dependent, bound)) is not None]
+    return uses if len(uses) == len(dependent.terms) else None
 
 
-def _use(term: Draw, draw: Draw, found: Dependents, bound: Bound) -> Use | None:
-    family, name, changing = draw.distribution.family, draw.target.name, found.changing
+def _use(term: Draw, draw: Draw, dependent: Dependents, bound: Bound) -> Use | None:
+    family, name, changing = draw.distribution.family, draw.target.name, dependent.changing
     arguments = dict(term.distribution.arguments)
     argument = arguments.pop(_CONJUGATE[family].get(term.distribution.family, ""), None)
     if argument is None or names_read(*arguments.values()) & changing:
         return None
     parts = linear_parts(
-        inline(argument, term.loops, found.part, changing),
+        inline(argument, term.loops, dependent.part, changing),
         lambda expr: not names_read(expr) & changing,
         lambda expr: isinstance(expr, Ref) and expr.name == name and bound.constants.is_data(*expr.indices),
     )

@@ -1,5 +1,8 @@
 """Takes the normal effects of one group, such as an intercept and a slope, together as one multivariate normal vector.
 
+    before:  a[j] ~ Normal(0, s); b[j] ~ Normal(0, t); y[i] ~ Normal(a[g[i]] + b[g[i]] * x[i], sd)
+    after:   (a[j], b[j]) ~ MultivariateNormal(0, diag(s^2, t^2))
+
 They may be independent, or each be normal given those before it. Later steps then treat them as any such vector.
 """
 
@@ -62,24 +65,28 @@ def _read_together(bound: Bound) -> list[set[str]]:
     shapes = Counter(bound.shapes[name] for name in names)
     if not (names := {name for name in names if shapes[bound.shapes[name]] > 1}):
         return []
-    changing, found = _changing(names, bound), []
+    changing, together = _changing(names, bound), []
     for term in filter(bound.is_likelihood, bound.statements):
         nodes = (node for expr in term.expressions() for node in walk(inline(expr, term.loops, bound, changing)))
         places: dict[str, set[object]] = {}
         for ref in dict.fromkeys(node for node in nodes if isinstance(node, Ref) and node.name in names):
-            single = bound.constants.is_data(*ref.indices) and free_indexes(ref) <= {own.index for own in term.loops}
+            single = bound.constants.is_data(*ref.indices) and free_indexes(ref) <= {
+                member.index for member in term.loops
+            }
             place = (bound.shapes[ref.name], unit_of(ref, term, bound).tobytes()) if single else None
             places.setdefault(ref.name, set()).add(place)
-        for shared in dict.fromkeys(each for own in places.values() for each in own if each):
-            found.append({name for name, own in places.items() if own == {shared}})
-    return sorted((own for own in found if 1 < len(own) <= MOST_COMPONENTS), key=len, reverse=True)
+        for shared in dict.fromkeys(each for member in places.values() for each in member if each):
+            together.append({name for name, member in places.items() if member == {shared}})
+    return sorted((member for member in together if 1 < len(member) <= MOST_COMPONENTS), key=len, reverse=True)
 
 
 def _in_order(draws: list[Draw], bound: Bound) -> list[Draw] | None:
     """Each after those that it depends on. None if one depends on itself, or on another through a third unknown."""
     graph, numbers = FactorGraph(bound), [bound.statements.index(draw) for draw in draws]
     later = {number: graph.descendants(graph.users[number]) for number in numbers}
-    between = {n for own in later.values() for n in own if isinstance(bound.statements[n], Draw)}.difference(numbers)
+    between = {
+        n for descendants in later.values() for n in descendants if isinstance(bound.statements[n], Draw)
+    }.difference(numbers)
     if any(number in later[number] for number in numbers) or graph.descendants(between).intersection(numbers):
         return None
     return [draws[numbers.index(n)] for n in sorted(numbers, key=lambda n: -len(later[n].intersection(numbers)))]
@@ -105,7 +112,10 @@ def _location_and_root(draws: list[Draw], algebra: Algebra) -> tuple[Vector, Mat
                 slopes[names.index(part.atom.name)] += part.coefficient
         rest = sum((sum_all(part.coefficient, part.loops) for part in parts if part.atom == ONE), ZERO)
         location.append(rest + dot(slopes, location))
-        row = [algebra.named("loading", dot(slopes, [own[column] for own in root])) for column in range(place)]
+        row = [
+            algebra.named("loading", dot(slopes, [earlier_row[column] for earlier_row in root]))
+            for column in range(place)
+        ]
         root.append([*row, sd, *[ZERO] * (len(draws) - place - 1)])
     return location, root
 
@@ -115,11 +125,11 @@ def _joined(draws: list[Draw], bound: Bound) -> Bound | None:
         return None
     loops, size, name = ordered[0].loops, len(draws), ordered[0].target.name
     group = indexes_of(loops)
-    ordered = [s.reindexed(loops, dict(zip((own.index for own in s.loops), group, strict=True))) for s in ordered]
+    ordered = [s.reindexed(loops, dict(zip((part.index for part in s.loops), group, strict=True))) for s in ordered]
     algebra = Algebra(bound, loops, name)
-    if (found := _location_and_root(ordered, algebra)) is None:
+    if (joint := _location_and_root(ordered, algebra)) is None:
         return None
-    location, root = found
+    location, root = joint
     row, column = (Loop(unused_index(hint, bound).name, ZERO, Const(size)) for hint in ("effect", "other"))
     entries = call("stack", *(dot(first, second) for first in root for second in root))
     arguments = {
@@ -132,8 +142,8 @@ def _joined(draws: list[Draw], bound: Bound) -> Bound | None:
         *algebra.statements,
         Draw(target=vector, loops=loops, event=(row,), distribution=law, place=place),
         *(
-            Define(target=draw.target, loops=loops, expr=own, place=draw.place)
-            for draw, own in zip(ordered, components(vector, size), strict=True)
+            Define(target=draw.target, loops=loops, expr=part, place=draw.place)
+            for draw, part in zip(ordered, components(vector, size), strict=True)
         ),
     ]
     return bound.with_statements([*(s for s in bound.statements if s not in draws), *added], algebra.shapes)

@@ -96,8 +96,8 @@ class Integration:
         """The part of an observation's density in which the effect does not appear."""
         term, constants = use.original, self.bound.constants
         name = self.bound.declared_name(term.target.name)
-        own = constant_term(sum_all(expr, term.loops), name, self.bound) if constants.is_data(expr) else None
-        self.added.append(own or Factor(target=term.target, loops=term.loops, expr=expr, place=term.place))
+        constant = constant_term(sum_all(expr, term.loops), name, self.bound) if constants.is_data(expr) else None
+        self.added.append(constant or Factor(target=term.target, loops=term.loops, expr=expr, place=term.place))
 
     def _information_and_score(self, means: Vector, spread: Expr | None = None) -> tuple[Matrix, Vector]:
         """Of the effects' deviations from their means. The observations stay, with those deviations at zero.

@@ -1,4 +1,8 @@
-"""Takes what no observation depends on away from the sampler. It is simulated afterwards, from each draw."""
+"""Takes what no observation depends on away from the sampler. It is simulated afterwards, from each draw.
+
+before:  y[i] ~ Normal(mu, sd); y_new ~ Normal(mu, sd)
+after:   y[i] ~ Normal(mu, sd); y_new is drawn afterwards
+"""
 
 from dataclasses import replace
 

@@ -1,5 +1,8 @@
 """Integrates a normal random effect out of a binomial or Poisson likelihood numerically.
 
+    before:  u[j] ~ Normal(0, s); y[i] ~ Bernoulli(logit=eta[i] + u[g[i]])
+    after:   log density += log sum_k w[k] prod_{i in j} Bernoulli(y[i] | logit=eta[i] + s * node[k])
+
 The trapezoid rule on the standardised effect converges geometrically. Each distinct row is evaluated once at each
 node, and each distinct pattern of rows once, so the cost does not grow with the number of groups. The result is
 only as good as the grid: whoever uses it must compare it with a finer one at the posterior draws.
@@ -44,13 +47,20 @@ EFFICIENCY = 6  # sampling the effects takes at least this many times the gradie
 
 def integrate_numerically(bound: Bound, draw: Draw, nodes: Array, *, must_pay: bool = True) -> Bound | None:
     """On evenly spaced `nodes`. None unless the effect feeds one outcome, with so few patterns that this pays."""
-    constants, found = bound.constants, dependents(draw, bound)
-    if found is None or len(found.terms) != 1 or not _LINKS & (term := found.terms[0]).distribution.arguments.keys():
+    constants, dependent = bound.constants, dependents(draw, bound)
+    if (
+        dependent is None
+        or len(dependent.terms) != 1
+        or not _LINKS & (term := dependent.terms[0]).distribution.arguments.keys()
+    ):
         return None
     density = inline(
-        log_density(with_rows_inlined(term, bound).distribution, term.value), term.loops, found.part, found.changing
+        log_density(with_rows_inlined(term, bound).distribution, term.value),
+        term.loops,
+        dependent.part,
+        dependent.changing,
     )
-    effects = {node for node in walk(density) if isinstance(node, Ref) and node.name in found.changing}
+    effects = {node for node in walk(density) if isinstance(node, Ref) and node.name in dependent.changing}
     effect = next(iter(effects))
     if (
         term.event
@@ -107,8 +117,12 @@ def integrate_numerically(bound: Bound, draw: Draw, nodes: Array, *, must_pay: b
     state, first, second = (
         new_variable(f"{name}_{part}", draw.loops, constants, shapes) for part in ("node", "up", "down")
     )
-    own = constants.add(f"{name}_pattern", patterns.of_row.reshape(bound.shapes[effect.name]), *draw.target.indices)
-    choice = Distribution("Categorical", {"p": Over((node,), substitute(sharp, {pattern.index: own})), "first": ZERO})
+    pattern_of_group = constants.add(
+        f"{name}_pattern", patterns.of_row.reshape(bound.shapes[effect.name]), *draw.target.indices
+    )
+    choice = Distribution(
+        "Categorical", {"p": Over((node,), substitute(sharp, {pattern.index: pattern_of_group})), "first": ZERO}
+    )
     uniform = Distribution("Uniform", {"lower": ZERO, "upper": ONE})
     standard = constants.add("first_node", nodes[0]) + constants.add("node_spacing", nodes[1] - nodes[0]) * (
         state + first - second

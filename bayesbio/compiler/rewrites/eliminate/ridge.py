@@ -1,5 +1,8 @@
 """Integrates out the coefficients of a normal regression that share one unknown SD, as a penalised spline's do.
 
+    before:  b[k] ~ Normal(0, s); y ~ Normal(X b, sd)
+    after:   c[k] ~ Normal(0, s); b = V c, where X V has orthogonal columns; c is integrated out
+
 Independent normals with one SD stay so when they are rotated. Along the design's singular vectors the data inform
 each separately, so they are integrated out as group effects are.
 """
@@ -27,9 +30,9 @@ MOST_COEFFICIENTS = 300
 def integrate_shrunk_coefficients(bound: Bound) -> tuple[Bound, list[str]]:
     notes = []
     for draw in sorted((s for s in bound.statements if isinstance(s, Draw)), key=bound.count, reverse=True):
-        if _share_an_unknown_sd(draw, bound) and (found := _regression(draw, bound)):
+        if _share_an_unknown_sd(draw, bound) and (regression := _regression(draw, bound)):
             notes.append(f"Integrated out the coefficients {public_name(draw, bound)}, and drew them afterwards.")
-            bound = _integrated(bound, draw, *found)
+            bound = _integrated(bound, draw, *regression)
     return bound, notes
 
 
@@ -41,19 +44,23 @@ def _share_an_unknown_sd(draw: Draw, bound: Bound) -> bool:
 
 def _regression(draw: Draw, bound: Bound) -> tuple[Draw, list[Product]] | None:
     """The one observation that reads the coefficients, and the terms of its mean, if their design is data."""
-    constants, found = bound.constants, dependents(draw, bound)
-    if found is None or len(found.terms) != 1 or (term := found.terms[0]).distribution.family != "Normal":
+    constants, dependent = bound.constants, dependents(draw, bound)
+    if dependent is None or len(dependent.terms) != 1 or (term := dependent.terms[0]).distribution.family != "Normal":
         return None
     mean, noise = term.distribution.arguments.values()
-    if free_indexes(noise) or names_read(noise) & found.changing or bound.count(term) * bound.count(draw) > MAX_DESIGN:
+    if (
+        free_indexes(noise)
+        or names_read(noise) & dependent.changing
+        or bound.count(term) * bound.count(draw) > MAX_DESIGN
+    ):
         return None
-    own, shared = (names_read(inline(sd, (), bound)) for sd in (draw.distribution.arguments["sd"], noise))
-    if all(name in constants for name in own - shared):  # a conjugate prior, which is better left recognisable
+    in_prior_sd, shared = (names_read(inline(sd, (), bound)) for sd in (draw.distribution.arguments["sd"], noise))
+    if all(name in constants for name in in_prior_sd - shared):  # a conjugate prior, which is better left recognisable
         return None
-    mean = inline(mean, term.loops, found.part, found.changing)
+    mean = inline(mean, term.loops, dependent.part, dependent.changing)
     parts = linear_parts(
         mean,
-        lambda expr: not names_read(expr) & found.changing,
+        lambda expr: not names_read(expr) & dependent.changing,
         lambda expr: isinstance(expr, Ref) and expr.name == draw.target.name and constants.is_data(*expr.indices),
     )
     if parts is None or any(map(is_ragged, walk(mean))):

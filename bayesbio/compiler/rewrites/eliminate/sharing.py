@@ -1,5 +1,8 @@
 """Conditions normal effects on the measurements to which they are conjugate, where something else reads them too.
 
+    before:  b[j] ~ Normal(0, s); y[i] ~ Normal(b[g[i]], sd); time[j] ~ Exponential(exp(b[j]))
+    after:   z[j] ~ Normal(0, 1); b[j] = E(b[j] | y) + SD(b[j] | y) * z[j]; y has its marginal density
+
 A joint model's effects cannot be integrated out, because the hazard shares them. But given the measurements alone
 they are normal, so each is its conditional mean plus standard noise, and the measurements have their marginal density.
 """

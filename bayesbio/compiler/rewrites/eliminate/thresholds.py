@@ -30,12 +30,14 @@ _INEQUALITIES = ("less", "less_equal", "greater", "greater_equal")
 
 def sum_by_threshold(expr: Expr, loops: tuple[Loop, ...], states: Loop, constants: Constants, hint: str) -> Expr | None:
     """The sum of `expr` over `loops` in the current state, or None if it has not that form."""
-    own = {loop.index for loop in loops}
+    loop_indexes = {loop.index for loop in loops}
     tests = {
         node
         for node in walk(expr)
         if isinstance(node, Call) and node.function in _INEQUALITIES and states.index in free_indexes(node)
-        if free_indexes(node) - {states.index} <= own and free_indexes(node) & own and constants.is_data(node)
+        if free_indexes(node) - {states.index} <= loop_indexes
+        and free_indexes(node) & loop_indexes
+        and constants.is_data(node)
     }
     if len(tests) != 1 or not all(_separates(side, states.index) for test in tests for side in test.args):
         return None

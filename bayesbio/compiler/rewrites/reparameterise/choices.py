@@ -1,5 +1,8 @@
 """Turns a subscript that depends on a continuous parameter into comparisons, which the engines can differentiate.
 
+    before:  slope[1 + step(x - knot)]
+    after:   where(x < knot, slope[1], slope[2])
+
 `slope[1 + step(x - knot)]` is how BUGS writes a broken stick. Whether the density stays continuous is judged later.
 """
 

@@ -1,4 +1,8 @@
-"""Changes of variable that make a posterior easier to explore. Whether one helps is judged in `inference/starting`."""
+"""Changes of variable that make a posterior easier to explore. Whether one helps is judged in `inference/starting`.
+
+before:  b[j] ~ Normal(m, s)
+after:   b_raw[j] ~ Normal(0, 1); b[j] = m + s * b_raw[j]
+"""
 
 import math
 from collections.abc import Mapping
@@ -48,9 +52,12 @@ def non_centre(bound: Bound, effects: Mapping[str, Centring | None]) -> tuple[Bo
         if (centring := effects[name]) is not None:
             weight = bound.constants.add(f"{name}_centring", centring.weights, *s.target.indices)
             typical = bound.constants.add(f"{name}_typical_scale", centring.scales, *s.target.indices)
-            own = new_variable(f"{name}_raw_scale", s.loops, bound.constants, shapes)
-            statements.append(Define(target=own, loops=s.loops, expr=exp(weight * (log(scale) - log(typical)))))
-            kept, scale = (ZERO if location == ZERO else weight * location, typical * own), scale / own / typical
+            raw_scale = new_variable(f"{name}_raw_scale", s.loops, bound.constants, shapes)
+            statements.append(Define(target=raw_scale, loops=s.loops, expr=exp(weight * (log(scale) - log(typical)))))
+            kept, scale = (
+                (ZERO if location == ZERO else weight * location, typical * raw_scale),
+                scale / raw_scale / typical,
+            )
         raw_names[name], arguments = raw.name, {**s.distribution.arguments, **dict(zip(keywords, kept, strict=True))}
         statements += [
             replace(s, target=raw, distribution=Distribution(s.distribution.family, arguments)),
@@ -60,7 +67,7 @@ def non_centre(bound: Bound, effects: Mapping[str, Centring | None]) -> tuple[Bo
 
 
 @dataclass(frozen=True)
-class Evidence:
+class GroupLikelihood:
     """For each group, the log likelihood of its effects b is roughly `score @ b - b @ information @ b / 2`."""
 
     information: Array
@@ -78,8 +85,8 @@ def _standard_log_density(law: Distribution, values: Vector) -> Expr:
     return log_rising(0.5 * df, 0.5 * size) - 0.5 * (size * log(math.pi * df) + (df + size) * log1p(squares / df))
 
 
-def whiten(bound: Bound, name: str, evidence: Evidence) -> tuple[Bound, str]:
-    """Sample, for each group, a vector that would be standard normal if `evidence` were exact. Also returns its name.
+def whiten(bound: Bound, name: str, likelihood: GroupLikelihood) -> tuple[Bound, str]:
+    """Sample, for each group, a vector that would be standard normal if `likelihood` were exact. Also returns its name.
 
     It is the non-centred effect where the prior is narrow and the centred one where it is wide, so there is no funnel.
     """
@@ -91,10 +98,11 @@ def whiten(bound: Bound, name: str, evidence: Evidence) -> tuple[Bound, str]:
     )
     places = range(len(location))
     information = [
-        [constants.add(f"{name}_information", evidence.information[..., i, j], *group) for j in places] for i in places
+        [constants.add(f"{name}_information", likelihood.information[..., i, j], *group) for j in places]
+        for i in places
     ]
-    score: list[Expr] = [constants.add(f"{name}_score", evidence.score[..., i], *group) for i in places]
-    for coefficient, loading in evidence.loadings.items():
+    score: list[Expr] = [constants.add(f"{name}_score", likelihood.score[..., i], *group) for i in places]
+    for coefficient, loading in likelihood.loadings.items():
         sizes = enumerate(bound.shapes[coefficient])
         loops = tuple(constants.loop(unused_index(f"axis{at}", bound).name, size, "n_axis") for at, size in sizes)
         for i in places:

@@ -1,4 +1,8 @@
-"""Passes a linear predictor to its distribution in place of a probability or mean that would round to 0 or 1."""
+"""Passes a linear predictor to its distribution in place of a probability or mean that would round to 0 or 1.
+
+before:  p[i] = inv_logit(eta[i]); y[i] ~ Bernoulli(p[i])
+after:   y[i] ~ Bernoulli(logit=eta[i])
+"""
 
 from dataclasses import replace
 
@@ -63,8 +67,8 @@ class _Linker:
         arguments = {}
         for keyword, argument in distribution.arguments.items():
             options = _LINKS.get((distribution.family, keyword), {})
-            found = ((new, self.predictor(argument, link)) for link, new in options.items())
-            keyword, argument = next(((new, eta) for new, eta in found if eta is not None), (keyword, argument))
+            predictors = ((new, self.predictor(argument, link)) for link, new in options.items())
+            keyword, argument = next(((new, eta) for new, eta in predictors if eta is not None), (keyword, argument))
             arguments[keyword] = argument
         return replace(distribution, arguments=arguments, components=tuple(map(self.linked, distribution.components)))
 
@@ -74,8 +78,8 @@ class _Linker:
             case Over(loops, Pick(Call("softmax", (logits,)), at)) if link == "softmax" and at == indexes_of(loops):
                 return Over(loops, element(logits, *at))
             case Over(loops, Ref(name, at)) if link == "softmax":
-                own = [statement for statement in self.statements if statement.target.name == name]
-                if len(own) != 1 or not isinstance(define := own[0], Define) or not self.bound.is_whole(define):
+                writers = [statement for statement in self.statements if statement.target.name == name]
+                if len(writers) != 1 or not isinstance(define := writers[0], Define) or not self.bound.is_whole(define):
                     return None
                 body = substitute(define.expr, {loop.index: i for loop, i in zip(define.loops, at, strict=True)})
                 return None if name in seen else self.predictor(Over(loops, body), link, (*seen, name))
@@ -93,15 +97,15 @@ class _Linker:
     def _variable(self, name: str, link: str, seen: tuple[str, ...]) -> str | None:
         """Split `p = inv_logit(eta)` into `logit_p = eta` and `p = inv_logit(logit_p)`."""
         if (name, link) not in self.predictors:
-            own = {number: s for number, s in enumerate(self.statements) if s.target.name == name}
+            writers = {number: s for number, s in enumerate(self.statements) if s.target.name == name}
             etas = [
-                self.predictor(s.expr, link, (*seen, name)) if isinstance(s, Define) else None for s in own.values()
+                self.predictor(s.expr, link, (*seen, name)) if isinstance(s, Define) else None for s in writers.values()
             ]
             if not etas or any(eta is None for eta in etas):
                 return None
             made = self.bound.constants.new_name(f"{(_BINARY | {'exp': 'log'})[link]}_{name}")
             self.predictors[name, link], self.shapes[made] = made, self.bound.shapes[name]
-            for (number, define), eta in zip(own.items(), etas, strict=True):
+            for (number, define), eta in zip(writers.items(), etas, strict=True):
                 assert eta is not None and isinstance(define, Define)
                 target = Ref(made, define.target.indices)
                 self.added.append(replace(define, target=target, expr=eta))

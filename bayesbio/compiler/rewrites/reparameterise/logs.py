@@ -1,4 +1,8 @@
-"""Takes the log of a lognormal outcome, so that everything known of normal outcomes applies to it."""
+"""Takes the log of a lognormal outcome, so that everything known of normal outcomes applies to it.
+
+before:  y[i] ~ LogNormal(m[i], s)
+after:   log(y[i]) ~ Normal(m[i], s); log density -= log(y[i])
+"""
 
 from dataclasses import replace
 

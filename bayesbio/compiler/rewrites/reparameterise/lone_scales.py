@@ -1,5 +1,8 @@
 """A coefficient whose normal prior has an unknown SD of its own, as in `b ~ N(0, s); s ~ U(0, 5)`.
 
+    before:  b ~ Normal(0, s)
+    after:   b_raw ~ Normal(0, w); b = b_raw * s / w, where w = sqrt(s^2 + se^2)
+
 One value says little about a scale. If the coefficient may be near zero, `s` ranges from far below its standard error
 to far above it, and neither the centred form nor the non-centred one suits both ends.
 """

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...compiler.rewrites.pieces import flat_on_support
-from ...compiler.rewrites.reparameterise.coordinates import Evidence
+from ...compiler.rewrites.reparameterise.coordinates import GroupLikelihood
 from ...model.evaluation.gradient import value_and_gradient
 from ...model.evaluation.run import dimension, free_slices
 from ...model.ir.statements import Draw
@@ -22,26 +22,26 @@ def without_prior(draw: Draw, start: Start) -> tuple[Program, Array]:
     """The density without the prior of some effects, and the mode in its coordinates."""
     statements = (flat_on_support(draw, None, None) if s is draw else s for s in start.bound.statements)
     program = lower(start.bound.with_statements(statements))
-    theirs, point = free_slices(start.program), np.empty(dimension(program))
+    start_slices, point = free_slices(start.program), np.empty(dimension(program))
     for name, part in free_slices(program).items():
-        point[part] = start.modes[0].point[theirs[name]]
+        point[part] = start.modes[0].point[start_slices[name]]
     return program, point
 
 
-def evidence_on(draw: Draw, start: Start) -> Evidence | None:
+def group_likelihood(draw: Draw, start: Start) -> GroupLikelihood | None:
     """The quadratic that fits best across each group's posterior. The curvature at its mode can be far from typical."""
     name = draw.target.name
     if (spread := _spread(draw, start)) is None:
         return None
     (centre, root), (program, point) = spread, without_prior(draw, start)
-    size, slices, theirs = centre.shape[-1], free_slices(program), free_slices(start.program)
+    size, slices, start_slices = centre.shape[-1], free_slices(program), free_slices(start.program)
     coefficients, point[slices[name]] = _coefficients(start), 0
     moves = [np.zeros(len(point))]
     for column in np.moveaxis(root, -1, 0):
         moves.append(np.zeros(len(point)))
         moves[-1][slices[name]] = column.ravel()
     for each in coefficients:
-        for place, scale in enumerate(start.modes[0].scale[theirs[each]], slices[each].start):
+        for place, scale in enumerate(start.modes[0].scale[start_slices[each]], slices[each].start):
             moves.append(np.zeros(len(point)))
             moves[-1][place] = scale
     slopes = np.array([_slopes(program, point + STEP * move, name, centre, root) for move in moves])
@@ -62,11 +62,11 @@ def evidence_on(draw: Draw, start: Start) -> Evidence | None:
     score = np.matvec(back, slopes[0].mean(axis=0)) + np.matvec(information, centre)
     loadings, first = {}, size
     for each in coefficients:
-        scale = start.modes[0].scale[theirs[each]]
+        scale = start.modes[0].scale[start_slices[each]]
         loading, first = -back @ changes[..., first : first + len(scale)] / scale, first + len(scale)
         score -= loading @ point[slices[each]]
         loadings[each] = loading.reshape(*centre.shape, *program.shape(each))
-    return Evidence(information, score, loadings)
+    return GroupLikelihood(information, score, loadings)
 
 
 def _coefficients(start: Start) -> list[str]:
@@ -82,10 +82,13 @@ def _coefficients(start: Start) -> list[str]:
 def _spread(draw: Draw, start: Start) -> tuple[Array, Array] | None:
     """The mean, and a root of the covariance, of a normal approximation to each group's conditional posterior."""
     name, mode = draw.target.name, start.modes[0]
-    own, shape = free_slices(start.program)[name], start.bound.shapes[name] + (() if draw.event else (1,))
-    centre, root = mode.point[own].reshape(shape), mode.scale[own].reshape(shape)[..., None] * np.eye(shape[-1])
+    coordinates, shape = free_slices(start.program)[name], start.bound.shapes[name] + (() if draw.event else (1,))
+    centre, root = (
+        mode.point[coordinates].reshape(shape),
+        mode.scale[coordinates].reshape(shape)[..., None] * np.eye(shape[-1]),
+    )
     point = mode.point.copy()
-    point[own] = 0
+    point[coordinates] = 0
     for _ in range(ROUNDS):
         if not np.isfinite(slopes := _slopes(start.program, point, name, centre, root)).all():
             return None
@@ -103,10 +106,12 @@ def _slopes(program: Program, point: Array, name: str, centre: Array, root: Arra
 
     Those places are added to `point`.
     """
-    own, moves = free_slices(program)[name], np.sqrt(centre.shape[-1]) * np.moveaxis(root, -1, 0)
+    coordinates, moves = free_slices(program)[name], np.sqrt(centre.shape[-1]) * np.moveaxis(root, -1, 0)
     points = np.tile(point, (2 * len(moves) + 1, 1))
-    points[:, own] += np.concatenate([centre + moves, centre - moves, centre[None]]).reshape(len(points), -1)
-    return np.asarray(np.matvec(root.mT, value_and_gradient(program, points)[1][:, own].reshape(-1, *centre.shape)))
+    points[:, coordinates] += np.concatenate([centre + moves, centre - moves, centre[None]]).reshape(len(points), -1)
+    return np.asarray(
+        np.matvec(root.mT, value_and_gradient(program, points)[1][:, coordinates].reshape(-1, *centre.shape))
+    )
 
 
 def _eigen(curvature: Array) -> tuple[Array, Array]:

@@ -14,4 +14,4 @@ def fit_with(model, data, **values):
     count = max([4, *map(len, values.values())])
     state = {name: np.broadcast_to(own, (1, count, own.shape[1])) for name, own in values.items()}
     settings = Settings(seed=1, chains=1, draws=count)
-    return bb.Fit.of(Posterior(problem_of(model, data=data), "exact", "given", settings, state, {}))
+    return bb.Fit(Posterior(problem_of(model, data=data), "exact", "given", settings, state, {}))

@@ -27,7 +27,7 @@ def log_density(plan, points, backend="evaluator"):
 
 def assert_moments(fit, key, mean, sd=None):
     """To five Monte Carlo errors."""
-    row = fit.rows([key.partition("[")[0]], 0.95)[key]
+    row = fit.posterior.rows([key.partition("[")[0]], 0.95)[key]
     assert abs(row["mean"] - mean) < 5 * row["mcse_mean"], (key, row)
     if sd is not None:
         from arviz_stats.base import array_stats

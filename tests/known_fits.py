@@ -29,7 +29,7 @@ def fit_of(problem, state, backend="stan", diverging=0, **more):
         "energy": np.random.default_rng(0).normal(size=shape),
     }
     settings = Settings(seed=7, chains=shape[0], draws=shape[1])
-    return bb.Fit.of(Posterior(problem, backend, "NUTS", settings, state, sampler, timing=Timing(3, 2, 0.5), **more))
+    return bb.Fit(Posterior(problem, backend, "NUTS", settings, state, sampler, timing=Timing(3, 2, 0.5), **more))
 
 
 def free_problem(*, integer=False, elements=None):

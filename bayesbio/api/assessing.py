@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 from ..analysis.forecast.prediction import caveat_of
 from ..analysis.keys import named_keys
 from ..analysis.monte_carlo import warn_if_unconverged
-from ..inference.posterior import Posterior
-from .displayed import Displayed
+from .base import FitBase
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from ..analysis.assessment.evidence import Evidence
 
 
-class Assessing(Displayed, Posterior):
+class Assessing(FitBase):
     def criteria(self, *, plug_in: Mapping[str, float] = {}, integrate: bool = True) -> Criteria:
         """DIC, AIC, BIC, WAIC, LOO and the rest, by name: `fit.criteria()["dic"]`.
 
@@ -30,29 +29,31 @@ class Assessing(Displayed, Posterior):
         """
         from ..analysis.assessment.criteria import Criteria, criteria_of
 
-        warn_if_unconverged(caveat_of(self))
-        return Criteria(self, plug_in, integrate=integrate) if plug_in or not integrate else criteria_of(self)
+        warn_if_unconverged(caveat_of(self.posterior))
+        if plug_in or not integrate:
+            return Criteria(self.posterior, plug_in, integrate=integrate)
+        return criteria_of(self.posterior)
 
     def marginal_likelihood(self) -> Evidence:
         """Its `log`, with an `error`. It is refused under an improper prior."""
         from ..analysis.assessment.evidence import evidence
         from ..analysis.assessment.marginalised import Marginalised
 
-        warn_if_unconverged(caveat := caveat_of(self))
-        return replace(evidence(Marginalised(self)), caveat=caveat)
+        warn_if_unconverged(caveat := caveat_of(self.posterior))
+        return replace(evidence(Marginalised(self.posterior)), caveat=caveat)
 
     def residuals(self) -> pd.DataFrame:
         """For each observation: its fitted value, standardised residual, chance of being outlying and share of DIC."""
         from ..analysis.assessment.cases import residuals
 
-        return self._columns(residuals(self))
+        return self._columns(residuals(self.posterior))
 
     def influence(self, *quantities: str, by: str | None = None) -> pd.DataFrame:
         """What leaving out each observation, or each group of the column `by`, would do to the posterior."""
         from ..analysis.assessment.cases import influence
 
         keys = named_keys(self.problem, quantities)
-        return self._columns(influence(self, keys or self.findings.groups[0].leading, by))
+        return self._columns(influence(self.posterior, keys or self.findings.groups[0].leading, by))
 
     def predictive_check(
         self, discrepancies: Discrepancies = (), *, of: str | None = None, fresh: bool = False
@@ -66,7 +67,10 @@ class Assessing(Displayed, Posterior):
         from ..analysis.assessment.checks import check, check_outcomes
 
         chosen: Discrepancies = [discrepancies] if isinstance(discrepancies, str) else discrepancies
-        checks = check(self, of, chosen, fresh=fresh) if of else check_outcomes(self, chosen, fresh=fresh)
+        if of:
+            checks = check(self.posterior, of, chosen, fresh=fresh)
+        else:
+            checks = check_outcomes(self.posterior, chosen, fresh=fresh)
         rows = [(c.name, c.of, c.observed.mean(), c.replicated.mean(), c.p.value, c.p.mcse) for c in checks]
         names: Sequence[str] = ("discrepancy", "of", "observed", "replicated", "p", "mcse")
         return self._marked(pd.DataFrame(rows, columns=list(names)).set_index("discrepancy"))
@@ -78,7 +82,7 @@ class Assessing(Displayed, Posterior):
         """
         from ..analysis.assessment.hierarchy import Hierarchy
 
-        found = Hierarchy(self, effect)
+        found = Hierarchy(self.posterior, effect)
         frame = self._columns(found.groups)
         frame.attrs |= {"icc": found.icc, "estimates": found.estimates, "notes": found.notes}
         return frame

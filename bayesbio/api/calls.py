@@ -80,7 +80,7 @@ def fit(
     """Fit a case, a formula, a model file or a `Model`. Check `converged` on the result."""
     request, own = Request(seed, chains, draws, warmup, level, rewrite), plan(model, prior, rewrite, data, inits)
     chosen = fitting.choose_backend(backend, own)
-    return Fit.of(fitting.fit(own, chosen, request, progress_display(progress), _listed(monitor)))
+    return Fit(fitting.fit(own, chosen, request, progress_display(progress), _listed(monitor)))
 
 
 def compare(
@@ -107,14 +107,14 @@ def compare(
     plans = [plan(model, prior, rewrite, data, inits) for model in models for prior in _listed(priors) or [None]]
     display, executor = progress_display(progress), Executor(workers, scheduler)
     fits, skipped = fit_all(plans, _listed(backends), request, display, _listed(monitor), executor)
-    return Comparison(tuple(map(Fit.of, fits)), tuple(skipped))
+    return Comparison(tuple(map(Fit, fits)), tuple(skipped))
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """A fit that was saved. Nothing in the file is run."""
     from ..inference.saving import storage
 
-    return Fit.of(storage.load(path))
+    return Fit(storage.load(path))
 
 
 def prior_predictive(

@@ -30,7 +30,7 @@ def read_chains(
     source: Any,
     *,
     names: Sequence[str] = (),
-    like: Posterior | None = None,
+    like: Fit | None = None,
     rename: Mapping[str, str] = {},
     burn_in: int = 0,
     thin: int = 1,
@@ -67,7 +67,7 @@ def read_chains(
     problem = Problem("chains", model.declaration, Inputs({}), data=provenance)
     settings = Settings(chains=chains, draws=length, warmup=burn_in)
     algorithm = " ".join([f"chains {origin}{f', thinned by {thin}' * (thin > 1)}.", *notes])
-    return Fit(problem, label, algorithm, settings, state, {}, request.level, markov=True)
+    return Fit(Posterior(problem, label, algorithm, settings, state, {}, request.level, markov=True))
 
 
 def _check(draws: Mapping[str, Array], burn_in: int, thin: int) -> None:
@@ -109,7 +109,7 @@ def _in_order(elements: Elements) -> Elements:
     return {at: elements[at] for at in sorted(elements, key=lambda at: list(map(int, at)))} if numbered else elements
 
 
-def _relabelled(name: str, elements: Elements, like: Posterior) -> Elements:
+def _relabelled(name: str, elements: Elements, like: Fit) -> Elements:
     """Subscripts are positions from 1, unless a 0 or a word among them shows them to be labels already."""
     bound, subscripts = like.problem.bound, np.array(list(elements))
     if not subscripts.size or not all(part.isdecimal() and int(part) for part in subscripts.flat):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ..analysis.findings import Findings
 from ..errors import InputError
 from ..inference.comparison import Skipped
+from ..inference.posterior import Posterior
 from ..report.labels import Labels
 from ..report.outputs import FITS, PathLike, checked_output, fit_paths
 from .displayed import Displayed
@@ -37,7 +38,10 @@ class Comparison(Displayed):
 
     @cached_property
     def findings(self) -> Findings:
-        return Findings(list(dict.fromkeys(self.fits)), self.skipped)
+        return Findings(list(dict.fromkeys(fit.posterior for fit in self.fits)), self.skipped)
+
+    def _fit_of(self, posterior: Posterior) -> Fit:
+        return Fit(posterior)
 
     @property
     def agree(self) -> bool | None:
@@ -58,10 +62,10 @@ class Comparison(Displayed):
         import pandas as pd
 
         labels = Labels(self.findings)
-        frames = {
-            (labels.group_of[fit].model, fit.problem.prior, labels.backend(fit)): fit.summary(*names, level=level)
-            for fit in self.fits
-        }
+        frames = {}
+        for fit in self.fits:
+            key = (labels.group_of[fit.posterior].model, fit.problem.prior, labels.backend(fit.posterior))
+            frames[key] = fit.summary(*names, level=level)
         return self._marked(pd.concat(frames, names=["model", "prior", "backend", "quantity"]))
 
     def ranking(self) -> pd.DataFrame:
@@ -85,7 +89,7 @@ class Comparison(Displayed):
         from ..inference.saving.storage import save
 
         labels = Labels(self.findings)
-        paths = fit_paths(checked_output(path, FITS), [labels.fit(fit, marked=False) for fit in self.fits])
+        paths = fit_paths(checked_output(path, FITS), [labels.fit(fit.posterior, marked=False) for fit in self.fits])
         for fit, own in zip(self.fits, paths, strict=True):
-            save(fit, own)
+            save(fit.posterior, own)
         return paths

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 from ..analysis.convergence import classical
 from ..analysis.convergence.diagnosis import Test, diagnose
 from ..errors import InputError
-from ..inference.posterior import Posterior
-from .displayed import Displayed
+from .base import FitBase
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Diagnosing(Displayed, Posterior):
+class Diagnosing(FitBase):
     def geweke(self, *names: str, first: float = 0.1, last: float = 0.5) -> pd.DataFrame:
         """For each chain, a z-test that its `first` and `last` parts have one mean."""
         return self._by_chain(partial(classical.geweke, first=first, last=last), names)
@@ -51,12 +50,12 @@ class Diagnosing(Displayed, Posterior):
     def _pooled(self, test: Test, names: Sequence[str]) -> pd.DataFrame:
         import pandas as pd
 
-        return self._marked(pd.DataFrame.from_dict(diagnose(self, test, names), orient="index"))
+        return self._marked(pd.DataFrame.from_dict(diagnose(self.posterior, test, names), orient="index"))
 
     def _by_chain(self, test: Test, names: Sequence[str]) -> pd.DataFrame:
         import pandas as pd
 
-        found, chains = diagnose(self, test, names), range(1, self.settings.chains + 1)
+        found, chains = diagnose(self.posterior, test, names), range(1, self.settings.chains + 1)
         rows = [{name: own[chain - 1] for name, own in record.items()} for record in found.values() for chain in chains]
         index = pd.MultiIndex.from_product([list(found), chains], names=["quantity", "chain"])
         return self._marked(pd.DataFrame(rows, index))

@@ -16,11 +16,21 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from ..inference.posterior import Posterior
+
 
 class Displayed:
     @property
     def findings(self) -> Findings:
         raise NotImplementedError
+
+    def _fit_of(self, posterior: Posterior) -> object:
+        """The fit that holds one of the posteriors in `findings`."""
+        raise NotImplementedError
+
+    def __dir__(self) -> list[str]:
+        """Leaves out `findings`, which only bayesbio's tables and figures read."""
+        return [name for name in super().__dir__() if name != "findings"]
 
     def plot(self, kind: str | None = None, *, quantities: Sequence[str] = (), path: PathLike | None = None) -> Figure:
         """The posteriors, or another kind of figure, such as "trace"; docs/commands.md lists them.
@@ -42,7 +52,7 @@ class Displayed:
 
         target, own = checked_output(path, PAGES), self.findings
         events = {text: parse_event(text) for text in ([prob] if isinstance(prob, str) else prob)}
-        write_page(Findings(own.fits, own.skipped, events) if events else own, target)
+        write_page(Findings(own.fits, own.skipped, events) if events else own, target, self._fit_of)
         return target
 
     def sensitivity(self) -> pd.DataFrame:

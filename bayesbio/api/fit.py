@@ -7,12 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..analysis.findings import Findings
 from ..analysis.forecast.prediction import caveat_of
 from ..analysis.frames import summary_frame
 from ..analysis.keys import named_keys
 from ..analysis.monte_carlo import marked, probability_caveat, probability_of, warn_if_unconverged
-from ..inference.posterior import Posterior
 from ..inference.settings import Request
 from ..model.keys import ElementKey
 from ..report.outputs import FITS, PathLike, checked_output
@@ -31,21 +29,11 @@ if TYPE_CHECKING:
 class Fit(Inferring, Diagnosing, Assessing):
     """One model, fitted by one backend."""
 
-    @classmethod
-    def of(cls, posterior: Posterior) -> Fit:
-        own = cls.__new__(cls)
-        vars(own).update(vars(posterior))
-        return own
-
-    @cached_property
-    def findings(self) -> Findings:
-        return Findings([self])
-
     def summary(self, *names: str, level: float | None = None) -> pd.DataFrame:
         """A row for each element of the given quantities, or of all that are reported. `b[3]` names one element."""
         level, keys = self.level if level is None else Request(level=level).level, named_keys(self.problem, names)
         whole = dict.fromkeys(ElementKey(key).variable for key in keys) if names else self.names
-        rows = self.table if not names and level == self.level else self.rows(whole, level)
+        rows = self.table if not names and level == self.level else self.posterior.rows(whole, level)
         return self._marked(summary_frame({key: rows[key] for key in keys or rows}))
 
     def prob(self, event: str) -> float:
@@ -55,8 +43,8 @@ class Fit(Inferring, Diagnosing, Assessing):
         """
         from ..frontends.queries import parse_event
 
-        probability = probability_of(self, parse_event(event))
-        warn_if_unconverged(caveat := caveat_of(self))
+        probability = probability_of(self.posterior, parse_event(event))
+        warn_if_unconverged(caveat := caveat_of(self.posterior))
         return marked(probability.value, probability_caveat(probability, caveat))
 
     def predict(
@@ -72,18 +60,18 @@ class Fit(Inferring, Diagnosing, Assessing):
         from ..analysis.forecast.prediction import predict
         from ..data import with_encoding
 
-        return predict(self, with_encoding(data, encoding), columns=columns, values=values, seed=seed)
+        return predict(self.posterior, with_encoding(data, encoding), columns=columns, values=values, seed=seed)
 
     @cached_property
     def idata(self) -> DataTree:
         """The fit as ArviZ takes it."""
         from ..inference.saving.datatree import to_datatree
 
-        return to_datatree(self)
+        return to_datatree(self.posterior)
 
     def save(self, path: PathLike) -> Path:
         """Write a netCDF file that `bayesbio.load` and plain ArviZ both open."""
         from ..inference.saving.storage import save
 
-        save(self, target := checked_output(path, FITS))
+        save(self.posterior, target := checked_output(path, FITS))
         return target

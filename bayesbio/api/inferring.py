@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from ..analysis.forecast.prediction import caveat_of
 from ..analysis.keys import named_keys
 from ..analysis.monte_carlo import warn_if_unconverged
 from ..errors import InputError
-from ..inference.posterior import Posterior
-from .displayed import Displayed
+from .base import FitBase
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from ..model.builder.dist import Dist
 
 
-class Inferring(Displayed, Posterior):
+class Inferring(FitBase):
     def _frame(self, rows: Mapping[str, Sequence[float | None]], columns: Sequence[str]) -> pd.DataFrame:
         import pandas as pd
 
@@ -34,7 +33,7 @@ class Inferring(Displayed, Posterior):
         """The peak of each element's own posterior, with its Monte Carlo error. `laplace` gives the joint mode."""
         from ..analysis.shape.modes import marginal_mode
 
-        found = {key: marginal_mode(self, key) for key in named_keys(self.problem, names or self.names)}
+        found = {key: marginal_mode(self.posterior, key) for key in named_keys(self.problem, names or self.names)}
         return self._frame({key: (own.value, own.mcse) for key, own in found.items()}, ["mode", "mcse"])
 
     def _peak_frame(
@@ -63,7 +62,7 @@ class Inferring(Displayed, Posterior):
         """
         from ..analysis.shape.likelihood import likelihood_of
 
-        found = likelihood_of(self)
+        found = likelihood_of(self.posterior)
         frame = self._peak_frame(found, names, level, ["estimate", "se", "wald_lower", "wald_upper"])
         limits = [
             found.profile_interval(key, self.level if level is None else level, share=share) for key in frame.index
@@ -79,21 +78,21 @@ class Inferring(Displayed, Posterior):
 
         if len(values := read_point(self.problem, point).values) != 1:
             raise InputError(f'A likelihood ratio needs the value of one quantity, as in "theta = 0.5"; not "{point}".')
-        return likelihood_of(self).ratio(*values.popitem())
+        return likelihood_of(self.posterior).ratio(*values.popitem())
 
     def contour(self, point: str) -> Probability:
         """The probability outside the smallest HPD region that reaches a point such as "theta = 0.5"."""
         from ..analysis.testing.hypotheses import contour_probability
 
-        warn_if_unconverged(caveat := caveat_of(self))
-        return replace(contour_probability(self, point), caveat=caveat)
+        warn_if_unconverged(caveat := caveat_of(self.posterior))
+        return replace(contour_probability(self.posterior, point), caveat=caveat)
 
     def bayes_factor(self, hypothesis: str, against: str | None = None) -> BayesFactor:
         """For "theta = 0.5" or "theta < 0.5", against another hypothesis or the rest of the prior."""
         from ..analysis.testing.bayes_factor import bayes_factor
 
-        warn_if_unconverged(caveat_of(self))
-        return bayes_factor(self, hypothesis, against)
+        warn_if_unconverged(caveat_of(self.posterior))
+        return bayes_factor(self.posterior, hypothesis, against)
 
     def as_prior(self, *, approximate: bool = False) -> dict[str, Dist]:
         """The posterior, to give as the `prior` of the next fit. Without a closed form it needs `approximate=True`."""
@@ -106,8 +105,8 @@ class Inferring(Displayed, Posterior):
                 "as_prior(approximate=True) matches its moments."
             )
         if priors is None:
-            warn_if_unconverged(caveat_of(self))
-        return approximate_prior(self) if priors is None else priors
+            warn_if_unconverged(caveat_of(self.posterior))
+        return approximate_prior(self.posterior) if priors is None else priors
 
     def update(
         self,
@@ -133,5 +132,4 @@ class Inferring(Displayed, Posterior):
         chosen = fitting.choose_backend(backend or (self.backend if self.backend in engine_names() else "auto"), plan)
         seed = int(self.settings.rng("update").integers(2**31)) if seed is None else seed
         request = Request(seed, self.settings.chains, level=self.level)
-        found = fitting.fit(plan, chosen, request, progress_display(progress), self.monitor)
-        return type(self)(**{field.name: getattr(found, field.name) for field in fields(Posterior)})
+        return type(self)(fitting.fit(plan, chosen, request, progress_display(progress), self.posterior.monitor))

@@ -180,7 +180,7 @@ def _subject(case: Case, figure: Figure) -> Case:
 def _compare(figure: Figure, bench: Workbench) -> tuple[float, bool]:
     """Ours, and whether it is the target to within the rounding and the Monte Carlo error of both."""
     target, own = _target(figure), bench.fit_for(figure)
-    fit = own if figure.predicted_at is None else own.predict(values=figure.predicted_at).simulated
+    fit = own.posterior if figure.predicted_at is None else own.predict(values=figure.predicted_at).simulated
     if figure.statistic == "mode":
         if "mode" not in _row(figure, fit):
             raise InputError(f"Only an integer quantity has a mode that can be verified, and {figure.of} is not one.")

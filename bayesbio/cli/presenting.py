@@ -71,8 +71,8 @@ class Presenter:
 
     def present(self, posteriors: Sequence[Posterior], skipped: Sequence[Skipped] = ()) -> int:
         """Returns the exit status. The draws are saved first, and one output that fails does not cost the others."""
-        fits, predicted_at = list(map(Fit.of, posteriors)), ", ".join(self.results.predict)
-        findings = Findings(fits, skipped, self.events, predicted_at=predicted_at, extras=self.extras)
+        fits, predicted_at = list(map(Fit, posteriors)), ", ".join(self.results.predict)
+        findings = Findings(posteriors, skipped, self.events, predicted_at=predicted_at, extras=self.extras)
         attempt_all(
             lambda: self._save(fits),
             lambda: self._predict(findings, fits),
@@ -89,7 +89,9 @@ class Presenter:
     def _predict(self, findings: Findings, fits: Sequence[Fit]) -> None:
         if self.results.predict:
             findings.predictions = {
-                fit: fit.predict(self.new_data, columns=self._new_columns(fit.problem), values=self.new_values)
+                fit.posterior: fit.predict(
+                    self.new_data, columns=self._new_columns(fit.problem), values=self.new_values
+                )
                 for fit in fits
                 if not fit.problem.bare
             }
@@ -106,7 +108,7 @@ class Presenter:
         if self.page:
             from ..report.page import write_page
 
-            write_page(findings, self.page)
+            write_page(findings, self.page, Fit)
             notice(f"Wrote {self.page}")
 
     def _write_picture(self, findings: Findings) -> None:

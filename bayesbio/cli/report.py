@@ -30,6 +30,7 @@ def command(
 ) -> int:
     """Show or compare saved fits and your own chains, without sampling."""
     from ..api.chains import read_chains
+    from ..api.fit import Fit
     from ..inference.saving.storage import load
     from .presenting import Presenter
 
@@ -37,7 +38,7 @@ def command(
     presenter = Presenter(results, pairs("--column", column or []), inputs, encoding)
     paths = [Path(name).expanduser() for name in dict.fromkeys((file, *more))]
     saved = [load(path) for path in paths if _is_saved_fit(path)]
-    like = next((fit for fit in saved if not fit.problem.bare), None)
+    like = next((Fit(fit) for fit in saved if not fit.problem.bare), None)
     if not (runs := _runs([path for path in paths if not _is_saved_fit(path)], encoding)) and chains != Chains():
         raise InputError("--burn-in, --thin and --rename are for your own chains, and these are saved fits.")
     for run in runs:
@@ -45,7 +46,7 @@ def command(
         own = read_chains(run, like=like, rename=rename, burn_in=chains.burn_in, thin=chains.thin, encoding=encoding)
         if like and not set(own.names) & {name for fit in saved for name in fit.names}:
             notice(f"{run[0]} has no quantity of {like.problem.name}, so they are not compared. See --rename.")
-        saved.append(own)
+        saved.append(own.posterior)
     presenter.check([fit.problem for fit in saved])
     level = presenter.level or saved[0].level
     monitors = [[name for name in presenter.monitor if not fit.problem.bare or name in fit.names] for fit in saved]

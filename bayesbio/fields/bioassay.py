@@ -136,18 +136,18 @@ def _is_unbounded(bound: Bound, name: str) -> bool:
 
 def _nearly_flat(fit: Fit, sweep: sweeps.Sweep, group: int, used: Array) -> sweeps.Sweep:
     """The curves on both sides of a zero slope, which unbounded coefficients reach. If there is none, one curve."""
-    free = [name for name in fit.state if _is_unbounded(fit.problem.bound, name)]
+    free = [name for name in fit.posterior.state if _is_unbounded(fit.problem.bound, name)]
     ends = np.array([used[used > 0].min() if used.min() >= 0 else used.min(), used.max()])
 
     # The line runs from the flatter half of the draws through the steeper half.
-    kept = np.linspace(0, fit.draws.count - 1, sweep.count).astype(int)
+    kept = np.linspace(0, fit.posterior.draws.count - 1, sweep.count).astype(int)
     flatter, steeper = np.array_split(kept[np.diff(sweep.at(group, ends))[:, 0].argsort()], 2)
 
     def along(distances: Array) -> sweeps.Sweep:
         state = {
             name: values[0]
             + np.multiply.outer(distances, (values[steeper].mean(0) - values[flatter].mean(0)) * (name in free))
-            for name, values in fit.draws.state.items()
+            for name, values in fit.posterior.draws.state.items()
         }
         moved, line = copy(sweep), Draws(fit.problem.bound, state, len(distances))
         moved.count, moved.draws = line.count, {name: line.completed(name) for name in sweep.draws}

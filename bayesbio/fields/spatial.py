@@ -38,7 +38,7 @@ def exceedance(fit: Fit, threshold: float = 1, quantity: str = "risk") -> pd.Ser
     """For each area, the posterior probability that the quantity is above the threshold."""
     import pandas as pd
 
-    areas, threshold = Areas(fit), numbers(threshold, "The threshold")[0]
+    areas, threshold = Areas(fit.posterior), numbers(threshold, "The threshold")[0]
     shares = areas.spread(quantity, (areas.draws(quantity) > threshold).mean(axis=0))
     caveat = f" ({own})" if (own := fit._marked(pd.DataFrame()).columns.name) else ""
     return pd.Series(shares, areas.labels, name=f"P({quantity} > {threshold:g}){caveat}")

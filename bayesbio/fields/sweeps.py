@@ -155,10 +155,10 @@ class Sweep:
             raise InputError(f"The model's curve does not vary with {min(idle)}, so at= cannot set it.")
         self.patterns = [_patterns(fit, own, group.rows) for own, group in zip(self.exprs, chosen, strict=True)]
         affordable = MOST_NUMBERS // (points * sum(len(rows) for rows, _ in self.patterns))
-        self.count = min(fit.draws.count, max(FEWEST_DRAWS, affordable))
-        kept = np.linspace(0, fit.draws.count - 1, self.count).astype(int)
+        self.count = min(fit.posterior.draws.count, max(FEWEST_DRAWS, affordable))
+        kept = np.linspace(0, fit.posterior.draws.count - 1, self.count).astype(int)
         unknowns = {name for name in names_read(*self.exprs) if name not in self.constants} - {_ROW.name, _POINT.name}
-        self.draws = {name: fit.draws.completed(name)[kept] for name in unknowns}
+        self.draws = {name: fit.posterior.draws.completed(name)[kept] for name in unknowns}
 
     def at(self, group: int, grid: Array) -> Array:
         """By draw and point. A matrix gives each draw points of its own."""

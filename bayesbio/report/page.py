@@ -14,6 +14,7 @@ from ..analysis.findings import Findings, Group
 from ..errors import BayesbioError
 from ..inference.backends import engine_names, find_engine
 from ..inference.plan import Plan
+from ..inference.posterior import Posterior
 from ..inference.saving.files import atomically
 from ..model.ir.mathml import glossary_html, statements_html
 from ..registry.catalogue import case_names, find_case
@@ -38,8 +39,9 @@ class _Picture:
     narrow: bool
 
 
-def write_page(findings: Findings, path: Path) -> None:
-    content = page_html(findings)
+def write_page(findings: Findings, path: Path, as_fit: Callable[[Posterior], object]) -> None:
+    """`as_fit` wraps a posterior in the `Fit` that a case's plotting functions take."""
+    content = page_html(findings, as_fit)
     with atomically(path) as temporary:
         temporary.write_text(content, "utf-8", errors="replace")
 
@@ -51,7 +53,7 @@ def rendered(template: str, title: str, **context: Any) -> str:
     return document_html(title, environment.from_string(template).render(figure=_figure, **context))
 
 
-def page_html(findings: Findings) -> str:
+def page_html(findings: Findings, as_fit: Callable[[Posterior], object]) -> str:
     labels = Labels(findings)
     return rendered(
         resource("page.html"),
@@ -63,7 +65,7 @@ def page_html(findings: Findings) -> str:
         picture=lambda kind: picture(lambda: sheet(labels, kind), labels),
         opening=[*warnings(labels), *prior_legend(labels)],
         headlines=_headlines(labels),
-        models=[_model(labels, groups) for groups in findings.models.values()],
+        models=[_model(labels, groups, as_fit) for groups in findings.models.values()],
         estimates=[*estimate_tables(labels, ("equal-tailed", "HPD")), *extra_blocks(labels)],
         programs=_programs(labels),
         versions=_versions(findings),
@@ -118,7 +120,7 @@ def _headlines(labels: Labels) -> list[Table]:
     return [table for table in (*tables, probability_table(labels, best)) if table.lines]
 
 
-def _model(labels: Labels, groups: list[Group]) -> dict[str, Any]:
+def _model(labels: Labels, groups: list[Group], as_fit: Callable[[Posterior], object]) -> dict[str, Any]:
     """The statements that all the priors share are given once."""
     problem, declarations = groups[0].problem, [group.problem.declaration for group in groups]
     shared = [s for s in problem.declaration.statements if all(s in each.statements for each in declarations)]
@@ -135,7 +137,9 @@ def _model(labels: Labels, groups: list[Group]) -> dict[str, Any]:
         "name": groups[0].model,
         "question": problem.question,
         "background": case.text if case else "",
-        "pictures": [_drawn(title, draw(groups[0].best)) for title, draw in (case.pictures if case else {}).items()],
+        "pictures": [
+            _drawn(title, draw(as_fit(groups[0].best))) for title, draw in (case.pictures if case else {}).items()
+        ],
         "statements": Markup("" if problem.bare else statements_html(problem.declaration, shared)),
         "priors": priors if len(shared) < len(problem.declaration.statements) else [],
         "glossary": Markup(glossary_html(problem.declaration)),

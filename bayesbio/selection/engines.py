@@ -122,5 +122,5 @@ def searched(design: Design, prior: Prior, space: Space, **options: Any) -> tupl
 
 def of_fit(fit: Fit) -> Averaged:
     draws = np.column_stack([fit["intercept"].ravel(), np.concatenate(fit["beta"])])
-    sigma = fit["sigma"].ravel() if "sigma" in fit.state else np.ones(len(draws))
+    sigma = fit["sigma"].ravel() if "sigma" in fit.posterior.state else np.ones(len(draws))
     return Averaged(draws.mean(axis=0), draws.std(axis=0, ddof=1), draws, sigma)

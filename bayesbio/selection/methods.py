@@ -152,7 +152,7 @@ def _on_engine(known: Selection, evidence: Evidence, space: Space, sampling: dic
     assert reference is not None
     assert weighted.errors is not None
     p, gaps = reference.inclusion, abs(weighted.inclusion - reference.inclusion)
-    errors = np.maximum(weighted.errors, np.sqrt(p * (1 - p) / fit.draws.count))
+    errors = np.maximum(weighted.errors, np.sqrt(p * (1 - p) / fit.posterior.draws.count))
     errors = np.hypot(errors, 0 if reference.errors is None else reference.errors)
     excess = gaps - ERRORS * errors - (0.002 if design.normal else LAPLACE_ERROR)
     problems, at = [*known.problems, *fit.verdict.problems], excess.argmax()

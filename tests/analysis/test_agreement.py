@@ -21,9 +21,13 @@ SHAPES = {
 PROBLEMS = {False: free_problem(), True: free_problem(integer=True)}
 
 
+def agreement_of(fits):
+    return judge_agreement([fit.posterior for fit in fits])
+
+
 def judged(distributions, rng, **chains):
     problem = PROBLEMS[isinstance(distributions[0].dist, stats.rv_discrete)]
-    return judge_agreement([fit_of(problem, {"x": chains_of(each, rng, **chains)}) for each in distributions])
+    return agreement_of([fit_of(problem, {"x": chains_of(each, rng, **chains)}) for each in distributions])
 
 
 def false_alarms(runs, correlation):
@@ -46,7 +50,7 @@ def test_false_alarms_are_shown_to_be_under_one_percent(correlation):
 
 def test_many_comparisons_are_allowed_for():
     rng, problem = np.random.default_rng(2), free_problem(elements=300)
-    found = judge_agreement([fit_of(problem, {"x": rng.normal(size=(4, 1000, 300))}) for _ in range(2)])
+    found = agreement_of([fit_of(problem, {"x": rng.normal(size=(4, 1000, 300))}) for _ in range(2)])
     assert found.agree is True
     assert found.comparisons == 1500
     assert found.limit == pytest.approx(stats.norm.isf(0.001 / 1500))
@@ -87,8 +91,8 @@ def test_the_shift_that_is_called_visible_is_seen_four_times_in_five():
 
 
 def test_a_fit_that_has_not_converged_cannot_be_said_to_agree():
-    assert judge_agreement([stroke_fit(), stroke_fit(seed=1)]).agree is True
-    assert judge_agreement([stroke_fit(), stroke_fit(seed=1, diverging=3)]).agree is None
+    assert agreement_of([stroke_fit(), stroke_fit(seed=1)]).agree is True
+    assert agreement_of([stroke_fit(), stroke_fit(seed=1, diverging=3)]).agree is None
 
 
 def test_engines_that_agree_with_each_other_are_still_held_to_the_exact_answer():
@@ -101,7 +105,7 @@ def test_engines_that_agree_with_each_other_are_still_held_to_the_exact_answer()
 
 def test_agreement_is_judged_only_within_one_prior_and_one_data_set():
     fit = stroke_fit()
-    other_data = replace(stroke_fit(shift=0.1), problem=problem_of("stroke", values={"events": 25}))
+    other_data = bb.Fit(replace(stroke_fit(shift=0.1).posterior, problem=problem_of("stroke", values={"events": 25})))
     comparison = bb.Comparison([fit, stroke_fit(prior="flat"), other_data])
     assert comparison.agree is None
     assert list(comparison.agreement) == [("stroke", "ecass2"), ("stroke", "flat"), ("stroke (2)", "ecass2")]
@@ -114,4 +118,4 @@ def test_constants_and_undefined_values_raise_no_alarm():
     model.derive("two", 2)
     model.derive("root", bb.fn.sqrt(x))
     problem = problem_of(model)
-    assert judge_agreement([fit_of(problem, {"x": rng.normal(size=(4, 1000, 1))}) for _ in range(2)]).agree is True
+    assert agreement_of([fit_of(problem, {"x": rng.normal(size=(4, 1000, 1))}) for _ in range(2)]).agree is True

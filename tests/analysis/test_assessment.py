@@ -99,7 +99,7 @@ def test_blocks_change_nothing_and_rows_keep_their_numbers(monkeypatch):
     whole = fit.residuals()
     assert list(whole.index) == ["y[1]", "y[2]", "y[3]", "y[5]"]
     assert whole["ppo"]["y[2]"] == pytest.approx(stats.norm.sf(3, fit["mu"]).mean())
-    monkeypatch.setattr(points, "BLOCK", 2 * fit.draws.count)
+    monkeypatch.setattr(points, "BLOCK", 2 * fit.posterior.draws.count)
     np.testing.assert_allclose(fit.residuals(), whole)
     with pytest.raises(bb.InputError, match="censored"):
         fit.predictive_check()
@@ -193,7 +193,7 @@ def test_bridge_sampling_against_closed_forms(simple, grouped):
         (fitted(shares, {"y": counts}), logs.sum() + gammaln(21) + gammaln(6) - gammaln(26)),
         (fitted(binomial, {"y": np.arange(100) < 30}), betaln(32, 75) - betaln(2, 5)),
     ):
-        found = bridge(Marginalised(fit))
+        found = bridge(Marginalised(fit.posterior))
         assert 0 < found.error < 0.03
         assert abs(found.log - expected) < 4 * found.error
     with pytest.raises(bb.InputError, match="improper"):

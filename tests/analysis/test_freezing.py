@@ -262,7 +262,7 @@ def updated(fit, draws, **new):
     """The updated model, with these draws."""
     problem = updated_problem(fit.problem, new, {}, {})
     state = {name: np.array(values, float).reshape(1, 1, -1) for name, values in draws.items()}
-    return bb.Fit.of(replace(fit, problem=problem, state=state, settings=replace(fit.settings, draws=1)))
+    return bb.Fit(replace(fit.posterior, problem=problem, state=state, settings=replace(fit.settings, draws=1)))
 
 
 def test_an_update_keeps_a_mean_of_effects_and_so_does_a_later_prediction():

@@ -18,7 +18,7 @@ Z = np.array([0, 1, 1, 0, 1, 0, 0, 1.0])
 
 
 def without_tables(fit):
-    return replace(fit, exact=Exact())
+    return bb.Fit(replace(fit.posterior, exact=Exact()))
 
 
 def near(found, right):

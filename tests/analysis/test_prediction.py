@@ -115,6 +115,6 @@ def test_the_error_of_a_prediction_allows_for_slow_chains_however_many_rows(rows
     mean = model.derive("mean", model.parameter("b", dist.Normal(mean=0, sd=1)) * model.data("x"))
     model.observe("y", dist.Normal(mean=mean, sd=1))
     slow = np.random.default_rng(0).normal(size=400).repeat(10)  # worth 400 independent draws
-    fit = replace(fit_with(model, {"x": [1, 2], "y": [0, 1]}, b=slow[:, None]), markov=True)
+    fit = bb.Fit(replace(fit_with(model, {"x": [1, 2], "y": [0, 1]}, b=slow[:, None]).posterior, markov=True))
     error = fit.predict({"x": np.ones(rows)}).summary()["mcse_mean"].iloc[-1]
     assert error == pytest.approx(400**-0.5, rel=0.25)

@@ -110,12 +110,12 @@ def test_the_prior_predictive_tail_is_the_beta_binomial_one():
 def test_the_error_of_a_probability_allows_for_autocorrelation():
     rng, problem, event = np.random.default_rng(0), problem_of("stroke"), parse_event("theta > 0.13")
     fits = (fit_of(problem, {"theta": chains_of(stats.beta(19, 133), rng, correlation=0.8)}) for _ in range(100))
-    found = [probability_of(fit, event) for fit in fits]
+    found = [probability_of(fit.posterior, event) for fit in fits]
     assert np.mean([p.mcse for p in found]) == pytest.approx(np.std([p.value for p in found]), rel=0.25)
 
 
 def test_integers_get_bars_and_never_a_curve():
-    curve = posterior_curve(bb.fit("coal-mining", backend="exact"), "change_year")
+    curve = posterior_curve(bb.fit("coal-mining", backend="exact").posterior, "change_year")
     assert (curve.bar_width, curve.x[curve.y.argmax()]) == (1, 1891)
     wide = curve_of_draws(np.arange(12_000.0), integer=True)
     assert len(wide.x) <= 120

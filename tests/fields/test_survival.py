@@ -342,7 +342,7 @@ def test_a_cox_model_is_not_ranked_with_models_of_the_times():
         ),
     ]
     with pytest.raises(bb.InputError, match="one gives probabilities"):
-        check_comparable(fits)
+        check_comparable([fit.posterior for fit in fits])
 
 
 # The book's models. Only `line`, the sum of beta0 and mu, is identified, so JAGS samples that from its implied prior.

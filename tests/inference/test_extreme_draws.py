@@ -28,7 +28,7 @@ def fitted(body, data=None, **options):
 
 def chains_of(model, data, **state):
     state = {name: values.reshape(4, 1000, -1) for name, values in state.items()}
-    return bb.Fit.of(Posterior(problem_of(model, data=data), "gibbs", "", Settings(1, 4, 1000), state, {}, markov=True))
+    return bb.Fit(Posterior(problem_of(model, data=data), "gibbs", "", Settings(1, 4, 1000), state, {}, markov=True))
 
 
 def test_arithmetic_is_that_of_long_decimals():

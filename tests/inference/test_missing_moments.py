@@ -107,7 +107,7 @@ def test_a_quantity_has_just_the_moments_that_exist(body, data, expected):
     assert moments(fit.table["q"]) == expected, fit.table["q"]
     assert fit.table["q"]["median"] is not None
     # The draws alone, as an engine gives them, lead to the same verdict as the exact backend's tables.
-    assert finite_moments(fit.draws, ["q"])["q"].tolist() == [expected]
+    assert finite_moments(fit.posterior.draws, ["q"])["q"].tolist() == [expected]
 
 
 def test_each_element_is_judged_by_itself():
@@ -165,8 +165,8 @@ def test_pareto_k_is_that_of_arviz():
 
 def test_no_display_or_file_shows_the_mean(tmp_path):
     fit = fitted(TWO_RISKS + "nnt <- 1 / (a - b)", {"ya": 8, "yb": 0})
-    chains = Posterior(fit.problem, "numpyro", "", Settings(1, 4, 1000), fit.state, {}, markov=True)
-    both = bb.Comparison([bb.load(fit.save(tmp_path / "fit.nc")), bb.Fit.of(chains)])
+    chains = Posterior(fit.problem, "numpyro", "", Settings(1, 4, 1000), fit.posterior.state, {}, markov=True)
+    both = bb.Comparison([bb.load(fit.save(tmp_path / "fit.nc")), bb.Fit(chains)])
     assert both.agree is True
     assert both.summary("nnt")[["mean", "sd", "mcse_mean"]].isna().all(axis=None)
     assert [each["summary"]["nnt"]["mean"] for each in findings_record(both.findings)["fits"]] == [None, None]

@@ -85,7 +85,7 @@ def test_hundreds_of_effects_with_long_labels_stay_short_and_narrow():
         assert len(text.splitlines()) < 70
         assert f"and {left_out} more of effect" in text
         assert "cardiologie 0000]" in unwrapped(text)
-    assert "cardiologie 0299]" in unwrapped(repr(replace(fits[0], monitor=("effect",))))
+    assert "cardiologie 0299]" in unwrapped(repr(bb.Fit(replace(fits[0].posterior, monitor=("effect",)))))
 
 
 def test_own_priors_get_short_names_that_are_explained():
@@ -101,7 +101,7 @@ def test_every_table_of_results_carries_the_caveat_and_the_failure():
     fits = [
         fit_of(problem, {"theta": np.random.default_rng(n).gamma(29, 1 / 11, (4, 500, 1))}, diverging=n) for n in (0, 9)
     ]
-    findings = Findings(fits, events={"theta > 3": parse_event("theta > 3")})
+    findings = Findings([fit.posterior for fit in fits], events={"theta > 3": parse_event("theta > 3")})
     tables = [block for blocks in overview(findings) for block in blocks if isinstance(block, Table)]
     assert len(tables) == 4
     assert all("surrogate data; ! NOT CONVERGED" in table.title for table in tables)

@@ -62,7 +62,7 @@ def attenuation(fit: Fit, *, progress: bool = True) -> Attenuation:
     plan = Plan(replace(fit.problem, name=name, declaration=uncorrected(fit.problem.declaration)))
     backend = fitting.choose_backend("auto", plan)
     request = Request(fit.settings.seed, level=fit.level)
-    return Attenuation(Fit.of(fitting.fit(plan, backend, request, progress_display(progress))), fit)
+    return Attenuation(Fit(fitting.fit(plan, backend, request, progress_display(progress))), fit)
 
 
 @dataclass(frozen=True, repr=False)
@@ -123,7 +123,9 @@ class Attenuation:
         outcome = explained(problem, outcomes.response(problem.declaration).target.name)
         curves = [Panel(partial(self._curves, name), "", name, outcome) for name in continuous]
         keys = bands.legend(_TITLES, self.corrected.level, "as measured" * bool(curves), marker=".", linestyle="")
-        named = Findings([self.corrected] + [self.naive] * (not self.naive.converged))  # in the title and the warnings
+        named = Findings(
+            [self.corrected.posterior] + [self.naive.posterior] * (not self.naive.converged)
+        )  # in the title and the warnings
         return bands.finished(Sheet("Attenuation", [*curves, *panels][:MOST_PANELS], keys), named, path)
 
     def _densities(self, key: str, axes: Axes) -> None:

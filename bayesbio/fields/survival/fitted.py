@@ -38,7 +38,7 @@ def fitted_curves(fit: Fit, groups: Sequence[Group], points: int) -> Iterator[Cu
         sweep = Sweep(fit, survival, TIME, groups, points)
         return (partial(_in_time, partial(sweep.at, number)) for number in range(len(groups)))
     sweep = Sweep(fit, survival, BASELINE, groups, points)
-    hazard = thinned(fit.draws, sweep.count).shown(CUMULATIVE_HAZARD)
+    hazard = thinned(fit.posterior.draws, sweep.count).shown(CUMULATIVE_HAZARD)
     if not (np.isfinite(hazard).all() and hazard[:, 0].all()):
         raise InputError(
             "In some draws the rows' hazards differ by more than a computer's numbers can hold, so there are no "

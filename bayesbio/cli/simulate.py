@@ -51,6 +51,8 @@ def command(
     """The operating characteristics of a trial's design and stopping rules."""
     from ..simulation import simulate
 
+    if running.plot is not None and not stop:
+        raise InputError("--plot shows the stopping boundaries and probabilities, so it needs a rule. Give --stop.")
     design = partial(
         simulate,
         model,

@@ -37,6 +37,8 @@ def _legend(study: Simulation) -> dict[str, Artist]:
 
 
 def design_sheet(study: Simulation) -> Sheet:
+    if not study.rules:
+        raise NothingToDraw("The plot shows the stopping boundaries and probabilities, and this design has no rule.")
     panels = [*_boundary_panels(study), *_stopping_panels(study)]
     return Sheet("Boundaries and stopping" if study.designs[0].by_rule else "Stopping", panels, _legend(study))
 

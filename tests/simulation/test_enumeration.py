@@ -211,6 +211,16 @@ def test_a_bad_design_is_refused(options, message):
         bb.simulate("stroke", **STROKE | options)
 
 
+def test_a_plot_without_a_rule_is_refused_before_the_study_runs(tmp_path, capsys):
+    design = ["simulate", "stroke", "--truth", "theta=0.2", "--out", str(tmp_path / "replicates")]
+    assert main([*design, "--plot", str(tmp_path / "design.png")]) == 2
+    printed = capsys.readouterr()
+    assert "Give --stop" in printed.err
+    assert (printed.out, list(tmp_path.iterdir())) == ("", [])
+    with pytest.raises(bb.InputError, match="has no rule"):
+        bb.simulate("stroke", truth={"theta": 0.2}).plot()
+
+
 def test_a_forgotten_parameter_is_not_drawn_from_its_prior():
     with pytest.raises(bb.InputError, match=r"p\[treated\] needs a true value"):
         bb.simulate(two_arms(), values={"n": [5, 5], "y": [1, 2]}, truth={"p[control]": 0.2})

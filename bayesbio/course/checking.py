@@ -16,7 +16,23 @@ NOTEBOOKS = (*foundations.NOTEBOOKS, *applications.NOTEBOOKS)
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
-    """True if the answer is right. It never gives the answer away."""
+    """The result of `check`. It counts as true if the answer is right, and it never gives the answer away.
+
+    Attributes
+    ----------
+    exercise : str
+        The number of the exercise.
+    correct : bool
+        Whether the answer is right.
+    message : str
+        The verdict in words, with a hint if there is one.
+
+    Examples
+    --------
+    >>> from bayesbio.course import check
+    >>> check("1.1", 0.5).correct
+    False
+    """
 
     exercise: str
     correct: bool
@@ -35,7 +51,26 @@ def exercises(notebook: int) -> dict[str, Exercise]:
 
 
 def check(exercise: str, answer: object) -> Verdict:
-    """Whether one number answers an exercise such as "3.2", with a hint if it comes from a usual mistake."""
+    """Check your answer to an exercise of the course. It allows for rounding and for Monte Carlo error.
+
+    Parameters
+    ----------
+    exercise : str
+        The number of the exercise. "3.2" is the second exercise of the third notebook.
+    answer : float
+        Your answer, as one number.
+
+    Returns
+    -------
+    Verdict
+        Whether the answer is right, with a hint if it comes from a common mistake.
+
+    Examples
+    --------
+    >>> from bayesbio.course import check
+    >>> check("1.1", 0.8)
+    Exercise 1.1: not yet. That is the chance of a positive test given diabetes. Turn it round.
+    """
     name = str(exercise).strip().lstrip("0")
     own = _named(name)
     if answer is ...:

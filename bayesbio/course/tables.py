@@ -7,7 +7,25 @@ from ..registry.resolve import DataOptions, ModelLike, subject_of
 
 
 def table(case: ModelLike) -> pd.DataFrame:
-    """The columns that a case's model reads. If the data are not the study's own, the heading says so."""
+    """Give the data of a case as a data frame.
+
+    Parameters
+    ----------
+    case : str
+        The name of a case whose data are rows.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns that the case's model reads, with the rows numbered from 1. If the data are not those of the
+        original study, the heading says so.
+
+    Examples
+    --------
+    >>> from bayesbio.course import table
+    >>> sorted(table("beetles").columns)
+    ['dose', 'killed', 'n']
+    """
     problem = subject_of(case).problem(None, DataOptions())
     values, labels = problem.inputs.values, problem.inputs.labels
     rows = [own for own in problem.declaration.variables if own.dims == ("row",) and own.name in values]

@@ -22,9 +22,33 @@ def _normal_design(model: ModelLike, data: DataArguments) -> Design:
 def penalised(
     model: ModelLike, *, lasso: float = 0, ridge: float = 0, **data: Unpack[DataArguments]
 ) -> dict[str, float]:
-    """The coefficients, for one SD of each column, that minimise RSS / 2 + lasso * sum |b| + ridge * sum b^2 / 2.
+    """Fit a normal regression by penalised least squares: the lasso, ridge regression or the elastic net.
 
-    The penalties are on columns of unit length, so `ridge` is what is added to their correlations' diagonal.
+    The coefficients b minimise `RSS / 2 + lasso * sum(|b|) + ridge * sum(b^2) / 2`. The penalties apply to columns of
+    unit length, so `ridge` is the number that is added to the diagonal of their correlation matrix.
+
+    Parameters
+    ----------
+    model : str or Model
+        A formula with a normal or lognormal outcome, or a case that has one.
+    lasso : float, default 0
+        The L1 penalty, on the absolute values of the coefficients.
+    ridge : float, default 0
+        The L2 penalty, on their squares.
+    data, columns, values, book_data, family, link, encoding, distinct
+        The data and how to read them, as for `bayesbio.fit`.
+
+    Returns
+    -------
+    dict of str to float
+        The coefficient of each column, for one SD of that column.
+
+    Examples
+    --------
+    >>> from bayesbio.selection import penalised
+    >>> coefficients = penalised("diabetes", lasso=100)
+    >>> [name for name, value in coefficients.items() if value != 0]
+    ['sex', 'bmi', 'bp', 's3', 's5']
     """
     if not (lasso >= 0 and ridge >= 0):
         raise InputError("A penalty must be a number that is not negative.")
@@ -46,7 +70,28 @@ def penalised(
 
 
 def stepwise(model: ModelLike, *, alpha: float = 0.15, **data: Unpack[DataArguments]) -> tuple[str, ...]:
-    """The terms that remain when each enters and leaves by an F-test at `alpha`, from the intercept alone."""
+    """Choose the terms of a normal regression by stepwise selection with F-tests, starting from the intercept alone.
+
+    Parameters
+    ----------
+    model : str or Model
+        A formula with a normal or lognormal outcome, or a case that has one.
+    alpha : float, default 0.15
+        The significance level at which a term enters the model, and above which it leaves.
+    data, columns, values, book_data, family, link, encoding, distinct
+        The data and how to read them, as for `bayesbio.fit`.
+
+    Returns
+    -------
+    tuple of str
+        The terms of the final model.
+
+    Examples
+    --------
+    >>> from bayesbio.selection import stepwise
+    >>> stepwise("diabetes")
+    ('sex', 'bmi', 'bp', 's1', 's2', 's5')
+    """
     from scipy.special import fdtrc
 
     if not 0 < alpha < 1:

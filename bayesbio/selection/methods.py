@@ -64,10 +64,70 @@ def select(
     progress: bool = True,
     **data: Unpack[DataArguments],
 ) -> Selection:
-    """Which terms of a formula belong in the model, and their coefficients averaged over all models.
+    """Find which terms of a regression belong in the model, and average the coefficients over the models.
 
-    `inclusion` is each candidate's prior probability, or a beta prior for it. `keep` names terms of every model.
-    `window` is Occam's ratio. Check `converged` on the result.
+    Every subset of the formula's terms is a model. With up to 16 candidates the models are usually enumerated, and
+    with more they are sampled by Markov chain Monte Carlo model composition (MC3).
+
+    Parameters
+    ----------
+    model : str or Model
+        A formula such as `"y ~ age + bmi"`, or a case that has one. `"y ~ ."` takes all the other columns.
+    method : str, default "g"
+        The prior of the coefficients: "g" (Zellner's g-prior), "hyper-g", "bic", "spike-and-slab", "ssvs" (stochastic
+        search variable selection), "lasso", "ridge" or "elastic-net". The last three shrink, but drop no term.
+    inclusion : float, distribution or str, optional
+        The prior inclusion probability of each candidate, or a beta prior for it. The default is 0.5 for up to 20
+        candidates. With more, it is a beta prior that expects ten of them in the model.
+    keep : sequence of str, optional
+        The terms that are in every model.
+    heredity : bool, default True
+        Whether an interaction may be in a model only together with its main effects.
+    g : float, distribution or str, optional
+        Zellner's g, or a prior for it. For the method "g", the default is the number of observations.
+    slab : float, optional
+        The prior SD of a coefficient that is in the model. The default is a unit-information prior.
+    spike : float, optional
+        For "ssvs", the prior SD of a coefficient that is not in the model. The default is about one standard error.
+    standardise : bool, default True
+        Whether `slab` and `spike` refer to the coefficient for one SD of a column, and not for one unit.
+    full_variance : bool, default False
+        For "bic" with a normal outcome, whether to fix the residual variance at the full model's estimate.
+    penalty : distribution or str, optional
+        For the shrinkage methods, the prior of the penalty. The default is `Gamma(shape=1, rate=0.1)`.
+    search : {"auto", "all", "mc3"}, default "auto"
+        Whether to enumerate all the models, which is possible for up to 22 candidates, or to sample them.
+    window : float, optional
+        Occam's window: keep only the models whose probability is within this ratio of the best one's.
+    razor : bool, default False
+        Whether to drop a model that has a more probable submodel.
+    most : int, optional
+        Keep only this number of the most probable models.
+    backend : str, optional
+        The engine that samples "ssvs" or a shrinkage method.
+    draws : int, optional
+        The number of draws in each of that engine's chains.
+    seed : int, optional
+        The same seed gives the same result.
+    level : float, default 0.95
+        The probability of the credible intervals.
+    progress : bool, default True
+        Whether to show progress.
+    data, columns, values, book_data, family, link, encoding, distinct
+        The data and how to read them, as for `bayesbio.fit`.
+
+    Returns
+    -------
+    Selection
+        The inclusion probabilities, the most probable models and the averaged coefficients. Check its `converged`.
+
+    Examples
+    --------
+    >>> selection = bb.select("diabetes", seed=1, progress=False)
+    >>> selection.best_model
+    ('sex', 'bmi', 'bp', 's3', 's5')
+    >>> round(selection.inclusion["sex"], 2)
+    0.98
     """
     if method not in METHODS:
         raise unknown("method", method, METHODS)

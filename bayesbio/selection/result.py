@@ -32,6 +32,34 @@ LISTED = 100  # models in the JSON
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Selection:
+    """The result of `bayesbio.select`: which terms matter, and the coefficients averaged over the models.
+
+    Print it to see its tables. After a shrinkage method it has coefficients, but no probabilities of terms or models.
+
+    Attributes
+    ----------
+    inclusion : dict of str to float
+        The posterior inclusion probability of each term.
+    best_model, median_model : tuple of str
+        The terms of the most probable model, and of the median-probability model.
+    draws : dict of str to ndarray
+        Posterior draws of the coefficients, averaged over the models.
+    converged : bool
+        Whether the result can be trusted. If it cannot, `problems` gives the reasons.
+    notes : sequence of str
+        The priors and the search, in words.
+    fit : Fit or None
+        The fit of the regression on the standardised columns, if an engine sampled it.
+
+    Examples
+    --------
+    >>> selection = bb.select("diabetes", seed=1, progress=False)
+    >>> selection.median_model
+    ('sex', 'bmi', 'bp', 's1', 's3', 's5')
+    >>> selection.converged
+    True
+    """
+
     design: Design
     method: str
     averaged: Averaged
@@ -44,6 +72,7 @@ class Selection:
 
     @property
     def converged(self) -> bool:
+        """Whether the search, and any engine's chains, passed their convergence checks."""
         return not self.problems
 
     @property
@@ -59,32 +88,66 @@ class Selection:
 
     @property
     def best_model(self) -> tuple[str, ...]:
-        """The most probable, or MAP, model."""
+        """The terms of the model with the highest posterior probability (the MAP model)."""
         return self.design.named(self._models.models[0])
 
     @property
     def median_model(self) -> tuple[str, ...]:
-        """The terms whose inclusion probability is at least a half."""
+        """The terms whose posterior inclusion probability is at least one half."""
         return self.design.named(self._models.inclusion >= 0.5)
 
     def probability(self, terms: Sequence[str]) -> float:
-        """Of the model with exactly these terms."""
+        """Give the posterior probability of one model.
+
+        Parameters
+        ----------
+        terms : sequence of str
+            All the terms of the model, apart from the intercept.
+
+        Returns
+        -------
+        float
+            The probability of the model with exactly these terms.
+
+        Examples
+        --------
+        >>> selection = bb.select("diabetes", progress=False)
+        >>> round(selection.probability(["sex", "bmi", "bp", "s3", "s5"]), 2)
+        0.28
+        """
         return float(self._models.probabilities @ (self._models.models == self.design.mask(terms)).all(axis=1))
 
     def models(self, count: int = 10) -> pd.DataFrame:
-        """The best models: their probabilities, sizes and terms."""
+        """List the most probable models.
+
+        Parameters
+        ----------
+        count : int, default 10
+            The number of models to list.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each model, the best first, with its `probability`, `size` and `terms`.
+
+        Examples
+        --------
+        >>> bb.select("diabetes", progress=False).models(2)["probability"].round(2).tolist()
+        [0.28, 0.22]
+        """
         import pandas as pd
 
         rows = self.model_records(count)
         return self._marked(pd.DataFrame(rows, index=range(1, len(rows) + 1)))
 
     def model_records(self, count: int) -> list[dict[str, Any]]:
+        """The rows of `models(count)`, as dictionaries."""
         best = zip(self._models.probabilities[:count].tolist(), self._models.models, strict=False)
         return [{"probability": p, "size": int(model.sum()), "terms": self.design.named(model)} for p, model in best]
 
     @cached_property
     def draws(self) -> dict[str, Array]:
-        """Of the intercept and each column's coefficient in the data's units, and of any `sigma` and `g`."""
+        """Posterior draws of the intercept and the coefficients in the data's units, and of any `sigma` and `g`."""
         named = dict(zip(("intercept", *self.design.columns), self._raw_draws.T, strict=True))
         others = {"sigma": self.averaged.sigma if self.design.normal else None, "g": self.averaged.g}
         return {name: values for name, values in others.items() if values is not None} | named
@@ -96,7 +159,7 @@ class Selection:
 
     @cached_property
     def table(self) -> dict[str, dict[str, float]]:
-        """For each column, its coefficient over all models. It counts as 0 in those that lack it."""
+        """The rows of `summary()`, as dictionaries by the name of the column."""
         design, mean, sd = self.design, self.averaged.mean[1:], self.averaged.sd[1:]
         lower, upper = np.quantile(self._raw_draws[:, 1:], [(1 - self.level) / 2, (1 + self.level) / 2], axis=0)
         columns = {} if self.weighted is None else {"inclusion": self.weighted.inclusion[design.term_of]}
@@ -105,6 +168,21 @@ class Selection:
         return {key: {name: float(own[at]) for name, own in columns.items()} for at, key in enumerate(design.columns)}
 
     def summary(self) -> pd.DataFrame:
+        """Summarise the coefficients, averaged over the models. A coefficient is 0 in a model that lacks its term.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each column of the design matrix. It has the `inclusion` probability, the posterior `mean` and
+            `sd`, and the `lower` and `upper` limits of the credible interval. `mean_per_sd` and `sd_per_sd` are for
+            one SD of the column.
+
+        Examples
+        --------
+        >>> summary = bb.select("diabetes", progress=False).summary()
+        >>> summary.loc["bmi", ["mean", "sd"]].round(1).tolist()
+        [5.7, 0.7]
+        """
         import pandas as pd
 
         return self._marked(pd.DataFrame.from_dict(self.table, orient="index"))
@@ -115,6 +193,7 @@ class Selection:
 
     @property
     def flags(self) -> str:
+        """The warnings that head every table, such as "NOT CONVERGED". It is empty if there are none."""
         data = self.design.problem.data
         return "; ".join([f"{data.origin} data"] * bool(data.caveat) + ["NOT CONVERGED"] * (not self.converged))
 
@@ -139,7 +218,31 @@ class Selection:
         values: Mapping[str, object] = {},
         encoding: str | None = None,
     ) -> Prediction:
-        """The outcome and its mean at new data, averaged over the models."""
+        """Predict the outcome and its mean at new data, averaged over the models.
+
+        Parameters
+        ----------
+        data : path, data frame or mapping, optional
+            The covariates of the new rows. By default they are those of the fitted data.
+        columns : mapping of str to str, optional
+            For a name in the model, the column of the new data that holds it.
+        values : mapping, optional
+            Single values, which replace those in the data.
+        encoding : str, optional
+            The encoding of a text file, if it is not UTF-8.
+
+        Returns
+        -------
+        Prediction
+            The posterior predictive distribution for each row.
+
+        Examples
+        --------
+        >>> data = {"x": [1, 2, 3, 4, 5, 6], "y": [2.1, 3.9, 6.2, 7.8, 10.1, 12.0]}
+        >>> selection = bb.select("y ~ x", data=data, seed=1, progress=False)
+        >>> round(selection.predict({"x": [3.5]}).table["y[1]"]["mean"])
+        7
+        """
         from ..analysis.forecast.prediction import predict
         from ..data import with_encoding
 
@@ -147,7 +250,24 @@ class Selection:
         return replace(found, caveat=self.flags or found.caveat)
 
     def plot(self, kind: str | None = None, *, path: PathLike | None = None) -> Figure:
-        """One of "inclusion", "models", "size" or "coefficients"; by default, all that the method has."""
+        """Plot the inclusion probabilities, the coefficients, the most probable models and the model size.
+
+        Parameters
+        ----------
+        kind : {"inclusion", "coefficients", "models", "size"}, optional
+            One plot. The default is all the plots that the method has.
+        path : str or path, optional
+            A .png, .svg or .pdf file to write.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure.
+
+        Examples
+        --------
+        >>> figure = bb.select("diabetes", progress=False).plot("inclusion", path="inclusion.png")
+        """
         from ..report.figures import save
         from .figures import draw
 
@@ -157,7 +277,18 @@ class Selection:
         return figure
 
     def record(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Give the results as plain values, which is what `bayesbio select --json` prints.
+
+        Returns
+        -------
+        dict
+            The results, ready for `json.dump`.
+
+        Examples
+        --------
+        >>> bb.select("diabetes", progress=False).record()["method"]
+        'g'
+        """
         found: dict[str, Any] = {"format": 1, "model": self.design.problem.name, "method": self.method}
         found |= {"converged": self.converged, "problems": list(self.problems), "notes": list(self.notes)}
         if own := self.weighted:

@@ -55,7 +55,48 @@ def calibrate(
     progress: bool = True,
     **data: Unpack[calls.DataArguments],
 ) -> Calibration:
-    """Fit data simulated from the prior, and test that the true values rank uniformly among the posterior draws."""
+    """Check a model's fits by simulation-based calibration.
+
+    Each replicate draws the parameters from the prior, simulates data from them and fits those data. If the fits are
+    right, the rank of each true value among the posterior draws is uniform.
+
+    Parameters
+    ----------
+    model : str or Model
+        A case, a formula, a model file or a model. Its priors must be proper.
+    backend : str or Backend, default "auto"
+        The backend whose fits are checked.
+    prior : str or mapping, optional
+        The name of one of the case's priors, or a prior as `bayesbio.fit` takes it.
+    replicates : int, default 200
+        The number of data sets to simulate and fit. It must be at least 20.
+    monitor : sequence of str, optional
+        Quantities of which every element is ranked. Otherwise three elements stand for an array of more than 12.
+    rewrite : bool, default True
+        Whether the model may be rewritten for speed. Turn it off to tell a rewrite's fault from an engine's.
+    seed : int, optional
+        The same seed gives the same result, with any number of workers.
+    out : str or path, optional
+        A folder that keeps the finished replicates, so that an interrupted study can resume.
+    workers : int, optional
+        The number of processes. The default is one for each core, up to 16.
+    scheduler : str, optional
+        The address of a Dask scheduler, to run the replicates on a cluster.
+    progress : bool, default True
+        Whether to show progress.
+    data, columns, values, book_data, family, link, encoding, distinct
+        The data and how to read them, as for `bayesbio.fit`. The outcomes are replaced by simulated ones.
+
+    Returns
+    -------
+    Calibration
+        The ranks of each quantity, and the test of their uniformity.
+
+    Examples
+    --------
+    >>> bb.calibrate("stroke", replicates=20, seed=1, workers=1, progress=False).calibrated
+    True
+    """
     check_replicates(replicates, FEWEST)
     if isinstance(backend, str) and backend != "auto":
         find_backend(backend)

@@ -1,4 +1,4 @@
-"""What is found out about a design. A Monte Carlo error is None where the figure is exact."""
+"""The records of a design's results. A Monte Carlo error is None where the number is exact."""
 
 from dataclasses import dataclass, field
 
@@ -26,7 +26,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Estimate:
-    """How the posterior mean and the equal-tailed interval of one quantity fare, when the trial ends."""
+    """The frequentist properties of one quantity's posterior mean and credible interval at the end of the trial."""
 
     quantity: str
     truth: float | None  # None if it differs from trial to trial
@@ -72,7 +72,32 @@ class Boundary:
 
 @dataclass(frozen=True)
 class Design:
-    """The operating characteristics under one prior and one truth."""
+    """The operating characteristics of a design under one prior and one scenario of true values.
+
+    Attributes
+    ----------
+    prior : str
+        The name of the prior.
+    truth : dict
+        The true values.
+    looks : list of int
+        The total sample size at each analysis.
+    p_stop, p_stop_at : float, list of float
+        The probability of stopping overall, and at each look.
+    expected_n : float
+        The expected sample size.
+    boundaries : list or None
+        The number of events at which the first rule stops the trial, for each look. It is None for a simulated design.
+    estimates : list of Estimate
+        The bias, RMSE and coverage for each quantity.
+
+    Examples
+    --------
+    >>> rule = "P(theta > 0.12) > 0.95"
+    >>> study = bb.simulate("stroke", looks=[50, 100, 150], stop=rule, truth={"theta": 0.2}, progress=False)
+    >>> round(study.designs[0].expected_n, 1)
+    139.8
+    """
 
     prior: str
     truth: Scenario
@@ -84,29 +109,33 @@ class Design:
 
     @property
     def boundaries(self) -> list[object] | None:
-        """Those of the first rule."""
+        """The stopping boundaries of the first rule, as numbers of events."""
         return self.by_rule[0].counts if self.by_rule else None
 
     @property
     def p_stop_at(self) -> list[float]:
+        """The probability that the trial stops at each look."""
         return [sum(rule[at] for rule in self.stops) for at in range(len(self.looks))]
 
     @property
     def p_stop(self) -> float:
-        """At any look, the last included."""
+        """The probability that the trial stops at any look, the last included."""
         return min(1.0, sum(self.p_stop_at))
 
     @property
     def expected_n(self) -> float:
+        """The expected sample size."""
         return self._moment(1)
 
     @property
     def expected_n_mcse(self) -> float | None:
+        """The Monte Carlo standard error of `expected_n`, or None if it is exact."""
         variance = max(self._moment(2) - self.expected_n**2, 0)
         return float((variance / self.tally.replicates) ** 0.5) if self.tally else None
 
     @property
     def p_stop_mcse(self) -> float | None:
+        """The Monte Carlo standard error of `p_stop`, or None if it is exact."""
         return share_error(self.p_stop, self.tally)
 
     def _moment(self, power: int) -> float:
@@ -133,7 +162,27 @@ class Outlook:
 
 @dataclass(frozen=True)
 class Interim:
-    """The data in hand, under one prior."""
+    """The interim analysis of the observed data under one prior.
+
+    Attributes
+    ----------
+    n : int
+        The sample size so far.
+    probabilities : list of list of Probability
+        For each rule, the posterior probability of each event in it.
+    met : list of bool
+        Whether each rule is met now.
+    outlook : Outlook or None
+        For each rule, the predictive probability that it stops the trial at a `later` look, and that it is met
+        `at_end`. It is None if no look is left.
+
+    Examples
+    --------
+    >>> rule = "P(theta > 0.12) > 0.95"
+    >>> study = bb.simulate("stroke", looks=[50, 100, 150], stop=rule, priors=["flat"], progress=False)
+    >>> round(study.interims[0].outlook.at_end[0], 2)
+    0.83
+    """
 
     fit: Posterior
     n: int

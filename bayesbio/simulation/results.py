@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Shown:
-    """Prints itself, draws itself and writes its page."""
+    """What the results of both kinds of study share: they print themselves, plot themselves and write a page."""
 
     def paragraphs(self) -> list[list[Block]]:
         raise NotImplementedError
@@ -54,6 +54,7 @@ class Shown:
 
     @cached_property
     def aliases(self) -> dict[str, str]:
+        """A short label for each prior whose name is too long for a table."""
         return prior_aliases(problem.prior for problem in self.problems)
 
     @cached_property
@@ -67,9 +68,27 @@ class Shown:
 
     @property
     def trustworthy(self) -> bool:
+        """Whether the results can be relied on. If they cannot, `alarms` gives the reasons."""
         return not self.alarms
 
     def plot(self, *, path: PathLike | None = None) -> Figure:
+        """Plot a design's stopping boundaries and probabilities, or the ECDF of a calibration's ranks.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A .png, .svg or .pdf file to write.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure.
+
+        Examples
+        --------
+        >>> study = bb.simulate("stroke", looks=[50, 100], stop="P(theta > 0.12) > 0.95", progress=False)
+        >>> figure = study.plot(path="design.png")
+        """
         from ..report.figures import save
 
         target = None if path is None else checked_output(path, PICTURES)
@@ -79,7 +98,24 @@ class Shown:
         return figure
 
     def report(self, path: PathLike) -> Path:
-        """Write one self-contained HTML page."""
+        """Write the study as one self-contained HTML page.
+
+        Parameters
+        ----------
+        path : str or path
+            The .html file to write.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> study = bb.simulate("stroke", truth={"theta": 0.2}, progress=False)
+        >>> study.report("design.html").name
+        'design.html'
+        """
         target, content = checked_output(path, PAGES), self.page()
         with atomically(target) as temporary:
             temporary.write_text(content, "utf-8", errors="replace")
@@ -105,6 +141,30 @@ def _tally_record(tally: Tally | None) -> dict[str, Any]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation(Shown):
+    """The result of `bayesbio.simulate`. Print it to see its tables.
+
+    Attributes
+    ----------
+    designs : tuple of Design
+        The operating characteristics for each prior and, within a prior, for each scenario of true values.
+    interims : tuple of Interim
+        The interim analysis under each prior, if the data are those of a trial that is under way.
+    priors : dict of str to list of str
+        The statements of each prior that was used.
+    trustworthy : bool
+        Whether the results can be relied on. If they cannot, `alarms` gives the reasons.
+    seed : int
+        The seed that repeats the study.
+
+    Examples
+    --------
+    >>> study = bb.simulate("stroke", looks=[50, 100, 150], stop="P(theta > 0.12) > 0.95", progress=False)
+    >>> study.designs[0].boundaries
+    [17, 24, 31]
+    >>> study.interims[0].met
+    [False]
+    """
+
     accruals: tuple[Accrual, ...]  # one for each prior
     rules: tuple[Rule, ...]
     designs: tuple[Design, ...]  # by prior, and within it by truth
@@ -135,7 +195,22 @@ class Simulation(Shown):
         return [caveat] if self.interims and (caveat := self.problems[0].data.caveat) else []
 
     def summary(self) -> pd.DataFrame:
-        """A row for each prior and truth."""
+        """Tabulate the operating characteristics.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each prior and scenario, with the probability of stopping (`p_stop`, and `p_stop_at_N` for each
+            look), the expected sample size (`expected_n`), their Monte Carlo errors and the stopping `boundaries`.
+
+        Examples
+        --------
+        >>> rule = "P(theta > 0.12) > 0.95"
+        >>> study = bb.simulate("stroke", looks=[50, 100, 150], stop=rule, truth={"theta": 0.2}, progress=False)
+        >>> study.summary()[["prior", "theta", "p_stop"]].round(2)
+            prior  theta  p_stop
+        0  ecass2    0.2    0.46
+        """
         import pandas as pd
 
         figures = ("p_stop", "p_stop_mcse", "expected_n", "expected_n_mcse", "boundaries")
@@ -149,7 +224,18 @@ class Simulation(Shown):
         return frame
 
     def record(self) -> dict[str, Any]:
-        """Everything, as JSON takes it."""
+        """Give the results as plain values, which is what `bayesbio simulate --json` prints.
+
+        Returns
+        -------
+        dict
+            The results, ready for `json.dump`.
+
+        Examples
+        --------
+        >>> bb.simulate("stroke", looks=[50, 100], truth={"theta": 0.2}, progress=False).record()["looks"]
+        [50, 100]
+        """
         return {
             "model": self.title,
             "looks": self.designs[0].looks,
@@ -202,6 +288,28 @@ class Simulation(Shown):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibration(Shown):
+    """The result of `bayesbio.calibrate`. Print it to see its table.
+
+    Attributes
+    ----------
+    calibrated : bool
+        Whether the ranks of every quantity are uniform, and enough of the fits succeeded to say so.
+    ranks : tuple of Ranks
+        The ranks of each quantity. Those of the log likelihood come last.
+    tally : Tally
+        The numbers of replicates that were run, that failed and that did not converge.
+    backend : str
+        The backend that made the fits.
+    seed : int
+        The seed that repeats the study.
+
+    Examples
+    --------
+    >>> calibration = bb.calibrate("stroke", replicates=20, seed=1, workers=1, progress=False)
+    >>> [ranks.quantity for ranks in calibration.ranks]
+    ['theta', 'log likelihood']
+    """
+
     problem: Problem
     backend: str
     rewrites: tuple[str, ...]  # as made in the first replicate
@@ -231,6 +339,19 @@ class Calibration(Shown):
         return [alarm] * bool(failing) + _unreliable([self.tally])
 
     def summary(self) -> pd.DataFrame:
+        """Tabulate the tests of uniformity.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each quantity, with its `p_value`, whether its ranks are `uniform`, and a `reading` in words.
+
+        Examples
+        --------
+        >>> calibration = bb.calibrate("stroke", replicates=20, seed=1, workers=1, progress=False)
+        >>> calibration.summary()["uniform"].tolist()
+        [True, True]
+        """
         import pandas as pd
 
         frame = pd.DataFrame([own.record() for own in self.ranks]).set_index("quantity")
@@ -238,6 +359,18 @@ class Calibration(Shown):
         return frame
 
     def record(self) -> dict[str, Any]:
+        """Give the results as plain values, which is what `bayesbio calibrate --json` prints.
+
+        Returns
+        -------
+        dict
+            The results with all the ranks, ready for `json.dump`.
+
+        Examples
+        --------
+        >>> bb.calibrate("stroke", replicates=20, seed=1, workers=1, progress=False).record()["failed"]
+        0
+        """
         return {
             "model": self.problem.name,
             "prior": self.problem.prior,

@@ -59,7 +59,73 @@ def simulate(
     progress: bool = True,
     **data: Unpack[calls.DataArguments],
 ) -> Simulation:
-    """The operating characteristics of a design, under each prior and each true value. See docs/studies.md."""
+    """Compute the operating characteristics of a trial's design, under each prior and each true value.
+
+    These are the probability of stopping at each look, the expected sample size, and the bias, RMSE and coverage of
+    the final estimate. They are exact for one or two conjugate arms, and simulated for any other design. If the data
+    have outcomes, they are also analysed as an interim analysis of a trial that is under way.
+
+    Parameters
+    ----------
+    model : str or Model
+        A case, a formula, a model file or a model.
+    looks : sequence of int, optional
+        The total sample size at each analysis. By default there is one analysis, at the size of the data.
+    stop : str or sequence of str, optional
+        Stopping rules, such as `"P(theta > 0.12) > 0.95"`. A rule may begin with a name, as in `"harm: P(...) > 0.9"`.
+    truth : mapping or sequence of mappings, optional
+        The true values of the parameters, such as `{"theta": [0.12, 0.2]}`. Every combination is a scenario. The value
+        "prior" draws the parameter anew in each trial. By default all are drawn, which gives the design's assurance.
+    priors : sequence, optional
+        The priors to compare. Each is the name of one of the case's priors, or a prior as `bayesbio.fit` takes it.
+    size : str or sequence of str, optional
+        What a look counts: "rows", or the names of data such as an exposure. By default it counts the trials of a
+        binomial or multinomial outcome, and otherwise the rows.
+    allocation : sequence of float, optional
+        The allocation ratio of arms that are given as counts, such as `[1, 2]`. By default the arms are equal.
+    monitor : sequence of str, optional
+        Further quantities whose bias and coverage are wanted.
+    level : float, default 0.95
+        The probability of the credible intervals.
+    replicates : int, default 1000
+        The number of simulated trials in each scenario, if the design cannot be enumerated.
+    backend : str, default "auto"
+        What fits the simulated trials: a backend's name, or "importance" for importance sampling.
+    seed : int, optional
+        The same seed gives the same result, with any number of workers.
+    out : str or path, optional
+        A folder that keeps the finished replicates, so that an interrupted study can resume.
+    workers : int, optional
+        The number of processes. The default is one for each core, up to 16.
+    scheduler : str, optional
+        The address of a Dask scheduler, to run the replicates on a cluster.
+    progress : bool, default True
+        Whether to show progress.
+    data, columns, values, book_data, family, link, encoding, distinct
+        The data and how to read them, as for `bayesbio.fit`.
+
+    Returns
+    -------
+    Simulation
+        The operating characteristics, and any interim analysis.
+
+    Examples
+    --------
+    The type I error rate and the power of a safety rule with three looks:
+
+    >>> study = bb.simulate(
+    ...     "stroke",
+    ...     looks=[50, 100, 150],
+    ...     stop="P(theta > 0.12) > 0.95",
+    ...     truth={"theta": [0.12, 0.2]},
+    ...     priors=["flat"],
+    ...     progress=False,
+    ... )
+    >>> [round(design.p_stop, 3) for design in study.designs]
+    [0.118, 0.901]
+    >>> study.designs[0].boundaries
+    [10, 18, 25]
+    """
     rules, truths = tuple(map(parse_rule, _listed(stop))), scenarios(truth)
     check_replicates(replicates)
     if backend not in (known := ["auto", IMPORTANCE, *backend_names()]):

@@ -12,9 +12,32 @@ from .markov import gibbs
 
 
 def genetic_linkage(counts: Any, draws: int, *, start: float = 0.5, seed: Seed = None) -> dict[str, Array]:
-    """Four counts with probabilities (2 + theta, 1 - theta, 1 - theta, theta) / 4, and a flat prior.
+    """Sample the genetic linkage model by data augmentation, under a flat prior for theta.
 
-    `z` is the part of the first count that has probability theta / 4.
+    The four counts are multinomial, with the probabilities (2 + theta, 1 - theta, 1 - theta, theta) / 4.
+
+    Parameters
+    ----------
+    counts : sequence of int
+        The four counts.
+    draws : int
+        The length of the chain. No burn-in is removed.
+    start : float, default 0.5
+        The starting value of theta.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same draws.
+
+    Returns
+    -------
+    dict of str to ndarray
+        The chains of `theta` and of `z`, the latent part of the first count that has the probability theta / 4.
+
+    Examples
+    --------
+    >>> from bayesbio import teaching
+    >>> chain = teaching.genetic_linkage([125, 18, 20, 34], 5000, seed=1)
+    >>> print(chain["theta"].mean().round(2))
+    0.62
     """
     if np.shape(counts) != (4,) or np.any(np.mod(counts, 1) != 0) or min(counts) < 0 or not 0 < start < 1:
         raise InputError("Give four whole counts, and a start between 0 and 1.")
@@ -36,7 +59,29 @@ def truncated_normal(rng: np.random.Generator, mean: Any, sd: Any, lower: Array,
 
 
 def censored_normal(lower: Any, upper: Any, draws: int, *, seed: Seed = None) -> dict[str, Array]:
-    """Normal values `y`, known only to lie between bounds, under the prior 1 / sigma2. A missing bound is open."""
+    """Sample the mean and SD of interval-censored normal values by data augmentation, under the prior 1 / sigma2.
+
+    Parameters
+    ----------
+    lower, upper : array_like
+        The limits between which each value is known to lie. A missing limit (NaN) leaves that side open.
+    draws : int
+        The length of the chain. No burn-in is removed.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same draws.
+
+    Returns
+    -------
+    dict of str to ndarray
+        The chains of `mu`, of `sigma` and of the unobserved values `y`.
+
+    Examples
+    --------
+    >>> from bayesbio import teaching
+    >>> chain = teaching.censored_normal([2, 3, 4, 4, 5, 5, 6, 7], [3, 4, 5, 5, 6, 6, 7, 8], 1000, seed=1)
+    >>> round(chain["mu"].mean())
+    5
+    """
     lower, upper = np.fmax(np.asarray(lower, float), -np.inf), np.fmin(np.asarray(upper, float), np.inf)
     if lower.ndim != 1 or lower.shape != upper.shape or (lower > upper).any():
         raise InputError("Give a lower and an upper bound for each value, with the lower one not above the upper.")
@@ -54,7 +99,34 @@ def censored_normal(lower: Any, upper: Any, draws: int, *, seed: Seed = None) ->
 
 
 def probit_regression(design: Any, outcome: Any, draws: int, *, seed: Seed = None) -> dict[str, Array]:
-    """Albert and Chib (1993), under a flat prior: an outcome is 1 if its normal `z`, of mean x @ beta, is positive."""
+    """Sample a probit regression by Albert and Chib's (1993) data augmentation, under a flat prior.
+
+    Each observation has a latent normal `z`, with the mean `x @ beta` and the SD 1. Its outcome is 1 if z is positive.
+
+    Parameters
+    ----------
+    design : array_like
+        The design matrix, with a row for each observation. Include a column of ones for an intercept.
+    outcome : array_like
+        The outcome of each observation, 0 or 1.
+    draws : int
+        The length of the chain. No burn-in is removed.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same draws.
+
+    Returns
+    -------
+    dict of str to ndarray
+        The chains of the coefficients `beta` and of the latent `z`.
+
+    Examples
+    --------
+    >>> from bayesbio import teaching
+    >>> design = [[1, dose] for dose in range(8)]
+    >>> chain = teaching.probit_regression(design, [0, 0, 1, 0, 1, 0, 1, 1], 500, seed=1)
+    >>> chain["beta"].shape
+    (500, 2)
+    """
     x, y = checked_design(design, outcome)
     if not np.isin(y, (0, 1)).all():
         raise InputError("Each outcome must be 0 or 1.")

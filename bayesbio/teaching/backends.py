@@ -34,10 +34,28 @@ class _Teaching:
 
 @dataclass(frozen=True, kw_only=True)
 class Gibbs(_Teaching):
-    """`bb.fit(model, backend=Gibbs(overrelax=16))`. With no options it is `backend="gibbs"`."""
+    """A backend that fits any model by Gibbs sampling. With no options it is the same as `backend="gibbs"`.
 
-    overrelax: int = 1  # the candidates in ordered overrelaxation of each normal, gamma and beta step
-    random_scan: bool = False  # a new order of the steps in each iteration
+    A parameter is drawn from its full conditional if that is a standard distribution, and otherwise by slice sampling.
+
+    Parameters
+    ----------
+    overrelax : int, default 1
+        The number of candidates for ordered overrelaxation (Neal 1998) of each normal, gamma and beta step. With 1
+        there is no overrelaxation.
+    random_scan : bool, default False
+        Whether the steps are taken in a new random order in each iteration.
+
+    Examples
+    --------
+    >>> from bayesbio import teaching
+    >>> fit = bb.fit("stroke", backend=teaching.Gibbs(overrelax=4), seed=1, progress=False)
+    >>> print(fit["theta"].mean().round(1))
+    0.1
+    """
+
+    overrelax: int = 1
+    random_scan: bool = False
 
     name: ClassVar = "gibbs"
     usual_draws: ClassVar = 2000
@@ -58,10 +76,26 @@ class Gibbs(_Teaching):
 
 @dataclass(frozen=True, kw_only=True)
 class Metropolis(_Teaching):
-    """`bb.fit(model, backend=Metropolis(step=0.1))`. With no options it is `backend="metropolis"`."""
+    """A backend that fits any model by random-walk Metropolis. With no options it is `backend="metropolis"`.
 
-    step: float | None = None  # a fixed SD of the proposal, on the log or logit scale for a bounded parameter
-    together: bool = True  # otherwise one number moves at a time
+    Parameters
+    ----------
+    step : float, optional
+        A fixed SD of the proposal, on the log or logit scale for a bounded parameter. By default the proposal is tuned
+        during the warm-up.
+    together : bool, default True
+        Whether the smallest parameters, up to 16 numbers, are proposed jointly. Otherwise one number moves at a time.
+
+    Examples
+    --------
+    >>> from bayesbio import teaching
+    >>> fit = bb.fit("stroke", backend=teaching.Metropolis(step=0.6), draws=1000, warmup=100, seed=1, progress=False)
+    >>> print(fit["theta"].mean().round(1))
+    0.1
+    """
+
+    step: float | None = None
+    together: bool = True
 
     name: ClassVar = "metropolis"
     usual_draws: ClassVar = 5000
@@ -81,7 +115,24 @@ class Metropolis(_Teaching):
 
 
 def full_conditionals(fit: Posterior) -> list[str]:
-    """A line for each step that Gibbs sampling takes in the model of a fit by any backend."""
+    """List the full conditional distributions that a Gibbs sampler would draw from.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of the model, by any backend.
+
+    Returns
+    -------
+    list of str
+        A line for each step of the Gibbs sampler.
+
+    Examples
+    --------
+    >>> from bayesbio import teaching
+    >>> teaching.full_conditionals(bb.fit("stroke", progress=False))
+    ['theta | rest ~ Beta(alpha = 9 + events, beta = 93 + (n - events))']
+    """
     from .sweeps import gibbs_updates
     from .target import Target
 

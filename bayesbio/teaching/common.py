@@ -24,8 +24,18 @@ class Proposal(Protocol):
 
 @dataclass(frozen=True)
 class Accepted:
+    """The result of a sampler that accepts or rejects its proposals.
+
+    Attributes
+    ----------
+    draws : ndarray
+        The draws, one in each row.
+    acceptance : float
+        The acceptance rate: the proportion of the proposals that were accepted.
+    """
+
     draws: Array
-    acceptance: float  # the share of the proposals that were taken
+    acceptance: float
 
 
 def check_counts(**counts: int) -> None:

@@ -21,10 +21,38 @@ def poisson_or_negative_binomial(
     spread: float = 1.0,
     seed: Seed = None,
 ) -> dict[str, Array]:
-    """Counts with variance `mean * (1 + kappa * mean)`. The Poisson model is kappa = 0, and has prior probability 1/2.
+    """Choose between a Poisson and a negative binomial model for counts, by reversible jump MCMC.
 
-    The priors are gammas, by shape and rate. A jump from the Poisson proposes `kappa = centre * exp(u)`, where u is
-    normal with the SD `spread`. The mean of `negative_binomial` in the result is that model's probability.
+    The counts have the variance `mean * (1 + kappa * mean)`. The Poisson model has kappa = 0, and the prior
+    probability 1/2.
+
+    Parameters
+    ----------
+    counts : array_like
+        The observed counts.
+    draws : int
+        The length of the chain. No burn-in is removed.
+    mean_prior : (float, float), default (1, 0.1)
+        The shape and rate of the gamma prior of the mean.
+    kappa_prior : (float, float), default (1, 1)
+        The shape and rate of the gamma prior of the overdispersion kappa.
+    centre, spread : float, default 1
+        A jump from the Poisson model proposes `kappa = centre * exp(u)`, where u is normal with the SD `spread`.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same draws.
+
+    Returns
+    -------
+    dict of str to ndarray
+        The chains of `mean`, of `kappa` and of the indicator `negative_binomial`. The average of the indicator is the
+        posterior probability of the negative binomial model.
+
+    Examples
+    --------
+    >>> from bayesbio import teaching
+    >>> chain = teaching.poisson_or_negative_binomial([0, 0, 1, 0, 14, 2, 0, 9, 0, 21], 2000, seed=1)
+    >>> print(chain["negative_binomial"].mean().round(1))
+    1.0
     """
     check_counts(draws=draws)
     check_positive(mean_prior=mean_prior, kappa_prior=kappa_prior, centre=centre, spread=spread)

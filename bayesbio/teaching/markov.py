@@ -21,7 +21,33 @@ def metropolis_accepts(log_ratio: Array, rng: np.random.Generator) -> Array:
 
 
 def random_walk(log_density: LogDensity, start: Any, step: Any, draws: int, *, seed: Seed = None) -> Accepted:
-    """Propose a normal step from the current point. `step` is its SD, an SD for each coordinate, or a covariance."""
+    """Run a random-walk Metropolis chain, which proposes a normal step from the current point.
+
+    Parameters
+    ----------
+    log_density : callable
+        The log of the target density at one point, up to a constant.
+    start : float or array_like
+        The starting value, which is also the first draw.
+    step : float or array_like
+        The SD of the proposal, an SD for each coordinate, or a covariance matrix.
+    draws : int
+        The length of the chain. No burn-in is removed.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same draws.
+
+    Returns
+    -------
+    Accepted
+        The chain as `draws`, and the `acceptance` rate.
+
+    Examples
+    --------
+    >>> from bayesbio import teaching
+    >>> chain = teaching.random_walk(lambda x: -((x - 3) ** 2) / 2, start=0, step=2.4, draws=5000, seed=1)
+    >>> round(chain.draws[500:].mean())
+    3
+    """
     x, rng = checked_start(log_density, start), np.random.default_rng(seed)
     root = _root(np.asarray(step, float), x.size)
 
@@ -34,7 +60,34 @@ def random_walk(log_density: LogDensity, start: Any, step: Any, draws: int, *, s
 def independence_sampler(
     log_density: LogDensity, start: Any, proposal: Proposal, draws: int, *, seed: Seed = None
 ) -> Accepted:
-    """Propose without regard to the current point. The proposal's tails should be the heavier."""
+    """Run a Metropolis-Hastings chain whose proposals do not depend on the current point.
+
+    Parameters
+    ----------
+    log_density : callable
+        The log of the target density at one point, up to a constant.
+    start : float or array_like
+        The starting value, which is also the first draw.
+    proposal : frozen SciPy distribution
+        The distribution from which points are proposed. Its tails should be heavier than the target's.
+    draws : int
+        The length of the chain. No burn-in is removed.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same draws.
+
+    Returns
+    -------
+    Accepted
+        The chain as `draws`, and the `acceptance` rate.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> from bayesbio import teaching
+    >>> chain = teaching.independence_sampler(lambda x: -((x - 3) ** 2) / 2, 2, stats.t(4, loc=2), 1000, seed=1)
+    >>> round(chain.draws.mean())
+    3
+    """
     rng = np.random.default_rng(seed)
 
     def log_weight(x: Array) -> Any:  # Hastings's ratio is the ratio of these weights
@@ -92,7 +145,33 @@ def slice_step(log_density: LogDensity, x: Array, width: Any, rng: np.random.Gen
 
 
 def slice_sampler(log_density: LogDensity, start: float, width: float, draws: int, *, seed: Seed = None) -> Array:
-    """For one number. `width` is a guess at the slice's, and changes only the cost."""
+    """Run a slice sampler for one number, with stepping out and shrinkage (Neal 2003).
+
+    Parameters
+    ----------
+    log_density : callable
+        The log of the target density at one point, up to a constant.
+    start : float
+        The starting value, which is also the first draw.
+    width : float
+        A guess at the width of the slice. It changes the cost of a draw, but not the target distribution.
+    draws : int
+        The length of the chain. No burn-in is removed.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same draws.
+
+    Returns
+    -------
+    ndarray
+        The chain.
+
+    Examples
+    --------
+    >>> from bayesbio import teaching
+    >>> chain = teaching.slice_sampler(lambda x: -((x - 3) ** 2) / 2, start=0, width=2, draws=1000, seed=1)
+    >>> round(chain.mean())
+    3
+    """
     check_counts(draws=draws)
     check_positive(width=width)
     chain, rng = [checked_start(log_density, start)], np.random.default_rng(seed)
@@ -106,7 +185,39 @@ def slice_sampler(log_density: LogDensity, start: float, width: float, draws: in
 def gibbs(
     conditionals: Mapping[str, Callable[..., Any]], start: Mapping[str, Any], draws: int, *, seed: Seed = None
 ) -> dict[str, Array]:
-    """Draw each unknown in turn, given the latest values of the rest. A conditional takes the generator and those."""
+    """Run a Gibbs sampler, which draws each unknown in turn from its full conditional distribution.
+
+    Parameters
+    ----------
+    conditionals : mapping of str to callable
+        For each unknown, a function `f(rng, now)` that draws it. `rng` is a NumPy generator, and `now` holds the
+        latest value of every unknown by name.
+    start : mapping
+        The starting value of each unknown, which is also its first draw.
+    draws : int
+        The length of the chain. No burn-in is removed.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same draws.
+
+    Returns
+    -------
+    dict of str to ndarray
+        The chain of each unknown.
+
+    Examples
+    --------
+    A bivariate normal distribution with the correlation 0.6:
+
+    >>> import numpy as np
+    >>> from bayesbio import teaching
+    >>> conditionals = {
+    ...     "x": lambda rng, now: rng.normal(0.6 * now["y"], 0.8),
+    ...     "y": lambda rng, now: rng.normal(0.6 * now["x"], 0.8),
+    ... }
+    >>> chain = teaching.gibbs(conditionals, {"x": 0, "y": 0}, 10_000, seed=1)
+    >>> print(np.corrcoef(chain["x"], chain["y"])[0, 1].round(1))
+    0.6
+    """
     check_counts(draws=draws)
     if start.keys() != conditionals.keys():
         raise InputError(f"Give a starting value for each of {', '.join(conditionals)}, and for nothing else.")

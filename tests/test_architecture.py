@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from graphlib import CycleError, TopologicalSorter
 from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
 from pathlib import Path
@@ -34,15 +35,68 @@ def imports(folder):
 
 def test_a_room_imports_only_those_before_it():
     inward = [
-        (own, name) for own, name in imports("bayesbio") if name[0] == "bayesbio" and name[1:] and own[1] != "__init__"
+        (module, name)
+        for module, name in imports("bayesbio")
+        if name[0] == "bayesbio" and name[1:] and module[1] != "__init__"
     ]
     assert inward
-    assert [(own, name) for own, name in inward if name[1] not in ROOMS[: ROOMS.index(own[1]) + 1]] == []
+    assert [(module, name) for module, name in inward if name[1] not in ROOMS[: ROOMS.index(module[1]) + 1]] == []
+
+
+def nodes_that_run(node):
+    """Every node of a syntax tree, except those under `if TYPE_CHECKING:`."""
+    yield node
+    for_types_only = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+    for child in node.orelse if for_types_only else ast.iter_child_nodes(node):
+        yield from nodes_that_run(child)
+
+
+def import_graph(sources):
+    """The modules that each module imports, at its top or in a function. `sources` has the text of each dotted path."""
+    modules = {path.removesuffix(".__init__") for path in sources}
+    graph = {}
+    for path, text in sources.items():
+        imported = set()
+        for node in nodes_that_run(ast.parse(text)):
+            if isinstance(node, ast.Import):
+                imported.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                parent = resolve_name("." * node.level + (node.module or ""), path.rpartition(".")[0])
+                names = (f"{parent}.{alias.name}" for alias in node.names)
+                imported.update(name if name in modules else parent for name in names)
+        graph[path.removesuffix(".__init__")] = sorted(imported & modules)
+    return graph
+
+
+def import_cycle(sources):
+    try:
+        TopologicalSorter(import_graph(sources)).prepare()
+    except CycleError as error:
+        return error.args[1][::-1]
+    return []
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    sources = {
+        ".".join((*package, *path.relative_to(ROOT).with_suffix("").parts)): path.read_text("utf-8")
+        for folder, package in (("bayesbio", ()), ("backends", ("bayesbio",)))
+        for path in sorted((ROOT / folder).rglob("*.py"))
+    }
+    assert import_cycle(sources) == []
+
+
+def test_an_import_in_a_function_makes_a_cycle_and_one_for_types_does_not():
+    sources = {"top.__init__": "from . import first", "top.first": "from .second import value"}
+    assert import_cycle({**sources, "top.second": "def late():\n    from . import value"})
+    assert not import_cycle({**sources, "top.second": "if TYPE_CHECKING:\n    from . import value"})
 
 
 def test_only_backends_import_engines():
     assert [
-        (own, name) for folder in ("bayesbio", "case_studies") for own, name in imports(folder) if name[0] in ENGINES
+        (module, name)
+        for folder in ("bayesbio", "case_studies")
+        for module, name in imports(folder)
+        if name[0] in ENGINES
     ] == []
 
 

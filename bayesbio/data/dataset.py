@@ -15,11 +15,32 @@ UNSAVED_FORMULA = "a formula that was saved without its result"  # stands in the
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One named value of any shape."""
+    """One named value of a data source, of any shape, as the source holds it.
+
+    `to_numbers` converts it.
+
+    Attributes
+    ----------
+    name : str
+        Its name in the source.
+    source : str
+        The name of the source, for messages.
+    cells : ndarray
+        Numbers with NaN for a missing value, or objects with None. With `categories`, they are positions in those, and
+        -1 for a missing value.
+    categories : sequence, optional
+        The distinct values, if the cells are codes.
+
+    Examples
+    --------
+    >>> from bayesbio.data import read
+    >>> column = read({"age": [35, 50, 68]})["age"]
+    >>> column.name, column.cells.shape
+    ('age', (3,))
+    """
 
     name: str
     source: str
-    # Numbers with NaN for missing, or objects with None. With `categories`, positions in them, and -1 for missing.
     cells: Array
     categories: Sequence[object] | None = None
     # Whether the categories are in an order that their author chose.
@@ -57,6 +78,7 @@ class Column:
         return InputError(f"{place}: {message}")
 
     def require_usable(self) -> None:
+        """Raise an `InputError` if the reader found that this column cannot be used."""
         if self.problem:
             raise self.error(self.problem)
 
@@ -66,7 +88,25 @@ def unusable(name: str, source: str, problem: str) -> Column:
 
 
 class Dataset(Mapping[str, Column]):
-    """Everything in one source, by name."""
+    """Everything in one data source, as a mapping from names to columns. `read` returns one.
+
+    Parameters
+    ----------
+    source : str
+        The name of the source, for messages.
+    columns : iterable of Column
+        Its columns. A name that occurs twice is an error only if it is used.
+    rows : int, optional
+        The number of rows, if the source is a table.
+    notes : iterable of str, optional
+        What the user should be told about how it was read.
+
+    Examples
+    --------
+    >>> from bayesbio.data import read
+    >>> list(read({"age": [35, 50, 68], "arm": ["a", "b", "a"]}))
+    ['age', 'arm']
+    """
 
     def __init__(
         self, source: str, columns: Iterable[Column], *, rows: int | None = None, notes: Iterable[str] = ()

@@ -29,15 +29,39 @@ from bayesbio.numerics.arrays import Array
 
 @dataclass(frozen=True)
 class Loaded:
+    """The data that `load` found for a model, and an account of how it found them.
+
+    Attributes
+    ----------
+    inputs : Inputs
+        The numbers and group labels, under the model's names.
+    description : str
+        One line on the sources, their rows, the columns used and the missing values.
+    notes : tuple of str
+        What was decided on the user's behalf, such as the coding of a text outcome.
+    used : mapping of str to sequence of Column
+        The columns that feed each name.
+    unused : sequence of Column
+        The columns that feed no name.
+    map_mismatch : str
+        Why the areas of a map cannot be matched to the rows by position. It is empty if they can.
+
+    Examples
+    --------
+    >>> from bayesbio.data import load
+    >>> model = bb.formula("sbp ~ age")
+    >>> loaded = load([{"sbp": [118, None], "age": [35, 50], "id": [1, 2]}], model.needs())
+    >>> loaded.description
+    'the given values: using age, sbp; missing values: 1 in sbp'
+    >>> [column.name for column in loaded.unused]
+    ['id']
+    """
+
     inputs: Inputs
-    # One line: the sources, their rows, the columns used and the missing values.
     description: str
-    # What was decided on the user's behalf, such as the coding of a text outcome.
     notes: tuple[str, ...]
-    # The columns that feed each name, and those that feed none.
     used: Mapping[str, Sequence[Column]]
     unused: Sequence[Column]
-    # Why the areas of the map cannot be matched to the rows by position, if they cannot.
     map_mismatch: str
 
 
@@ -51,11 +75,38 @@ def load(
     fallback: Source | None = None,
     distinct: Collection[str] = (),
 ) -> Loaded:
-    """Find and convert what a model needs.
+    """Find the data that a model needs, and convert them to numbers. `bb.fit` calls this for you.
 
-    `columns` says which column feeds a name, `overrides` win over the sources, and `levels` holds the labels of an
-    earlier fit, which keep their codes. `fallback` is read too, unless the sources have any of its names.
-    `distinct` names the columns whose labels may differ only by letter case, spacing or a final stop.
+    Parameters
+    ----------
+    sources : sequence of path, DataFrame or mapping
+        Where to look.
+    needs : sequence of Need
+        What to look for, from `Model.needs`.
+    columns : mapping of str to str, optional
+        The column that feeds each of the model's names, where the two differ.
+    overrides : mapping, optional
+        Values that replace those in the sources.
+    levels : mapping of str to tuple of str, optional
+        The group labels of an earlier fit, which keep their codes.
+    fallback : path, DataFrame or mapping, optional
+        One more source, which is used unless the others have any of its names.
+    distinct : collection of str, optional
+        The columns whose labels may differ only by letter case, spacing or a final stop. Elsewhere such labels are
+        refused as likely typing errors.
+
+    Returns
+    -------
+    Loaded
+        The model's inputs, with an account of how they were found.
+
+    Examples
+    --------
+    >>> from bayesbio.data import load
+    >>> model = bb.formula("sbp ~ age")
+    >>> loaded = load([{"pressure": [118, 131], "age": [35, 50]}], model.needs(), columns={"sbp": "pressure"})
+    >>> loaded.inputs.values["sbp"].tolist()
+    [118.0, 131.0]
     """
     names = [need.name for need in needs]
     if ROW_LABELS in names:  # which the user calls row

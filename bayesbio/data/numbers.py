@@ -79,7 +79,27 @@ def first_position(codes: Array, chosen: Sequence[int]) -> int:
 
 
 def to_numbers(column: Column) -> Array:
-    """A column as float64 of the same shape, with NaN for a missing value."""
+    """Convert a column to numbers.
+
+    Text may have a decimal point or a decimal comma. TRUE and FALSE become 1 and 0. A cell that is not a number, or
+    that could be two different numbers, raises an `InputError` that gives its row.
+
+    Parameters
+    ----------
+    column : Column
+        A column of a `Dataset`.
+
+    Returns
+    -------
+    ndarray
+        Floating-point numbers of the same shape, with NaN for a missing value.
+
+    Examples
+    --------
+    >>> from bayesbio.data import read, to_numbers
+    >>> to_numbers(read({"dose": ["1,5", "NA", "20"]})["dose"]).tolist()
+    [1.5, nan, 20.0]
+    """
     column.require_usable()
     if column.categories is None and column.cells.dtype.kind in "biuf":
         return column.cells.astype(np.float64)

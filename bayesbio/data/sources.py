@@ -30,9 +30,31 @@ _SUMMARY = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.IGNORECAS
 
 
 def read(source: Source, wanted: Wanted | None = None, *, encoding: str | None = None) -> Dataset:
-    """Everything in one source. `book.xlsx#visits` names one sheet, or one object of an RData file.
+    """Read everything in one data source.
 
-    `encoding` is that of a text file, such as "cp1252". The default is UTF-8.
+    Parameters
+    ----------
+    source : path, DataFrame or mapping
+        A file may be a text table, an Excel workbook, JSON, a BUGS list, a map, or a data file of R, SPSS, Stata or
+        SAS. "book.xlsx#visits" names one sheet, or one object of an RData file.
+    wanted : Wanted, optional
+        The names that a model is looking for, which help to find the header and the sheet.
+    encoding : str, optional
+        The encoding of a text file, such as "cp1252". The default is UTF-8.
+
+    Returns
+    -------
+    Dataset
+        The columns by name, not yet converted.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from bayesbio.data import read
+    >>> _ = Path("visits.csv").write_text("age,sbp\\n35,118\\n50,131\\n")
+    >>> visits = read("visits.csv")
+    >>> list(visits), visits.rows
+    (['age', 'sbp'], 2)
     """
     source = with_encoding(source, encoding)
     if not wanted or "adj" not in wanted.names:

@@ -18,7 +18,20 @@ ENCODING_ADVICE = (
 class EncodedFile:
     """A path with the encoding of its text. Any call that takes a data file takes one of these.
 
-    >>> earlier = EncodedFile("pilot.csv", encoding="cp1252")
+    Parameters
+    ----------
+    path : str or path
+        The file.
+    encoding : str
+        Its encoding, such as "cp1252" or "utf-16".
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from bayesbio.data import EncodedFile, read
+    >>> _ = Path("pilot.csv").write_text("âge,sbp\\n35,118\\n", encoding="cp1252")
+    >>> list(read(EncodedFile("pilot.csv", encoding="cp1252")))
+    ['âge', 'sbp']
     """
 
     path: str | os.PathLike[str]
@@ -37,7 +50,26 @@ def checked_encoding(encoding: str | None) -> str:
 
 
 def with_encoding(source: Any, encoding: str | None) -> Any:
-    """A source, or a list of sources, in which each path has this encoding unless it has its own."""
+    """Give an encoding to each path that does not have one yet.
+
+    Parameters
+    ----------
+    source : path, DataFrame, mapping or a list of them
+        The data sources.
+    encoding : str or None
+        The encoding, such as "cp1252". None changes nothing.
+
+    Returns
+    -------
+    EncodedFile, DataFrame, mapping or list
+        The same sources, with each plain path as an `EncodedFile`.
+
+    Examples
+    --------
+    >>> from bayesbio.data import with_encoding
+    >>> with_encoding("pilot.csv", "cp1252")
+    EncodedFile(path='pilot.csv', encoding='cp1252')
+    """
     if encoding is None:
         return source
     checked_encoding(encoding)

@@ -20,7 +20,30 @@ def read_model(path: Path, encoding: str | None = None) -> Model:
 
 
 def read_bugs(path: str | os.PathLike[str], encoding: str | None = None) -> Model:
-    """The model in a WinBUGS, OpenBUGS or JAGS file. `encoding` is that of its text, if it is not UTF-8."""
+    """The model in a WinBUGS, OpenBUGS or JAGS file.
+
+    Parameters
+    ----------
+    path : str or path
+        A plain text file. Save an .odc document as text first. A list of data after the model is used when no other
+        data are given.
+    encoding : str, optional
+        The encoding of the text, such as "cp1252". The default is UTF-8.
+
+    Returns
+    -------
+    Model
+        The model, named after the file.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("response.bug").write_text("model { y ~ dbin(theta, n)  theta ~ dbeta(1, 1) }")
+    >>> bb.read_bugs("response.bug")
+    response
+      y ~ Binomial(n=n, p=theta)
+      theta ~ Beta(alpha=1, beta=1)
+    """
     from .bugs import parse_bugs
     from .bugs.syntax import MAX_CHARACTERS
 

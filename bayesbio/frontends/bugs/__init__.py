@@ -52,7 +52,32 @@ def _fits(text: str, inputs: Inputs, ranks: Mapping[str, int]) -> bool:
 
 
 def parse_bugs(text: str, name: str = "model", ranks: Mapping[str, int] = {}) -> Model:
-    """The model in a BUGS or JAGS program."""
+    """The model in the text of a WinBUGS, OpenBUGS or JAGS program.
+
+    A node that has a distribution is observed if the data name it, and is a parameter otherwise.
+
+    Parameters
+    ----------
+    text : str
+        The program. A list of data after the model is used when no other data are given.
+    name : str, optional
+        The title of the model.
+    ranks : mapping of str to int, optional
+        The number of dimensions of arrays that the program never subscripts. A fit takes these from its data, so they
+        are rarely needed.
+
+    Returns
+    -------
+    Model
+        The model, which runs on every backend.
+
+    Examples
+    --------
+    >>> model = bb.parse_bugs("model { y ~ dbin(theta, n)  theta ~ dbeta(1, 1) }")
+    >>> fit = bb.fit(model, data={"n": 18, "y": 5}, progress=False)
+    >>> round(float(fit.summary().loc["theta", "mean"]), 2)
+    0.3
+    """
     model = BugsModel.of(translate(program := parse(text), name, ranks))
     model.has_ambiguous_range = bool(ambiguous_ranges(program))
     model.text, model.as_read = text, model.declaration

@@ -60,9 +60,46 @@ def formula(
     coefficients: Dist | None = None,
     name: str | None = None,
 ) -> Model:
-    """A model such as `formula("y ~ month * treat + (1 + month | patient)", family="binomial")`.
+    """A regression or mixed model, written as in R.
 
-    `coefficients` is a prior for the intercept and every coefficient that `priors` does not name.
+    The parameters are called `intercept`, `beta_x` for the fixed effect of `x`, `sigma` for the residual standard
+    deviation, and `b_g` and `sd_g` for the random effects of `g` and their standard deviation. The default priors are
+    weakly informative, and take their scales from the data.
+
+    Parameters
+    ----------
+    text : str
+        The formula, such as "y ~ month * treat + (1 + month | patient)". Write a binomial count as "events | trials(n)
+        ~ dose".
+    family : str, optional
+        The outcome's distribution: "normal", "student-t", "lognormal", "gamma", "beta", "binomial", "poisson",
+        "negative-binomial", "zero-inflated-poisson" or "zero-inflated-negative-binomial". The default is "normal", or
+        "binomial" if the formula has `trials`.
+    link : str, optional
+        The link function. The normal and t families take "identity" or "log". The binomial and beta take "logit",
+        "probit" or "cloglog". The first is the default, and each other family has only one.
+    priors : mapping of str to Dist, optional
+        Priors that replace the defaults, by the name of the parameter.
+    coefficients : Dist, optional
+        A prior for the intercept and for every coefficient that `priors` does not name.
+    name : str, optional
+        The title of the model. The default is the formula.
+
+    Returns
+    -------
+    Model
+        The model, to fit or to add to.
+
+    Examples
+    --------
+    >>> model = bb.formula("died ~ age + (1 | centre)", family="binomial")
+    >>> odds_ratio = model.derive("odds_ratio", bb.fn.exp(model["beta_age"]))
+
+    A Poisson regression of rates, with a prior for one coefficient.
+
+    >>> priors = {"beta_age": bb.dist.Normal(mean=0, sd=0.1)}
+    >>> bb.formula("deaths ~ age + offset(log(years))", family="poisson", priors=priors).name
+    'deaths ~ age + offset(log(years))'
     """
     left, right = parse(text)
     outcome, trials, own_family = _response(left, family and family_name(family))

@@ -30,11 +30,27 @@ def _dims(dims: Dims) -> tuple[str, ...]:
 class Model:
     """A Bayesian model, declared once for every backend.
 
-    >>> model = Model("coin")
-    >>> theta = model.parameter("theta", dist.Beta(alpha=1, beta=1))
-    >>> model.observe("heads", dist.Binomial(n=model.data("n", dims=()), p=theta), dims=())
+    Declare its parts in order with `data`, `index`, `parameter`, `observe` and `derive`. Each returns a term that later
+    statements can use. The model holds no data: give them to `bb.fit`. `bb.formula` and `bb.read_bugs` make models too.
 
-    `description` and `unit` label tables and figures.
+    Parameters
+    ----------
+    name : str, optional
+        The title of the model in tables and reports.
+
+    Examples
+    --------
+    >>> model = bb.Model("response")
+    >>> theta = model.parameter("theta", bb.dist.Beta(alpha=1, beta=1))
+    >>> n = model.data("n", dims=())
+    >>> y = model.observe("y", bb.dist.Binomial(n=n, p=theta), dims=())
+    >>> model
+    response
+      theta ~ Beta(alpha=1, beta=1)
+      y ~ Binomial(n=n, p=theta)
+    >>> fit = bb.fit(model, data={"n": 18, "y": 5}, progress=False)
+    >>> round(float(fit.summary().loc["theta", "mean"]), 2)
+    0.3
     """
 
     provisional = False  # whether the data may still change its parameters and their shapes
@@ -44,19 +60,74 @@ class Model:
 
     @classmethod
     def of(cls, declaration: Declaration) -> Self:
+        """The model that has a given declaration. The front ends make their models in this way.
+
+        Parameters
+        ----------
+        declaration : Declaration
+            The variables and statements, in index notation.
+
+        Returns
+        -------
+        Model
+            A new model.
+
+        Examples
+        --------
+        >>> model = bb.Model("response")
+        >>> theta = model.parameter("theta", bb.dist.Beta(alpha=1, beta=1))
+        >>> bb.Model.of(model.declaration).name
+        'response'
+        """
         model = cls()
         model.declaration = declaration
         return model
 
     @classmethod
     def from_json(cls, text: str) -> Self:
+        """Read a model that `to_json` wrote.
+
+        Parameters
+        ----------
+        text : str
+            The JSON text itself, not the name of a file.
+
+        Returns
+        -------
+        Model
+            The model that was written.
+
+        Examples
+        --------
+        >>> model = bb.Model("response")
+        >>> theta = model.parameter("theta", bb.dist.Beta(alpha=1, beta=1))
+        >>> bb.Model.from_json(model.to_json())
+        response
+          theta ~ Beta(alpha=1, beta=1)
+        """
         return cls.of(from_json(text))
 
     def to_json(self) -> str:
+        """Write the model as JSON text, without any data.
+
+        Returns
+        -------
+        str
+            Text that `Model.from_json` reads.
+
+        Examples
+        --------
+        >>> model = bb.Model("response")
+        >>> theta = model.parameter("theta", bb.dist.Beta(alpha=1, beta=1))
+        >>> text = model.to_json()
+        >>> bb.Model.from_json(text).name
+        'response'
+        """
         return to_json(self.declaration)
 
     @property
     def name(self) -> str:
+        """The title of the model in tables and reports."""
         return self.declaration.name
 
     def __repr__(self) -> str:
@@ -72,22 +143,111 @@ class Model:
         return f"<p><b>{escape(self.name)}</b></p>{statements_html(self.declaration)}{glossary_html(self.declaration)}"
 
     def __getitem__(self, name: str) -> Term:
-        """A quantity that is already declared."""
+        """A quantity that is already declared.
+
+        Parameters
+        ----------
+        name : str
+            Its name.
+
+        Returns
+        -------
+        Term
+            The quantity, for use in later statements.
+
+        Examples
+        --------
+        >>> model = bb.formula("died ~ age", family="binomial")
+        >>> odds_ratio = model.derive("odds_ratio", bb.fn.exp(model["beta_age"]))
+        """
         variable = self._variable(name)
         dims = variable.dims or ()
         return Term(Ref(name, tuple(map(Index, dims))), dims, positions_in=name if variable.role == "index" else "")
 
     def data(self, name: str, *, dims: Dims = ROW, description: str = "", unit: str = "") -> Term:
-        """A covariate or constant from the data. It has one value for each row unless `dims` says otherwise."""
+        """Declare a covariate or a constant, whose values come from the data.
+
+        Parameters
+        ----------
+        name : str
+            The name of its column in the data.
+        dims : str, int or a sequence of them, optional
+            Its dimensions. The default is one value for each row. `()` is a single number, and "patient" is one value
+            for each patient.
+        description : str, optional
+            What the quantity means, for tables and figures.
+        unit : str, optional
+            Its unit of measurement, such as "mmHg", for tables and figures.
+
+        Returns
+        -------
+        Term
+            The covariate, for use in later statements.
+
+        Examples
+        --------
+        >>> model = bb.Model()
+        >>> model.data("age", unit="years").dims
+        ('row',)
+        >>> model.data("n", dims=()).dims
+        ()
+        """
         return self._add(Variable(name, "data", _dims(dims), description, unit))
 
     def index(self, name: str, *, dims: Dims = ROW, description: str = "") -> Term:
-        """A column of group labels. It defines the dimension `name`, and indexes whatever runs over that."""
+        """Declare a column of group labels, such as patients or centres.
+
+        It also defines a dimension of the same name, with one position for each distinct label.
+
+        Parameters
+        ----------
+        name : str
+            The name of the column in the data, and of the new dimension.
+        dims : str, int or a sequence of them, optional
+            The dimensions of the column itself. The default is one label for each row.
+        description : str, optional
+            What the quantity means, for tables and figures.
+
+        Returns
+        -------
+        Term
+            The group of each row, for use as a subscript.
+
+        Examples
+        --------
+        A random effect for each centre, and the effect that applies to each row.
+
+        >>> model = bb.Model()
+        >>> centre = model.index("centre")
+        >>> effect = model.parameter("effect", bb.dist.Normal(mean=0, sd=1), dims="centre")
+        >>> effect[centre].dims
+        ('row',)
+        """
         self._check_dimension(name)
         return self._add(Variable(name, "index", _dims(dims), description))
 
     def dimension(self, name: str, labels: Sequence[Any] | int) -> Term:
-        """A dimension with fixed labels, or with a length. Returns the position along it, from 0."""
+        """Declare a dimension whose labels do not come from the data.
+
+        Parameters
+        ----------
+        name : str
+            The name of the dimension.
+        labels : sequence or int
+            Its labels, or its length. With a length, the labels are 0, 1 and so on.
+
+        Returns
+        -------
+        Term
+            The position along the dimension, counted from 0.
+
+        Examples
+        --------
+        >>> model = bb.Model()
+        >>> arm = model.dimension("arm", ["placebo", "active"])
+        >>> risk = model.parameter("risk", bb.dist.Beta(alpha=1, beta=1), dims="arm")
+        >>> difference = model.derive("difference", risk["active"] - risk["placebo"])
+        """
         self._check_dimension(name)
         texts = tuple(map(str, range(labels) if isinstance(labels, int) else labels))
         if not texts or len(set(texts)) < len(texts):
@@ -96,13 +256,64 @@ class Model:
         return self.position(name)
 
     def position(self, dim: str = ROW) -> Term:
-        """The position along a dimension, from 0."""
+        """The position along a dimension, counted from 0.
+
+        Parameters
+        ----------
+        dim : str, optional
+            The dimension. The default is the rows of the data.
+
+        Returns
+        -------
+        Term
+            The numbers 0, 1 and so on, along that dimension.
+
+        Examples
+        --------
+        A corner constraint, which sets the effect of the first arm to zero.
+
+        >>> model = bb.Model()
+        >>> arm = model.index("arm")
+        >>> effect = model.parameter("effect", bb.dist.Normal(mean=0, sd=1), dims="arm")
+        >>> bb.fn.where(model.position("arm") == 0, 0, effect).dims
+        ('arm',)
+        """
         return Term(Index(dim), (dim,))
 
     def parameter(
         self, name: str, prior: Dist, *, dims: Dims | None = None, description: str = "", unit: str = ""
     ) -> Term:
-        """An unknown with its prior. Its dimensions are those of the prior unless `dims` gives them."""
+        """Declare an unknown parameter and its prior.
+
+        Parameters
+        ----------
+        name : str
+            Its name in the results.
+        prior : Dist
+            Its prior distribution, whose arguments may be other parameters.
+        dims : str, int or a sequence of them, optional
+            Its dimensions. The default is those of the prior's arguments, so a prior with plain numbers gives a single
+            number. An integer gives a vector of that length.
+        description : str, optional
+            What the quantity means, for tables and figures.
+        unit : str, optional
+            Its unit of measurement, such as "mmHg", for tables and figures.
+
+        Returns
+        -------
+        Term
+            The parameter, for use in later statements.
+
+        Examples
+        --------
+        >>> model = bb.Model("centres")
+        >>> sd = model.parameter("sd", bb.dist.HalfNormal(sd=1))
+        >>> effect = model.parameter("effect", bb.dist.Normal(mean=0, sd=sd), dims="centre")
+        >>> model
+        centres
+          sd ~ HalfNormal(sd=1)
+          effect[centre] ~ Normal(mean=0, sd=sd)  for each centre
+        """
         self._check_distribution(name, prior)
         own = prior.batch_dims() + prior.event_dims() if dims is None else _dims(dims)
         return self._draw(Variable(name, "parameter", own, description, unit), prior)
@@ -117,17 +328,75 @@ class Model:
         description: str = "",
         unit: str = "",
     ) -> Term:
-        """An outcome in the data, with one value for each row unless `dims` says otherwise.
+        """Declare an outcome in the data and its likelihood.
 
-        A missing value is predicted. If `censored=(lower, upper)` has a bound there, the value is known to lie above
-        `lower` and at or below `upper`; a bound that is None or missing is open.
+        A missing value is predicted, unless it is censored.
+
+        Parameters
+        ----------
+        name : str
+            The name of its column in the data.
+        likelihood : Dist
+            Its distribution, given the parameters.
+        dims : str, int or a sequence of them, optional
+            Its dimensions. The default is one value for each row. `()` is a single number.
+        censored : tuple of (lower, upper), optional
+            Where the outcome is missing, it is known to lie above `lower` and at or below `upper`. A bound that is
+            None, missing or infinite is open.
+        description : str, optional
+            What the quantity means, for tables and figures.
+        unit : str, optional
+            Its unit of measurement, such as "mmHg", for tables and figures.
+
+        Returns
+        -------
+        Term
+            The outcome, for use in later statements.
+
+        Examples
+        --------
+        Survival times. Where `time` is missing, the patient was still alive at `last_seen`.
+
+        >>> model = bb.Model("survival")
+        >>> hazard = model.parameter("hazard", bb.dist.Gamma(shape=1, rate=1))
+        >>> last_seen = model.data("last_seen")
+        >>> time = model.observe("time", bb.dist.Exponential(rate=hazard), censored=(last_seen, None))
         """
         self._check_distribution(name, likelihood)
         own = (ROW, *likelihood.event_dims()) if dims is None else _dims(dims)
         return self._draw(Variable(name, "observed", own, description, unit), likelihood, censored)
 
     def derive(self, name: str, value: Like, *, description: str = "", unit: str = "", reported: bool = True) -> Term:
-        """A function of the parameters and data. With `reported=False` it only feeds the rest of the model."""
+        """Declare a function of the parameters and data, such as an odds ratio.
+
+        Parameters
+        ----------
+        name : str
+            Its name in the results.
+        value : Term
+            Its formula, which also gives its dimensions.
+        description : str, optional
+            What the quantity means, for tables and figures.
+        unit : str, optional
+            Its unit of measurement, such as "mmHg", for tables and figures.
+        reported : bool, optional
+            With False, it is left out of the results and only feeds the rest of the model.
+
+        Returns
+        -------
+        Term
+            The derived quantity, for use in later statements.
+
+        Examples
+        --------
+        >>> model = bb.Model("response")
+        >>> theta = model.parameter("theta", bb.dist.Beta(alpha=1, beta=1))
+        >>> odds = model.derive("odds", theta / (1 - theta))
+        >>> model
+        response
+          theta ~ Beta(alpha=1, beta=1)
+          odds = theta / (1 - theta)
+        """
         term = as_term(value)
         target = Ref(name, tuple(map(Index, term.dims)))
         statement = Define(target=target, loops=loops_over(term.dims), expr=term.expr)
@@ -135,7 +404,25 @@ class Model:
         return self._add(variable, statement, set(term.ties))
 
     def factor(self, name: str, log_density: Like, *, prior: bool = False) -> None:
-        """Add every element of a term to the log likelihood or, with `prior=True`, to the log prior."""
+        """Add a term to the log likelihood or to the log prior, where no distribution in `dist` fits.
+
+        Parameters
+        ----------
+        name : str
+            A name for the term.
+        log_density : Term
+            The logarithm of the factor. All its elements are added.
+        prior : bool, optional
+            With True, the term belongs to the log prior.
+
+        Examples
+        --------
+        The likelihood of a constant hazard, from 7 deaths in 120 years at risk.
+
+        >>> model = bb.Model("deaths")
+        >>> hazard = model.parameter("hazard", bb.dist.Gamma(shape=1, rate=1))
+        >>> model.factor("deaths", 7 * bb.fn.log(hazard) - 120 * hazard)
+        """
         term = as_term(log_density)
         self._check_name(name)
         target = Ref(name, tuple(map(Index, term.dims)))
@@ -144,7 +431,25 @@ class Model:
         )
 
     def extend(self, variables: Sequence[Variable], statements: Sequence[Statement] = ()) -> None:
-        """Add what has been written in index notation."""
+        """Add variables and statements that are already in index notation, such as those of another model.
+
+        Parameters
+        ----------
+        variables : sequence of Variable
+            The new variables, whose names must not be in use.
+        statements : sequence of Statement, optional
+            The statements that define them.
+
+        Examples
+        --------
+        >>> model = bb.Model("response")
+        >>> theta = model.parameter("theta", bb.dist.Beta(alpha=1, beta=1))
+        >>> larger = bb.Model("larger")
+        >>> larger.extend(model.declaration.variables, model.declaration.statements)
+        >>> larger
+        larger
+          theta ~ Beta(alpha=1, beta=1)
+        """
         for variable in variables:
             self._check_name(variable.name)
         old = self.declaration
@@ -153,33 +458,165 @@ class Model:
         )
 
     def needs(self) -> list[Need]:
-        """What the model asks of the data."""
+        """What the model asks of the data.
+
+        Returns
+        -------
+        list of Need
+            For each name, the kind of values that it takes and whether it is required.
+
+        Examples
+        --------
+        >>> model = bb.formula("sbp ~ age + (1 | clinic)")
+        >>> sorted(need.name for need in model.needs())
+        ['age', 'clinic', 'sbp']
+        """
         needs = needs_of(self.declaration)
         for_figures = [Need(MAP_LABELS, "group", required=False), Need(MAP_OUTLINE, required=False)]
         return needs + for_figures * ({"adj", "num"} <= {need.name for need in needs})
 
     def suited_to(self, inputs: Inputs) -> Model:
-        """The model, with whatever its source left open settled by the data. Python leaves nothing open."""
+        """The model, with whatever its source left open settled by the data. `bb.fit` calls this for you.
+
+        A formula leaves open its factors' levels, its knots and its default priors. A BUGS program may leave open the
+        shapes of its arrays. A model that was declared in Python leaves nothing open.
+
+        Parameters
+        ----------
+        inputs : Inputs
+            The data, as `bayesbio.data.load` gives them.
+
+        Returns
+        -------
+        Model
+            The model for these data.
+
+        Examples
+        --------
+        >>> from bayesbio.data import load
+        >>> model = bb.formula("sbp ~ age")
+        >>> inputs = load([{"sbp": [118, 131, 142], "age": [35, 50, 68]}], model.needs()).inputs
+        >>> model.provisional, model.suited_to(inputs).provisional
+        (True, False)
+        """
         return self
 
     def attached_data(self) -> Mapping[str, object] | None:
-        """The data that the model's source text holds, for use when none are given."""
+        """The data that a BUGS file holds after its model. They are used when no others are given.
+
+        Returns
+        -------
+        mapping or None
+            The columns by name, or None if the model's text holds no data.
+
+        Examples
+        --------
+        >>> lines = ["model { y ~ dbin(p, n)  p ~ dbeta(1, 1) }", "list(y = 5, n = 18)"]
+        >>> model = bb.parse_bugs("\\n".join(lines))
+        >>> list(model.attached_data())
+        ['y', 'n']
+        """
         return None
 
     def copy(self, name: str | None = None) -> Self:
-        """A model that starts as this one and can be added to."""
+        """A copy of the model. Statements that are added to it leave this one unchanged.
+
+        Parameters
+        ----------
+        name : str, optional
+            The name of the copy. The default is this model's name.
+
+        Returns
+        -------
+        Model
+            The copy.
+
+        Examples
+        --------
+        >>> model = bb.Model("response")
+        >>> theta = model.parameter("theta", bb.dist.Beta(alpha=1, beta=1))
+        >>> larger = model.copy("with the odds")
+        >>> odds = larger.derive("odds", theta / (1 - theta))
+        >>> model
+        response
+          theta ~ Beta(alpha=1, beta=1)
+        """
         return self._changed(name=name or self.name)
 
     def with_priors(self, priors: Mapping[str, Dist] = {}, /, **named: Dist) -> Self:
-        """A new model that differs only in these priors. Give a name such as `lambda` in a dict."""
+        """A new model that differs only in some priors.
+
+        Parameters
+        ----------
+        priors : mapping of str to Dist, optional
+            The new priors by parameter. Use this for a name that cannot be a keyword, such as `lambda`.
+        **named : Dist
+            The new priors, as keywords.
+
+        Returns
+        -------
+        Model
+            The new model. This one is unchanged.
+
+        Examples
+        --------
+        >>> model = bb.Model("response")
+        >>> theta = model.parameter("theta", bb.dist.Beta(alpha=1, beta=1))
+        >>> model.with_priors(theta=bb.dist.Beta(alpha=2, beta=8))
+        response
+          theta ~ Beta(alpha=2, beta=8)
+        """
         return self._with_distributions({**priors, **named}, "parameter")
 
     def with_likelihood(self, likelihoods: Mapping[str, Dist] = {}, /, **named: Dist) -> Self:
-        """A new model that differs only in the distributions of these outcomes."""
+        """A new model that differs only in the distributions of some outcomes.
+
+        Parameters
+        ----------
+        likelihoods : mapping of str to Dist, optional
+            The new distributions by outcome. Use this for a name that cannot be a keyword.
+        **named : Dist
+            The new distributions, as keywords.
+
+        Returns
+        -------
+        Model
+            The new model, with the same censoring. This one is unchanged.
+
+        Examples
+        --------
+        >>> model = bb.Model("counts")
+        >>> rate = model.parameter("rate", bb.dist.Gamma(shape=1, rate=1))
+        >>> y = model.observe("y", bb.dist.Poisson(mean=rate))
+        >>> model.with_likelihood(y=bb.dist.NegativeBinomial(size=2, mean=rate))
+        counts
+          rate ~ Gamma(shape=1, rate=1)
+          y[row] ~ NegativeBinomial(size=2, mean=rate)  for each row
+        """
         return self._with_distributions({**likelihoods, **named}, "observed")
 
     def without(self, *names: str) -> Self:
-        """A new model without these quantities, which nothing that remains may use."""
+        """A new model without some quantities.
+
+        Parameters
+        ----------
+        *names : str
+            The quantities to remove. Nothing that remains may use them.
+
+        Returns
+        -------
+        Model
+            The new model. This one is unchanged.
+
+        Examples
+        --------
+        >>> model = bb.Model("response")
+        >>> theta = model.parameter("theta", bb.dist.Beta(alpha=1, beta=1))
+        >>> odds = model.derive("odds", theta / (1 - theta))
+        >>> model.without("odds")
+        response
+          theta ~ Beta(alpha=1, beta=1)
+        """
         declaration = self.declaration
         known = [variable.name for variable in declaration.variables] + [s.target.name for s in declaration.statements]
         if absent := [name for name in names if name not in known]:

@@ -25,7 +25,25 @@ def _operator(function: str, *, swapped: bool = False) -> Callable[[Term, Like],
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Term:
-    """`expr` has a free index for each dimension, named after it."""
+    """A quantity of a model, or a formula of such quantities. It has no value until the model runs.
+
+    Terms take arithmetic, comparisons, subscripts and the functions of `fn`. They combine by the names of their
+    dimensions, never by position.
+
+    Attributes
+    ----------
+    expr : Expr
+        The formula in index notation. It has a free index for each dimension, named after it.
+    dims : tuple of str
+        The names of its dimensions.
+
+    Examples
+    --------
+    >>> model = bb.Model()
+    >>> slope = model.parameter("slope", bb.dist.Normal(mean=0, sd=1))
+    >>> (slope * model.data("age")).dims
+    ('row',)
+    """
 
     expr: Expr
     dims: tuple[str, ...] = ()

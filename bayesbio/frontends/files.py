@@ -25,8 +25,8 @@ def read_bugs(path: str | os.PathLike[str], encoding: str | None = None) -> Mode
     Parameters
     ----------
     path : str or path
-        A plain text file. Save an .odc document as text first. A list of data after the model is used when no other
-        data are given.
+        A plain text file. Save an .odc document as text first. Data under a heading "Data" in the file are used when
+        no other data are given.
     encoding : str, optional
         The encoding of the text, such as "cp1252". The default is UTF-8.
 

@@ -9,6 +9,7 @@ class ElementKey(str):
     A variable's name holds no bracket, so the subscript is everything between the first `[` and the last `]`.
     A label may itself hold brackets or commas.
 
+    >>> from bayesbio.model.keys import ElementKey
     >>> key = ElementKey("rate[2, treated]")
     >>> key.variable, key.subscript, key.labels
     ('rate', '2, treated', ('2', 'treated'))

@@ -23,7 +23,8 @@ from .blocks import Block, Line, Table, Text
 from .estimates import estimate_tables, probability_table
 from .extras import extra_blocks
 from .figures import NothingToDraw, sheet
-from .figures.canvas import WIDTH, Captions, Sheet, encoded
+from .figures.canvas import WIDTH, Captions, Sheet
+from .figures.encoding import encoded
 from .labels import MARK, Labels, colour, explained
 from .markup import block_html, document_html, resource
 from .model import data_table

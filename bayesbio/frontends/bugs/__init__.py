@@ -59,7 +59,7 @@ def parse_bugs(text: str, name: str = "model", ranks: Mapping[str, int] = {}) ->
     Parameters
     ----------
     text : str
-        The program. A list of data after the model is used when no other data are given.
+        The program. Data under a heading "Data" beside it are used when no other data are given.
     name : str, optional
         The title of the model.
     ranks : mapping of str to int, optional

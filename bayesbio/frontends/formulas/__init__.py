@@ -69,8 +69,8 @@ def formula(
     Parameters
     ----------
     text : str
-        The formula, such as "y ~ month * treat + (1 + month | patient)". Write a binomial count as "events | trials(n)
-        ~ dose".
+        The formula, such as "y ~ month * treat + (1 + month | patient)". Write a binomial count as
+        "events | trials(n) ~ dose".
     family : str, optional
         The outcome's distribution: "normal", "student-t", "lognormal", "gamma", "beta", "binomial", "poisson",
         "negative-binomial", "zero-inflated-poisson" or "zero-inflated-negative-binomial". The default is "normal", or

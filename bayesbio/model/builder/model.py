@@ -502,7 +502,7 @@ class Model:
         return self
 
     def attached_data(self) -> Mapping[str, object] | None:
-        """The data that a BUGS file holds after its model. They are used when no others are given.
+        """The data that a BUGS file holds under the heading "Data". They are used when no others are given.
 
         Returns
         -------
@@ -511,7 +511,7 @@ class Model:
 
         Examples
         --------
-        >>> lines = ["model { y ~ dbin(p, n)  p ~ dbeta(1, 1) }", "list(y = 5, n = 18)"]
+        >>> lines = ["model { y ~ dbin(p, n)  p ~ dbeta(1, 1) }", "Data", "list(y = 5, n = 18)"]
         >>> model = bb.parse_bugs("\\n".join(lines))
         >>> list(model.attached_data())
         ['y', 'n']

@@ -69,7 +69,7 @@ def draw(findings: Findings, kind: str | None = None, quantities: Sequence[str] 
 
 def save(figure: Figure, path: Path) -> None:
     from ...inference.saving.files import atomically
-    from .canvas import encoded
+    from .encoding import encoded
 
     content = encoded(figure, path.suffix[1:].lower())
     with atomically(path) as temporary:

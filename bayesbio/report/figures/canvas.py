@@ -1,10 +1,8 @@
 """What every figure shares: a grid of panels, the style, and the warnings that must travel with a result."""
 
-import io
 import math
 import re
 import textwrap
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -20,6 +18,7 @@ from ...analysis.keys import tidy_key
 from ...analysis.shape.curves import Curve
 from ...model.keys import ElementKey
 from . import NothingToDraw
+from .encoding import encoded
 
 MOST_PANELS = 18
 WIDTH = 9.6  # inches
@@ -47,17 +46,6 @@ class Picture(Figure):
 
     def _repr_png_(self) -> bytes:
         return encoded(self, "png", dpi=100)
-
-
-def encoded(figure: Figure, kind: str, *, dpi: int = 150, embedded: bool = False) -> bytes:
-    """An SVG that is `embedded` leaves its text to the browser, which has fonts for every script."""
-    buffer = io.BytesIO()
-    settings: Any = {"svg.fonttype": "none" if embedded else "path", "svg.hashsalt": "bayesbio"}
-    with mpl.rc_context(settings), warnings.catch_warnings():
-        if embedded:
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format=kind, dpi=dpi, metadata={"Date": None, "Creator": None} if embedded else None)
-    return buffer.getvalue()
 
 
 def plain(text: str, width: int = 44, lines: int = 2) -> str:

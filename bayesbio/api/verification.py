@@ -25,6 +25,7 @@ from ..registry.figures import Computed, Figure
 from ..registry.resolve import BOOK_DATA
 from ..report.progress import progress_display
 from . import calls
+from .arguments import DataArguments
 from .fit import Fit
 
 ERRORS = 4.5  # Monte Carlo errors allowed: a false alarm in about one of a thousand runs of 150 figures
@@ -108,7 +109,7 @@ class Workbench:
         return result
 
     def problem(self, variant: str | None = None) -> Problem:
-        arguments: calls.DataArguments = {"book_data": self.book_data}
+        arguments: DataArguments = {"book_data": self.book_data}
         return self.once(("data", variant), lambda: calls.plan(self.case.only(variant), None, False, arguments).problem)
 
     def data(self, variant: str | None = None) -> Mapping[str, Array]:

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
 from pathlib import Path
+from typing import Any
 
 from ..data import Loaded, Source, load, with_encoding
 from ..data.dataset import fold
@@ -42,6 +44,7 @@ class DataOptions:
     book_data: str | os.PathLike[str] | None = None
     family: str | None = None
     link: str | None = None
+    coefficients: Dist | None = None
     encoding: str | None = None
     distinct: str | Sequence[str] = ()
     needs_outcomes: bool = True  # otherwise nobody expects the outcomes to be observed
@@ -60,14 +63,34 @@ class Subject:
     case: Case | None = None
     data: Data | None = None
     formula: str = ""  # if the model was named by its text
+    formula_arguments: Mapping[str, Any] = field(default_factory=dict)  # with which that text was read
 
-    def read_as(self, options: DataOptions) -> "Subject":
-        """With the family and link that the options give a formula."""
-        if options.family is None and options.link is None:
-            return self
+    def read_as(self, options: DataOptions, prior: PriorLike | None = None) -> "Subject":
+        """With a formula read under the options' family, link and prior for the coefficients.
+
+        A prior for a name that the formula does not yet have as a parameter goes to the formula too: one for
+        `sigma2` makes the variance the parameter, in place of the SD.
+        """
+        offered = {"family": options.family, "link": options.link, "coefficients": options.coefficients}
+        arguments = {name: value for name, value in offered.items() if value is not None}
         if not self.formula:
-            raise InputError(f'A family or link goes with a formula, such as "y ~ x", which {self.name} is not.')
-        return _of_formula(self.formula, options.family, options.link)
+            if arguments:
+                what = "A family or link" if arguments.keys() - {"coefficients"} else "coefficients="
+                raise InputError(f'{what} goes with a formula, such as "y ~ x", which {self.name} is not.')
+            return self
+        subject = self._reread(arguments)
+        parameters = {variable.name for variable in subject.model.declaration.variables if variable.role == "parameter"}
+        for name, distribution in prior.items() if isinstance(prior, Mapping) else ():
+            formula_priors = subject.formula_arguments.get("priors", {})
+            if name not in parameters and name not in formula_priors:
+                with suppress(InputError):  # the data may yet bring that parameter; `with_prior` refuses it if not
+                    subject = subject._reread({"priors": {**formula_priors, name: distribution}})
+        return subject
+
+    def _reread(self, arguments: Mapping[str, Any]) -> "Subject":
+        if all(self.formula_arguments.get(name) is value for name, value in arguments.items()):
+            return self
+        return _of_formula(self.formula, **{**self.formula_arguments, **arguments})
 
     def with_prior(self, prior: PriorLike | None) -> tuple[str, Model]:
         """One's own prior changes only the parameters that it names; the rest keep the default."""
@@ -87,8 +110,8 @@ class Subject:
 
     def problem(self, prior: PriorLike | None, options: DataOptions, revise: Revision | None = None) -> Problem:
         """Bound and checked: bad input is refused here, once `revise` has had its turn with the inputs."""
-        if (own := self.read_as(options)) is not self:
-            return own.problem(prior, replace(options, family=None, link=None), revise)
+        if (subject := self.read_as(options, prior)) is not self:
+            return subject.problem(prior, options, revise)
         _, model = self.with_prior(None if self.model.provisional and not self.case else prior)
         if self.data is None and not options.has_data:
             options = replace(options, data=self.model.attached_data())
@@ -115,15 +138,16 @@ def _finds_areas_by_label(declaration: Declaration) -> bool:
     return any(s.target.name == AREA_OF_ROW and names_read(*s.expressions()) for s in declaration.statements)
 
 
-def _of_formula(text: str, family: str | None = None, link: str | None = None) -> Subject:
+def _of_formula(text: str, **arguments: Any) -> Subject:
     """An outcome such as `Surv(time, death)` goes to the reader that is registered under its name."""
     from ..frontends.formulas import formula
 
     readers = entry_points(group="bayesbio.outcomes", name=text.partition("(")[0].strip())
-    if readers and link:
+    if readers and arguments.get("link"):
         raise InputError(f"{text.partition('~')[0].strip()} takes a family, but no link.")
-    model = next(iter(readers)).load()(text, family=family) if readers else formula(text, family=family, link=link)
-    return Subject(model.name, model, formula=text)
+    read = next(iter(readers)).load() if readers else formula
+    model = read(text, **arguments)
+    return Subject(model.name, model, formula=text, formula_arguments=arguments)
 
 
 def subject_of(model: ModelLike, encoding: str | None = None) -> Subject:

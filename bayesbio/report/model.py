@@ -20,7 +20,7 @@ _GIVEN = ("data", "index", "observed")
 
 def with_any_data(named: Subject, prior: PriorLike | None, options: DataOptions) -> tuple[Subject, Problem | None]:
     """A model can be shown without data. If it has some, they settle whatever its source left open."""
-    subject = named.read_as(options)
+    subject = named.read_as(options, prior)
     if not (subject.data or options.data is not None or options.values or subject.model.attached_data()):
         return subject, None
     problem = named.problem(prior, options)

@@ -4,7 +4,7 @@ from typing import Unpack
 
 import numpy as np
 
-from ..api.calls import DataArguments
+from ..api.arguments import DataKeywords, DataLike, expand_keywords
 from ..errors import InputError
 from ..registry.resolve import DataOptions, ModelLike
 from .design import Design, design_of
@@ -13,14 +13,15 @@ from .evidence import ALIASED, PERFECT
 MOST_SWEEPS = 100_000
 
 
-def _normal_design(model: ModelLike, data: DataArguments) -> Design:
-    if not (design := design_of(model, DataOptions(**data))).normal:
+def _normal_design(model: ModelLike, options: DataOptions) -> Design:
+    if not (design := design_of(model, options)).normal:
         raise InputError("Stepwise selection and penalised least squares are for a normal or lognormal outcome.")
     return design
 
 
+@expand_keywords(DataKeywords)
 def penalised(
-    model: ModelLike, *, lasso: float = 0, ridge: float = 0, **data: Unpack[DataArguments]
+    model: ModelLike, data: DataLike = None, *, lasso: float = 0, ridge: float = 0, **keywords: Unpack[DataKeywords]
 ) -> dict[str, float]:
     """Fit a normal regression by penalised least squares: the lasso, ridge regression or the elastic net.
 
@@ -52,7 +53,7 @@ def penalised(
     """
     if not (lasso >= 0 and ridge >= 0):
         raise InputError("A penalty must be a number that is not negative.")
-    design = _normal_design(model, data)
+    design = _normal_design(model, DataOptions(data, **keywords))
     x = design.x / (root := np.sqrt(len(design.y) - 1))
     gram, products, b = x.T @ x + ridge * np.eye(x.shape[1]), design.y @ x, np.zeros(x.shape[1])
     if not lasso:
@@ -69,7 +70,10 @@ def penalised(
     raise InputError("The lasso did not settle. Give it a larger penalty.")
 
 
-def stepwise(model: ModelLike, *, alpha: float = 0.15, **data: Unpack[DataArguments]) -> tuple[str, ...]:
+@expand_keywords(DataKeywords)
+def stepwise(
+    model: ModelLike, data: DataLike = None, *, alpha: float = 0.15, **keywords: Unpack[DataKeywords]
+) -> tuple[str, ...]:
     """Choose the terms of a normal regression by stepwise selection with F-tests, starting from the intercept alone.
 
     Parameters
@@ -96,7 +100,7 @@ def stepwise(model: ModelLike, *, alpha: float = 0.15, **data: Unpack[DataArgume
 
     if not 0 < alpha < 1:
         raise InputError(f"alpha must lie between 0 and 1; {alpha!r} does not.")
-    design = _normal_design(model, data)
+    design = _normal_design(model, DataOptions(data, **keywords))
     # The triangular factor has the sums of squares of the data, in no more rows than there are columns.
     reduced = np.linalg.qr(np.column_stack([design.x, design.y - design.y.mean()]), "r")
     columns, y, flips = reduced[:, :-1], reduced[:, -1], np.eye(len(design.terms), dtype=bool)

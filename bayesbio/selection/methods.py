@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ..api.calls import DataArguments
+from ..api.arguments import DataKeywords, DataLike, expand_keywords
 from ..errors import InputError, unknown
 from ..inference.fitting import with_seed
 from ..inference.progress import Progress
@@ -40,8 +40,10 @@ ERRORS = 4.5  # Monte Carlo errors by which an engine's inclusion probability ma
 LAPLACE_ERROR = 0.02
 
 
+@expand_keywords(DataKeywords)
 def select(
     model: ModelLike,
+    data: DataLike = None,
     *,
     method: str = "g",
     inclusion: Given = None,
@@ -62,7 +64,7 @@ def select(
     seed: int | None = None,
     level: float = 0.95,
     progress: bool = True,
-    **data: Unpack[DataArguments],
+    **keywords: Unpack[DataKeywords],
 ) -> Selection:
     """Find which terms of a regression belong in the model, and average the coefficients over the models.
 
@@ -143,7 +145,7 @@ def select(
     ):
         raise InputError("window is a ratio of at least 1, such as 20, and most a number of models.")
     seed = with_seed(Request(seed, draws=draws, level=level)).seed or 0
-    design, rng = design_of(model, DataOptions(**data)), np.random.default_rng(seed)
+    design, rng = design_of(model, DataOptions(data, **keywords)), np.random.default_rng(seed)
     sampling = {"backend": backend or "auto", "draws": draws, "seed": seed, "level": level, "progress": progress}
     if "penalty" in METHODS[method]:
         return _shrunk(design, method, penalty, sampling)

@@ -9,7 +9,7 @@ from typing import Unpack
 import numpy as np
 
 from ..analysis.forecast.prediction import drawn_forward, for_replicates
-from ..api import calls
+from ..api.arguments import DataLike, ModelKeywords, expand_keywords, single_prior
 from ..compiler.conjugacy import has_proper_priors
 from ..errors import InputError
 from ..inference.backends import Backend, GeneratesSource, find_backend
@@ -40,11 +40,14 @@ SOME_ELEMENTS = 3  # of a long array, whose elements are all alike
 LARGEST = 1e100  # beyond this, or below its inverse, a sum of squares is no longer finite
 
 
+@expand_keywords(ModelKeywords)
 def calibrate(
     model: ModelLike,
+    data: DataLike = None,
     *,
     backend: str | Backend = "auto",
     prior: PriorLike | None = None,
+    priors: PriorLike | None = None,
     replicates: int = 200,
     monitor: Sequence[str] = (),
     rewrite: bool = True,
@@ -53,7 +56,7 @@ def calibrate(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = True,
-    **data: Unpack[calls.DataArguments],
+    **keywords: Unpack[ModelKeywords],
 ) -> Calibration:
     """Check a model's fits by simulation-based calibration.
 
@@ -102,7 +105,7 @@ def calibrate(
         find_backend(backend)
     # Another process may be unable to import the class of a backend that is not installed.
     executor = Executor(workers, scheduler) if isinstance(backend, str) or scheduler else Executor(1)
-    problem = for_replicates(problem_to_study(model, prior, data))
+    problem = for_replicates(problem_to_study(model, single_prior(prior, priors), {"data": data, **keywords}))
     shapes = {name: problem.bound.shapes[name] for name in outcomes_of(problem)}
     if not has_proper_priors(problem.bound):
         improper = (s for s in problem.bound.statements if isinstance(s, Draw) and not is_proper(s.distribution))

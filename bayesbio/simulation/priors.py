@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..analysis.forecast.prediction import drawn_forward
-from ..api import calls
+from ..api.arguments import DataArguments
 from ..inference.problem import Problem
 from ..inference.quantities import Draws
 from ..model.inputs import Inputs
@@ -24,11 +24,11 @@ HUGE = 1e50
 
 
 def problem_to_study(
-    model: ModelLike, prior: PriorLike | None, data: calls.DataArguments, scenarios: Sequence[Scenario] = ()
+    model: ModelLike, prior: PriorLike | None, data: DataArguments, scenarios: Sequence[Scenario] = ()
 ) -> Problem:
     """With one set of default priors that is wide enough for all the true values, and is centred on none."""
     options = DataOptions(**data)
-    subject = subject_of(model, options.encoding).read_as(options)
+    subject = subject_of(model, options.encoding).read_as(options, prior)
     if not subject.model.provisional:
         return subject.problem(prior, options)
     notes: list[str] = []
@@ -38,7 +38,7 @@ def problem_to_study(
         notes.extend(f"{name} is the same in every row, so it is taken to be empty." for name in emptied)
         return replace(inputs, values={**inputs.values, **emptied})
 
-    problem = subject.problem(prior, replace(options, family=None, link=None), without_placeholders)
+    problem = subject.problem(prior, options, without_placeholders)
     problem = replace(problem, data=replace(problem.data, notes=(*problem.data.notes, *notes)))
     if not scenarios:
         return problem

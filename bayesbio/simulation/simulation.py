@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 from ..analysis.monte_carlo import Probability, probability_of
-from ..api import calls
+from ..api.arguments import DataLike, ModelKeywords, expand_keywords
 from ..compiler.conjugacy.forms import NotConjugate
 from ..errors import InputError, unknown
 from ..inference import fitting
@@ -39,8 +39,10 @@ from .truths import (
 )
 
 
+@expand_keywords(ModelKeywords)
 def simulate(
     model: ModelLike,
+    data: DataLike = None,
     *,
     looks: Sequence[int] = (),
     stop: str | Sequence[str] = (),
@@ -57,7 +59,7 @@ def simulate(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: bool = True,
-    **data: Unpack[calls.DataArguments],
+    **keywords: Unpack[ModelKeywords],
 ) -> Simulation:
     """Compute the operating characteristics of a trial's design, under each prior and each true value.
 
@@ -133,7 +135,9 @@ def simulate(
     if not rules and truths == [{}]:
         raise InputError('Give a rule, as --stop "P(theta > 0.12) > 0.95", or true values, as --truth theta=0.2.')
     request, executor = Request(seed, level=level), Executor(workers, scheduler)
-    problems = [problem_to_study(model, prior, data, truths) for prior in _listed(priors) or [None]]
+    problems = [
+        problem_to_study(model, prior, {"data": data, **keywords}, truths) for prior in _listed(priors) or [None]
+    ]
     accruals = [
         accrual_of(problem, _listed(looks), _listed(size), _listed(allocation))
         for problem in {problem.prior: problem for problem in problems}.values()

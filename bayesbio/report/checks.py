@@ -39,7 +39,7 @@ def _gap(labels: Labels, group: Group, gap: Gap) -> str:
         for value, place in zip(gap.values, gap.fits, strict=True)
     )
     figure = gap.figure if gap.figure.startswith("P(") else f"the {gap.figure} of {gap.key}"
-    return f"{figure} is {' and '.join(sides)}, {gap.errors:.1f} Monte Carlo errors apart"
+    return f"{figure} is {' and '.join(sides)}, {gap.errors:.1f} Monte Carlo standard errors apart"
 
 
 def agreement_verdicts(labels: Labels) -> list[Text]:
@@ -49,26 +49,28 @@ def agreement_verdicts(labels: Labels) -> list[Text]:
 def _agreement(labels: Labels, group: Group) -> Text:
     found = group.agreement
     sampled = [labels.backend(fit) for place, fit in enumerate(group.fits) if place != found.reference]
-    chance = f"chance explains up to {found.limit:.1f} among {found.comparisons:,} comparisons"
+    chance = f"With {found.comparisons:,} comparisons, chance explains up to {found.limit:.1f}"
     if found.agree is False:
         gaps = "; ".join(_gap(labels, group, gap) for gap in found.gaps)
-        advice = "A real gap grows with more draws. Check the traces, and run check-translation on the model."
-        return Text(_about(labels, group, f"THE FITS DISAGREE: {gaps}. But {chance}. {advice}"), "bad")
+        advice = (
+            "A real difference persists with more draws. Check the trace plots, and run check-translation on the model."
+        )
+        return Text(_about(labels, group, f"THE FITS DISAGREE: {gaps}. {chance}. {advice}"), "bad")
     if found.agree:
         verb = "agrees" if len(sampled) == 1 else "agree"
         text = f"{listed(sampled)} {verb}{'' if found.reference is None else ' with the exact answer'}."
         if found.gaps:
-            text += f" The largest gap is {found.gaps[0].errors:.1f} Monte Carlo errors; {chance}."
+            text += f" The largest difference is {found.gaps[0].errors:.1f} Monte Carlo standard errors. {chance}."
         return Text(_about(labels, group, text), "good")
     if (visible := found.visible_shift or 0) <= SHIFT:
-        reason = "no gap was found, but a fit that has not converged has no reliable Monte Carlo error."
+        reason = "no difference was found, but a fit that has not converged has no reliable Monte Carlo error."
     elif not found.comparisons:
-        reason = f"{found.weakest} has fewer than {LEAST_SIZE} effective draws. Draw more."
+        reason = f"the effective sample size of {found.weakest} is below {LEAST_SIZE}. Take more draws."
     else:
         reason = (
-            f"no gap was found, but a shift in {found.weakest} of less than {visible:.2f} posterior SDs could have "
-            f"been missed. To see one of {SHIFT}, take about {numbers.significant(1.2 * (visible / SHIFT) ** 2)} "
-            "times as many draws."
+            f"no difference was found, but a shift in {found.weakest} of less than {visible:.2f} posterior SDs could "
+            f"have been missed. To detect a shift of {SHIFT} SDs, take about "
+            f"{numbers.significant(1.2 * (visible / SHIFT) ** 2)} times as many draws."
         )
     return Text(_about(labels, group, f"Cannot tell whether the fits agree: {reason}"), "caution")
 
@@ -81,7 +83,7 @@ def convergence_table(labels: Labels) -> Table | None:
         bfmi = "" if own.e_bfmi is None else numbers.fixed(own.e_bfmi, 2)
         lines.append(fit_line(labels, fit, [numbers.r_hat(own.r_hat), *counts, bfmi]))
     header = ["", "R-hat", "bulk ESS", "tail ESS", "divergences", "tree depth", "E-BFMI"]
-    title = f"Convergence, at its worst over all quantities{labels.flags(fits)}"
+    title = f"Convergence diagnostics: the worst value over all quantities{labels.flags(fits)}"
     return Table(title, header, lines, optional=("E-BFMI", "tree depth")).without_empty_columns() if fits else None
 
 
@@ -93,9 +95,9 @@ def convergence_verdicts(labels: Labels) -> list[Text]:
     passed = []
     if not problems and not all(fit.independent for fit in fits):
         lead = "Converged" if len(fits) == 1 else "Every fit converged"
-        found = ["mixed", "gave enough effective draws"]
+        found = ["mixed", "reached a large enough effective sample size"]
         divergences = [fit.verdict.divergences for fit in fits if "diverging" in fit.stats]
-        found += ["did not diverge"] if divergences and not any(divergences) else []
+        found += ["had no divergent transitions"] if divergences and not any(divergences) else []
         passed.append(Text(f"{lead}: the chains {listed(found)}.", "good"))
     return [*passed, *(Text(text, "bad") for text in problems), *(Text(text, "caution") for text in warnings + retries)]
 
@@ -111,7 +113,7 @@ def cost_table(labels: Labels) -> Table:
         lines.append(fit_line(labels, fit, [*run, *seconds, numbers.significant(speed) if speed else ""]))
     header = ["", "draws", "warm-up", "compile", "sample", "total", "ESS/s"]
     optional = ("total", "warm-up", "draws")
-    title = f"Cost, in seconds{labels.flags()}"
+    title = f"Computing time, in seconds{labels.flags()}"
     return Table(title, header, lines, optional=optional, notes=_most_efficient(labels)).without_empty_columns()
 
 
@@ -120,7 +122,7 @@ def _most_efficient(labels: Labels) -> list[str]:
     names = [f"{fit.backend} ({labels.group(group)})".removesuffix(" ()") for fit, group in winners if fit]
     if len(backends := {fit.backend for fit, _ in winners if fit}) == 1 and len(names) == len(winners):
         names = list(backends)
-    return [f"Most effective draws for each second of sampling: {listed(names)}."] if names else []
+    return [f"Highest effective sample size per second of sampling: {listed(names)}."] if names else []
 
 
 def methods(labels: Labels) -> list[Text]:
@@ -171,24 +173,25 @@ def prior_blocks(labels: Labels) -> list[Block]:
             text = f"No prior predictive check of {names}: the predicted mean overflows, or does not vary."
             reasons.append(Text(_about(labels, group, text)))
     if any(group.doubtful_priors and isinstance(group.prior_predictive, str) for group in groups):
-        reasons.append(Text("An improper prior predicts nothing, so it has no prior predictive check."))
+        reasons.append(Text("There is no prior predictive check under an improper prior."))
     flags = labels.flags([group.best for group in groups])
     tables = [
         Table(
-            f"Sensitivity to scaling the prior or the likelihood by a power{flags}",
-            ["", "prior", "likelihood", "reading"],
+            f"Power-scaling sensitivity to the prior and the likelihood{flags}",
+            ["", "prior", "likelihood", "conclusion"],
             scaling,
             left=(0, 3),
             notes=[
-                f"From {THRESHOLD} up, that part of the model moves the posterior. Both do when an informative prior "
-                "and the data pull apart, even by no more than chance."
+                f"A value of {THRESHOLD} or more means that the posterior is sensitive to that part of the model. It "
+                "is sensitive to both when an informative prior and the data differ, even if only by chance."
             ],
         ),
         Table(
-            f"The data among the prior's predictions{flags}",
-            ["", "observed", "2.5%", "97.5%", "two-sided p", "reading"],
+            f"Prior predictive check{flags}",
+            ["", "observed", "2.5%", "97.5%", "two-sided p", "conclusion"],
             checks,
             left=(0, 5),
+            notes=["The quantiles are those of the prior predictive distribution."],
         ),
     ]
     return [*(table for table in tables if table.lines), *reasons]

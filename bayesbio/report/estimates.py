@@ -11,7 +11,7 @@ from . import numbers
 from .blocks import Line, Table
 from .labels import Labels, explained, listed, meaning
 
-ALL_SHOWN = 32  # a quantity that would take more rows than this is cut short
+ALL_SHOWN = 32  # a quantity that would take more rows than this is truncated
 FIRST_SHOWN = 12
 MOST_ROWS = 120  # once a table is this long, each further vector shows one element
 INTEGER_QUANTITIES = 3
@@ -28,7 +28,7 @@ _CAVEATS: Sequence[tuple[Callable[[Row], object], str]] = (
     (lambda row: row.get("finite_moments") == 1, "No SD exists for {}, because the tails are too heavy."),
     (
         unreliable_moments,
-        f"{numbers.UNRELIABLE} marks a mean or SD of {{}} that is unreliable, because a few extreme draws decide it. "
+        f"{numbers.UNRELIABLE} marks a mean or SD of {{}} that is unreliable, because a few extreme draws dominate it. "
         "It may not exist. Use the median and the interval.",
     ),
     (never_varied, "Every draw of {} had the same value. Other values may be possible, but too rare to be drawn."),
@@ -55,14 +55,18 @@ def posterior_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",)
     named = {name for fit in fits for name in fit.monitor}
     shown = {fit: set(fit.shown_names) for fit in fits}
     rows = {fit: {k: row for k, row in fit.table.items() if ElementKey(k).variable in shown[fit]} for fit in fits}
-    return _summary_table(
-        labels, labels.distribution(), rows, intervals, dict.fromkeys(named, monitored), diagnostics=True
-    )
+    title = f"{labels.distribution()}, with {_interval_names(labels, intervals)} credible intervals"
+    return _summary_table(labels, title, rows, intervals, dict.fromkeys(named, monitored), diagnostics=True)
 
 
 def prediction_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",)) -> Table:
     title = f"Prediction at {labels.findings.predicted_at}" if labels.findings.predicted_at else "Prediction"
+    title += f", with {_interval_names(labels, intervals)} prediction intervals"
     return _summary_table(labels, title, labels.findings.predicted, intervals, {}, diagnostics=False)
+
+
+def _interval_names(labels: Labels, intervals: Sequence[str]) -> str:
+    return f"{numbers.percent(labels.findings.level)} {' and '.join(intervals)}"
 
 
 def _summary_table(
@@ -73,7 +77,7 @@ def _summary_table(
     if "equal-tailed" in intervals:
         columns |= {"lower": numbers.percent((1 - level) / 2), "upper": numbers.percent((1 + level) / 2)}
     if "HPD" in intervals:
-        columns |= {"hpd_lower": "HPD from", "hpd_upper": "HPD to"}
+        columns |= {"hpd_lower": "HPD lower", "hpd_upper": "HPD upper"}
     quantities: dict[str, dict[str, list[Posterior]]] = {}
     for fit, table in rows.items():
         for key in table:
@@ -105,7 +109,7 @@ def _summary_table(
         if len(rows) == 1 and meaning(problem, name):
             notes.append(explained(problem, name))
     return Table(
-        f"{title}, with {numbers.percent(level)} {' and '.join(intervals)} intervals{labels.flags(list(rows))}",
+        title + labels.flags(list(rows)),
         ["", *columns.values(), "mode", "MCSE", "ESS", "R-hat"],
         lines,
         optional=("median", "MCSE", "ESS", "R-hat"),
@@ -189,7 +193,7 @@ def integer_tables(labels: Labels) -> list[Table]:
             notes = [f"There is no such table for {_some_of(left_out)}. Use --prob for the probability of any value."]
         tables.append(
             Table(
-                f"{key}: the probability of each of its likeliest values{labels.flags(list(found))}",
+                f"{key}: the most probable values, with their probabilities{labels.flags(list(found))}",
                 ["", "mode", *map(str, values)],
                 [fit_line(labels, fit, texts) for fit, texts in zip(found, aligned, strict=True)],
                 optional=[str(value) for value in likeliest[:0:-1]],

@@ -1,6 +1,6 @@
 """What each fit, prior and quantity is called, and its colour, in every table and figure alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from zlib import crc32
 
@@ -47,6 +47,16 @@ def prior_aliases(priors: Iterable[str]) -> dict[str, str]:
     """Short names for priors that were written out."""
     long = [prior for prior in dict.fromkeys(priors) if "~" in prior or len(prior) > LONGEST_PRIOR]
     return {prior: "own" if len(long) == 1 else f"own {number}" for number, prior in enumerate(long, 1)}
+
+
+def alias_definitions(aliases: Mapping[str, str]) -> list[str]:
+    """A sentence for each short name, which gives the prior that it stands for."""
+    return [f'The prior "{alias}" is {prior}' for prior, alias in aliases.items()]
+
+
+def discrepancy_label(name: str) -> str:
+    """The printed name of a predictive check's discrepancy. `name` is its key in JSON and data frames."""
+    return {"least": "minimum", "greatest": "maximum", "sd": "SD"}.get(name, name)
 
 
 class Labels:
@@ -115,4 +125,6 @@ class Labels:
         """Why the results are not to be relied on, if they are not."""
         failed = [self.fit(fit, marked=False) for fit in self.findings.fits if not fit.converged]
         alarms = [f"NOT CONVERGED: {'; '.join(failed)}. Do not rely on {'these fits' if failed[1:] else 'this fit'}."]
-        return alarms * bool(failed) + ["THE FITS DISAGREE by more than chance."] * (self.findings.agree is False)
+        return alarms * bool(failed) + ["THE FITS DISAGREE by more than Monte Carlo error."] * (
+            self.findings.agree is False
+        )

@@ -53,7 +53,7 @@ def data_table(problem: Problem) -> Table:
         counts = (f"{count:,}" if count else "" for count in (each.count, each.missing, each.levels))
         lines.append(Line([each.name, *counts, mean, *ends]))
     single = all(line.cells[1] == "1" for line in lines)
-    header = ["", "values", "missing", "groups", "value" if single else "mean", "least", "greatest"]
+    header = ["", "values", "missing", "groups", "value" if single else "mean", "minimum", "maximum"]
     title = "Data" if problem.data.origin == "user" else f"Data ({problem.data.origin})"
     return Table(title, header, lines).without(*["values"] * single).without_empty_columns()
 

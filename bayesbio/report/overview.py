@@ -7,7 +7,7 @@ from . import checks
 from .blocks import Block, Text
 from .estimates import estimate_tables
 from .extras import extra_blocks
-from .labels import Labels
+from .labels import Labels, alias_definitions
 
 
 def warnings(labels: Labels) -> list[Text]:
@@ -15,7 +15,7 @@ def warnings(labels: Labels) -> list[Text]:
 
 
 def prior_legend(labels: Labels) -> list[Text]:
-    return [Text(f"The prior {alias} is {prior}") for prior, alias in labels.aliases.items()]
+    return [Text(definition) for definition in alias_definitions(labels.aliases)]
 
 
 def overview(

@@ -114,7 +114,7 @@ def _headlines(labels: Labels) -> list[Table]:
                     cells = [name, numbers.whole(row.get("mode")), centre, f"{lower} to {upper}", source]
                     lines.append(Line(cells, failed=not fit.converged))
     best = [group.best for group in findings.groups]
-    header = ["", "mode", "median", f"{numbers.percent(findings.level)} equal-tailed interval", "from"]
+    header = ["", "mode", "median", f"{numbers.percent(findings.level)} equal-tailed credible interval", "backend"]
     tables = [
         Table(f"{labels.distribution(best)}{labels.flags(best)}", header, lines, left=(0, 4)).without_empty_columns()
     ]

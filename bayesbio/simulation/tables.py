@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ..analysis.monte_carlo import Probability
 from ..report import numbers
 from ..report.blocks import Block, Line, Table, Text
-from ..report.labels import MARK, listed
+from ..report.labels import MARK, alias_definitions, listed
 from .findings import Boundary, Design, Interim, Tally, share_error
 from .truths import FROM_PRIOR, Scenario
 from .uniformity import DRAWS, FALSE_ALARM
@@ -40,7 +40,7 @@ def _share(share: float, tally: Tally | None, *, error: bool = True) -> str:
 
 
 def opening(study: Shown) -> list[Block]:
-    priors = (Text(f"The prior {alias} is {prior}") for prior, alias in study.aliases.items())
+    priors = map(Text, alias_definitions(study.aliases))
     return [*(Text(text, "bad") for text in study.alarms), *(Text(text, "caution") for text in study.caveats), *priors]
 
 

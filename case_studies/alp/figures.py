@@ -121,7 +121,7 @@ FIGURES: list[Figure | Computed] = [
     *_family("IV.1", "reference", {"df": "249", "predictive scale": "1.37"}),
     *_ranges("IV.1", "4.41 9.80", "104.1 513.2"),
     *table("IV.2", "mean upper", {"mu": "6.72 6.90"}, prior="conjugate", slack=_MEAN_SLACK),
-    Figure("IV.2", "lower", "mu", "6.54", "conjugate", erratum=Erratum("6.546", "It was cut short, not rounded.")),
+    Figure("IV.2", "lower", "mu", "6.54", "conjugate", erratum=Erratum("6.546", "It was truncated, not rounded.")),
     *table("IV.2", "variance", {"mu": "0.0083", "sigma2": "0.044"}, prior="conjugate"),
     *table("IV.2", _ALL, {"sigma2": "2.62 - 2.61 2.24 3.07 2.23 3.04"}, prior="conjugate", slack=_VARIANCE_SLACK),
     posterior_mode("IV.2", "sigma2", "2.59", "conjugate"),

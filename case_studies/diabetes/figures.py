@@ -67,7 +67,7 @@ FIGURES = [
         LEAST_SQUARES,
         "mean_per_sd",
         "-0.48 -11.42 24.75 15.44 -37.72 22.70 4.81 8.43 35.77 3.22",
-        errata={"bp": Erratum("15.45", "R's lm gives 15.447, which was cut short.")},
+        errata={"bp": Erratum("15.45", "R's lm gives 15.447, which was truncated.")},
     ),
     *column(
         "XI.1",

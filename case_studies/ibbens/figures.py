@@ -15,7 +15,7 @@ FIGURES: list[Figure | Computed] = [
     Figure("II.2", "mean", "mu", "327.2"),
     Figure("II.2", "sd", "mu", "4.79"),
     Figure("II.2", "mean", "mu", "318.3", "vague"),
-    Figure("II.2", "variance", "mu", "277.6", "vague", erratum=Erratum("277.674", "It was cut short, not rounded.")),
+    Figure("II.2", "variance", "mu", "277.6", "vague", erratum=Erratum("277.674", "It was truncated, not rounded.")),
     Figure("III.3", "mean", "mu", "327.2"),
     Figure("III.3", "variance", "mu", "22.99"),
     Figure("III.3", "sd", "mu", "4.79"),

@@ -71,7 +71,7 @@ FIGURES: list[Figure | Computed] = [
         "ridge",
         "multiple",
         needs_data=True,
-        erratum=Erratum("0.26", "Five times the residual variance, 0.052, was cut short."),
+        erratum=Erratum("0.26", "Five times the residual variance, 0.052, was truncated."),
         derived=lambda model: 5 * model["sigma2"],
     ),
     Computed("sec-8.2.1", "correlation of beta0 and beta1", "-0.987", _correlation, surrogate_input=True),

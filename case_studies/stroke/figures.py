@@ -46,7 +46,7 @@ FIGURES: list[Figure | Computed] = [
     Figure("III.2", "mean", "theta", "0.125"),
     Figure("III.2", "sd", "theta", "0.0267"),
     Figure("III.2", "median", "theta", "0.122", erratum=Erratum("0.123354", "That is the median of Beta(19, 133).")),
-    Figure("III.2", "mean", "theta", "0.211", "flat", erratum=Erratum("0.211538", "11/52 was cut short, not rounded.")),
+    Figure("III.2", "mean", "theta", "0.211", "flat", erratum=Erratum("0.211538", "11/52 was truncated, not rounded.")),
     Figure("III.2", "median", "theta", "0.208", "flat"),
     Figure("III.5", "lower", "theta", "0.077"),
     Figure("III.5", "upper", "theta", "0.18"),

@@ -48,9 +48,9 @@ def test_too_few_draws_are_marked_and_exit_3(command):
 
 def test_intervals_are_labelled_and_follow_the_level(command):
     text = command("run", "stroke", *EXACT, "--level", "0.9")
-    assert "90% equal-tailed intervals" in text
+    assert "90% equal-tailed credible intervals" in text
     assert "{:.4f}  {:.4f}".format(*stats.beta(19, 133).ppf([0.05, 0.95])) in text
-    assert "95% HPD intervals" in command("run", "stroke", *EXACT, "--hpd")
+    assert "95% HPD credible intervals" in command("run", "stroke", *EXACT, "--hpd")
 
 
 def test_several_priors_bring_the_sensitivity_checks(command):
@@ -69,7 +69,7 @@ def test_prediction_from_values_and_from_a_file(command, tmp_path):
     assert row["mean"] == pytest.approx(stats.betabinom(50, 19, 133).mean(), abs=5 * (row["mcse_mean"] or 1e-6))
     (tmp_path / "new.csv").write_text("bmi\n30\n")
     text = command("run", "osteoporosis", *EXACT, "--predict", "new.csv")
-    assert "Prediction at new.csv, with 95% equal-tailed intervals [surrogate data]" in text
+    assert "Prediction at new.csv, with 95% equal-tailed prediction intervals [surrogate data]" in text
 
 
 def test_saved_fits_report_what_the_run_did(command, tmp_path):

@@ -92,7 +92,7 @@ def test_own_priors_get_short_names_that_are_explained():
     own = ["theta ~ Beta(alpha=2, beta=8)", "theta ~ Beta(alpha=2.0000001, beta=8).truncated(lower=0.001, upper=0.99)"]
     text = repr(bb.Comparison([stroke_fit(backend, prior) for prior in own for backend in ("pymc", "stan")]))
     assert widest(text) <= 80
-    assert f"The prior own 2 is {own[1]}" in unwrapped(text)
+    assert f'The prior "own 2" is {own[1]}' in unwrapped(text)
     assert "own 2, stan" in text
 
 
@@ -117,7 +117,7 @@ def test_rewrites_and_retries_are_reported_for_the_fits_that_had_them():
     assert "Retried (stan): Too slow. Tried again." in text
 
 
-def test_a_disagreement_names_the_figure_and_the_fits():
+def test_a_disagreement_names_the_statistic_and_the_fits():
     text = unwrapped(repr(bb.Comparison([stroke_fit("pymc"), stroke_fit("stan", seed=1, shift=0.05)])))
     assert re.search(r"DISAGREE: the mean of theta is 0\.12\d by pymc and 0\.17\d by stan", text)
 

@@ -11,7 +11,7 @@ from ..blocks import Block, Table
 from ..labels import Labels
 from .questions import answer_lines, answer_record
 
-NOTE = "The probability outside the smallest HPD region that reaches the value."
+NOTE = "The probability outside the smallest HPD region that contains the value."
 
 
 def check(problem: Problem, arguments: Sequence[str]) -> None:

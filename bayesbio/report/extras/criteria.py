@@ -79,11 +79,11 @@ def _ranking(labels: Labels, notes: Sequence[str]) -> Block:
         cells = [labels.group(labels.group_of[own.fit]), _text(own.fit, "elpd_loo"), *gap, *rest]
         lines.append(Line(cells, failed=not own.fit.converged))
     return Table(
-        f"Ranking, from the best at predicting a left-out observation{labels.flags([own.fit for own in ranks])}",
+        f"Ranking by leave-one-out (LOO) cross-validation, best first{labels.flags([own.fit for own in ranks])}",
         ["", "LOO elpd", "difference", "SE", "p LOO", "WAIC", "DIC", "pD"],
         lines,
         optional=("p LOO", "WAIC", "pD"),
-        notes=["A difference is the log of a pseudo-Bayes factor. One within two SEs of 0 says little.", *notes],
+        notes=["A difference is the log of a pseudo-Bayes factor. One within two SEs of 0 is inconclusive.", *notes],
     )
 
 
@@ -96,5 +96,5 @@ def blocks(labels: Labels, arguments: Sequence[str]) -> list[Block]:
     shown = (name for name in _TITLES if any(not math.isnan(criteria_of(fit)[name]) for fit in fits))
     lines = [Line([_TITLES[name], *(_text(fit, name) for fit in fits)]) for name in shown]
     header = ["", *(labels.group(group) or group.best.backend for group in groups)]
-    table = Table(f"Criteria{labels.flags(fits)}", header, lines, notes=_notes(labels))
+    table = Table(f"Criteria for model comparison{labels.flags(fits)}", header, lines, notes=_notes(labels))
     return [table, *([_ranking(labels, [])] if len(groups) > 1 else [])]

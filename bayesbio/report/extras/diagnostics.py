@@ -79,8 +79,9 @@ def blocks(labels: Labels, arguments: Sequence[str]) -> Sequence[Block]:
             _lines(labels, fits, _stationarity, "geweke", "heidelberger_welch"),
             optional=("half-width", "discard"),
             notes=[
-                "Figures are the worst chain's, and counts are of chains. One good chain in 20 fails Geweke's test by "
-                "chance. Accurate means a half-width within 10% of the mean, which a mean near 0 cannot have."
+                "Each value is that of the worst chain, and each count is a number of chains. One converged chain in "
+                "20 fails Geweke's test by chance. Accurate means that the half-width is within 10% of the mean, "
+                "which is not possible for a mean near 0."
             ],
         ),
         Table(
@@ -90,21 +91,22 @@ def blocks(labels: Labels, arguments: Sequence[str]) -> Sequence[Block]:
             notes=[f"For the worst chain. Independent draws would need {least:,}; over 5 times that is poor mixing."],
         ),
         Table(
-            f"Gelman and Rubin's comparison of the chains{flags}",
-            ["", "PSRF", "97.5% limit", "80% intervals"],
+            f"Gelman and Rubin's potential scale reduction factor (PSRF){flags}",
+            ["", "PSRF", "97.5% limit", "80% interval ratio"],
             _lines(labels, several, _between, "gelman_rubin"),
-            notes=["Each is the spread of all chains over that within one, and should be below 1.1."],
+            notes=["Each is a ratio of the pooled spread to the within-chain spread, and should be below 1.1."],
         ),
         Table(
-            f"Monte Carlo error of the mean{flags}",
+            f"Monte Carlo standard error of the mean{flags}",
             ["", "naive", "batch means", "spectral", "ESS", "batch correlation"],
             _lines(labels, fits, _errors, "monte_carlo_errors"),
             optional=("naive", "ESS"),
             notes=[
-                "The naive error ignores autocorrelation. Batch means are too small if batches correlate above 0.1."
+                "The naive error ignores autocorrelation. The batch means error is too small if the "
+                "batch correlation is above 0.1."
             ],
         ),
     ]
     remarks = [f"Raftery and Lewis's run length needs {least:,} draws in each chain."] * (len(long) < len(fits))
-    remarks += ["Gelman and Rubin's comparison needs two chains or more."] * (len(several) < len(fits))
+    remarks += ["Gelman and Rubin's diagnostic needs two chains or more."] * (len(several) < len(fits))
     return [*(table for table in tables if table.lines), *map(Text, remarks)]

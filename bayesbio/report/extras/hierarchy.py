@@ -44,12 +44,14 @@ def _table(own: Hierarchy, title: str) -> Table:
         for row in range(min(len(keys), LISTED))
     ]
     lines += [Line([f"... and {len(keys) - LISTED} more; see --json"], indented=True)] * (len(keys) > LISTED)
-    notes = ["Shrinkage is the weight on the population's mean."]
+    notes = ["Shrinkage is the weight on the population mean."]
     if hyper := [f"{key} = {significant(v, 3)}" for key, v in own.estimates.items() if key in own.fit.state]:
         notes.append(f"Empirical Bayes (EB) fixes {', '.join(hyper)}, by maximum likelihood.")
     if own.icc:
         median, lower, upper = estimates(own.icc, ("median", "lower", "upper"))
-        notes.append(f"Intraclass correlation: median {median}, {percent(own.fit.level)} interval {lower} to {upper}.")
+        notes.append(
+            f"Intraclass correlation: median {median}, {percent(own.fit.level)} credible interval {lower} to {upper}."
+        )
     header = ["", "n", "shrinkage", "unpooled", "mean", "SD", "EB mean", "EB SD"]
     return Table(title, header, lines, notes=[*notes, *own.notes])
 
@@ -58,4 +60,4 @@ def blocks(labels: Labels, arguments: Sequence[str]) -> Iterator[Block]:
     for group in labels.findings.groups:
         suffix = (f" ({name})" if (name := labels.group(group)) else "") + labels.flags([group.best])
         for effect in group_effects(group.problem.bound):
-            yield _table(Hierarchy(group.best, effect), f"The groups of {effect}{suffix}")
+            yield _table(Hierarchy(group.best, effect), f"Random effects: shrinkage of {effect}{suffix}")

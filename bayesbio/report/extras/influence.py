@@ -44,7 +44,12 @@ def blocks(labels: Labels, arguments: Sequence[str]) -> Iterator[Block]:
             for row in np.argsort(own["log_cpo"])[:LISTED]
         ]
         header = ["", "observed", "fitted", "residual", f"P(beyond {OUTLYING})", "LOO residual", "CPO"]
-        yield Table(f"Least expected observations{suffix}", header, lines, notes=["Residuals are in SDs."])
+        yield Table(
+            f"Most outlying observations{suffix}",
+            header,
+            lines,
+            notes=["Residuals are standardised. CPO is the conditional predictive ordinate."],
+        )
         lines = []
         for row in np.argsort(-own["kl"])[:LISTED]:
             shifts = {key: float(np.nan_to_num(own[f"shift {key}"][row])) for key in group.leading}
@@ -52,8 +57,8 @@ def blocks(labels: Labels, arguments: Sequence[str]) -> Iterator[Block]:
             cells = [significant(own["kl"][row]), fixed(own["pareto_k"][row], 2), moved, fixed(shifts.get(moved), 2)]
             lines.append(Line([first.keys[row], *cells]))
         notes = [
-            "Leaving an observation out moves the posterior by the Kullback-Leibler divergence KL, and a mean by the "
-            f"shift, in SDs. Where k exceeds {HIGH_K}, both are understated."
+            "KL is the Kullback-Leibler divergence between the posteriors with and without the observation. The shift "
+            f"is the change in a posterior mean, in SDs. Where Pareto k exceeds {HIGH_K}, both are underestimated."
         ]
-        header = ["", "KL", "Pareto k", "moves most", "shift"]
+        header = ["", "KL", "Pareto k", "most affected", "shift"]
         yield Table(f"Most influential observations{suffix}", header, lines, left=(0, 3), notes=notes)

@@ -17,8 +17,8 @@ from ..labels import Labels
 METHODS = {"laplace": "normal approximation", "maximum_likelihood": "maximum likelihood"}
 COLUMNS = ("estimate", "sd", "lower", "upper")
 NOTE = (
-    "The posterior's mode is that of each quantity alone, and the approximation's that of all together. Maximum "
-    "likelihood has its standard error and profile-likelihood interval."
+    "The posterior row gives the marginal mode, and the normal approximation the joint mode. The maximum likelihood "
+    "row gives the estimate, its standard error and its profile-likelihood confidence interval."
 )
 
 

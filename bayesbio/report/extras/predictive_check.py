@@ -9,7 +9,7 @@ from ...analysis.assessment.checks import Check, check_outcomes, checkable_outco
 from ...inference.posterior import Posterior
 from ...inference.problem import Problem
 from ..blocks import Block, Line, Table
-from ..labels import Labels
+from ..labels import Labels, discrepancy_label
 from ..numbers import decimals_for, fixed, probability
 
 
@@ -36,7 +36,7 @@ def _line(own: Check, several: bool) -> Line:
     whole = bool((own.replicated == np.round(own.replicated)).all())
     decimals = 0 if whole else decimals_for((upper - lower) / 100) if 0 < upper - lower < np.inf else None
     texts = [fixed(value, decimals) for value in (float(np.median(own.observed)), middle, lower, upper)]
-    name = f"{own.name} of {own.of}" if several else own.name
+    name = discrepancy_label(own.name) + f" of {own.of}" * several
     return Line([name, *texts, probability(own.p), "surprising" * own.surprising])
 
 
@@ -46,9 +46,12 @@ def blocks(labels: Labels, arguments: Sequence[str]) -> Iterator[Block]:
         for fresh, checks in _checks(group.best).items():
             several = len({own.of for own in checks}) > 1
             yield Table(
-                f"Posterior predictive checks{', with fresh group effects' * fresh}{suffix}",
-                ["", "data", "replicates", "2.5%", "97.5%", "p", " "],
+                f"Posterior predictive checks{', with new random effects' * fresh}{suffix}",
+                ["", "observed", "replicated", "2.5%", "97.5%", "p", " "],
                 [_line(own, several) for own in checks],
                 left=(0, 6),
-                notes=["p is the chance that a replicate's value is the larger."] * (not fresh),
+                notes=[
+                    "p is the posterior predictive p-value: the probability that the replicated value is the larger."
+                ]
+                * (not fresh),
             ).without_empty_columns()

@@ -48,7 +48,7 @@ class NothingToDraw(InputError):
 
 def check_kind(kind: str) -> None:
     if kind not in KINDS:
-        raise unknown("kind of figure", kind, KINDS)
+        raise unknown("kind of plot", kind, KINDS)
 
 
 def sheet(labels: Labels, kind: str, quantities: Sequence[str] = ()) -> Sheet:

@@ -12,7 +12,7 @@ from ...analysis.assessment import cases, checks
 from ...model.evaluation.primitives import special
 from ...model.keys import ElementKey
 from ...numerics.arrays import Array
-from ..labels import Labels
+from ..labels import Labels, discrepancy_label
 from ..numbers import probability
 from .canvas import GREY, Panel, Sheet, chosen_keys, plain
 
@@ -103,6 +103,6 @@ def predictive_checks(labels: Labels, quantities: Sequence[str]) -> Sheet:
                     None, (labels.group(group), f"p = {probability(own.p)}".replace("= <", "< ").replace("= >", "> "))
                 )
             )
-            panels.append(Panel(partial(_check, own), title, f"{own.name} of {own.of}"))
-    legend = {"data": Line2D([], [], color=ACCENT), "replicates": Patch(color=INK, alpha=0.6)}
+            panels.append(Panel(partial(_check, own), title, f"{discrepancy_label(own.name)} of {own.of}"))
+    legend = {"observed": Line2D([], [], color=ACCENT), "replicated": Patch(color=INK, alpha=0.6)}
     return Sheet("Posterior predictive checks", panels, legend, height=1.8)

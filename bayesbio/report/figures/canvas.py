@@ -17,6 +17,7 @@ from ...analysis.findings import Group
 from ...analysis.keys import tidy_key
 from ...analysis.shape.curves import Curve
 from ...model.keys import ElementKey
+from ..labels import alias_definitions
 from . import NothingToDraw
 from .encoding import encoded
 
@@ -86,7 +87,7 @@ class Sheet:
 
     def __post_init__(self) -> None:
         if not self.panels:
-            raise NothingToDraw(f"There is nothing to draw for the figure '{self.title}'.")
+            raise NothingToDraw(f"There is nothing to draw for the plot '{self.title}'.")
 
     def figure(self, labels: Captions, *, titled: bool = True) -> Figure:
         count = len(self.panels)
@@ -94,7 +95,7 @@ class Sheet:
         panels = self.panels[: MOST_PANELS // columns * columns]
         rows, width = math.ceil(len(panels) / columns), WIDTH if columns > 1 else WIDTH * 0.7
         left_out = [f"The first {len(panels)} of {count} panels."] * (len(panels) < count)
-        aliases = [f"The prior {alias} is {prior}" for prior, alias in labels.aliases.items()] * titled
+        aliases = alias_definitions(labels.aliases) * titled
         footer = "\n".join(
             plain(text, int(width * 15), 3) for text in (*labels.alarms, *labels.caveats, *aliases, *left_out)
         )

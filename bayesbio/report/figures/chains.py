@@ -27,7 +27,7 @@ STEPS = 20  # at which a test is repeated along the chains
 _RATIOS: dict[str, tuple[str, Any]] = {
     "psrf": ("PSRF", "-"),
     "upper": ("its 97.5% limit", "--"),
-    "interval_ratio": ("80% intervals", ":"),
+    "interval_ratio": ("80% interval ratio", ":"),
 }
 
 
@@ -154,11 +154,11 @@ def _correlations(fit: Posterior, keys: Sequence[str], axes: Axes) -> None:
 
 
 def traces(labels: Labels, quantities: Sequence[str]) -> Sheet:
-    return _sheet(labels, quantities, "Traces", _trace, "draw", "")
+    return _sheet(labels, quantities, "Trace plots", _trace, "draw", "")
 
 
 def ranks(labels: Labels, quantities: Sequence[str]) -> Sheet:
-    return _sheet(labels, quantities, "Ranks", _rank, "rank among all chains (%)", "chain")
+    return _sheet(labels, quantities, "Rank plots", _rank, "rank among all chains (%)", "chain")
 
 
 def autocorrelations(labels: Labels, quantities: Sequence[str]) -> Sheet:
@@ -170,8 +170,8 @@ def running_means(labels: Labels, quantities: Sequence[str]) -> Sheet:
 
 
 def cusums(labels: Labels, quantities: Sequence[str]) -> Sheet:
-    sheet = _sheet(labels, quantities, "Cusum paths", _cusum, "draw", "sum of deviations")
-    sheet.legend = {"a chain shuffled, as independent draws would be": Line2D([], [], color="black", linewidth=0.5)}
+    sheet = _sheet(labels, quantities, "Cusum paths", _cusum, "draw", "cumulative sum of deviations")
+    sheet.legend = {"a shuffled chain, which shows independent draws": Line2D([], [], color="black", linewidth=0.5)}
     return sheet
 
 
@@ -183,7 +183,7 @@ def gelman_rubins(labels: Labels, quantities: Sequence[str]) -> Sheet:
     sheet = _sheet(
         labels,
         quantities,
-        "Gelman and Rubin's ratios",
+        "Gelman and Rubin's diagnostic",
         _gelman_rubin,
         "draws so far (their later half is used)",
         "ratio",

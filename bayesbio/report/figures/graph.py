@@ -18,11 +18,11 @@ from .plates import Box, lay_out
 
 MOST_NODES = 120
 _LOOKS: dict[str, tuple[str, dict[str, Any]]] = {
-    "parameter": ("unknown", {"facecolor": "white", "edgecolor": "black"}),
+    "parameter": ("stochastic", {"facecolor": "white", "edgecolor": "black"}),
     "observed": ("observed", {"facecolor": "#c9ced6", "edgecolor": "black"}),
-    "derived": ("computed", {"facecolor": "white", "edgecolor": "black", "linestyle": "--"}),
-    "constant": ("given", {"facecolor": "#eef0f3", "edgecolor": GREY}),
-    "factor": ("term of the density", {"facecolor": "#c9ced6", "edgecolor": "black", "linestyle": ":"}),
+    "derived": ("deterministic", {"facecolor": "white", "edgecolor": "black", "linestyle": "--"}),
+    "constant": ("constant", {"facecolor": "#eef0f3", "edgecolor": GREY}),
+    "factor": ("log-density term", {"facecolor": "#c9ced6", "edgecolor": "black", "linestyle": ":"}),
 }
 
 

@@ -46,7 +46,7 @@ def caterpillars(labels: Labels, quantities: Sequence[str]) -> Sheet:
                 Panel(partial(_caterpillar, group, name), labels.group(group), explained(group.problem, name), up)
             )
     legend = interval_legend(labels) | {"mean of the medians": Line2D([], [], color=ACCENT, linewidth=0.8)}
-    return Sheet("Effects in order", panels, legend, columns=2, height=3.8)
+    return Sheet("Caterpillar plot", panels, legend, columns=2, height=3.8)
 
 
 def _pull(values: dict[str, Array], axes: Axes) -> None:
@@ -57,7 +57,7 @@ def _pull(values: dict[str, Array], axes: Axes) -> None:
     for height, name in enumerate(("mean", "unpooled")):
         scatter(axes, values[name][rows], np.full(len(rows), height))
     axes.axvline(values["population"].mean(), color=ACCENT, linewidth=0.8)
-    axes.set_yticks([0, 1], ["posterior\nmean", "own data\nalone"])
+    axes.set_yticks([0, 1], ["posterior\nmean", "unpooled\nestimate"])
 
 
 def _weights(values: dict[str, Array], axes: Axes) -> None:
@@ -72,7 +72,7 @@ def shrinkage(labels: Labels, quantities: Sequence[str]) -> Sheet:
             values, across = Hierarchy(group.best, name).pooling.values, explained(group.problem, name)
             absent = int(np.isnan(values["unpooled"]).sum())
             title = ": ".join(
-                filter(None, (labels.group(group), f"{absent} groups have no estimate of their own" * bool(absent)))
+                filter(None, (labels.group(group), f"{absent} groups have no unpooled estimate" * bool(absent)))
             )
             panels += [
                 Panel(partial(_pull, values), title, across),
@@ -80,7 +80,7 @@ def shrinkage(labels: Labels, quantities: Sequence[str]) -> Sheet:
                     partial(_weights, values),
                     labels.group(group),
                     f"posterior mean of {name}",
-                    "weight on the population",
+                    "shrinkage factor",
                 ),
             ]
     return Sheet("Shrinkage", panels, {"population mean": Line2D([], [], color=ACCENT, linewidth=0.8)}, columns=2)

@@ -73,5 +73,5 @@ def maps(labels: Labels, quantities: Sequence[str]) -> Sheet:
             panels += _panels(areas, name, f"{own}: " if (own := labels.group(group)) else "")
         width, height = np.ptp(np.vstack([ring for _, ring in areas.rings]), axis=0) if areas.rings else (1, 1)
         wide, schematic = wide or width > 2 * height, schematic or not areas.rings
-    title = "Areas joined to their neighbours" if schematic else "Maps"
+    title = "Neighbourhood graph" if schematic else "Maps"
     return Sheet(title, panels, columns=1 if wide else None, height=2.2 if wide else 2.7)

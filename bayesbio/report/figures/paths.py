@@ -91,4 +91,4 @@ def paths(labels: Labels, quantities: Sequence[str]) -> Sheet:
         "first draw": Line2D([], [], color="black", marker="s", fillstyle="none", linestyle=""),
         "50%, 90% and 99% of the posterior": Line2D([], [], color=GREY, linewidth=0.7),
     }
-    return Sheet("Paths", panels, dict(legend), height=3.0)
+    return Sheet("Sampler paths", panels, dict(legend), height=3.0)

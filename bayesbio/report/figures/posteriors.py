@@ -29,7 +29,7 @@ def backend_legend(labels: Labels) -> dict[str, Artist]:
 
 
 def interval_legend(labels: Labels) -> dict[str, Artist]:
-    name = f"median and {percent(labels.findings.level)} equal-tailed interval"
+    name = f"median and {percent(labels.findings.level)} equal-tailed credible interval"
     return {name: Line2D([], [], color=GREY, marker="o", markersize=4)}
 
 

@@ -56,7 +56,9 @@ def updating(labels: Labels, quantities: Sequence[str]) -> Sheet:
     if any(each.prior for each in drawn):
         legend = {"prior": Line2D([], [], **_PRIOR), **legend}
     columns = len(groups) if len(groups) in (2, 3) else None
-    return Sheet("From prior to posterior", [panel for own in panels.values() for panel in own], legend, columns)
+    return Sheet(
+        "Prior, likelihood and posterior", [panel for own in panels.values() for panel in own], legend, columns
+    )
 
 
 def _updating(group: Group, found: Updating, axes: Axes) -> None:
@@ -122,10 +124,10 @@ def prior_predictive(labels: Labels, quantities: Sequence[str]) -> Sheet:
     if not panels and isinstance(why := groups[0].prior_predictive, str):
         raise NothingToDraw(f"There are no prior predictive draws. {why}")
     legend: dict[str, Artist] = {
-        "predicted by the prior": Line2D([], [], color=_PRIOR["color"], linewidth=3),
+        "prior predictive distribution": Line2D([], [], color=_PRIOR["color"], linewidth=3),
         "observed": Line2D([], [], color="black", linestyle="--"),
     }
-    return Sheet("Prior predictions", panels, legend)
+    return Sheet("Prior predictive check", panels, legend)
 
 
 def _check(check: PriorCheck, axes: Axes) -> None:

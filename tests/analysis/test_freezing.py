@@ -1,5 +1,6 @@
 """Statistics of the fitted data keep their values. The draws are given, so each prediction has a closed form."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from scipy import special, stats
 
 import bayesbio as bb
 from bayesbio import dist, fn
+from bayesbio.analysis.updating.next_prior import refuse_if_centred
 from bayesbio.analysis.updating.sequential import updated_problem
 from bayesbio.fields import survival, sweeps
 from bayesbio.fields.longitudinal.extending import written_out
@@ -208,12 +210,97 @@ def test_tables_of_subjects_by_visits():
     growth = wide("a[i] + b * (age[t] - mean(age[]))", "a[i] ~ dnorm(0, 1);")
     assert means(fit_with(growth, table | {"age": [1, 2, 6]}, b=2, a=[0, 1]), T=1, age=10).ravel().tolist() == [14, 15]
     table["x"], new = X.reshape(2, 3), {"N": 1, "T": 2, "x": [[10, 20]]}
-    assert means(fit_with(wide("b * (x[i, t] - mean(x[i, ]))"), table, b=2), **new).tolist() == [[-10, 10]]
-    assert means(fit_with(wide("b * (x[i, t] - mean(x[, t]))"), table, b=2), **new).tolist() == [[13, 33]]
     fit = fit_with(wide("a[i] + b * (x[i, t] - mean(x[i, ]))", "a[i] ~ dnorm(0, 1);"), table, b=2, a=[0, 1])
     assert means(fit, **new).tolist() == [[12, 32]]
     with_another = means(fit, N=3, x=np.r_[table["x"], [[1, 2, 3]]])
     assert np.diff(with_another[2]) == pytest.approx([2, 2])
+
+
+SUBJECTS, VISITS = "for (i in 1:N)", "for (t in 1:T)"
+TABLE, NEW_SUBJECTS = X.reshape(2, 3), np.array([[10.0, 20, 60], [1, 2, 3], [5, 5, 8], [0, 4, 2]])
+
+
+def table_fit(statistic, loops, transposed, more="", **draws):
+    """`statistic` is written for subjects by visits, and is turned round with the table."""
+    body = f"mu[i,t] <- b * (x[i,t] - {statistic}); y[i,t] ~ dnorm(mu[i,t], 1)"
+    body = re.sub(r"\[(\w*),(\w*)\]", r"[\2,\1]", body) if transposed else body
+    turn = np.transpose if transposed else np.asarray
+    model = bugs(f"b ~ dnorm(0, 1); {more} {loops[0]} {{ {loops[1]} {{ {body} }} }}")
+    fit = fit_with(model, {"N": 2, "T": 3, "x": turn(TABLE), "y": turn(Y.reshape(2, 3))}, b=2, **draws)
+    return lambda x, **sizes: turn(means(fit, x=turn(x), **sizes))
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("loops", [(SUBJECTS, VISITS), (VISITS, SUBJECTS), ("for (t in 1:3)", SUBJECTS)])
+@pytest.mark.parametrize(
+    ("statistic", "expected"),
+    [
+        ("mean(x[,t])", lambda x: TABLE.mean(axis=0)),
+        ("sum(x[,t]) / N", lambda x: TABLE.mean(axis=0)),
+        ("mean(x[i,])", lambda x: x.mean(axis=1, keepdims=True)),
+        ("x[i,1]", lambda x: x[:, :1]),
+        ("mean(x[,])", lambda x: TABLE.mean()),
+    ],
+)
+def test_new_subjects_are_predicted_alike_whichever_way_the_table_lies(statistic, expected, loops, transposed):
+    predicted = table_fit(statistic, loops, transposed)
+    for x in (NEW_SUBJECTS[:1], NEW_SUBJECTS[:3], NEW_SUBJECTS):
+        assert predicted(x, N=len(x)) == pytest.approx(2 * (x - expected(x)))
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_table_whose_new_rows_could_be_either_axis_is_refused_only_if_it_matters(transposed):
+    for x, sizes in ((NEW_SUBJECTS[:2], {}), (NEW_SUBJECTS[:, :2], {"N": 4, "T": 2})):
+        for statistic in ("mean(x[,t])", "mean(x[i,])"):
+            with pytest.raises(bb.InputError, match="lines or its columns"):
+                table_fit(statistic, (SUBJECTS, VISITS), transposed)(x, **sizes)
+        assert table_fit("mean(x[,])", (SUBJECTS, VISITS), transposed)(x, **sizes) == pytest.approx(2 * (x - 4))
+    as_advised = table_fit("mean(x[,t])", (SUBJECTS, "for (t in 1:3)"), transposed)
+    assert as_advised(NEW_SUBJECTS[:2]) == pytest.approx(2 * (NEW_SUBJECTS[:2] - TABLE.mean(axis=0)))
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_subject_who_is_added_to_a_table_with_effects_meets_the_fitted_means(transposed):
+    effects, x = f"{SUBJECTS} {{ a[i] ~ dnorm(0, 1.0E12) }}", np.r_[TABLE, NEW_SUBJECTS[:1]]
+    predicted = table_fit("mean(x[,t]) - mean(x[i,]) + a[i]", (VISITS, SUBJECTS), transposed, effects, a=[0, 0])
+    expected = 2 * (x - TABLE.mean(axis=0) - x.mean(axis=1, keepdims=True))
+    assert predicted(x, N=3) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "terms",
+    ["scale(x)", "center(x)", "I(x - mean(x))", "poly(x, 2)", "ns(x, df = 2)", "bs(x, knots = 4)", "s(x, k = 3)"],
+)
+def test_a_formula_that_holds_statistics_is_no_prior(terms):
+    problem = problem_of(f"y ~ {terms}", data={"x": X, "y": Y})
+    restored = bb.Model.from_json(bb.Model.of(problem.declaration).to_json()).declaration
+    with pytest.raises(bb.InputError, match=r"fit\.update"):
+        refuse_if_centred(replace(problem, declaration=restored))
+
+
+@pytest.mark.parametrize(
+    ("right", "options"),
+    [
+        ("w", {"family": "piecewise", "cuts": [3]}),
+        ("1", {"family": "piecewise"}),
+        ("1", {"family": "cox"}),
+        ("w", {"family": "weibull"}),
+        ("scale(w)", {"family": "lognormal"}),
+    ],
+)
+def test_a_survival_model_that_holds_statistics_is_no_prior(right, options):
+    model = survival.model(f"Surv(time, event) ~ {right}", **options)
+    with pytest.raises(bb.InputError, match=r"fit\.update"):
+        refuse_if_centred(problem_of(model, data={"time": X, "event": G - 1, "w": W}))
+
+
+def test_a_model_without_statistics_is_a_prior_but_an_updated_centred_one_is_not():
+    data = {"x": X, "y": Y, "event": G - 1}
+    refuse_if_centred(problem_of("y ~ log(x) + I(x - 4)", data=data))
+    refuse_if_centred(problem_of(survival.model("Surv(y, event) ~ x", family="exponential"), data=data))
+    second = updated(fitted(program("b * (x[i] - mean(x[]))")), {"b": 2}, N=1, x=10, y=0)
+    with pytest.raises(bb.InputError, match=r"fit\.update"):
+        second.as_prior()
 
 
 def test_a_data_block_that_standardises_both_variables_and_counts_the_outcomes():
@@ -375,15 +462,13 @@ def test_other_layouts_of_the_rows(body, old, new):
     assert means(fit, N=2, x=[10, 11], **new) == pytest.approx([12, 14])
 
 
-def test_a_survival_model_keeps_its_mean_covariates_or_refuses_further_rows():
+def test_a_survival_model_keeps_its_mean_covariates():
     old, new = {"time": X, "event": G - 1, "w": W}, {"time": [5, 7], "event": [1, 1], "w": [20, 30]}
     problem = updated_problem(
         problem_of(survival.model("Surv(time, event) ~ w", family="piecewise"), data=old), new, {}, {}
     )
     state = {name: np.ones((1, len(at))) for name, at in random_elements(problem.bound).items()}
     assert Draws(problem.bound, state, 1).shaped("eta")[0] == pytest.approx(np.r_[W, 20, 30] - W.mean())
-    with pytest.raises(bb.InputError, match="each fitted event time"):
-        updated_problem(problem_of(survival.model("Surv(time, event) ~ w", family="cox"), data=old), new, {}, {})
 
 
 def test_a_mean_that_is_written_out_at_another_time_stays_that_of_the_fitted_times():

@@ -62,17 +62,19 @@ def _axes_along(index: str, *exprs: Expr) -> list[Expr]:
 class Dimensions:
     """A dimension is known by the expressions for its length, among which `Size(name, axis)` stands for an axis."""
 
-    def __init__(self, declaration: Declaration, outcomes: Collection[str]) -> None:
+    def __init__(self, declaration: Declaration, outcomes: Collection[str], rows: Dimension | None = None) -> None:
+        """`rows` says which axis of a table of outcomes counts the rows. By default it is the first."""
         self._by_length = self._join(declaration)
         self.rows: set[Dimension] = set()
         self.of_outcomes: set[Dimension] = set()  # all over which an outcome is looped
+        self.table_axes: list[Dimension] = []  # of tables of outcomes in which more than one axis may count the rows
         for statement in declaration.statements:
             is_outcome = isinstance(statement, Draw) and statement.target.name in outcomes
             if is_outcome or (isinstance(statement, Factor) and statement.likelihood):
-                self._add_outcome(statement)
+                self._add_outcome(statement, rows)
         named_rows = self.of_length(Size(ROW))
         if named_rows is not None and named_rows in self.of_outcomes:
-            self.rows = {named_rows}
+            self.rows, self.table_axes = {named_rows}, []
         groups = (self.of_length(Size(each.name)) for each in declaration.variables if each.role == "index")
         self.replaced = self._with_groups(declaration, self.of_outcomes | {each for each in groups if each is not None})
 
@@ -127,17 +129,24 @@ class Dimensions:
                 numbers |= dict.fromkeys(reachable([length], links), number)
         return numbers
 
-    def _add_outcome(self, statement: Statement) -> None:
-        """Its first subscript that a loop moves counts the rows, unless that is an inner loop of fixed length."""
+    def _add_outcome(self, statement: Statement, rows: Dimension | None) -> None:
+        """Any subscript that a loop moves may count the rows, but not an inner loop of fixed or varying length."""
         dimensions, loops = self.of_loops(statement), statement.loops
         if not loops and isinstance(statement, Draw) and statement.distribution.family in CORRELATED_ROWS:
             loops = statement.event
         looped = {loop.index: each for loop in loops if (each := dimensions[loop.index]) is not None}
         self.of_outcomes |= set(looped.values())
         moving = [(bare_indexes(at) or free_indexes(at)) & looped.keys() for at in statement.target.indices]
-        fixed = {loop.index for loop in loops[1:] if isinstance(loop.stop, Const)}
-        candidates = [indexes for indexes in moving if indexes - fixed] or moving
-        self.rows |= {looped[index] for index in next(filter(None, candidates), ())}
+        within_row = {
+            loop.index
+            for loop in loops[1:]
+            if isinstance(loop.stop, Const) or (isinstance(loop.start, Const) and free_indexes(loop.stop))
+        }
+        subscripts = [indexes for indexes in moving if indexes - within_row] or list(filter(None, moving))[:1]
+        candidates = [{looped[index] for index in indexes} for indexes in subscripts]
+        if any(candidate != candidates[0] for candidate in candidates):
+            self.table_axes += [axis for candidate in candidates for axis in candidate if axis not in self.table_axes]
+        self.rows |= next((axes for axes in candidates if rows in axes), candidates[0] if candidates else set())
 
     def _with_groups(self, declaration: Declaration, start: set[Dimension]) -> set[Dimension]:
         """A row reaches its group through a subscript, as in `effect[group[i]]`."""

@@ -45,15 +45,17 @@ def _downstream(names: Collection[str], reads: Mapping[str, set[str]]) -> set[st
 
 
 class Roles:
-    def __init__(self, fitted: Bound, outcomes: Collection[str], changes: Changes) -> None:
+    def __init__(
+        self, fitted: Bound, outcomes: Collection[str], changes: Changes, rows: Dimension | None = None
+    ) -> None:
         self.fitted, self.outcomes = fitted, frozenset(outcomes)
-        self.dimensions = dimensions = Dimensions(fitted.declaration, outcomes)
+        self.dimensions = dimensions = Dimensions(fitted.declaration, outcomes, rows)
         statements = fitted.declaration.statements
         self.drawn = {s.target.name for s in statements if isinstance(s, Draw)}
         self.reads = _used_by(statements, through_draws=False)  # by each variable that the model writes
         changed = {*changes.names, *map(_size_of, changes.dimensions)}
-        for rows in () if changes.replicates else dimensions.rows:  # a column that is not given again goes too
-            if not changes.names.isdisjoint(columns := {axis.name for axis in dimensions.axes(rows)}):
+        for dimension in () if changes.replicates else dimensions.rows:  # a column that is not given again goes too
+            if not changes.names.isdisjoint(columns := {axis.name for axis in dimensions.axes(dimension)}):
                 changed |= {name for name in columns if name in fitted.constants}
         self.affected = _downstream(changed, self.reads)
         self.from_outcomes = _downstream(outcomes, self.reads)

@@ -26,7 +26,7 @@ from ...model.ir.expressions import (
     substitute,
     walk,
 )
-from ...model.ir.statements import ROW, Declaration, Define, Statement, Variable
+from ...model.ir.statements import ROW, Declaration, Define, Factor, Statement, Variable
 from ...model.tables.functions import REDUCTIONS, exp, total, where
 from ..rows import per_row
 from .changes import Changes
@@ -35,6 +35,7 @@ from .dimensions import Dimension
 from .reductions import Reductions
 from .roles import Roles, names_used
 from .scope import Scope, is_pair, reads_at
+from .tables import ambiguous_table, possible_rows
 
 
 @dataclass(frozen=True)
@@ -51,21 +52,30 @@ def freeze(fitted: Bound, outcomes: Collection[str], changes: Changes) -> Frozen
     `fitted` is the model with the fitted data, and `changes` says how the other data differ. For example, in
     `y[i] ~ dnorm(b * (x[i] - mean(x[])), 1)` the mean becomes a number, and `x[i]` stays as it is.
     """
-    return _Freezer(fitted, outcomes, changes).frozen()
+    first, *others = (
+        _Freezer(fitted, outcomes, changes, rows).frozen() for rows in possible_rows(fitted, outcomes, changes)
+    )
+    for other in others:
+        if other != first:
+            raise ambiguous_table(fitted, first.declaration, other.declaration)
+    return first
 
 
 def uses_statistics(fitted: Bound, outcomes: Collection[str]) -> bool:
     """Whether the distribution of an outcome depends on a statistic of the fitted rows."""
     freezer = _Freezer(fitted, outcomes, Changes(frozenset(per_row(fitted.declaration, outcomes)), frozenset({ROW})))
     statements, roles = fitted.declaration.statements, freezer.roles
-    arguments = (expr for s in statements if s.target.name in outcomes for expr in s.expressions())
-    used = {*outcomes, *(reachable(names_used(*arguments), roles.reads) - roles.drawn)}
+    scored = {*outcomes, *(s.target.name for s in statements if isinstance(s, Factor) and s.likelihood)}
+    arguments = (expr for s in statements if s.target.name in scored for expr in s.expressions())
+    used = {*scored, *(reachable(names_used(*arguments), roles.reads) - roles.drawn)}
     return any(s not in statements for s in freezer.frozen().declaration.statements if s.target.name in used)
 
 
 class _Freezer:
-    def __init__(self, fitted: Bound, outcomes: Collection[str], changes: Changes) -> None:
-        self.declaration, self.roles = fitted.declaration, Roles(fitted, outcomes, changes)
+    def __init__(
+        self, fitted: Bound, outcomes: Collection[str], changes: Changes, rows: Dimension | None = None
+    ) -> None:
+        self.declaration, self.roles = fitted.declaration, Roles(fitted, outcomes, changes, rows)
         self.dimensions, self.reductions = self.roles.dimensions, Reductions(self.roles, changes)
         self.copies = FittedCopies(fitted, self.roles.affected)
         # Each reduction met so far: its dimension, and whether it is frozen. A variable brings those that define it.

@@ -122,11 +122,13 @@ def _normal_priors(model: Model, form: Conjugate) -> Priors:
 def refuse_if_centred(problem: Problem) -> None:
     """Another fit would take its statistics from its own data, so that its parameters would mean something else."""
     require_model(problem)
-    if uses_statistics(problem.bound, outcome_names(problem.bound)):
+    recorded = problem.declaration.statistics
+    if recorded or uses_statistics(problem.bound, outcome_names(problem.bound)):
+        example = recorded[0] if recorded else "the mean of a covariate"
         raise InputError(
-            "The likelihood uses a statistic of the data, such as the mean of a covariate, so the parameters would "
-            "mean something else with other data. Use fit.update(data), which keeps the statistic, or give it to the "
-            "model as a number."
+            f"The likelihood uses a statistic of the data ({'here' if recorded else 'such as'} {example}), so the "
+            "parameters would mean something else with other data. Use fit.update(data), which keeps their meaning, "
+            "or give the statistic to the model as a number."
         )
 
 

@@ -12,11 +12,13 @@ from ...model.inputs import Inputs
 from ...model.ir.expressions import Index, Over, Ref, walk
 from ...model.ir.statements import Declaration
 from ..bare import require_model
+from ..event_times import TIME
 from ..forecast.prediction import outcome_names
-from ..freezing import Changes, freeze
+from ..freezing import Changes, freeze, uses_statistics
 from ..rows import per_row
 from .next_prior import exact_prior
 from .stacking import stacked
+from .survival import for_all_rows
 
 
 def updated_problem(
@@ -59,16 +61,21 @@ def updated_problem(
     def joined_to(inputs: Inputs) -> Problem:
         changes = Changes.between(problem.bound, old, inputs, only_in_statistics)
         frozen = freeze(problem.bound, outcomes, replace(changes, replaces_records=False))
-        return replace(problem, declaration=frozen.declaration, inputs=inputs, data=provenance)
+        joined = frozen.declaration
+        if uses_statistics(problem.bound, outcomes):  # once frozen, it looks like any other number
+            joined = joined.with_statistic("one that the first fit computed")
+        return replace(problem, declaration=joined, inputs=inputs, data=provenance)
 
     # The old parameters' posterior is no prior for new groups, or for the new rows' own effects.
-    if labels == old.labels:
+    is_survival = declaration.variable(TIME) is not None
+    if labels == old.labels and not is_survival:
         following = joined_to(replace(loaded.inputs, values=new, labels=labels))
         if not _tied_to_rows(problem, following.declaration) and (priors := exact_prior(problem)) is not None:
             with_priors = Model.of(following.declaration).with_priors(priors).declaration
             return replace(following, declaration=with_priors, prior="updated")
     kept = {name: values for name, values in old.values.items() if name not in only_in_statistics}
-    return joined_to(Inputs(kept | stacked(problem, outcomes, new), labels, old.by_group))
+    refit = joined_to(Inputs(kept | stacked(problem, outcomes, new), labels, old.by_group))
+    return replace(refit, declaration=for_all_rows(problem, refit.declaration, refit.inputs)) if is_survival else refit
 
 
 def _tied_to_rows(problem: Problem, frozen: Declaration) -> bool:

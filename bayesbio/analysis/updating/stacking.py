@@ -7,8 +7,9 @@ import numpy as np
 from ...errors import InputError
 from ...inference.problem import Problem
 from ...model.ir.expressions import Const, Index, Pick, Ref, Size, Table, names_read, walk
-from ...model.ir.statements import JUMPS, ROW, Declaration, Draw
+from ...model.ir.statements import EVENT, ROW, Draw, Statement
 from ...numerics.arrays import Array
+from ..event_times import ENTRY, TIME, UPPER
 from ..freezing.changes import begins_with
 from ..freezing.dimensions import Dimensions, length_of, references
 from ..rows import per_row
@@ -16,7 +17,12 @@ from ..rows import per_row
 
 def stacked(problem: Problem, outcomes: Collection[str], new: Mapping[str, Array]) -> dict[str, Array]:
     """The names in `new`, with the fitted values first. What has no rows must be the same in both."""
-    _refuse_if_built_on_rows(problem.declaration)
+    relisted = (TIME, EVENT, ENTRY, UPPER)  # see for_all_rows
+    if any(holds_list(s, ROW) for s in problem.declaration.statements if s.target.name not in relisted):
+        raise InputError(
+            "The model holds a list with a value for each fitted row, so it cannot take further rows. "
+            "Fit all the data at once."
+        )
     dimensions, old = Dimensions(problem.declaration, outcomes), problem.inputs.values
     is_program = ROW not in problem.bound.dimensions and _can_grow(problem, dimensions, outcomes)
     merged = {}
@@ -33,13 +39,12 @@ def stacked(problem: Problem, outcomes: Collection[str], new: Mapping[str, Array
     return merged
 
 
-def _refuse_if_built_on_rows(declaration: Declaration) -> None:
-    advice = "so it cannot take further rows. Fit all the data at once."
-    if declaration.variable(JUMPS):
-        raise InputError(f"The baseline hazard of a Cox model has a step at each fitted event time, {advice}")
-    for node in (node for s in declaration.statements for expr in s.expressions() for node in walk(expr)):
-        if isinstance(node, Pick) and isinstance(node.array, Table) and Index(ROW) in node.indices:
-            raise InputError(f"The model holds a list with a value for each fitted row, {advice}")
+def holds_list(statement: Statement, dim: str) -> bool:
+    """Whether the statement itself lists a number for each position along the dimension."""
+    nodes = (node for expr in statement.expressions() for node in walk(expr))
+    return any(
+        isinstance(node, Pick) and isinstance(node.array, Table) and Index(dim) in node.indices for node in nodes
+    )
 
 
 def _in_table(problem: Problem, name: str, given: Array) -> Array | None:

@@ -77,7 +77,8 @@ def joined(first: Model, second: Model, prefix: str, kept: Callable[[str], bool]
         raise InputError(f"{unlike[0]} differs between the two formulas. Write the term alike in both.")
     variables = one.variables + tuple(v for v in two.variables if not one.variable(v.name))
     labels, ties = {**one.labels, **two.labels}, one.equal_sizes + two.equal_sizes
-    return Model.of(Declaration(one.name, variables, one.statements + two.statements, labels, ties))
+    statements, statistics = one.statements + two.statements, one.statistics + two.statistics
+    return Model.of(Declaration(one.name, variables, statements, labels, ties, statistics=statistics))
 
 
 def written_out(declaration: Declaration, expr: Expr, given: Mapping[str, Expr]) -> Expr:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ...analysis.event_times import COUNTED, ENTRY, LOG_SURVIVAL, TIME, UPPER, read_times
 from ...compiler.structure.affine import linear_parts
 from ...errors import InputError, unknown
 from ...frontends.formulas.defaults import round_up
@@ -19,7 +20,7 @@ from ...model.ir.statements import EVENT, ROW, Factor
 from .. import outcomes, survival
 from ..composing import undecided_in
 from ..survival.baselines import default_cuts
-from ..survival.times import COUNTED, ENTRY, LOG_SURVIVAL, TIME, UPPER, Law, SurvivalModel, read_times
+from ..survival.times import Law, SurvivalModel
 from . import subjects
 from .extending import (
     as_model,

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
+from ...analysis.event_times import ENTRY, LOG_SURVIVAL, TIME, read_times
 from ...errors import InputError, unknown
 from ...model.builder.model import Model
 from ...numerics.arrays import Array
@@ -17,7 +18,6 @@ from ...report.figures.canvas import GREY, MOST_PANELS, Panel, Sheet
 from ...report.labels import explained
 from .. import bands, sweeps
 from ..survival import product_limit
-from ..survival.times import ENTRY, LOG_SURVIVAL, TIME, read_times
 from ..sweeps import Group
 from .profiles import Study
 

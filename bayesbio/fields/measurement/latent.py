@@ -66,7 +66,15 @@ def with_latent(
         ordered = sorted(statements, key=lambda s: 2 if s.target.name not in few else s.target.name not in outcome)
         variables = first.variables + tuple(v for v in second.variables if v not in shared)
         labels, ties = {**first.labels, **second.labels}, first.equal_sizes + second.equal_sizes
-        return Model.of(Declaration(f"{second.name}, corrected", variables, tuple(ordered), labels, ties))
+        corrected = Declaration(
+            f"{second.name}, corrected",
+            variables,
+            tuple(ordered),
+            labels,
+            ties,
+            statistics=first.statistics + second.statistics,
+        )
+        return Model.of(corrected)
 
     assert isinstance(naive, FormulaModel)
     provisional = build(None)

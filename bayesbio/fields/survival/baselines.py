@@ -10,15 +10,25 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from ...errors import InputError
+from ...analysis.event_times import (
+    BASELINE,
+    CUMULATIVE_HAZARD,
+    CUTS,
+    ROUND_OFF,
+    TIME,
+    Times,
+    cox_event_times,
+    time_labels,
+)
 from ...frontends.formulas.defaults import round_up
 from ...model.builder import dist, fn
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.ir.expressions import call, fresh
+from ...model.ir.statements import JUMPS
 from ...numerics.arrays import Array
-from .times import BASELINE, CUMULATIVE_HAZARD, CUTS, JUMPS, ROUND_OFF, TIME, Law, Times
+from .times import Law
 
 MOST_PIECES = 10  # unless the cuts are given
 
@@ -60,6 +70,7 @@ def _shape(parts: Parts) -> Term:
 def _weibull(eta: Term, parts: Parts) -> Law:
     """The intercept belongs to a time within the study, so neither its prior nor its precision depends on the unit."""
     shape, typical = _shape(parts), round_up(float(parts.times.events.mean()) or 1)
+    parts.model.declaration = parts.model.declaration.with_statistic("the typical event time")
     return Law.of(dist.Weibull(shape=shape, multiplier=fn.exp(eta) / typical**shape))
 
 
@@ -76,14 +87,6 @@ def _dimension(parts: Parts, name: str, labels: list[str]) -> Term:
     return parts.model.dimension(fresh(name, {*declaration.labels, *(v.name for v in declaration.variables)}), labels)
 
 
-def _texts(values: Array) -> list[str]:
-    """As short as tells them apart."""
-    for digits in (6, 10, 17):
-        if len(set(texts := [f"{value:.{digits}g}" for value in values])) == len(values):
-            break
-    return texts
-
-
 def default_cuts(times: Times) -> Array:
     shares = np.linspace(0, 1, min(MOST_PIECES, math.isqrt(len(times.events))) + 1)[1:-1]
     quantiles = np.unique(np.quantile(times.events, shares, method="lower"))
@@ -95,8 +98,10 @@ def default_cuts(times: Times) -> Array:
 def _piecewise(eta: Term, parts: Parts) -> Law:
     times = parts.times
     cuts = default_cuts(times) if parts.cuts is None else parts.cuts
+    if parts.cuts is None:
+        parts.model.declaration = parts.model.declaration.with_statistic("the cuts of the hazard")
     starts = np.r_[0, cuts]
-    texts = _texts(starts)
+    texts = time_labels(starts)
     piece = _dimension(parts, "piece", [f"{a} to {b}" for a, b in itertools.pairwise(texts)] + [f"after {texts[-1]}"])
     prior = dist.Normal(mean=round(math.log(crude_rate(times)), 1), sd=5)
     log_hazard = parts.parameter("log_hazard", prior, "at the mean of the covariates", piece.dims)
@@ -119,12 +124,9 @@ def _cox(eta: Term, parts: Parts) -> Law:
     The process has weight 0, so integrating its increments out leaves exactly Breslow's partial likelihood. Summed
     over its risk sets, a row's Poisson terms need only the running total of the increments.
     """
-    model, times = parts.model, parts.times.tied()
-    if parts.times.has_intervals:
-        raise InputError("The Cox model needs exact or right-censored times. The piecewise model takes intervals.")
-    if (instant := (times.entry > 0) & (times.entry >= np.nextafter(times.time, 0))).any():
-        raise InputError(f"The entry and the time in row {instant.argmax() + 1} differ only by round-off.")
-    jump = _dimension(parts, "jump", _texts(jumps := np.unique(times.events)))
+    model, jumps = parts.model, cox_event_times(parts.times)
+    model.declaration = model.declaration.with_statistic("the event times")
+    jump = _dimension(parts, "jump", time_labels(jumps))
     when = model.derive(JUMPS, as_term(jumps)[jump], description="times of the events", reported=False)
     prior = dist.PowerLaw(exponent=-1)
     increment = parts.parameter("increment", prior, "of the cumulative hazard, at the mean covariates", jump.dims)

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...analysis.assessment.points import thinned
+from ...analysis.event_times import BASELINE, CUMULATIVE_HAZARD, LOG_SURVIVAL, ROUND_OFF, TIME
 from ...errors import InputError
 from ...model.builder import fn
 from ...model.builder.model import Model
+from ...model.ir.statements import JUMPS
 from ...numerics.arrays import Array
 from ..sweeps import Group, Sweep
 from .integrals import Curve
-from .times import BASELINE, CUMULATIVE_HAZARD, JUMPS, LOG_SURVIVAL, ROUND_OFF, TIME
 
 if TYPE_CHECKING:
     from ...api.fit import Fit

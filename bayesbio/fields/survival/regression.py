@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...analysis.event_times import BASELINE, CUMULATIVE_HAZARD, Times, read_times, refuse_zero
 from ...data.labels import lookalikes
 from ...errors import InputError, unknown
 from ...frontends.formulas import FormulaModel
@@ -24,7 +25,7 @@ from ...model.ir.statements import ROW
 from ...numerics.arrays import Array
 from ..sweeps import numbers
 from .baselines import FAMILIES, Family
-from .times import BASELINE, CUMULATIVE_HAZARD, SurvivalModel, Times, read_times, refuse_zero
+from .times import SurvivalModel
 
 _FORMS = (
     'Surv(time, event), Surv(entry, time, event), Surv(time, event, type="left") '

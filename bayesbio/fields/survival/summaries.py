@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...analysis.event_times import COUNTED, CUTS, ROUND_OFF, TIME, Times, read_times
 from ...errors import InputError
 from ...model.ir.expressions import Ref
 from ...numerics.arrays import Array
@@ -15,7 +16,6 @@ from .. import sweeps
 from ..sweeps import Group, Settings
 from . import integrals, product_limit
 from .fitted import MOST_STEPS, fitted_curves, jumps_of
-from .times import COUNTED, CUTS, ROUND_OFF, TIME, Times, read_times
 
 if TYPE_CHECKING:
     import pandas as pd

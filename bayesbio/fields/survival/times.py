@@ -6,32 +6,18 @@ Each row adds one term. No censored time is imputed, so a fit's size does not gr
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ...errors import InputError
-from ...model.binding.bind import bind
-from ...model.binding.graphs import reachable
+from ...analysis.event_times import ENTRY, LOG_SURVIVAL, TIME, UPPER, read_times, refuse_zero
 from ...model.builder import fn
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Like, Term, apply, as_term
 from ...model.inputs import Inputs
-from ...model.ir.expressions import names_read
-from ...model.ir.statements import EVENT, ROW, Declaration, Define
-from ...model.ir.statements import JUMPS as JUMPS
+from ...model.ir.statements import EVENT, JUMPS, ROW
 from ...model.tables.densities import canonical, log_density, log_probability
-from ...numerics.arrays import Array
-
-# Under these names a fit, even a saved one, tells what its times and its survival function are.
-TIME, ENTRY, UPPER = "Surv.time", "Surv.entry", "Surv.upper"
-LOG_SURVIVAL, CUTS = "Surv.log_survival", "Surv.cuts"
-# A Cox model's cumulative hazard at the mean covariates: after each jump, and at each row's time.
-CUMULATIVE_HAZARD, BASELINE = "Surv.cumulative_hazard", "Surv.baseline"
-COUNTED = "Surv.counted"  # where a subject has several rows, 1 in one of them
-
-ROUND_OFF = float(np.finfo(float).eps) ** 0.5
 
 
 @dataclass(frozen=True)
@@ -52,48 +38,6 @@ class Law:
     def from_zero(self, t: Term) -> Term:
         """The log survival, where `t` may be 0, at which the slope of a density may be undefined."""
         return fn.where(t > 0, self.log_survival(fn.where(t > 0, t, 1)), 0)
-
-
-@dataclass(frozen=True)
-class Times:
-    """Each event came after `time` and by `upper`, or at `time` if the two are equal."""
-
-    time: Array
-    upper: Array  # infinite if the event was not seen
-    entry: Array
-
-    @property
-    def exact(self) -> Array:
-        exact: Array = self.time == self.upper
-        return exact
-
-    @property
-    def has_intervals(self) -> bool:
-        return bool((np.isfinite(self.upper) & ~self.exact).any())
-
-    @property
-    def events(self) -> Array:
-        """When they happened, or the middles of their intervals."""
-        middles: Array = ((self.time + self.upper) / 2)[np.isfinite(self.upper)]
-        return middles
-
-    @property
-    def end(self) -> float:
-        return float(np.where(np.isfinite(self.upper), self.upper, self.time).max())
-
-    def tied(self) -> Times:
-        """Times that differ only by round-off become the earliest of them, by the rule of R's `aeqSurv`."""
-        distinct = np.unique(np.r_[self.time, self.upper, self.entry if self.entry.any() else []])
-        finite = distinct[np.isfinite(distinct)]
-        earliest = distinct[np.r_[True, np.diff(distinct) > ROUND_OFF * max(1, finite.mean())]]
-        time, upper, entry = (
-            earliest[(np.searchsorted(earliest, values, side="right") - 1).clip(0)]
-            for values in (self.time, self.upper, self.entry)
-        )
-        return Times(time, upper, np.where(self.entry > 0, np.minimum(entry, np.nextafter(time, 0)), 0))
-
-    def at(self, rows: Array) -> Times:
-        return Times(self.time[rows], self.upper[rows], self.entry[rows])
 
 
 class SurvivalModel(Model):
@@ -134,43 +78,3 @@ class SurvivalModel(Model):
     def suited_to(self, inputs: Inputs) -> Model:
         refuse_zero(read_times(self.declaration, inputs))
         return self
-
-
-def _refuse(bad: Array, values: Array, what: str, rule: str) -> None:
-    if bad.any():
-        value = values[bad.argmax()]
-        raise InputError(
-            f"{what} in row {bad.argmax() + 1} is {'missing' if np.isnan(value) else f'{value:g}'}. {rule}"
-        )
-
-
-def refuse_zero(times: Times) -> None:
-    zero = (times.time == 0) & (times.exact | (not times.has_intervals))
-    _refuse(zero, times.time, "The time", "This distribution needs times above 0. The piecewise and Cox models do not.")
-
-
-def read_times(declaration: Declaration, inputs: Inputs) -> Times:
-    if not declaration.variable(TIME):
-        raise InputError("This is not a survival model. Make one with survival.model or survival.SurvivalModel.")
-    defines = {s.target.name: s for s in declaration.statements if isinstance(s, Define)}
-    used = reachable([TIME, EVENT, ENTRY, UPPER], {name: names_read(s.expr) for name, s in defines.items()})
-    variables = tuple(variable for variable in declaration.variables if variable.name in used)
-    statements = tuple(s for name, s in defines.items() if name in used)
-    arrays = bind(
-        replace(declaration, variables=variables, statements=statements, equal_sizes=()), inputs
-    ).constants.arrays
-    time, event = arrays[TIME], arrays[EVENT]
-    entry, upper = arrays.get(ENTRY, np.zeros(len(time))), arrays.get(UPPER, np.full(len(time), np.inf))
-    _refuse(~(np.isfinite(time) & (time >= 0)), time, "The time", "It must be finite and not negative.")
-    coding = (
-        "It must be 1 for an event and 0 for a censored time. For other codes, look up which is the event: "
-        "write Surv(time, status == 2) if it is 2, as in R, and Surv(time, status == 1) if it is 1."
-    )
-    _refuse((event != 0) & (event != 1), event, "The event", coding)
-    _refuse(~(upper > time) & (event == 0), upper, "The upper limit", "It must be above the lower one.")
-    if ENTRY in arrays:
-        _refuse(~((entry >= 0) & (entry < time)), entry, "The entry", "It must be at least 0, and before the time.")
-    times = Times(time, np.where(event == 1, time, upper), entry)
-    if not len(times.events):
-        raise InputError("The data have no events, so they cannot show when events happen.")
-    return times

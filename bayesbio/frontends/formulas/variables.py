@@ -194,6 +194,8 @@ class Variables:
             return apply(function, x, *others)
         if node.value in _BASES:
             return fn.log(x) / math.log(_BASES[node.value])
+        if node.value not in ("I", "offset"):
+            self._record_statistic(node)
         if node.value in _STATISTICS:  # a number, so that new data cannot change it
             return as_term(float(_STATISTICS[node.value](self.values(x, node))) if self.inputs else 1.0)
         if node.value in ("I", "offset") or self.inputs is None:
@@ -202,6 +204,9 @@ class Variables:
         if node.value == "scale" and not np.ptp(values):
             raise InputError(f"{node} needs a covariate that varies.")
         return (x - float(values.mean())) / (float(values.std(ddof=1)) if node.value == "scale" else 1)
+
+    def _record_statistic(self, node: Node) -> None:
+        self.model.declaration = self.model.declaration.with_statistic(str(node))
 
     def values(self, term: Term, what: object) -> Array:
         """In the data: a row for each row, then the term's other dimensions."""
@@ -269,6 +274,7 @@ class Variables:
         """Columns with mean 0 and SD 1. Those of s() are the line and then the penalised ones."""
         given = _arguments(node, *_CURVES[node.value])
         x = self.number(given.pop("x"))
+        self._record_statistic(node)
         counts = {"degree": 1 if node.value == "poly" else 3, "df": 0 if node.value == "bs" else 4, "k": 10}
         listed = given.pop("knots", None)
         for name, own in given.items():

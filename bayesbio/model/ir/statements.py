@@ -154,6 +154,10 @@ class Declaration:
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of dimensions that the model fixes
     equal_sizes: tuple[tuple[str, str], ...] = ()  # pairs of dimensions that an operation lines up
     origin: int = 0  # the first subscript of every axis: 0 in Python, 1 in BUGS
+    statistics: tuple[str, ...] = ()  # what the likelihood holds as numbers that were computed from the data
+
+    def with_statistic(self, description: str) -> Declaration:
+        return replace(self, statistics=tuple(dict.fromkeys((*self.statistics, description))))
 
     def variable(self, name: str) -> Variable | None:
         return self._by_name.get(name)

@@ -47,7 +47,7 @@ class Verdict:
 
 @cache
 def exercises(notebook: int) -> dict[str, Exercise]:
-    return {f"{notebook}.{at}": own for at, own in enumerate(NOTEBOOKS[notebook - 1](), 1)}
+    return {f"{notebook}.{number}": exercise for number, exercise in enumerate(NOTEBOOKS[notebook - 1](), 1)}
 
 
 def check(exercise: str, answer: object) -> Verdict:
@@ -69,16 +69,16 @@ def check(exercise: str, answer: object) -> Verdict:
     --------
     >>> from bayesbio.course import check
     >>> check("1.1", 0.8)
-    Exercise 1.1: not yet. That is the chance of a positive test given diabetes. Turn it round.
+    Exercise 1.1: not yet. That is the sensitivity, P(positive | diabetes). Use Bayes' theorem to reverse it.
     """
     name = str(exercise).strip().lstrip("0")
-    own = _named(name)
+    solution = _find_exercise(name)
     if answer is ...:
         return Verdict(name, False, "not answered yet. Put your number in place of the dots.")
-    return Verdict(name, *_judged(own, _number(answer)))
+    return Verdict(name, *_judge(solution, _as_number(answer)))
 
 
-def _named(name: str) -> Exercise:
+def _find_exercise(name: str) -> Exercise:
     notebook = name.partition(".")[0]
     if notebook not in map(str, range(1, len(NOTEBOOKS) + 1)):
         raise InputError(f'There is no exercise "{name}". They are named as "3.2", in notebooks 1 to {len(NOTEBOOKS)}.')
@@ -87,7 +87,7 @@ def _named(name: str) -> Exercise:
     return known[name]
 
 
-def _number(answer: object) -> float:
+def _as_number(answer: object) -> float:
     try:
         values = np.asarray(answer, dtype=float)
     except (TypeError, ValueError):
@@ -99,22 +99,26 @@ def _number(answer: object) -> float:
     return float(value)
 
 
-def _judged(own: Exercise, value: float) -> tuple[bool, str]:
+def _judge(exercise: Exercise, value: float) -> tuple[bool, str]:
     rounding = 0.5 * 10.0 ** min(0, int(Decimal(repr(value)).normalize().as_tuple().exponent))
 
-    def fits(target: float, digits: int = 2) -> bool:
+    def matches(target: float, digits: int = 2) -> bool:
         # Python drops the zeros of 0.100, so a short number is taken to have at least `digits` significant ones.
         allowed = min(rounding, 5 * 10.0 ** (Decimal(float(target)).adjusted() - digits))
-        return abs(value - target) <= own.tolerance(target) + allowed * (1 + 1e-9)
+        return abs(value - target) <= exercise.tolerance(target) + allowed * (1 + 1e-9)
 
-    right, hints = fits(own.right), [hint for hint, wrong in own.mistakes.items() if fits(wrong)]
-    if fits(own.right, digits=3) or (right and not hints):
+    is_right = matches(exercise.right)
+    hints = [hint for hint, wrong in exercise.mistakes.items() if matches(wrong)]
+    if matches(exercise.right, digits=3) or (is_right and not hints):
         return True, "correct."
-    if hints and not right:
-        return False, f"not yet. {min(hints, key=lambda hint: abs(own.mistakes[hint] - value))}"
-    if fits(own.right, digits=0):
+    if hints and not is_right:
+        return False, f"not yet. {min(hints, key=lambda hint: abs(exercise.mistakes[hint] - value))}"
+    if matches(exercise.right, digits=0):
         return False, "too roughly rounded to tell. Give more digits."
-    if 0 < own.right < 1 and abs(value / 100 - own.right) <= own.tolerance(own.right) + rounding / 100:
+    if (
+        0 < exercise.right < 1
+        and abs(value / 100 - exercise.right) <= exercise.tolerance(exercise.right) + rounding / 100
+    ):
         return False, "not yet. Give a proportion, not a percentage."
-    method = "If you sampled, take enough draws from converged chains." if own.error else "It needs no sampling."
+    method = "If you sampled, take enough draws from converged chains." if exercise.error else "It needs no sampling."
     return False, f"not yet. Check the data, the prior and which quantity is asked for. {method}"

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from ..numerics.arrays import Array
 
-ERRORS = 4  # Monte Carlo errors that an answer may be off by
-ARITHMETIC = 0.002  # the share that rounding along the way may cost
+ALLOWED_ERRORS = 4  # Monte Carlo errors that an answer may be off by
+ROUNDING_ALLOWANCE = 0.002  # the relative error that rounding of intermediate results may cause
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,10 @@ class Exercise:
     error: float = 0  # the Monte Carlo error of the method that the exercise asks for
 
     def tolerance(self, target: float) -> float:
-        return 0 if isinstance(self.right, int) else ERRORS * self.error + ARITHMETIC * abs(target)
+        return 0 if isinstance(self.right, int) else ALLOWED_ERRORS * self.error + ROUNDING_ALLOWANCE * abs(target)
 
 
-def share_error(probability: float, draws: int) -> float:
+def proportion_error(probability: float, draws: int) -> float:
     return float(np.sqrt(probability * (1 - probability) / draws))
 
 

@@ -27,11 +27,14 @@ def table(case: ModelLike) -> pd.DataFrame:
     ['dose', 'killed', 'n']
     """
     problem = subject_of(case).problem(None, DataOptions())
-    values, labels = problem.inputs.values, problem.inputs.labels
-    rows = [own for own in problem.declaration.variables if own.dims == ("row",) and own.name in values]
-    if not rows:
+    values = problem.inputs.values
+    labels = problem.inputs.labels
+    variables = [
+        variable for variable in problem.declaration.variables if variable.dims == ("row",) and variable.name in values
+    ]
+    if not variables:
         raise InputError(f"The data of {problem.name} are not rows. `bayesbio show {problem.name}` prints them.")
-    frame = pd.DataFrame({own.name: values[own.name] for own in rows})
+    frame = pd.DataFrame({variable.name: values[variable.name] for variable in variables})
     for name in frame.columns.intersection(list(labels)):
         frame[name] = frame[name].map(dict(enumerate(labels[name])))
     frame.index += 1  # as results number them

@@ -1,20 +1,20 @@
-"""Coefficients, averaged over models."""
+"""Bayesian model averaging of the coefficients."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..numerics.arrays import Array
-from .evidence import Evidence
-from .space import Weighted
+from .marginal_likelihood import MarginalLikelihood
+from .space import ModelProbabilities
 
 DRAWS = 10_000
 NEGLIGIBLE = 1e-9  # the probability of all the models that the moments leave out
 
 
 @dataclass(frozen=True, eq=False)
-class Averaged:
-    """Of the standardised columns, after the intercept at their centres."""
+class AveragedCoefficients:
+    """The model-averaged posterior of the intercept (at the columns' means) and the standardised coefficients."""
 
     mean: Array
     sd: Array
@@ -23,30 +23,35 @@ class Averaged:
     g: Array | None = None
 
 
-def averaged(weighted: Weighted, evidence: Evidence, rng: np.random.Generator) -> Averaged:
+def average_coefficients(
+    weighted: ModelProbabilities, marginal: MarginalLikelihood, rng: np.random.Generator
+) -> AveragedCoefficients:
     """The moments are exact given the models' probabilities. Intervals and predictions come from the draws."""
-    rising = np.argsort(weighted.probabilities)
-    kept = rising[weighted.probabilities[rising].cumsum() > NEGLIGIBLE]
-    shares = weighted.probabilities[kept] / weighted.probabilities[kept].sum()
-    # Each model gets its share of the draws to within one.
-    counts = np.bincount(
-        shares.cumsum().searchsorted((np.arange(DRAWS) + rng.random()) / DRAWS).clip(0, len(kept) - 1),
+    ascending = np.argsort(weighted.probabilities)
+    kept = ascending[weighted.probabilities[ascending].cumsum() > NEGLIGIBLE]
+    probabilities = weighted.probabilities[kept] / weighted.probabilities[kept].sum()
+    # Systematic resampling: each model gets its expected number of draws, to within one.
+    draw_counts = np.bincount(
+        probabilities.cumsum().searchsorted((np.arange(DRAWS) + rng.random()) / DRAWS).clip(0, len(kept) - 1),
         minlength=len(kept),
     )
-    size = len(evidence.design.columns) + 1
-    mean, square, parts = np.zeros(size), np.zeros(size), []
-    for solved in evidence.solve(weighted.models[kept]):
-        places = np.insert(solved.columns + 1, 0, 0, axis=1)
-        for total, own in zip((mean, square), solved.moments(), strict=True):
-            np.add.at(total, places, shares[solved.places, None] * own)
-        rows = np.repeat(np.arange(len(places)), counts[solved.places])
-        for some in np.split(rows, range(500, len(rows), 500)):
-            values, sigma, g = solved.draw(some, rng)
-            whole = np.zeros((len(some), size))
-            np.put_along_axis(whole, places[some], values, axis=1)
-            parts.append((whole, sigma, evidence.prior.g[g]))
+    size = len(marginal.design.columns) + 1
+    mean = np.zeros(size)
+    second_moment = np.zeros(size)
+    batches = []
+    for posteriors in marginal.solve(weighted.models[kept]):
+        positions = np.insert(posteriors.columns + 1, 0, 0, axis=1)
+        for total, moment in zip((mean, second_moment), posteriors.moments(), strict=True):
+            np.add.at(total, positions, probabilities[posteriors.model_numbers, None] * moment)
+        rows = np.repeat(np.arange(len(positions)), draw_counts[posteriors.model_numbers])
+        for batch_rows in np.split(rows, range(500, len(rows), 500)):
+            values, sigma, g = posteriors.draw(batch_rows, rng)
+            padded = np.zeros((len(batch_rows), size))
+            np.put_along_axis(padded, positions[batch_rows], values, axis=1)
+            batches.append((padded, sigma, marginal.prior.g[g]))
     order = rng.permutation(DRAWS)
-    draws, sigma, g = (np.concatenate(part)[order] for part in zip(*parts, strict=True))
-    grid = evidence.prior.g
-    spread = g * (grid[1] / grid[0]) ** rng.uniform(-0.5, 0.5, DRAWS) if len(grid) > 1 else None  # over its cell
-    return Averaged(mean, np.sqrt((square - mean**2).clip(0)), draws, sigma, spread)
+    draws, sigma, g = (np.concatenate(arrays)[order] for arrays in zip(*batches, strict=True))
+    grid = marginal.prior.g
+    # Each draw of g is spread uniformly over its cell of the logarithmic grid.
+    g_draws = g * (grid[1] / grid[0]) ** rng.uniform(-0.5, 0.5, DRAWS) if len(grid) > 1 else None
+    return AveragedCoefficients(mean, np.sqrt((second_moment - mean**2).clip(0)), draws, sigma, g_draws)

@@ -8,7 +8,7 @@ from ..api.arguments import DataKeywords, DataLike, expand_keywords
 from ..errors import InputError
 from ..registry.resolve import DataOptions, ModelLike
 from .design import Design, design_of
-from .evidence import ALIASED, PERFECT
+from .marginal_likelihood import ALIASED, PERFECT
 
 MOST_SWEEPS = 100_000
 
@@ -36,8 +36,6 @@ def penalised(
         The L1 penalty, on the absolute values of the coefficients.
     ridge : float, default 0
         The L2 penalty, on their squares.
-    data, columns, values, book_data, family, link, encoding, distinct
-        The data and how to read them, as for `bayesbio.fit`.
 
     Returns
     -------
@@ -54,20 +52,22 @@ def penalised(
     if not (lasso >= 0 and ridge >= 0):
         raise InputError("A penalty must be a number that is not negative.")
     design = _normal_design(model, DataOptions(data, **keywords))
-    x = design.x / (root := np.sqrt(len(design.y) - 1))
-    gram, products, b = x.T @ x + ridge * np.eye(x.shape[1]), design.y @ x, np.zeros(x.shape[1])
+    x = design.x / (column_length := np.sqrt(len(design.y) - 1))
+    gram = x.T @ x + ridge * np.eye(x.shape[1])
+    xty = design.y @ x
+    beta = np.zeros(x.shape[1])
     if not lasso:
         if np.linalg.matrix_rank(gram) < len(gram):
-            raise InputError("The columns repeat each other, so least squares needs a penalty.")
-        return dict(zip(design.columns, (np.linalg.solve(gram, products) / root).tolist(), strict=True))
+            raise InputError("The columns are collinear, so least squares needs a penalty.")
+        return dict(zip(design.columns, (np.linalg.solve(gram, xty) / column_length).tolist(), strict=True))
     for _ in range(MOST_SWEEPS):  # coordinate descent
-        before = b.copy()
-        for at, row in enumerate(gram):
-            pull = products[at] - row @ b + row[at] * b[at]
-            b[at] = np.sign(pull) * max(abs(pull) - lasso, 0) / row[at]
-        if abs(b - before).max() <= 1e-10 * abs(products).max():
-            return dict(zip(design.columns, (b / root + 0.0).tolist(), strict=True))
-    raise InputError("The lasso did not settle. Give it a larger penalty.")
+        previous = beta.copy()
+        for column, row in enumerate(gram):
+            partial_fit = xty[column] - row @ beta + row[column] * beta[column]
+            beta[column] = np.sign(partial_fit) * max(abs(partial_fit) - lasso, 0) / row[column]
+        if abs(beta - previous).max() <= 1e-10 * abs(xty).max():
+            return dict(zip(design.columns, (beta / column_length + 0.0).tolist(), strict=True))
+    raise InputError("The lasso did not converge. Give it a larger penalty.")
 
 
 @expand_keywords(DataKeywords)
@@ -82,8 +82,6 @@ def stepwise(
         A formula with a normal or lognormal outcome, or a case that has one.
     alpha : float, default 0.15
         The significance level at which a term enters the model, and above which it leaves.
-    data, columns, values, book_data, family, link, encoding, distinct
-        The data and how to read them, as for `bayesbio.fit`.
 
     Returns
     -------
@@ -102,29 +100,37 @@ def stepwise(
         raise InputError(f"alpha must lie between 0 and 1; {alpha!r} does not.")
     design = _normal_design(model, DataOptions(data, **keywords))
     # The triangular factor has the sums of squares of the data, in no more rows than there are columns.
-    reduced = np.linalg.qr(np.column_stack([design.x, design.y - design.y.mean()]), "r")
-    columns, y, flips = reduced[:, :-1], reduced[:, -1], np.eye(len(design.terms), dtype=bool)
+    triangular = np.linalg.qr(np.column_stack([design.x, design.y - design.y.mean()]), "r")
+    columns = triangular[:, :-1]
+    y = triangular[:, -1]
+    single_term = np.eye(len(design.terms), dtype=bool)
 
-    def fitted(terms: np.ndarray) -> tuple[float, int]:
-        b, _, rank, _ = np.linalg.lstsq(x := columns[:, terms[design.term_of]], y, rcond=ALIASED)
-        return float(max(((y - x @ b) ** 2).sum(), y @ y * PERFECT)), len(design.y) - 1 - int(rank)
+    def residual_squares_and_df(included: np.ndarray) -> tuple[float, int]:
+        beta, _, rank, _ = np.linalg.lstsq(x := columns[:, included[design.term_of]], y, rcond=ALIASED)
+        return float(max(((y - x @ beta) ** 2).sum(), y @ y * PERFECT)), len(design.y) - 1 - int(rank)
 
-    def test(terms: np.ndarray, at: int) -> tuple[float, float]:
-        """The p-value, and minus F to order those that round to 0."""
-        (small, more), (large, df) = fitted(terms & ~flips[at]), fitted(terms | flips[at])
-        if not more > df > 0:
+    def f_test(included: np.ndarray, term: int) -> tuple[float, float]:
+        """The p-value of one term, and minus its F statistic, which orders p-values that round to 0."""
+        rss_without, df_without = residual_squares_and_df(included & ~single_term[term])
+        rss_with, df_with = residual_squares_and_df(included | single_term[term])
+        if not df_without > df_with > 0:
             return 1.0, 0.0
-        ratio = max(small - large, 0) / (more - df) / (large / df)
-        return float(fdtrc(more - df, df, ratio)), -ratio
+        f_statistic = max(rss_without - rss_with, 0) / (df_without - df_with) / (rss_with / df_with)
+        return float(fdtrc(df_without - df_with, df_with, f_statistic)), -f_statistic
 
-    terms, seen = np.zeros(len(flips), bool), set()
-    while terms.tobytes() not in seen:
-        seen.add(terms.tobytes())
-        leaving = {at: test(terms, at) for at in np.flatnonzero(terms & ~(terms @ design.within)).tolist()}
+    included = np.zeros(len(single_term), bool)
+    seen = set()
+    while included.tobytes() not in seen:
+        seen.add(included.tobytes())
+        leaving = {
+            term: f_test(included, term) for term in np.flatnonzero(included & ~(included @ design.within)).tolist()
+        }
         if leaving and max(leaving.values())[0] > alpha:
-            terms[max(leaving, key=leaving.__getitem__)] = False
+            included[max(leaving, key=leaving.__getitem__)] = False
             continue
-        entering = {at: test(terms, at) for at in np.flatnonzero(~terms & ~(design.within @ ~terms)).tolist()}
+        entering = {
+            term: f_test(included, term) for term in np.flatnonzero(~included & ~(design.within @ ~included)).tolist()
+        }
         if entering and min(entering.values())[0] <= alpha:
-            terms[min(entering, key=entering.__getitem__)] = True
-    return design.named(terms)
+            included[min(entering, key=entering.__getitem__)] = True
+    return design.named(included)

@@ -28,7 +28,7 @@ _DOT = re.compile(r"(?<![\w.`])\.(?![\w.`])")
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Only rows with an outcome. `x` is centred, and each column has SD 1."""
+    """The design matrix and the outcome, for the rows that have an outcome. Each column of `x` has mean 0 and SD 1."""
 
     problem: Problem
     family: str
@@ -36,12 +36,12 @@ class Design:
     terms: tuple[str, ...]
     parameters: tuple[str, ...]  # of the problem: the intercept, then each term's
     columns: tuple[str, ...]
-    term_of: Array  # each column's
-    within: Array  # whether the column's term is a part of the row's, as a is of a:b
+    term_of: Array  # the number of the term to which each column belongs
+    within: Array  # [i, j] is true if term j is marginal to term i, as a is to a:b
     x: Array
     centres: Array
     sds: Array
-    y: Array  # a normal outcome is on the scale of the predictor, less the offset
+    y: Array  # a normal outcome is on the scale of the linear predictor, minus the offset
     trials: Array
     offset: Array
 
@@ -51,14 +51,16 @@ class Design:
 
     @cached_property
     def widths(self) -> Array:
+        """The number of columns of each term."""
         return np.bincount(self.term_of)
 
     def mask(self, terms: Sequence[str]) -> Array:
-        places = {term.replace(" ", ""): place for place, term in enumerate(self.terms)}
+        """A flag for each candidate, which is true for the named terms."""
+        positions = {term.replace(" ", ""): position for position, term in enumerate(self.terms)}
         wanted = [terms] if isinstance(terms, str) else list(terms)
-        if absent := [term for term in wanted if term.replace(" ", "") not in places]:
+        if absent := [term for term in wanted if term.replace(" ", "") not in positions]:
             raise unknown("term", absent[0], self.terms)
-        return np.isin(np.arange(len(self.terms)), [places[term.replace(" ", "")] for term in wanted])
+        return np.isin(np.arange(len(self.terms)), [positions[term.replace(" ", "")] for term in wanted])
 
     def named(self, mask: Array) -> tuple[str, ...]:
         return tuple(term for term, present in zip(self.terms, mask, strict=True) if present)
@@ -66,34 +68,41 @@ class Design:
 
 def design_of(model: ModelLike, options: DataOptions) -> Design:
     name = model if isinstance(model, str) and "~" in model else ""
-    subject = subject_of(_without_dot(name, options) if name else model, options.encoding).read_as(options)
-    if not isinstance(own := subject.model, FormulaModel) or own.formula is None:
+    subject = subject_of(_expand_dot(name, options) if name else model, options.encoding).read_as(options)
+    if not isinstance(formula_model := subject.model, FormulaModel) or formula_model.formula is None:
         raise InputError(f'Selection needs a plain formula, such as "y ~ age + bmi", which {subject.name} is not.')
-    formula, terms = own.formula, expand(own.formula.right)
+    formula = formula_model.formula
+    terms = expand(formula_model.formula.right)
     if formula.link not in LINKS.get(formula.family, ()):
         raise InputError(
             f"Selection takes the normal, lognormal, binomial and Poisson families with their usual links, not the "
             f"{formula.family} with the {formula.link} link."
         )
-    if any(s.target.name == formula.outcome and s not in own.declaration.statements for s in own.as_read.statements):
+    if any(
+        statement.target.name == formula.outcome and statement not in formula_model.declaration.statements
+        for statement in formula_model.as_read.statements
+    ):
         raise InputError("Selection takes its likelihood from the formula's family, and this one has been replaced.")
-    if any(isinstance(s, Draw) and s.censored != (None, None) for s in own.declaration.statements):
+    if any(
+        isinstance(statement, Draw) and statement.censored != (None, None)
+        for statement in formula_model.declaration.statements
+    ):
         raise InputError("Selection cannot take a censored outcome.")
-    if odd := [part for part, *_ in terms.products if is_grouped(part) or part.calls("s")]:
-        raise InputError(f"Selection is among fixed effects, so it cannot take the term {odd[0]}.")
+    if unsupported := [part for part, *_ in terms.products if is_grouped(part) or part.calls("s")]:
+        raise InputError(f"Selection is among fixed effects, so it cannot take the term {unsupported[0]}.")
     products = [product for product in terms.products if not product[0].calls("offset")]
     if not terms.intercept or not products:
         raise InputError("Selection needs an intercept, which every model keeps, and at least one candidate.")
     # The formula's own priors play no part, and its defaults would refuse more columns than rows.
-    plain = model_of(replace(formula, priors={}, coefficients=dist.Flat()))
-    bare = replace(subject, name=" ".join(name.split()) or subject.name, model=plain, formula="")
-    case = bare.case and replace(bare.case, priors={"declared": {}})
-    problem = replace(bare, case=case).problem(None, replace(options, family=None, link=None))
-    within = np.array([[set(part) < set(whole) for part in products] for whole in products])
-    return _evaluated(problem, formula, tuple(":".join(map(str, product)) for product in products), within)
+    flat_model = model_of(replace(formula, priors={}, coefficients=dist.Flat()))
+    flat_subject = replace(subject, name=" ".join(name.split()) or subject.name, model=flat_model, formula="")
+    case = flat_subject.case and replace(flat_subject.case, priors={"declared": {}})
+    problem = replace(flat_subject, case=case).problem(None, replace(options, family=None, link=None))
+    within = np.array([[set(part) < set(product) for part in products] for product in products])
+    return _design_matrix(problem, formula, tuple(":".join(map(str, product)) for product in products), within)
 
 
-def _without_dot(text: str, options: DataOptions) -> str:
+def _expand_dot(text: str, options: DataOptions) -> str:
     """`.` stands for every column that neither the left of the formula nor an offset uses."""
     left, _, right = text.partition("~")
     parts = right.split("`")  # every other part is a quoted name
@@ -101,8 +110,8 @@ def _without_dot(text: str, options: DataOptions) -> str:
         return text
 
     def with_terms(terms: str) -> str:
-        own = (part if at % 2 else _DOT.sub(lambda _: terms, part) for at, part in enumerate(parts))
-        return f"{left}~{'`'.join(own)}"
+        expanded = (part if position % 2 else _DOT.sub(lambda _: terms, part) for position, part in enumerate(parts))
+        return f"{left}~{'`'.join(expanded)}"
 
     sources = list(options.data) if isinstance(options.data, list | tuple) else [options.data]
     if len(sources) != 1 or sources[0] is None or (table := read(sources[0], encoding=options.encoding)).rows is None:  # type: ignore[arg-type]
@@ -117,37 +126,58 @@ def _without_dot(text: str, options: DataOptions) -> str:
 
 
 def _offsets(node: Node) -> list[Node]:
-    return [node] if node.calls("offset") else [own for part in node.parts for own in _offsets(part)]
+    return [node] if node.calls("offset") else [offset for part in node.parts for offset in _offsets(part)]
 
 
-def _evaluated(problem: Problem, formula: Formula, terms: tuple[str, ...], within: Array) -> Design:
+def _design_matrix(problem: Problem, formula: Formula, terms: tuple[str, ...], within: Array) -> Design:
     """The predictor is linear, so each column is its change when one coefficient goes from 0 to 1."""
-    bound, variables = problem.bound, problem.declaration.variables
+    bound = problem.bound
+    variables = problem.declaration.variables
     parameters = tuple(variable.name for variable in variables if variable.role == "parameter")[: len(terms) + 1]
     keys = [element_keys(bound, name) for name in parameters]
-    ends = np.cumsum([len(own) for own in keys])
+    ends = np.cumsum([len(term_keys) for term_keys in keys])
     state = dict(zip(parameters, np.split(np.eye(ends[-1] + 1)[:, 1:], ends[:-1], axis=1), strict=True))
     predictor = next(v.name for v in variables if v.dims == (ROW,) and v.role in ("prepared", "derived"))
-    values = Draws(bound, state, ends[-1] + 1).shown(predictor)
-    y, trials = problem.inputs.values[formula.outcome], np.ones(values.shape[1])
+    predictions = Draws(bound, state, ends[-1] + 1).shown(predictor)
+    y = problem.inputs.values[formula.outcome]
+    trials = np.ones(predictions.shape[1])
     if formula.trials:
-        reader = Builder(replace(formula, coefficients=dist.Flat()), problem.inputs)
-        trials = reader.variables.values(reader.trials, "The trials")  # type: ignore[arg-type]
+        builder = Builder(replace(formula, coefficients=dist.Flat()), problem.inputs)
+        trials = builder.variables.values(builder.trials, "The trials")  # type: ignore[arg-type]
     rows = ~np.isnan(y) & (trials > 0)
-    y, trials, offset, x = y[rows], trials[rows], values[0, rows], (values[2:, rows] - values[0, rows]).T
+    y = y[rows]
+    trials = trials[rows]
+    offset = predictions[0, rows]
+    x = (predictions[2:, rows] - predictions[0, rows]).T
     if formula.link == "identity":
-        y, offset = (np.log(y) if formula.family == "lognormal" else y) - offset, np.zeros(len(y))
+        y = (np.log(y) if formula.family == "lognormal" else y) - offset
+        offset = np.zeros(len(y))
     if len(y) < 4 or not np.ptp(y / trials):
         raise InputError(f"Selection needs at least four values of {formula.outcome}, and not all the same.")
-    titles = [term.strip("`") if term.count("`") == 2 and ":" not in term else term for term in terms]
+    term_labels = [term.strip("`") if term.count("`") == 2 and ":" not in term else term for term in terms]
     columns = [
-        title + key[len(name) :]
-        for title, name, own in zip(titles, parameters[1:], keys[1:], strict=True)
-        for key in own
+        label + key[len(name) :]
+        for label, name, term_keys in zip(term_labels, parameters[1:], keys[1:], strict=True)
+        for key in term_keys
     ]
-    centres, sds = x.mean(axis=0), x.std(axis=0, ddof=1)
+    centres = x.mean(axis=0)
+    sds = x.std(axis=0, ddof=1)
     if len(constant := np.flatnonzero(sds <= 1e-12 * abs(centres))):
         raise InputError(f"{columns[constant[0]]} is the same in every row with an outcome. Drop the term.")
     term_of = np.repeat(np.arange(len(terms)), np.diff(ends))
-    about = problem, formula.family, formula.link, tuple(titles), parameters, tuple(columns), term_of, within
-    return Design(*about, (x - centres) / sds, centres, sds, y, trials, offset)
+    return Design(
+        problem=problem,
+        family=formula.family,
+        link=formula.link,
+        terms=tuple(term_labels),
+        parameters=parameters,
+        columns=tuple(columns),
+        term_of=term_of,
+        within=within,
+        x=(x - centres) / sds,
+        centres=centres,
+        sds=sds,
+        y=y,
+        trials=trials,
+        offset=offset,
+    )

@@ -14,10 +14,10 @@ from ..model.builder.model import Model
 from ..model.builder.term import Term, apply, as_term
 from ..numerics.arrays import Array
 from ..registry.case import Data
-from .averaging import Averaged
+from .averaging import AveragedCoefficients
 from .design import Design
-from .evidence import Prior
-from .space import Space, Weighted
+from .marginal_likelihood import CoefficientPrior
+from .space import ModelProbabilities, ModelSpace
 
 SERIES_FROM = 20
 
@@ -26,7 +26,8 @@ class Regression:
     """A regression on the standardised columns, which lacks only the prior of its coefficients."""
 
     def __init__(self, design: Design, method: str) -> None:
-        self.design, self.model = design, Model(f"{design.problem.name}, {method}")
+        self.design = design
+        self.model = Model(f"{design.problem.name}, {method}")
         self.values: dict[str, Any] = {}
         self.model.dimension("column", design.columns)
         self.intercept = self.model.parameter("intercept", dist.Flat(), description="at the columns' means")
@@ -34,7 +35,7 @@ class Regression:
         if design.normal:
             self.sigma = self.model.parameter("sigma", dist.PowerLaw(exponent=-1), description="residual SD")
 
-    def given(self, name: str, values: Array, dims: Any = "row") -> Term:
+    def add_data(self, name: str, values: Array, dims: Any = "row") -> Term:
         self.values[name] = values
         return self.model.data(name, dims=dims)
 
@@ -42,9 +43,10 @@ class Regression:
         return self.model.parameter("beta", prior, dims="column", description="for one SD of the column")
 
     def fit(self, **options: Any) -> Fit:
-        design, model = self.design, self.model
-        eta = self.intercept + self.given("x", design.x, ("row", "column")) @ model["beta"]
-        mean = INVERSE_LINKS[design.link](eta + self.given("offset", design.offset) if design.offset.any() else eta)
+        design = self.design
+        model = self.model
+        eta = self.intercept + self.add_data("x", design.x, ("row", "column")) @ model["beta"]
+        mean = INVERSE_LINKS[design.link](eta + self.add_data("offset", design.offset) if design.offset.any() else eta)
         if design.normal:
             model.observe("y", dist.Normal(mean=mean, sd=self.sigma))
         elif design.family == "poisson":
@@ -52,40 +54,51 @@ class Regression:
         elif (design.trials == 1).all():
             model.observe("y", dist.Bernoulli(p=mean))
         else:
-            model.observe("y", dist.Binomial(n=self.given("trials", design.trials), p=mean))
-        values, known = self.values | {"y": design.y}, design.problem.data
-        data = values if known.origin == "user" else Data(values=values, origin=known.origin, source=known.source)  # type: ignore[arg-type]
+            model.observe("y", dist.Binomial(n=self.add_data("trials", design.trials), p=mean))
+        values = self.values | {"y": design.y}
+        original = design.problem.data
+        if original.origin == "user":
+            return calls.fit(model, data=values, **options)
+        data = Data(values=values, origin=original.origin, source=original.source)  # type: ignore[arg-type]
         return calls.fit(model, data=data, **options)
 
 
-def shrunk(design: Design, method: str, penalty: Dist, **options: Any) -> Fit:
-    """The penalties are those of columns of unit length, as in Park and Casella's lasso."""
-    own = Regression(design, method)
-    model, unit = own.model, own.sigma / math.sqrt(len(design.y) - 1)
+def fit_shrinkage(design: Design, method: str, penalty: Dist, **options: Any) -> Fit:
+    """The Bayesian lasso, ridge or elastic net. As in Park and Casella, penalties refer to columns of unit length."""
+    regression = Regression(design, method)
+    model = regression.model
+    unit_scale = regression.sigma / math.sqrt(len(design.y) - 1)
 
     def parameter(name: str, description: str) -> Term:
         return model.parameter(name, penalty, description=description)
 
     if method == "ridge":
-        own.coefficients(dist.Normal(mean=0, sd=unit / fn.sqrt(parameter("lambda2", "the penalty on squares"))))
-        return own.fit(**options)
-    rate = model.derive("lambda1", fn.sqrt(parameter("lambda1_squared", "")), description="the penalty on sizes")
+        regression.coefficients(
+            dist.Normal(mean=0, sd=unit_scale / fn.sqrt(parameter("lambda2", "the L2 (ridge) penalty")))
+        )
+        return regression.fit(**options)
+    rate = model.derive("lambda1", fn.sqrt(parameter("lambda1_squared", "")), description="the L1 (lasso) penalty")
     if method == "lasso":
-        own.coefficients(dist.Laplace(location=0, scale=unit / rate))
+        regression.coefficients(dist.Laplace(location=0, scale=unit_scale / rate))
     else:  # not as a Laplace prior with a correction: rewrites would take its scale for that of the coefficients
-        ridge = parameter("lambda2", "the penalty on squares")
-        model.factor("net", net_density(own.coefficients(dist.Flat()) / unit, rate, ridge) - fn.log(unit), prior=True)
-    return own.fit(**options)
+        ridge = parameter("lambda2", "the L2 (ridge) penalty")
+        model.factor(
+            "net",
+            elastic_net_log_density(regression.coefficients(dist.Flat()) / unit_scale, rate, ridge)
+            - fn.log(unit_scale),
+            prior=True,
+        )
+    return regression.fit(**options)
 
 
-def net_density(z: Term, rate: Term, ridge: Term) -> Term:
+def elastic_net_log_density(z: Term, rate: Term, ridge: Term) -> Term:
     """The log of the elastic net's density, whose constant depends on both penalties."""
     t = rate / fn.sqrt(ridge)
-    # Far out, the two large terms would cancel into rounding error, whose peaks trap a sampler. A series takes over.
-    near = fn.minimum(t, SERIES_FROM)
-    exact = fn.log(near * math.sqrt(2 * math.pi)) + near**2 / 2 + apply("log_phi", -near)
-    beyond = _tail_series(fn.maximum(t, SERIES_FROM)) - _tail_series(as_term(SERIES_FROM))
-    return fn.log(rate / 2) - rate * abs(z) - ridge * z**2 / 2 - exact - beyond
+    # For large t two large terms cancel, and the rounding error traps a sampler. An asymptotic series is used there.
+    capped = fn.minimum(t, SERIES_FROM)
+    log_constant = fn.log(capped * math.sqrt(2 * math.pi)) + capped**2 / 2 + apply("log_phi", -capped)
+    tail_correction = _tail_series(fn.maximum(t, SERIES_FROM)) - _tail_series(as_term(SERIES_FROM))
+    return fn.log(rate / 2) - rate * abs(z) - ridge * z**2 / 2 - log_constant - tail_correction
 
 
 def _tail_series(t: Term) -> Term:
@@ -94,33 +107,37 @@ def _tail_series(t: Term) -> Term:
     return fn.log1p(-u * (1 - 3 * u * (1 - 5 * u * (1 - 7 * u))))
 
 
-def searched(design: Design, prior: Prior, space: Space, **options: Any) -> tuple[Fit, Weighted]:
-    """George and McCulloch's mixture. The indicators are summed out before sampling, and drawn afterwards."""
+def fit_ssvs(
+    design: Design, prior: CoefficientPrior, space: ModelSpace, **options: Any
+) -> tuple[Fit, ModelProbabilities]:
+    """Stochastic search variable selection (George and McCulloch). The indicators are summed out, and drawn later."""
     assert prior.slab is not None
     assert prior.spike is not None
-    own = Regression(design, "ssvs")
-    model = own.model
+    regression = Regression(design, "ssvs")
+    model = regression.model
     if isinstance(space.inclusion, tuple):
         alpha, beta = space.inclusion
-        omega = model.parameter("omega", dist.Beta(alpha=alpha, beta=beta), description="each term's prior probability")
+        omega = model.parameter(
+            "omega", dist.Beta(alpha=alpha, beta=beta), description="the prior inclusion probability"
+        )
     else:
         omega = as_term(space.inclusion)
-    own.values["term"] = [design.terms[term] for term in design.term_of]
+    regression.values["term"] = [design.terms[term] for term in design.term_of]
     term = model.index("term", dims="column")
     gamma = model.parameter("gamma", dist.Bernoulli(p=omega), dims="term", description="1 if the term is in the slab")
-    slab = own.given("slab", prior.slab, "column")
-    spike = own.given("spike", np.where(space.kept[design.term_of], prior.slab, prior.spike), "column")
-    own.coefficients(dist.Normal(mean=0, sd=own.sigma * fn.where(gamma[term] == 1, slab, spike)))
-    fit = own.fit(**options)
+    slab = regression.add_data("slab", prior.slab, "column")
+    spike = regression.add_data("spike", np.where(space.kept[design.term_of], prior.slab, prior.spike), "column")
+    regression.coefficients(dist.Normal(mean=0, sd=regression.sigma * fn.where(gamma[term] == 1, slab, spike)))
+    fit = regression.fit(**options)
     labels = fit.problem.inputs.labels["term"]
-    flags = fit["gamma"][..., [labels.index(term) for term in design.terms]].astype(bool) | space.kept
-    models, visits = np.unique(np.concatenate(flags), axis=0, return_counts=True)
+    indicators = fit["gamma"][..., [labels.index(term) for term in design.terms]].astype(bool) | space.kept
+    models, visits = np.unique(np.concatenate(indicators), axis=0, return_counts=True)
     order = np.argsort(-visits, kind="stable")
     errors = np.array([fit.table[f"gamma[{term}]"]["mcse_mean"] or 0 for term in design.terms]) * ~space.kept
-    return fit, Weighted(models[order], visits[order] / visits.sum(), None, errors)
+    return fit, ModelProbabilities(models[order], visits[order] / visits.sum(), None, errors)
 
 
-def of_fit(fit: Fit) -> Averaged:
+def coefficients_of(fit: Fit) -> AveragedCoefficients:
     draws = np.column_stack([fit["intercept"].ravel(), np.concatenate(fit["beta"])])
     sigma = fit["sigma"].ravel() if "sigma" in fit.posterior.state else np.ones(len(draws))
-    return Averaged(draws.mean(axis=0), draws.std(axis=0, ddof=1), draws, sigma)
+    return AveragedCoefficients(draws.mean(axis=0), draws.std(axis=0, ddof=1), draws, sigma)

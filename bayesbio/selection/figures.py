@@ -15,8 +15,8 @@ from ..errors import unknown
 from ..report.figures.canvas import GREY, Panel, Sheet, plain
 from ..report.labels import Labels
 from ..report.numbers import percent
-from .space import Weighted
-from .text import leading
+from .space import ModelProbabilities
+from .text import columns_shown
 
 if TYPE_CHECKING:
     from .result import Selection
@@ -36,70 +36,78 @@ class _Labels(Labels):
         return [f"NOT CONVERGED: {text}" for text in self.problems]
 
 
-def _rows(axes: Axes, names: list[str]) -> None:
+def _label_rows(axes: Axes, names: list[str]) -> None:
     axes.set_yticks(range(len(names)), [plain(name, 22, 1) for name in names])
     axes.set_ylim(len(names) - 0.4, -0.6)
 
 
-def _terms(weighted: Weighted) -> list[int]:
+def _terms_shown(weighted: ModelProbabilities) -> list[int]:
     inclusion = weighted.inclusion
     return list(range(len(inclusion))) if len(inclusion) <= MOST_TERMS else np.argsort(-inclusion)[:MOST_TERMS].tolist()
 
 
-def _inclusion(selection: Selection, weighted: Weighted, axes: Axes) -> None:
-    shares = weighted.inclusion[terms := _terms(weighted)]
-    axes.barh(range(len(terms)), shares, 0.7, color=[BLUE if share >= 0.5 else PALE for share in shares])
+def _draw_inclusion(selection: Selection, weighted: ModelProbabilities, axes: Axes) -> None:
+    probabilities = weighted.inclusion[terms := _terms_shown(weighted)]
+    axes.barh(
+        range(len(terms)),
+        probabilities,
+        0.7,
+        color=[BLUE if probability >= 0.5 else PALE for probability in probabilities],
+    )
     axes.axvline(0.5, color=GREY, linewidth=0.8, linestyle="--")
     axes.set_xlim(0, 1)
-    _rows(axes, [selection.design.terms[term] for term in terms])
+    _label_rows(axes, [selection.design.terms[term] for term in terms])
 
 
-def _models(selection: Selection, weighted: Weighted, axes: Axes) -> None:
-    terms, widths = _terms(weighted), weighted.probabilities[:MOST_MODELS]
+def _draw_models(selection: Selection, weighted: ModelProbabilities, axes: Axes) -> None:
+    terms = _terms_shown(weighted)
+    widths = weighted.probabilities[:MOST_MODELS]
     for row, term in enumerate(terms):
         present = weighted.models[:MOST_MODELS, term]
         lefts = (widths.cumsum() - widths)[present]
         axes.barh(row, widths[present], 0.9, lefts, color=BLUE, edgecolor="white", linewidth=0.4)
     axes.set_xlim(0, widths.sum() or 1)
-    _rows(axes, [selection.design.terms[term] for term in terms])
+    _label_rows(axes, [selection.design.terms[term] for term in terms])
 
 
-def _size(selection: Selection, weighted: Weighted, axes: Axes) -> None:
-    shares = np.bincount(weighted.models.sum(axis=1), weighted.probabilities)
-    sizes = np.flatnonzero(shares > 1e-4)
-    axes.bar(sizes, shares[sizes], color=BLUE)
+def _draw_size(selection: Selection, weighted: ModelProbabilities, axes: Axes) -> None:
+    probabilities = np.bincount(weighted.models.sum(axis=1), weighted.probabilities)
+    sizes = np.flatnonzero(probabilities > 1e-4)
+    axes.bar(sizes, probabilities[sizes], color=BLUE)
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
 
 
-def _coefficients(selection: Selection, axes: Axes) -> None:
-    keys, design = leading(selection, MOST_TERMS), selection.design
+def _draw_coefficients(selection: Selection, axes: Axes) -> None:
+    keys = columns_shown(selection, MOST_TERMS)
+    design = selection.design
     axes.axvline(0, color=GREY, linewidth=0.8)
-    for place, key in enumerate(keys):
-        row, sd = selection.table[key], design.sds[design.columns.index(key)]
-        own = BLUE if row["lower"] * row["upper"] > 0 else GREY
-        axes.hlines(place, row["lower"] * sd, row["upper"] * sd, color=own)
-        axes.plot(row["mean_per_sd"], place, "o", color=own, markersize=4)
-    _rows(axes, keys)
+    for position, key in enumerate(keys):
+        row = selection.table[key]
+        sd = design.sds[design.columns.index(key)]
+        colour = BLUE if row["lower"] * row["upper"] > 0 else GREY
+        axes.hlines(position, row["lower"] * sd, row["upper"] * sd, color=colour)
+        axes.plot(row["mean_per_sd"], position, "o", color=colour, markersize=4)
+    _label_rows(axes, keys)
 
 
 def draw(selection: Selection, kind: str | None) -> Figure:
-    count, across = (
-        len(selection.design.columns),
-        f"mean and {percent(selection.level)} interval, for one SD of the column",
-    )
-    cut = f" (the first {MOST_TERMS})" * (count > MOST_TERMS)
-    panels = {"coefficients": Panel(partial(_coefficients, selection), f"Coefficients{cut}", across)}
+    column_count = len(selection.design.columns)
+    x_label = f"mean and {percent(selection.level)} credible interval, per SD of the column"
+    suffix = f" (the first {MOST_TERMS})" * (column_count > MOST_TERMS)
+    panels = {"coefficients": Panel(partial(_draw_coefficients, selection), f"Coefficients{suffix}", x_label)}
     if weighted := selection.weighted:
-        cut = f" (the first {MOST_TERMS})" * (len(selection.design.terms) > MOST_TERMS)
-        inclusion, models, size = (partial(each, selection, weighted) for each in (_inclusion, _models, _size))
+        suffix = f" (the first {MOST_TERMS})" * (len(selection.design.terms) > MOST_TERMS)
+        inclusion, models, size = (
+            partial(draw_panel, selection, weighted) for draw_panel in (_draw_inclusion, _draw_models, _draw_size)
+        )
         panels = {
-            "inclusion": Panel(inclusion, f"Inclusion{cut}", "posterior probability"),
+            "inclusion": Panel(inclusion, f"Inclusion{suffix}", "posterior inclusion probability"),
             **panels,
-            "models": Panel(models, "The best models, each as wide as its probability", "cumulative probability"),
-            "size": Panel(size, "Size of the model", "terms", "posterior probability"),
+            "models": Panel(models, "The most probable models", "cumulative posterior probability"),
+            "size": Panel(size, "Model size", "number of terms", "posterior probability"),
         }
     if kind is not None and kind not in panels:
         raise unknown(f"kind of figure for the method {selection.method}", kind, panels)
     chosen = list(panels.values()) if kind is None else [panels[kind]]
-    height = max(2.5, 0.9 + 0.16 * min(count, MOST_TERMS))
+    height = max(2.5, 0.9 + 0.16 * min(column_count, MOST_TERMS))
     return Sheet(f"Selection by {selection.method}", chosen, height=height).figure(_Labels(selection))

@@ -17,26 +17,26 @@ from ..model.builder.dist import Dist
 from ..registry.resolve import DataOptions, ModelLike
 from ..report.progress import progress_display
 from . import engines, mc3, priors
-from .averaging import averaged
+from .averaging import average_coefficients
 from .design import Design, design_of
-from .evidence import Evidence
-from .priors import Given
+from .marginal_likelihood import MarginalLikelihood
+from .priors import NumberOrPrior
 from .result import Selection
-from .space import Space, Weighted, enumerated
+from .space import ModelProbabilities, ModelSpace, enumerate_models
 
-_SUBSETS = ("inclusion", "keep", "heredity", "search", "window", "razor", "most")
-_SAMPLED = ("backend", "draws")
+_SUBSET_OPTIONS = ("inclusion", "keep", "heredity", "search", "window", "razor", "most")
+_ENGINE_OPTIONS = ("backend", "draws")
 # The options that each method takes.
 METHODS = {
-    "g": (*_SUBSETS, "g"),
-    "bic": (*_SUBSETS, "full_variance"),
-    "hyper-g": (*_SUBSETS, "g"),
-    "spike-and-slab": (*_SUBSETS, "slab", "standardise"),
-    "ssvs": (*_SUBSETS, "slab", "spike", "standardise", *_SAMPLED),
-    **dict.fromkeys(("lasso", "ridge", "elastic-net"), ("penalty", *_SAMPLED)),
+    "g": (*_SUBSET_OPTIONS, "g"),
+    "bic": (*_SUBSET_OPTIONS, "full_variance"),
+    "hyper-g": (*_SUBSET_OPTIONS, "g"),
+    "spike-and-slab": (*_SUBSET_OPTIONS, "slab", "standardise"),
+    "ssvs": (*_SUBSET_OPTIONS, "slab", "spike", "standardise", *_ENGINE_OPTIONS),
+    **dict.fromkeys(("lasso", "ridge", "elastic-net"), ("penalty", *_ENGINE_OPTIONS)),
 }
 MOST_ENUMERATED = 22  # candidates, on request
-ERRORS = 4.5  # Monte Carlo errors by which an engine's inclusion probability may differ
+ALLOWED_ERRORS = 4.5  # Monte Carlo errors by which an engine's inclusion probability may differ
 LAPLACE_ERROR = 0.02
 
 
@@ -46,10 +46,10 @@ def select(
     data: DataLike = None,
     *,
     method: str = "g",
-    inclusion: Given = None,
+    inclusion: NumberOrPrior = None,
     keep: Sequence[str] = (),
     heredity: bool = True,
-    g: Given = None,
+    g: NumberOrPrior = None,
     slab: float | None = None,
     spike: float | None = None,
     standardise: bool = True,
@@ -115,8 +115,6 @@ def select(
         The probability of the credible intervals.
     progress : bool, default True
         Whether to show progress.
-    data, columns, values, book_data, family, link, encoding, distinct
-        The data and how to read them, as for `bayesbio.fit`.
 
     Returns
     -------
@@ -133,98 +131,116 @@ def select(
     """
     if method not in METHODS:
         raise unknown("method", method, METHODS)
-    given, usual = dict(locals()), select.__kwdefaults__ or {}
+    given = dict(locals())
+    defaults = select.__kwdefaults__ or {}
     for name in dict.fromkeys(name for names in METHODS.values() for name in names):
-        if name not in METHODS[method] and (len(keep) if name == "keep" else given[name] != usual[name]):
-            takers = ", ".join(other for other, names in METHODS.items() if name in names)
-            raise InputError(f"The method {method} does not take {name}. These do: {takers}.")
+        if name not in METHODS[method] and (len(keep) if name == "keep" else given[name] != defaults[name]):
+            methods_with_option = ", ".join(other for other, names in METHODS.items() if name in names)
+            raise InputError(f"The method {method} does not take {name}. These do: {methods_with_option}.")
     if search not in ("auto", "all", "mc3"):
         raise unknown("search", search, ("auto", "all", "mc3"))
     if not all(
-        own is None or (isinstance(own, kind) and float(own) >= 1) for own, kind in ((window, Real), (most, Integral))
+        value is None or (isinstance(value, kind) and float(value) >= 1)
+        for value, kind in ((window, Real), (most, Integral))
     ):
         raise InputError("window is a ratio of at least 1, such as 20, and most a number of models.")
     seed = with_seed(Request(seed, draws=draws, level=level)).seed or 0
-    design, rng = design_of(model, DataOptions(data, **keywords)), np.random.default_rng(seed)
+    design = design_of(model, DataOptions(data, **keywords))
+    rng = np.random.default_rng(seed)
     sampling = {"backend": backend or "auto", "draws": draws, "seed": seed, "level": level, "progress": progress}
     if "penalty" in METHODS[method]:
-        return _shrunk(design, method, penalty, sampling)
-    space, about_models = priors.model_prior(design, inclusion, keep, heredity)
+        return _select_by_shrinkage(design, method, penalty, sampling)
+    space, model_note = priors.model_prior(design, inclusion, keep, heredity)
     if method == "bic":
-        prior, about = priors.bic(design, full_variance)
+        prior, coefficient_note = priors.bic(design, full_variance)
     elif method in ("g", "hyper-g"):
-        prior, about = priors.zellner(design, g, method == "hyper-g")
+        prior, coefficient_note = priors.zellner_prior(design, g, method == "hyper-g")
     else:
-        prior, about = priors.mixture(design, slab, spike, narrow=method == "ssvs", standardise=standardise)
-    narrowed, sampled = window is not None or razor or most is not None, backend is not None or draws is not None
-    if sampled and (narrowed or space.needs.any()):
-        raise InputError("An engine samples every model: give it no window, and heredity=False with interactions.")
-    evidence = Evidence(design, prior)
-    evidence.refuse_aliased(space.needs)
-    weighted, how, problems = _search(space, evidence, search, rng, progress_display(progress))
-    notes = [
-        about,
-        about_models,
-        how + " Marginal likelihoods are by Laplace's method." * (not design.normal and not prior.bic),
-    ]
-    if narrowed:
-        inside = weighted.in_window(window, razor, most)
-        held = min(weighted.probabilities[0] / inside.probabilities[0], 1)
-        notes.append(
-            f"Only {len(inside.models):,} models count, in Occam's window. They held {held:.2g} of the probability."
+        prior, coefficient_note = priors.spike_and_slab_prior(
+            design, slab, spike, narrow=method == "ssvs", standardise=standardise
         )
-        weighted = inside
-    found = Selection(design, method, averaged(weighted, evidence, rng), weighted, notes, seed, level, problems)
-    return _on_engine(found, evidence, space, sampling) if sampled else found
+    windowed = window is not None or razor or most is not None
+    sampled = backend is not None or draws is not None
+    if sampled and (windowed or space.needs.any()):
+        raise InputError("An engine samples every model: give it no window, and heredity=False with interactions.")
+    marginal = MarginalLikelihood(design, prior)
+    marginal.refuse_aliased(space.needs)
+    weighted, search_note, problems = _search(space, marginal, search, rng, progress_display(progress))
+    notes = [
+        coefficient_note,
+        model_note,
+        search_note + " Marginal likelihoods are by Laplace's approximation." * (not design.normal and not prior.bic),
+    ]
+    if windowed:
+        in_window = weighted.in_window(window, razor, most)
+        window_mass = min(weighted.probabilities[0] / in_window.probabilities[0], 1)
+        notes.append(
+            f"Occam's window keeps {len(in_window.models):,} models, "
+            f"which had a posterior probability of {window_mass:.2g}."
+        )
+        weighted = in_window
+    selection = Selection(
+        design, method, average_coefficients(weighted, marginal, rng), weighted, notes, seed, level, problems
+    )
+    return _ssvs_on_engine(selection, marginal, space, sampling) if sampled else selection
 
 
 def _search(
-    space: Space, evidence: Evidence, search: str, rng: np.random.Generator, progress: Progress
-) -> tuple[Weighted, str, list[str]]:
-    count = len(space.free)
-    if search == "all" and count > MOST_ENUMERATED:
-        raise InputError(f"{count} candidates are too many to enumerate: the limit is {MOST_ENUMERATED}. Use mc3.")
-    quick = count <= 8 or (count <= 16 and 2**count * evidence.rows <= 1e7)
-    if search == "all" or not count or (search == "auto" and quick):
-        weighted = enumerated(space, evidence)
+    space: ModelSpace, marginal: MarginalLikelihood, search: str, rng: np.random.Generator, progress: Progress
+) -> tuple[ModelProbabilities, str, list[str]]:
+    candidates = len(space.free)
+    if search == "all" and candidates > MOST_ENUMERATED:
+        raise InputError(f"{candidates} candidates are too many to enumerate: the limit is {MOST_ENUMERATED}. Use mc3.")
+    quick = candidates <= 8 or (candidates <= 16 and 2**candidates * marginal.rows <= 1e7)
+    if search == "all" or not candidates or (search == "auto" and quick):
+        weighted = enumerate_models(space, marginal)
         return weighted, f"All {len(weighted.models):,} models were enumerated.", []
     progress.begin("MC3")
     try:
-        weighted, steps, doubt = mc3.walked(space, evidence, rng, progress)
+        weighted, steps, problem = mc3.sample_models(space, marginal, rng, progress)
     finally:
         progress.end()
-    return weighted, f"MC3 ran {mc3.CHAINS} chains for {steps:,} steps.", [doubt] if doubt else []
+    return weighted, f"MC3 ran {mc3.CHAINS} chains for {steps:,} steps.", [problem] if problem else []
 
 
-def _shrunk(design: Design, method: str, penalty: Dist | str | None, sampling: dict[str, Any]) -> Selection:
-    prior = dist.Gamma(shape=1, rate=0.1) if penalty is None else priors.parsed(penalty)
+def _select_by_shrinkage(
+    design: Design, method: str, penalty: Dist | str | None, sampling: dict[str, Any]
+) -> Selection:
+    prior = dist.Gamma(shape=1, rate=0.1) if penalty is None else priors.parse_option(penalty)
     if not isinstance(prior, Dist):
         raise InputError(f"penalty is a prior, such as Gamma(shape=1, rate=0.1), not {penalty!r}.")
-    fit = engines.shrunk(design, method, prior, **sampling)
-    names = {"lasso": "lambda1 squared has", "ridge": "lambda2 has"}.get(method, "lambda1 squared and lambda2 have")
-    notes = [f"On columns of unit length, {names} the prior {prior!r}.", f"Sampled by {fit.backend}."]
-    own = engines.of_fit(fit)
-    return Selection(design, method, own, None, notes, sampling["seed"], fit.level, fit.verdict.problems, fit)
+    fit = engines.fit_shrinkage(design, method, prior, **sampling)
+    penalties = {"lasso": "lambda1 squared has", "ridge": "lambda2 has"}.get(method, "lambda1 squared and lambda2 have")
+    notes = [f"On columns of unit length, {penalties} the prior {prior!r}.", f"Sampled by {fit.backend}."]
+    coefficients = engines.coefficients_of(fit)
+    return Selection(design, method, coefficients, None, notes, sampling["seed"], fit.level, fit.verdict.problems, fit)
 
 
-def _on_engine(known: Selection, evidence: Evidence, space: Space, sampling: dict[str, Any]) -> Selection:
-    """A chain can sit in the spike or the slab and look converged, so its answer is held to the integrated one."""
-    design, reference = known.design, known.weighted
-    fit, weighted = engines.searched(design, evidence.prior, space, **sampling)
+def _ssvs_on_engine(
+    integrated: Selection, marginal: MarginalLikelihood, space: ModelSpace, sampling: dict[str, Any]
+) -> Selection:
+    """A chain can sit in the spike or the slab and look converged, so it is checked against the search over models."""
+    design = integrated.design
+    reference = integrated.weighted
+    fit, weighted = engines.fit_ssvs(design, marginal.prior, space, **sampling)
     assert reference is not None
     assert weighted.errors is not None
-    p, gaps = reference.inclusion, abs(weighted.inclusion - reference.inclusion)
-    errors = np.maximum(weighted.errors, np.sqrt(p * (1 - p) / fit.posterior.draws.count))
+    expected = reference.inclusion
+    differences = abs(weighted.inclusion - reference.inclusion)
+    errors = np.maximum(weighted.errors, np.sqrt(expected * (1 - expected) / fit.posterior.draws.count))
     errors = np.hypot(errors, 0 if reference.errors is None else reference.errors)
-    excess = gaps - ERRORS * errors - (0.002 if design.normal else LAPLACE_ERROR)
-    problems, at = [*known.problems, *fit.verdict.problems], excess.argmax()
+    excess = differences - ALLOWED_ERRORS * errors - (0.002 if design.normal else LAPLACE_ERROR)
+    problems = [*integrated.problems, *fit.verdict.problems]
+    worst = excess.argmax()
     note = (
-        f"Sampled by {fit.backend}, whose inclusion probabilities are within {gaps.max():.3f} of those of that search."
+        f"Sampled by {fit.backend}, whose inclusion probabilities are within {differences.max():.3f} of the search's."
     )
-    if excess[at] > 0:
+    if excess[worst] > 0:
         problems.append(
-            f"{fit.backend} includes {design.terms[at]} with probability {weighted.inclusion[at]:.3f}, but with the "
-            f"coefficients integrated out it is {p[at]:.3f}. Leave out the backend, or widen the spike."
+            f"{fit.backend} includes {design.terms[worst]} with probability {weighted.inclusion[worst]:.3f}, but with "
+            f"the coefficients integrated out it is {expected[worst]:.3f}. Leave out the backend, or widen the spike."
         )
-    notes = [*known.notes, note]
-    return replace(known, averaged=engines.of_fit(fit), weighted=weighted, notes=notes, problems=problems, fit=fit)
+    notes = [*integrated.notes, note]
+    return replace(
+        integrated, averaged=engines.coefficients_of(fit), weighted=weighted, notes=notes, problems=problems, fit=fit
+    )

@@ -16,9 +16,9 @@ from ..inference.quantities import random_elements
 from ..inference.settings import Settings
 from ..numerics.arrays import Array
 from ..report.outputs import PICTURES, PathLike, checked_output
-from .averaging import Averaged
+from .averaging import AveragedCoefficients
 from .design import Design
-from .space import Weighted
+from .space import ModelProbabilities
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from ..analysis.forecast.prediction import Prediction
     from ..data import Source
 
-LISTED = 100  # models in the JSON
+MODELS_IN_RECORD = 100  # models in the JSON
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,8 +62,8 @@ class Selection:
 
     design: Design
     method: str
-    averaged: Averaged
-    weighted: Weighted | None  # a shrinkage prior drops no term
+    averaged: AveragedCoefficients
+    weighted: ModelProbabilities | None  # a shrinkage prior drops no term
     notes: Sequence[str]  # the priors and the search, in words
     seed: int
     level: float
@@ -76,7 +76,7 @@ class Selection:
         return not self.problems
 
     @property
-    def _models(self) -> Weighted:
+    def _models(self) -> ModelProbabilities:
         if self.weighted is None:
             raise InputError(f"The {self.method} shrinks coefficients but drops no term. See its coefficients.")
         return self.weighted
@@ -138,12 +138,15 @@ class Selection:
         import pandas as pd
 
         rows = self.model_records(count)
-        return self._marked(pd.DataFrame(rows, index=range(1, len(rows) + 1)))
+        return self._with_flags(pd.DataFrame(rows, index=range(1, len(rows) + 1)))
 
     def model_records(self, count: int) -> list[dict[str, Any]]:
         """The rows of `models(count)`, as dictionaries."""
         best = zip(self._models.probabilities[:count].tolist(), self._models.models, strict=False)
-        return [{"probability": p, "size": int(model.sum()), "terms": self.design.named(model)} for p, model in best]
+        return [
+            {"probability": probability, "size": int(model.sum()), "terms": self.design.named(model)}
+            for probability, model in best
+        ]
 
     @cached_property
     def draws(self) -> dict[str, Array]:
@@ -160,12 +163,17 @@ class Selection:
     @cached_property
     def table(self) -> dict[str, dict[str, float]]:
         """The rows of `summary()`, as dictionaries by the name of the column."""
-        design, mean, sd = self.design, self.averaged.mean[1:], self.averaged.sd[1:]
+        design = self.design
+        mean = self.averaged.mean[1:]
+        sd = self.averaged.sd[1:]
         lower, upper = np.quantile(self._raw_draws[:, 1:], [(1 - self.level) / 2, (1 + self.level) / 2], axis=0)
         columns = {} if self.weighted is None else {"inclusion": self.weighted.inclusion[design.term_of]}
         columns |= {"mean": mean / design.sds, "sd": sd / design.sds, "lower": lower, "upper": upper}
         columns |= {"mean_per_sd": mean, "sd_per_sd": sd}
-        return {key: {name: float(own[at]) for name, own in columns.items()} for at, key in enumerate(design.columns)}
+        return {
+            key: {name: float(values[position]) for name, values in columns.items()}
+            for position, key in enumerate(design.columns)
+        }
 
     def summary(self) -> pd.DataFrame:
         """Summarise the coefficients, averaged over the models. A coefficient is 0 in a model that lacks its term.
@@ -185,9 +193,9 @@ class Selection:
         """
         import pandas as pd
 
-        return self._marked(pd.DataFrame.from_dict(self.table, orient="index"))
+        return self._with_flags(pd.DataFrame.from_dict(self.table, orient="index"))
 
-    def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def _with_flags(self, frame: pd.DataFrame) -> pd.DataFrame:
         frame.columns.name = self.flags or None
         return frame
 
@@ -200,14 +208,16 @@ class Selection:
     @cached_property
     def posterior(self) -> Posterior:
         """The draws under the formula's own names. Its declared priors are not the ones that were used."""
-        design, count = self.design, len(self._raw_draws)
+        design = self.design
+        count = len(self._raw_draws)
         parts = np.split(self._raw_draws, np.cumsum([1, *design.widths[:-1]]), axis=1)
         state = dict(zip(design.parameters, parts, strict=True))
         for name, elements in random_elements(design.problem.bound).items():
             is_outcome = (variable := design.problem.declaration.variable(name)) and variable.role == "observed"
-            rest = np.full((count, len(elements)), np.nan) if is_outcome else self.averaged.sigma[:, None]
-            state.setdefault(name, rest)
-        settings, chains = Settings(self.seed, 1, count), {name: values[None] for name, values in state.items()}
+            placeholder = np.full((count, len(elements)), np.nan) if is_outcome else self.averaged.sigma[:, None]
+            state.setdefault(name, placeholder)
+        settings = Settings(self.seed, 1, count)
+        chains = {name: values[None] for name, values in state.items()}
         return Posterior(design.problem, self.method, "", settings, chains, {}, self.level)
 
     def predict(
@@ -246,8 +256,8 @@ class Selection:
         from ..analysis.forecast.prediction import predict
         from ..data import with_encoding
 
-        found = predict(self.posterior, with_encoding(data, encoding), columns=columns, values=values, seed=None)
-        return replace(found, caveat=self.flags or found.caveat)
+        prediction = predict(self.posterior, with_encoding(data, encoding), columns=columns, values=values, seed=None)
+        return replace(prediction, caveat=self.flags or prediction.caveat)
 
     def plot(self, kind: str | None = None, *, path: PathLike | None = None) -> Figure:
         """Plot the inclusion probabilities, the coefficients, the most probable models and the model size.
@@ -271,7 +281,8 @@ class Selection:
         from ..report.figures import save
         from .figures import draw
 
-        target, figure = None if path is None else checked_output(path, PICTURES), draw(self, kind)
+        target = None if path is None else checked_output(path, PICTURES)
+        figure = draw(self, kind)
         if target:
             save(figure, target)
         return figure
@@ -289,14 +300,20 @@ class Selection:
         >>> bb.select("diabetes", progress=False).record()["method"]
         'g'
         """
-        found: dict[str, Any] = {"format": 1, "model": self.design.problem.name, "method": self.method}
-        found |= {"converged": self.converged, "problems": list(self.problems), "notes": list(self.notes)}
-        if own := self.weighted:
-            errors = None if own.errors is None else dict(zip(self.design.terms, own.errors.tolist(), strict=True))
-            found |= {"inclusion": self.inclusion, "inclusion_mcse": errors, "models": self.model_records(LISTED)}
-            found |= {"best_model": self.best_model, "median_model": self.median_model}
-        found |= {"coefficients": self.table, "summary": self.fit.table if self.fit else None}
-        return found | {"level": self.level, "seed": self.seed, "data": asdict(self.design.problem.data)}
+        record: dict[str, Any] = {"format": 1, "model": self.design.problem.name, "method": self.method}
+        record |= {"converged": self.converged, "problems": list(self.problems), "notes": list(self.notes)}
+        if models := self.weighted:
+            errors = (
+                None if models.errors is None else dict(zip(self.design.terms, models.errors.tolist(), strict=True))
+            )
+            record |= {
+                "inclusion": self.inclusion,
+                "inclusion_mcse": errors,
+                "models": self.model_records(MODELS_IN_RECORD),
+            }
+            record |= {"best_model": self.best_model, "median_model": self.median_model}
+        record |= {"coefficients": self.table, "summary": self.fit.table if self.fit else None}
+        return record | {"level": self.level, "seed": self.seed, "data": asdict(self.design.problem.data)}
 
     def __repr__(self) -> str:
         from ..report.terminal import blocks_text

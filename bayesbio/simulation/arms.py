@@ -21,7 +21,11 @@ from ..model.tables.densities import family_of
 from ..numerics.arrays import Array
 from .truths import MOST_ELEMENTS, Readout
 
-RISKS = {"bernoulli": "p", "binomial": "p", "poisson": "mean"}  # the argument that must be an arm's parameter
+PARAMETER_ARGUMENTS = {
+    "bernoulli": "p",
+    "binomial": "p",
+    "poisson": "mean",
+}  # the argument that must be an arm's parameter
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,11 @@ class Arm:
     key: str
     is_risk: bool
     size: float  # patients, or exposure
-    first: Array
-    second: Array
+    first: Array  # the beta's alpha, or the gamma's shape
+    second: Array  # the beta's beta, or the gamma's rate
 
     def updated(self, events: Array | float, size: float | None = None) -> tuple[Array, Array]:
+        """The parameters of the conjugate posterior."""
         size = self.size if size is None else size
         return self.first + events, self.second + size - self.is_risk * events
 
@@ -42,37 +47,37 @@ class Arm:
         """Of the prior's kernel times the likelihood's, by component and count."""
         first, second = self.updated(events, size)
         with np.errstate(all="ignore"):
-            found = (
+            log_integral = (
                 special("betaln")(first, second) if self.is_risk else special("gammaln")(first) - first * np.log(second)
             )
-        return np.asarray(found)
+        return np.asarray(log_integral)
 
-    def value(self, free: Array) -> Array:
+    def value(self, unconstrained: Array) -> Array:
         """From the logit or the log."""
-        return np.asarray(special("expit")(free) if self.is_risk else np.exp(free))
+        return np.asarray(special("expit")(unconstrained) if self.is_risk else np.exp(unconstrained))
 
-    def log_density(self, free: Array, events: Array) -> Array:
-        """Of the logit or the log: by component, count and place."""
-        first, second = (each[..., None] for each in self.updated(events))
+    def log_density(self, unconstrained: Array, events: Array) -> Array:
+        """The posterior log density of the logit or the log, by mixture component, count and point."""
+        first, second = (parameter[..., None] for parameter in self.updated(events))
         if self.is_risk:
-            kernel = -first * np.logaddexp(0, -free) - second * np.logaddexp(0, free)
+            kernel = -first * np.logaddexp(0, -unconstrained) - second * np.logaddexp(0, unconstrained)
         else:
-            kernel = first * free - second * np.exp(free)
+            kernel = first * unconstrained - second * np.exp(unconstrained)
         return np.asarray(kernel - self.log_integral(events)[..., None])
 
-    def below(self, free: Array, events: Array) -> Array:
-        """The distribution function, likewise."""
-        first, second = (each[..., None] for each in self.updated(events))
+    def cdf(self, unconstrained: Array, events: Array) -> Array:
+        """The posterior distribution function, with the same axes as `log_density`."""
+        first, second = (parameter[..., None] for parameter in self.updated(events))
         if self.is_risk:
-            return np.asarray(special("betainc")(first, second, self.value(free)))
-        return np.asarray(special("gammainc")(first, second * self.value(free)))
+            return np.asarray(special("betainc")(first, second, self.value(unconstrained)))
+        return np.asarray(special("gammainc")(first, second * self.value(unconstrained)))
 
-    def above(self, free: Array, events: Array) -> Array:
-        """Its complement, with no digit lost in the far tail."""
-        first, second = (each[..., None] for each in self.updated(events))
+    def survival(self, unconstrained: Array, events: Array) -> Array:
+        """The complement of `cdf`, computed directly so that it is accurate in the far tail."""
+        first, second = (parameter[..., None] for parameter in self.updated(events))
         if self.is_risk:
-            return np.asarray(special("betainc")(second, first, self.value(-free)))
-        return np.asarray(special("gammaincc")(first, second * self.value(free)))
+            return np.asarray(special("betainc")(second, first, self.value(-unconstrained)))
+        return np.asarray(special("gammaincc")(first, second * self.value(unconstrained)))
 
 
 @dataclass(frozen=True)
@@ -80,25 +85,27 @@ class Arms:
     """A trial at one look."""
 
     arms: tuple[Arm, ...]
-    log_shares: Array  # of the prior's components, each divided by its kernel's integral
+    log_prior_weights: Array  # of the prior's components, each divided by its kernel's integral
     events: tuple[int, ...]  # in the data that it was read from
     numbers: dict[str, Array]  # the arm of each element of each parameter
     readout: Readout
 
     def weights(self, counts: list[Array], sizes: list[float] | None = None) -> Array:
         """The posterior probability of each component, with an axis for the counts of each arm."""
-        logs = self.log_shares.reshape(-1, *[1] * len(counts))
-        for at, arm in enumerate(self.arms):
-            own = arm.log_integral(counts[at], sizes[at] if sizes else None)
-            logs = logs + np.expand_dims(own, tuple(1 + other for other in range(len(counts)) if other != at))
-        return np.asarray(special("softmax")(logs, 0))
+        log_weights = self.log_prior_weights.reshape(-1, *[1] * len(counts))
+        for number, arm in enumerate(self.arms):
+            log_integral = arm.log_integral(counts[number], sizes[number] if sizes else None)
+            log_weights = log_weights + np.expand_dims(
+                log_integral, tuple(1 + other for other in range(len(counts)) if other != number)
+            )
+        return np.asarray(special("softmax")(log_weights, 0))
 
     def read(self, *values: Any) -> dict[str, Array]:
         """The quantities, at values of the arms' parameters that broadcast together."""
         columns = np.stack(np.broadcast_arrays(*values), axis=-1)
         flat = columns.reshape(-1, len(values))
-        found = self.readout({name: flat[:, at] for name, at in self.numbers.items()})
-        return {key: own.reshape(columns.shape[:-1]) for key, own in found.items()}
+        quantities = self.readout({name: flat[:, arm_numbers] for name, arm_numbers in self.numbers.items()})
+        return {key: quantity.reshape(columns.shape[:-1]) for key, quantity in quantities.items()}
 
 
 def conjugate_arms(problem: Problem, keys: list[str]) -> Arms:
@@ -111,38 +118,48 @@ def conjugate_arms(problem: Problem, keys: list[str]) -> Arms:
     require(form is not None)
     assert form is not None
     parts = [part for _, part in form.components]
-    reader, is_risk = parts[0].reader, parts[0].share
+    reader = parts[0].reader
+    is_risk = parts[0].share
     require(reader.size in (1, 2))
     for part in parts:
         require(np.where(is_risk, part.share & (part.kernels.simplex < 0), part.gamma & (part.kernels.power == 1)))
     sizes, events = np.zeros((2, reader.size))
-    for s in filter(bound.is_likelihood, bound.statements):
-        require(isinstance(s, Draw) and family_of(s.distribution).key in RISKS and not s.distribution.truncated)
-        assert isinstance(s, Draw)
-        points, arguments = reader.points(s.loops), s.distribution.arguments
-        term = reader.monomial(arguments[keyword := RISKS[family_of(s.distribution).key]], points)
+    for statement in filter(bound.is_likelihood, bound.statements):
+        require(
+            isinstance(statement, Draw)
+            and family_of(statement.distribution).key in PARAMETER_ARGUMENTS
+            and not statement.distribution.truncated
+        )
+        assert isinstance(statement, Draw)
+        points = reader.points(statement.loops)
+        arguments = statement.distribution.arguments
+        term = reader.monomial(arguments[keyword := PARAMETER_ARGUMENTS[family_of(statement.distribution).key]], points)
         require((term.power == 1) & (is_risk[term.parameter] == (keyword == "p")))
         require((term.factor == 1) | (keyword == "mean"))
-        observed = bound.constants.arrays[s.target.name].ravel()[written(s, bound.constants, bound.shapes).ravel()]
+        observed = bound.constants.arrays[statement.target.name].ravel()[
+            written(statement, bound.constants, bound.shapes).ravel()
+        ]
         sizes += np.bincount(term.parameter, term.factor * reader.data(arguments.get("n", ONE), points), reader.size)
         events += np.bincount(term.parameter, observed, reader.size)
     # The rewrites may have cut a declared array into pieces, so each arm's name is found by where its value goes.
     declared = problem.bound
-    random = {name: at for name, at in random_elements(declared).items() if name not in outcome_names(declared)}
-    own = [key for name, at in random.items() for key in declared.element_names(name, at)]
-    require(len(own) <= MOST_ELEMENTS)
+    random = {
+        name: elements for name, elements in random_elements(declared).items() if name not in outcome_names(declared)
+    }
+    element_keys = [key for name, elements in random.items() for key in declared.element_names(name, elements)]
+    require(len(element_keys) <= MOST_ELEMENTS)
     probes = (np.arange(reader.size) + 1) / np.pi
     given = {name: probes[numbers][None] for name, numbers in reader.numbers.items()}
-    found = Readout(declared, bound, own)(given, np.random.default_rng(0))
-    names = [next(key for key in own if found[key] == probe) for probe in probes]
+    probed = Readout(declared, bound, element_keys)(given, np.random.default_rng(0))
+    names = [next(key for key in element_keys if probed[key] == probe) for probe in probes]
     first, second = np.array([part.first for part in parts]), np.array([part.second for part in parts])
     first, second = first - events, second - sizes + is_risk * events
     arms = tuple(
-        Arm(names[at], bool(is_risk[at]), float(sizes[at]), first[:, [at]], second[:, [at]])
-        for at in range(reader.size)
+        Arm(names[number], bool(is_risk[number]), float(sizes[number]), first[:, [number]], second[:, [number]])
+        for number in range(reader.size)
     )
     readout = Readout(problem.bound, bound, keys)
     require(not any(isinstance(step, Simulate) for step in readout.program.steps))
-    integrals = sum(arm.log_integral(events[[at]])[:, 0] for at, arm in enumerate(arms))
-    logs = np.array([np.log(share) + part.log_evidence for share, part in form.components])
-    return Arms(arms, logs - integrals, tuple(map(int, events)), reader.numbers, readout)
+    integrals = sum(arm.log_integral(events[[number]])[:, 0] for number, arm in enumerate(arms))
+    log_weights = np.array([np.log(weight) + part.log_evidence for weight, part in form.components])
+    return Arms(arms, log_weights - integrals, tuple(map(int, events)), reader.numbers, readout)

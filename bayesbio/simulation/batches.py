@@ -29,7 +29,7 @@ from ..inference.workers.worker import WorkerLost
 from .findings import Tally
 
 MOST_REPLICATES = 1_000_000
-REASONS = 3
+MOST_REASONS = 3
 
 # One replicate's results, as JSON. "status" is "failed" or "unconverged", with a "reason", or is absent.
 type Record = dict[str, Any]
@@ -68,47 +68,54 @@ class Runner:
         try:
             folder.mkdir(exist_ok=True)
         except OSError as error:
-            why = "it is a file" if folder.is_file() else error.strerror
-            raise InputError(f"Cannot keep replicates in the folder {folder}: {why}.") from None
-        kept = _read(folder / "seed.json")
-        if seed is None and isinstance(kept, int):
-            return cls(executor, progress, kept, folder)
+            reason = "it is a file" if folder.is_file() else error.strerror
+            raise InputError(f"Cannot keep replicates in the folder {folder}: {reason}.") from None
+        stored_seed = _read(folder / "seed.json")
+        if seed is None and isinstance(stored_seed, int):
+            return cls(executor, progress, stored_seed, folder)
         _write(folder / "seed.json", chosen)
         return cls(executor, progress, chosen, folder)
 
     def records(self, studies: Sequence[Study], replicates: int) -> list[list[Record]]:
-        """Those of each study, in order."""
-        tasks, paths, owners = [], list[Path | None](), []
+        """The records of each study's replicates, in order. Batches that are in the folder are not run again."""
+        tasks = []
+        paths = list[Path | None]()
+        owners = []
         for number, study in enumerate(studies):
-            mark = self.folder and _fingerprint(study)
+            fingerprint = self.folder and _fingerprint(study)
             for first in range(0, replicates, study.batch_size):
                 tasks.append((study, first, count := min(study.batch_size, replicates - first)))
-                paths.append(self.folder and self.folder / f"{mark}-{first + 1}-{first + count}.json")
+                paths.append(self.folder and self.folder / f"{fingerprint}-{first + 1}-{first + count}.json")
                 owners.append(number)
-        found: list[Any] = [path and _read(path) for path in paths]
-        left = [at for at, own in enumerate(found) if not (isinstance(own, list) and len(own) == tasks[at][2])]
+        batches: list[Any] = [path and _read(path) for path in paths]
+        pending = [
+            task for task, batch in enumerate(batches) if not (isinstance(batch, list) and len(batch) == tasks[task][2])
+        ]
         total = replicates * len(studies)
-        if done := total - sum(tasks[at][2] for at in left):
+        if done := total - sum(tasks[task][2] for task in pending):
             self.progress.notice(f"Resumed: {done:,} of {total:,} replicates were in {self.folder}.")
-        if left:
+        if pending:
             self.progress.begin("replicates")
             try:
                 self.progress.advance(done, total)
-                with closing(self.executor.finished(_batch, [tasks[at] for at in left], self.progress)) as finished:
-                    for place, records in finished:
-                        found[left[place]], done = records, done + len(records)
-                        if path := paths[left[place]]:
+                with closing(
+                    self.executor.finished(_run_batch, [tasks[task] for task in pending], self.progress)
+                ) as finished:
+                    for position, records in finished:
+                        batches[pending[position]] = records
+                        done = done + len(records)
+                        if path := paths[pending[position]]:
                             _write(path, records)
                         self.progress.advance(done, total)
             finally:
                 self.progress.end()
         by_study: list[list[Record]] = [[] for _ in studies]
-        for number, records in zip(owners, found, strict=True):
+        for number, records in zip(owners, batches, strict=True):
             by_study[number] += records
         return by_study
 
 
-def _batch(task: tuple[Study, int, int], progress: Progress) -> list[Record]:
+def _run_batch(task: tuple[Study, int, int], progress: Progress) -> list[Record]:
     return task[0].batch(*task[1:])
 
 
@@ -164,13 +171,14 @@ def fit_replicate(
 
 def tally(records: Sequence[Record]) -> Tally:
     """Reasons that differ only in their numbers are counted together, under the first."""
-    statuses, alike = Counter(record.get("status") for record in records), dict[str, str]()
+    statuses = Counter(record.get("status") for record in records)
+    first_of_kind = dict[str, str]()
     reasons = Counter(
-        alike.setdefault("".join(filter(str.isalpha, record["reason"])), record["reason"])
+        first_of_kind.setdefault("".join(filter(str.isalpha, record["reason"])), record["reason"])
         for record in records
         if "reason" in record
     )
     fits = Counter(name for record in records for name in record.get("fits", ()))
     return Tally(
-        len(records), statuses["failed"], statuses["unconverged"], dict(reasons.most_common(REASONS)), dict(fits)
+        len(records), statuses["failed"], statuses["unconverged"], dict(reasons.most_common(MOST_REASONS)), dict(fits)
     )

@@ -31,13 +31,13 @@ from .generation import blank, follow_up, is_censored, observing, outcomes_of
 from .priors import problem_to_study
 from .results import Calibration
 from .truths import MOST_ELEMENTS, drawn_from
-from .uniformity import DRAWS, Ranks
+from .uniformity import RANKED_DRAWS, Ranks
 
 LIKELIHOOD = "log likelihood"
-FEWEST = 20
+FEWEST_REPLICATES = 20
 BATCH = 10
-SOME_ELEMENTS = 3  # of a long array, whose elements are all alike
-LARGEST = 1e100  # beyond this, or below its inverse, a sum of squares is no longer finite
+REPRESENTATIVES = 3  # of a long array, whose elements are all alike
+LARGEST_VALUE = 1e100  # beyond this, or below its inverse, a sum of squares is no longer finite
 
 
 @expand_keywords(ModelKeywords)
@@ -87,8 +87,6 @@ def calibrate(
         The address of a Dask scheduler, to run the replicates on a cluster.
     progress : bool, default True
         Whether to show progress.
-    data, columns, values, book_data, family, link, encoding, distinct
-        The data and how to read them, as for `bayesbio.fit`. The outcomes are replaced by simulated ones.
 
     Returns
     -------
@@ -100,7 +98,7 @@ def calibrate(
     >>> bb.calibrate("stroke", replicates=20, seed=1, workers=1, progress=False).calibrated
     True
     """
-    check_replicates(replicates, FEWEST)
+    check_replicates(replicates, FEWEST_REPLICATES)
     if isinstance(backend, str) and backend != "auto":
         find_backend(backend)
     # Another process may be unable to import the class of a backend that is not installed.
@@ -108,33 +106,44 @@ def calibrate(
     problem = for_replicates(problem_to_study(model, single_prior(prior, priors), {"data": data, **keywords}))
     shapes = {name: problem.bound.shapes[name] for name in outcomes_of(problem)}
     if not has_proper_priors(problem.bound):
-        improper = (s for s in problem.bound.statements if isinstance(s, Draw) and not is_proper(s.distribution))
-        culprit = next((f"that of {s.target.name} is not" for s in improper), "one has a custom log-density term")
+        improper = (
+            statement
+            for statement in problem.bound.statements
+            if isinstance(statement, Draw) and not is_proper(statement.distribution)
+        )
+        culprit = next(
+            (f"that of {statement.target.name} is not" for statement in improper), "one has a custom log-density term"
+        )
         raise InputError(f"Calibration draws from the priors, which must be proper, and {culprit}. Use --prior.")
-    keys = _ranked(blank(problem, shapes), list(shapes), [monitor] if isinstance(monitor, str) else monitor)
+    keys = _quantities_to_rank(blank(problem, shapes), list(shapes), [monitor] if isinstance(monitor, str) else monitor)
     runner = Runner.of(executor, progress_display(progress), seed, out)
     study = _Replicates(replace(problem), shapes, keys, backend, Request(runner.seed, rewrite=rewrite))
     for first in range(0, replicates, BATCH):
         study.refuse_extremes(first)
-    plan = Plan(study.problem_of(study.drawn(0), 0), rewrite)
+    plan = Plan(study.problem_of(study.prior_draws(0), 0), rewrite)
     chosen = choose_backend(backend, plan) if isinstance(backend, str) else backend
     rewrites = (plan.for_engines if isinstance(chosen, GeneratesSource) else plan).rewrites
     records = runner.records([study], replicates)[0]
-    table = np.array([record["ranks"] for record in records if "ranks" in record], int).reshape(-1, len(keys) + 1)
-    ranks = tuple(Ranks(key, own, len(keys) + 1) for key, own in zip((*keys, LIKELIHOOD), table.T, strict=True))
+    rank_table = np.array([record["ranks"] for record in records if "ranks" in record], int).reshape(-1, len(keys) + 1)
+    ranks = tuple(
+        Ranks(key, column, len(keys) + 1) for key, column in zip((*keys, LIKELIHOOD), rank_table.T, strict=True)
+    )
     uncensored = is_censored(problem) and follow_up(problem, list(shapes)) is None
     notes = ("No row was censored, because the data do not give every row's length of follow-up.",) * uncensored
-    counted = tally(records)
-    return Calibration(problem, " and ".join(counted.fits) or chosen.name, rewrites, ranks, counted, runner.seed, notes)
+    counts = tally(records)
+    return Calibration(problem, " and ".join(counts.fits) or chosen.name, rewrites, ranks, counts, runner.seed, notes)
 
 
-def _ranked(problem: Problem, outcomes: list[str], monitor: Sequence[str]) -> tuple[str, ...]:
-    bound, keys = problem.bound, list[str]()
+def _quantities_to_rank(problem: Problem, outcomes: list[str], monitor: Sequence[str]) -> tuple[str, ...]:
+    bound = problem.bound
+    keys = list[str]()
     for name in reported_names(bound, monitor):
         if (sources := drawn_from(bound, [name])) and sources.isdisjoint(outcomes):
-            own = element_keys(bound, name)
-            some = [own[at] for at in np.linspace(0, len(own) - 1, SOME_ELEMENTS).astype(int)]
-            keys += own if len(own) <= MOST_ELEMENTS or name in monitor else some
+            elements = element_keys(bound, name)
+            representatives = [
+                elements[position] for position in np.linspace(0, len(elements) - 1, REPRESENTATIVES).astype(int)
+            ]
+            keys += elements if len(elements) <= MOST_ELEMENTS or name in monitor else representatives
     return tuple(keys)
 
 
@@ -147,42 +156,46 @@ class _Replicates:
     request: Request
     batch_size: int = BATCH
 
-    def drawn(self, first: int) -> Draws:
+    def prior_draws(self, first: int) -> Draws:
         bound = blank(self.problem, self.shapes).bound
         return drawn_forward(bound, Draws(bound, {}, BATCH, {}), np.random.default_rng([self.request.seed or 0, first]))
 
-    def problem_of(self, drawn: Draws, at: int) -> Problem:
-        return observing(self.problem, {name: drawn.shaped(name)[at] for name in self.shapes})
+    def problem_of(self, drawn: Draws, replicate: int) -> Problem:
+        return observing(self.problem, {name: drawn.shaped(name)[replicate] for name in self.shapes})
 
     def refuse_extremes(self, first: int) -> None:
         """Leaving out such replicates would change the prior, and with it the ranks."""
         advice = "Calibrate under a narrower one, with --prior."
         try:
-            drawn = self.drawn(first)
+            drawn = self.prior_draws(first)
         except InputError as error:
             raise InputError(f"The prior is too vague to simulate from. {error} {advice}") from None
         for name, values in drawn.state.items():
             discrete = drawn.is_discrete(name)
-            usual = abs(values) <= (MAX_COUNT if discrete else LARGEST)
-            if not (usual := usual & (discrete | (abs(values) >= 1 / LARGEST))).all():
-                found = values[~usual][0]
-                raise InputError(f"The prior is too vague to simulate from: it gave {name} = {found:.3g}. {advice}")
+            in_range = abs(values) <= (MAX_COUNT if discrete else LARGEST_VALUE)
+            if not (in_range := in_range & (discrete | (abs(values) >= 1 / LARGEST_VALUE))).all():
+                extreme = values[~in_range][0]
+                raise InputError(f"The prior is too vague to simulate from: it gave {name} = {extreme:.3g}. {advice}")
 
     def batch(self, first: int, count: int) -> list[Record]:
-        drawn, records = self.drawn(first), list[Record]()
-        true = [drawn.shown(name)[:, at] for name, at in (find_element(drawn.bound, key) for key in self.keys)]
-        for at in range(count):
-            rng = np.random.default_rng([self.request.seed or 0, first + at, 1])
+        drawn = self.prior_draws(first)
+        records = list[Record]()
+        true_values = [
+            drawn.shown(name)[:, replicate] for name, replicate in (find_element(drawn.bound, key) for key in self.keys)
+        ]
+        for column in range(count):
+            rng = np.random.default_rng([self.request.seed or 0, first + column, 1])
             request = replace(self.request, seed=int(rng.integers(2**31)))
             record: Record = {}
             records.append(record)
-            if posterior := fit_replicate(partial(self.problem_of, drawn, at), self.backend, request, record):
-                # Spaced out along the chains, so that they are as good as independent.
-                kept = np.linspace(0, posterior.draws.count - 1, DRAWS).astype(int)
+            if posterior := fit_replicate(partial(self.problem_of, drawn, column), self.backend, request, record):
+                # The draws are thinned, so that they are nearly independent.
+                thinned = np.linspace(0, posterior.draws.count - 1, RANKED_DRAWS).astype(int)
                 pairs = [
-                    (posterior.element(key).ravel()[kept], own[at]) for key, own in zip(self.keys, true, strict=True)
+                    (posterior.element(key).ravel()[thinned], values[column])
+                    for key, values in zip(self.keys, true_values, strict=True)
                 ]
-                likelihoods = _log_likelihoods(posterior, kept, drawn, at)
+                likelihoods = _log_likelihoods(posterior, thinned, drawn, column)
                 if np.isnan(likelihoods).any():
                     record |= {"status": "failed", "reason": "The log likelihood is undefined."}
                     continue
@@ -190,17 +203,17 @@ class _Replicates:
         return records
 
 
-def _log_likelihoods(posterior: Posterior, kept: Array, drawn: Draws, at: int) -> Array:
-    """At the kept draws, and last at the truth. A fit that ignores the data passes on the parameters, but not here."""
+def _log_likelihoods(posterior: Posterior, thinned: Array, drawn: Draws, replicate: int) -> Array:
+    """At the thinned draws, and last at the truth. A fit that ignores the data fails only on this quantity."""
     draws = posterior.draws
     state = {
-        name: np.vstack([values[kept], drawn.shaped(name)[at].ravel()[draws.random[name]]])
+        name: np.vstack([values[thinned], drawn.shaped(name)[replicate].ravel()[draws.random[name]]])
         for name, values in draws.state.items()
     }
-    chunks = Draws(draws.bound, state, len(kept) + 1).terms(likelihood=True)
+    chunks = Draws(draws.bound, state, len(thinned) + 1).terms(likelihood=True)
     return np.concatenate([np.sum([terms.sum(axis=1) for terms in chunk.values()], axis=0) for chunk in chunks])
 
 
-def _rank(draws: Array, true: float, rng: np.random.Generator) -> int:
+def _rank(draws: Array, true_value: float, rng: np.random.Generator) -> int:
     """Ties are broken at random, as a discrete quantity needs."""
-    return int((draws < true).sum() + rng.integers((draws == true).sum() + 1))
+    return int((draws < true_value).sum() + rng.integers((draws == true_value).sum() + 1))

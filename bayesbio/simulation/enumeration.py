@@ -12,12 +12,12 @@ from ..numerics.arrays import Array
 from .accrual import Accrual
 from .arms import Arm, Arms, conjugate_arms
 from .findings import Boundary, Design, Estimate, Outlook
+from .posteriors import Posteriors
 from .rules import Rule
-from .states import States
 from .truths import Scenario, Truth
 
 MOST_COUNTS = {1: 10_000, 2: 1_000}  # in each arm, by the number of arms
-LOST = 1e-10  # the probability that counts without a limit may have beyond those enumerated
+NEGLIGIBLE_TAIL = 1e-10  # the probability that counts without a limit may have beyond those enumerated
 CHUNK = 256
 
 # The log of the likelihood's kernel, at a true value or integrated over a prior, from an arm's counts and its size.
@@ -25,8 +25,8 @@ type Kernel = Callable[[Array, float], Array]
 
 
 @dataclass(frozen=True)
-class Source:
-    """Where the outcomes come from: a mixture, in each of whose components the arms are independent."""
+class SamplingDistribution:
+    """The distribution of the outcomes: a mixture, in each of whose components the arms are independent."""
 
     components: list[tuple[float, list[Kernel]]]
     events: tuple[int, ...]  # with which the trial starts
@@ -37,15 +37,20 @@ class Enumeration:
     """One prior. Every method may raise `NotConjugate`, if the design turns out to be beyond enumeration."""
 
     def __init__(self, accrual: Accrual, rules: Sequence[Rule], keys: list[str], level: float) -> None:
-        self.accrual, self.rules, self.keys, self.level = accrual, rules, keys, level
+        self.accrual = accrual
+        self.rules = rules
+        self.keys = keys
+        self.level = level
         self.trials = [
-            conjugate_arms(accrual.observing(look, {name: np.zeros(own) for name, own in look.shapes.items()}), keys)
+            conjugate_arms(
+                accrual.observing(look, {name: np.zeros(shape) for name, shape in look.shapes.items()}), keys
+            )
             for look in accrual.looks
         ]
         self.arms = self.trials[0].arms
         require([self._has_same_prior(trial) for trial in self.trials])
         self.most_events = 32  # in an arm whose count has no limit; raised until enough
-        self._states: list[States] = []
+        self._posteriors: list[Posteriors] = []
         self._met: list[list[Array]] = []
         self._enumerate()
 
@@ -61,46 +66,51 @@ class Enumeration:
         return [np.arange(count + 1.0) for count in counts]
 
     def _enumerate(self) -> None:
-        self._states = [States(trial, self._counts(trial)) for trial in self.trials]
+        self._posteriors = [Posteriors(trial, self._counts(trial)) for trial in self.trials]
         self._met = [
-            [rule.met([states.probability(event) for event in rule.events.values()]) for rule in self.rules]
-            for states in self._states
+            [rule.met([posteriors.probability(event) for event in rule.events.values()]) for rule in self.rules]
+            for posteriors in self._posteriors
         ]
 
-    def cover(self, sources: Sequence[Source]) -> None:
+    def cover(self, sources: Sequence[SamplingDistribution]) -> None:
         """Enumerate enough counts for all these sources."""
         before = self.most_events
         for source in sources:
-            while 1 - self._reaching(source, [self.trials[-1]], [False])[0].sum() > LOST:
+            while 1 - self._reaching(source, [self.trials[-1]], [False])[0].sum() > NEGLIGIBLE_TAIL:
                 require(not all(arm.is_risk for arm in self.arms))
                 self.most_events += self.most_events // 2
         if self.most_events != before:
             self._enumerate()
 
-    def _reaching(self, source: Source, trials: Sequence[Arms], stopping: Sequence[Array | bool]) -> list[Array]:
+    def _reaching(
+        self, source: SamplingDistribution, trials: Sequence[Arms], stopping: Sequence[Array | bool]
+    ) -> list[Array]:
         """At each look, the probability of each outcome without having stopped before."""
-        found: list[Array] = [np.zeros(())] * len(trials)
-        for share, kernels in source.components:
+        by_look: list[Array] = [np.zeros(())] * len(trials)
+        for weight, kernels in source.components:
             mass = np.zeros([events + 1 for events in source.events])
-            mass[source.events], sizes = share, source.sizes
-            for at, (trial, stops) in enumerate(zip(trials, stopping, strict=True)):
+            mass[source.events] = weight
+            sizes = source.sizes
+            for look, (trial, stops) in enumerate(zip(trials, stopping, strict=True)):
                 for axis, (arm, counts) in enumerate(zip(trial.arms, self._counts(trial), strict=True)):
-                    grown = _grown(np.moveaxis(mass, axis, -1), arm, sizes[axis], counts, kernels[axis])
+                    grown = _accrue(np.moveaxis(mass, axis, -1), arm, sizes[axis], counts, kernels[axis])
                     mass = np.moveaxis(grown, -1, axis)
-                found[at], mass, sizes = found[at] + mass, np.where(stops, 0, mass), [arm.size for arm in trial.arms]
-        return found
+                by_look[look] = by_look[look] + mass
+                mass = np.where(stops, 0, mass)
+                sizes = [arm.size for arm in trial.arms]
+        return by_look
 
-    def _stops(self, source: Source, first: int = 0) -> tuple[list[list[float]], list[Array]]:
+    def _stops(self, source: SamplingDistribution, first: int = 0) -> tuple[list[list[float]], list[Array]]:
         """By rule and look, the probability of stopping; and by look, that of ending with each outcome."""
         met = self._met[first:]
-        stopping = [np.any(own, axis=0) for own in met]
+        stopping = [np.any(met_at_look, axis=0) for met_at_look in met]
         reaching = self._reaching(source, self.trials[first:], stopping)
         stops = [
             [
-                float((mass * (own[at] & ~np.any(own[:at], axis=0))).sum())
-                for mass, own in zip(reaching, met, strict=True)
+                float((mass * (met_at_look[rule] & ~np.any(met_at_look[:rule], axis=0))).sum())
+                for mass, met_at_look in zip(reaching, met, strict=True)
             ]
-            for at in range(len(self.rules))
+            for rule in range(len(self.rules))
         ]
         return stops, [mass * stop for mass, stop in zip(reaching, [*stopping[:-1], True], strict=True)]
 
@@ -111,77 +121,85 @@ class Enumeration:
         bound = self.accrual.blank(self.accrual.looks[-1]).bound
         given = {
             key: float(value)
-            for name, at in truth.placed.items()
-            for key, value in zip(bound.element_names(name, at), truth.state[name][0], strict=True)
+            for name, elements in truth.placed.items()
+            for key, value in zip(bound.element_names(name, elements), truth.state[name][0], strict=True)
         }
         require(given.keys() == {arm.key for arm in self.arms})
         return [given[arm.key] for arm in self.arms]
 
-    def source(self, truth: Truth) -> Source:
-        nothing = (0,) * len(self.arms)
+    def source(self, truth: Truth) -> SamplingDistribution:
+        no_events = (0,) * len(self.arms)
         if (values := self.true_values(truth)) is None:
             require([(arm.first > 0) & (arm.second > 0) for arm in self.arms])
-            return _predictive(self.trials[0], nothing, [0.0] * len(nothing))
-        return Source([(1.0, list(map(_at_value, self.arms, values)))], nothing, [0.0] * len(nothing))
+            return _predictive(self.trials[0], no_events, [0.0] * len(no_events))
+        return SamplingDistribution(
+            [(1.0, list(map(_fixed_kernel, self.arms, values)))], no_events, [0.0] * len(no_events)
+        )
 
-    def design(self, scenario: Scenario, truth: Truth, judged: Sequence[str]) -> Design:
+    def design(self, scenario: Scenario, truth: Truth, estimands: Sequence[str]) -> Design:
         stops, endings = self._stops(self.source(truth))
         values = self.true_values(truth)
-        true = {} if values is None else self.trials[-1].read(*map(np.atleast_1d, values))
+        true_quantities = {} if values is None else self.trials[-1].read(*map(np.atleast_1d, values))
         estimates = [
-            self._estimate(key, true[key].item(), endings) for key in judged if np.isfinite(true.get(key, np.nan))
+            self._estimate(key, true_quantities[key].item(), endings)
+            for key in estimands
+            if np.isfinite(true_quantities.get(key, np.nan))
         ]
         looks = [look.n for look in self.accrual.looks]
         return Design(self.accrual.problem.prior, scenario, looks, stops, estimates, self.boundaries)
 
-    def _estimate(self, key: str, true: float, endings: list[Array]) -> Estimate:
-        coverage, bias, square, infinite = np.zeros(4)
-        for states, mass in zip(self._states, endings, strict=True):
-            error = states.mean(key) - true
-            coverage += mass[states.covers(key, true, self.level)].sum()
-            infinite += mass[np.isnan(error)].sum()
-            bias, square = bias + np.nansum(mass * error), square + np.nansum(mass * error**2)
-        if infinite > LOST:
-            return Estimate(key, true, None, None, float(coverage))
-        return Estimate(key, true, float(bias), float(np.sqrt(square)), float(coverage))
+    def _estimate(self, key: str, true_value: float, endings: list[Array]) -> Estimate:
+        coverage, bias, mse, infinite_mass = np.zeros(4)
+        for posteriors, mass in zip(self._posteriors, endings, strict=True):
+            error = posteriors.mean(key) - true_value
+            coverage += mass[posteriors.covers(key, true_value, self.level)].sum()
+            infinite_mass += mass[np.isnan(error)].sum()
+            bias = bias + np.nansum(mass * error)
+            mse = mse + np.nansum(mass * error**2)
+        if infinite_mass > NEGLIGIBLE_TAIL:
+            return Estimate(key, true_value, None, None, float(coverage))
+        return Estimate(key, true_value, float(bias), float(np.sqrt(mse)), float(coverage))
 
     @cached_property
     def boundaries(self) -> list[Boundary]:
         """To be read only once the counts are covered."""
-        names, sizes = [arm.key for arm in self.arms], [[arm.size for arm in trial.arms] for trial in self.trials]
-        most, unlimited = [int(states.counts[-1][-1]) for states in self._states], not self.arms[-1].is_risk
+        names = [arm.key for arm in self.arms]
+        sizes = [[arm.size for arm in trial.arms] for trial in self.trials]
+        most = [int(posteriors.counts[-1][-1]) for posteriors in self._posteriors]
+        unlimited = not self.arms[-1].is_risk
         return [
             Boundary(
-                names, sizes, most, unlimited, [list(map(_stretches, np.atleast_2d(met[at]))) for met in self._met]
+                names, sizes, most, unlimited, [list(map(_true_ranges, np.atleast_2d(met[rule]))) for met in self._met]
             )
-            for at in range(len(self.rules))
+            for rule in range(len(self.rules))
         ]
 
     @cached_property
     def _present(self) -> Arms:
         assert self.accrual.present is not None
-        trial = conjugate_arms(self.accrual.observing(self.accrual.present, self.accrual.in_hand), self.keys)
+        trial = conjugate_arms(self.accrual.observing(self.accrual.present, self.accrual.observed_outcomes), self.keys)
         require(self._has_same_prior(trial))
         return trial
 
     def present_probabilities(self) -> list[list[float]]:
-        """By rule and event, given the data in hand."""
-        states = States(self._present, [np.array([float(events)]) for events in self._present.events])
-        return [[states.probability(event).item() for event in rule.events.values()] for rule in self.rules]
+        """By rule and event, given the interim data."""
+        posteriors = Posteriors(self._present, [np.array([float(events)]) for events in self._present.events])
+        return [[posteriors.probability(event).item() for event in rule.events.values()] for rule in self.rules]
 
-    def present_source(self) -> Source:
+    def present_source(self) -> SamplingDistribution:
         return _predictive(self._present, self._present.events, [arm.size for arm in self._present.arms])
 
     def outlook(self, first: int) -> Outlook:
-        """Over the looks from `first` on."""
+        """The predictive probabilities of stopping, over the looks from `first` on."""
         source = self.present_source()
         at_end = self._reaching(source, self.trials[-1:], [False])[0]
         return Outlook(
-            [sum(own) for own in self._stops(source, first)[0]], [float(at_end[met].sum()) for met in self._met[-1]]
+            [sum(by_look) for by_look in self._stops(source, first)[0]],
+            [float(at_end[met].sum()) for met in self._met[-1]],
         )
 
 
-def _at_value(arm: Arm, value: float) -> Kernel:
+def _fixed_kernel(arm: Arm, value: float) -> Kernel:
     def kernel(events: Array, size: float) -> Array:
         rest = special("xlog1py")(size - events, -value) if arm.is_risk else -size * value
         return np.asarray(special("xlogy")(events, value) + rest)
@@ -189,32 +207,44 @@ def _at_value(arm: Arm, value: float) -> Kernel:
     return kernel
 
 
-def _predictive(trial: Arms, events: tuple[int, ...], sizes: list[float]) -> Source:
+def _predictive(trial: Arms, events: tuple[int, ...], sizes: list[float]) -> SamplingDistribution:
+    """The predictive distribution of the outcomes, given these events so far."""
+
     def kernel(arm: Arm, component: int) -> Kernel:
         return lambda counts, size: arm.log_integral(counts, size)[component]
 
-    shares = trial.weights([np.array([float(each)]) for each in events], sizes).ravel()
-    return Source([(share, [kernel(arm, at) for arm in trial.arms]) for at, share in enumerate(shares)], events, sizes)
+    weights = trial.weights([np.array([float(count)]) for count in events], sizes).ravel()
+    return SamplingDistribution(
+        [(weight, [kernel(arm, component) for arm in trial.arms]) for component, weight in enumerate(weights)],
+        events,
+        sizes,
+    )
 
 
-def _grown(mass: Array, arm: Arm, size: float, counts: Array, kernel: Kernel) -> Array:
-    """The probabilities of the counts, along the last axis, once the arm has grown from `size` to its own."""
-    added, lgamma = arm.size - size, special("gammaln")
+def _accrue(mass: Array, arm: Arm, size: float, counts: Array, kernel: Kernel) -> Array:
+    """The probabilities of the counts, along the last axis, once the arm has grown from `size` to `arm.size`."""
+    added = arm.size - size
+    lgamma = special("gammaln")
     with np.errstate(all="ignore"):
         if arm.is_risk:
-            ways = np.where(counts <= added, lgamma(added + 1) - lgamma(added - counts + 1), -np.inf)
+            log_combinations = np.where(counts <= added, lgamma(added + 1) - lgamma(added - counts + 1), -np.inf)
         else:
-            ways = special("xlogy")(counts, added)
-        ways = np.r_[ways - lgamma(counts + 1), -np.inf]  # the last is for a count that would have to fall
-        live = np.flatnonzero(mass.reshape(-1, mass.shape[-1]).max(axis=0) > 1e-20)
-        grown, after = np.zeros((*mass.shape[:-1], len(counts))), kernel(counts, arm.size)
-        for start in range(0, len(live), CHUNK):
-            rows = live[start : start + CHUNK]
-            steps = np.maximum(counts.astype(int) - rows[:, None], -1)
-            grown += mass[..., rows] @ np.exp(ways[steps] + after - kernel(rows.astype(float), size)[:, None])
+            log_combinations = special("xlogy")(counts, added)
+        log_combinations = np.r_[
+            log_combinations - lgamma(counts + 1), -np.inf
+        ]  # the last is for a count that would have to fall
+        reachable = np.flatnonzero(mass.reshape(-1, mass.shape[-1]).max(axis=0) > 1e-20)
+        grown = np.zeros((*mass.shape[:-1], len(counts)))
+        after = kernel(counts, arm.size)
+        for start in range(0, len(reachable), CHUNK):
+            rows = reachable[start : start + CHUNK]
+            increments = np.maximum(counts.astype(int) - rows[:, None], -1)
+            grown += mass[..., rows] @ np.exp(
+                log_combinations[increments] + after - kernel(rows.astype(float), size)[:, None]
+            )
     return grown
 
 
-def _stretches(met: Array) -> list[tuple[int, int | None]]:
+def _true_ranges(met: Array) -> list[tuple[int, int | None]]:
     edges = np.flatnonzero(np.diff(met, prepend=False, append=False)).reshape(-1, 2).tolist()
     return [(start, None if stop == len(met) else stop - 1) for start, stop in edges]

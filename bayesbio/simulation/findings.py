@@ -6,12 +6,14 @@ from ..analysis.monte_carlo import Probability
 from ..inference.posterior import Posterior
 from .truths import Scenario
 
-TOLERATED = 0.01  # the share of replicates that may fail, or not converge, before a result is called unreliable
+TOLERATED_FAILURES = (
+    0.01  # the proportion of replicates that may fail, or not converge, before a result is called unreliable
+)
 
 
 @dataclass(frozen=True)
 class Tally:
-    """What became of the replicates. Every one is in the results, whatever became of it."""
+    """The numbers of replicates that failed or did not converge. They all still count in the results."""
 
     replicates: int
     failed: int = 0  # a fit gave no answer
@@ -21,7 +23,7 @@ class Tally:
 
     @property
     def reliable(self) -> bool:
-        return self.failed + self.unconverged <= TOLERATED * self.replicates
+        return self.failed + self.unconverged <= TOLERATED_FAILURES * self.replicates
 
 
 @dataclass(frozen=True)
@@ -39,35 +41,35 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Boundary:
-    """The counts of events, in the last arm, at which a rule is met."""
+    """A stopping boundary: the numbers of events, in the last arm, at which a rule is met."""
 
     arms: list[str]  # their parameters
     sizes: list[list[float]]  # by look and arm
     most: list[int]  # by look, the largest count that was enumerated
-    unlimited: bool  # whether larger ones are possible, though all but ruled out
-    # By look, and by the first arm's count if there are two: the stretches (least, most), where None has no limit.
-    stretches: list[list[list[tuple[int, int | None]]]]
+    unlimited: bool  # whether larger ones are possible, though with negligible probability
+    # By look, and by the first arm's count if there are two: the ranges (lowest, highest). None is no limit.
+    ranges: list[list[list[tuple[int, int | None]]]]
 
     @property
     def side(self) -> str | None:
-        """ ">=" or "<=" if one count is always the boundary."""
-        every = [own for look in self.stretches for own in look if own]
-        if all(len(own) == 1 and own[0][1] is None for own in every):
+        """The direction, ">=" or "<=", if the boundary is always a single count. Otherwise None."""
+        all_ranges = [ranges for look in self.ranges for ranges in look if ranges]
+        if all(len(ranges) == 1 and ranges[0][1] is None for ranges in all_ranges):
             return ">="
-        return "<=" if all(len(own) == 1 and own[0][0] == 0 for own in every) else None
+        return "<=" if all(len(ranges) == 1 and ranges[0][0] == 0 for ranges in all_ranges) else None
 
     @property
     def counts(self) -> list[object]:
-        """For each look that count, None where the rule cannot be met, or else the stretches. Two arms give lists."""
+        """By look: the boundary count, None if the rule cannot be met, or else the ranges. Two arms give lists."""
         side = self.side
 
-        def count(at: int, own: list[tuple[int, int | None]]) -> object:
-            if not own or side is None:
-                return own or None
-            return own[0][0] if side == ">=" else self.most[at] if own[0][1] is None else own[0][1]
+        def count(look_number: int, ranges: list[tuple[int, int | None]]) -> object:
+            if not ranges or side is None:
+                return ranges or None
+            return ranges[0][0] if side == ">=" else self.most[look_number] if ranges[0][1] is None else ranges[0][1]
 
-        found = [[count(at, own) for own in look] for at, look in enumerate(self.stretches)]
-        return [look[0] if len(self.arms) == 1 else look for look in found]
+        by_look = [[count(look_number, ranges) for ranges in look] for look_number, look in enumerate(self.ranges)]
+        return [look[0] if len(self.arms) == 1 else look for look in by_look]
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ class Design:
     prior: str
     truth: Scenario
     looks: list[int]
-    stops: list[list[float]]  # by rule and look. Where several rules are met, the first has the credit
+    stops: list[list[float]]  # by rule and look. Where several rules are met, the stop counts for the first
     estimates: list[Estimate]
     by_rule: list[Boundary] | None = None
     tally: Tally | None = None  # None if every outcome was enumerated
@@ -115,7 +117,7 @@ class Design:
     @property
     def p_stop_at(self) -> list[float]:
         """The probability that the trial stops at each look."""
-        return [sum(rule[at] for rule in self.stops) for at in range(len(self.looks))]
+        return [sum(rule[look] for rule in self.stops) for look in range(len(self.looks))]
 
     @property
     def p_stop(self) -> float:
@@ -136,24 +138,25 @@ class Design:
     @property
     def p_stop_mcse(self) -> float | None:
         """The Monte Carlo standard error of `p_stop`, or None if it is exact."""
-        return share_error(self.p_stop, self.tally)
+        return proportion_error(self.p_stop, self.tally)
 
     def _moment(self, power: int) -> float:
-        saved = zip(self.p_stop_at, self.looks, strict=True)
-        return float(self.looks[-1] ** power - sum(p * (self.looks[-1] ** power - n**power) for p, n in saved))
+        """A raw moment of the final sample size."""
+        stops = zip(self.p_stop_at, self.looks, strict=True)
+        return float(self.looks[-1] ** power - sum(p * (self.looks[-1] ** power - n**power) for p, n in stops))
 
 
-def share_error(share: float, tally: Tally | None) -> float | None:
-    """Half a replicate is added on each side, so that a share of 0 is not taken to be certain."""
+def proportion_error(proportion: float, tally: Tally | None) -> float | None:
+    """The binomial standard error. Half a replicate is added on each side, so that 0 is not taken as certain."""
     if tally is None:
         return None
-    shrunk = (share * tally.replicates + 0.5) / (tally.replicates + 1)
+    shrunk = (proportion * tally.replicates + 0.5) / (tally.replicates + 1)
     return float((shrunk * (1 - shrunk) / tally.replicates) ** 0.5)
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """The predictive probability that each rule is met, given the data in hand."""
+    """The predictive probability that each rule is met, given the interim data."""
 
     later: list[float]  # that it stops the trial at a later look
     at_end: list[float]  # at the last look, if the trial ran on whatever happened

@@ -20,10 +20,12 @@ def outcomes_of(problem: Problem) -> list[str]:
     """Refuses a model whose outcomes cannot be simulated."""
     if not (outcomes := outcome_names(problem.bound)):
         raise InputError("The model has no outcome to simulate.")
-    for s in problem.declaration.statements:
-        trick = isinstance(s, Define) and s.target.name in outcomes and isinstance(s.expr, Const)
-        if trick or (isinstance(s, Factor) and s.likelihood):
-            raise InputError(f"No data can be simulated from the custom likelihood {s.target.name}.")
+    for statement in problem.declaration.statements:
+        zeros_trick = (
+            isinstance(statement, Define) and statement.target.name in outcomes and isinstance(statement.expr, Const)
+        )
+        if zeros_trick or (isinstance(statement, Factor) and statement.likelihood):
+            raise InputError(f"No data can be simulated from the custom likelihood {statement.target.name}.")
     return outcomes
 
 
@@ -43,13 +45,16 @@ def observing(problem: Problem, drawn: Outcomes) -> Problem:
         return with_values(replace(problem, declaration=unobserved(problem.declaration, drawn)), drawn)
     values = dict(drawn)
     for name, limit in limits.items():
-        beyond = drawn[name] > (ends := problem.inputs.values[limit])
-        values |= {name: np.where(beyond, np.nan, drawn[name]), limit: np.where(beyond, ends, np.nan)}
+        censored = drawn[name] > (follow_up_times := problem.inputs.values[limit])
+        values |= {name: np.where(censored, np.nan, drawn[name]), limit: np.where(censored, follow_up_times, np.nan)}
     return with_values(problem, values)
 
 
 def is_censored(problem: Problem) -> bool:
-    return any(isinstance(s, Draw) and s.censored != (None, None) for s in problem.declaration.statements)
+    return any(
+        isinstance(statement, Draw) and statement.censored != (None, None)
+        for statement in problem.declaration.statements
+    )
 
 
 def follow_up(problem: Problem, outcomes: list[str]) -> dict[str, str] | None:
@@ -57,13 +62,14 @@ def follow_up(problem: Problem, outcomes: list[str]) -> dict[str, str] | None:
 
     Real data often give that time only for the rows that reached it, which does not tell how to censor new ones.
     """
-    found, values = {}, problem.inputs.values
-    for s in problem.declaration.statements:
-        if isinstance(s, Draw) and s.target.name in outcomes and s.censored != (None, None):
-            limit, upper = s.censored
-            if upper is not None or not isinstance(limit, Ref) or limit.indices != s.target.indices:
+    limits = {}
+    values = problem.inputs.values
+    for statement in problem.declaration.statements:
+        if isinstance(statement, Draw) and statement.target.name in outcomes and statement.censored != (None, None):
+            limit, upper = statement.censored
+            if upper is not None or not isinstance(limit, Ref) or limit.indices != statement.target.indices:
                 return None
             if limit.name not in values or not np.isfinite(values[limit.name]).all():
                 return None
-            found[s.target.name] = limit.name
-    return found
+            limits[statement.target.name] = limit.name
+    return limits

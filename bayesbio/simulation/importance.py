@@ -32,14 +32,14 @@ MOST_PARAMETERS = 25
 # the one before found.
 LATTICES = {1021: 76, 2039: 1487, 4093: 1516, 8191: 5130}
 LEAST_ESS = 850  # by Kish's formula; on a lattice that is more precise than the 1,000 of a fit by an engine
-HEAVIEST = 0.01  # the largest share of the weight that one draw may have
-IMPOSSIBLE = 0.002  # the largest share of the draws that may have no density
-DEGREES = 5  # of the proposal, a multivariate t
+LARGEST_WEIGHT = 0.01  # the largest normalised weight that one draw may have
+MOST_WITHOUT_DENSITY = 0.002  # the proportion of the draws at which the density may be zero
+PROPOSAL_DF = 5  # of the proposal, a multivariate t
 CHUNK_ELEMENTS = 110_000  # arrays of this size stay in the processor's cache
 
 
 @dataclass(frozen=True)
-class Weighted:
+class WeightedDraws:
     values: dict[str, Array]  # by element key
     weights: Array
 
@@ -47,30 +47,43 @@ class Weighted:
 def _with_outcomes_free(blank: Bound, outcomes: Sequence[str]) -> Bound | None:
     """Each outcome as a flat parameter with a likelihood term, or None if the model is not of the kind."""
     statements: list[Statement] = []
-    for s in (bound := use_links(blank)[0]).statements:
-        if isinstance(s, Draw) and s.target.name in outcomes:
-            if not bound.is_whole(s):
+    for statement in (bound := use_links(blank)[0]).statements:
+        if isinstance(statement, Draw) and statement.target.name in outcomes:
+            if not bound.is_whole(statement):
                 return None
-            statements.append(Draw(target=s.target, loops=s.loops + s.event, distribution=Distribution("Flat")))
-            statements.append(Factor(target=s.target, loops=s.loops, expr=log_density(s.distribution, s.value)))
+            statements.append(
+                Draw(
+                    target=statement.target, loops=statement.loops + statement.event, distribution=Distribution("Flat")
+                )
+            )
+            statements.append(
+                Factor(
+                    target=statement.target,
+                    loops=statement.loops,
+                    expr=log_density(statement.distribution, statement.value),
+                )
+            )
         else:
-            statements.append(s)
+            statements.append(statement)
     bound = separate_parameters(simulate_leaves(bound.with_statements(statements))[0])[0]
-    discrete = any(isinstance(s, Draw) and bound.is_parameter(s) and is_discrete(s.distribution) for s in statements)
+    discrete = any(
+        isinstance(statement, Draw) and bound.is_parameter(statement) and is_discrete(statement.distribution)
+        for statement in statements
+    )
     # The outcomes only pose as parameters, so they alone must not make their SD look like that of a hierarchy.
-    others = [s for s in bound.statements if s.target.name not in outcomes]
-    has_latent = any(is_per_observation(s, bound) for s in others)
+    others = [statement for statement in bound.statements if statement.target.name not in outcomes]
+    has_latent = any(is_per_observation(statement, bound) for statement in others)
     return None if discrete or group_scales(bound if has_latent else bound.with_statements(others)) else bound
 
 
-class Sampler:
+class ImportanceSampler:
     def __init__(self, bound: Bound, declared: Bound, outcomes: Sequence[str], keys: Sequence[str]) -> None:
         self.program = lower(sampled_part(bound))
-        self.places = {name: free_slices(self.program)[name] for name in outcomes}
-        self.moving = np.ones(dimension(self.program), bool)
-        for place in self.places.values():
-            self.moving[place] = False
-        self.size = int(self.moving.sum())
+        self.outcome_slices = {name: free_slices(self.program)[name] for name in outcomes}
+        self.is_free = np.ones(dimension(self.program), bool)
+        for positions in self.outcome_slices.values():
+            self.is_free[positions] = False
+        self.size = int(self.is_free.sum())
         steps = (step for step in self.program.steps if not (isinstance(step, Sample) and step.name in outcomes))
         self.given_outcomes = replace(self.program, steps=tuple(steps))
         self.chunk = max(16, CHUNK_ELEMENTS // cost(self.program))
@@ -78,72 +91,82 @@ class Sampler:
         self._points: dict[int, tuple[Array, Array]] = {}
 
     @classmethod
-    def of(cls, blank: Problem, outcomes: Sequence[str], keys: Sequence[str]) -> "Sampler | None":
+    def of(cls, blank: Problem, outcomes: Sequence[str], keys: Sequence[str]) -> "ImportanceSampler | None":
         """None for a hierarchy, discrete parameters or too many of them."""
         bound = _with_outcomes_free(blank.bound, outcomes)
         sampler = None if bound is None else cls(bound, blank.bound, outcomes, keys)
         return sampler if sampler and 0 < sampler.size <= MOST_PARAMETERS else None
 
-    def posteriors(self, data: Sequence[Outcomes], rng: np.random.Generator) -> Iterator[Weighted | None]:
-        """The weights say nothing of a mode that was missed. So each posterior is climbed from two sides, and a second
-        mode in any one of them disqualifies them all."""
-        starts = np.zeros((len(data), 2, len(self.moving)))
-        starts[..., self.moving] = rng.uniform(-2, 2, (len(data), 1, self.size)) * np.array([[0.05], [-1]])
-        for name, place in self.places.items():
-            starts[..., place] = np.array([each[name].ravel() for each in data])[:, None]
-        modes = NewtonOptimiser(self.program, self.moving, MOST_PARAMETERS).maximise(
-            starts.reshape(-1, len(self.moving))
-        )
-        pairs = [sorted(pair, key=lambda own: -own.log_density) for pair in zip(modes[::2], modes[1::2], strict=True)]
-        several = any(self._are_rivals(*pair) for pair in pairs)
-        for outcomes, (best, _) in zip(data, pairs, strict=True):
-            root = None if several else self._root(best)
-            yield None if root is None else self._sample(outcomes, best.point[self.moving], root, rng)
+    def posteriors(self, data: Sequence[Outcomes], rng: np.random.Generator) -> Iterator[WeightedDraws | None]:
+        """The weighted draws for each data set, or None where importance sampling cannot be trusted.
 
-    def _root(self, mode: Mode) -> Array | None:
-        """Of the covariance at the mode."""
-        root = None if mode.directions is None else mode.directions[self.moving]
+        The weights say nothing of a mode that was missed. So each posterior is maximised from two starting points, and
+        a second mode in any one of them disqualifies them all.
+        """
+        starts = np.zeros((len(data), 2, len(self.is_free)))
+        starts[..., self.is_free] = rng.uniform(-2, 2, (len(data), 1, self.size)) * np.array([[0.05], [-1]])
+        for name, positions in self.outcome_slices.items():
+            starts[..., positions] = np.array([data_set[name].ravel() for data_set in data])[:, None]
+        modes = NewtonOptimiser(self.program, self.is_free, MOST_PARAMETERS).maximise(
+            starts.reshape(-1, len(self.is_free))
+        )
+        pairs = [sorted(pair, key=lambda mode: -mode.log_density) for pair in zip(modes[::2], modes[1::2], strict=True)]
+        multimodal = any(self._are_distinct_modes(*pair) for pair in pairs)
+        for outcomes, (best, _) in zip(data, pairs, strict=True):
+            root = None if multimodal else self._covariance_root(best)
+            yield None if root is None else self._sample(outcomes, best.point[self.is_free], root, rng)
+
+    def _covariance_root(self, mode: Mode) -> Array | None:
+        """A square root of the covariance of the Laplace approximation at the mode."""
+        root = None if mode.directions is None else mode.directions[self.is_free]
         return root if root is not None and np.isfinite(root).all() else None
 
-    def _are_rivals(self, best: Mode, other: Mode) -> bool:
-        if (root := self._root(best)) is None or other.log_density < best.log_density - NEGLIGIBLE:
+    def _are_distinct_modes(self, best: Mode, other: Mode) -> bool:
+        if (root := self._covariance_root(best)) is None or other.log_density < best.log_density - NEGLIGIBLE:
             return False
-        return bool(abs(np.linalg.solve(root, (other.point - best.point)[self.moving])).max() > 0.5)
+        return bool(abs(np.linalg.solve(root, (other.point - best.point)[self.is_free])).max() > 0.5)
 
-    def _standard(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """A shifted lattice as draws from the proposal, with their log density. Each use turns them at random."""
+    def _standard_proposal(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """A shifted lattice as draws from the proposal, with their log density. Each use rotates them at random."""
         if count not in self._points:
             steps = [pow(LATTICES[count], power, count) for power in range(self.size + 1)]
             uniform = ((np.arange(count)[:, None] * steps / count + rng.random(self.size + 1)) % 1).clip(1e-12)
-            stretch = np.sqrt(DEGREES / special("chdtri")(DEGREES, uniform[:, :1]))
-            points = special("ndtri")(uniform[:, 1:]) * stretch
-            self._points[count] = points, -(DEGREES + self.size) / 2 * np.log1p((points**2).sum(axis=1) / DEGREES)
-        points, density = self._points[count]
-        return points @ np.linalg.qr(rng.standard_normal((self.size, self.size)))[0], density
+            t_scale = np.sqrt(PROPOSAL_DF / special("chdtri")(PROPOSAL_DF, uniform[:, :1]))
+            points = special("ndtri")(uniform[:, 1:]) * t_scale
+            self._points[count] = (
+                points,
+                -(PROPOSAL_DF + self.size) / 2 * np.log1p((points**2).sum(axis=1) / PROPOSAL_DF),
+            )
+        points, log_density = self._points[count]
+        return points @ np.linalg.qr(rng.standard_normal((self.size, self.size)))[0], log_density
 
-    def _sample(self, outcomes: Outcomes, centre: Array, root: Array, rng: np.random.Generator) -> Weighted | None:
+    def _sample(self, outcomes: Outcomes, centre: Array, root: Array, rng: np.random.Generator) -> WeightedDraws | None:
         data = {name: Input("real", self.program.shapes[name], values) for name, values in outcomes.items()}
         program = replace(self.given_outcomes, inputs={**self.program.inputs, **data})
         for count in LATTICES:
-            standard, proposal = self._standard(count, rng)
-            free, logs, parts = centre + standard @ root.T, [], []
+            standard, log_proposal = self._standard_proposal(count, rng)
+            free = centre + standard @ root.T
+            log_targets = []
+            parts = []
             for start in range(0, count, self.chunk):
-                done = run(program, free=free[start : start + self.chunk])
+                evaluated = run(program, free=free[start : start + self.chunk])
                 with np.errstate(all="ignore"):
-                    logs.append(done.log_density + done.log_jacobian)
-                parts.append({step.name: done.variables[step.name] for step in program.parameters})
-            ratios = np.nan_to_num(np.concatenate(logs), nan=-np.inf, posinf=-np.inf, neginf=-np.inf) - proposal
+                    log_targets.append(evaluated.log_density + evaluated.log_jacobian)
+                parts.append({step.name: evaluated.variables[step.name] for step in program.parameters})
+            log_weights = (
+                np.nan_to_num(np.concatenate(log_targets), nan=-np.inf, posinf=-np.inf, neginf=-np.inf) - log_proposal
+            )
             # Where rounding cuts a density off, an improper posterior would pass for a proper one.
-            if np.isinf(ratios).mean() > IMPOSSIBLE:
+            if np.isinf(log_weights).mean() > MOST_WITHOUT_DENSITY:
                 return None
-            weights = special("softmax")(ratios)
-            if (worth := 1 / (weights @ weights)) >= LEAST_ESS and weights.max() < HEAVIEST:
+            weights = special("softmax")(log_weights)
+            if (effective_size := 1 / (weights @ weights)) >= LEAST_ESS and weights.max() < LARGEST_WEIGHT:
                 kept = weights > 0
                 parameters = {name: np.concatenate([part[name] for part in parts])[kept] for name in parts[0]}
-                return Weighted(self.readout(parameters, rng), weights[kept])
-            if worth < 10 * self.size:
+                return WeightedDraws(self.readout(parameters, rng), weights[kept])
+            if effective_size < 10 * self.size:
                 return None
             centre = weights @ free
-            values, vectors = np.linalg.eigh((free - centre).T * weights @ (free - centre))
-            root = vectors * np.sqrt(abs(values))
+            eigenvalues, eigenvectors = np.linalg.eigh((free - centre).T * weights @ (free - centre))
+            root = eigenvectors * np.sqrt(abs(eigenvalues))
         return None

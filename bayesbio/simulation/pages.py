@@ -23,18 +23,22 @@ from .rules import keys_read
 from .tables import DesignTables, calibration_overview, data_notes, opening
 
 if TYPE_CHECKING:
-    from .results import Calibration, Shown, Simulation
+    from .results import Calibration, Simulation, StudyResult
 
 MOST_COUNTS = 24
 
 
-def _page(study: Shown, template: str, **context: Any) -> str:
+def _page(study: StudyResult, template: str, **context: Any) -> str:
     declarations = [problem.declaration for problem in study.problems]
-    shared = [s for s in declarations[0].statements if all(s in each.statements for each in declarations)]
+    shared = [
+        statement
+        for statement in declarations[0].statements
+        if all(statement in declaration.statements for declaration in declarations)
+    ]
     priors = [
-        (study.aliases.get(problem.prior, problem.prior), Markup(statements_html(problem.declaration, own)))
+        (study.aliases.get(problem.prior, problem.prior), Markup(statements_html(problem.declaration, unshared)))
         for problem in study.problems
-        if (own := [s for s in problem.declaration.statements if s not in shared])
+        if (unshared := [statement for statement in problem.declaration.statements if statement not in shared])
     ]
     return rendered(
         files(__package__).joinpath("page.html").read_text("utf-8"),
@@ -50,10 +54,13 @@ def _page(study: Shown, template: str, **context: Any) -> str:
 
 
 def board_page(study: Simulation) -> str:
-    tables, problem, posteriors = DesignTables(study), study.problems[0], None
+    tables = DesignTables(study)
+    problem = study.problems[0]
+    posteriors = None
     if study.interims:
-        labels = Labels(Findings([own.fit for own in study.interims]))
-        kind, keys = "priors" if len(study.interims) > 1 else "posterior", keys_read(study.rules)
+        labels = Labels(Findings([interim.fit for interim in study.interims]))
+        kind = "priors" if len(study.interims) > 1 else "posterior"
+        keys = keys_read(study.rules)
         posteriors = picture(lambda: sheet(labels, kind, keys), labels)
     source = [Text(text) for text in (problem.data.source or problem.data.read, *problem.data.notes) if text]
     return _page(
@@ -63,7 +70,7 @@ def board_page(study: Simulation) -> str:
         opening=opening(study) + ([] if study.interims else data_notes(study)),
         verdict=_verdict(study, tables),
         boundaries=tables.boundaries(sys.maxsize),
-        two_arms=any(len(each.arms) == 2 for own in study.designs for each in own.by_rule or ()),
+        two_arms=any(len(boundary.arms) == 2 for design in study.designs for boundary in design.by_rule or ()),
         meanings=[Text(text) for key in keys_read(study.rules) if (text := explained(problem, key)) != key],
         data=[*source, _data(study), _estimates(study, tables)] if study.interims else [],
         posteriors=posteriors,
@@ -75,26 +82,34 @@ def board_page(study: Simulation) -> str:
 def _verdict(study: Simulation, tables: DesignTables) -> list[Block]:
     if not study.interims:
         return []
-    stop, other = ([tables.prior(own) for own in study.interims if any(own.met) == met] for met in (True, False))
-    now, several = f"At n = {study.interims[0].n}", len(study.interims) > 1
-    if stop and other:
-        text = f"the decision depends on the prior. A rule is met under {listed(stop)}, but not {' or '.join(other)}."
+    stopping, continuing = (
+        [tables.prior(interim) for interim in study.interims if any(interim.met) == met] for met in (True, False)
+    )
+    now = f"At n = {study.interims[0].n}"
+    several = len(study.interims) > 1
+    if stopping and continuing:
+        text = "the decision depends on the prior. "
+        text += f"A rule is met under {listed(stopping)}, but not {' or '.join(continuing)}."
     else:
-        text = ("a stopping rule is met" if stop else "no stopping rule is met") + ", under every prior" * several + "."
-    return [Text(f"{now}, {text}", "caution" if stop else "good")]
+        text = (
+            ("a stopping rule is met" if stopping else "no stopping rule is met")
+            + ", under every prior" * several
+            + "."
+        )
+    return [Text(f"{now}, {text}", "caution" if stopping else "good")]
 
 
 def _data(study: Simulation) -> Table:
     """Arms that are given as counts are shown in full."""
     accrual = study.accruals[0]
     bound = accrual.problem.bound
-    arrays = {name: bound.constants.arrays[name] for name in accrual.counters} | accrual.in_hand
-    if not accrual.counters or not 2 < sum(own.size for own in arrays.values()) <= MOST_COUNTS:
+    arrays = {name: bound.constants.arrays[name] for name in accrual.counters} | accrual.observed_outcomes
+    if not accrual.counters or not 2 < sum(values.size for values in arrays.values()) <= MOST_COUNTS:
         return data_table(accrual.problem)
     lines = [
-        Line([bound.element_name(name, at), f"{value:g}"])
-        for name, own in arrays.items()
-        for at, value in enumerate(own.ravel())
+        Line([bound.element_name(name, position), f"{value:g}"])
+        for name, values in arrays.items()
+        for position, value in enumerate(values.ravel())
     ]
     return Table("Data", ["", "value"], lines)
 
@@ -103,11 +118,15 @@ def _estimates(study: Simulation, tables: DesignTables) -> Table:
     lines = []
     for key in keys_read(study.rules):
         lines.append(Line([explained(study.problems[0], key)]))
-        for own in study.interims:
-            if row := own.fit.rows([ElementKey(key).variable], study.level).get(key):
+        for interim in study.interims:
+            if row := interim.fit.rows([ElementKey(key).variable], study.level).get(key):
                 median, lower, upper = numbers.estimates(row, ("median", "lower", "upper"))
-                lines.append(Line([tables.prior(own), median, f"{lower} to {upper}"], failed=not own.fit.converged))
-    return Table("Estimates from these data", ["prior", "median", f"{numbers.percent(study.level)} interval"], lines)
+                lines.append(
+                    Line([tables.prior(interim), median, f"{lower} to {upper}"], failed=not interim.fit.converged)
+                )
+    return Table(
+        "Estimates from these data", ["prior", "median", f"{numbers.percent(study.level)} credible interval"], lines
+    )
 
 
 def calibration_page(study: Calibration) -> str:

@@ -50,25 +50,36 @@ def problem_to_study(
     truths, drawn = _given_and_drawn(problem, scenarios)
     if drawn:
         # What is drawn from a default prior cannot give that prior its scale. The defaults are those that would grow.
-        grown = scaled_to(dict.fromkeys([*truths, *drawn], np.array([HUGE])))
-        drawn -= {s.target.name for s in grown.statements if s not in problem.declaration.statements}
-        for name, ends in _likely_ranges(problem, drawn).items():
-            truths[name] = np.r_[truths.get(name, ()), ends]
+        widened = scaled_to(dict.fromkeys([*truths, *drawn], np.array([HUGE])))
+        drawn -= {
+            statement.target.name for statement in widened.statements if statement not in problem.declaration.statements
+        }
+        for name, limits in _likely_ranges(problem, drawn).items():
+            truths[name] = np.r_[truths.get(name, ()), limits]
     return replace(problem, declaration=scaled_to(truths))
 
 
 def _placeholders(declaration: Declaration, inputs: Inputs) -> list[str]:
     """The continuous outcomes that hold one number over and over. Counts may really do so."""
     observed = {variable.name for variable in declaration.variables if variable.role == "observed"} & {*inputs.values}
-    draws = (s for s in declaration.statements if isinstance(s, Draw) and s.target.name in observed)
-    columns = {s.target.name: inputs.values[s.target.name] for s in draws if not is_discrete(s.distribution)}
+    draws = (
+        statement
+        for statement in declaration.statements
+        if isinstance(statement, Draw) and statement.target.name in observed
+    )
+    columns = {
+        statement.target.name: inputs.values[statement.target.name]
+        for statement in draws
+        if not is_discrete(statement.distribution)
+    }
     known = {name: column[~np.isnan(column)] for name, column in columns.items()}
     return [name for name, values in known.items() if len(values) > 1 and (values == values[0]).all()]
 
 
 def _given_and_drawn(problem: Problem, scenarios: Sequence[Scenario]) -> tuple[dict[str, Array], set[str]]:
     """All the true values of each parameter, and the top-level parameters that some scenario draws from the prior."""
-    bound, outcomes = problem.bound, outcomes_of(problem)
+    bound = problem.bound
+    outcomes = outcomes_of(problem)
     given: dict[str, Array] = {}
     for scenario in scenarios:
         for name, values in fixed_truth(scenario, bound, outcomes).state.items():
@@ -76,7 +87,9 @@ def _given_and_drawn(problem: Problem, scenarios: Sequence[Scenario]) -> tuple[d
     drawn = {
         ElementKey(key).variable for scenario in scenarios for key, value in scenario.items() if value == FROM_PRIOR
     }
-    return given, {s.target.name for s in top_level(bound, outcomes) if s.target.name in drawn or {} in scenarios}
+    return given, {
+        draw.target.name for draw in top_level(bound, outcomes) if draw.target.name in drawn or {} in scenarios
+    }
 
 
 def _likely_ranges(problem: Problem, names: set[str]) -> dict[str, Array]:
@@ -90,9 +103,11 @@ def _likely_ranges(problem: Problem, names: set[str]) -> dict[str, Array]:
 
 def stated_priors(problem: Problem) -> list[str]:
     """Each statement of the prior, as `show` prints it."""
-    declaration, outcomes = problem.declaration, outcomes_of(problem)
+    declaration = problem.declaration
+    outcomes = outcomes_of(problem)
     return [
         f"{text} {loops}".strip()
-        for s, (text, loops) in zip(declaration.statements, describe_model(declaration), strict=True)
-        if (isinstance(s, Draw) and s.target.name not in outcomes) or (isinstance(s, Factor) and not s.likelihood)
+        for statement, (text, loops) in zip(declaration.statements, describe_model(declaration), strict=True)
+        if (isinstance(statement, Draw) and statement.target.name not in outcomes)
+        or (isinstance(statement, Factor) and not statement.likelihood)
     ]

@@ -15,7 +15,7 @@ from ..report.labels import prior_aliases
 from ..report.outputs import PAGES, PICTURES, PathLike, checked_output
 from ..report.terminal import blocks_text
 from .accrual import Accrual
-from .findings import Design, Interim, Tally, share_error
+from .findings import Design, Interim, Tally, proportion_error
 from .priors import stated_priors
 from .rules import Rule
 from .uniformity import Ranks
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from ..report.figures.canvas import Sheet
 
 
-class Shown:
+class StudyResult:
     """What the results of both kinds of study share: they print themselves, plot themselves and write a page."""
 
     def paragraphs(self) -> list[list[Block]]:
@@ -116,7 +116,8 @@ class Shown:
         >>> study.report("design.html").name
         'design.html'
         """
-        target, content = checked_output(path, PAGES), self.page()
+        target = checked_output(path, PAGES)
+        content = self.page()
         with atomically(target) as temporary:
             temporary.write_text(content, "utf-8", errors="replace")
         return target
@@ -131,8 +132,8 @@ class Shown:
 
 
 def _unreliable(tallies: Sequence[Tally | None]) -> list[str]:
-    alarm = "NOT RELIABLE: more than 1% of some replicates failed or did not converge."
-    return [alarm] * any(own and not own.reliable for own in tallies)
+    alarm = "NOT RELIABLE: more than 1% of a set of replicates failed or did not converge."
+    return [alarm] * any(tally and not tally.reliable for tally in tallies)
 
 
 def _tally_record(tally: Tally | None) -> dict[str, Any]:
@@ -140,7 +141,7 @@ def _tally_record(tally: Tally | None) -> dict[str, Any]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Simulation(Shown):
+class Simulation(StudyResult):
     """The result of `bayesbio.simulate`. Print it to see its tables.
 
     Attributes
@@ -179,15 +180,17 @@ class Simulation(Shown):
 
     @property
     def tallies(self) -> list[Tally]:
-        found = [
-            *(each.tally for each in self.designs),
-            *(each.outlook.tally for each in self.interims if each.outlook),
+        tallies = [
+            *(design.tally for design in self.designs),
+            *(interim.outlook.tally for interim in self.interims if interim.outlook),
         ]
-        return list(filter(None, found))
+        return list(filter(None, tallies))
 
     @property
     def alarms(self) -> list[str]:
-        failed = ["NOT CONVERGED: the fit of the data in hand."] * any(not own.fit.converged for own in self.interims)
+        failed = ["NOT CONVERGED: the fit of the interim data."] * any(
+            not interim.fit.converged for interim in self.interims
+        )
         return _unreliable(self.tallies) + failed
 
     @property
@@ -213,12 +216,12 @@ class Simulation(Shown):
         """
         import pandas as pd
 
-        figures = ("p_stop", "p_stop_mcse", "expected_n", "expected_n_mcse", "boundaries")
+        columns = ("p_stop", "p_stop_mcse", "expected_n", "expected_n_mcse", "boundaries")
         frame = pd.DataFrame(
-            {"prior": own.prior, **own.truth}
-            | {name: getattr(own, name) for name in figures}
-            | {f"p_stop_at_{n}": p for n, p in zip(own.looks, own.p_stop_at, strict=True)}
-            for own in self.designs
+            {"prior": design.prior, **design.truth}
+            | {name: getattr(design, name) for name in columns}
+            | {f"p_stop_at_{n}": p for n, p in zip(design.looks, design.p_stop_at, strict=True)}
+            for design in self.designs
         )
         frame.columns.name = " ".join(self.alarms) or None
         return frame
@@ -254,21 +257,27 @@ class Simulation(Shown):
             {"rule": rule.title, "p_stop": sum(stops), "p_stop_at": stops}
             for rule, stops in zip(self.rules, design.stops, strict=True)
         ]
-        for record, own in zip(rules, design.by_rule or (), strict=False):
-            record |= {"arms": own.arms, "sizes": own.sizes, "side": own.side, "boundaries": own.counts}
+        for record, boundary in zip(rules, design.by_rule or (), strict=False):
+            record |= {
+                "arms": boundary.arms,
+                "sizes": boundary.sizes,
+                "side": boundary.side,
+                "boundaries": boundary.counts,
+            }
         details = {"by_rule": rules, "estimates": list(map(asdict, design.estimates))}
         return {name: getattr(design, name) for name in names} | details | _tally_record(design.tally)
 
     def _interim_record(self, interim: Interim) -> dict[str, Any]:
-        rules, outlook = list[dict[str, Any]](), interim.outlook
+        rules = list[dict[str, Any]]()
+        outlook = interim.outlook
         tally = outlook.tally if outlook else None
-        for at, rule in enumerate(self.rules):
-            events = {text: p.record() for text, p in zip(rule.events, interim.probabilities[at], strict=True)}
-            rules.append({"rule": rule.title, "probabilities": events, "met": interim.met[at]})
-            for name, shares in (("p_later", outlook.later), ("p_at_end", outlook.at_end)) if outlook else ():
-                rules[-1] |= {name: shares[at], f"{name}_mcse": share_error(shares[at], tally)}
-        own = {"prior": interim.prior, "n": interim.n, "stop": any(interim.met), "converged": interim.fit.converged}
-        return own | {"by_rule": rules} | (_tally_record(tally) if outlook else {})
+        for number, rule in enumerate(self.rules):
+            events = {text: p.record() for text, p in zip(rule.events, interim.probabilities[number], strict=True)}
+            rules.append({"rule": rule.title, "probabilities": events, "met": interim.met[number]})
+            for name, predictive in (("p_later", outlook.later), ("p_at_end", outlook.at_end)) if outlook else ():
+                rules[-1] |= {name: predictive[number], f"{name}_mcse": proportion_error(predictive[number], tally)}
+        record = {"prior": interim.prior, "n": interim.n, "stop": any(interim.met), "converged": interim.fit.converged}
+        return record | {"by_rule": rules} | (_tally_record(tally) if outlook else {})
 
     def paragraphs(self) -> list[list[Block]]:
         from .tables import DesignTables
@@ -287,7 +296,7 @@ class Simulation(Shown):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Calibration(Shown):
+class Calibration(StudyResult):
     """The result of `bayesbio.calibrate`. Print it to see its table.
 
     Attributes
@@ -334,7 +343,7 @@ class Calibration(Shown):
 
     @property
     def alarms(self) -> list[str]:
-        failing = [own.quantity for own in self.ranks if not own.uniform]
+        failing = [ranks.quantity for ranks in self.ranks if not ranks.uniform]
         alarm = f"NOT CALIBRATED: the ranks of {', '.join(failing)} are not uniform."
         return [alarm] * bool(failing) + _unreliable([self.tally])
 
@@ -354,7 +363,7 @@ class Calibration(Shown):
         """
         import pandas as pd
 
-        frame = pd.DataFrame([own.record() for own in self.ranks]).set_index("quantity")
+        frame = pd.DataFrame([ranks.record() for ranks in self.ranks]).set_index("quantity")
         frame.columns.name = " ".join(self.alarms) or None
         return frame
 
@@ -380,7 +389,7 @@ class Calibration(Shown):
             "calibrated": self.calibrated,
             "rewrites": list(self.rewrites),
             **asdict(self.tally),
-            "quantities": [own.record() | {"ranks": own.ranks.tolist()} for own in self.ranks],
+            "quantities": [ranks.record() | {"ranks": ranks.ranks.tolist()} for ranks in self.ranks],
         }
 
     def paragraphs(self) -> list[list[Block]]:

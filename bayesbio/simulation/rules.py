@@ -28,7 +28,7 @@ class Rule:
 
     def met(self, probabilities: Sequence[Array | float]) -> Array:
         # Rounding error must not decide a probability that by symmetry equals its threshold.
-        named = {f"P{at}": np.round(value, 10) for at, value in enumerate(probabilities)}
+        named = {f"P{number}": np.round(value, 10) for number, value in enumerate(probabilities)}
         with np.errstate(all="ignore"):
             return np.asarray(Evaluator({}).on_arrays(self.condition, named) != 0)
 
@@ -38,20 +38,23 @@ def parse_rule(given: str) -> Rule:
         raise InputError(f"A rule is text, not {given!r}. {EXAMPLE}")
     named = re.fullmatch(r"\s*(\w[\w -]*):(.*)", given, re.DOTALL)
     name, text = (named[1].strip(), named[2].strip()) if named else ("", given.strip())
-    events, outside, rest = dict[str, Expr](), "", text
+    events = dict[str, Expr]()
+    condition_text = ""
+    rest = text
     while opening := re.search(r"\bPr?\s*\(", rest):
         depths = np.cumsum([(letter == "(") - (letter == ")") for letter in rest[opening.end() :]])
         if not (depths < 0).any():
             raise InputError(f'The rule "{text}" has a bracket that is not closed.')
         end = opening.end() + int((depths < 0).argmax())
-        inside = rest[opening.end() : end].strip()
-        events[inside] = parse_event(inside)
-        outside, rest = f"{outside}{rest[: opening.start()]}P{list(events).index(inside)}", rest[end + 1 :]
+        event_text = rest[opening.end() : end].strip()
+        events[event_text] = parse_event(event_text)
+        condition_text = f"{condition_text}{rest[: opening.start()]}P{list(events).index(event_text)}"
+        rest = rest[end + 1 :]
     try:
-        condition = parse_event(outside + rest)
+        condition = parse_event(condition_text + rest)
     except InputError:
         condition = None
-    if not events or condition is None or names_read(condition) != {f"P{at}" for at in range(len(events))}:
+    if not events or condition is None or names_read(condition) != {f"P{number}" for number in range(len(events))}:
         raise InputError(f'The rule "{text}" must compare posterior probabilities with numbers. {EXAMPLE}')
     if any(isinstance(node, Const) and not 0 <= node.value <= 1 for node in walk(condition)):
         raise InputError(f'The rule "{text}" compares a probability with a number that is not from 0 to 1.')

@@ -33,8 +33,8 @@ from .truths import (
     TruthLike,
     estimands,
     fixed_truth,
-    left_to_chance,
     posterior_truth,
+    redrawn_variables,
     scenarios,
 )
 
@@ -103,8 +103,6 @@ def simulate(
         The address of a Dask scheduler, to run the replicates on a cluster.
     progress : bool, default True
         Whether to show progress.
-    data, columns, values, book_data, family, link, encoding, distinct
-        The data and how to read them, as for `bayesbio.fit`.
 
     Returns
     -------
@@ -128,37 +126,45 @@ def simulate(
     >>> study.designs[0].boundaries
     [10, 18, 25]
     """
-    rules, truths = tuple(map(parse_rule, _listed(stop))), scenarios(truth)
+    rules = tuple(map(parse_rule, _as_list(stop)))
+    truths = scenarios(truth)
     check_replicates(replicates)
-    if backend not in (known := ["auto", IMPORTANCE, *backend_names()]):
-        raise unknown("backend", backend, known)
+    if backend not in (backends := ["auto", IMPORTANCE, *backend_names()]):
+        raise unknown("backend", backend, backends)
     if not rules and truths == [{}]:
         raise InputError('Give a rule, as --stop "P(theta > 0.12) > 0.95", or true values, as --truth theta=0.2.')
-    request, executor = Request(seed, level=level), Executor(workers, scheduler)
+    request = Request(seed, level=level)
+    executor = Executor(workers, scheduler)
     problems = [
-        problem_to_study(model, prior, {"data": data, **keywords}, truths) for prior in _listed(priors) or [None]
+        problem_to_study(model, prior, {"data": data, **keywords}, truths) for prior in _as_list(priors) or [None]
     ]
     accruals = [
-        accrual_of(problem, _listed(looks), _listed(size), _listed(allocation))
+        accrual_of(problem, _as_list(looks), _as_list(size), _as_list(allocation))
         for problem in {problem.prior: problem for problem in problems}.values()
     ]
     runner = Runner.of(executor, progress_display(progress), seed, out)
     request = replace(request, seed=runner.seed)
-    parts = [_UnderPrior(accrual, rules, truths, _listed(monitor), backend, request, runner) for accrual in accruals]
-    studies = [study for part in parts for study in part.studies()]
+    prior_studies = [
+        _PriorStudy(accrual, rules, truths, _as_list(monitor), backend, request, runner) for accrual in accruals
+    ]
+    studies = [study for prior_study in prior_studies for study in prior_study.studies()]
     records = dict(zip(map(id, studies), runner.records(studies, replicates), strict=True))
-    designs = [part.design(at, records) for part in parts for at in range(len(truths))]
-    interims = [interim for part in parts if (interim := part.interim(records))]
-    drawn = tuple(left_to_chance(truths, parts[0].bound, accruals[0].outcomes))
+    designs = [
+        prior_study.design(scenario, records) for prior_study in prior_studies for scenario in range(len(truths))
+    ]
+    interims = [interim for prior_study in prior_studies if (interim := prior_study.interim(records))]
+    drawn = tuple(redrawn_variables(truths, prior_studies[0].bound, accruals[0].outcomes))
     return Simulation(tuple(accruals), rules, tuple(designs), tuple(interims), level, runner.seed, drawn)
 
 
-def _listed(items: Any) -> list[Any]:
+def _as_list(items: Any) -> list[Any]:
     return [items] if isinstance(items, str | Mapping) or not hasattr(items, "__iter__") else list(items)
 
 
 @dataclass
-class _UnderPrior:
+class _PriorStudy:
+    """The part of a study that uses one prior: its designs, one for each scenario, and its interim analysis."""
+
     accrual: Accrual
     rules: tuple[Rule, ...]
     scenarios: list[Scenario]
@@ -168,59 +174,79 @@ class _UnderPrior:
     runner: Runner
 
     def __post_init__(self) -> None:
-        accrual, self.bound = self.accrual, self.accrual.blank(self.accrual.looks[-1]).bound
+        accrual = self.accrual
+        self.bound = self.accrual.blank(self.accrual.looks[-1]).bound
         check_keys(self.bound, [event for rule in self.rules for event in rule.events.values()])
-        self.truths = [fixed_truth(each, self.bound, accrual.outcomes) for each in self.scenarios]
-        placed = ((name, at) for truth in self.truths for name, at in truth.placed.items() if len(at) <= MOST_ELEMENTS)
-        given = [key for name, at in placed for key in self.bound.element_names(name, at)]
-        self.judged = estimands(self.bound, accrual.outcomes, [*keys_read(self.rules), *self.monitor, *given])
-        self.keys = tuple(dict.fromkeys([*self.judged, *keys_read(self.rules)]))
-        self.later = accrual.later_looks() if self.rules else None
+        self.truths = [fixed_truth(scenario, self.bound, accrual.outcomes) for scenario in self.scenarios]
+        placed = (
+            (name, elements)
+            for truth in self.truths
+            for name, elements in truth.placed.items()
+            if len(elements) <= MOST_ELEMENTS
+        )
+        given = [key for name, elements in placed for key in self.bound.element_names(name, elements)]
+        self.estimands = estimands(self.bound, accrual.outcomes, [*keys_read(self.rules), *self.monitor, *given])
+        self.keys = tuple(dict.fromkeys([*self.estimands, *keys_read(self.rules)]))
+        self.later_looks = accrual.later_looks() if self.rules else None
         self.designs: list[Design | Trials] = []
         self.outlook: Outlook | Trials | None = None
         self.present: tuple[Posterior, list[list[Probability]]] | None = None
 
     def studies(self) -> list[Trials]:
-        """Does all that needs no replicates, and gives what does."""
-        exact: list[list[Probability]] = []
+        """Computes what needs no simulation, and returns the sets of trials that must be simulated."""
+        exact_probabilities: list[list[Probability]] = []
         if self.backend in ("auto", "exact"):
             with suppress(NotConjugate):
-                exact = self._enumerate()
+                exact_probabilities = self._enumerate()
         self.designs = self.designs or [self._trials(self.accrual, truth=truth) for truth in self.truths]
-        if self.later is not None:
+        if self.later_looks is not None:
             plan = Plan(self.accrual.problem)
             backend = fitting.choose_backend("auto" if self.backend == IMPORTANCE else self.backend, plan)
             fit = fitting.fit(plan, backend, self.request, self.runner.progress)
             sampled = ([probability_of(fit, event) for event in rule.events.values()] for rule in self.rules)
-            self.present = fit, exact or list(sampled)
-            if self.later and self.outlook is None:
+            self.present = fit, exact_probabilities or list(sampled)
+            if self.later_looks and self.outlook is None:
                 truth = posterior_truth(fit, self.bound, self.accrual.outcomes)
-                rest = replace(self.accrual, looks=self.later)
-                self.outlook = self._trials(rest, truth=truth, in_hand=self.accrual.in_hand)
-        return [each for each in (*self.designs, self.outlook) if isinstance(each, Trials)]
+                rest = replace(self.accrual, looks=self.later_looks)
+                self.outlook = self._trials(rest, truth=truth, observed_outcomes=self.accrual.observed_outcomes)
+        return [study for study in (*self.designs, self.outlook) if isinstance(study, Trials)]
 
-    def _trials(self, accrual: Accrual, **own: Any) -> Trials:
+    def _trials(self, accrual: Accrual, **options: Any) -> Trials:
         accrual = replace(accrual, problem=replace(accrual.problem))  # without its binding, which need not be sent
-        return Trials(accrual, self.rules, self.keys, backend=self.backend, request=self.request, **own).prepared()
+        return Trials(accrual, self.rules, self.keys, backend=self.backend, request=self.request, **options).prepared()
 
     def _enumerate(self) -> list[list[Probability]]:
-        """Sets the designs and the outlook only if all can be enumerated. Gives the probabilities now."""
-        found = Enumeration(self.accrual, self.rules, list(self.keys), self.request.level)
-        found.cover([*map(found.source, self.truths), *([found.present_source()] if self.later else [])])
-        designs = [found.design(*each, self.judged) for each in zip(self.scenarios, self.truths, strict=True)]
-        now = [] if self.later is None else [list(map(Probability, own)) for own in found.present_probabilities()]
-        self.outlook = found.outlook(len(self.accrual.looks) - len(self.later)) if self.later else None
+        """Sets the designs and the outlook only if all can be enumerated. Gives the current probabilities."""
+        enumeration = Enumeration(self.accrual, self.rules, list(self.keys), self.request.level)
+        enumeration.cover(
+            [*map(enumeration.source, self.truths), *([enumeration.present_source()] if self.later_looks else [])]
+        )
+        designs = [enumeration.design(*pair, self.estimands) for pair in zip(self.scenarios, self.truths, strict=True)]
+        current = (
+            []
+            if self.later_looks is None
+            else [list(map(Probability, of_rule)) for of_rule in enumeration.present_probabilities()]
+        )
+        self.outlook = (
+            enumeration.outlook(len(self.accrual.looks) - len(self.later_looks)) if self.later_looks else None
+        )
         self.designs = [*designs]
-        return now
+        return current
 
-    def design(self, at: int, records: Mapping[int, list[Record]]) -> Design:
-        own = self.designs[at]
-        return own if isinstance(own, Design) else own.design(self.scenarios[at], records[id(own)], self.judged)
+    def design(self, scenario: int, records: Mapping[int, list[Record]]) -> Design:
+        design = self.designs[scenario]
+        return (
+            design
+            if isinstance(design, Design)
+            else design.design(self.scenarios[scenario], records[id(design)], self.estimands)
+        )
 
     def interim(self, records: Mapping[int, list[Record]]) -> Interim | None:
         if self.present is None or self.accrual.present is None:
             return None
         fit, probabilities = self.present
-        met = [bool(rule.met([p.value for p in own])) for rule, own in zip(self.rules, probabilities, strict=True)]
+        met = [
+            bool(rule.met([p.value for p in of_rule])) for rule, of_rule in zip(self.rules, probabilities, strict=True)
+        ]
         outlook = self.outlook.outlook(records[id(self.outlook)]) if isinstance(self.outlook, Trials) else self.outlook
         return Interim(fit, self.accrual.present.n, probabilities, met, outlook)

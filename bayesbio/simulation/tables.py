@@ -10,12 +10,12 @@ from ..analysis.monte_carlo import Probability
 from ..report import numbers
 from ..report.blocks import Block, Line, Table, Text
 from ..report.labels import MARK, alias_definitions, listed
-from .findings import Boundary, Design, Interim, Tally, share_error
+from .findings import Boundary, Design, Interim, Tally, proportion_error
 from .truths import FROM_PRIOR, Scenario
-from .uniformity import DRAWS, FALSE_ALARM
+from .uniformity import ERROR_RATE, RANKED_DRAWS
 
 if TYPE_CHECKING:
-    from .results import Calibration, Shown, Simulation
+    from .results import Calibration, Simulation, StudyResult
 
 BOUNDARY_ROWS = 6  # of a two-arm boundary, in the terminal
 
@@ -28,27 +28,36 @@ def truth_text(truth: Scenario) -> str:
 def _with_error(value: float | None, error: float | None, decimals: int) -> str:
     if not error:
         return numbers.fixed(value, decimals)
-    places = max(numbers.decimals_for(error), 0) + 1
-    return f"{numbers.fixed(value, places)} ±{numbers.fixed(error, places)}"
+    error_decimals = max(numbers.decimals_for(error), 0) + 1
+    return f"{numbers.fixed(value, error_decimals)} ±{numbers.fixed(error, error_decimals)}"
 
 
-def _share(share: float, tally: Tally | None, *, error: bool = True) -> str:
+def _probability_text(probability: float, tally: Tally | None, *, error: bool = True) -> str:
     if tally is None:
-        return "<0.0001" if 0 < share < 5e-5 else ">0.9999" if 0 < 1 - share < 5e-5 else numbers.fixed(share, 4)
-    places = 3 if tally.replicates < 100_000 else 4
-    return numbers.fixed(share, places) + f" ±{numbers.fixed(share_error(share, tally), places)}" * error
+        return (
+            "<0.0001"
+            if 0 < probability < 5e-5
+            else ">0.9999"
+            if 0 < 1 - probability < 5e-5
+            else numbers.fixed(probability, 4)
+        )
+    decimals = 3 if tally.replicates < 100_000 else 4
+    return (
+        numbers.fixed(probability, decimals)
+        + f" ±{numbers.fixed(proportion_error(probability, tally), decimals)}" * error
+    )
 
 
-def opening(study: Shown) -> list[Block]:
+def opening(study: StudyResult) -> list[Block]:
     priors = map(Text, alias_definitions(study.aliases))
     return [*(Text(text, "bad") for text in study.alarms), *(Text(text, "caution") for text in study.caveats), *priors]
 
 
-def data_notes(study: Shown) -> list[Block]:
+def data_notes(study: StudyResult) -> list[Block]:
     return [Text(note) for note in study.problems[0].data.notes]
 
 
-def priors_text(study: Shown) -> list[Block]:
+def priors_text(study: StudyResult) -> list[Block]:
     """What all the priors share is given once."""
     first, *others = study.priors.values()
     shared = [line for line in first if all(line in other for other in others)]
@@ -59,11 +68,12 @@ def priors_text(study: Shown) -> list[Block]:
 
 
 def replicates_text(tallies: Sequence[Tally], seed: int) -> list[Block]:
-    fits, reasons = sum((Counter(own.fits) for own in tallies), Counter()), Counter[str]()
-    for own in tallies:
-        reasons.update(own.reasons)
+    fits = sum((Counter(tally.fits) for tally in tallies), Counter())
+    reasons = Counter[str]()
+    for tally in tallies:
+        reasons.update(tally.reasons)
     total, failed, unconverged = (
-        sum(getattr(own, name) for own in tallies) for name in ("replicates", "failed", "unconverged")
+        sum(getattr(tally, name) for tally in tallies) for name in ("replicates", "failed", "unconverged")
     )
     methods = listed(f"{count:,} by {name}" for name, count in fits.most_common())
     counts = f"Of {total:,} replicates, {failed:,} failed and {unconverged:,} did not converge."
@@ -71,22 +81,24 @@ def replicates_text(tallies: Sequence[Tally], seed: int) -> list[Block]:
         Text(
             f"{counts}{f' Fits: {methods}.' * bool(fits)} Seed {seed}.", "caution" if failed or unconverged else "plain"
         ),
-        *(Text(f"{count:,} like this: {reason}") for reason, count in reasons.most_common(3)),
+        *(Text(f"{count:,} for this reason: {reason}") for reason, count in reasons.most_common(3)),
     ]
 
 
 class DesignTables:
     def __init__(self, simulation: Simulation) -> None:
-        self.study, self.rules, self.looks = simulation, simulation.rules, simulation.designs[0].looks
+        self.study = simulation
+        self.rules = simulation.rules
+        self.looks = simulation.designs[0].looks
         self.by_truth: dict[str, list[Design]] = {}
         for design in simulation.designs:
             self.by_truth.setdefault(truth_text(design.truth), []).append(design)
 
-    def prior(self, own: Design | Interim) -> str:
-        return self.study.aliases.get(own.prior, own.prior)
+    def prior(self, result: Design | Interim) -> str:
+        return self.study.aliases.get(result.prior, result.prior)
 
-    def rule_name(self, at: int) -> str:
-        return self.rules[at].name or f"rule {at + 1}"
+    def rule_name(self, number: int) -> str:
+        return self.rules[number].name or f"rule {number + 1}"
 
     def overview(self) -> list[list[Block]]:
         heading: list[Block] = [Text(self.study.title), *self.plan(), *opening(self.study), *data_notes(self.study)]
@@ -98,41 +110,44 @@ class DesignTables:
         looks = f"Look{'s' * (len(self.looks) > 1)} at n = {listed(map(str, self.looks))}."
         several = len(self.rules) > 1
         rules = (
-            f"Stop if {rule.text}" + f" ({self.rule_name(at)})" * (several or bool(rule.name))
-            for at, rule in enumerate(self.rules)
+            f"Stop if {rule.text}" + f" ({self.rule_name(number)})" * (several or bool(rule.name))
+            for number, rule in enumerate(self.rules)
         )
-        drawn = [Text(f"Drawn afresh in each trial: {listed(self.study.drawn)}.")] * bool(self.study.drawn)
+        drawn = [Text(f"Drawn anew in each simulated trial: {listed(self.study.drawn)}.")] * bool(self.study.drawn)
         return [Text(f"{looks} {self.study.accruals[0].note}".strip()), *map(Text, rules), *drawn]
 
     def methods(self) -> list[Block]:
         if not (tallies := self.study.tallies):
             return [Text("Every outcome of the trial was enumerated, so there is no Monte Carlo error.")]
-        return [Text("A figure after ± is a Monte Carlo standard error."), *replicates_text(tallies, self.study.seed)]
+        return [Text("A number after ± is a Monte Carlo standard error."), *replicates_text(tallies, self.study.seed)]
 
     def boundaries(self, most_rows: int) -> list[Table]:
-        designs, tables = [own for own in next(iter(self.by_truth.values())) if own.by_rule], []
-        for at in range(len(self.rules) if designs else 0):
-            found = [(self.prior(own), own.by_rule[at]) for own in designs if own.by_rule]
-            first, lines = found[0][1], []
-            for prior, boundary in found:
+        designs = [design for design in next(iter(self.by_truth.values())) if design.by_rule]
+        tables = []
+        for number in range(len(self.rules) if designs else 0):
+            by_prior = [(self.prior(design), design.by_rule[number]) for design in designs if design.by_rule]
+            first = by_prior[0][1]
+            lines = []
+            for prior, boundary in by_prior:
                 if len(first.arms) == 1:
                     lines.append(Line([prior, *_boundary_cells(boundary, 0)]))
                     continue
-                count = max(len(look) for look in boundary.stretches)
-                lines += [Line([prior])] * (len(found) > 1)
+                count = max(len(look) for look in boundary.ranges)
+                lines += [Line([prior])] * (len(by_prior) > 1)
                 lines += [
                     Line([str(row), *_boundary_cells(boundary, row)], indented=True)
                     for row in range(0, count, -(-count // most_rows))
                 ]
-            where = (
+            for_rule = f" for {self.rule_name(number)}" if len(self.rules) > 1 else ""
+            arms_text = (
                 f" in the arm of {first.arms[1]}, given those in the arm of {first.arms[0]}" if first.arms[1:] else ""
             )
-            title = f"Stop{f' for {self.rule_name(at)}' * (len(self.rules) > 1)} at so many events{where}"
+            title = f"Stopping boundary{for_rule}: number of events{arms_text}"
             notes = [
-                f"Counts above {first.most[-1]:,} are all but impossible, and were not examined."
+                f"Counts above {first.most[-1]:,} have negligible probability, and were not examined."
             ] * first.unlimited
             notes += ["--json and --report give every count."] * (
-                len(first.arms) == 2 and len(first.stretches[-1]) > most_rows
+                len(first.arms) == 2 and len(first.ranges[-1]) > most_rows
             )
             tables.append(
                 Table(title, ["given" * (len(first.arms) > 1), *(f"n = {n}" for n in self.looks)], lines, notes=notes)
@@ -140,46 +155,49 @@ class DesignTables:
         return tables
 
     def stopping(self) -> Table | None:
-        lines, names = [], [f"at {n}" for n in self.looks] * (len(self.looks) > 1)
+        lines = []
+        look_labels = [f"at {n}" for n in self.looks] * (len(self.looks) > 1)
         for truth, designs in self.by_truth.items():
             lines.append(Line([truth]))
-            for own in designs:
-                failed = bool(own.tally and not own.tally.reliable)
-                size = _with_error(own.expected_n, own.expected_n_mcse, 1)
-                label = self.prior(own) if len(designs) > 1 else "any rule" if self.rules[1:] else "the rule"
-                rows = [(label + f" {MARK}" * failed, own.p_stop_at, size)]
+            for design in designs:
+                failed = bool(design.tally and not design.tally.reliable)
+                expected_n = _with_error(design.expected_n, design.expected_n_mcse, 1)
+                label = self.prior(design) if len(designs) > 1 else "any rule" if self.rules[1:] else "the rule"
+                rows = [(label + f" {MARK}" * failed, design.p_stop_at, expected_n)]
                 rows += [
-                    (f"for {self.rule_name(at)}", stops, "") for at, stops in enumerate(own.stops) if self.rules[1:]
+                    (f"for {self.rule_name(number)}", stops, "")
+                    for number, stops in enumerate(design.stops)
+                    if self.rules[1:]
                 ]
                 for label, stops, expected in rows:
-                    each = [_share(p, own.tally, error=False) for p in stops] if names else []
-                    cells = [label, *each, _share(min(sum(stops), 1), own.tally), expected]
+                    by_look = [_probability_text(p, design.tally, error=False) for p in stops] if look_labels else []
+                    cells = [label, *by_look, _probability_text(min(sum(stops), 1), design.tally), expected]
                     lines.append(Line(cells, failed=failed, indented=True))
-        header = ["", *names, "overall", "expected n"]
-        return Table("Probability of stopping", header, lines, optional=names[::-1]) if self.rules else None
+        header = ["", *look_labels, "overall", "expected n"]
+        return Table("Probability of stopping", header, lines, optional=look_labels[::-1]) if self.rules else None
 
     def estimates(self) -> Table | None:
-        lines, infinite = [], False
+        lines = []
+        infinite = False
         for truth, designs in self.by_truth.items():
-            lines += [Line([truth])] * any(own.estimates for own in designs)
-            pairs = [(each, own) for own in designs for each in own.estimates]
-            keys = list(dict.fromkeys(each.quantity for each, _ in pairs))
-            for each, own in sorted(pairs, key=lambda pair: keys.index(pair[0].quantity)):
+            lines += [Line([truth])] * any(design.estimates for design in designs)
+            pairs = [(estimate, design) for design in designs for estimate in design.estimates]
+            keys = list(dict.fromkeys(estimate.quantity for estimate, _ in pairs))
+            for estimate, design in sorted(pairs, key=lambda pair: keys.index(pair[0].quantity)):
                 label = ", ".join(
-                    [each.quantity] * (len(keys) > 1 or len(designs) == 1) + [self.prior(own)] * (len(designs) > 1)
+                    [estimate.quantity] * (len(keys) > 1 or len(designs) == 1)
+                    + [self.prior(design)] * (len(designs) > 1)
                 )
-                places = numbers.decimals_for(each.rmse) + 2 if each.rmse else 3
+                decimals = numbers.decimals_for(estimate.rmse) + 2 if estimate.rmse else 3
                 cells = [
-                    "drawn" if each.truth is None else f"{each.truth:.4g}",
-                    _with_error(each.bias, each.bias_mcse, places),
-                    numbers.significant(each.rmse, 2 if own.tally else 3),
-                    _share(each.coverage, own.tally),
+                    "drawn" if estimate.truth is None else f"{estimate.truth:.4g}",
+                    _with_error(estimate.bias, estimate.bias_mcse, decimals),
+                    numbers.significant(estimate.rmse, 2 if design.tally else 3),
+                    _probability_text(estimate.coverage, design.tally),
                 ]
                 lines.append(Line([label, *cells], indented=True))
-                infinite |= each.bias is None
-        title = (
-            f"The posterior mean and the {numbers.percent(self.study.level)} equal-tailed interval when the trial ends"
-        )
+                infinite |= estimate.bias is None
+        title = f"The final posterior mean and {numbers.percent(self.study.level)} equal-tailed credible interval"
         notes = [f"{numbers.UNDEFINED} is shown where the posterior mean can be infinite."] * infinite
         return Table(title, ["", "true", "bias", "RMSE", "coverage"], lines, notes=notes) if lines else None
 
@@ -187,30 +205,38 @@ class DesignTables:
         """The decision under each prior, side by side."""
         if not (interims := self.study.interims):
             return None
-        lines, ahead = [], any(own.outlook for own in interims)
-        for at, rule in enumerate(self.rules):
-            lines += [Line([self.rule_name(at)])] * (len(self.rules) > 1)
+        lines = []
+        has_outlook = any(interim.outlook for interim in interims)
+        for number, rule in enumerate(self.rules):
+            lines += [Line([self.rule_name(number)])] * (len(self.rules) > 1)
             rows = [
-                [f"P({text})", *(_posterior(own.probabilities[at][number]) for own in interims)]
-                for number, text in enumerate(rule.events)
+                [
+                    f"P({text})",
+                    *(_posterior_probability_text(interim.probabilities[number][event]) for interim in interims),
+                ]
+                for event, text in enumerate(rule.events)
             ]
-            rows.append(["rule met now", *("yes" if own.met[at] else "no" for own in interims)])
+            rows.append(["rule met now", *("yes" if interim.met[number] else "no" for interim in interims)])
             for label, name in (
-                ("stops it at a later look", "later"),
+                ("stops at a later look", "later"),
                 (f"met at n = {self.looks[-1]}", "at_end"),
-            ) * ahead:
-                shares = (_share(getattr(own.outlook, name)[at], own.outlook.tally) for own in interims if own.outlook)
-                rows.append([f"chance: {label}", *shares])
+            ) * has_outlook:
+                cells = (
+                    _probability_text(getattr(interim.outlook, name)[number], interim.outlook.tally)
+                    for interim in interims
+                    if interim.outlook
+                )
+                rows.append([f"predictive P({label})", *cells])
             lines += [Line(row, indented=len(self.rules) > 1) for row in rows]
-        lines.append(Line(["decision", *(decision(own) for own in interims)]))
+        lines.append(Line(["decision", *(decision(interim) for interim in interims)]))
         notes = [f"n = {interims[0].n} is not one of the planned looks."] * (interims[0].n not in self.looks)
-        notes += ["There are no predictive chances, as an arm already exceeds its share of a later look."] * (
-            not ahead and interims[0].n < self.looks[-1]
-        )
         notes += [
-            "Chances are predictive probabilities, if the trial goes on. The second supposes that it runs to its end."
-        ] * ahead
-        return Table(f"The data in hand, at n = {interims[0].n}", ["", *map(self.prior, interims)], lines, notes=notes)
+            "There are no predictive probabilities, as an arm already exceeds its allocation at a later look."
+        ] * (not has_outlook and interims[0].n < self.looks[-1])
+        notes += [
+            "Predictive probabilities assume that the trial continues. The second assumes that it runs to its end."
+        ] * has_outlook
+        return Table(f"Interim analysis at n = {interims[0].n}", ["", *map(self.prior, interims)], lines, notes=notes)
 
 
 def decision(interim: Interim) -> str:
@@ -219,42 +245,46 @@ def decision(interim: Interim) -> str:
     )
 
 
-def _posterior(probability: Probability) -> str:
+def _posterior_probability_text(probability: Probability) -> str:
     return numbers.probability(probability) + (
         f" ±{numbers.significant(probability.mcse, 1)}" if probability.mcse else ""
     )
 
 
 def _boundary_cells(boundary: Boundary, row: int) -> list[str]:
-    def text(least: int, most: int | None) -> str:
-        if most is None:
-            return f">= {least}" if least else "any"
-        return str(least) if least == most else f"{least}-{most}" if least else f"<= {most}"
+    def text(lowest: int, highest: int | None) -> str:
+        if highest is None:
+            return f">= {lowest}" if lowest else "any"
+        return str(lowest) if lowest == highest else f"{lowest}-{highest}" if lowest else f"<= {highest}"
 
     return [
-        (" or ".join(text(*own) for own in look[row]) or "never") if row < len(look) else ""
-        for look in boundary.stretches
+        (" or ".join(text(*limits) for limits in look[row]) or "never") if row < len(look) else ""
+        for look in boundary.ranges
     ]
 
 
 def calibration_overview(study: Calibration, *, with_priors: bool = True) -> list[list[Block]]:
     lines = [
-        Line([own.quantity, _p_value(own.p_value), own.reading], failed=not own.uniform)
-        for own in study.ranks
-        if len(own.ranks)
+        Line([ranks.quantity, _p_value(ranks.p_value), ranks.reading], failed=not ranks.uniform)
+        for ranks in study.ranks
+        if len(ranks.ranks)
     ]
     note = (
-        f"A quantity fails below p = {FALSE_ALARM / len(study.ranks):.2g}, so that a correct fit fails at most "
-        f"{numbers.percent(FALSE_ALARM)} of runs. Every fit is ranked, whether or not it converged."
+        f"A quantity fails below p = {ERROR_RATE / len(study.ranks):.2g}, so that a correct fit fails at most "
+        f"{numbers.percent(ERROR_RATE)} of runs. Every fit is ranked, whether or not it converged."
     )
     table = Table(
-        f"Ranks of the true values among {DRAWS} posterior draws", ["", "p", "reading"], lines, (0, 2), notes=[note]
+        f"Ranks of the true values among {RANKED_DRAWS} posterior draws",
+        ["", "p-value", "interpretation"],
+        lines,
+        (0, 2),
+        notes=[note],
     )
     # The band is about 1.9 / sqrt(n) from the middle, and a shift of one SD moves the ranks' ECDF by 0.4.
-    shift = 5.5 / study.tally.replicates**0.5
+    detectable_shift = 5.5 / study.tally.replicates**0.5
     verdict = (
         f"Calibrated, as far as {study.tally.replicates:,} replicates can show: "
-        f"a shift of {shift:.2g} posterior SD would usually be seen."
+        f"a shift of {detectable_shift:.2g} posterior SD would usually be detected."
     )
     return [
         [Text(study.title), *opening(study), *data_notes(study), *[Text(verdict, "good")] * study.calibrated],

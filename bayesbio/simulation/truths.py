@@ -29,18 +29,21 @@ type TruthLike = Mapping[str, float | str | Iterable[float | str]]
 
 def scenarios(truth: TruthLike | Sequence[TruthLike] | None) -> list[Scenario]:
     """Every combination of each mapping's values. With no truth at all, everything is drawn from the prior."""
-    found: list[Scenario] = []
+    combinations: list[Scenario] = []
     for grid in [truth or {}] if not truth or isinstance(truth, Mapping) else truth:
         if not isinstance(grid, Mapping):
             raise InputError('A truth maps parameters to values, as {"theta": [0.12, 0.2]} does.')
         axes = [
-            [_value(key, each) for each in (own if isinstance(own, Iterable) and not isinstance(own, str) else [own])]
-            for key, own in grid.items()
+            [
+                _value(key, value)
+                for value in (given if isinstance(given, Iterable) and not isinstance(given, str) else [given])
+            ]
+            for key, given in grid.items()
         ]
-        if not 0 < len(found) + math.prod(map(len, axes)) <= MOST_SCENARIOS or not all(axes):
+        if not 0 < len(combinations) + math.prod(map(len, axes)) <= MOST_SCENARIOS or not all(axes):
             raise InputError(f"The true values must make from 1 to {MOST_SCENARIOS:,} combinations.")
-        found += [dict(zip(grid, values, strict=True)) for values in itertools.product(*axes)]
-    return [each for at, each in enumerate(found) if each not in found[:at]]
+        combinations += [dict(zip(grid, values, strict=True)) for values in itertools.product(*axes)]
+    return [scenario for position, scenario in enumerate(combinations) if scenario not in combinations[:position]]
 
 
 def _value(key: str, given: float | str) -> float | str:
@@ -63,42 +66,53 @@ class Truth:
 
     def given(self, bound: Bound, first: int, count: int) -> Draws:
         rows = np.arange(first, first + count)
-        return Draws(bound, {name: own[rows % len(own)] for name, own in self.state.items()}, count, self.placed)
+        return Draws(
+            bound, {name: values[rows % len(values)] for name, values in self.state.items()}, count, self.placed
+        )
 
 
 def top_level(bound: Bound, outcomes: Collection[str]) -> list[Draw]:
     """The parameters whose priors depend on no other."""
-    draws = (s for s in bound.statements if isinstance(s, Draw) and s.target.name not in outcomes)
-    return [s for s in draws if bound.constants.is_data(*s.distribution.expressions())]
+    draws = (
+        statement
+        for statement in bound.statements
+        if isinstance(statement, Draw) and statement.target.name not in outcomes
+    )
+    return [draw for draw in draws if bound.constants.is_data(*draw.distribution.expressions())]
 
 
 def fixed_truth(scenario: Scenario, bound: Bound, outcomes: Collection[str]) -> Truth:
     """A parameter that is forgotten would be drawn from a prior that may be vague, so it is refused instead."""
-    random = {name: own for name, own in random_elements(bound).items() if name not in outcomes}
+    random = {name: elements_of for name, elements_of in random_elements(bound).items() if name not in outcomes}
     values = {name: np.full(math.prod(bound.shapes[name]), np.nan) for name in random}
-    named = {name: np.zeros(len(own), bool) for name, own in values.items()}
+    named = {name: np.zeros(len(array), bool) for name, array in values.items()}
     for key, value in sorted(scenario.items(), key=lambda item: ElementKey(item[0]).has_subscript):
         if (name := ElementKey(key).variable) not in random:
             raise unknown("parameter", name, random)
-        at = random[name] if key == name else shown_elements(bound, name)[[find_element(bound, key)[1]]]
-        if not np.isin(at, random[name]).all():
+        positions = random[name] if key == name else shown_elements(bound, name)[[find_element(bound, key)[1]]]
+        if not np.isin(positions, random[name]).all():
             raise InputError(f"{key} is computed by the model, so it cannot be given a true value.")
-        values[name][at], named[name][at] = np.nan if value == FROM_PRIOR else value, True
+        values[name][positions] = np.nan if value == FROM_PRIOR else value
+        named[name][positions] = True
     roots = top_level(bound, outcomes)
     for number, elements in bound.dependencies.writes.items():
-        if isinstance(s := bound.statements[number], Draw) and (name := s.target.name) in random:
-            if scenario and any(s is root for root in roots) and len(left := elements[~named[name][elements]]):
-                key = bound.element_name(name, int(left[0])) if named[name].any() else name
+        if isinstance(statement := bound.statements[number], Draw) and (name := statement.target.name) in random:
+            if (
+                scenario
+                and any(statement is root for root in roots)
+                and len(unnamed := elements[~named[name][elements]])
+            ):
+                key = bound.element_name(name, int(unnamed[0])) if named[name].any() else name
                 raise InputError(f"{key} needs a true value: --truth {key}=VALUE, or {key}={FROM_PRIOR} to draw it.")
-            _check_possible(s, values[name][elements], bound)
-    drawn = any(np.isnan(values[name][at]).any() for name, at in random.items())
-    if drawn and any(isinstance(s, Factor) and not s.likelihood for s in bound.statements):
+            _check_possible(statement, values[name][elements], bound)
+    drawn = any(np.isnan(values[name][positions]).any() for name, positions in random.items())
+    if drawn and any(isinstance(statement, Factor) and not statement.likelihood for statement in bound.statements):
         raise InputError("Nothing can be drawn from a prior that has a custom log-density term.")
-    placed = {name: at for name, own in values.items() if len(at := np.flatnonzero(~np.isnan(own)))}
-    return Truth({name: values[name][None, at] for name, at in placed.items()}, placed)
+    placed = {name: positions for name, array in values.items() if len(positions := np.flatnonzero(~np.isnan(array)))}
+    return Truth({name: values[name][None, positions] for name, positions in placed.items()}, placed)
 
 
-def left_to_chance(scenarios: Sequence[Scenario], bound: Bound, outcomes: Collection[str]) -> list[str]:
+def redrawn_variables(scenarios: Sequence[Scenario], bound: Bound, outcomes: Collection[str]) -> list[str]:
     """The variables, such as random effects, that are drawn in each trial although a truth is given for others."""
     named = {ElementKey(key).variable for scenario in scenarios for key in scenario}
     return [name for name in random_elements(bound) if named and name not in {*named, *outcomes}]
@@ -106,7 +120,9 @@ def left_to_chance(scenarios: Sequence[Scenario], bound: Bound, outcomes: Collec
 
 def _check_possible(draw: Draw, values: Array, bound: Bound) -> None:
     """A truth may lie outside a prior's truncation, but not outside its family. `values` has a row for each point."""
-    family, points, name = family_of(draw.distribution), bound.constants.points(draw.loops), draw.target.name
+    family = family_of(draw.distribution)
+    points = bound.constants.points(draw.loops)
+    name = draw.target.name
     if np.isnan(values).all():
         return
     if (np.isnan(values).any(axis=1) != np.isnan(values).all(axis=1)).any():
@@ -114,8 +130,8 @@ def _check_possible(draw: Draw, values: Array, bound: Bound) -> None:
     for sign, end in zip((1, -1), support(untruncated(draw.distribution)), strict=True):
         if end is None or not bound.constants.is_data(end):
             continue
-        if len(bad := values[sign * values < sign * bound.constants.at(end, points)[:, None]]):
-            raise InputError(f"The true {name} cannot be {bad[0]:g}, which is outside its range.")
+        if len(outside := values[sign * values < sign * bound.constants.at(end, points)[:, None]]):
+            raise InputError(f"The true {name} cannot be {outside[0]:g}, which is outside its range.")
     if is_discrete(draw.distribution) and (values % 1 > 0).any():
         raise InputError(f"The true {name} must be a whole number.")
     if family.constraint == "simplex" and (abs(values.sum(axis=1) - 1) > 1e-8).any():
@@ -123,13 +139,14 @@ def _check_possible(draw: Draw, values: Array, bound: Bound) -> None:
 
 
 def posterior_truth(posterior: Posterior, bound: Bound, outcomes: Collection[str]) -> Truth:
-    """The posterior's draws in a random order, in the places that they have among more rows."""
-    old, draws = posterior.problem.bound, posterior.draws
+    """The posterior's draws in a random order, at the positions that they have among more rows."""
+    fitted = posterior.problem.bound
+    draws = posterior.draws
     order = posterior.settings.rng("truth").permutation(draws.count)
     names = [name for name in draws.state if name not in outcomes]
     return Truth(
         {name: draws.state[name][order] for name in names},
-        {name: moved_elements(draws.random[name], old.shapes[name], bound.shapes[name]) for name in names},
+        {name: moved_elements(draws.random[name], fitted.shapes[name], bound.shapes[name]) for name in names},
     )
 
 
@@ -137,7 +154,7 @@ def drawn_from(bound: Bound, keys: Iterable[str]) -> set[str]:
     """The random variables that these elements are, or are computed from."""
     names = {ElementKey(key).variable for key in keys}
     part = bound.computing(names)
-    sources = {s.target.name for s in part.statements if isinstance(s, Draw)}
+    sources = {statement.target.name for statement in part.statements if isinstance(statement, Draw)}
     direct = bound.computing(names, known=sources)
     read = {read.name for reads in direct.dependencies.reads for read in reads}
     return sources & (names | read)
@@ -145,14 +162,15 @@ def drawn_from(bound: Bound, keys: Iterable[str]) -> set[str]:
 
 def estimands(bound: Bound, outcomes: Collection[str], asked: Sequence[str]) -> list[str]:
     """The top-level parameters, what is derived from them alone, and the names or elements asked for."""
-    roots, keys = {s.target.name for s in top_level(bound, outcomes)}, []
+    roots = {draw.target.name for draw in top_level(bound, outcomes)}
+    keys = []
     random = random_elements(bound)
     for name in reported_names(bound):
-        if set() < drawn_from(bound, [name]) <= roots and len(own := element_keys(bound, name)) <= MOST_ELEMENTS:
-            keys += bound.element_names(name, random[name]) if name in random else own
-    for each in asked:
-        own = element_keys(bound, ElementKey(each).variable)
-        keys += [own[find_element(bound, each)[1]]] if ElementKey(each).has_subscript else own
+        if set() < drawn_from(bound, [name]) <= roots and len(elements := element_keys(bound, name)) <= MOST_ELEMENTS:
+            keys += bound.element_names(name, random[name]) if name in random else elements
+    for request in asked:
+        elements = element_keys(bound, ElementKey(request).variable)
+        keys += [elements[find_element(bound, request)[1]]] if ElementKey(request).has_subscript else elements
     if drawn := drawn_from(bound, keys) & set(outcomes):
         raise InputError(f"Rules and monitored quantities must be of the parameters, not of the outcome {min(drawn)}.")
     return list(dict.fromkeys(keys))
@@ -162,17 +180,19 @@ class Readout:
     """Elements of the declared model, from the parameters of a rewritten one. It is lowered once, to be run often."""
 
     def __init__(self, declared: Bound, rewritten: Bound, keys: Iterable[str]) -> None:
-        found = {key: find_element(declared, key) for key in keys}
-        self.places = {key: (name, shown_elements(declared, name)[at]) for key, (name, at) in found.items()}
-        known = [s.target.name for s in rewritten.statements if rewritten.is_parameter(s)]
-        self.program = lower(rewritten.computing({name for name, _ in found.values()}, known), known=known)
+        elements = {key: find_element(declared, key) for key in keys}
+        self.positions = {
+            key: (name, shown_elements(declared, name)[position]) for key, (name, position) in elements.items()
+        }
+        known = [statement.target.name for statement in rewritten.statements if rewritten.is_parameter(statement)]
+        self.program = lower(rewritten.computing({name for name, _ in elements.values()}, known), known=known)
         self.constants = rewritten.constants.arrays
 
     def __call__(self, parameters: Mapping[str, Array], rng: np.random.Generator | None = None) -> dict[str, Array]:
-        done = run(self.program, parameters, rng=rng)
+        evaluated = run(self.program, parameters, rng=rng)
         return {
-            key: done.variables[name].reshape(done.batch, -1)[:, at]
-            if name in done.variables
-            else np.full(done.batch, self.constants[name].flat[at])
-            for key, (name, at) in self.places.items()
+            key: evaluated.variables[name].reshape(evaluated.batch, -1)[:, position]
+            if name in evaluated.variables
+            else np.full(evaluated.batch, self.constants[name].flat[position])
+            for key, (name, position) in self.positions.items()
         }

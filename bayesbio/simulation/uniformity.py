@@ -9,31 +9,33 @@ import numpy as np
 from ..model.evaluation.primitives import special
 from ..numerics.arrays import Array
 
-DRAWS = 99  # among which a true value is ranked, so that a rank is from 0 to 99
-FALSE_ALARM = 0.01  # over all the quantities together
-PLACES = np.arange(1, DRAWS + 1) / (DRAWS + 1)
+RANKED_DRAWS = 99  # among which a true value is ranked, so that a rank is from 0 to 99
+ERROR_RATE = 0.01  # the family-wise error rate, over all the quantities
+ECDF_POINTS = np.arange(1, RANKED_DRAWS + 1) / (RANKED_DRAWS + 1)
 
 
-def _tails(counts: Array, total: int) -> Array:
-    """The two-sided probability of each count of ranks below its place."""
-    below, above = special("bdtr")(counts, total, PLACES), special("bdtrc")(counts - 1, total, PLACES)
+def _tail_probabilities(counts: Array, total: int) -> Array:
+    """The two-sided probability of each count of ranks below its point of the ECDF."""
+    below, above = special("bdtr")(counts, total, ECDF_POINTS), special("bdtrc")(counts - 1, total, ECDF_POINTS)
     return np.asarray(2 * np.minimum(below, np.where(counts == 0, 1, above)))
 
 
 def band(total: int, tail: float) -> tuple[Array, Array]:
-    """At each place, the least and the greatest count whose two-sided probability is above `tail`."""
-    inside = _tails(np.arange(total + 1)[:, None], total) > tail * (1 + 1e-9)
+    """At each point, the smallest and the largest count whose two-sided probability is above `tail`."""
+    inside = _tail_probabilities(np.arange(total + 1)[:, None], total) > tail * (1 + 1e-9)
     return np.where(inside.any(axis=0), inside.argmax(axis=0), total + 1), total - inside[::-1].argmax(axis=0)
 
 
-def chance_of_leaving(total: int, least: Array, most: Array) -> float:
-    """That uniform ranks leave the band. Their counts are independent Poisson ones, given what they add up to."""
+def exit_probability(total: int, lower: Array, upper: Array) -> float:
+    """The probability that uniform ranks leave the band. Their counts are independent Poissons, given the total."""
 
     def poisson(counts: Array, mean: float) -> Array:
         return np.asarray(np.exp(counts * np.log(mean) - mean - special("gammaln")(counts + 1)))
 
-    step, mass, start = poisson(np.arange(total + 1), total / (DRAWS + 1)), np.ones(1), 0
-    for low, high in zip((*least, total), (*most, total), strict=True):
+    step = poisson(np.arange(total + 1), total / (RANKED_DRAWS + 1))
+    mass = np.ones(1)
+    start = 0
+    for low, high in zip((*lower, total), (*upper, total), strict=True):
         if max(low, start) > high:
             return 1.0
         mass = np.convolve(mass, step[: high - start + 1])[max(low - start, 0) : high - start + 1]
@@ -43,42 +45,49 @@ def chance_of_leaving(total: int, least: Array, most: Array) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Ranks:
+    """The ranks of one quantity's true values among its posterior draws, one for each replicate."""
+
     quantity: str
     ranks: Array
-    family: int  # the number of quantities that share the chance of a false alarm
+    comparisons: int  # the number of quantities tested, for Bonferroni's correction
 
     @cached_property
     def counts(self) -> Array:
-        return np.bincount(self.ranks, minlength=DRAWS + 1).cumsum()[:-1]
+        """The cumulative counts of the ranks."""
+        return np.bincount(self.ranks, minlength=RANKED_DRAWS + 1).cumsum()[:-1]
 
     @cached_property
     def p_value(self) -> float:
-        """Of a departure anywhere as large as the largest, for this quantity alone."""
+        """The p-value of the largest departure from uniformity, for this quantity alone."""
         if not (total := len(self.ranks)):
             return 1.0
-        tail = float(_tails(self.counts, total).min())
-        # Below this, the recursion has only rounding left, and the sum over the places is an upper bound.
-        return DRAWS * tail if tail < 1e-10 else chance_of_leaving(total, *band(total, tail))
+        tail = float(_tail_probabilities(self.counts, total).min())
+        # Below this, the recursion has only rounding left, and the sum over the points is an upper bound.
+        return RANKED_DRAWS * tail if tail < 1e-10 else exit_probability(total, *band(total, tail))
 
     @property
     def uniform(self) -> bool:
-        return self.p_value > FALSE_ALARM / self.family
+        """Whether the ranks pass the test, after Bonferroni's correction."""
+        return self.p_value > ERROR_RATE / self.comparisons
 
     def allowed(self) -> tuple[Array, Array]:
         """The band that the counts leave if, and only if, they are not uniform."""
-        total, share = len(self.ranks), FALSE_ALARM / self.family
-        low, high = share / DRAWS, 2 * share
+        total = len(self.ranks)
+        alpha = ERROR_RATE / self.comparisons
+        low, high = alpha / RANKED_DRAWS, 2 * alpha
         for _ in range(14):
             middle = (low * high) ** 0.5
-            low, high = (middle, high) if chance_of_leaving(total, *band(total, middle)) <= share else (low, middle)
+            low, high = (middle, high) if exit_probability(total, *band(total, middle)) <= alpha else (low, middle)
         return band(total, low)
 
     @property
     def reading(self) -> str:
+        """What the ranks suggest about the posterior, in words."""
         if self.uniform:
             return "uniform"
-        centred = (self.ranks + 0.5) / (DRAWS + 1) - 0.5
-        shift, spread = centred.mean() * 12**0.5, (abs(centred).mean() - 0.25) * 48**0.5
+        centred = (self.ranks + 0.5) / (RANKED_DRAWS + 1) - 0.5
+        shift = centred.mean() * 12**0.5
+        spread = (abs(centred).mean() - 0.25) * 48**0.5
         if abs(shift) > abs(spread):
             return f"the posterior lies too {'low' if shift > 0 else 'high'}"
         return f"the posterior is too {'narrow' if spread > 0 else 'wide'}"

@@ -50,12 +50,14 @@ def genetic_linkage(counts: Any, draws: int, *, start: float = 0.5, seed: Seed =
 
 
 def truncated_normal(rng: np.random.Generator, mean: Any, sd: Any, lower: Array, upper: Array) -> Array:
-    """By the inverse CDF, in logs and mirrored into the lower tail, where the digits are."""
+    """By the inverse CDF on the log scale. An upper tail is reflected into the lower one, which is more accurate."""
     a, b = (lower - mean) / sd, (upper - mean) / sd
     sign = np.where(a > 0, -1, 1)
-    low, high = log_ndtr(np.minimum(sign * a, sign * b)), log_ndtr(np.maximum(sign * a, sign * b))
-    share = rng.random(np.shape(a))
-    return np.asarray(mean + sd * sign * ndtri_exp(high + np.log1p(share * np.expm1(low - high))))
+    log_cdf_low, log_cdf_high = log_ndtr(np.minimum(sign * a, sign * b)), log_ndtr(np.maximum(sign * a, sign * b))
+    uniform = rng.random(np.shape(a))
+    return np.asarray(
+        mean + sd * sign * ndtri_exp(log_cdf_high + np.log1p(uniform * np.expm1(log_cdf_low - log_cdf_high)))
+    )
 
 
 def censored_normal(lower: Any, upper: Any, draws: int, *, seed: Seed = None) -> dict[str, Array]:
@@ -87,15 +89,16 @@ def censored_normal(lower: Any, upper: Any, draws: int, *, seed: Seed = None) ->
         raise InputError("Give a lower and an upper bound for each value, with the lower one not above the upper.")
     closed = np.isfinite(lower) & np.isfinite(upper)
     if closed.sum() < 2 or lower.max() <= upper.min():
-        raise InputError("The posterior may be improper: it needs two closed intervals, and two that do not meet.")
-    ends, n = np.array([np.where(np.isinf(a), b, a) for a, b in ((lower, upper), (upper, lower))]), len(lower)
-    middle = np.where(np.isfinite(ends).all(axis=0), ends, ends[:, closed].mean()).mean(axis=0)
+        raise InputError("The posterior may be improper: it needs two closed intervals, and two that do not overlap.")
+    limits = np.array([np.where(np.isinf(a), b, a) for a, b in ((lower, upper), (upper, lower))])
+    n = len(lower)
+    midpoints = np.where(np.isfinite(limits).all(axis=0), limits, limits[:, closed].mean()).mean(axis=0)
     conditionals = {
         "y": lambda rng, now: truncated_normal(rng, now["mu"], now["sigma"], lower, upper),
         "mu": lambda rng, now: rng.normal(now["y"].mean(), now["sigma"] / np.sqrt(n)),
         "sigma": lambda rng, now: np.sqrt(((now["y"] - now["mu"]) ** 2).sum() / rng.chisquare(n)),
     }
-    return gibbs(conditionals, {"y": middle, "mu": middle.mean(), "sigma": middle.std()}, draws, seed=seed)
+    return gibbs(conditionals, {"y": midpoints, "mu": midpoints.mean(), "sigma": midpoints.std()}, draws, seed=seed)
 
 
 def probit_regression(design: Any, outcome: Any, draws: int, *, seed: Seed = None) -> dict[str, Array]:
@@ -144,6 +147,6 @@ def _refuse_separation(signed: Array) -> None:
     from scipy.optimize import linprog
 
     signed = signed / abs(signed).max(axis=0)
-    best = linprog(-signed.sum(axis=0), A_ub=-signed, b_ub=np.zeros(len(signed)), bounds=(-1, 1)).fun
-    if best and best < -1e-7:
+    optimum = linprog(-signed.sum(axis=0), A_ub=-signed, b_ub=np.zeros(len(signed)), bounds=(-1, 1)).fun
+    if optimum and optimum < -1e-7:
         raise InputError("The posterior is improper: a combination of the columns separates the 0s from the 1s.")

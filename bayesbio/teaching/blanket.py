@@ -1,4 +1,4 @@
-"""The terms of a log density in which some parameters appear: their full conditional, up to a constant."""
+"""The Markov blanket of some parameters: the terms of the log density that make up their full conditional."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -19,49 +19,65 @@ MOST_GROUPS = 16  # tried, before the elements of an array are moved one by one
 
 class Blanket:
     def __init__(self, target: Target, names: Collection[str]) -> None:
-        bound, known = target.collapsed, list(target.priors)
-        statements, needs = bound.statements, bound.dependencies.needs
-        own = [number for number, s in enumerate(statements) if bound.is_parameter(s) and s.target.name in names]
-        passing = {*own, *(number for number, s in enumerate(statements) if isinstance(s, Define))}
-        users = {n: [user for user in needs if n in needs[user]] if n in passing else [] for n in needs}
-        touched = (statements[number] for number in sorted(reachable(own, users)))
-        self.terms = [_as_factor(s) for s in touched if not isinstance(s, Define)]
-        whole = bound.with_statements([*self.terms, *(s for s in statements if not isinstance(s, Factor))])
-        self.part = whole.needed_by(range(len(self.terms)), known)
+        bound = target.collapsed
+        known = list(target.priors)
+        statements = bound.statements
+        needs = bound.dependencies.needs
+        declarations = [
+            number
+            for number, statement in enumerate(statements)
+            if bound.is_parameter(statement) and statement.target.name in names
+        ]
+        transparent = {
+            *declarations,
+            *(number for number, statement in enumerate(statements) if isinstance(statement, Define)),
+        }
+        users = {
+            number: [user for user in needs if number in needs[user]] if number in transparent else []
+            for number in needs
+        }
+        touched = (statements[number] for number in sorted(reachable(declarations, users)))
+        self.terms = [_as_factor(statement) for statement in touched if not isinstance(statement, Define)]
+        with_terms = bound.with_statements(
+            [*self.terms, *(statement for statement in statements if not isinstance(statement, Factor))]
+        )
+        self.part = with_terms.needed_by(range(len(self.terms)), known)
         self.program = lower(self.part, known=known)
 
     def log_density(self, state: State) -> Array:
         return np.fmax(run(self.program, state).log_density, -np.inf)  # type: ignore[no-any-return]
 
     def by_unit(self, state: State, group: "Group") -> Array:
-        """A column for each unit of the group, with the sum of its own terms."""
-        found, size = run(self.program, state), len(group.units) + 1
-        totals, rows = np.zeros(found.batch * size), size * np.arange(found.batch)[:, None]
-        for source, values in found.terms:
+        """A column for each unit of the group, with the sum of the terms that depend on it."""
+        evaluated = run(self.program, state)
+        size = len(group.units) + 1
+        totals = np.zeros(evaluated.batch * size)
+        rows = size * np.arange(evaluated.batch)[:, None]
+        for source, values in evaluated.terms:
             if (owners := group.owners.get(id(source))) is not None:
                 totals += np.bincount((rows + owners).ravel(), values.ravel(), len(totals))
         return np.fmax(totals.reshape(-1, size)[:, :-1], -np.inf)
 
     def groups(self, name: str, units: int) -> list["Group"]:
-        """Sets of units that share no term, and so can move at once. A unit is one point of the prior's loops."""
+        """Sets of conditionally independent units, which can move at once. A unit is one point of the prior's loops."""
         for count in range(1, min(MOST_GROUPS, units)):
-            found = []
+            groups = []
             for first in range(count):
                 if (group := self._group(name, units, np.arange(first, units, count))) is None:
                     break
-                found.append(group)
+                groups.append(group)
             else:
-                return found
+                return groups
         everything = {id(term): np.zeros(self.part.count(term), int) for term in self.terms}
         return [Group(np.array([unit]), everything) for unit in range(units)]
 
     def _group(self, name: str, units: int, members: Array) -> "Group | None":
-        place = np.full(units, -np.inf)
-        place[members] = np.arange(len(members))
-        place = np.repeat(place, math.prod(self.part.shapes[name]) // units)
+        position = np.full(units, -np.inf)
+        position[members] = np.arange(len(members))
+        position = np.repeat(position, math.prod(self.part.shapes[name]) // units)
         last, first = (
             self.part.dependencies.forward({name: marks}, -np.inf, lambda _: True)
-            for marks in (place, np.where(place < 0, place, -place))
+            for marks in (position, np.where(position < 0, position, -position))
         )
         owners = {}
         for number in last:
@@ -75,7 +91,7 @@ class Blanket:
 @dataclass(frozen=True, eq=False)
 class Group:
     units: Array
-    owners: Mapping[int, Array]  # for each term, the place in `units` of the one that each point depends on
+    owners: Mapping[int, Array]  # for each term, the position in `units` of the one that each point depends on
 
 
 def _as_factor(statement: Statement) -> Factor:

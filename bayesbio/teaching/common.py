@@ -50,17 +50,17 @@ def check_positive(**numbers: Any) -> None:
             raise InputError(f"{name} must be positive, not {number!r}.")
 
 
-def heights(log_density: LogDensity, x: Any) -> Array:
-    """Where the log density is undefined, as `log(-1)` is, the density is zero."""
+def log_density_at(log_density: LogDensity, x: Any) -> Array:
+    """Evaluates the log density. Where it is undefined, as `log(-1)` is, the density is taken to be zero."""
     with np.errstate(all="ignore"):
         return np.asarray(np.fmax(log_density(x), -np.inf))
 
 
 def checked_start(log_density: LogDensity, start: Any) -> Array:
     x = np.array(start, float)
-    if (height := heights(log_density, x)).shape:
-        raise InputError(f"The log density must give one number for a point, not an array of shape {height.shape}.")
-    if not np.isfinite(height):
+    if (value := log_density_at(log_density, x)).shape:
+        raise InputError(f"The log density must give one number for a point, not an array of shape {value.shape}.")
+    if not np.isfinite(value):
         raise InputError(f"The density is zero or undefined at the starting value {start!r}.")
     return x
 
@@ -71,5 +71,5 @@ def checked_design(design: Any, outcome: Any) -> tuple[Array, Array]:
     if x.ndim != 2 or y.shape != x.shape[:1] or not (np.isfinite(x).all() and np.isfinite(y).all()):
         raise InputError("The design must be a matrix with a row for each outcome, and no value may be missing.")
     if len(x) <= x.shape[1] or np.linalg.matrix_rank(x) < x.shape[1]:
-        raise InputError("The posterior is improper: the design has too few rows, or columns that repeat others.")
+        raise InputError("The posterior is improper: the design has too few rows, or collinear columns.")
     return x, y

@@ -1,4 +1,4 @@
-"""A parameter as numbers that may take any value, so that a step cannot leave a fixed support."""
+"""A parameter on the unconstrained scale, so that a step cannot leave a fixed support."""
 
 import math
 
@@ -15,11 +15,13 @@ from ..numerics.arrays import Array
 
 
 class Coordinates:
-    """Free values are by chain, unit and coordinate. A unit is one element, or one vector or matrix of the prior."""
+    """Unconstrained values have the axes chain, unit and coordinate. A unit is one element, vector or matrix."""
 
     def __init__(self, prior: Draw, bound: Bound) -> None:
-        self.shape, self.units = bound.shapes[prior.target.name], bound.count(prior)
-        self.discrete, self.constraint = is_discrete(prior.distribution), family_of(prior.distribution).constraint
+        self.shape = bound.shapes[prior.target.name]
+        self.units = bound.count(prior)
+        self.discrete = is_discrete(prior.distribution)
+        self.constraint = family_of(prior.distribution).constraint
         self.size = math.prod(free_shape(self.constraint, self.shape))
 
         def fixed(end: Expr | None, side: int) -> Array | None:
@@ -34,18 +36,18 @@ class Coordinates:
 
         self.lower, self.upper = (fixed(end, side) for side, end in enumerate(support(prior.distribution)))
         if self.discrete:
-            self.least = np.ceil(np.full(self.shape, -np.inf) if self.lower is None else self.lower)
-            self.most = np.floor(np.full(self.shape, np.inf) if self.upper is None else self.upper)
+            self.lowest = np.ceil(np.full(self.shape, -np.inf) if self.lower is None else self.lower)
+            self.highest = np.floor(np.full(self.shape, np.inf) if self.upper is None else self.upper)
 
     def values(self, free: Array) -> tuple[Array, Array]:
         """The parameter, and the log Jacobian of each unit."""
         free = free.reshape(len(free), *free_shape(self.constraint, self.shape))
         if self.discrete:
-            values = np.floor(free).clip(self.least, self.most)
-            jacobian = np.where(values == np.floor(free), 0, -np.inf)
+            values = np.floor(free).clip(self.lowest, self.highest)
+            log_jacobian = np.where(values == np.floor(free), 0, -np.inf)
         else:
-            values, jacobian = constrain(free, self.shape, self.lower, self.upper, self.constraint, NUMPY)
-        return values, jacobian.reshape(len(free), self.units, -1).sum(axis=2)
+            values, log_jacobian = constrain(free, self.shape, self.lower, self.upper, self.constraint, NUMPY)
+        return values, log_jacobian.reshape(len(free), self.units, -1).sum(axis=2)
 
     def free(self, values: Array, rng: np.random.Generator) -> Array:
         """An integer k stands for all of the interval from k to k + 1."""
@@ -63,7 +65,8 @@ class Coordinates:
         return np.array(free, float).reshape(len(values), self.units, -1)
 
     def _of_matrix(self, values: Array) -> Array:
-        root, order = np.linalg.cholesky(values), np.arange(self.shape[-1])
+        root = np.linalg.cholesky(values)
+        order = np.arange(self.shape[-1])
         diagonal = root[..., order, order]
         if self.constraint == "correlation":
             return np.asarray((root / diagonal[..., None])[..., *np.tril_indices(len(order), -1)])
@@ -71,8 +74,9 @@ class Coordinates:
         return np.asarray(root[..., *np.tril_indices(len(order))])
 
     def scattered(self, count: int, spread: float, rng: np.random.Generator) -> Array:
+        """Random values of the parameter, as candidates for a starting point."""
         if not self.discrete:
             return self.values(min(spread, 3) * rng.uniform(-1, 1, (count, self.size)))[0]
-        least = np.where(np.isfinite(self.least), self.least, np.minimum(self.most, 0) - spread)
-        span = np.where(np.isfinite(self.most), self.most + 1 - least, 3 * spread)
-        return self.values(least + span * rng.random((count, *self.shape)))[0]
+        lowest = np.where(np.isfinite(self.lowest), self.lowest, np.minimum(self.highest, 0) - spread)
+        span = np.where(np.isfinite(self.highest), self.highest + 1 - lowest, 3 * spread)
+        return self.values(lowest + span * rng.random((count, *self.shape)))[0]

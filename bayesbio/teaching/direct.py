@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..numerics.arrays import Array
-from .common import Accepted, LogDensity, Proposal, Seed, check_counts, checked_design, heights
+from .common import Accepted, LogDensity, Proposal, Seed, check_counts, checked_design, log_density_at
 
 
 def inverse_cdf(quantile: Callable[[Array], Any], draws: int, *, seed: Seed = None) -> Array:
@@ -43,11 +43,12 @@ def inverse_cdf(quantile: Callable[[Array], Any], draws: int, *, seed: Seed = No
 
 
 def _log_ratios(log_density: LogDensity, proposal: Proposal, x: Array) -> Array:
-    """Of the density to the proposal's. A sum over all the points would broadcast, and give wrong draws."""
-    target, proposed = heights(log_density, x), np.asarray(proposal.logpdf(x))
-    for name, own in (("The log density", target), ("The proposal's logpdf", proposed)):
-        if own.shape != (len(x),):
-            raise InputError(f"{name} must give one number for each of {len(x)} points, not the shape {own.shape}.")
+    """The log importance ratios. A log density that summed over the points would broadcast, and give wrong draws."""
+    target = log_density_at(log_density, x)
+    proposed = np.asarray(proposal.logpdf(x))
+    for name, values in (("The log density", target), ("The proposal's logpdf", proposed)):
+        if values.shape != (len(x),):
+            raise InputError(f"{name} must give one number for each of {len(x)} points, not the shape {values.shape}.")
     return np.asarray(target - proposed)
 
 
@@ -94,8 +95,8 @@ def accept_reject(
             f"The envelope is below the density at {x[log_ratio.argmax()]}, so the draws would be wrong. "
             f"log_bound must be at least {log_bound + log_ratio.max():.6g}."
         )
-    kept = rng.random(proposals) < np.exp(log_ratio)
-    return Accepted(x[kept], float(kept.mean()))
+    accepted = rng.random(proposals) < np.exp(log_ratio)
+    return Accepted(x[accepted], float(accepted.mean()))
 
 
 @dataclass(frozen=True)
@@ -196,7 +197,8 @@ def composition(steps: Mapping[str, Callable[..., Any]], draws: int, *, seed: Se
     6
     """
     check_counts(draws=draws)
-    rng, drawn = np.random.default_rng(seed), dict[str, Array]()
+    rng = np.random.default_rng(seed)
+    drawn = dict[str, Array]()
     for name, step in steps.items():
         drawn[name] = np.asarray(step(rng, draws, drawn))
     return drawn
@@ -232,13 +234,14 @@ def regression_by_composition(design: Any, outcome: Any, draws: int, *, seed: Se
     [1.0, 2.0]
     """
     x, y = checked_design(design, outcome)
-    (rows, columns), pseudo_inverse = x.shape, np.linalg.pinv(x)
+    rows, columns = x.shape
+    pseudo_inverse = np.linalg.pinv(x)
     estimate = pseudo_inverse @ y
-    squares = ((y - x @ estimate) ** 2).sum()
+    residual_squares = ((y - x @ estimate) ** 2).sum()
     root = np.linalg.qr(pseudo_inverse.T, "r")  # root.T @ root is the inverse of x.T @ x
 
     def sigma2(rng: np.random.Generator, size: int, _: object) -> Any:
-        return squares / rng.chisquare(rows - columns, size)
+        return residual_squares / rng.chisquare(rows - columns, size)
 
     def beta(rng: np.random.Generator, size: int, drawn: Mapping[str, Array]) -> Any:
         return estimate + np.sqrt(drawn["sigma2"])[:, None] * rng.standard_normal((size, columns)) @ root

@@ -56,40 +56,48 @@ def poisson_or_negative_binomial(
     """
     check_counts(draws=draws)
     check_positive(mean_prior=mean_prior, kappa_prior=kappa_prior, centre=centre, spread=spread)
-    y, times = np.unique(np.asarray(counts, float), return_counts=True)
+    y, frequencies = np.unique(np.asarray(counts, float), return_counts=True)
     if not len(y) or not np.isfinite(y).all() or (y % 1).any() or y[0] < 0:
         raise InputError("The counts must be whole numbers, zero or more.")
-    rng, total, n = np.random.default_rng(seed), y @ times, times.sum()
+    rng = np.random.default_rng(seed)
+    total = y @ frequencies
+    n = frequencies.sum()
 
     def log_posterior(mean: float, kappa: float) -> Any:
         """Only a constant that both models have may be left out."""
         if not kappa:
             return _log_gamma(mean, *mean_prior) + total * np.log(mean) - n * mean
         size = 1 / kappa
-        rising = gammaln(size + y) - gammaln(size) if size < 1e8 else y * np.log(size) + y * (y - 1) * kappa / 2
-        likelihood = times @ (rising + y * np.log(kappa * mean) - (y + size) * np.log1p(kappa * mean))
-        return _log_gamma(mean, *mean_prior) + _log_gamma(kappa, *kappa_prior) + likelihood
+        log_rising_factorial = (
+            gammaln(size + y) - gammaln(size) if size < 1e8 else y * np.log(size) + y * (y - 1) * kappa / 2
+        )
+        log_likelihood = frequencies @ (
+            log_rising_factorial + y * np.log(kappa * mean) - (y + size) * np.log1p(kappa * mean)
+        )
+        return _log_gamma(mean, *mean_prior) + _log_gamma(kappa, *kappa_prior) + log_likelihood
 
     def log_proposal(kappa: float) -> Any:
         """The density of u, over the Jacobian of u -> kappa, which is kappa."""
         return -0.5 * (np.log(kappa / centre) / spread) ** 2 - np.log(spread * np.sqrt(2 * np.pi) * kappa)
 
-    mean, kappa, chain = (total + mean_prior[0]) / (n + mean_prior[1]), 0.0, np.empty((draws, 2))
+    mean = (total + mean_prior[0]) / (n + mean_prior[1])
+    kappa = 0.0
+    chain = np.empty((draws, 2))
     for draw in range(draws):
         chain[draw] = mean, kappa
         # Between the models, keeping the mean.
-        other = 0.0 if kappa else centre * np.exp(spread * rng.standard_normal())
-        hastings = log_proposal(kappa) if kappa else -log_proposal(other)
-        if metropolis_accepts(log_posterior(mean, other) - log_posterior(mean, kappa) + hastings, rng):
-            kappa = other
+        proposed_kappa = 0.0 if kappa else centre * np.exp(spread * rng.standard_normal())
+        log_hastings = log_proposal(kappa) if kappa else -log_proposal(proposed_kappa)
+        if metropolis_accepts(log_posterior(mean, proposed_kappa) - log_posterior(mean, kappa) + log_hastings, rng):
+            kappa = proposed_kappa
         # Within the model: an exact draw, or a random walk on the logs.
         if not kappa:
             mean = rng.gamma(mean_prior[0] + total) / (mean_prior[1] + n)
             continue
         step = rng.normal(0, 2.5 / np.sqrt([total + mean_prior[0], n / 4 + kappa_prior[0]]))
-        moved = mean * np.exp(step[0]), kappa * np.exp(step[1])
-        if metropolis_accepts(log_posterior(*moved) - log_posterior(mean, kappa) + step.sum(), rng):
-            mean, kappa = moved
+        proposed = mean * np.exp(step[0]), kappa * np.exp(step[1])
+        if metropolis_accepts(log_posterior(*proposed) - log_posterior(mean, kappa) + step.sum(), rng):
+            mean, kappa = proposed
     return {"negative_binomial": chain[:, 1] > 0, "mean": chain[:, 0], "kappa": chain[:, 1]}
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..numerics.arrays import Array
-from .common import Accepted, LogDensity, Proposal, Seed, check_counts, check_positive, checked_start, heights
+from .common import Accepted, LogDensity, Proposal, Seed, check_counts, check_positive, checked_start, log_density_at
 
-MOST_WIDTHS = 30  # in a slice
+MOST_WIDTHS = 30  # to which stepping out may extend the interval
 
 
 def metropolis_accepts(log_ratio: Array, rng: np.random.Generator) -> Array:
@@ -48,8 +48,9 @@ def random_walk(log_density: LogDensity, start: Any, step: Any, draws: int, *, s
     >>> round(chain.draws[500:].mean())
     3
     """
-    x, rng = checked_start(log_density, start), np.random.default_rng(seed)
-    root = _root(np.asarray(step, float), x.size)
+    x = checked_start(log_density, start)
+    rng = np.random.default_rng(seed)
+    root = _proposal_root(np.asarray(step, float), x.size)
 
     def propose(x: Array) -> Any:
         return x + (root @ rng.standard_normal(x.size)).reshape(x.shape)
@@ -102,17 +103,21 @@ def _metropolis(
     log_density: LogDensity, x: Array, propose: Callable[[Array], Any], draws: int, rng: np.random.Generator
 ) -> Accepted:
     check_counts(draws=draws)
-    chain, height, accepted = [x], heights(log_density, x), 0
+    chain = [x]
+    current_log_density = log_density_at(log_density, x)
+    accepted = 0
     for _ in range(draws - 1):
         candidate = propose(x)
-        candidate_height = heights(log_density, candidate)
-        if metropolis_accepts(candidate_height - height, rng):
-            x, height, accepted = candidate, candidate_height, accepted + 1
+        candidate_log_density = log_density_at(log_density, candidate)
+        if metropolis_accepts(candidate_log_density - current_log_density, rng):
+            x = candidate
+            current_log_density = candidate_log_density
+            accepted = accepted + 1
         chain.append(x)  # a rejection repeats the point
     return Accepted(np.array(chain), accepted / max(draws - 1, 1))
 
 
-def _root(step: Array, size: int) -> Array:
+def _proposal_root(step: Array, size: int) -> Array:
     if step.shape in ((), (size,)):
         check_positive(step=step)
         return np.eye(size) * step
@@ -123,25 +128,27 @@ def _root(step: Array, size: int) -> Array:
 
 def slice_step(log_density: LogDensity, x: Array, width: Any, rng: np.random.Generator) -> Array:
     """Draw a level under the density at x, then a point where the density is above that level (Neal 2003)."""
-    level = heights(log_density, x) - rng.standard_exponential(x.shape)
+    level = log_density_at(log_density, x) - rng.standard_exponential(x.shape)
     left = x - width * rng.random(x.shape)
-    to_left = rng.integers(MOST_WIDTHS, size=x.shape)  # sharing the limit at random keeps the move reversible
+    steps_left = rng.integers(MOST_WIDTHS, size=x.shape)  # sharing the limit at random keeps the move reversible
 
-    def stepped_out(end: Array, stride: Any, allowed: Array) -> Array:
-        going = allowed > 0
-        while (going := going & (heights(log_density, end) > level)).any():
-            end, allowed = end + stride * going, allowed - 1
-            going = going & (allowed > 0)
+    def stepped_out(end: Array, stride: Any, steps_allowed: Array) -> Array:
+        expanding = steps_allowed > 0
+        while (expanding := expanding & (log_density_at(log_density, end) > level)).any():
+            end = end + stride * expanding
+            steps_allowed = steps_allowed - 1
+            expanding = expanding & (steps_allowed > 0)
         return end
 
-    left, right = stepped_out(left, -width, to_left), stepped_out(left + width, width, MOST_WIDTHS - 1 - to_left)
+    left, right = stepped_out(left, -width, steps_left), stepped_out(left + width, width, MOST_WIDTHS - 1 - steps_left)
     # Shrink towards x until a point falls inside.
-    new, searching = x, np.isfinite(level)
+    candidate = x
+    searching = np.isfinite(level)
     while searching.any():
-        new = np.where(searching, left + (right - left) * rng.random(x.shape), new)
-        searching = searching & (heights(log_density, new) < level) & (new != x)
-        left, right = np.where(new < x, new, left), np.where(new > x, new, right)
-    return new
+        candidate = np.where(searching, left + (right - left) * rng.random(x.shape), candidate)
+        searching = searching & (log_density_at(log_density, candidate) < level) & (candidate != x)
+        left, right = np.where(candidate < x, candidate, left), np.where(candidate > x, candidate, right)
+    return candidate
 
 
 def slice_sampler(log_density: LogDensity, start: float, width: float, draws: int, *, seed: Seed = None) -> Array:
@@ -174,7 +181,8 @@ def slice_sampler(log_density: LogDensity, start: float, width: float, draws: in
     """
     check_counts(draws=draws)
     check_positive(width=width)
-    chain, rng = [checked_start(log_density, start)], np.random.default_rng(seed)
+    chain = [checked_start(log_density, start)]
+    rng = np.random.default_rng(seed)
     if chain[0].shape:
         raise InputError("The slice sampler moves one number. Use it for each in turn, within `gibbs`.")
     for _ in range(draws - 1):
@@ -221,7 +229,8 @@ def gibbs(
     check_counts(draws=draws)
     if start.keys() != conditionals.keys():
         raise InputError(f"Give a starting value for each of {', '.join(conditionals)}, and for nothing else.")
-    rng, state = np.random.default_rng(seed), dict(start)
+    rng = np.random.default_rng(seed)
+    state = dict(start)
     chain = {name: np.empty((draws, *np.shape(value))) for name, value in start.items()}
     for draw in range(draws):
         for name, conditional in conditionals.items():

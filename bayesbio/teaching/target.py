@@ -26,7 +26,8 @@ from .coordinates import Coordinates
 
 type State = dict[str, Array]  # each parameter, with a row for each chain
 
-SPREADS, TRIES = (1, 0.1, 3, 10, 30, 100, 1000), 16
+SPREADS = (1, 0.1, 3, 10, 30, 100, 1000)
+TRIES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +45,17 @@ class Target(Plan):
     def priors(self) -> dict[str, Draw]:
         """The statement that declares each parameter."""
         bound = self.sampled
-        return {s.target.name: s for s in bound.statements if isinstance(s, Draw) and bound.is_parameter(s)}
+        return {
+            statement.target.name: statement
+            for statement in bound.statements
+            if isinstance(statement, Draw) and bound.is_parameter(statement)
+        }
 
     @cached_property
     def titles(self) -> dict[str, str]:
         """What to call each parameter that is only a part of a declared array."""
-        bound, titles = self.rewritten, dict[str, str]()
+        bound = self.rewritten
+        titles = dict[str, str]()
         for number, copy in enumerate(bound.statements):
             name = copy.expr.name if isinstance(copy, Define) and isinstance(copy.expr, Ref) else ""
             if name in self.priors and not bound.declaration.variable(name):
@@ -66,7 +72,8 @@ class Target(Plan):
 
     def starting_points(self, settings: Settings) -> State:
         """The engines' own where they have any, so that the samplers compare fairly; and the user's over those."""
-        state, engines = self._scattered(settings), Plan(self.problem, optional_rewrites=False)
+        state = self._scattered(settings)
+        engines = Plan(self.problem, optional_rewrites=False)
         try:
             rewritten = engines.rewritten
         except InputError:  # a count that cannot be summed out
@@ -75,10 +82,10 @@ class Target(Plan):
             refuse_improper(rewritten)
             with suppress(InputError):
                 points = engines.starting_points(settings) if engines.program.parameters else {}
-                found = recover(rewritten, self.problem.bound, points, settings.chains, settings.rng("start"))
-                found, _ = split_extended(found)
+                recovered = recover(rewritten, self.problem.bound, points, settings.chains, settings.rng("start"))
+                recovered, _ = split_extended(recovered)
                 state |= {name: points[name] for name in state if name in points}
-                state = overlay(state, list(self._by_chain(found, settings.chains)), self.rewritten, self.program)
+                state = overlay(state, list(self._by_chain(recovered, settings.chains)), self.rewritten, self.program)
         if self.inits:
             return overlay(state, self.inits, self.rewritten, self.program)
         if not np.isfinite(run(self.program, state).log_density).all():
@@ -87,18 +94,19 @@ class Target(Plan):
 
     def _scattered(self, settings: Settings) -> State:
         """Points at which the density is positive, if any are found."""
-        rng, possible = settings.rng("scatter"), np.zeros(0, int)
+        rng = settings.rng("scatter")
+        possible = np.zeros(0, int)
         for spread in SPREADS:
-            state = {name: own.scattered(TRIES, spread, rng) for name, own in self.coordinates.items()}
+            state = {name: coordinates.scattered(TRIES, spread, rng) for name, coordinates in self.coordinates.items()}
             if len(possible := np.flatnonzero(np.isfinite(run(self.program, state).log_density))):
                 break
         rows = np.resize(possible if len(possible) else np.zeros(1, int), settings.chains)
         return {name: values[rows] for name, values in state.items()}
 
-    def _by_chain(self, found: Mapping[str, Array], chains: int) -> Iterator[Inits]:
+    def _by_chain(self, recovered: Mapping[str, Array], chains: int) -> Iterator[Inits]:
         bound = self.problem.bound
         for chain in range(chains):
-            own = {name: np.full(math.prod(bound.shapes[name]), np.nan) for name in found}
+            inits = {name: np.full(math.prod(bound.shapes[name]), np.nan) for name in recovered}
             for name, elements in random_elements(bound).items():
-                own[name][elements] = found[name][chain]
-            yield own
+                inits[name][elements] = recovered[name][chain]
+            yield inits

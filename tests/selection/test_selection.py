@@ -14,7 +14,7 @@ from bayesbio import dist, selection
 from bayesbio.cli import main
 from bayesbio.model.builder.term import as_term
 from bayesbio.priors.curve import evaluate
-from bayesbio.selection.engines import net_density
+from bayesbio.selection.engines import elastic_net_log_density
 
 RNG = np.random.default_rng(11)
 N = 60
@@ -268,8 +268,8 @@ def test_the_classical_lasso_meets_its_conditions():
         ("y ~ a", {"inclusion": 1}, "between 0 and 1"),
         ("y ~ a", {"method": "ssvs", "spike": 3}, "smaller than the slab"),
         ("y ~ a + I(0 * b)", {}, "same in every row"),
-        ("y ~ a + I(2 * a)", {"keep": ["a", "I(2*a)"]}, "repeat each other"),
-        ("gaps ~ a + arm", {}, "columns of arm repeat each other"),
+        ("y ~ a + I(2 * a)", {"keep": ["a", "I(2*a)"]}, "are collinear"),
+        ("gaps ~ a + arm", {}, "columns of arm are collinear"),
         ("y ~ a", {"window": "20"}, "window is a ratio"),
         ("high ~ y", {"family": "binomial", "method": "bic"}, "perfectly"),
     ],
@@ -333,7 +333,7 @@ def test_shrinkage_against_integration_on_a_grid(method):
 @pytest.mark.parametrize("ridge", [4, 1e-2, 1e-4, 1e-36])
 def test_the_elastic_net_prior_has_unit_area_however_small_a_penalty(ridge):
     def density(z):
-        term = net_density(*map(as_term, (z, 1.5, ridge)))
+        term = elastic_net_log_density(*map(as_term, (z, 1.5, ridge)))
         return np.exp(evaluate(term.expr))
 
     assert 2 * integrate.quad(density, 0, 30)[0] == pytest.approx(1, rel=1e-8)

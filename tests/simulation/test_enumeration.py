@@ -258,4 +258,4 @@ def test_an_arm_beyond_its_share_is_said_to_have_no_outlook():
     data = {"n": [60, 20], "y": [1, 2]}
     study = bb.simulate(two_arms(), data=data, looks=[100], stop="P(difference > 0) > 0.99", progress=False)
     assert study.interims[0].outlook is None
-    assert "no predictive chances" in repr(study)
+    assert "no predictive probabilities" in repr(study)

@@ -11,7 +11,7 @@ import bayesbio as bb
 from bayesbio import dist, fn
 from bayesbio.api import calls
 from bayesbio.simulation.accrual import accrual_of
-from bayesbio.simulation.importance import Sampler
+from bayesbio.simulation.importance import ImportanceSampler
 
 
 def agrees(simulated, error, exact):
@@ -20,7 +20,7 @@ def agrees(simulated, error, exact):
 
 def sampler_of(model, data, keys):
     accrual = accrual_of(calls.plan(model, None, True, {"data": data}).problem, [], [], [])
-    return Sampler.of(accrual.blank(accrual.looks[0]), ["y"], keys)
+    return ImportanceSampler.of(accrual.blank(accrual.looks[0]), ["y"], keys)
 
 
 def test_simulation_agrees_with_enumeration():
@@ -76,7 +76,7 @@ def test_rows_sorted_by_arm_are_taken_evenly():
     data = patients(100) | {"treated": np.arange(100) >= 50, "y": np.arange(100) >= 50}
     accrual = accrual_of(calls.plan(logistic(), None, True, {"data": data}).problem, [40, 100, 130], [], [])
     assert [look.values["treated"].mean() for look in accrual.looks] == pytest.approx([0.5] * 3, abs=0.03)
-    assert (accrual.in_hand["y"] == accrual.looks[1].values["treated"]).all()
+    assert (accrual.observed_outcomes["y"] == accrual.looks[1].values["treated"]).all()
     assert "sorted by treated" in accrual.note
 
 

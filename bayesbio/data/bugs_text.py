@@ -48,7 +48,9 @@ def read_bugs_or_r(text: str, source: str, *, or_inits: bool = True) -> Dataset:
     scanner = Scanner(without_comments(text).replace("\u2212", "-"), source)  # the minus of a book
     data: list[Column] = []
     initial: list[Column] = []
-    section, has_list, lists = data, False, 0
+    section = data
+    has_list = False
+    lists = 0
     headings = _commented_headings(text, scanner.text)
     while scanner.offset < len(scanner.text):
         if heading := headings.get(scanner.offset):
@@ -59,7 +61,8 @@ def read_bugs_or_r(text: str, source: str, *, or_inits: bool = True) -> Dataset:
                     "a second list starts here, which could be more data or initial values. "
                     "Give each list its own file, or put a line 'Data' or 'Inits' above it."
                 )
-            has_list, lists = True, lists + 1
+            has_list = True
+            lists = lists + 1
             members = Interpreter(scanner, "BUGS").columns("", scanner.value())
             section += [replace(column, list_number=lists) for column in members]
         elif scanner.peek(HEADING):
@@ -74,7 +77,8 @@ def read_bugs_or_r(text: str, source: str, *, or_inits: bool = True) -> Dataset:
             _end_statement(scanner)
         elif caption := scanner.take(_CAPTION):
             if caption[0].casefold().startswith("data"):
-                section, has_list = data, False
+                section = data
+                has_list = False
             elif _INITS_CAPTION.search(caption[0]):
                 section = initial
         elif not scanner.take(";"):
@@ -87,13 +91,16 @@ def _commented_headings(text: str, uncommented: str) -> dict[int, str]:
     """For each offset in `uncommented` that follows a comment such as `# Data` or `# Inits`: which of them."""
     if "#" not in text:
         return {}
-    headings, pending, offset = {}, "", 0
+    headings = {}
+    pending = ""
+    offset = 0
     for written, line in zip(text.split("\n"), uncommented.split("\n"), strict=True):
         if comment := _COMMENT_LINE.match(written):
             words = comment[1]
             pending = "data" if _DATA_COMMENT.match(words) else "inits" if INITIAL_VALUES.fullmatch(words) else pending
         elif pending and line.strip():
-            headings[offset + len(line) - len(line.lstrip())], pending = pending, ""
+            headings[offset + len(line) - len(line.lstrip())] = pending
+            pending = ""
         offset += len(line) + 1
     return headings
 

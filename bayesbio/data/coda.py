@@ -37,15 +37,16 @@ def chains_beside(index: Path) -> list[Path]:
     """CODAindex.txt goes with CODAchain1.txt or coda1.txt, and run.ind with run.out or run1.out."""
     before, word, after = (re.escape(part) for part in index.name.lower().rpartition("index"))
     pattern = rf"{before}(?:chain)?[ _-]?(\d*){after}" if word else rf"{re.escape(index.stem.lower())}[_-]?(\d*)\.out"
-    found = [(re.fullmatch(pattern, path.name.lower()), path) for path in index.parent.iterdir()]
-    if not (numbered := sorted((int(match[1] or 0), path) for match, path in found if match)):
+    matches = [(re.fullmatch(pattern, path.name.lower()), path) for path in index.parent.iterdir()]
+    if not (numbered := sorted((int(match[1] or 0), path) for match, path in matches if match)):
         raise InputError(f"There is no file of draws, such as CODAchain1.txt, beside {index}. Name each after it.")
     return [path for _, path in numbered]
 
 
 def read_coda(index: Path, chains: Sequence[Path], encoding: str | None = None) -> tuple[dict[str, Array], list[str]]:
     """Each element's draws by chain and draw, over the iterations that all have, and what the user should be told."""
-    spans, tables = _spans(index, encoding), [_rows(path, encoding) for path in chains]
+    spans = _spans(index, encoding)
+    tables = [_rows(path, encoding) for path in chains]
     for path, table in zip(chains, tables, strict=True):
         if len(table) != (lines := max(span.stop for span in spans.values())):
             raise InputError(f"{path.name} has {len(table):,} draws, but {index.name} describes {lines:,}.")

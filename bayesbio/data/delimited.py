@@ -38,7 +38,8 @@ def read_table(text: str, source: str, wanted: Wanted) -> Dataset:
         return next(islice(records(text, layout.separator, source, start), row, None)).line
 
     def column(position: int, name: str) -> Column:
-        cells, categories = columns[position], None
+        cells = columns[position]
+        categories = None
         if position in spelled:
             from pandas import factorize
 
@@ -68,7 +69,9 @@ def _all_numbers(body: bytes, layout: Layout) -> list[Array] | None:
 def _any_cells(text: str, body: bytes, layout: Layout, spelled: set[int], source: str) -> list[Array]:
     from pandas.errors import ParserError
 
-    lines, width, frame = body.count(b"\n") + 1, len(layout.header.names), None
+    lines = body.count(b"\n") + 1
+    width = len(layout.header.names)
+    frame = None
     if len(layout.sample[0].cells) == width:  # pandas takes the width from the first row
         with suppress(ParserError):  # _check_rows names the cause
             frame = _parse(body, layout, spelled)
@@ -137,7 +140,8 @@ def _may_be_padded(frame: pd.DataFrame, body: bytes, separator: str) -> bool:
 
 def _check_rows(text: str, layout: Layout, source: str) -> int:
     """Count the rows, and name the first that does not fit the header."""
-    width, named = len(layout.header.names), filled_width(layout.header.names) or len(layout.header.names)
+    width = len(layout.header.names)
+    named = filled_width(layout.header.names) or len(layout.header.names)
     rows = 0
     for row in records(text, layout.separator, source, layout.sample[0].start):
         rows += 1

@@ -58,21 +58,21 @@ def _from_table(source: Any, encoding: str | None = None) -> dict[str, Array]:
         return _from_mapping({name: to_numbers(table[name]) for name in table})
     roles = {name: fold(name).strip("_") for name in table}
     chain = next((distinct(table[name])[1] for name in table if roles[name] == "chain"), np.zeros(table.rows, int))
-    rows = [np.flatnonzero(chain == each) for each in np.unique(chain)]
+    rows = [np.flatnonzero(chain == chain_code) for chain_code in np.unique(chain)]
     # Stan ends the names of its sampler's statistics in two underscores.
     kept = [name for name in table if roles[name] not in (*_COUNTERS, "chain") and not name.endswith("__")]
     columns = {name: values for name in kept if not np.isnan(values := to_numbers(table[name])).all()}
-    return _joined([{name: values[None, own] for name, values in columns.items()} for own in rows])
+    return _joined([{name: values[None, chain_rows] for name, values in columns.items()} for chain_rows in rows])
 
 
 def _from_mapping(source: Mapping[str, Any]) -> dict[str, Array]:
-    found = {}
+    draws = {}
     for name, given in source.items():
         values = np.atleast_2d(_numbers(given, f"The draws of {name}"))
         for at in np.ndindex(values.shape[2:]):
             subscripts = f"[{','.join(str(place + 1) for place in at)}]" if at else ""
-            found[f"{name}{subscripts}"] = values[:, :, *at]
-    return found
+            draws[f"{name}{subscripts}"] = values[:, :, *at]
+    return draws
 
 
 def _from_array(values: Array, names: Sequence[str]) -> dict[str, Array]:
@@ -96,8 +96,8 @@ def _numbers(given: Any, subject: str) -> Array:
 def _joined(chains: Sequence[dict[str, Array]]) -> dict[str, Array]:
     if not chains or not chains[0]:
         raise InputError("There are no draws.")
-    if odd := sorted(set().union(*chains) - set(chains[0]).intersection(*chains)):
-        raise InputError(f"Some chains have {odd[0]} and others do not.")
+    if not_in_all := sorted(set().union(*chains) - set(chains[0]).intersection(*chains)):
+        raise InputError(f"Some chains have {not_in_all[0]} and others do not.")
     if len(lengths := sorted({values.shape[1] for chain in chains for values in chain.values()})) > 1:
         raise InputError(f"Every chain needs as many draws, but they have from {lengths[0]:,} to {lengths[-1]:,}.")
     return {key: np.concatenate([chain[key] for chain in chains]) for key in chains[0]}

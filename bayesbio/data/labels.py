@@ -92,12 +92,12 @@ def refuse_lookalikes(column: Column, codes: Array, labels: Sequence[str], known
     if lookalikes(known) or (pair := lookalikes(labels)) is None:  # the fitted labels were said to be distinct
         return
     counts = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(labels))
-    odd, usual = sorted(pair, key=lambda code: (code < len(known), counts[code]))
+    rarer, commoner = sorted(pair, key=lambda code: (code < len(known), counts[code]))
     raise column.error(
-        f"{quoted(labels[odd])} differs from {quoted(labels[usual])} only by letter case, spacing or a final stop. "
-        f"If they are one group, spell them alike. If they are different groups, fit with "
+        f"{quoted(labels[rarer])} differs from {quoted(labels[commoner])} only by letter case, spacing or a final "
+        "stop. If they are one group, spell them alike. If they are different groups, fit with "
         f"--distinct {shlex.quote(name)}, or distinct={name!r} in Python.",
-        first_position(codes.ravel(), [odd]),
+        first_position(codes.ravel(), [rarer]),
     )
 
 
@@ -114,8 +114,8 @@ def lookalikes(labels: Sequence[str]) -> tuple[int, int] | None:
 def refuse_doubtful_labels(column: Column, codes: Array, labels: Sequence[str], name: str) -> None:
     """For a column that nobody has called a factor: N/A, or a database's NULL among small letters, may be missing."""
     doubtful = {"N/A", "n/a", "na"} | (set() if all(label == label.upper() for label in labels) else {"NULL"})
-    if column.untyped and (found := [code for code, label in enumerate(labels) if label in doubtful]):
-        position = first_position(codes.ravel(), found)
+    if column.untyped and (doubtful_codes := [code for code, label in enumerate(labels) if label in doubtful]):
+        position = first_position(codes.ravel(), doubtful_codes)
         raise column.error(
             f"{quoted(labels[int(codes.flat[position])])} could be a missing value or a group. If it is missing, "
             f"remove the row. If it is a group, write C({name}) in the formula.",
@@ -131,18 +131,18 @@ def to_binary(column: Column, known: Sequence[str] = ()) -> tuple[Array, tuple[s
         if used <= {0, 1} or not used <= column.value_labels.keys():
             return numbers, ()
     spelled, codes = _spell(column, _missing_outcomes(column, known), known)
-    found = _in_order(column, spelled)
-    if not known and {label.casefold() for label in found} <= {"true", "false"}:
+    labels = _in_order(column, spelled)
+    if not known and {label.casefold() for label in labels} <= {"true", "false"}:
         return to_numbers(column), ()
-    if not set(found) & set(known) and (not found or any(readings(label) for label in found)):
+    if not set(labels) & set(known) and (not labels or any(readings(label) for label in labels)):
         return to_numbers(column), ()
-    levels = tuple(known) or _levels(column, spelled, codes, found)
+    levels = tuple(known) or _levels(column, spelled, codes, labels)
     coding = {label.casefold(): code for code, label in enumerate(levels)}
-    if strangers := [code for code, label in spelled.items() if label and label.casefold() not in coding]:
-        position = first_position(codes, strangers)
+    if unknown_codes := [code for code, label in spelled.items() if label and label.casefold() not in coding]:
+        position = first_position(codes, unknown_codes)
         message = f"{quoted(spelled[codes[position]])} is neither of the outcome's levels, {quoted(levels[0])} and"
         raise column.error(f"{message} {quoted(levels[1])}.", position)
-    return _recode(column, spelled, codes, {label: coding[label.casefold()] for label in found}), levels
+    return _recode(column, spelled, codes, {label: coding[label.casefold()] for label in labels}), levels
 
 
 def _missing_outcomes(column: Column, known: Sequence[str]) -> frozenset[str]:
@@ -162,7 +162,7 @@ def _missing_outcomes(column: Column, known: Sequence[str]) -> frozenset[str]:
     return MISSING_NUMBERS - nulls
 
 
-def _levels(column: Column, spelled: dict[int, str | None], codes: Array, found: list[str]) -> tuple[str, ...]:
+def _levels(column: Column, spelled: dict[int, str | None], codes: Array, labels: list[str]) -> tuple[str, ...]:
     """The labels for 0 and for 1. Of more than two, the commonest, so that the error points at the odd one."""
     counts = np.bincount(codes)
     frequency: Counter[str] = Counter()
@@ -170,8 +170,8 @@ def _levels(column: Column, spelled: dict[int, str | None], codes: Array, found:
         if label:
             frequency[label.casefold()] += counts[code]
     common = dict(frequency.most_common(2))
-    spelling = {label.casefold(): label for label in reversed(found)}
-    levels = sorted((spelling[word] for word in common), key=found.index)
+    spelling = {label.casefold(): label for label in reversed(labels)}
+    levels = sorted((spelling[word] for word in common), key=labels.index)
     if len(levels) == 1 and column.ordered:
         declared = [_text(cell) for cell in column.categories or column.value_labels.values()]
         if len({label.casefold() for label in declared}) == len(declared) == 2:
@@ -207,7 +207,8 @@ def _spell(column: Column, missing: frozenset[str], known: Sequence[str]) -> tup
 
 def _respell(labels: dict[int, str], changes: dict[str, str], known: Sequence[str]) -> dict[int, str]:
     """Apply the changes that merge no two labels and lose no known one."""
-    taken, kept = set(labels.values()), set(known)
+    taken = set(labels.values())
+    kept = set(known)
     safe = {old: new for old, new in changes.items() if new not in taken and old not in kept}
     return {code: safe.get(label, label) for code, label in labels.items()}
 

@@ -59,7 +59,8 @@ def records(text: str, separator: str, source: str, start: int = 0) -> Iterator[
         for cells in reader:
             if not is_empty(text, start, end):
                 yield Record(line, start, end, cells)
-            start, line = end, first_line + reader.line_num
+            start = end
+            line = first_line + reader.line_num
     except csv.Error as error:
         raise InputError(f"{source}, line {line}: {error}. Is a quotation mark left open?") from None
 
@@ -67,9 +68,13 @@ def records(text: str, separator: str, source: str, start: int = 0) -> Iterator[
 def find_layout(text: str, source: str, wanted: Wanted) -> Layout:
     """The separator under which the first rows make the most convincing table."""
     if declared := re.match(r'"?sep=([\t;,|])"?\n', text):  # Excel's own way to say it
-        separators, start = [declared[1]], declared.end()
+        separators = [declared[1]]
+        start = declared.end()
     else:
-        separators, start = [each for each in _SEPARATORS if each in text or each in (WHITE_SPACE, ONE_COLUMN)], 0
+        separators = [
+            separator for separator in _SEPARATORS if separator in text or separator in (WHITE_SPACE, ONE_COLUMN)
+        ]
+        start = 0
     candidates = []
     failure = InputError(f"{source} holds no data.")
     for separator in separators:
@@ -80,7 +85,7 @@ def find_layout(text: str, source: str, wanted: Wanted) -> Layout:
             failure = error
     if not candidates:
         raise failure
-    best = max(candidates, key=lambda layout: _merit(layout, wanted))
+    best = max(candidates, key=lambda layout: _layout_score(layout, wanted))
     return replace(best, decimal=_decimal_mark(best))
 
 
@@ -116,14 +121,14 @@ def _has_row_names(text: str, separator: str, names: Row, data: list[Record]) ->
     return separator == "\t" or (separator in (WHITE_SPACE, ";") and all(row[0].isdecimal() for row in rows))
 
 
-def _merit(layout: Layout, wanted: Wanted) -> tuple[int, bool, float, bool, int, bool]:
+def _layout_score(layout: Layout, wanted: Wanted) -> tuple[int, bool, float, bool, int, bool]:
     names = layout.header.names
     fitting = sum(filled_width(row.cells) <= len(names) <= len(row.cells) for row in layout.sample)
-    share = fitting / len(layout.sample) if layout.sample else 0
+    fitting_fraction = fitting / len(layout.sample) if layout.sample else 0
     return (
         wanted.count_in(names),
         len(names) > 1 and (not layout.sample or usual_width([row.cells for row in layout.sample]) > 1),
-        share,
+        fitting_fraction,
         not layout.row_names,
         -layout.header.titles if len(names) > 1 else 0,
         len(names) > 1 or layout.separator == ONE_COLUMN,
@@ -133,7 +138,7 @@ def _merit(layout: Layout, wanted: Wanted) -> tuple[int, bool, float, bool, int,
 def _decimal_mark(layout: Layout) -> str:
     """The only mark that the sample proves, or else the one that goes with the separator."""
     cells = {cell for row in layout.sample for cell in row.cells}
-    proven = {mark for found in map(readings, cells) if len(found) == 1 for mark in found}
+    proven = {mark for by_mark in map(readings, cells) if len(by_mark) == 1 for mark in by_mark}
     if layout.separator != "," and len(proven) == 1:
         return proven.pop()
     return "," if layout.separator == ";" else "."

@@ -110,7 +110,7 @@ def load(
     """
     names = [need.name for need in needs]
     if ROW_LABELS in names:  # which the user calls row
-        columns = {ROW_LABELS: ROW} | {ROW_LABELS if name == ROW else name: own for name, own in columns.items()}
+        columns = {ROW_LABELS: ROW} | {ROW_LABELS if name == ROW else name: column for name, column in columns.items()}
         overrides = {ROW_LABELS if name == ROW else name: value for name, value in overrides.items()}
     for name in (*columns, *overrides):
         if name not in names:
@@ -122,11 +122,11 @@ def load(
     )
     datasets = [read(source, wanted) for source in sources]
     if fallback is not None:
-        spare = read(fallback, wanted)
-        datasets += [spare] * all(set(spare).isdisjoint(own) for own in datasets)
+        fallback_dataset = read(fallback, wanted)
+        datasets += [fallback_dataset] * all(set(fallback_dataset).isdisjoint(dataset) for dataset in datasets)
     known_names = [*names, *levels, *(name for dataset in datasets for name in dataset)]
-    if strangers := [name for name in distinct if fold(name) not in map(fold, known_names)]:
-        raise unknown("column with distinct labels", strangers[0], known_names)
+    if unknown_names := [name for name in distinct if fold(name) not in map(fold, known_names)]:
+        raise unknown("column with distinct labels", unknown_names[0], known_names)
     distinct = set(map(fold, distinct))
     datasets, map_mismatch = ordered_by_rows(datasets, wanted)
     available = _Available(datasets, claimed=set(sought.values()))
@@ -135,30 +135,32 @@ def load(
     labels: dict[str, tuple[str, ...]] = {}
     used: dict[str, list[Column]] = {}
     for need in needs:
-        name, known = need.name, levels.get(need.name, ())
+        name = need.name
+        known = levels.get(need.name, ())
         if name in overrides:
-            found = [_override(need, overrides[name], known)]
-        elif not (found := available.find(sought[name], need.exact_case)):
+            matches = [_override(need, overrides[name], known)]
+        elif not (matches := available.find(sought[name], need.exact_case)):
             if need.required or (name in columns and sought[name] != ROW):
-                raise _absent(ROW if name == ROW_LABELS else name, sought[name], datasets)
+                raise _missing_data_error(ROW if name == ROW_LABELS else name, sought[name], datasets)
             notes += available.near_misses(name)
             continue
-        if taken_for_labels := need.kind == "either" and holds_labels(found[0]):
-            need, name = replace(need, kind="group"), ROW_LABELS if name == ROW else name
-        used[name] = found
-        found = join_matrices(found)
-        values[name], its_labels = _agreed(need, found, known)
+        if taken_for_labels := need.kind == "either" and holds_labels(matches[0]):
+            need = replace(need, kind="group")
+            name = ROW_LABELS if name == ROW else name
+        used[name] = matches
+        matches = join_matrices(matches)
+        values[name], column_labels = _convert_if_consistent(need, matches, known)
         if taken_for_labels and not known:
-            refuse_doubtful_labels(found[0], values[name], its_labels, name.strip("`"))
-        if need.kind == "group" and distinct.isdisjoint((fold(name), fold(found[0].name))):
-            refuse_lookalikes(found[0], values[name], its_labels, known, name.strip("`"))
-        if its_labels or need.kind == "group":
-            labels[name] = its_labels
-        notes += _notes(need, found[0], its_labels)
+            refuse_doubtful_labels(matches[0], values[name], column_labels, name.strip("`"))
+        if need.kind == "group" and distinct.isdisjoint((fold(name), fold(matches[0].name))):
+            refuse_lookalikes(matches[0], values[name], column_labels, known, name.strip("`"))
+        if column_labels or need.kind == "group":
+            labels[name] = column_labels
+        notes += _notes(need, matches[0], column_labels)
     factors = frozenset(name for name in labels if used[name][0].ordered)
     logical = frozenset(name for name in used.keys() - labels.keys() if is_logical(used[name][0]))
     inputs = Inputs(values, labels, factors=factors, logical=logical)
-    taken = {column for found in used.values() for column in found}
+    taken = {column for matches in used.values() for column in matches}
     unused = [column for dataset in datasets for column in dataset.columns if column not in taken]
     description = _describe(datasets, used, values, overrides)
     return Loaded(inputs, description, tuple(dict.fromkeys(notes)), used, unused, map_mismatch)
@@ -187,11 +189,11 @@ class _Available:
         ]
 
 
-def _absent(name: str, column: str, datasets: Sequence[Dataset]) -> InputError:
+def _missing_data_error(name: str, column: str, datasets: Sequence[Dataset]) -> InputError:
     if not datasets:
         return InputError(f"The model needs data for '{name}'. Give --data FILE or --set {name}=VALUE.")
     where = " or ".join(dataset.source for dataset in datasets)
-    nearest = unknown("column", column, (each for dataset in datasets for each in dataset))
+    nearest = unknown("column", column, (available for dataset in datasets for available in dataset))
     notes = "".join(f" {note}" for dataset in datasets for note in dataset.notes)
     if name in ("adj", "num"):
         notes += " A map is one more --data file."
@@ -235,13 +237,15 @@ def _convert(need: Need, column: Column, known: Sequence[str]) -> tuple[Array, t
     return to_groups(column, known) if need.kind == "group" else to_binary(column, known)
 
 
-def _agreed(need: Need, found: Sequence[Column], known: Sequence[str]) -> tuple[Array, tuple[str, ...]]:
+def _convert_if_consistent(
+    need: Need, columns: Sequence[Column], known: Sequence[str]
+) -> tuple[Array, tuple[str, ...]]:
     """The value of the first column, if every other says the same."""
-    first, *others = found
+    first, *others = columns
     values, labels = _convert(need, first, known)
     for other in others:
-        its_values, its_labels = _convert(need, other, labels)
-        if its_labels not in ((), labels) or not np.array_equal(values, its_values, equal_nan=True):
+        other_values, other_labels = _convert(need, other, labels)
+        if other_labels not in ((), labels) or not np.array_equal(values, other_values, equal_nan=True):
             raise InputError(
                 f"'{need.name}' is given twice, with different values: as '{first.name}' in {first.source} "
                 f"and as '{other.name}' in {other.source}. Remove or rename one."
@@ -275,12 +279,12 @@ def _describe(
 ) -> str:
     parts = []
     for dataset in datasets:
-        own = set(dataset.columns)
+        dataset_columns = set(dataset.columns)
         taken = [
             column.name if name in (column.name, f"`{column.name}`") else f"{column.name} as {name}"
-            for name, found in used.items()
-            for column in found
-            if column in own
+            for name, columns in used.items()
+            for column in columns
+            if column in dataset_columns
         ]
         rows = "" if dataset.rows is None else f"{counted(dataset.rows, 'row')}, "
         parts.append(f"{dataset.source}: {rows}using {', '.join(dict.fromkeys(taken)) or 'nothing'}")
@@ -288,6 +292,6 @@ def _describe(
         parts.append(f"set {', '.join(overrides)}")
     if not parts:
         return "no data"
-    gaps = {name: int(np.isnan(value).sum()) for name, value in values.items()}
-    missing = ", ".join(f"{count} in {name}" for name, count in gaps.items() if count)
+    missing_counts = {name: int(np.isnan(value).sum()) for name, value in values.items()}
+    missing = ", ".join(f"{count} in {name}" for name, count in missing_counts.items() if count)
     return "; ".join([*parts, f"missing values: {missing}" if missing else "no missing values"])

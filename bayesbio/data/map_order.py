@@ -16,7 +16,8 @@ def ordered_by_rows(datasets: Sequence[Dataset], wanted: Wanted) -> tuple[list[D
     areas = next((dataset for dataset in datasets if isinstance(dataset, Map)), None)
     if areas is None or (labels := areas.labels) == numbers_from(1, len(labels)):
         return list(datasets), ""
-    keys, first_labels = list(map(_area_key, labels)), f"{', '.join(labels[:3])}, ..."
+    keys = list(map(_area_key, labels))
+    first_labels = f"{', '.join(labels[:3])}, ..."
     columns = (column for dataset in datasets if dataset is not areas for column in dataset.columns)
     cells = {column: _keys_of(column) for column in columns if column.cells.shape == (len(labels),)}
     naming = [column for column in cells if sorted(cells[column]) == sorted(keys)]

@@ -44,10 +44,12 @@ def _dataset(neighbours: Mapping[str, Iterable[str]], source: str, *more: Column
         labels = ordered
     number = {label: place + 1 for place, label in enumerate(labels)}
     for label, others in neighbours.items():
-        if strange := [other for other in others if other not in number]:
-            raise InputError(f"{source}: {quoted(label)} has the neighbour {quoted(strange[0])}, which is no area.")
+        if unknown_areas := [other for other in others if other not in number]:
+            raise InputError(
+                f"{source}: {quoted(label)} has the neighbour {quoted(unknown_areas[0])}, which is no area."
+            )
     lists = [sorted(number[other] for other in neighbours[label]) for label in labels]
-    if not (adj := np.array([other for own in lists for other in own], float)).size:
+    if not (adj := np.array([other for adjacent in lists for other in adjacent], float)).size:
         raise InputError(f"{source}: no two areas are neighbours.")
     values = {"adj": adj, "num": np.array(list(map(len, lists)), float), "weights": np.ones(len(adj))}
     values |= {"sumNumNeigh": np.array(float(len(adj))), MAP_LABELS: np.array(labels, object)}
@@ -57,12 +59,17 @@ def _dataset(neighbours: Mapping[str, Iterable[str]], source: str, *more: Column
 def read_gal(text: str, source: str) -> Dataset:
     """GeoDa's and spdep's format: a header, then each area's label and count, followed by its neighbours."""
     header, _, rest = text.strip().partition("\n")
-    counted, words, neighbours, at = header.split()[:2][-1], rest.split(), dict[str, list[str]](), 0
+    counted = header.split()[:2][-1]
+    words = rest.split()
+    neighbours = dict[str, list[str]]()
+    at = 0
     while at < len(words):
-        label, count = words[at], "".join(words[at + 1 : at + 2])
+        label = words[at]
+        count = "".join(words[at + 1 : at + 2])
         if not count.isdecimal() or label in neighbours or at + 2 + int(count) > len(words):
             raise InputError(f"{source}: the entry of area {quoted(label)} is repeated, or miscounts its neighbours.")
-        neighbours[label], at = words[at + 2 : at + 2 + int(count)], at + 2 + int(count)
+        neighbours[label] = words[at + 2 : at + 2 + int(count)]
+        at = at + 2 + int(count)
     if counted != str(len(neighbours)):
         raise InputError(f"{source}: the first line promises {counted} areas, but {len(neighbours)} follow.")
     return _dataset(neighbours, source)
@@ -137,18 +144,22 @@ def read_polygons(text: str, source: str) -> Dataset:
     labels = [label for _, label in numbered]
     try:
         groups = groupby((words for words in lines if len(words) == 3), key=lambda words: words[0])
-        rings = [(label, np.array([w[1:] for w in own], float)) for label, own in groups if label != "NA"]
+        rings = [
+            (label, np.array([words[1:] for words in vertices], float)) for label, vertices in groups if label != "NA"
+        ]
     except ValueError as error:
         raise InputError(f"{source}: a coordinate is not a number ({error}).") from None
-    if odd := set(labels).symmetric_difference(label for label, _ in rings):
-        raise InputError(f"{source}: the area {quoted(min(odd))} needs both a numbered label and an outline.")
+    if incomplete := set(labels).symmetric_difference(label for label, _ in rings):
+        raise InputError(f"{source}: the area {quoted(min(incomplete))} needs both a numbered label and an outline.")
     return _from_rings(labels, rings, source)
 
 
 def read_geojson(text: str, source: str, label: str | None) -> Dataset:
     """The areas are named by the property `label`, or else by their ids, or else by their places."""
     try:
-        features, labels, rings = json.loads(text)["features"], list[str](), list[tuple[str, Array]]()
+        features = json.loads(text)["features"]
+        labels = list[str]()
+        rings = list[tuple[str, Array]]()
         for number, feature in enumerate(features, 1):
             if label is not None and label not in (properties := feature.get("properties") or {}):
                 raise unknown(f"property of {source}", label, properties)

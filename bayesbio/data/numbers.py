@@ -117,8 +117,8 @@ def to_numbers(column: Column) -> Array:
             values[code] = _as_float(cell)
         elif isinstance(cell, str) and cell.strip().lower() in LOGICAL:
             values[code] = LOGICAL[cell.strip().lower()]
-        elif isinstance(cell, str) and (found := readings(cell)):
-            texts[code] = found
+        elif isinstance(cell, str) and (by_mark := readings(cell)):
+            texts[code] = by_mark
         else:
             bad.append(code)
     if bad:
@@ -126,7 +126,7 @@ def to_numbers(column: Column) -> Array:
         message = f"{quoted(cells[codes[position]])} is not a number. Write NA if the value is missing."
         raise column.error(message, position)
     mark = _decimal_mark(column, cells, codes, texts)
-    values[list(texts)] = [found[mark] for found in texts.values()]
+    values[list(texts)] = [by_mark[mark] for by_mark in texts.values()]
     numbers: Array = values[codes].reshape(column.cells.shape)
     return numbers
 
@@ -149,7 +149,7 @@ def _plain_numbers(column: Column) -> Array | None:
 
 def _decimal_mark(column: Column, cells: Sequence[object], codes: Array, texts: dict[int, dict[str, float]]) -> str:
     """The mark that some cell of the column proves, or else the file's."""
-    proofs = {mark: [code for code, found in texts.items() if found.keys() == {mark}] for mark in ".,"}
+    proofs = {mark: [code for code, by_mark in texts.items() if by_mark.keys() == {mark}] for mark in ".,"}
     if all(proofs.values()):
         early, late = sorted(first_position(codes, proof) for proof in proofs.values())
         raise column.error(

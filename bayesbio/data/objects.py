@@ -69,11 +69,12 @@ def _from_nested(name: str, source: str, value: object) -> Column:
     kinds = set(map(type, cells.ravel().tolist()))
     if np.ndarray in kinds and all(np.ndim(cell) == 0 for cell in cells.ravel() if isinstance(cell, np.ndarray)):
         items = [cell.item() if isinstance(cell, np.ndarray) else cell for cell in cells.ravel()]
-        cells, kinds = np.fromiter(items, dtype=object).reshape(cells.shape), set(map(type, items))
+        cells = np.fromiter(items, dtype=object).reshape(cells.shape)
+        kinds = set(map(type, items))
     if any(issubclass(kind, _NESTED) for kind in kinds):
         return unusable(name, source, "its rows differ in length. Fill the short ones with missing values.")
-    if odd := [kind for kind in kinds if kind.__hash__ is None]:
-        return unusable(name, source, f"it holds a {odd[0].__name__}, not numbers or labels.")
+    if unhashable := [kind for kind in kinds if kind.__hash__ is None]:
+        return unusable(name, source, f"it holds a {unhashable[0].__name__}, not numbers or labels.")
     if absent := {kind for kind in kinds if kind.__name__ in ("NAType", "NaTType")}:
         cells[np.vectorize(lambda cell: type(cell) in absent)(cells)] = None
     return Column(name, source, cells.astype(np.float64) if kinds == {float} else cells)

@@ -25,7 +25,8 @@ READSTAT_READERS = {
     ".por": "read_por",
     ".dta": "read_dta",
 }
-_GZIP, _GZIP_BEST_RATIO = b"\x1f\x8b", 1032
+_GZIP = b"\x1f\x8b"
+_GZIP_BEST_RATIO = 1032
 _R_COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {_GZIP: gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
@@ -35,11 +36,11 @@ def read_sas_spss_or_stata(path: Path) -> Dataset:
     reader = getattr(pyreadstat, READSTAT_READERS[path.suffix.lower()])
     header = reader(path, metadataonly=True)[1]
     row_bytes = sum(max(width or 0, 8) for width in header.variable_storage_width.values())
-    most_rows = MAX_BYTES // max(row_bytes, 8)
-    if (header.number_rows or 0) > most_rows:
+    max_rows = MAX_BYTES // max(row_bytes, 8)
+    if (header.number_rows or 0) > max_rows:
         raise too_large(path, unpacked=True)
-    frame, metadata = reader(path, row_limit=0 if header.number_rows else most_rows + 1)  # some state no length
-    if len(frame) > most_rows:
+    frame, metadata = reader(path, row_limit=0 if header.number_rows else max_rows + 1)  # some state no length
+    if len(frame) > max_rows:
         raise too_large(path, unpacked=True)
 
     def labelled(column: Column) -> Column:
@@ -59,10 +60,10 @@ class _RFrame:
 
     def dataset(self, source: str) -> Dataset:
         columns = [
-            replace(own, cells=own.cells[:, 0]) if own.cells.shape[1:] == (1,) else own
-            for own in map(_from_r, from_mapping(self.columns, source).columns)
+            replace(column, cells=column.cells[:, 0]) if column.cells.shape[1:] == (1,) else column
+            for column in map(_from_r, from_mapping(self.columns, source).columns)
         ]
-        return Dataset(source, columns, rows=max((len(np.atleast_1d(own.cells)) for own in columns), default=0))
+        return Dataset(source, columns, rows=max((len(np.atleast_1d(column.cells)) for column in columns), default=0))
 
 
 def _require_small_when_unpacked(path: Path) -> None:
@@ -114,9 +115,11 @@ def _r_objects(path: Path) -> dict[str, Any]:
 
     if parsed.object.info.type is not RObjectType.LIST:  # saveRDS writes one object, and save a list of them
         return {path.stem: converted(parsed.object)}
-    objects, node = {}, parsed.object
+    objects = {}
+    node = parsed.object
     while node.tag is not None:
-        name, (value, node) = str(converted(node.tag)), node.value
+        name = str(converted(node.tag))
+        (value, node) = node.value
         try:
             objects[name] = converted(value)
         except Exception as error:

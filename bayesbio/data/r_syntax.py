@@ -87,8 +87,8 @@ class Scanner:
         return InputError(f"{self.source}, line {line}: {message}")
 
     def expected(self, what: str) -> InputError:
-        found = self.peek(r"[^\n]{1,30}")
-        return self.error(f"expected {what}, but found {quoted(found[0]) if found else 'the end of the file'}.")
+        upcoming = self.peek(r"[^\n]{1,30}")
+        return self.error(f"expected {what}, but found {quoted(upcoming[0]) if upcoming else 'the end of the file'}.")
 
     def reserve(self, count: float, offset: int) -> None:
         """Account for values that the text asks for without writing them out."""

@@ -80,7 +80,8 @@ def _assemble(scanner: Scanner, offset: int, parts: dict[tuple[int, ...], Column
         return first
     shape = [max(sizes) + 1 for sizes in zip(*parts, strict=True)]
     scanner.reserve(len(first.cells) * (prod(shape) - len(parts)), offset)
-    cells, given = np.full((len(first.cells), *shape), np.nan), np.zeros(shape, dtype=bool)
+    cells = np.full((len(first.cells), *shape), np.nan)
+    given = np.zeros(shape, dtype=bool)
     try:
         for index, part in parts.items():
             np.moveaxis(cells, 0, -1)[index] = to_numbers(part)
@@ -98,11 +99,13 @@ def join_matrices(parts: list[Column]) -> list[Column]:
     shape = [max(sizes) for sizes in zip(*(mask.shape for mask in masks), strict=True)]
     if len(parts[0].cells) * prod(shape) > MAX_GENERATED_VALUES:
         raise parts[0].error(f"it would have more than {MAX_GENERATED_VALUES:,} values, the limit.")
-    cells, given = np.full((len(parts[0].cells), *shape), np.nan), np.zeros(shape, dtype=bool)
+    cells = np.full((len(parts[0].cells), *shape), np.nan)
+    given = np.zeros(shape, dtype=bool)
     by_column = np.moveaxis(cells, 0, -1)
     for part, mask in zip(parts, masks, strict=True):
         index = mask.nonzero()
-        values, repeated = np.moveaxis(part.cells, 0, -1)[index], given[index]
+        values = np.moveaxis(part.cells, 0, -1)[index]
+        repeated = given[index]
         if not np.array_equal(by_column[index][repeated], values[repeated], equal_nan=True):
             return parts
         by_column[index] = values

@@ -84,7 +84,8 @@ def _read_file(path: Path, wanted: Wanted, encoding: str | None) -> Dataset:
     part = None
     file, _, tail = str(path).rpartition("#")
     if not path.exists() and Path(file).suffix.lower() in (*_BINARY, ".geojson"):
-        path, part = Path(file), tail
+        path = Path(file)
+        part = tail
     if path.stat().st_size > MAX_BYTES:
         raise too_large(path)
     with path.open("rb") as stream:

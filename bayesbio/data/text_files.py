@@ -74,7 +74,7 @@ def with_encoding(source: Any, encoding: str | None) -> Any:
         return source
     checked_encoding(encoding)
     if isinstance(source, list | tuple):
-        return [with_encoding(each, encoding) for each in source]
+        return [with_encoding(item, encoding) for item in source]
     is_plain_path = isinstance(source, str | os.PathLike) and not isinstance(source, EncodedFile)
     return EncodedFile(source, encoding) if is_plain_path else source
 

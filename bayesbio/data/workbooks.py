@@ -106,7 +106,8 @@ def _table(sheet: Sheet, source: str, wanted: Wanted) -> Dataset | None:
         grid[position, : len(sheet[line - 1])] = sheet[line - 1]
     grid = grid[:, [any(map(_text, column)) for column in grid.T]]
     header = find_header([[_text(cell) for cell in row] for row in grid[: 4 * MAX_TITLE_ROWS]], wanted)
-    grid, lines = grid[header.first_data_row :], lines[header.first_data_row :]
+    grid = grid[header.first_data_row :]
+    lines = lines[header.first_data_row :]
     if not lines:
         return None
     columns = [

@@ -110,8 +110,8 @@ def _build(node: Tree[Token] | Token, model: Model | None, makers: Mapping[str, 
             return reduce(
                 lambda a, b: a & b, (apply(_RELATIONS[str(symbol)], left, right) for symbol, left, right in links)
             )
-        case "call" if model is not None and parts[0] in makers and _makes(node):
-            return _made(str(parts[0]), parts[1:], model, makers)
+        case "call" if model is not None and parts[0] in makers and _is_maker_call(node):
+            return _call_maker(str(parts[0]), parts[1:], model, makers)
         case "call" | "truncated":
             named = _keywords(parts)
             if node.data == "call":
@@ -122,7 +122,7 @@ def _build(node: Tree[Token] | Token, model: Model | None, makers: Mapping[str, 
     return apply(str(node.data), *(_build(part, model, makers) for part in parts))
 
 
-def _makes(call: Tree[Token]) -> bool:
+def _is_maker_call(call: Tree[Token]) -> bool:
     """`power(x, 2)` is arithmetic, and `power(prior, weight=...)` is a prior."""
     return call.children[0] not in FUNCTIONS or bool(_keywords(call.children))
 
@@ -135,15 +135,17 @@ def _keywords(parts: list[Any]) -> dict[str, Any]:
     return keywords
 
 
-def _made(name: str, parts: list[Any], model: Model, makers: Mapping[str, Maker]) -> Dist:
+def _call_maker(name: str, parts: list[Any], model: Model, makers: Mapping[str, Maker]) -> Dist:
     signature = inspect.signature(makers[name])
     keywords = _keywords(parts)
     try:
         given = signature.bind(*(part for part in parts if not _keywords([part])), **keywords)
     except TypeError as error:
-        if strange := [key for key in keywords if key not in signature.parameters]:
-            raise unknown(f"argument of {name}", strange[0], signature.parameters) from None
-        usage = ", ".join(key + "=" * (each.kind is each.KEYWORD_ONLY) for key, each in signature.parameters.items())
+        if unknown_keys := [key for key in keywords if key not in signature.parameters]:
+            raise unknown(f"argument of {name}", unknown_keys[0], signature.parameters) from None
+        usage = ", ".join(
+            key + "=" * (parameter.kind is parameter.KEYWORD_ONLY) for key, parameter in signature.parameters.items()
+        )
         raise InputError(f"Cannot call {name}({usage}): {error}.") from None
     for key, node in given.arguments.items():
         if key in _WORDS and isinstance(node, Token):
@@ -156,7 +158,7 @@ def _made(name: str, parts: list[Any], model: Model, makers: Mapping[str, Maker]
 def _plain(value: Any) -> Any:
     """Arithmetic on numbers alone, such as `log(25 / 18.75)`, as a number."""
     if isinstance(value, list):
-        return [_plain(each) for each in value]
+        return [_plain(item) for item in value]
     if not isinstance(value, Term) or not all(isinstance(node, Const | Call) for node in walk(value.expr)):
         return value
     with np.errstate(all="ignore"):

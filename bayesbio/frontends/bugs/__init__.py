@@ -32,7 +32,8 @@ class BugsModel(Model):
     def _text_as_meant(self, inputs: Inputs, ranks: Mapping[str, int]) -> str:
         """A range such as `1:N+1` has the only meaning that fits the data, or else that of the program's dialect."""
         program = parse(self.text)
-        ranges, dialect = ambiguous_ranges(program), dialect_of(program)
+        ranges = ambiguous_ranges(program)
+        dialect = dialect_of(program)
         texts = {"WinBUGS": self.text, "JAGS": as_jags_reads(plain(self.text), ranges)}
         fitting = [name for name, text in texts.items() if _fits(text, inputs, ranks)]
         if len(fitting) == 2 and dialect is None:
@@ -80,5 +81,6 @@ def parse_bugs(text: str, name: str = "model", ranks: Mapping[str, int] = {}) ->
     """
     model = BugsModel.of(translate(program := parse(text), name, ranks))
     model.has_ambiguous_range = bool(ambiguous_ranges(program))
-    model.text, model.as_read = text, model.declaration
+    model.text = text
+    model.as_read = model.declaration
     return model

@@ -13,8 +13,8 @@ _ARGUMENTS = {
     "car.l1": {"adj": 1, "weights": 1, "num": 1, "tau": 0},
     "car.proper": {"mu": 1, "C": 1, "adj": 1, "num": 1, "M": 1, "tau": 0, "gamma": 0},
 }
-_OF_A_BOUND = {"C": 1, "adj": 1, "num": 1, "M": 1}
-CAR_RANKS = {name: tuple(own.values()) for name, own in _ARGUMENTS.items()}
+_BOUND_ARGUMENTS = {"C": 1, "adj": 1, "num": 1, "M": 1}
+CAR_RANKS = {name: tuple(argument_ranks.values()) for name, argument_ranks in _ARGUMENTS.items()}
 
 
 def _named(name: str, ranks: dict[str, int], args: Sequence[Value], arrays: Arrays) -> dict[str, Expr]:
@@ -33,7 +33,7 @@ def _precision(c: Value, adj: Expr, num: Expr, m: Value, arrays: Arrays) -> tupl
 
 def dependence_bound(name: str, args: Sequence[Value], arrays: Arrays) -> Expr:
     """`min.bound` or `max.bound`."""
-    given = _named(name, _OF_A_BOUND, args, arrays)
+    given = _named(name, _BOUND_ARGUMENTS, args, arrays)
     adj, num = given["adj"], given["num"]
     eigenvalues = call("map_eigenvalues", adj, num, *_precision(args[0], adj, num, args[3], arrays))
     return 1 / arrays.reduce(name[:3], Value(args[2].shape, lambda i: Pick(eigenvalues, (i,))))
@@ -41,7 +41,9 @@ def dependence_bound(name: str, args: Sequence[Value], arrays: Arrays) -> Expr:
 
 class Car:
     def __init__(self, name: str, args: Sequence[Value], arrays: Arrays, target: str) -> None:
-        self.name, self.args, self.arrays = name, args, arrays
+        self.name = name
+        self.args = args
+        self.arrays = arrays
         self.given = given = _named(name, _ARGUMENTS[name], args, arrays)
         self.size = args[list(given).index("num")].shape[0]
         self.field = Field(target, given["adj"], given["num"], arrays.taken, origin=1)

@@ -65,7 +65,8 @@ def argument_ranks(name: str) -> list[int]:
 
 
 def distribution(name: str, values: Sequence[Value], arrays: Arrays) -> Distribution:
-    empty, ranks = outline(name), argument_ranks(name)
+    empty = outline(name)
+    ranks = argument_ranks(name)
     if len(values) != len(ranks):
         raise InputError(
             f"{name} takes {len(ranks)} argument(s) ({', '.join(DISTRIBUTIONS[name][1:])}), not {len(values)}."

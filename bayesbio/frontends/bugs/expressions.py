@@ -19,7 +19,7 @@ _INVERSES = {"+": "-", "-": "+", "*": "/", "/": "*"}
 
 
 @contextmanager
-def blaming(node: Node) -> Iterator[None]:
+def locating_errors(node: Node) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -64,12 +64,13 @@ class Expressions:
         bare = [node for node in program.find_data("define") if len(target_of(node).children) == 1]
         defined = {name_of(target_of(node)) for node in bare}
         for node in program.find_data("draw"):
-            target, own, *_ = subtrees(node)
-            if name_of(own) in (*DISTRIBUTIONS, *CAR_RANKS):
-                suggest(target, 1 if name_of(own) in CAR_RANKS else family_of(outline(name_of(own))).rank)
+            target, density, *_ = subtrees(node)
+            if name_of(density) in (*DISTRIBUTIONS, *CAR_RANKS):
+                suggest(target, 1 if name_of(density) in CAR_RANKS else family_of(outline(name_of(density))).rank)
                 defined.add(name_of(target))
         for node in program.find_data("call"):
-            name, args = name_of(node), subtrees(node)
+            name = name_of(node)
+            args = subtrees(node)
             ranks = argument_ranks(name) if name in DISTRIBUTIONS else EXPECTED_RANKS.get(name, ())
             for argument, rank in zip(args, (1,) if name in ("max", "min") and len(args) == 1 else ranks, strict=False):
                 suggest(argument, rank)
@@ -91,12 +92,12 @@ class Expressions:
         self.names.clear()
 
     def number(self, node: Node, what: str) -> Expr:
-        with blaming(node):
+        with locating_errors(node):
             return self.arrays.expression(self.value(node), 0, what)
 
     def value(self, node: Node) -> Value:
         parts = subtrees(node)
-        with blaming(node):
+        with locating_errors(node):
             match node.data:
                 case "number":
                     text = str(node.children[0])
@@ -120,23 +121,32 @@ class Expressions:
         """OpenBUGS's `density(y[i], x)` and the like: the distribution that the program gives `y[i]`, at x."""
         if len(parts) != 2 or parts[0].data != "reference":
             raise InputError(f"{function} takes a node that has a distribution, and a value.")
-        name, element = name_of(parts[0]), self.number(parts[0], f"The first argument of {function}")
+        name = name_of(parts[0])
+        element = self.number(parts[0], f"The first argument of {function}")
         draws = self.draws.pop(name, [])  # out of the way, in case the distribution refers to itself
         outer = self.indexes
         try:
             if len(draws) != 1 or not isinstance(element, Ref):
                 raise InputError(f"{function} needs {name} to take its distribution from a single statement.")
-            target, own, *bounds = subtrees(draws[0])
-            counters = [name_of(each) for slot in subtrees(target) for each in subtrees(slot) if self._is_counter(each)]
-            if len(set(counters)) != len(element.indices) or any(name_of(each)[0] != "C" for each in bounds):
+            target, density_call, *bounds = subtrees(draws[0])
+            counters = [
+                name_of(subscript)
+                for slot in subtrees(target)
+                for subscript in subtrees(slot)
+                if self._is_counter(subscript)
+            ]
+            if len(set(counters)) != len(element.indices) or any(name_of(bound)[0] != "C" for bound in bounds):
                 raise InputError(f"{function} needs {name} to have only loop counters as subscripts, and no T or I.")
             at = self.value(parts[1])
             self.indexes = dict(zip(counters, element.indices, strict=True))
-            outline(name_of(own))
-            found = self.functions.call(OF_A_NODE[function] + name_of(own)[1:], [at, *map(self.value, subtrees(own))])
+            outline(name_of(density_call))
+            evaluated = self.functions.call(
+                OF_A_NODE[function] + name_of(density_call)[1:], [at, *map(self.value, subtrees(density_call))]
+            )
         finally:
-            self.draws[name], self.indexes = draws, outer
-        return self.arrays.map(lambda density: -2 * density, found) if function == "deviance" else found
+            self.draws[name] = draws
+            self.indexes = outer
+        return self.arrays.map(lambda density: -2 * density, evaluated) if function == "deviance" else evaluated
 
     def _is_counter(self, node: Node) -> bool:
         return node.data == "reference" and len(node.children) == 1 and name_of(node) in self.counters
@@ -145,9 +155,10 @@ class Expressions:
         """Operands with operators between them, taken from left to right."""
         if len(parts) > 2 * LONGEST_CHAIN and "%" not in str(parts[1]):
             middle = len(parts) // 2 | 1
-            join, right = str(parts[middle]), list(parts[middle + 1 :])
+            join = str(parts[middle])
+            right = list(parts[middle + 1 :])
             if join in ("-", "/"):  # a - b + c is a - (b - c)
-                right[1::2] = [Token("OPERATOR", _INVERSES[str(each)]) for each in right[1::2]]
+                right[1::2] = [Token("OPERATOR", _INVERSES[str(operator)]) for operator in right[1::2]]
             return self.functions.infix(join, self._chain(parts[:middle]), self._chain(right))
         if len(parts) > 2 * MAX_DEPTH:
             raise InputError(f"This is nested more than {MAX_DEPTH} deep.")
@@ -168,29 +179,29 @@ class Expressions:
 
     def reference(self, node: Node, open_sizes: Sequence[Expr] = ()) -> Value:
         """On the left of a statement, `open_sizes` is the shape of the right, which empty subscripts take."""
-        name, slots = name_of(node), [subtrees(part) for part in subtrees(node)]
+        name = name_of(node)
+        slots = [subtrees(part) for part in subtrees(node)]
         if name in self.indexes and not slots:
             return scalar(self.indexes[name])
         self.names[name] = None
         subscripts: list[Value] = []
         for axis, slot in enumerate(slots or [[]] * self.ranks.get(name, 0)):
-            given = open_sizes[sum(len(each.shape) for each in subscripts) :]
-            size = (
-                agreed(given[0], self.size(name, axis))
-                if given and not slot
-                else None
-                if slot
-                else self.size(name, axis)
-            )
-            subscripts.append(self.value(slot[0]) if size is None else Value((size,), lambda at: at + 1))
+            given = open_sizes[sum(len(subscript.shape) for subscript in subscripts) :]
+            if slot:
+                subscripts.append(self.value(slot[0]))
+            else:  # an empty subscript is the whole axis
+                size = agreed(given[0], self.size(name, axis)) if given else self.size(name, axis)
+                subscripts.append(Value((size,), lambda at: at + 1))
             if len(subscripts[-1].shape) > 1:
                 raise error_at(slot[0], "A subscript must be a number, a range or a vector.")
 
         def at(*positions: Expr) -> Expr:
             remaining = iter(positions)
-            return Ref(name, tuple(each.at(*(next(remaining) for _ in each.shape)) for each in subscripts))
+            return Ref(
+                name, tuple(subscript.at(*(next(remaining) for _ in subscript.shape)) for subscript in subscripts)
+            )
 
-        return Value(tuple(size for each in subscripts for size in each.shape), at)
+        return Value(tuple(size for subscript in subscripts for size in subscript.shape), at)
 
 
 def target_of(define: Node) -> Node:

@@ -25,7 +25,7 @@ _ONE_ARGUMENT = {
     "icloglog": "inv_cloglog",
 }
 ELEMENTWISE: dict[str, Callable[..., Expr]] = {
-    **{name: partial(lambda ours, x: call(ours, x), ours) for name, ours in _ONE_ARGUMENT.items()},
+    **{name: partial(lambda function, x: call(function, x), function) for name, function in _ONE_ARGUMENT.items()},
     **dict.fromkeys(("arcsinh", "asinh"), lambda x: log(x + sqrt(x**2 + 1))),
     **dict.fromkeys(("arccosh", "acosh"), lambda x: log(x + sqrt(x**2 - 1))),
     **dict.fromkeys(("arctanh", "atanh"), lambda x: 0.5 * log((1 + x) / (1 - x))),
@@ -34,7 +34,7 @@ ELEMENTWISE: dict[str, Callable[..., Expr]] = {
     "pow": lambda x, y: x**y,
     "round": lambda x: call("floor", x + 0.5),  # halves go up, so -2.5 gives -2
     "equals": lambda x, y: call("equals", x, y),
-    "ifelse": lambda test, yes, no: where(test, yes, no),
+    "ifelse": lambda test, if_true, if_false: where(test, if_true, if_false),
     "gammap": lambda a, x: call("gamma_p", a, x),
     "qnorm": lambda p, mean, precision: mean + call("probit", p) / sqrt(precision),
     "qlnorm": lambda p, mean, precision: exp(ELEMENTWISE["qnorm"](p, mean, precision)),
@@ -70,7 +70,7 @@ _REFUSED = {
 }
 
 
-def _need(value: Value, rank: int, name: str) -> Value:
+def _require_rank(value: Value, rank: int, name: str) -> Value:
     if len(value.shape) != rank:
         raise InputError(f"{name} needs {describe_rank(rank)} here, not {describe_rank(len(value.shape))}.")
     return value
@@ -105,8 +105,8 @@ class Functions:
     def call(self, name: str, args: Sequence[Value]) -> Value:
         if name in _REFUSED:
             raise InputError(f"{name}() {_REFUSED[name]}.")
-        if (found := self._of_distribution(name, args)) is not None:
-            return found
+        if (distribution_function := self._of_distribution(name, args)) is not None:
+            return distribution_function
         if (build := ELEMENTWISE.get(name) or self.on_arrays.get(name)) is None:
             raise unknown("function", name, (*ELEMENTWISE, *self.on_arrays))
         try:
@@ -124,15 +124,17 @@ class Functions:
     def _of_distribution(self, name: str, args: Sequence[Value]) -> Value | None:
         """JAGS's `dnorm(x, ...)`, `pnorm(x, ...)` and `logdensity.norm(x, ...)`."""
         for prefix in ("logdensity.", "d", "p"):
-            if name.startswith(prefix) and (own := "d" + name.removeprefix(prefix)) in DISTRIBUTIONS and args:
+            if name.startswith(prefix) and (density_name := "d" + name.removeprefix(prefix)) in DISTRIBUTIONS and args:
 
-                def build(x: Value, *rest: Value, own: str = own, prefix: str = prefix) -> Expr:
-                    found = canonical(distribution(own, rest, self.arrays))
-                    at = self.arrays.expression(x, family_of(found).rank, f"The first argument of {name}")
-                    value = log_probability(found, None, at) if prefix == "p" else log_density(found, at)
+                def build(x: Value, *rest: Value, density_name: str = density_name, prefix: str = prefix) -> Expr:
+                    canonical_form = canonical(distribution(density_name, rest, self.arrays))
+                    at = self.arrays.expression(x, family_of(canonical_form).rank, f"The first argument of {name}")
+                    value = (
+                        log_probability(canonical_form, None, at) if prefix == "p" else log_density(canonical_form, at)
+                    )
                     return value if prefix == "logdensity." else exp(value)
 
-                if any(argument_ranks(own)):
+                if any(argument_ranks(density_name)):
                     return self._lazy(lambda: build(*args))
                 return self.arrays.map(lambda *exprs: build(*map(scalar, exprs)), *args)
         return None
@@ -153,7 +155,7 @@ class Functions:
         return self._lazy(lambda: self.arrays.reduce("sum", self.infix("*", x, y)))
 
     def _sd(self, x: Value) -> Value:
-        squares = self.arrays.map(lambda each, mean: (each - mean) ** 2, x, self.on_arrays["mean"](x))
+        squares = self.arrays.map(lambda element, mean: (element - mean) ** 2, x, self.on_arrays["mean"](x))
         return self._lazy(lambda: sqrt(self.arrays.reduce("sum", squares) / (_count(x) - 1)))
 
     def _joined(self, *values: Value) -> Value:
@@ -163,7 +165,7 @@ class Functions:
             )
         first, *rest = values
         if not rest:
-            return _need(first, 1, "c")
+            return _require_rank(first, 1, "c")
         half = len(values) // 2
         head, tail = self._joined(*values[:half]), self._joined(*values[half:])
         size = head.shape[0]
@@ -173,23 +175,24 @@ class Functions:
         )
 
     def _repeated(self, x: Value, times: Value) -> Value:
-        count = _need(times, 0, "rep").at()
+        count = _require_rank(times, 0, "rep").at()
         if not x.shape:
             return Value((count,), lambda _: x.at())
-        size = _need(x, 1, "rep").shape[0]
+        size = _require_rank(x, 1, "rep").shape[0]
         return Value((size * count,), lambda at: x.at(INFIX["%%"](at, size)))
 
     def _transposed(self, x: Value) -> Value:
         if len(x.shape) < 2:
             return Value((ONE, *x.shape), lambda _, at: x.at(at)) if x.shape else x
-        return Value(_need(x, 2, "t").shape[::-1], lambda row, column: x.at(column, row))
+        return Value(_require_rank(x, 2, "t").shape[::-1], lambda row, column: x.at(column, row))
 
     def _product(self, left: Value, right: Value) -> Value:
         if not left.shape or not right.shape:
             return self.infix("*", left, right)
         if len(left.shape) == 1 and len(right.shape) == 2 and right.shape[0] == ONE:  # an outer product
             return Value((*left.shape, right.shape[1]), lambda row, column: left.at(row) * right.at(ZERO, column))
-        outer, size = (*left.shape[:-1], *right.shape[1:]), agreed(left.shape[-1], right.shape[0])
+        outer = (*left.shape[:-1], *right.shape[1:])
+        size = agreed(left.shape[-1], right.shape[0])
 
         def at(*positions: Expr) -> Expr:
             given = iter(positions)
@@ -202,7 +205,7 @@ class Functions:
     def _inverse(self, x: Value, row: Value | None = None, column: Value | None = None) -> Value:
         if not x.shape:
             return scalar(1 / x.at())
-        size = agreed(*_need(x, 2, "inverse").shape)
+        size = agreed(*_require_rank(x, 2, "inverse").shape)
         whole = Value((size, size), lambda *at: Pick(call("inverse", self.arrays.expression(x, 2, "")), at))
         return (
             whole
@@ -211,11 +214,13 @@ class Functions:
         )
 
     def _sorted(self, x: Value) -> Value:
-        return Value(_need(x, 1, "sort").shape, lambda at: Pick(call("sort", self.arrays.expression(x, 1, "")), (at,)))
+        return Value(
+            _require_rank(x, 1, "sort").shape, lambda at: Pick(call("sort", self.arrays.expression(x, 1, "")), (at,))
+        )
 
     def _rank(self, x: Value, which: Value | None = None) -> Value:
         """WinBUGS counts the elements that are not above one; JAGS ranks them all, and breaks ties by position."""
-        shape = _need(x, 1, "rank").shape
+        shape = _require_rank(x, 1, "rank").shape
 
         def count(before: Callable[[Expr], Expr]) -> Expr:
             return self.arrays.reduce("sum", Value(shape, before))
@@ -233,16 +238,18 @@ class Functions:
             ),
         )
 
-    def _interpolated(self, x: Value, knots: Value, heights: Value) -> Value:
+    def _interpolated(self, x: Value, knots: Value, knot_values: Value) -> Value:
         """A sum of ramps, one for each segment, so that no subscript depends on x."""
-        size = agreed(_need(knots, 1, "interp.lin").shape[0], _need(heights, 1, "interp.lin").shape[0])
+        size = agreed(
+            _require_rank(knots, 1, "interp.lin").shape[0], _require_rank(knot_values, 1, "interp.lin").shape[0]
+        )
 
         def ramp(at: Expr, k: Expr) -> Expr:
-            share = call("minimum", call("maximum", (at - knots.at(k)) / (knots.at(k + 1) - knots.at(k)), 0), 1)
-            return share * (heights.at(k + 1) - heights.at(k))
+            fraction = call("minimum", call("maximum", (at - knots.at(k)) / (knots.at(k + 1) - knots.at(k)), 0), 1)
+            return fraction * (knot_values.at(k + 1) - knot_values.at(k))
 
         return self.arrays.map(
-            lambda at: heights.at(ZERO) + self.arrays.reduce("sum", Value((size - 1,), lambda k: ramp(at, k))), x
+            lambda at: knot_values.at(ZERO) + self.arrays.reduce("sum", Value((size - 1,), lambda k: ramp(at, k))), x
         )
 
 

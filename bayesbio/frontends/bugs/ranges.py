@@ -65,7 +65,9 @@ def dialect_of(program: Node) -> Dialect | None:
 def ambiguity(text: str, node: Node) -> InputError:
     ends = [(text[slice(*_span(end))], _is_loose(end)) for end in subtrees(node)]
     in_winbugs = ":".join(f"({written})" if loose else written for written, loose in ends)
-    (start, end), first, last = _span_in_jags(node), node.meta.start_pos, node.meta.end_pos
+    (start, end) = _span_in_jags(node)
+    first = node.meta.start_pos
+    last = node.meta.end_pos
     in_jags = f"{text[first:start]}({text[start:end]}){text[end:last]}"
     return error_at(
         node,

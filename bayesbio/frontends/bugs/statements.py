@@ -11,7 +11,7 @@ from ...model.tables.densities import family_of, is_discrete
 from ...model.tables.functions import maximum, minimum, where
 from .areal import CAR_RANKS, Car
 from .distributions import distribution
-from .expressions import Expressions, blaming, target_of
+from .expressions import Expressions, locating_errors, target_of
 from .functions import LINKS
 from .syntax import Node, error_at, name_of, place, subtrees
 from .values import MAX_STEPS, Value, agreed, describe_rank
@@ -48,8 +48,10 @@ class _Interval(NamedTuple):
 
 class _Translator:
     def __init__(self, program: Node, ranks: Mapping[str, int]) -> None:
-        self.program, self.expressions = program, Expressions(program, ranks)
-        self.arrays, self.given = self.expressions.arrays, set(ranks)
+        self.program = program
+        self.expressions = Expressions(program, ranks)
+        self.arrays = self.expressions.arrays
+        self.given = set(ranks)
         self.statements: list[Statement] = []
         self.prepared: dict[str, Variable] = {}  # computed only to feed the model, so never reported
         self.intervals: dict[str, tuple[_Interval, Node]] = {}
@@ -66,21 +68,25 @@ class _Translator:
                 self.prepared |= {target: Variable(target, "prepared") for target in targets}
             if block.data != "declarations":
                 self._block(subtrees(block), ())
-        statements = [s for s in self.statements if not (isinstance(s, Define) and s.target.name in self.dummies)]
+        statements = [
+            statement
+            for statement in self.statements
+            if not (isinstance(statement, Define) and statement.target.name in self.dummies)
+        ]
         if not statements:
             raise error_at(self.program, "The model has no statements.")
         statements = self._with_intervals(statements)
         written = {statement.target.name for statement in statements}
         variables = {
-            own: Variable(own, "node" if own in written else "data")
-            for own in self.expressions.names
-            if own not in self.dummies
+            variable_name: Variable(variable_name, "node" if variable_name in written else "data")
+            for variable_name in self.expressions.names
+            if variable_name not in self.dummies
         }
         return Declaration(name, tuple((variables | self.prepared).values()), tuple(statements), origin=1)
 
     def _block(self, nodes: list[Node], loops: tuple[Loop, ...]) -> None:
         for node in nodes:
-            with blaming(node):
+            with locating_errors(node):
                 if node.data == "group":
                     self._block(subtrees(node), loops)
                 elif node.data == "loop":
@@ -92,7 +98,9 @@ class _Translator:
                         self.statements.append(replace(statement, place=place(node)))
 
     def _loop(self, node: Node, loops: tuple[Loop, ...]) -> None:
-        counter, (span, body), outer = name_of(node), subtrees(node), self.expressions.indexes
+        counter = name_of(node)
+        (span, body) = subtrees(node)
+        outer = self.expressions.indexes
         index = Index(fresh(counter, {loop.index for loop in loops}))
         current: Expr = index
         if span.data == "range":
@@ -100,7 +108,9 @@ class _Translator:
         else:  # JAGS can loop over the values of a vector
             values = self.expressions.value(span)
             self.arrays.expression(values, 1, "What a loop runs over")
-            first, last, current = ONE, values.shape[0], values.at(index - 1)
+            first = ONE
+            last = values.shape[0]
+            current = values.at(index - 1)
         self.expressions.indexes = outer | {counter: current}
         self._block([body], (*loops, Loop(index.name, first, last + 1)))
         self.expressions.indexes = outer
@@ -126,17 +136,20 @@ class _Translator:
                 raise InputError("Differential equations need a numerical solver, which cannot be translated.")
             raise InputError(f"Only a link function may stand on the left: {', '.join(LINKS)}.")
         value = self.expressions.value(right)
-        target, own, positions = self._target(target_of(node), value.shape)
+        target, component_loops, positions = self._target(target_of(node), value.shape)
         expr = value.at(*positions[: len(value.shape)])
         return [
             Define(
-                target=target, loops=loops + own, expr=call(LINKS[name_of(left)], expr) if left.data == "call" else expr
+                target=target,
+                loops=loops + component_loops,
+                expr=call(LINKS[name_of(left)], expr) if left.data == "call" else expr,
             )
         ]
 
     def _draw(self, node: Node, loops: tuple[Loop, ...]) -> list[Statement]:
         left, right, *bounds = subtrees(node)
-        name, args = name_of(right), [self.expressions.value(part) for part in subtrees(right)]
+        name = name_of(right)
+        args = [self.expressions.value(part) for part in subtrees(right)]
         if name in ("dloglik", "dinterval") and (bounds or len(args) != (1 if name == "dloglik" else 2)):
             raise error_at(right, "These take the forms dloglik(value) and dinterval(node, limits), with no bounds.")
         if name == "dloglik":
@@ -153,17 +166,17 @@ class _Translator:
         if name in CAR_RANKS:
             if bounds or loops:
                 raise error_at(node, f"{name} takes no bounds, and cannot stand inside a loop.")
-            with blaming(right):
+            with locating_errors(right):
                 return self._areal(left, name, args)
-        with blaming(right):
-            own = distribution(name, args, self.arrays)
-        rank = family_of(own).rank
+        with locating_errors(right):
+            declared = distribution(name, args, self.arrays)
+        rank = family_of(declared).rank
         target, event, _ = self._target(left, next((arg.shape for arg in args if len(arg.shape) == rank), ()))
         if len(event) != rank:
             raise InputError(
                 f"{name} is the distribution of {describe_rank(rank)}, but the left is {describe_rank(len(event))}."
             )
-        draw = Draw(target=target, loops=loops, event=event, distribution=own)
+        draw = Draw(target=target, loops=loops, event=event, distribution=declared)
         return [self._bounded(draw, bounds[0]) if bounds else draw]
 
     def _areal(self, left: Node, name: str, args: list[Value]) -> list[Statement]:
@@ -204,31 +217,44 @@ class _Translator:
             ]
             self.intervals[element.name] = _Interval(*names), node
             self.prepared |= {name: Variable(name, "prepared", shaped_like=element.name) for name in names}
-        own, count = self.intervals[element.name][0], limits.shape[0] if limits.shape else ONE
+        interval = self.intervals[element.name][0]
+        count = limits.shape[0] if limits.shape else ONE
         formulas = {
             # Reading the limit at `which` itself also checks that it is a possible interval.
-            own.lower: limits.at(maximum(which - 1, 0)) if limits.shape else limits.at(),
-            own.upper: limits.at(minimum(which, count - 1)) if limits.shape else limits.at(),
-            own.has_lower: which > 0,
-            own.has_upper: which < count,
+            interval.lower: limits.at(maximum(which - 1, 0)) if limits.shape else limits.at(),
+            interval.upper: limits.at(minimum(which, count - 1)) if limits.shape else limits.at(),
+            interval.has_lower: which > 0,
+            interval.has_upper: which < count,
         }
         return [Define(target=Ref(name, element.indices), loops=loops, expr=expr) for name, expr in formulas.items()]
 
     def _with_intervals(self, statements: list[Statement]) -> list[Statement]:
         """Bounds that are written in the same loops as their node go straight into its draw, where `show` has them."""
-        for name, (own, node) in self.intervals.items():
-            draws = [s for s in statements if isinstance(s, Draw) and s.target.name == name]
+        for name, (interval, node) in self.intervals.items():
+            draws = [
+                statement for statement in statements if isinstance(statement, Draw) and statement.target.name == name
+            ]
             if not draws:
                 raise error_at(node, f"dinterval can censor only a node that has a distribution, and {name} has none.")
             if any(draw.event or draw.censored != (None, None) for draw in draws):
                 raise error_at(node, "dinterval can censor only a single number that is not censored already.")
-            defines = [s for s in statements if isinstance(s, Define) and s.target.name in own]
-            direct = len({(s.loops, s.target.indices) for s in (*draws, *defines)}) == 1 and len(defines) == len(own)
+            defines = [
+                statement
+                for statement in statements
+                if isinstance(statement, Define) and statement.target.name in interval
+            ]
+            direct = len(
+                {(statement.loops, statement.target.indices) for statement in (*draws, *defines)}
+            ) == 1 and len(defines) == len(interval)
             if direct:
-                statements = [s for s in statements if s not in defines]
-                self.prepared = {key: variable for key, variable in self.prepared.items() if key not in own}
+                statements = [statement for statement in statements if statement not in defines]
+                self.prepared = {key: variable for key, variable in self.prepared.items() if key not in interval}
             for draw in draws:
-                parts = [s.expr for s in defines] if direct else [Ref(part, draw.target.indices) for part in own]
+                parts = (
+                    [statement.expr for statement in defines]
+                    if direct
+                    else [Ref(part, draw.target.indices) for part in interval]
+                )
                 lower, upper, has_lower, has_upper = parts
                 censored = where(has_lower, lower, -INFINITY), where(has_upper, upper, INFINITY)
                 statements[statements.index(draw)] = replace(draw, censored=censored)

@@ -70,7 +70,8 @@ def parse(text: str) -> Node:
 def program_span(text: str) -> tuple[int, int]:
     """Where the program lies in a document that may also hold a title, data and initial values."""
     blanked = re.sub(r"#[^\n]*|/\*[\s\S]*?(\*/|\Z)", lambda comment: " " * len(comment[0]), text)
-    first, end = _FIRST_BLOCK.search(blanked), blanked.rfind("}") + 1
+    first = _FIRST_BLOCK.search(blanked)
+    end = blanked.rfind("}") + 1
     start = first.start() if first and not re.search(r"[{~]|<-", blanked[: first.start()]) else 0
     return start, end if end and _APPENDIX.match(blanked, end) and "~" not in blanked[end:] else len(text)
 
@@ -82,9 +83,11 @@ def _syntax_error(error: UnexpectedInput, text: str) -> InputError:
         return InputError(
             f"Line {text.count('\n') + 1}, column {len(text.rpartition('\n')[2]) + 1}: The model ends too soon. {hint}"
         )
-    found = str(token) if token is not None else text[error.pos_in_stream or 0]
+    unexpected = str(token) if token is not None else text[error.pos_in_stream or 0]
     line = text.split("\n")[error.line - 1][max(0, error.column - 60) : error.column + 40].strip()
     hint = "" if "{" in text[: error.pos_in_stream] else " A BUGS program starts with: model {"
-    if found == "\ufffd":
+    if unexpected == "\ufffd":
         hint = f" The file seems to be in another encoding. {ENCODING_ADVICE}"
-    return InputError(f"Line {error.line}, column {error.column}: {found[:40]!r} cannot stand here, in {line!r}.{hint}")
+    return InputError(
+        f"Line {error.line}, column {error.column}: {unexpected[:40]!r} cannot stand here, in {line!r}.{hint}"
+    )

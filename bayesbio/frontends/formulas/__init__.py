@@ -30,7 +30,9 @@ class FormulaModel(Model):
     @classmethod
     def until_data(cls, provisional: Model, build: Callable[[Inputs], Model], undecided: Collection[str]) -> Self:
         model = cls.of(provisional.declaration)
-        model.build, model.as_read, model.undecided = build, provisional.declaration, frozenset(undecided)
+        model.build = build
+        model.as_read = provisional.declaration
+        model.undecided = frozenset(undecided)
         return model
 
     def __repr__(self) -> str:
@@ -102,22 +104,24 @@ def formula(
     'deaths ~ age + offset(log(years))'
     """
     left, right = parse(text)
-    outcome, trials, own_family = _response(left, family and family_name(family))
+    outcome, trials, outcome_family = _response(left, family and family_name(family))
     name = name or " ".join(text.split())
-    read = Formula(name, outcome, trials, right, own_family, link_of(own_family, link), dict(priors), coefficients)
-    return model_of(read)
+    parsed = Formula(
+        name, outcome, trials, right, outcome_family, link_of(outcome_family, link), dict(priors), coefficients
+    )
+    return model_of(parsed)
 
 
-def model_of(read: Formula) -> FormulaModel:
-    first = Builder(read, None)
-    model = FormulaModel.until_data(first.model, partial(_built, read), first.undecided)
-    model.formula = read
+def model_of(parsed: Formula) -> FormulaModel:
+    builder = Builder(parsed, None)
+    model = FormulaModel.until_data(builder.model, partial(_built, parsed), builder.undecided)
+    model.formula = parsed
     return model
 
 
-def _built(read: Formula, inputs: Inputs) -> Model:
-    builder = Builder(read, inputs)
-    return (builder if builder.stretch_for_truths == 1 else Builder(read, inputs, builder.stretch_for_truths)).model
+def _built(parsed: Formula, inputs: Inputs) -> Model:
+    builder = Builder(parsed, inputs)
+    return (builder if builder.stretch_for_truths == 1 else Builder(parsed, inputs, builder.stretch_for_truths)).model
 
 
 def _response(left: Node, family: str | None) -> tuple[str, Node | None, str]:

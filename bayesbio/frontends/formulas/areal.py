@@ -31,11 +31,13 @@ def area_column(node: Node) -> str:
 
 def _areas(builder: Builder, column: str) -> tuple[tuple[str, ...], Term]:
     """The map's labels, and each row's position among them."""
-    inputs, model = builder.inputs, builder.model
+    inputs = builder.inputs
+    model = builder.model
     codes = model.position() if column == ROW else builder.variables.column(column)
     if inputs is None:
         return ("1", "2"), Term(codes.expr, codes.dims)
-    count, named = inputs.values["num"].size, inputs.labels.get(MAP_LABELS)
+    count = inputs.values["num"].size
+    named = inputs.labels.get(MAP_LABELS)
     labels = (
         tuple(named[int(code)] for code in inputs.values[MAP_LABELS]) if named else tuple(map(str, range(1, count + 1)))
     )
@@ -52,18 +54,23 @@ def _areas(builder: Builder, column: str) -> tuple[tuple[str, ...], Term]:
 
 
 def areal_effect(builder: Builder, node: Node) -> Term:
-    model, kind = builder.model, node.value
-    labels, at = _areas(builder, area_column(node))
+    model = builder.model
+    kind = node.value
+    labels, area_of_row = _areas(builder, area_column(node))
     if AREA not in model.declaration.labels:
         if taken := sorted(builder.variables.names.intersection((*OF_A_MAP, AREA_OF_ROW))):
             raise InputError(f"{taken[0]} is the name of a part of the map. Give the column another name.")
         model.dimension(AREA, labels)
         model.extend([Variable("adj", "data"), Variable("num", "data")])
-        at = model.derive(AREA_OF_ROW, at, reported=False)
+        area_of_row = model.derive(AREA_OF_ROW, area_of_row, reported=False)
     adj, num = (Over((Loop("k", ZERO, Size(name, 0)),), Ref(name, (Index("k"),))) for name in ("adj", "num"))
     name = builder.variables.new_name(f"b_{kind}")
     field = Field(
-        name, adj, num, {*builder.variables.names, *(v.name for v in model.declaration.variables)}, dims=(AREA,)
+        name,
+        adj,
+        num,
+        {*builder.variables.names, *(variable.name for variable in model.declaration.variables)},
+        dims=(AREA,),
     )
     sd = builder.sd(
         f"sd_{kind}", f"var_{kind}", builder.effect_scale, f"b_{kind}" + ", given its neighbours" * (kind != "bym2")
@@ -75,8 +82,8 @@ def areal_effect(builder: Builder, node: Node) -> Term:
         standard = field.intrinsic(power=1 if kind == "l1" else 2, scaled=kind == "bym2")
     effect = Term(standard(Index(AREA)), (AREA,))
     if kind == "bym2":
-        share = builder.parameter("rho_bym2", dist.Beta(alpha=1, beta=1), "spatial share of the variance")
-        own = field.independent()(Index(AREA))
-        effect = fn.sqrt(share) * effect + fn.sqrt(1 - share) * Term(own, (AREA,))
+        mixing = builder.parameter("rho_bym2", dist.Beta(alpha=1, beta=1), "proportion of the variance that is spatial")
+        unstructured = field.independent()(Index(AREA))
+        effect = fn.sqrt(mixing) * effect + fn.sqrt(1 - mixing) * Term(unstructured, (AREA,))
     model.extend(field.variables, field.statements)
-    return model.derive(name, sd * effect, description="effect of the area")[at]
+    return model.derive(name, sd * effect, description="effect of the area")[area_of_row]

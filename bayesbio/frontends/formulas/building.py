@@ -21,19 +21,30 @@ from ...model.ir.statements import ROW
 from ...model.keys import ElementKey
 from .areal import AREA, AREAL, area_column, areal_effect
 from .coding import Coding, codings
-from .defaults import COEFFICIENT_WIDTH, SD_WIDTH, log_odds, predictor_scale, reach, reach_of_effects, round_up, widened
+from .defaults import (
+    COEFFICIENT_WIDTH,
+    SD_WIDTH,
+    coefficient_bounds,
+    log_odds,
+    predictor_scale,
+    random_effect_bounds,
+    round_up,
+    widened,
+)
 from .families import FAMILIES, INVERSE_LINKS
 from .syntax import Node, names_in, renamed
 from .terms import Terms, expand, is_grouped
 from .variables import Variables, labelled, slug
 
-MOST_CORRELATED = 5
+MAX_CORRELATED_EFFECTS = 5
 MAX_DESIGN = 50_000_000
-_OF_EFFECTS = ("b_", "cor_", "sd_", "var_")  # these are named after levels, which only the data give
+_RANDOM_EFFECT_PREFIXES = ("b_", "cor_", "sd_", "var_")  # these are named after levels, which only the data give
 
 
 @dataclass(frozen=True)
 class Formula:
+    """A parsed formula, with the options that were given beside it."""
+
     name: str
     outcome: str
     trials: Node | None
@@ -46,7 +57,7 @@ class Formula:
 
 @dataclass(frozen=True)
 class Block:
-    """One term's columns."""
+    """One term's columns in the design matrix."""
 
     name: str  # empty for the intercept
     title: str
@@ -67,36 +78,41 @@ def _total(terms: Sequence[Term]) -> Term:
 
 def _groupings(node: Node) -> list[tuple[str, ...]]:
     products = expand(node).products
-    if not products or any(own.kind != "name" for product in products for own in product):
+    if not products or any(variable.kind != "name" for product in products for variable in product):
         raise InputError(f"After | come the columns that label the groups, as g, a:b or a/b; not {node}.")
-    return [tuple(own.value for own in product) for product in products]
+    return [tuple(variable.value for variable in product) for product in products]
 
 
 class Builder:
+    """Declares a formula's model in `model`: fixed effects, smooths, spatial and random effects, then the outcome."""
+
     def __init__(self, formula: Formula, inputs: Inputs | None, stretch: float = 1) -> None:
         """`stretch` multiplies the outcome's spread, which sets the scales of the default priors."""
-        self.formula, self.inputs, self.model = formula, inputs, Model(formula.name)
+        self.formula = formula
+        self.inputs = inputs
+        self.model = Model(formula.name)
         self.centre, self.spread = 0.0, 1.0
-        self._log_odds, self._offset_spread = 0.0, 0.0
+        self._log_odds = 0.0
+        self._offset_spread = 0.0
         self._relative_truths: list[float] = []  # each parameter's largest true value, over the scale of its default
         has_row_labels = ROW_LABELS in inputs.labels if inputs else ROW in labelled(formula.right)
         right = renamed(formula.right, ROW, ROW_LABELS) if has_row_labels else formula.right
         terms = expand(right)
-        grouped = [own for own, *_ in terms.products if is_grouped(own)]
-        offsets = [own for own, *_ in terms.products if own.calls("offset")]
-        smooths = [own for own, *_ in terms.products if own.calls("s")]
-        areal = [own for own, *_ in terms.products if own.calls(*AREAL)]
-        groups = {name for own in grouped for names in _groupings(own.parts[1]) for name in names}
+        grouped = [term for term, *_ in terms.products if is_grouped(term)]
+        offsets = [term for term, *_ in terms.products if term.calls("offset")]
+        smooths = [term for term, *_ in terms.products if term.calls("s")]
+        areal = [term for term, *_ in terms.products if term.calls(*AREAL)]
+        groups = {name for term in grouped for names in _groupings(term.parts[1]) for name in names}
         groups.update(map(area_column, areal))
         self._groups_by_row = ROW in groups
         names = {formula.outcome, *names_in(right), *(names_in(formula.trials) if formula.trials else ())}
         self.variables = Variables(self.model, inputs, groups - {ROW} | set(labelled(right)), names)
         self.trials = self.variables.number(formula.trials) if formula.trials else None
-        offset = _total([self.variables.number(own) for own in offsets])
-        fixed = terms.minus(Terms(tuple((own,) for own in (*grouped, *offsets, *smooths, *areal))))
+        offset = _total([self.variables.number(term) for term in offsets])
+        fixed = terms.minus(Terms(tuple((term,) for term in (*grouped, *offsets, *smooths, *areal))))
         blocks = self._blocks(fixed, right, drop_repeats=not formula.coefficients)
         blocks += [
-            Block(slug(own), f"the straight part of {own}", self.variables.columns(own)[:, 0]) for own in smooths
+            Block(slug(term), f"the linear part of {term}", self.variables.columns(term)[:, 0]) for term in smooths
         ]
         if inputs:
             self._find_scale(inputs, offset)
@@ -105,19 +121,31 @@ class Builder:
         self._spans_constant = any(block.spans_constant for block in blocks)
         level = 0 if self._spans_constant else self.centre + self._log_odds
         self.effect_scale = widened(self.spread, math.hypot(self.spread, level))
-        parts = [*self._fixed(blocks), *map(self._smooth, smooths), *(areal_effect(self, own) for own in areal)]
-        parts += [part for own in grouped for names in _groupings(own.parts[1]) for part in self._effects(own, names)]
+        parts = [
+            *self._fixed(blocks),
+            *map(self._smooth, smooths),
+            *(areal_effect(self, term) for term in areal),
+        ]
+        parts += [
+            part
+            for term in grouped
+            for names in _groupings(term.parts[1])
+            for part in self._random_effects(term, names)
+        ]
         self._without_offset = _total(parts)
         self._finish(self._without_offset + offset)
 
     @property
     def undecided(self) -> set[str]:
         """The columns that may hold numbers or labels, and `row` if the data may or may not have it."""
-        columns = {own.name for own in self.model.declaration.variables if own.role == "data" and own.dims}
+        columns = {
+            variable.name for variable in self.model.declaration.variables if variable.role == "data" and variable.dims
+        }
         return columns - self.variables.in_arithmetic | ({ROW_LABELS} if self._groups_by_row else set())
 
     def _find_scale(self, inputs: Inputs, offset: Term) -> None:
-        name, family = self.formula.outcome, FAMILIES[self.formula.family]
+        name = self.formula.outcome
+        family = FAMILIES[self.formula.family]
         shift = self.variables.values(offset, "The offset")
         if inputs.values[name].size != len(shift):
             raise InputError(f"{name} must have one value in each of the {len(shift)} rows.")
@@ -150,7 +178,8 @@ class Builder:
         return widened(1, stretch) if self._has_outcomes else stretch or 1
 
     def _finish(self, predictor: Term) -> None:
-        formula, family = self.formula, FAMILIES[self.formula.family]
+        formula = self.formula
+        family = FAMILIES[self.formula.family]
         if self.model.declaration.variable(formula.outcome):
             raise InputError(f"{formula.outcome} is the outcome, so it cannot also stand on the right of the formula.")
         read_last = (self._new("eta"), self._new("mu"), formula.outcome)
@@ -161,18 +190,24 @@ class Builder:
             self.model.derive(self._new("risk"), fn.exp(self._without_offset), description="relative risk")
         self.model.observe(formula.outcome, family.likelihood(mu, self))
         declaration = self.model.declaration  # the many effects come after the few parameters that describe them
-        last = sorted(declaration.statements, key=lambda s: s.target.name in (*self.effects, *read_last))
-        self.model.declaration = replace(declaration, statements=tuple(last))
+        reordered = sorted(
+            declaration.statements, key=lambda statement: statement.target.name in (*self.effects, *read_last)
+        )
+        self.model.declaration = replace(declaration, statements=tuple(reordered))
         parameters = [variable.name for variable in self.model.declaration.variables if variable.role == "parameter"]
         if not parameters:
             raise InputError("The formula leaves nothing to estimate.")
-        later = () if self.inputs else _OF_EFFECTS
-        if strange := [name for name in formula.priors if name not in parameters and not name.startswith(later)]:
-            raise unknown("parameter", strange[0], parameters)
+        later = () if self.inputs else _RANDOM_EFFECT_PREFIXES
+        if unknown_names := [name for name in formula.priors if name not in parameters and not name.startswith(later)]:
+            raise unknown("parameter", unknown_names[0], parameters)
 
     @property
     def effects(self) -> set[str]:
-        return {s.target.name for s in self.model.declaration.statements if s.target.name.startswith("b_")}
+        return {
+            statement.target.name
+            for statement in self.model.declaration.statements
+            if statement.target.name.startswith("b_")
+        }
 
     def _new(self, name: str) -> str:
         return self.variables.new_name(name)
@@ -191,11 +226,12 @@ class Builder:
         default = dist.HalfNormal(sd=round_up(SD_WIDTH * widened(scale, truth)))
         if variance not in self.formula.priors:
             return self.parameter(name, default, f"SD of {of}")
-        root = fn.sqrt(self.parameter(variance, default, f"variance of {of}"))
-        return self.model.derive(self._new(name), root, description=f"SD of {of}")
+        standard_deviation = fn.sqrt(self.parameter(variance, default, f"variance of {of}"))
+        return self.model.derive(self._new(name), standard_deviation, description=f"SD of {of}")
 
     def residual_sd(self) -> Term:
-        scale, name = self.effect_scale, self._new("sigma")
+        scale = self.effect_scale
+        name = self._new("sigma")
         truth = self._largest_truth(name, variance="sigma2")
         if self.inputs and self.inputs.truths is not None and truth is None and not self._has_outcomes:
             raise InputError(
@@ -220,11 +256,9 @@ class Builder:
                 )
                 for node in product
             }
-            name, title, columns = (
-                "_".join(map(slug, product)),
-                ":".join(map(str, product)),
-                reduce(mul, parts.values()),
-            )
+            name = "_".join(map(slug, product))
+            title = ":".join(map(str, product))
+            columns = reduce(mul, parts.values())
             if drop_repeats and coding.repeated:
                 columns = self._without_repeats(name, columns, parts, coding)
             is_column = len(product) == 1 and product[0].kind == "name" and product[0].value == name
@@ -234,7 +268,8 @@ class Builder:
     def _without_repeats(self, name: str, columns: Term, parts: Mapping[Node, Term], coding: Coding) -> Term:
         """The cells that earlier terms do not span, along one dimension with labels such as `low:female`."""
         factors = {part.dims[1]: node for node, part in parts.items() if node in coding.every_level}
-        labels, references = self.model.declaration.labels, self.variables.reference_places
+        labels = self.model.declaration.labels
+        references = self.variables.reference_places
         if (count := math.prod(len(labels[dim]) for dim in factors)) * self.variables.rows > MAX_DESIGN:
             raise InputError(f"{':'.join(map(str, parts))} has {count:,} columns, which is too many for a design.")
         every_cell = itertools.product(*(range(len(labels[dim])) for dim in factors))
@@ -258,12 +293,12 @@ class Builder:
         has_intercept = any(not block.name for block in blocks)
         of_columns = {block.name for block in blocks if block.is_column}  # these win their names from other terms
         scale = self.spread if has_intercept else math.hypot(self.spread, self.centre)
-        for block, widest in zip(blocks, self._reaches(blocks), strict=True):
+        for block, coefficient_bound in zip(blocks, self._coefficient_bounds(blocks), strict=True):
             name = f"beta_{block.name}" if block.name else "intercept"
             name += "_2" * (block.name in of_columns and not block.is_column)
             truth = self._largest_truth(self._new(name), 0 if block.name else self.centre) or 0
-            self._relative_truths += [truth / (scale * widest)] * bool(block.name)
-            sd = round_up(COEFFICIENT_WIDTH * widened(scale * widest, truth))
+            self._relative_truths += [truth / (scale * coefficient_bound)] * bool(block.name)
+            sd = round_up(COEFFICIENT_WIDTH * widened(scale * coefficient_bound, truth))
             mean = 0 if block.name else round(self.centre, 2 - math.floor(math.log10(sd))) + 0
             prior = self.formula.coefficients or dist.Normal(mean=mean, sd=sd)
             beta = self.parameter(name, prior, self._meaning(block), block.dims)
@@ -271,16 +306,17 @@ class Builder:
 
     def _meaning(self, block: Block) -> str:
         """Nothing, if the name says it all."""
-        against = ", ".join(self.variables.references[dim] for dim in block.dims if dim in self.variables.references)
-        if against:
-            return f"against {against}"
+        references = ", ".join(self.variables.references[dim] for dim in block.dims if dim in self.variables.references)
+        if references:
+            return f"against {references}"
         return f"coefficient of {block.title}" if block.name not in ("", block.title) else ""
 
-    def _reaches(self, blocks: Sequence[Block]) -> list[float]:
+    def _coefficient_bounds(self, blocks: Sequence[Block]) -> list[float]:
         if not (self.inputs and blocks):
             return [1] * len(blocks)
-        names = [[ElementKey.spell(b.title, own) for own in self._labels(b)] for b in blocks]
-        rows, widths = self.inputs.values[self.formula.outcome].size, [len(own) for own in names]
+        names = [[ElementKey.spell(b.title, labels) for labels in self._labels(b)] for b in blocks]
+        rows = self.inputs.values[self.formula.outcome].size
+        widths = [len(block_names) for block_names in names]
         if rows * sum(widths) > MAX_DESIGN:
             widest = blocks[widths.index(max(widths))].title
             raise InputError(
@@ -290,79 +326,94 @@ class Builder:
         design = np.hstack([self.variables.values(block.columns, block.title).reshape(rows, -1) for block in blocks])
         if self.formula.coefficients:
             return [1] * len(blocks)
-        each = reach(design, [name for own in names for name in own])
-        return [float(part.max()) for part in np.split(each, np.cumsum(widths)[:-1])]
+        bounds = coefficient_bounds(design, [name for block_names in names for name in block_names])
+        return [float(part.max()) for part in np.split(bounds, np.cumsum(widths)[:-1])]
 
     def _smooth(self, node: Node) -> Term:
-        basis, name = self.variables.columns(node), slug(node)
+        basis = self.variables.columns(node)
+        name = slug(node)
         position = self.variables.dimension(f"{name}_wiggle", self.model.declaration.labels[basis.dims[1]][:-1])
-        sd = self.sd(f"sd_{name}", f"var_{name}", self.spread, f"the departure of {node} from a line")
+        sd = self.sd(f"sd_{name}", f"var_{name}", self.spread, f"the penalised coefficients of {node}")
         b = self.parameter(f"b_{name}", dist.Normal(mean=0, sd=sd), f"coefficient of {node}", position.dims)
         return fn.sum(b * basis[:, position + 1], position.dims)
 
-    def _effects(self, node: Node, groups: tuple[str, ...]) -> Iterator[Term]:
+    def _random_effects(self, node: Node, groups: tuple[str, ...]) -> Iterator[Term]:
         """Each effect is normal given those before it, so the engines see only scalar hierarchies."""
-        terms, group = expand(node.parts[0]), "_".join(slug(Node("name", text=name)) for name in groups)
-        if odd := next((own for own, *_ in terms.products if is_grouped(own) or own.calls("offset", "s")), None):
-            raise InputError(f"{odd} cannot vary between groups.")
+        terms = expand(node.parts[0])
+        group = "_".join(slug(Node("name", text=name)) for name in groups)
+        if misplaced := next(
+            (term for term, *_ in terms.products if is_grouped(term) or term.calls("offset", "s")), None
+        ):
+            raise InputError(f"{misplaced} cannot vary between groups.")
         if not (terms.intercept or terms.products):
             raise InputError(f"Nothing varies between the groups in {node}.")
         codes = {name: self.model.position() if name == ROW else self.variables.column(name) for name in groups}
-        dims = self._telling_apart(codes)
-        singles = [
-            Block("_".join((block.name, *own)), " ".join((block.title, *own)), block.columns[(slice(None), *own)])
-            if own
+        dims = self._identifying_columns(codes)
+        effects = [
+            Block(
+                "_".join((block.name, *labels)), " ".join((block.title, *labels)), block.columns[(slice(None), *labels)]
+            )
+            if labels
             else block
             for block in self._blocks(terms, node.parts[0])
-            for own in self._labels(block)
+            for labels in self._labels(block)
         ]
-        root = self._correlation_root(group, singles) if node.operators == ("|",) else None
-        standard: list[Term] = []
+        cholesky_factor = self._correlation_cholesky(group, effects) if node.operators == ("|",) else None
+        standardised: list[Term] = []
         title = ":".join(groups).replace(ROW_LABELS, ROW)
-        scales = self._effect_scales(singles, correlated=root is not None)
-        for place, (single, scale) in enumerate(zip(singles, scales, strict=True)):
-            name = slug(Node("name", text=f"{group} {single.name}"))
+        scales = self._effect_scales(effects, correlated=cholesky_factor is not None)
+        for place, (effect, scale) in enumerate(zip(effects, scales, strict=True)):
+            name = slug(Node("name", text=f"{group} {effect.name}"))
             sd = self.sd(f"sd_{name}", f"var_{name}", scale, f"b_{name}")
-            about = f"{title}'s own {f'slope of {single.title}' if single.name else 'intercept'}"
-            mean, rest = as_term(0), sd
-            if root:
-                mean, rest = sd * _total(list(map(mul, root[place], standard))) if place else mean, sd * root[place][-1]
-            b = self.parameter(f"b_{name}", dist.Normal(mean=mean, sd=rest), about, dims)
-            standard.append((b - mean) / rest)
-            yield b[tuple(codes[name] for name in dims)] * single.columns
+            description = f"random {f'slope of {effect.title}' if effect.name else 'intercept'} for each {title}"
+            mean = as_term(0)
+            conditional_sd = sd
+            if cholesky_factor:
+                mean = sd * _total(list(map(mul, cholesky_factor[place], standardised))) if place else mean
+                conditional_sd = sd * cholesky_factor[place][-1]
+            b = self.parameter(f"b_{name}", dist.Normal(mean=mean, sd=conditional_sd), description, dims)
+            standardised.append((b - mean) / conditional_sd)
+            yield b[tuple(codes[name] for name in dims)] * effect.columns
 
-    def _telling_apart(self, codes: Mapping[str, Term]) -> tuple[str, ...]:
-        """One column alone, if it names every group: patients numbered across centres need no effect in the others."""
+    def _identifying_columns(self, codes: Mapping[str, Term]) -> tuple[str, ...]:
+        """The columns that identify a group.
+
+        One column alone, if it names every group: patients numbered across centres need no effect in the others.
+        """
         if not self.inputs or len(codes) < 2:
             return tuple(codes)
-        columns = {name: self.variables.values(own, name) for name, own in codes.items()}
+        columns = {name: self.variables.values(group_codes, name) for name, group_codes in codes.items()}
         count = len(np.unique(np.column_stack(list(columns.values())), axis=0))
         return next(((name,) for name in reversed(columns) if len(np.unique(columns[name])) == count), tuple(codes))
 
-    def _effect_scales(self, singles: Sequence[Block], *, correlated: bool) -> list[float]:
+    def _effect_scales(self, effects: Sequence[Block], *, correlated: bool) -> list[float]:
         """Correlated effects can be large and yet cancel, as an intercept and the slope of a calendar year do."""
         if not self.inputs:
-            return [self.effect_scale] * len(singles)
-        design = np.column_stack([self.variables.values(single.columns, single.title) for single in singles])
+            return [self.effect_scale] * len(effects)
+        design = np.column_stack([self.variables.values(effect.columns, effect.title) for effect in effects])
         usual = [1 / float(column.std() if np.ptp(column) else abs(column[0]) or 1) for column in design.T]
-        needed = reach_of_effects(design).tolist() if correlated else usual
+        needed = random_effect_bounds(design).tolist() if correlated else usual
         return [self.effect_scale * scale for scale in map(widened, usual, needed)]
 
-    def _correlation_root(self, group: str, singles: Sequence[Block]) -> list[list[Term]] | None:
-        """The rows of the Cholesky factor of the effects' correlations, all of whose values are equally likely."""
-        if (size := len(singles)) < 2:
+    def _correlation_cholesky(self, group: str, effects: Sequence[Block]) -> list[list[Term]] | None:
+        """The rows of the Cholesky factor of the effects' correlation matrix, whose prior is uniform."""
+        if (size := len(effects)) < 2:
             return None
-        if size > MOST_CORRELATED:
-            raise InputError(f"At most {MOST_CORRELATED} effects of {group} can be correlated. Write || for none.")
-        name, description = f"cor_{group}", f"correlation of the effects of {group}"
+        if size > MAX_CORRELATED_EFFECTS:
+            raise InputError(
+                f"At most {MAX_CORRELATED_EFFECTS} effects of {group} can be correlated. Write || for none."
+            )
+        name = f"cor_{group}"
+        description = f"correlation of the effects of {group}"
         if size == 2:
             cor = self.parameter(name, dist.Uniform(lower=-1, upper=1), description)
             return [[as_term(1)], [cor, fn.sqrt(1 - cor**2)]]
-        (dim,) = self.variables.dimension(f"{group}_effect", [single.title for single in singles]).dims
-        cor, root = self.parameter(name, dist.LKJ(size=size, eta=1), description, (dim, dim)), [[as_term(1)]]
+        (dim,) = self.variables.dimension(f"{group}_effect", [effect.title for effect in effects]).dims
+        cor = self.parameter(name, dist.LKJ(size=size, eta=1), description, (dim, dim))
+        cholesky_factor = [[as_term(1)]]
         for i in range(1, size):
             row: list[Term] = []
             for j in range(i):
-                row.append((cor[i, j] - _total(list(map(mul, row, root[j])))) / root[j][j])
-            root.append([*row, fn.sqrt(1 - _total([own**2 for own in row]))])
-        return root
+                row.append((cor[i, j] - _total(list(map(mul, row, cholesky_factor[j])))) / cholesky_factor[j][j])
+            cholesky_factor.append([*row, fn.sqrt(1 - _total([entry**2 for entry in row]))])
+        return cholesky_factor

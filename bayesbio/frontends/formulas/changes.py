@@ -10,28 +10,36 @@ from ...model.ir.statements import Declaration, Define, Draw, Statement, Variabl
 
 def with_changes(final: Declaration, as_read: Declaration, changed: Declaration) -> Declaration:
     """`final`, with whatever was done to `as_read` to make `changed`."""
-    before, now = ({s.target.name: s for s in own.statements} for own in (as_read, changed))
+    before, after = (
+        {statement.target.name: statement for statement in declaration.statements} for declaration in (as_read, changed)
+    )
     statements: list[Statement] = []
     for statement in final.statements:
-        old, new = before.get(statement.target.name), now.pop(statement.target.name, None)
+        old = before.get(statement.target.name)
+        new = after.pop(statement.target.name, None)
         if old is new:  # not merely equal: the user's prior may happen to be the placeholder
             statements.append(statement)
         elif isinstance(statement, Draw) and isinstance(new, Draw):
             statements.append(replace(statement, distribution=new.distribution, censored=new.censored))
         elif new is not None:
             statements.append(new)
-    if gone := [name for name, new in now.items() if before.get(name, new) is not new]:
-        raise unknown("parameter", gone[0], (own.name for own in final.variables if own.role == "parameter"))
+    if absent := [name for name, new in after.items() if before.get(name, new) is not new]:
+        raise unknown(
+            "parameter", absent[0], (variable.name for variable in final.variables if variable.role == "parameter")
+        )
     dropped = {variable.name for variable in as_read.variables if variable not in changed.variables}
     added = [variable for variable in changed.variables if variable not in as_read.variables]
     single = {variable.name for variable in as_read.variables if variable.dims == ()}
-    grown = {own.name: own.dims for own in final.variables if own.dims and own.name in single}
-    statements += [_for_each_level(new, grown) for name, new in now.items() if name not in before]
+    grown = {variable.name: variable.dims for variable in final.variables if variable.dims and variable.name in single}
+    statements += [_for_each_level(new, grown) for name, new in after.items() if name not in before]
     return Declaration(
         changed.name,
-        (*(own for own in final.variables if own.name not in dropped), *(_widened(own, grown) for own in added)),
+        (
+            *(variable for variable in final.variables if variable.name not in dropped),
+            *(_widened(variable, grown) for variable in added),
+        ),
         tuple(statements),
-        {**{dim: own for dim, own in changed.labels.items() if dim not in as_read.labels}, **final.labels},
+        {**{dim: labels for dim, labels in changed.labels.items() if dim not in as_read.labels}, **final.labels},
         final.equal_sizes + changed.equal_sizes[len(as_read.equal_sizes) :],
         statistics=final.statistics,
     )
@@ -40,7 +48,7 @@ def with_changes(final: Declaration, as_read: Declaration, changed: Declaration)
 def _for_each_level(statement: Statement, grown: dict[str, tuple[str, ...]]) -> Statement:
     """What is derived from a slope that turns out to be a factor's coefficients gains their dimensions too."""
     read = names_read(*statement.expressions())
-    dims = tuple(dict.fromkeys(dim for name, own in grown.items() if name in read for dim in own))
+    dims = tuple(dict.fromkeys(dim for name, new_dims in grown.items() if name in read for dim in new_dims))
     if not dims or not isinstance(statement, Define) or any(loop.index in dims for loop in statement.loops):
         return statement
     grown[statement.target.name] = dims

@@ -42,7 +42,8 @@ def _with_every_level(terms: Terms, source: Node, is_factor: Callable[[Node], bo
 
     Without an intercept, the first factor of all has every level, whatever that rule says.
     """
-    order, has_intercept = list(_in_order(source)), terms.intercept
+    order = list(_in_order(source))
+    has_intercept = terms.intercept
     for place, product in enumerate(terms.products):
         earlier = [set(), *map(set, terms.products[:place])]
         factors = set(filter(is_factor, product))

@@ -10,7 +10,7 @@ from ...numerics.arrays import Array
 
 COEFFICIENT_WIDTH = 10
 SD_WIDTH = 5
-MOST_EXCESS = SD_WIDTH / 2  # up to this multiple of its scale, a prior hardly pulls on a value
+MAX_SCALE_MULTIPLE = SD_WIDTH / 2  # up to this multiple of its scale, a prior hardly pulls on a value
 
 
 def round_up(scale: float) -> float:
@@ -21,7 +21,7 @@ def round_up(scale: float) -> float:
 
 def widened(scale: float, needed: float) -> float:
     """The usual scale, unless its prior would hold back a parameter of the size `needed`."""
-    return needed if needed > MOST_EXCESS * scale else scale
+    return needed if needed > MAX_SCALE_MULTIPLE * scale else scale
 
 
 def log_odds(events: Array, trials: Array) -> float:
@@ -30,8 +30,8 @@ def log_odds(events: Array, trials: Array) -> float:
     return math.log((abs(events[known]).sum() + 0.5) / (abs(trials - events)[known].sum() + 0.5))
 
 
-def reach_of_effects(design: Array) -> Array:
-    """As `reach`, for random effects, whose columns may repeat each other."""
+def random_effect_bounds(design: Array) -> Array:
+    """As `coefficient_bounds`, for random effects, whose columns may be collinear."""
     norms = np.sqrt((design**2).mean(axis=0))
     norms[norms == 0] = 1
     largest: Array = np.linalg.norm(np.linalg.pinv(design / norms / math.sqrt(len(design)), 1e-10), axis=1) / norms
@@ -43,22 +43,23 @@ def predictor_scale(outcome: Array, offset: Array, link: str) -> tuple[float, fl
     known = np.isfinite(outcome)
     if not known.any():
         return 0, 1
-    outcome, offset = outcome[known], offset[known]
+    outcome = outcome[known]
+    offset = offset[known]
     if link == "identity":
-        rest = outcome - offset
-        return float(rest.mean()), float(rest.std() or abs(rest.mean()) or 1)
+        adjusted = outcome - offset
+        return float(adjusted.mean()), float(adjusted.std() or abs(adjusted.mean()) or 1)
     return (math.log(outcome.mean()) if link == "log" and outcome.mean() > 0 else 0) - float(offset.mean()), 1
 
 
-def reach(design: Array, names: Sequence[str]) -> Array:
+def coefficient_bounds(design: Array, names: Sequence[str]) -> Array:
     """The largest that each coefficient can be while the predictor's root mean square is 1."""
     norms = np.sqrt((design**2).mean(axis=0))
-    triangle = np.linalg.qr(design / np.where(norms > 0, norms, 1) / math.sqrt(len(design)), mode="r")
-    own_part = np.r_[np.abs(np.diag(triangle)), np.zeros(len(names) - len(triangle))]
-    if (aliased := own_part < 1e-10).any():
+    r_factor = np.linalg.qr(design / np.where(norms > 0, norms, 1) / math.sqrt(len(design)), mode="r")
+    residual_norms = np.r_[np.abs(np.diag(r_factor)), np.zeros(len(names) - len(r_factor))]
+    if (aliased := residual_norms < 1e-10).any():
         raise InputError(
             f"The data cannot tell {names[aliased.argmax()]} from the terms before it: its column is constant, empty "
             "or a combination of theirs. Drop the term, or give the coefficients a prior with coefficients= in Python."
         )
-    largest: Array = np.linalg.norm(np.linalg.inv(triangle), axis=1) / norms
+    largest: Array = np.linalg.norm(np.linalg.inv(r_factor), axis=1) / norms
     return largest

@@ -74,9 +74,9 @@ def _negative_binomial(mean: Term, parts: Parts) -> Dist:
 
 def _inflated(counts: Callable[[Term, Parts], Dist]) -> Family:
     def likelihood(mean: Term, parts: Parts) -> Dist:
-        extra = parts.parameter("p_zero", dist.Beta(alpha=1, beta=1), "share of extra zeros")
+        p_zero = parts.parameter("p_zero", dist.Beta(alpha=1, beta=1), "probability of an extra zero")
         zero = dist.DiscreteUniform(lower=0, upper=0)
-        return dist.Mixture(weights=[extra, 1 - extra], components=[zero, counts(mean, parts)])
+        return dist.Mixture(weights=[p_zero, 1 - p_zero], components=[zero, counts(mean, parts)])
 
     return Family(("log",), likelihood, "mean without the extra zeros")
 

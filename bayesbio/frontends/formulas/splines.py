@@ -1,4 +1,4 @@
-"""Curves. Each basis is a fixed mixture of truncated powers, so the model holds only knots and weights."""
+"""Splines. Each basis is a linear combination of truncated powers, so the model holds only knots and weights."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from ...numerics.arrays import Array
 
 
 @dataclass(frozen=True)
-class Powers:
+class TruncatedPowers:
     """The functions `(u - knot) ** power` of u in [0, 1]. All but the first `whole` are zero below their knot."""
 
     knots: Array
@@ -23,39 +23,43 @@ class Powers:
         return values
 
 
-def piecewise(degree: int, knots: Array) -> tuple[Powers, Array]:
+def piecewise(degree: int, knots: Array) -> tuple[TruncatedPowers, Array]:
     """Polynomials joined at the knots: the span of B-splines."""
     powers = np.r_[1 : degree + 1, np.full(len(knots), degree)]
-    return Powers(np.r_[np.full(degree, 0.5), knots], powers, degree), np.eye(len(powers))
+    return TruncatedPowers(np.r_[np.full(degree, 0.5), knots], powers, degree), np.eye(len(powers))
 
 
-def natural(knots: Array) -> tuple[Powers, Array]:
-    """Cubic splines that are straight beyond the data. The first is the line."""
-    every = np.r_[0, knots, 1]
-    weights = np.zeros((len(every) + 1, len(every) - 1))
-    weights[0, 0], weights[1:, 1:] = 1, np.linalg.svd(np.vander(every, 2).T)[2][2:].T
-    return Powers(np.r_[0.5, every], np.r_[1, np.full(len(every), 3)], 1), weights
+def natural(knots: Array) -> tuple[TruncatedPowers, Array]:
+    """Natural cubic splines, which are linear beyond the boundary knots. The first is the linear term."""
+    all_knots = np.r_[0, knots, 1]
+    weights = np.zeros((len(all_knots) + 1, len(all_knots) - 1))
+    weights[0, 0] = 1
+    weights[1:, 1:] = np.linalg.svd(np.vander(all_knots, 2).T)[2][2:].T
+    return TruncatedPowers(np.r_[0.5, all_knots], np.r_[1, np.full(len(all_knots), 3)], 1), weights
 
 
 def orthogonal(values: Array, weights: Array) -> Array | None:
-    """Weights under which the columns are uncorrelated with unit variance, unless the data cannot tell them apart."""
+    """Weights under which the columns are uncorrelated with unit variance, or None if they are collinear."""
     columns = (values - values.mean(axis=0)) @ weights
-    triangle = np.linalg.qr(columns / np.sqrt(len(columns)), mode="r")
-    if len(triangle) < columns.shape[1] or np.linalg.cond(triangle) > 1e11:
+    r_factor = np.linalg.qr(columns / np.sqrt(len(columns)), mode="r")
+    if len(r_factor) < columns.shape[1] or np.linalg.cond(r_factor) > 1e11:
         return None
-    mixed: Array = weights @ np.linalg.inv(triangle * np.sign(np.diag(triangle))[:, None])
-    return mixed
+    orthogonal_weights: Array = weights @ np.linalg.inv(r_factor * np.sign(np.diag(r_factor))[:, None])
+    return orthogonal_weights
 
 
-def wiggles(raw: Powers, weights: Array, values: Array) -> Array:
-    """Of orthogonal natural splines: all but the line, so that the sum of squared coefficients is the curvature.
+def penalised_weights(raw: TruncatedPowers, weights: Array, values: Array) -> Array:
+    """The Demmler-Reinsch basis of orthogonal natural splines, without the linear term.
 
-    Together they have unit variance in the data.
+    The sum of its squared coefficients is proportional to the integrated squared second derivative. Together its
+    columns have unit variance in the data.
     """
     ends = raw.knots[1:]
-    nodes, masses = np.polynomial.legendre.leggauss(2)
+    nodes, quadrature_weights = np.polynomial.legendre.leggauss(2)
     u = (ends[:-1, None] + np.diff(ends)[:, None] * (nodes + 1) / 2).ravel()
-    second = raw.at(u, 2) @ weights[:, 1:] * np.sqrt(np.outer(np.diff(ends), masses).reshape(-1, 1))
-    _, roughness, directions = np.linalg.svd(second, full_matrices=False)
-    mixed: Array = weights[:, 1:] @ (directions.T / roughness)[:, ::-1]
-    return mixed / float(np.sqrt((values @ mixed).var(axis=0).sum()))
+    second_derivatives = (
+        raw.at(u, 2) @ weights[:, 1:] * np.sqrt(np.outer(np.diff(ends), quadrature_weights).reshape(-1, 1))
+    )
+    _, singular_values, directions = np.linalg.svd(second_derivatives, full_matrices=False)
+    penalised: Array = weights[:, 1:] @ (directions.T / singular_values)[:, ::-1]
+    return penalised / float(np.sqrt((values @ penalised).var(axis=0).sum()))

@@ -47,9 +47,11 @@ def is_grouped(node: Node) -> bool:
 def expand(node: Node) -> Terms:
     """Main effects come first, then interactions by their order."""
     terms = _terms(node)
-    alone = (own for product in terms.products if len(product) > 1 for own in product)
-    if odd := next((own for own in alone if is_grouped(own) or own.calls("offset", "s")), None):
-        raise InputError(f"{odd} cannot be part of an interaction.")
+    interacting = (variable for product in terms.products if len(product) > 1 for variable in product)
+    if misplaced := next(
+        (variable for variable in interacting if is_grouped(variable) or variable.calls("offset", "s")), None
+    ):
+        raise InputError(f"{misplaced} cannot be part of an interaction.")
     return Terms(tuple(sorted(terms.products, key=len)), terms.intercept is not False)
 
 

@@ -63,12 +63,13 @@ def labelled(node: Node) -> Iterator[str]:
 def _arguments(call: Node, *names: str) -> dict[str, Node]:
     """The first argument is called x."""
     given = {part.value: part.parts[0] for part in call.parts if part.kind == "keyword"}
-    if strange := [name for name in given if name not in names]:
-        raise InputError(f"{call}: {unknown('argument', strange[0], names)}")
-    plain, free = [p for p in call.parts if p.kind != "keyword"], [n for n in ("x", *names) if n not in given]
-    if not 1 <= len(plain) <= len(free):
+    if unknown_names := [name for name in given if name not in names]:
+        raise InputError(f"{call}: {unknown('argument', unknown_names[0], names)}")
+    positional = [part for part in call.parts if part.kind != "keyword"]
+    free = [name for name in ("x", *names) if name not in given]
+    if not 1 <= len(positional) <= len(free):
         raise InputError(f"{call} should be {call.value}({', '.join(('x', *(f'{name}=' for name in names)))}).")
-    return given | dict(zip(free, plain, strict=False))
+    return given | dict(zip(free, positional, strict=False))
 
 
 class Variables:
@@ -76,11 +77,15 @@ class Variables:
 
     def __init__(self, model: Model, inputs: Inputs | None, labels: set[str], names: Collection[str] = ()) -> None:
         self.names = frozenset(names)  # of the user's columns, which nothing that is generated may take
-        self.rows = max(own.size for name, own in inputs.values.items() if name not in OF_A_MAP) if inputs else 0
-        self.model, self.inputs, self.labels = model, inputs, labels | set(inputs.labels if inputs else ())
+        self.rows = max(values.size for name, values in inputs.values.items() if name not in OF_A_MAP) if inputs else 0
+        self.model = model
+        self.inputs = inputs
+        self.labels = labels | set(inputs.labels if inputs else ())
         # Columns of numbers that label groups somewhere in the formula, and are still numbers elsewhere.
         plain = (labels & inputs.labels.keys()) - inputs.factors if inputs else ()
-        self._numbers = {name: own for name in plain if inputs and (own := as_numbers(inputs.labels[name])) is not None}
+        self._numbers = {
+            name: numbers for name in plain if inputs and (numbers := as_numbers(inputs.labels[name])) is not None
+        }
         self.in_arithmetic: set[str] = set()
         self.references: dict[str, str] = {}  # the level that each dimension of contrasts leaves out
         self.reference_places: dict[str, int] = {}  # where that level is, in each dimension that has every level
@@ -215,14 +220,16 @@ class Variables:
         sizes = {ROW: self.rows} | {dim: len(labels[dim]) for dim in term.dims if dim != ROW}
         arrays = {}
         for name in names_read(term.expr):
-            arrays[name] = own = self._arrays[name]
+            arrays[name] = column = self._arrays[name]
             if name in self.inputs.values:
-                if own.shape not in ((), (sizes[ROW],)):
+                if column.shape not in ((), (sizes[ROW],)):
                     raise InputError(f"{name} must have one value in each of the {sizes[ROW]} rows.")
-                if np.isnan(own).any():
-                    raise InputError(f"{name} in row {np.isnan(own).argmax() + 1} is missing. Only the outcome may be.")
-                arrays[name] = np.broadcast_to(own, sizes[ROW])
-        expr = transform(term.expr, lambda n: Const(position_of(n, labels)) if isinstance(n, Label) else n)
+                if np.isnan(column).any():
+                    raise InputError(
+                        f"{name} in row {np.isnan(column).argmax() + 1} is missing. Only the outcome may be."
+                    )
+                arrays[name] = np.broadcast_to(column, sizes[ROW])
+        expr = transform(term.expr, lambda node: Const(position_of(node, labels)) if isinstance(node, Label) else node)
         with np.errstate(all="ignore"):
             evaluator = Evaluator(arrays)
             values = np.asarray(evaluator.spread(evaluator.evaluate(expr, sizes), sizes), float)
@@ -261,7 +268,9 @@ class Variables:
             self.fix_levels(name)
         if every_level:
             return codes == self._every_level(name.strip("`"), levels, reference)
-        position = self.dimension(f"{name.strip('`')}_contrast", [own for own in levels if own != levels[reference]])
+        position = self.dimension(
+            f"{name.strip('`')}_contrast", [level for level in levels if level != levels[reference]]
+        )
         self.references[position.dims[0]] = f"{name.strip('`')} = {levels[reference]}"
         return codes == position + (position >= reference if reference else 1)
 
@@ -277,18 +286,21 @@ class Variables:
         self._record_statistic(node)
         counts = {"degree": 1 if node.value == "poly" else 3, "df": 0 if node.value == "bs" else 4, "k": 10}
         listed = given.pop("knots", None)
-        for name, own in given.items():
-            if (count := self._constant(own)) not in range(1 + (name == "k"), MAX_BASIS + 1):
+        for name, argument in given.items():
+            if (count := self._constant(argument)) not in range(1 + (name == "k"), MAX_BASIS + 1):
                 raise InputError(f"{node}: {name} must be a whole number from {1 + (name == 'k')} to {MAX_BASIS}.")
             counts[name] = int(count)
         width = counts["k" if node.value == "s" else "df"]
         inner = {"poly": 0, "bs": max(width - counts["degree"], 0)}.get(node.value, width - 1)
         values = self.values(x, node) if self.inputs else np.linspace(0, 1, 100)
-        low, span = values.min(), np.ptp(values) or 1
+        low = values.min()
+        span = np.ptp(values) or 1
         u = (values - low) / span
         knots = np.quantile(np.unique(u) if node.value == "s" else u, np.linspace(0, 1, inner + 2)[1:-1])
         if listed:
-            typed = np.sort([self._constant(own) for own in (listed.parts if listed.calls("c") else [listed])])
+            typed = np.sort(
+                [self._constant(argument) for argument in (listed.parts if listed.calls("c") else [listed])]
+            )
             knots = (typed - low) / span if self.inputs else np.linspace(0, 1, len(typed) + 2)[1:-1]
         is_natural = node.value in ("ns", "s")
         raw, span_of = splines.natural(knots) if is_natural else splines.piecewise(counts["degree"], knots)
@@ -298,10 +310,10 @@ class Variables:
                 "or a knot that is not inside them."
             )
         if node.value == "s":
-            weights = np.c_[weights[:, :1], splines.wiggles(raw, weights, raw.at(u))]
+            weights = np.c_[weights[:, :1], splines.penalised_weights(raw, weights, raw.at(u))]
         return self._basis(node, (x - low) / span, raw, weights, raw.at(u))
 
-    def _basis(self, node: Node, u: Term, raw: splines.Powers, weights: Array, values: Array) -> Term:
+    def _basis(self, node: Node, u: Term, raw: splines.TruncatedPowers, weights: Array, values: Array) -> Term:
         piece = self.dimension(f"{slug(node)}_piece", [str(k + 1) for k in range(len(weights))])
         column = self.dimension(f"{slug(node)}_column", [str(k + 1) for k in range(weights.shape[1])])
         shifted = u - as_term(raw.knots)[piece]

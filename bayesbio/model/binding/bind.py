@@ -47,7 +47,10 @@ def bind(declaration: Declaration, inputs: Inputs) -> Bound:
 
 def from_origin(statement: Statement, origin: int) -> Statement:
     def shift(expr: Expr) -> Expr:
-        return transform(expr, lambda n: Ref(n.name, tuple(i - origin for i in n.indices)) if isinstance(n, Ref) else n)
+        return transform(
+            expr,
+            lambda node: Ref(node.name, tuple(i - origin for i in node.indices)) if isinstance(node, Ref) else node,
+        )
 
     loops = tuple(Loop(loop.index, shift(loop.start), shift(loop.stop)) for loop in statement.loops)
     return replace(statement.map(shift).with_value(shift(statement.value)), loops=loops)
@@ -59,7 +62,7 @@ def _structure(statement: Statement) -> list[Expr]:
     return [*statement.target.indices, *ends]
 
 
-def _wanted_first(statement: Statement, given: Mapping[str, Array]) -> set[str]:
+def _prerequisites(statement: Statement, given: Mapping[str, Array]) -> set[str]:
     """The variables to settle before this statement's own. A draw's arguments can wait until all are settled."""
     exprs = _structure(statement)
     exprs += statement.expressions() if isinstance(statement, Define) else ()
@@ -72,10 +75,12 @@ class _Binder:
     def __init__(self, declaration: Declaration, inputs: Inputs) -> None:
         arrays, dimensions = lay_out(declaration, inputs)
         self.statements = [from_origin(statement, declaration.origin) for statement in declaration.statements]
-        names = [variable.name for variable in declaration.variables] + [s.target.name for s in self.statements]
+        names = [variable.name for variable in declaration.variables] + [
+            statement.target.name for statement in self.statements
+        ]
         self.constants = Constants(arrays, names)
         self.shapes = {name: array.shape for name, array in arrays.items()}
-        self.ranks = {s.target.name: len(s.target.indices) for s in reversed(self.statements)}
+        self.ranks = {statement.target.name: len(statement.target.indices) for statement in reversed(self.statements)}
         self.given = set(arrays)
         self.known_part: dict[str, str] = {}
         self.placed: dict[int, list[Statement]] = {}  # by the number of the declared statement
@@ -85,7 +90,7 @@ class _Binder:
         self._fit_single_values()
 
     @contextmanager
-    def _blaming(self, statement: Statement) -> Iterator[None]:
+    def _locating_errors(self, statement: Statement) -> Iterator[None]:
         """The evaluator counts from 0, and a message must count as the model does."""
         with located(statement):
             try:
@@ -108,8 +113,10 @@ class _Binder:
             if not isinstance(statement, Factor):
                 writers.setdefault(statement.target.name, []).append(position)
         needs = {
-            name: set().union(*(_wanted_first(self.statements[n], self.constants.arrays) for n in own))
-            for name, own in writers.items()
+            name: set().union(
+                *(_prerequisites(self.statements[position], self.constants.arrays) for position in positions)
+            )
+            for name, positions in writers.items()
         }
         for variable in self.bound.declaration.variables:
             if variable.shaped_like:
@@ -119,7 +126,7 @@ class _Binder:
         pieces = [piece for position in range(len(self.statements)) for piece in self._checked(position)]
         statements = list(self.copies)
         for piece in resolve_indicators(pieces, self.bound, self.given):
-            with self._blaming(piece):
+            with self._locating_errors(piece):
                 statements += self._split(piece) if isinstance(piece, Draw) else [piece]
         bound = self.bound.with_statements(statements)
         check_definitions(bound)
@@ -129,36 +136,37 @@ class _Binder:
     def _settle(self, writers: dict[str, list[int]]) -> None:
         """Find the shapes of variables that define each other, and their values if these follow from the data."""
 
-        def borrowed(name: str) -> set[str]:
+        def sizes_needed(name: str) -> set[str]:
             exprs = (expr for position in writers[name] for expr in _structure(self.statements[position]))
             return {node.name for expr in exprs for node in walk(expr) if isinstance(node, Size)}
 
-        for name in (name for group in components({name: borrowed(name) for name in writers}) for name in group):
+        for name in (name for group in components({name: sizes_needed(name) for name in writers}) for name in group):
             for position in writers[name]:
-                with self._blaming(self.statements[position]):
+                with self._locating_errors(self.statements[position]):
                     self.placed[position] = place(self.statements[position], self.constants, self.resolve)
-            with self._blaming(self.statements[writers[name][0]]):
+            with self._locating_errors(self.statements[writers[name][0]]):
                 self._infer_shape(name, [piece for position in writers[name] for piece in self.placed[position]])
         given = {name: self.constants.arrays.pop(name) for name in writers if name in self.constants}
-        positions = [position for own in writers.values() for position in own]
+        positions = [position for variable_positions in writers.values() for position in variable_positions]
         for position in positions:
             if isinstance(self.statements[position], Define):
-                with self._blaming(self.statements[position]):
+                with self._locating_errors(self.statements[position]):
                     self.placed[position] = [part for piece in self.placed[position] for part in self._resolved(piece)]
         pieces = [piece for position in positions for piece in self.placed[position]]
         defines, draws = ([piece for piece in pieces if isinstance(piece, kind)] for kind in (Define, Draw))
-        defined, drawn = self._coverage(defines, given), self._coverage(draws, {})
+        defined = self._coverage(defines, given)
+        drawn = self._coverage(draws, {})
         reads = names_read(*(expr for define in defines for expr in define.expressions()))
         from_data = all(name in self.constants or (name in writers and name not in drawn) for name in reads)
-        twice = {name: mask & drawn[name] for name, mask in defined.items() if name in drawn}
-        if defines and from_data and (not drawn or any(mask.any() for mask in twice.values())):
+        defined_and_drawn = {name: mask & drawn[name] for name, mask in defined.items() if name in drawn}
+        if defines and from_data and (not drawn or any(mask.any() for mask in defined_and_drawn.values())):
             given |= self._evaluate(defines, given)
             self.given |= given.keys()
-            self.placed |= {p: [] for p in positions if isinstance(self.statements[p], Define)}
+            self.placed |= {position: [] for position in positions if isinstance(self.statements[position], Define)}
             defined = {}
-        elif overlap := next((name for name, mask in twice.items() if mask.any()), None):
-            with self._blaming(draws[0]):
-                element = self.bound.element_name(overlap, int(twice[overlap].argmax()))
+        elif overlap := next((name for name, mask in defined_and_drawn.items() if mask.any()), None):
+            with self._locating_errors(draws[0]):
+                element = self.bound.element_name(overlap, int(defined_and_drawn[overlap].argmax()))
                 raise InputError(f"{element} has both a definition and a distribution.")
         for name, array in given.items():
             open_elements = np.isnan(array.ravel()) & (drawn.get(name, False) | defined.get(name, False))
@@ -179,11 +187,11 @@ class _Binder:
             self.shapes[name] = tuple(map(max, zip(*fitting, strict=True))) if fitting else (0,) * rank
             check_size(math.prod(self.shapes[name]), name)
         for piece in pieces:
-            with self._blaming(piece):
+            with self._locating_errors(piece):
                 Checker(self.bound, piece).subscripts(piece.value)
 
     def _extent(self, index: Expr, piece: Statement) -> int:
-        with self._blaming(piece):
+        with self._locating_errors(piece):
             largest = np.nan_to_num(self.constants.evaluate(index, piece.loops + piece.core).data).max(initial=0)
         return int(min(largest, 1e18)) + 1
 
@@ -191,9 +199,10 @@ class _Binder:
         """The mask of the elements that `pieces` write. Each may be written once, and not if it is given."""
         counts: dict[str, Array] = {}
         for piece in pieces:
-            name, elements = piece.target.name, written(piece, self.constants, self.shapes).ravel()
+            name = piece.target.name
+            elements = written(piece, self.constants, self.shapes).ravel()
             counts[name] = counts.get(name, 0) + np.bincount(elements, minlength=math.prod(self.shapes[name]))
-            with self._blaming(piece):
+            with self._locating_errors(piece):
                 if (repeated := counts[name] > 1).any():
                     raise InputError(
                         f"{self.bound.element_name(name, int(repeated.argmax()))} is defined more than once."
@@ -207,7 +216,7 @@ class _Binder:
         """Missing values pass through, to be refused or predicted where they are used."""
         part = self.bound.with_statements(defines)
         for define in defines:
-            with self._blaming(define):
+            with self._locating_errors(define):
                 Checker(part, define).subscripts(*define.expressions())
         check_cycles(part)
         known = {name: array[None].copy() for name, array in given.items()}
@@ -229,7 +238,7 @@ class _Binder:
 
     def _checked(self, position: int) -> list[Statement]:
         """The pieces of a declared statement, with all that they read resolved."""
-        with self._blaming(declared := self.statements[position]):
+        with self._locating_errors(declared := self.statements[position]):
             pieces: list[Statement] = (
                 place(declared, self.constants, self.resolve) if isinstance(declared, Factor) else self.placed[position]
             )

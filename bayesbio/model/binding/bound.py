@@ -41,13 +41,21 @@ class Bound:
 
     def needed_by(self, roots: Iterable[int], known: Collection[str] = ()) -> Bound:
         """Only the statements `roots` and those that they need, short of the draws of the variables in `known`."""
-        skipped = {n for n, s in enumerate(self.statements) if isinstance(s, Draw) and s.target.name in known}
-        kept = reachable(set(roots) - skipped, {n: needs - skipped for n, needs in self.dependencies.needs.items()})
+        skipped = {
+            number
+            for number, statement in enumerate(self.statements)
+            if isinstance(statement, Draw) and statement.target.name in known
+        }
+        kept = reachable(
+            set(roots) - skipped, {number: needs - skipped for number, needs in self.dependencies.needs.items()}
+        )
         return self.with_statements(statement for number, statement in enumerate(self.statements) if number in kept)
 
     def computing(self, names: Collection[str], known: Collection[str] = ()) -> Bound:
         """Only what it takes to compute the variables `names` from those in `known`."""
-        return self.needed_by((n for n in self.dependencies.writes if self.statements[n].target.name in names), known)
+        return self.needed_by(
+            (number for number in self.dependencies.writes if self.statements[number].target.name in names), known
+        )
 
     def is_observed(self, statement: Statement) -> bool:
         return isinstance(statement, Draw) and statement.target.name in self.constants
@@ -84,12 +92,15 @@ class Bound:
 
     def element_names(self, name: str, elements: Array) -> list[str]:
         """`effect[p17]` and so on, from places in the flattened array."""
-        shape, declared = self.shapes[name], self.declared_name(name)
+        shape = self.shapes[name]
+        declared = self.declared_name(name)
         if not shape:
             return [declared] * len(elements)
         labels = [self.labels(name, axis) for axis in range(len(shape))]
         places = np.transpose(np.unravel_index(elements, shape)).tolist()
-        return [ElementKey.spell(declared, (axis[i] for axis, i in zip(labels, at, strict=True))) for at in places]
+        return [
+            ElementKey.spell(declared, (axis[i] for axis, i in zip(labels, place, strict=True))) for place in places
+        ]
 
     def element_name(self, name: str, element: int) -> str:
         return self.element_names(name, np.array([element]))[0]

@@ -51,15 +51,19 @@ def check_rank(ref: Ref, bound: Bound) -> None:
 
 
 class Checker:
-    def __init__(self, bound: Bound, statement: Statement) -> None:
-        self.bound, self.statement, self.constants = bound, statement, bound.constants
+    """Checks the subscripts and the data that one statement reads."""
 
-    def sweep(self, expr: Expr, inner: tuple[Loop, ...] = ()) -> tuple[Array, Coordinates]:
+    def __init__(self, bound: Bound, statement: Statement) -> None:
+        self.bound = bound
+        self.statement = statement
+        self.constants = bound.constants
+
+    def values_of(self, expr: Expr, inner: tuple[Loop, ...] = ()) -> tuple[Array, Coordinates]:
         """The value of a data expression at every point at which it can differ."""
         coordinates = self.constants.points(used_loops(self.statement.loops + inner, expr))
         return self.constants.at(expr, coordinates), coordinates
 
-    def culprit(self, expr: Expr, coordinates: Coordinates, point: int) -> str:
+    def describe_at(self, expr: Expr, coordinates: Coordinates, point: int) -> str:
         """`expr` at one point, named by its element if it is a plain read of the data."""
         at = {index: values[point : point + 1] for index, values in coordinates.items()}
         if isinstance(expr, Ref) and expr.name in self.bound.shapes:
@@ -70,7 +74,7 @@ class Checker:
         reads = [read for read in reads if free_indexes(read) <= at.keys()]
         if not reads:
             return describe(expr)
-        return f"the value computed from {self.culprit(reads[0], coordinates, point)}"
+        return f"the value computed from {self.describe_at(reads[0], coordinates, point)}"
 
     def subscripts(self, *exprs: Expr) -> None:
         scoped = [(node, inner) for expr in exprs for node, inner in walk_scoped(expr) if isinstance(node, Ref)]
@@ -81,11 +85,12 @@ class Checker:
             for index, size in zip(ref.indices, self.bound.shapes[ref.name], strict=True):
                 if self.constants.is_data(index):
                     self.missing(index, inner)
-                    values, coordinates = self.sweep(index, inner)
+                    values, coordinates = self.values_of(index, inner)
                     if (bad := (values != np.floor(values)) | (values < 0) | (values >= size)).any():
-                        origin, point = self.bound.declaration.origin, int(bad.argmax())
+                        origin = self.bound.declaration.origin
+                        point = int(bad.argmax())
                         reads_data = names_read(index) & self.bound.shapes.keys()
-                        source = f" ({self.culprit(index + origin, coordinates, point)})" if reads_data else ""
+                        source = f" ({self.describe_at(index + origin, coordinates, point)})" if reads_data else ""
                         raise bad_subscript(ref.name, values[point], size, self.bound, source)
 
     def missing(self, expr: Expr, inner: tuple[Loop, ...] = ()) -> None:
@@ -96,16 +101,17 @@ class Checker:
             scope = self.statement.loops + loops
             if rectangular and np.isfinite(self.constants.evaluate(part, scope).data).all():
                 continue
-            values, coordinates = self.sweep(part, loops)
+            values, coordinates = self.values_of(part, loops)
             if not (bad := ~np.isfinite(values) if isinstance(part, Ref) else np.isnan(values)).any():
                 continue
-            point, user = int(bad.argmax()), self.bound.declared_name(self.statement.target.name)
-            for read, around in () if isinstance(part, Ref) else list(walk_scoped(part, loops)):
+            point = int(bad.argmax())
+            target = self.bound.declared_name(self.statement.target.name)
+            for read, enclosing_loops in () if isinstance(part, Ref) else list(walk_scoped(part, loops)):
                 if isinstance(read, Ref):
-                    self.missing(read, around)
+                    self.missing(read, enclosing_loops)
             state = "infinite" if np.isinf(values[point]) else "missing" if isinstance(part, Ref) else "undefined"
             raise InputError(
-                f"{self.culprit(part, coordinates, point)} is {state}, but {user} needs it. "
+                f"{self.describe_at(part, coordinates, point)} is {state}, but {target} needs it. "
                 "A covariate must be a finite number, or have a distribution of its own."
             )
 

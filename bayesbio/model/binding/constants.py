@@ -66,7 +66,8 @@ class Constants:
 
     def add(self, hint: str, array: Array | float, *indices: Expr) -> Ref:
         name = self.new_name(hint)
-        self.arrays[name], self.hints[name] = np.asarray(array, float), hint
+        self.arrays[name] = np.asarray(array, float)
+        self.hints[name] = hint
         return Ref(name, indices)
 
     def loop(self, index: str, size: int, hint: str) -> Loop:
@@ -118,7 +119,8 @@ class Constants:
 
     def at(self, expr: Expr, coordinates: Mapping[str, Array]) -> Array:
         """`expr` at each point, along the first axis."""
-        scratch, used = self.scratch(), free_indexes(expr)
+        scratch = self.scratch()
+        used = free_indexes(expr)
         count = len(next(iter(coordinates.values()))) if coordinates else 1
         loop = Loop("@point", ZERO, Const(count))
         tables = scratch.tables(loop, {index: values for index, values in coordinates.items() if index in used})

@@ -44,7 +44,8 @@ def _count(loop: Loop, start: Expr, stop: Expr, scope: tuple[Loop, ...], constan
     if not constants.is_data(start, stop):
         unknown = min(name for name in names_read(start, stop) if name not in constants)
         raise InputError(f"A loop or range here depends on {unknown}, which is not data.")
-    (low, low_offset), (high, high_offset) = split_offset(start), split_offset(stop)
+    (low, low_offset) = split_offset(start)
+    (high, high_offset) = split_offset(stop)
     count = Const(high_offset - low_offset) if low == high else stop - start
     values = constants.at(count, constants.points(used_loops(scope, count)))
     if (values != np.floor(values)).any():
@@ -69,17 +70,19 @@ def place[S: Statement](statement: S, constants: Constants, resolve: Resolve) ->
     values: dict[str, Expr] = {}
     for loop in statement.loops:
         start, stop = (resolve(substitute(end, values), loops) for end in (loop.start, loop.stop))
-        own = Loop(fresh(loop.index, {each.index for each in loops}), ZERO, _count(loop, start, stop, loops, constants))
-        values[loop.index] = Index(own.index) + start
-        if varying := used_loops(loops, own.stop):
-            coordinates = constants.points((*varying, own))
-            own = constants.loop(own.index, len(coordinates[own.index]), f"n_{statement.target.name}")
-            tables = constants.tables(own, coordinates)
+        new_loop = Loop(
+            fresh(loop.index, {kept.index for kept in loops}), ZERO, _count(loop, start, stop, loops, constants)
+        )
+        values[loop.index] = Index(new_loop.index) + start
+        if varying := used_loops(loops, new_loop.stop):
+            coordinates = constants.points((*varying, new_loop))
+            new_loop = constants.loop(new_loop.index, len(coordinates[new_loop.index]), f"n_{statement.target.name}")
+            tables = constants.tables(new_loop, coordinates)
             values = {index: substitute(value, tables) for index, value in values.items()}
-            loops = tuple(each for each in loops if each not in varying)
-        loops += (own,)
+            loops = tuple(kept for kept in loops if kept not in varying)
+        loops += (new_loop,)
         check_size(math.prod(constants.shape(loops)), f"The loop over {loop.index}")
-        if not constants.size(own):
+        if not constants.size(new_loop):
             return []
     statement = statement.reindexed(loops, values)
     statement = statement.with_value(resolve_target(statement.value, loops, constants, resolve))
@@ -90,7 +93,7 @@ def place[S: Statement](statement: S, constants: Constants, resolve: Resolve) ->
         statement = statement.reindexed(loops, {loop.index: ZERO for loop in once})
     subscripts = statement.target.indices[: len(loops)]
     if set(subscripts) == set(indexes_of(loops)):
-        statement = replace(statement, loops=tuple(sorted(loops, key=lambda each: subscripts.index(Index(each.index)))))
+        statement = replace(statement, loops=tuple(sorted(loops, key=lambda kept: subscripts.index(Index(kept.index)))))
     return split_by_length(statement, constants, target_only=True)
 
 
@@ -112,7 +115,7 @@ def from_zero(
     values: dict[str, Expr] = {}
     for loop in array.loops:
         start, stop = resolve(loop.start, scope), resolve(loop.stop, scope)
-        index = fresh(loop.index, {each.index for each in scope + loops})
+        index = fresh(loop.index, {enclosing.index for enclosing in scope + loops})
         loops += (Loop(index, ZERO, _count(loop, start, stop, scope, constants)),)
         values[loop.index] = Index(index) + start
     return loops, substitute(array.body, values)
@@ -123,13 +126,13 @@ def _ragged_lengths(expr: Expr, reduced: bool = False) -> list[Expr]:
     if isinstance(expr, Over) and is_ragged(expr) and not reduced:
         return [loop.stop for loop in expr.loops if free_indexes(loop.stop)]
     reduces = isinstance(expr, Call) and expr.function in REDUCTIONS
-    return [found for child in children(expr) for found in _ragged_lengths(child, reduces)]
+    return [length for child in children(expr) for length in _ragged_lengths(child, reduces)]
 
 
 def split_by_length[S: Statement](statement: S, constants: Constants, *, target_only: bool = False) -> list[S]:
     """One statement for each length of a vector or matrix whose length varies from point to point."""
     exprs = (statement.value,) if target_only else statement.expressions()
-    lengths = [found for expr in exprs for found in _ragged_lengths(expr)]
+    lengths = [length for expr in exprs for length in _ragged_lengths(expr)]
     if not lengths:
         return [statement]
     if not free_indexes(lengths[0]) <= {loop.index for loop in statement.loops}:

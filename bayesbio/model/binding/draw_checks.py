@@ -23,10 +23,8 @@ class DrawChecker(Checker):
     statement: Draw
 
     def arguments(self, distribution: Distribution) -> None:
-        name, lengths = (
-            self.bound.declared_name(self.statement.target.name),
-            set(self.constants.shape(self.statement.event)),
-        )
+        name = self.bound.declared_name(self.statement.target.name)
+        lengths = set(self.constants.shape(self.statement.event))
         for keyword, domain in spelling_of(distribution).keywords.items():
             argument = distribution.arguments[keyword]
             what = f"{keyword} in the {distribution.family} distribution of {name}"
@@ -47,24 +45,26 @@ class DrawChecker(Checker):
 
     def _within(self, argument: Expr, domain: Domain, what: str) -> None:
         if domain.positive_definite:
-            matrices, _ = self.sweep(argument)
+            matrices, _ = self.values_of(argument)
             if not np.allclose(matrices, matrices.mT) or (np.linalg.eigvalsh(matrices) <= 0).any():
                 raise InputError(f"The argument {what} must be {domain.rule}.")
             return
         scalar, inner = (argument.body, argument.loops) if isinstance(argument, Over) else (argument, ())
-        values, coordinates = self.sweep(scalar, inner)
+        values, coordinates = self.values_of(scalar, inner)
         inside = (values >= domain.lower) & (values <= domain.upper) if domain.closed else values > domain.lower
         inside &= np.isfinite(values) & ((values == np.floor(values)) | (not domain.integer))
         rule = domain.rule
         if inside.all() and domain.integer:
-            inside, rule = abs(values) <= MAX_COUNT, f"at most {MAX_COUNT:,}"
+            inside = abs(values) <= MAX_COUNT
+            rule = f"at most {MAX_COUNT:,}"
         if not inside.all():
             point = int(inside.argmin())
-            subject = self.culprit(scalar, coordinates, point) if names_read(scalar) else "it"
+            subject = self.describe_at(scalar, coordinates, point) if names_read(scalar) else "it"
             raise InputError(f"The argument {what} must be {rule}, but {subject} is {number(values[point])}.")
 
     def _joint_rules(self, distribution: Distribution, name: str) -> None:
-        arguments, family = distribution.arguments, family_of(distribution)
+        arguments = distribution.arguments
+        family = family_of(distribution)
         rules: list[tuple[Expr, str]] = []
         lower, upper = support(distribution)
         if lower is not None and upper is not None:
@@ -82,14 +82,16 @@ class DrawChecker(Checker):
             if isinstance(weights := arguments.get(keyword), Over):
                 rules.append((total(weights) > 0, f"some {keyword} above zero"))
         for rule, wording in rules:
-            if self.constants.is_data(rule) and (self.sweep(rule)[0] == 0).any():
+            if self.constants.is_data(rule) and (self.values_of(rule)[0] == 0).any():
                 raise InputError(f"The {family.name} distribution of {name} must have {wording}.")
 
     def observed(self) -> None:
         draw = self.statement
-        family, name = family_of(draw.distribution), draw.target.name
+        family = family_of(draw.distribution)
+        name = draw.target.name
         elements = written(draw, self.constants, self.bound.shapes)
-        values, coordinates = self.constants.arrays[name].ravel()[elements], self.constants.points(draw.loops)
+        values = self.constants.arrays[name].ravel()[elements]
+        coordinates = self.constants.points(draw.loops)
 
         def require(valid: Array, rule: str, limit: Expr | None = None) -> None:
             if valid.all():
@@ -98,7 +100,9 @@ class DrawChecker(Checker):
             if limit is not None:
                 amount = number(self.constants.at(limit, coordinates)[point])
                 rule += (
-                    f" {amount} ({self.culprit(limit, coordinates, int(point))})" if names_read(limit) else f" {amount}"
+                    f" {amount} ({self.describe_at(limit, coordinates, int(point))})"
+                    if names_read(limit)
+                    else f" {amount}"
                 )
             place = self.bound.element_place(name, int(elements[point, component]))
             raise InputError(
@@ -116,17 +120,24 @@ class DrawChecker(Checker):
         if discrete := is_discrete(draw.distribution):
             require(values == np.floor(values), "be a whole number")
             require(abs(values) <= MAX_COUNT, f"be at most {MAX_COUNT:,}")
-        own, closed = family.bounds(*draw.distribution.arguments.values()), discrete or family.closed
-        for (lower, upper), inclusive in ((own, closed), (support(draw.distribution), True), (draw.censored, True)):
-            if (least := limit_of(lower)) is not None:
+        family_bounds = family.bounds(*draw.distribution.arguments.values())
+        closed = discrete or family.closed
+        for (lower, upper), inclusive in (
+            (family_bounds, closed),
+            (support(draw.distribution), True),
+            (draw.censored, True),
+        ):
+            if (lower_limit := limit_of(lower)) is not None:
                 require(
-                    ~(values < least) if inclusive else values > least,
+                    ~(values < lower_limit) if inclusive else values > lower_limit,
                     "be at least" if inclusive else "be above",
                     lower,
                 )
-            if (most := limit_of(upper)) is not None:
+            if (upper_limit := limit_of(upper)) is not None:
                 require(
-                    ~(values > most) if inclusive else values < most, "be at most" if inclusive else "be below", upper
+                    ~(values > upper_limit) if inclusive else values < upper_limit,
+                    "be at most" if inclusive else "be below",
+                    upper,
                 )
         sums = values.sum(axis=1, keepdims=True)
         if family.name == "Multinomial" and (trials := limit_of(draw.distribution.arguments["n"])) is not None:

@@ -34,9 +34,9 @@ def _refuse_cycles(bound: Bound, group: list[int]) -> None:
     graph = PointGraph(bound.dependencies, group)
     matrix = coo_array((np.ones(len(graph.tails)), (graph.tails, graph.heads)), shape=(graph.size, graph.size))
     _, component = connected_components(matrix, connection="strong")
-    looped = np.bincount(component)[component] > 1
+    on_cycle = np.bincount(component)[component] > 1
     for member in group:
-        if len(points := np.flatnonzero(looped[graph.nodes[member]])):
+        if len(points := np.flatnonzero(on_cycle[graph.nodes[member]])):
             statement = bound.statements[member]
             assert not isinstance(statement, Factor)
             with located(statement):

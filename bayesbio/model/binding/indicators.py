@@ -18,7 +18,11 @@ from .observations import split_by_bounds
 
 def resolve_indicators(statements: Sequence[Statement], bound: Bound, observed: Collection[str]) -> Iterator[Statement]:
     """On a node in `observed`, I(,) censors. Elsewhere it becomes a truncation, or is refused."""
-    draws = [s for s in statements if isinstance(s, Draw) and s.truncates_prior and s.target.name not in observed]
+    draws = [
+        statement
+        for statement in statements
+        if isinstance(statement, Draw) and statement.truncates_prior and statement.target.name not in observed
+    ]
     for statement in statements:
         if not isinstance(statement, Draw) or statement not in draws:
             yield statement
@@ -26,14 +30,16 @@ def resolve_indicators(statements: Sequence[Statement], bound: Bound, observed: 
             yield _truncated(statement, *statement.censored)
         else:
             with located(statement):
-                yield from _in_order(statement, [d for d in draws if d.target.name == statement.target.name], bound)
+                yield from _in_order(
+                    statement, [draw for draw in draws if draw.target.name == statement.target.name], bound
+                )
 
 
 def _truncated(draw: Draw, above: Expr | None, upto: Expr | None) -> Draw:
-    least = above + 1 if above is not None and is_discrete(draw.distribution) else above
-    own = draw.distribution  # a prior that replaces the program's may be truncated itself
-    lower, upper = tightest("maximum", least, own.lower), tightest("minimum", upto, own.upper)
-    return replace(draw, distribution=replace(own, lower=lower, upper=upper), censored=(None, None))
+    first_possible = above + 1 if above is not None and is_discrete(draw.distribution) else above
+    prior = draw.distribution  # a prior that replaces the program's may be truncated itself
+    lower, upper = tightest("maximum", first_possible, prior.lower), tightest("minimum", upto, prior.upper)
+    return replace(draw, distribution=replace(prior, lower=lower, upper=upper), censored=(None, None))
 
 
 def _in_order(draw: Draw, siblings: list[Draw], bound: Bound) -> Iterator[Statement]:
@@ -41,25 +47,27 @@ def _in_order(draw: Draw, siblings: list[Draw], bound: Bound) -> Iterator[Statem
 
     Each is then bounded by the one below it and by the top of its chain, and the truncation's normaliser is undone.
     """
-    name, constants = draw.target.name, bound.constants
+    name = draw.target.name
+    constants = bound.constants
     ambiguous = InputError(
         f"I(,) is ambiguous here, because {name} is not in the data and its distribution or bounds "
         "involve other unknowns. Write T(,) to truncate the distribution, or C(,) to censor the value."
     )
     size = int(np.prod(bound.shapes[name]))
-    neighbours, ceilings = np.full((2, size), -1), np.full(size, np.inf)
-    for each in siblings:
-        if is_discrete(each.distribution) or not constants.is_data(*each.distribution.expressions()):
+    neighbours = np.full((2, size), -1)
+    ceilings = np.full(size, np.inf)
+    for sibling in siblings:
+        if is_discrete(sibling.distribution) or not constants.is_data(*sibling.distribution.expressions()):
             raise ambiguous
-        for side, end in enumerate(each.censored):
+        for side, end in enumerate(sibling.censored):
             if isinstance(end, Ref) and end.name == name and constants.is_data(*end.indices):
-                neighbours[side, _elements(each, bound)] = _elements(replace(each, target=end), bound)
+                neighbours[side, _elements(sibling, bound)] = _elements(replace(sibling, target=end), bound)
             elif end is not None and not constants.is_data(end):
                 raise ambiguous
             elif end is not None and side:
-                ceilings[_elements(each, bound)] = constants.at(end, constants.points(each.loops))
-    for own, other in (neighbours, neighbours[::-1]):
-        if (other[own[own >= 0]] != np.flatnonzero(own >= 0)).any():
+                ceilings[_elements(sibling, bound)] = constants.at(end, constants.points(sibling.loops))
+    for one_side, other_side in (neighbours, neighbours[::-1]):
+        if (other_side[one_side[one_side >= 0]] != np.flatnonzero(one_side >= 0)).any():
             raise ambiguous
     top = np.where(neighbours[1] >= 0, neighbours[1], np.arange(size))
     for _ in range(size.bit_length()):

@@ -10,7 +10,8 @@ from .dependencies import read_of
 
 def definition_of(ref: Ref, scope: tuple[Loop, ...], bound: Bound) -> Expr | None:
     """What `ref` stands for, if one definition, which is not opaque, covers all the elements that it reads."""
-    dependencies, constants = bound.dependencies, bound.constants
+    dependencies = bound.dependencies
+    constants = bound.constants
     if ref.name not in dependencies.owner:
         return None
     elements = read_of(ref, (), scope, constants, bound.shapes).elements
@@ -21,10 +22,13 @@ def definition_of(ref: Ref, scope: tuple[Loop, ...], bound: Bound) -> Expr | Non
     if number in dependencies.opaque:
         return None
     if bound.is_whole(define):
-        return substitute(define.expr, {loop.index: at for loop, at in zip(define.loops, ref.indices, strict=True)})
-    shape, points = bound.shapes[ref.name], np.maximum(dependencies.point[ref.name], 0)
-    mine = dependencies.owner[ref.name] == number
-    coordinates = np.unravel_index(points * mine, constants.shape(define.loops)) if define.loops else ()
+        return substitute(
+            define.expr, {loop.index: subscript for loop, subscript in zip(define.loops, ref.indices, strict=True)}
+        )
+    shape = bound.shapes[ref.name]
+    points = np.maximum(dependencies.point[ref.name], 0)
+    defined_here = dependencies.owner[ref.name] == number
+    coordinates = np.unravel_index(points * defined_here, constants.shape(define.loops)) if define.loops else ()
     values = {
         loop.index: constants.add(f"{ref.name}_index", positions.reshape(shape), *ref.indices)
         for loop, positions in zip(define.loops, coordinates, strict=True)

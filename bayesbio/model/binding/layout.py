@@ -17,13 +17,21 @@ type Dimensions = dict[str, tuple[str, ...] | int]
 def needs_of(declaration: Declaration) -> list[Need]:
     """What the model asks of the data."""
     statements = declaration.statements
-    binary = {s.target.name for s in statements if isinstance(s, Draw) and s.distribution.family == "Bernoulli"}
-    indicators = (s.expr for s in statements if isinstance(s, Define) and s.target.name == EVENT)
-    kinds: dict[str, Literal["binary", "event"]] = {e.name: "event" for e in indicators if isinstance(e, Ref)}
+    binary = {
+        statement.target.name
+        for statement in statements
+        if isinstance(statement, Draw) and statement.distribution.family == "Bernoulli"
+    }
+    indicators = (
+        statement.expr for statement in statements if isinstance(statement, Define) and statement.target.name == EVENT
+    )
+    kinds: dict[str, Literal["binary", "event"]] = {expr.name: "event" for expr in indicators if isinstance(expr, Ref)}
     kinds |= dict.fromkeys(binary, "binary")
     used = _names_used(statements)
     # A loop that starts where another ended, such as that over three-arm trials, is often empty.
-    certain = _names_used([s for s in statements if not _continues(s)]) | _names_in_bounds(statements)
+    certain = _names_used([statement for statement in statements if not _continues(statement)]) | _names_in_bounds(
+        statements
+    )
     return [
         Need(
             variable.name,
@@ -43,12 +51,20 @@ def _continues(statement: Statement) -> bool:
 
 
 def _names_in_bounds(statements: Sequence[Statement]) -> set[str]:
-    return names_read(*(end for s in statements for loop in s.loops[:1] for end in (loop.start, loop.stop)))
+    return names_read(
+        *(end for statement in statements for loop in statement.loops[:1] for end in (loop.start, loop.stop))
+    )
 
 
 def _names_used(statements: Sequence[Statement]) -> set[str]:
     exprs = [
-        e for s in statements for e in (s.value, *s.expressions(), *(x for p in s.loops for x in (p.start, p.stop)))
+        expr
+        for statement in statements
+        for expr in (
+            statement.value,
+            *statement.expressions(),
+            *(end for loop in statement.loops for end in (loop.start, loop.stop)),
+        )
     ]
     return names_read(*exprs) | {node.name for expr in exprs for node in walk(expr) if isinstance(node, Size)}
 
@@ -60,7 +76,8 @@ def lay_out(declaration: Declaration, inputs: Inputs) -> tuple[dict[str, Array],
 
 class _Layout:
     def __init__(self, declaration: Declaration, inputs: Inputs) -> None:
-        self.declaration, self.inputs = declaration, inputs
+        self.declaration = declaration
+        self.inputs = inputs
         self.groups = [variable.name for variable in declaration.variables if variable.role == "index"]
         self.dimensions: Dimensions = dict(declaration.labels)
         for name in declaration.labels.keys() & inputs.labels.keys():
@@ -74,9 +91,11 @@ class _Layout:
         return len(known) if isinstance(known, tuple) else known
 
     def require(self, dim: str, size: int, name: str) -> None:
-        expected, dim = self.size(dim), base_dimension(dim)
+        expected = self.size(dim)
+        dim = base_dimension(dim)
         if expected is None:
-            self.dimensions[dim], self.set_by[dim] = size, name
+            self.dimensions[dim] = size
+            self.set_by[dim] = name
         elif expected != size:
             unit = "rows" if dim == ROW else "values"
             other = self.set_by.get(dim, "its declaration")
@@ -119,7 +138,8 @@ class _Layout:
         values = np.full(self.size(group) or 0, np.nan)
         values[codes[::-1]] = column[::-1]
         if len(differing := np.flatnonzero(~np.isclose(values[codes], column, 0, 0, equal_nan=True))):
-            row, label = differing[0], self.inputs.labels[group][codes[differing[0]]]
+            row = differing[0]
+            label = self.inputs.labels[group][codes[differing[0]]]
             raise InputError(
                 f"{name} in row {row + 1} is {column[row]:g}, but an earlier row of {group} {label} has "
                 f"{values[codes[row]]:g}. It must be the same in all the rows of one {group}."

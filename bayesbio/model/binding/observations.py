@@ -18,23 +18,25 @@ from .dependencies import written
 
 def split_observed(draw: Draw, bound: Bound) -> Iterator[Draw | Factor]:
     """The draw at its observed points, which then target the constant, and at the rest."""
-    name, constants = draw.target.name, bound.constants
+    name = draw.target.name
+    constants = bound.constants
     if name not in bound.known_part:
         yield draw
         return
     part = bound.known_part[name]
     present = ~np.isnan(constants.arrays[part].ravel()[written(draw, constants, bound.shapes)])
-    every, some = present.all(axis=1), present.any(axis=1)
-    yield from restrict(replace(draw, target=Ref(part, draw.target.indices)), every, constants, part)
-    yield from restrict(draw, ~some, constants, f"{name}_missing")
-    for partial in restrict(draw, some & ~every, constants, f"{name}_partial"):
+    all_present = present.all(axis=1)
+    any_present = present.any(axis=1)
+    yield from restrict(replace(draw, target=Ref(part, draw.target.indices)), all_present, constants, part)
+    yield from restrict(draw, ~any_present, constants, f"{name}_missing")
+    for partial in restrict(draw, any_present & ~all_present, constants, f"{name}_partial"):
         family = family_of(draw.distribution)
         if family.discrete or family.constraint:
             raise InputError(f"A {family.name} observation of {name} must be wholly given or wholly missing.")
         density = log_density(partial.distribution, partial.value)
         yield Factor(target=partial.target, loops=partial.loops, expr=density, place=draw.place)
         free = Draw(target=partial.target, loops=partial.loops + partial.event, distribution=Distribution("Flat"))
-        yield from restrict(free, ~present[some & ~every].ravel(), constants, f"{name}_missing")
+        yield from restrict(free, ~present[any_present & ~all_present].ravel(), constants, f"{name}_missing")
 
 
 def split_by_bounds(draw: Draw, constants: Constants) -> list[Draw]:
@@ -47,9 +49,11 @@ def split_by_bounds(draw: Draw, constants: Constants) -> list[Draw]:
 
 def _split_by_bound(draw: Draw, slot: int, constants: Constants) -> list[Draw]:
     bounds: list[Expr | None] = [draw.distribution.lower, draw.distribution.upper, *draw.censored]
-    bound, unbounded = bounds[slot], np.inf if slot % 2 else -np.inf
+    bound = bounds[slot]
+    unbounded = np.inf if slot % 2 else -np.inf
     if isinstance(bound, Call) and bound.function == "where" and bound.args[2] == Const(unbounded):
-        test, bound = where(bound.args[0], 0, unbounded), bound.args[1]  # the bound itself need not be data
+        test = where(bound.args[0], 0, unbounded)
+        bound = bound.args[1]  # the bound itself need not be data
         test = test + bound if constants.is_data(bound) else test
         if not constants.is_data(test):
             raise InputError(f"Whether {draw.target.name} is bounded or censored must be known from the data.")
@@ -58,7 +62,8 @@ def _split_by_bound(draw: Draw, slot: int, constants: Constants) -> list[Draw]:
     else:
         return [draw]
     values: Array = constants.at(test, constants.points(draw.loops))
-    absent, pieces = np.isnan(values) | (values == unbounded), []
+    absent = np.isnan(values) | (values == unbounded)
+    pieces = []
     for bounds[slot], keep, hint in ((bound, ~absent, "bounded"), (None, absent, "open")):
         distribution = replace(draw.distribution, lower=bounds[0], upper=bounds[1])
         piece = replace(draw, distribution=distribution, censored=(bounds[2], bounds[3]))
@@ -68,14 +73,18 @@ def _split_by_bound(draw: Draw, slot: int, constants: Constants) -> list[Draw]:
 
 def resolve_censoring(draw: Draw) -> Iterator[Statement]:
     """A censored value adds the probability of its interval, and is then a draw from within that interval."""
-    (above, upto), distribution = draw.censored, draw.distribution
-    plain = replace(draw, censored=(None, None))
+    (above, upto) = draw.censored
+    distribution = draw.distribution
+    uncensored = replace(draw, censored=(None, None))
     if above is None and upto is None:
-        yield plain
+        yield uncensored
         return
     yield Factor(
         target=draw.target, loops=draw.loops, expr=log_probability(distribution, above, upto), place=draw.place
     )
-    least = call("floor", above) + 1 if above is not None and is_discrete(distribution) else above
-    lower, upper = tightest("maximum", least, distribution.lower), tightest("minimum", upto, distribution.upper)
-    yield replace(plain, distribution=replace(distribution, lower=lower, upper=upper))
+    first_possible = call("floor", above) + 1 if above is not None and is_discrete(distribution) else above
+    lower, upper = (
+        tightest("maximum", first_possible, distribution.lower),
+        tightest("minimum", upto, distribution.upper),
+    )
+    yield replace(uncensored, distribution=replace(distribution, lower=lower, upper=upper))

@@ -46,23 +46,24 @@ def rectangular(expr: Expr, loops: tuple[Loop, ...], constants: Constants, *, st
                 return call("add", IDENTITY[reduction], 0)
             if reduction != "sum" or stepwise:
                 expr = call(reduction, _padded(loop, longest, body, IDENTITY[reduction], outer, constants))
-            elif free_indexes(body).isdisjoint(each.index for each in outer):
+            elif free_indexes(body).isdisjoint(enclosing.index for enclosing in outer):
                 expr = Pick(call("cumsum", Over((longest,), body)), (maximum(loop.stop, 1) - 1,))
                 expr = expr if counts.all() else where(loop.stop > 0, expr, 0)
             else:
-                expr = _segments(loop, body, outer, {each.index for each in loops}, constants)
+                expr = _segments(loop, body, outer, {enclosing.index for enclosing in loops}, constants)
         case Over(inner, body):
             return Over(inner, rectangular(body, loops + inner, constants, stepwise=stepwise))
     return map_children(expr, lambda child: rectangular(child, loops, constants, stepwise=stepwise))
 
 
 def _segments(loop: Loop, body: Expr, outer: tuple[Loop, ...], taken: set[str], constants: Constants) -> Expr:
-    coordinates, shape = constants.points((*outer, loop)), constants.shape(outer)
+    coordinates = constants.points((*outer, loop))
+    shape = constants.shape(outer)
     flat = constants.loop(fresh("term", taken), len(coordinates[loop.index]), "n_terms")
-    ids = np.ravel_multi_index([coordinates[each.index] for each in outer], shape)
+    segment_ids = np.ravel_multi_index([coordinates[enclosing.index] for enclosing in outer], shape)
     count = outer[0].stop if len(outer) == 1 else constants.add("n_segments", math.prod(shape))
     terms = Over((flat,), substitute(body, constants.tables(flat, coordinates)))
-    sums = call("segment_sum", terms, Over((flat,), constants.add("segment", ids, Index(flat.index))), count)
+    sums = call("segment_sum", terms, Over((flat,), constants.add("segment", segment_ids, Index(flat.index))), count)
     return Pick(sums, (constants.add("segment", np.arange(math.prod(shape)).reshape(shape), *indexes_of(outer)),))
 
 
@@ -71,11 +72,12 @@ def _padded(
 ) -> Over:
     """Padding repeats a real term and masks it, so that nothing undefined is ever computed."""
     counts = constants.evaluate(loop.stop, outer).data
-    moved: dict[str, Expr] = {}
+    substitutions: dict[str, Expr] = {}
     if (counts <= 0).any():
         donor = np.argwhere(counts > 0)[0]
-        moved = {
-            each.index: where(loop.stop > 0, Index(each.index), int(at)) for each, at in zip(outer, donor, strict=True)
+        substitutions = {
+            enclosing.index: where(loop.stop > 0, Index(enclosing.index), int(position))
+            for enclosing, position in zip(outer, donor, strict=True)
         }
-    moved[loop.index] = maximum(minimum(Index(loop.index), loop.stop - 1), ZERO)
-    return Over((longest,), where(Index(loop.index) < loop.stop, substitute(body, moved), identity))
+    substitutions[loop.index] = maximum(minimum(Index(loop.index), loop.stop - 1), ZERO)
+    return Over((longest,), where(Index(loop.index) < loop.stop, substitute(body, substitutions), identity))

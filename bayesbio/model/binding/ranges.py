@@ -13,7 +13,7 @@ from .graphs import components, reachable
 
 type Range = tuple[float, float]
 
-LONGEST_RECURSION = 8  # variables that are followed back one through another
+MAX_RECURSION_DEPTH = 8  # variables that are followed back one through another
 ANY: Range = (-math.inf, math.inf)
 # Ends that are approached but not reached, so that a probability or a mean can be known to stay off its boundary.
 _ABOVE_ZERO, _BELOW_ONE = math.ulp(0), math.nextafter(1, 0)
@@ -30,6 +30,8 @@ def _hull(*ranges: Range) -> Range:
 
 
 class Ranges:
+    """`Ranges(bound).of(expr)` is an interval that holds every value that `expr` can take."""
+
     def __init__(self, bound: Bound) -> None:
         self.bound = bound
         self.variables: dict[str, Range] = {}
@@ -60,7 +62,7 @@ class Ranges:
             return float(np.fmin.reduce(array, None, initial=np.inf)), float(
                 np.fmax.reduce(array, None, initial=-np.inf)
             )
-        if name not in self.variables and self.depth == LONGEST_RECURSION:
+        if name not in self.variables and self.depth == MAX_RECURSION_DEPTH:
             self._work_forward_to(name)
         if name not in self.variables:
             self.depth += 1
@@ -80,10 +82,13 @@ class Ranges:
 
     def _work_forward_to(self, last: str) -> None:
         """Along a long chain of definitions, so that each finds the ranges that it needs already known."""
-        reads = {name: names_read(*(e for s in own for e in s.expressions())) for name, own in self.writers.items()}
-        behind = reachable([last], reads)
+        reads = {
+            name: names_read(*(expr for statement in statements for expr in statement.expressions()))
+            for name, statements in self.writers.items()
+        }
+        ancestors = reachable([last], reads)
         self.depth += 1
-        for name in (name for group in components(reads) for name in group if name in behind):
+        for name in (name for group in components(reads) for name in group if name in ancestors):
             self._variable(name)
         self.depth -= 1
 

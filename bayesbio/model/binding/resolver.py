@@ -32,8 +32,10 @@ class Resolver:
     """It sees the shapes and the known parts of `bound` as binding settles them."""
 
     def __init__(self, bound: Bound) -> None:
-        self.bound, self.constants = bound, bound.constants
-        self.shapes, self.known_part = bound.shapes, bound.known_part
+        self.bound = bound
+        self.constants = bound.constants
+        self.shapes = bound.shapes
+        self.known_part = bound.known_part
         self.targets = {statement.target.name for statement in bound.declaration.statements}
         self.sizes: dict[Size, Expr] = {}
 
@@ -96,9 +98,10 @@ class Resolver:
             if not self.constants.is_data(first, second):
                 raise InputError("The length of a vector must be fixed by the data.")
             points = self.constants.points(used_loops(scope, first, second))
-            a, b = (np.maximum(self.constants.at(size, points), 0) for size in (first, second))
-            if len(differing := np.flatnonzero(a != b)):
-                raise InputError(f"The lengths do not match: they are {a[differing[0]]:g} and {b[differing[0]]:g}.")
+            first_lengths, second_lengths = (np.maximum(self.constants.at(size, points), 0) for size in (first, second))
+            if len(differing := np.flatnonzero(first_lengths != second_lengths)):
+                lengths = f"{first_lengths[differing[0]]:g} and {second_lengths[differing[0]]:g}"
+                raise InputError(f"The lengths do not match: they are {lengths}.")
         return first
 
     def _size(self, size: Size) -> Expr:

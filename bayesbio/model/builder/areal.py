@@ -1,7 +1,7 @@
 """Conditional autoregressive priors on a map, as ordinary statements whose cost grows only with its edges.
 
-What is sampled is a field of unit scale, `raw`. An intrinsic prior leaves the level of each connected part open. Here
-that level has a normal prior of its own and is then subtracted, so the effect sums to zero exactly.
+What is sampled is a Markov random field of unit scale, `raw`. An intrinsic prior does not identify the mean of each
+connected component. Here that mean has a normal prior and is then subtracted, so the effect sums to zero exactly.
 """
 
 from collections.abc import Callable
@@ -16,7 +16,10 @@ type Vector = Callable[[Expr], Expr]  # from a position, counted from 0
 
 @dataclass
 class Field:
-    """`adj` and `num` are arrays. The statements that its methods need collect in `statements`."""
+    """A Markov random field on a map. `adj` and `num` are arrays, as in GeoBUGS.
+
+    The variables and statements that its methods need collect in `variables` and `statements`.
+    """
 
     name: str
     adj: Expr
@@ -50,9 +53,9 @@ class Field:
         self.variables.append(Variable(target.name, "prepared"))
         return self._vector(target)
 
-    def _by_area(self, function: str, *more: Expr) -> Vector:
-        array = call(f"map_{function}", self.adj, self.num, *more)
-        return self._define(function.removesuffix("s"), "area", length(self.num), lambda i: Pick(array, (i,)))
+    def _by_area(self, suffix: str, function: str, *more: Expr) -> Vector:
+        array = call(function, self.adj, self.num, *more)
+        return self._define(suffix, "area", length(self.num), lambda i: Pick(array, (i,)))
 
     def _factor(self, suffix: str, hint: str, size: Expr, value: Vector, *, likelihood: bool = False) -> None:
         loop, position = self._loop(hint, size)
@@ -70,11 +73,13 @@ class Field:
         return self._drawn("raw", Distribution("Flat"))
 
     def independent(self) -> Vector:
+        """The unstructured effects of a BYM model, which are standard normal."""
         return self._drawn("own", Distribution("Normal", {"mean": ZERO, "sd": ONE}))
 
     def _pairs(self, weights: Expr, term: Callable[[Expr, Expr, Expr], Expr], *, likelihood: bool = False) -> None:
         """A term for each pair of neighbours, from their positions and their weight."""
-        edges, count = call("map_edges", self.adj, self.num, weights), call("floor", length(self.adj) / 2)
+        edges = call("map_edges", self.adj, self.num, weights)
+        count = call("floor", length(self.adj) / 2)
         first, second, weight = (
             self._define(suffix, "pair", count, lambda k, at=ZERO + column: Pick(edges, (k, at)))  # type: ignore[misc]
             for column, suffix in enumerate(("first", "second", "weight"))
@@ -88,7 +93,7 @@ class Field:
         self._pairs(weights, term, likelihood=likelihood)
 
     def _centred(self, raw: Vector, part: Vector, count: Expr) -> Vector:
-        """Each part less its mean. An island, which is in none, stays as it is: standard normal."""
+        """Each connected component less its mean. An island, which is in none, stays standard normal."""
         areas = length(self.num)
         size = self._define("size", "part", count, lambda c: total(self.array(areas, lambda i: equal(part(i), c + 1))))
         level = self._define(
@@ -102,20 +107,21 @@ class Field:
         return lambda i: raw(i) - (part(i) > 0) * level(call("maximum", part(i) - 1, 0))
 
     def _parts(self) -> tuple[Vector, Expr]:
-        part = self._by_area("components")
+        part = self._by_area("component", "map_components")
         return part, call("max", self.array(length(self.num), part))
 
     def intrinsic(self, *, power: int = 2, scaled: bool = False) -> Vector:
-        """Of unit scale, summing to zero in each part. If `scaled`, an area's variance is typically 1."""
+        """An intrinsic CAR that sums to zero in each component. If `scaled`, its geometric mean variance is 1."""
         raw = self._raw()
         self._differences(raw, self.array(length(self.adj), lambda _: ONE), power)
         centred = self._centred(raw, *self._parts())
-        scale = self._by_area("scales") if scaled else lambda _: ONE
+        scale = self._by_area("scale", "map_scales") if scaled else lambda _: ONE
         return lambda i: centred(i) / scale(i)
 
     def as_in_geobugs(self, weights: Expr, scale: Expr, power: int) -> Vector:
-        """One sum is zero, over all the parts, whose levels are otherwise flat. An island's effect is zero."""
-        raw, (part, count) = self._raw(), self._parts()
+        """One sum is zero, over all the components, whose means are otherwise flat. An island's effect is zero."""
+        raw = self._raw()
+        (part, count) = self._parts()
         self._differences(raw, weights, power)
         centred = self._centred(raw, lambda i: part(i) > 0, ONE)
         self._factor("flat_levels", "part", ONE, lambda _: (count - 1) * log(scale))
@@ -133,13 +139,15 @@ class Field:
 
     def proper(self, weights: Expr, precisions: Expr, dependence: Expr, values: Vector | None = None) -> Vector:
         """The precision matrix has `-dependence * weights` off its diagonal. With `values`, it is their likelihood."""
-        x, eigenvalue, given = values or self._raw(), self._by_area("eigenvalues", weights, precisions), bool(values)
+        x = values or self._raw()
+        eigenvalue = self._by_area("eigenvalue", "map_eigenvalues", weights, precisions)
+        is_observed = bool(values)
 
-        def own(i: Expr) -> Expr:
+        def area_term(i: Expr) -> Expr:
             return (log1p(-dependence * eigenvalue(i)) - element(precisions, i) * x(i) ** 2) / 2
 
-        self._factor("areas", "area", length(self.num), own, likelihood=given)
-        self._pairs(weights, lambda i, j, weight: dependence * weight * x(i) * x(j), likelihood=given)
+        self._factor("areas", "area", length(self.num), area_term, likelihood=is_observed)
+        self._pairs(weights, lambda i, j, weight: dependence * weight * x(i) * x(j), likelihood=is_observed)
         return x
 
     def by_neighbours(self, dependence: Expr) -> Vector:

@@ -315,8 +315,8 @@ class Model:
           effect[centre] ~ Normal(mean=0, sd=sd)  for each centre
         """
         self._check_distribution(name, prior)
-        own = prior.batch_dims() + prior.event_dims() if dims is None else _dims(dims)
-        return self._draw(Variable(name, "parameter", own, description, unit), prior)
+        parameter_dims = prior.batch_dims() + prior.event_dims() if dims is None else _dims(dims)
+        return self._draw(Variable(name, "parameter", parameter_dims, description, unit), prior)
 
     def observe(
         self,
@@ -363,8 +363,8 @@ class Model:
         >>> time = model.observe("time", bb.dist.Exponential(rate=hazard), censored=(last_seen, None))
         """
         self._check_distribution(name, likelihood)
-        own = (ROW, *likelihood.event_dims()) if dims is None else _dims(dims)
-        return self._draw(Variable(name, "observed", own, description, unit), likelihood, censored)
+        outcome_dims = (ROW, *likelihood.event_dims()) if dims is None else _dims(dims)
+        return self._draw(Variable(name, "observed", outcome_dims, description, unit), likelihood, censored)
 
     def derive(self, name: str, value: Like, *, description: str = "", unit: str = "", reported: bool = True) -> Term:
         """Declare a function of the parameters and data, such as an odds ratio.
@@ -618,7 +618,9 @@ class Model:
           theta ~ Beta(alpha=1, beta=1)
         """
         declaration = self.declaration
-        known = [variable.name for variable in declaration.variables] + [s.target.name for s in declaration.statements]
+        known = [variable.name for variable in declaration.variables] + [
+            statement.target.name for statement in declaration.statements
+        ]
         if absent := [name for name in names if name not in known]:
             raise unknown("quantity", absent[0], known)
         variables = tuple(variable for variable in declaration.variables if variable.name not in names)
@@ -631,8 +633,12 @@ class Model:
         return changed
 
     def _with_distributions(self, changes: Mapping[str, Dist], role: str) -> Self:
-        drawn = {s.target.name for s in self.declaration.statements if isinstance(s, Draw)}
-        allowed = [v.name for v in self.declaration.variables if v.role in (role, "node") and v.name in drawn]
+        drawn = {statement.target.name for statement in self.declaration.statements if isinstance(statement, Draw)}
+        allowed = [
+            variable.name
+            for variable in self.declaration.variables
+            if variable.role in (role, "node") and variable.name in drawn
+        ]
         ties: set[tuple[str, str]] = set()
         statements = list(self.declaration.statements)
         for name, dist in changes.items():
@@ -676,13 +682,15 @@ class Model:
 
     def _variable(self, name: str) -> Variable:
         if (variable := self.declaration.variable(name)) is None:
-            raise unknown("quantity", name, (each.name for each in self.declaration.variables))
+            raise unknown("quantity", name, (declared.name for declared in self.declaration.variables))
         return variable
 
     def _check_name(self, name: str) -> None:
         if not isinstance(name, str) or not name:
             raise InputError(f"A name must be text, not {name!r}.")
-        if self.declaration.variable(name) or any(s.target.name == name for s in self.declaration.statements):
+        if self.declaration.variable(name) or any(
+            statement.target.name == name for statement in self.declaration.statements
+        ):
             raise InputError(f"'{name}' is already declared. Use model[{name!r}] to refer to it.")
 
     def _check_dimension(self, name: str) -> None:
@@ -698,7 +706,8 @@ class Model:
 def _draw(name: str, dims: tuple[str, ...], dist: Dist, ties: set[tuple[str, str]]) -> Draw:
     if len(dims) < dist.rank:
         raise InputError(f"{name} needs {dist.rank} dimension(s) of its own to have the {dist.family} distribution.")
-    batch, event = dims[: len(dims) - dist.rank], dims[len(dims) - dist.rank :]
+    batch = dims[: len(dims) - dist.rank]
+    event = dims[len(dims) - dist.rank :]
     return Draw(
         target=Ref(name, tuple(map(Index, dims))),
         loops=loops_over(batch),

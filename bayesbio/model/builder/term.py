@@ -105,11 +105,11 @@ class Term:
         if not self.dims or not right.dims:
             raise InputError(f"A matrix product needs a dimension on both sides: {self} @ {right}.")
         last = self.dims[-1]
-        theirs = last if last in right.dims and last == base_dimension(last) else right.dims[0]
-        product = apply("multiply", self.renamed(last, "@"), right.renamed(theirs, "@"), line_up=False)
+        right_dim = last if last in right.dims and last == base_dimension(last) else right.dims[0]
+        product = apply("multiply", self.renamed(last, "@"), right.renamed(right_dim, "@"), line_up=False)
         index = fresh(base_dimension(last), product.dims)
         named = Over((Loop(index, ZERO, Size(last)),), substitute(product.expr, {"@": Index(index)}))
-        ties = product.ties | ({(last, theirs)} if last != theirs else set())
+        ties = product.ties | ({(last, right_dim)} if last != right_dim else set())
         return Term(call("sum", named), tuple(dim for dim in product.dims if dim != "@"), ties)
 
     def __getitem__(self, key: Any) -> Term:
@@ -121,8 +121,9 @@ class Term:
         ties = self.ties
         for dim, subscript in zip(self.dims, keys + (slice(None),) * len(self.dims), strict=False):
             chosen = _subscript(self, dim, subscript)
-            dims += [each for each in chosen.dims if each not in dims]
-            values[dim], ties = chosen.expr, ties | chosen.ties
+            dims += [new_dim for new_dim in chosen.dims if new_dim not in dims]
+            values[dim] = chosen.expr
+            ties = ties | chosen.ties
         return Term(substitute(self.expr, values), tuple(dims), ties, self.positions_in)
 
     def _compared(self, other: object) -> Like:

@@ -31,7 +31,10 @@ class Tensor(NamedTuple):
 class SubscriptError(InputError):
     def __init__(self, name: str, axis: int, position: float, size: int) -> None:
         super().__init__(f"A subscript of {name} is out of range: position {position:g}, from 0, of {size}.")
-        self.name, self.axis, self.position, self.size = name, axis, position, size
+        self.name = name
+        self.axis = axis
+        self.position = position
+        self.size = size
 
 
 class Evaluator:
@@ -44,8 +47,10 @@ class Evaluator:
         batch: int = 1,
         primitives: Primitives = NUMPY,
     ) -> None:
-        self.constants, self.variables = constants, {} if variables is None else variables
-        self.batch, self.primitives = batch, primitives
+        self.constants = constants
+        self.variables = {} if variables is None else variables
+        self.batch = batch
+        self.primitives = primitives
         self.steps: dict[str, int] = {}
 
     def sizes(self, loops: Iterable[Loop], outer: Sizes | None = None) -> Sizes:
@@ -61,15 +66,15 @@ class Evaluator:
 
     def align(self, tensor: Tensor, axes: Sequence[str]) -> Any:
         """The data, ready to broadcast against `axes`."""
-        data, own = tensor
-        if tuple(axes) == own:
+        data, tensor_axes = tensor
+        if tuple(axes) == tensor_axes:
             return data
         shape = self._shape(data)
-        order = [own.index(axis) for axis in axes if axis in own]
+        order = [tensor_axes.index(axis) for axis in axes if axis in tensor_axes]
         if order != sorted(order):
-            data = self.primitives["transpose"](data, (*order, *range(len(own), len(shape))))
-        leading = (shape[own.index(axis)] if axis in own else 1 for axis in axes)
-        return self.primitives["reshape"](data, (*leading, *shape[len(own) :]))
+            data = self.primitives["transpose"](data, (*order, *range(len(tensor_axes), len(shape))))
+        leading = (shape[tensor_axes.index(axis)] if axis in tensor_axes else 1 for axis in axes)
+        return self.primitives["reshape"](data, (*leading, *shape[len(tensor_axes) :]))
 
     def apply(self, function: str, *args: Any) -> Any:
         """A function of the language on plain arrays."""
@@ -104,9 +109,10 @@ class Evaluator:
                 return self._gather("an array", self.evaluate(array_expr, sizes), indices, sizes)
             case Over(loops, body):
                 inner = self.sizes(loops, sizes)
-                tensor, own = self.evaluate(body, inner), {loop.index for loop in loops}
-                kept = {axis: size for axis, size in inner.items() if axis in own or axis in tensor.axes}
-                return Tensor(self.spread(tensor, kept), tuple(axis for axis in kept if axis not in own))
+                tensor = self.evaluate(body, inner)
+                core_axes = {loop.index for loop in loops}
+                kept = {axis: size for axis, size in inner.items() if axis in core_axes or axis in tensor.axes}
+                return Tensor(self.spread(tensor, kept), tuple(axis for axis in kept if axis not in core_axes))
             case Call("sum", (Over((loop,), Call("multiply", (left, right))),)):
                 return self._contract(loop, left, right, sizes)
             case Call("segment_sum", (terms, segments, count)):
@@ -123,15 +129,15 @@ class Evaluator:
 
     def positions(self, name: str, shape: Sequence[int], indices: Sequence[Expr], sizes: Sizes) -> list[Tensor]:
         """Subscripts as checked integers. An engine would clamp or wrap a bad one."""
-        found = []
+        subscripts = []
         for axis, (index, size) in enumerate(zip(indices, shape, strict=True)):
             data, axes = self.evaluate(index, sizes)
             data = np.asarray(self.primitives["plain"](data))
-            whole = data.astype(int)
-            if (bad := (whole != data) | (whole < 0) | (whole >= size)).any():
+            integers = data.astype(int)
+            if (bad := (integers != data) | (integers < 0) | (integers >= size)).any():
                 raise SubscriptError(name, axis, data[bad].flat[0], size)
-            found.append(Tensor(whole, axes))
-        return found
+            subscripts.append(Tensor(integers, axes))
+        return subscripts
 
     def _shape(self, data: Any) -> tuple[int, ...]:
         return np.shape(self.primitives["plain"](data))

@@ -21,7 +21,7 @@ NUMBER = np.dtype([("base", float), ("sign", float), ("log", float)])
 LOG_RANGE = 230.0  # a base lies between 1e-100 and 1e100, so that the product of two is still a float
 LOG_NEGLIGIBLE = -20.0  # of an offset over its base: the square of that ratio is lost in rounding
 SMALLEST = 1e-300
-MOST_PRODUCTS = 4_000_000  # a larger sum of products is done in floats
+MAX_PRODUCTS = 4_000_000  # a larger sum of products is done in floats
 
 type Offset = tuple[Array, Array]  # the sign, and the log of the size
 
@@ -44,7 +44,8 @@ def rounded_inwards(values: Array) -> Array:
     """The nearest floats, except that nothing is rounded to 0 or 1, where a density may be undefined."""
     if not is_extended(values):
         return values
-    floats, sign = rounded(values), values["sign"]
+    floats = rounded(values)
+    sign = values["sign"]
     floats = np.where((abs(floats) < SMALLEST) & (sign != 0), sign * SMALLEST, floats)
     return np.where((floats == 1) & (sign < 0), math.nextafter(1, 0), floats)
 
@@ -58,12 +59,16 @@ def compact(values: Array) -> Array:
 
 def from_log(logs: Array, log_complements: Array | None = None) -> Array:
     """`exp(logs)`. For probabilities, the logs of their complements give the digits next to 1."""
-    result, outside = np.empty(np.shape(logs), NUMBER), np.isfinite(logs) & (abs(logs) > LOG_RANGE)
-    result["base"], result["sign"] = np.exp(np.where(outside, -np.inf, logs)), outside
+    result = np.empty(np.shape(logs), NUMBER)
+    outside = np.isfinite(logs) & (abs(logs) > LOG_RANGE)
+    result["base"] = np.exp(np.where(outside, -np.inf, logs))
+    result["sign"] = outside
     result["log"] = np.where(outside, logs, -np.inf)
     if log_complements is not None:
         near_one = np.isfinite(log_complements) & (log_complements < LOG_NEGLIGIBLE)
-        result["base"][near_one], result["sign"][near_one], result["log"][near_one] = 1, -1, log_complements[near_one]
+        result["base"][near_one] = 1
+        result["sign"][near_one] = -1
+        result["log"][near_one] = log_complements[near_one]
     return result
 
 
@@ -75,7 +80,8 @@ def extend(values: Any) -> Array:
         if (abs(np.log(abs(floats[floats != 0]))) > LOG_RANGE).any():
             return _number(floats, _NO_OFFSET)
     result = np.empty(floats.shape, NUMBER)
-    result["base"], (result["sign"], result["log"]) = floats, _NO_OFFSET
+    result["base"] = floats
+    (result["sign"], result["log"]) = _NO_OFFSET
     return result
 
 
@@ -92,7 +98,8 @@ def _sum(*offsets: Offset) -> Offset:
         if not b[0].any() or not a[0].any():  # most numbers have no offset
             sign, log = a if a[0].any() else b
             return sign, np.where(sign == 0, -np.inf, log)
-        larger, gap = np.maximum(a[1], b[1]), -abs(a[1] - b[1])
+        larger = np.maximum(a[1], b[1])
+        gap = -abs(a[1] - b[1])
         change = np.where(a[0] * b[0] < 0, np.log(-np.expm1(gap)), np.log1p(np.exp(gap)))
         return np.where(a[1] > b[1], a[0], b[0]), np.where(larger > -np.inf, larger + change, larger)
 
@@ -109,17 +116,19 @@ def _number(base: Array, offset: Any) -> Array:
     offset = np.where(present, offset[0], 0), np.where(present, offset[1], -np.inf)
     size = np.log(abs(base))
     if (outside := np.isfinite(size) & ((abs(size) > LOG_RANGE) | (offset[1] > LOG_RANGE))).any():
-        offset, base = _sum(offset, _as_offset(np.where(outside, base, 0))), np.where(outside, 0, base)
+        offset = _sum(offset, _as_offset(np.where(outside, base, 0)))
+        base = np.where(outside, 0, base)
     sign, log = offset
     merged = (log <= LOG_RANGE) & (log > np.where(base == 0, -LOG_RANGE, size + LOG_NEGLIGIBLE))
     result = np.empty(np.broadcast_shapes(np.shape(base), np.shape(log)), NUMBER)
     result["base"] = base + np.where(merged, sign * np.exp(log), 0)
-    result["sign"], result["log"] = np.where(merged | (log == -np.inf), 0, sign), np.where(merged, -np.inf, log)
+    result["sign"] = np.where(merged | (log == -np.inf), 0, sign)
+    result["log"] = np.where(merged, -np.inf, log)
     return result
 
 
-def _where(test: Any, yes: Any, no: Any) -> Array:
-    return np.where(rounded(test) != 0, extend(yes), extend(no))
+def _where(test: Any, if_true: Any, if_false: Any) -> Array:
+    return np.where(rounded(test) != 0, extend(if_true), extend(if_false))
 
 
 def _sign(x: Array) -> Array:
@@ -146,18 +155,18 @@ def _subtract(x: Array, y: Array) -> Array:
     return _add(x, _negative(y))
 
 
-def _whole(x: Array) -> Offset:
+def _sign_and_log(x: Array) -> Offset:
     return _sum(_as_offset(x["base"]), _offset(x))
 
 
 def _multiply(x: Array, y: Array) -> Array:
-    offset = _sum(_product(_as_offset(x["base"]), _offset(y)), _product(_offset(x), _whole(y)))
+    offset = _sum(_product(_as_offset(x["base"]), _offset(y)), _product(_offset(x), _sign_and_log(y)))
     base = np.where(np.isinf(x["base"]) | np.isinf(y["base"]), _sign(x) * _sign(y) * np.inf, x["base"] * y["base"])
     return _number(base, offset)
 
 
 def _divide(x: Array, y: Array) -> Array:
-    sign, log = _whole(y)
+    sign, log = _sign_and_log(y)
     base = np.where(y["base"] != 0, x["base"] / y["base"], np.where(sign == 0, _sign(x) / 0.0, 0 * x["base"]))
     remainder = _sum(_offset(x), _product(_as_offset(-base), _offset(y)))
     remainder = _sum(remainder, _as_offset(np.where(y["base"] == 0, x["base"], 0)))
@@ -187,7 +196,8 @@ def _power(x: Array, y: Array) -> Array:
 
 def _smooth(name: str, x: Array) -> Array:
     """A function that has a derivative at the base."""
-    function, base = NUMPY[name], x["base"]
+    function = NUMPY[name]
+    base = x["base"]
     step = 1e-6 * np.where(base == 0, 1, abs(base))
     slope = (function(base + step) - function(base - step)) / (2 * step)
     tangent = _number(function(base), _product(_as_offset(slope), _offset(x)))
@@ -218,8 +228,10 @@ def _total(x: Array) -> Array:
     base = x["base"]
     apart = abs(base) < math.exp(LOG_NEGLIGIBLE) * abs(base).max(axis=-1, keepdims=True, initial=0)
     signs, logs = _sum(_offset(x), _as_offset(np.where(apart, base, 0)))
-    top = np.nan_to_num(logs.max(axis=-1, initial=-np.inf), neginf=0)
-    offset = _product(_as_offset((signs * np.exp(logs - top[..., None])).sum(axis=-1)), (np.ones(()), top))
+    largest_log = np.nan_to_num(logs.max(axis=-1, initial=-np.inf), neginf=0)
+    offset = _product(
+        _as_offset((signs * np.exp(logs - largest_log[..., None])).sum(axis=-1)), (np.ones(()), largest_log)
+    )
     return _number(np.where(apart, 0, base).sum(axis=-1), offset)
 
 
@@ -233,7 +245,8 @@ def _prod(x: Array) -> Array:
 def _cumsum(x: Array) -> Array:
     shift = 1
     while shift < x.shape[-1]:
-        x, shift = np.concatenate([x[..., :shift], _add(x[..., shift:], x[..., :-shift])], axis=-1), 2 * shift
+        x = np.concatenate([x[..., :shift], _add(x[..., shift:], x[..., :-shift])], axis=-1)
+        shift = 2 * shift
     return x
 
 
@@ -241,7 +254,7 @@ def _einsum(formula: str, x: Any, y: Any, **options: Any) -> Any:
     """The evaluator's sum of products: two factors, and one axis to sum over."""
     factors, result = formula.split("->")
     sizes = dict(zip(factors.replace(",", ""), (*np.shape(x), *np.shape(y)), strict=True))
-    if not (is_extended(x) or is_extended(y)) or math.prod(sizes.values()) > MOST_PRODUCTS or len(sizes) == len(result):
+    if not (is_extended(x) or is_extended(y)) or math.prod(sizes.values()) > MAX_PRODUCTS or len(sizes) == len(result):
         return np.einsum(formula, rounded(x), rounded(y), **options)
     order = [*result, *(sizes.keys() - set(result))]
     aligned = (
@@ -256,7 +269,8 @@ def _einsum(formula: str, x: Any, y: Any, **options: Any) -> Any:
 
 def _store(array: Array, where: tuple[Any, ...], values: Array) -> Array:
     if is_extended(array) or is_extended(values):
-        array, values = extend(array), extend(values)
+        array = extend(array)
+        values = extend(values)
     array[where] = values
     return array
 

@@ -51,7 +51,8 @@ def simulate_extended(
     """As `simulate`, whose draws it gives wherever floats are enough. The arguments may be extended numbers."""
     values = {id(argument): value_of(argument) for argument in distribution.arguments.values()}
     args = [values[id(argument)] for argument in distribution.arguments.values()]
-    floats, extreme_argument = list(map(rounded, args)), any(map(is_extended, args))
+    floats = list(map(rounded, args))
+    extreme_argument = any(map(is_extended, args))
     match "" if distribution.truncated else family_of(distribution).key:
         case "mixture":
             chosen = FAMILIES["categorical"].draw(rng, size, floats[0], 0)  # type: ignore[misc]
@@ -76,4 +77,6 @@ def simulate_extended(
             return _divide(rng.gamma(floats[0], 1, size), args[1])
         case "exponential" if extreme_argument:
             return _divide(rng.exponential(1, size), args[0])
-    return simulate(distribution, lambda e: rounded(values[id(e)] if id(e) in values else value_of(e)), size, rng)
+    return simulate(
+        distribution, lambda expr: rounded(values[id(expr)] if id(expr) in values else value_of(expr)), size, rng
+    )

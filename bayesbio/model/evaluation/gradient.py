@@ -26,7 +26,7 @@ def value_and_gradient(program: Program, free: Array) -> tuple[Array, Array]:
 
 
 def _through_running_totals(totals: Array, terms: Array, continues: Array) -> Callable[[Array], Array]:
-    """A term has the share exp(term - total) in each later total of its run. Logs need the two signs apart."""
+    """A term has the weight exp(term - total) in each later total of its run. Logs need the two signs apart."""
     backwards = np.roll(np.ravel(continues), -1)[::-1]
 
     def positive_part(slopes: Array) -> Array:
@@ -75,9 +75,9 @@ def _differentiable() -> Primitives:
     )
     table["where"] = differentiated(
         np.where,
-        lambda _, test, yes, no: lambda g: np.zeros(np.shape(test)),
-        lambda _, test, yes, no: unbroadcast_f(yes, lambda g: np.where(test, g, 0)),
-        lambda _, test, yes, no: unbroadcast_f(no, lambda g: np.where(test, 0, g)),
+        lambda _, test, if_true, if_false: lambda g: np.zeros(np.shape(test)),
+        lambda _, test, if_true, if_false: unbroadcast_f(if_true, lambda g: np.where(test, g, 0)),
+        lambda _, test, if_true, if_false: unbroadcast_f(if_false, lambda g: np.where(test, 0, g)),
     )
     table["broadcast_to"] = differentiated(np.broadcast_to, lambda _, x, shape: unbroadcast_f(x, lambda g: g))
     table["einsum"] = lambda *args, **_: anp.einsum(*args)

@@ -7,19 +7,20 @@ import numpy as np
 from ...errors import InputError
 from ...numerics.arrays import Array
 
-MOST_PROPER = 10_000  # areas, where all the eigenvalues are needed
-SOLVED_AT_ONCE = 200
-SYMMETRY = 1e-3  # the weights in a file are rounded
+MAX_PROPER_CAR_AREAS = 10_000  # areas, where all the eigenvalues are needed
+BLOCK_SIZE = 200
+SYMMETRY_TOLERANCE = 1e-3  # the weights in a file are rounded
 
 
-def _matrix(adj: Array, num: Array, weights: Array | None = None) -> Any:
+def _adjacency_matrix(adj: Array, num: Array, weights: Array | None = None) -> Any:
     from scipy.sparse import csr_array
 
     if (num != np.floor(num)).any() or (num < 0).any() or num.sum() != len(adj):
         raise InputError(f"The map's num must count the entries of adj: it adds up to {num.sum():g}, not {len(adj)}.")
     if (bad := (adj != np.floor(adj)) | (adj < 1) | (adj > len(num))).any():
         raise InputError(f"The map's adj holds {adj[bad][0]:g}, but its areas are numbered from 1 to {len(num)}.")
-    owner, other = np.repeat(np.arange(len(num)), num.astype(int)), adj.astype(int) - 1
+    owner = np.repeat(np.arange(len(num)), num.astype(int))
+    other = adj.astype(int) - 1
     ones = csr_array((np.ones(len(adj)), (owner, other)), shape=(len(num), len(num)))
     faults = {"is its own neighbour": owner == other, "lists its neighbour {} twice": ones[owner, other] > 1}
     faults["has the neighbour {}, which does not have it in turn"] = ones[other, owner] == 0
@@ -30,7 +31,7 @@ def _matrix(adj: Array, num: Array, weights: Array | None = None) -> Any:
         matrix = csr_array((weights, (owner, other)), shape=ones.shape)
         faults["gives its neighbour {} a weight that is not positive"] = ~(weights > 0)
         faults["and its neighbour {} give each other different weights"] = (
-            abs(matrix[other, owner] - weights) > SYMMETRY * weights
+            abs(matrix[other, owner] - weights) > SYMMETRY_TOLERANCE * weights
         )
     for fault, where in faults.items():
         if where.any():
@@ -40,59 +41,67 @@ def _matrix(adj: Array, num: Array, weights: Array | None = None) -> Any:
 
 def map_owners(adj: Array, num: Array) -> Array:
     """The position of the area to which each entry of `adj` belongs."""
-    return np.asarray(np.sort(_matrix(adj, num).tocoo().row), float)
+    return np.asarray(np.sort(_adjacency_matrix(adj, num).tocoo().row), float)
 
 
 def map_edges(adj: Array, num: Array, weights: Array) -> Array:
     """A row for each pair of neighbours: their positions, from 0, and their weight."""
     from scipy.sparse import triu
 
-    matrix = _matrix(adj, num, weights)
+    matrix = _adjacency_matrix(adj, num, weights)
     upper = triu((matrix + matrix.T) / 2, format="coo")
     return np.column_stack([upper.row, upper.col, upper.data])
 
 
 def map_components(adj: Array, num: Array) -> Array:
-    """Each area's connected part, numbered from 1. An island has 0."""
+    """Each area's connected component, numbered from 1. An island has 0."""
     from scipy.sparse.csgraph import connected_components
 
-    parts = connected_components(_matrix(adj, num), directed=False)[1]
-    found = np.zeros(len(num))
-    found[num > 0] = 1 + np.unique(parts[num > 0], return_inverse=True)[1]
-    return found
+    parts = connected_components(_adjacency_matrix(adj, num), directed=False)[1]
+    component_of_area = np.zeros(len(num))
+    component_of_area[num > 0] = 1 + np.unique(parts[num > 0], return_inverse=True)[1]
+    return component_of_area
 
 
 def map_scales(adj: Array, num: Array) -> Array:
-    """For each area, the geometric mean SD of a unit intrinsic field on its part of the map. An island has 1."""
+    """For each area, the geometric mean SD of a unit intrinsic CAR on its connected component. An island has 1."""
     from scipy.sparse import diags_array
     from scipy.sparse.linalg import splu
 
-    precision, parts, found = diags_array(num) - _matrix(adj, num), map_components(adj, num), np.ones(len(num))
+    precision = diags_array(num) - _adjacency_matrix(adj, num)
+    parts = map_components(adj, num)
+    scales = np.ones(len(num))
     for part in range(1, int(parts.max()) + 1):
         areas = np.flatnonzero(parts == part)
-        solve, size = splu(precision[areas[1:]][:, areas[1:]].tocsc()).solve, len(areas)  # with the first held at 0
-        blocks = (np.eye(size - 1, min(SOLVED_AT_ONCE, size - 1 - k), -k) for k in range(0, size - 1, SOLVED_AT_ONCE))
+        solve = splu(precision[areas[1:]][:, areas[1:]].tocsc()).solve  # with the first area held at 0
+        size = len(areas)
+        blocks = (np.eye(size - 1, min(BLOCK_SIZE, size - 1 - k), -k) for k in range(0, size - 1, BLOCK_SIZE))
         diagonal = np.concatenate([[0], *((solve(block) * block).sum(axis=0) for block in blocks)])
         means = np.r_[0, solve(np.full(size - 1, 1 / size))]
-        found[areas] = np.exp(np.log(diagonal - 2 * means + means.mean()).mean() / 2)
-    return found
+        scales[areas] = np.exp(np.log(diagonal - 2 * means + means.mean()).mean() / 2)
+    return scales
 
 
 def map_eigenvalues(adj: Array, num: Array, weights: Array, precisions: Array) -> Array:
-    """Of the weights, each multiplied by the two areas' conditional SDs."""
+    """The eigenvalues of the matrix of weights, each multiplied by the two areas' conditional SDs."""
     from scipy.linalg import eigvals_banded
     from scipy.sparse import tril
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-    if len(num) > MOST_PROPER:
-        raise InputError(f"A proper CAR prior may have at most {MOST_PROPER:,} areas. An intrinsic one has no limit.")
+    if len(num) > MAX_PROPER_CAR_AREAS:
+        raise InputError(
+            f"A proper CAR prior may have at most {MAX_PROPER_CAR_AREAS:,} areas. An intrinsic one has no limit."
+        )
     if len(precisions) != len(num) or not ((precisions > 0) & (precisions < np.inf)).all():
         raise InputError(f"A proper CAR prior needs a positive conditional variance for each of the {len(num)} areas.")
-    order = reverse_cuthill_mckee(matrix := _matrix(adj, num, weights), symmetric_mode=True)
-    lower, sd = tril(matrix[order][:, order], format="coo"), precisions[order] ** -0.5
+    order = reverse_cuthill_mckee(matrix := _adjacency_matrix(adj, num, weights), symmetric_mode=True)
+    lower = tril(matrix[order][:, order], format="coo")
+    sd = precisions[order] ** -0.5
     bands = np.zeros((1 + (lower.row - lower.col).max(), len(num)))
     bands[lower.row - lower.col, lower.col] = lower.data * sd[lower.row] * sd[lower.col]
     return np.asarray(eigvals_banded(bands, lower=True))
 
 
-MAP_FUNCTIONS = {each.__name__: each for each in (map_owners, map_edges, map_components, map_scales, map_eigenvalues)}
+MAP_FUNCTIONS = {
+    function.__name__: function for function in (map_owners, map_edges, map_components, map_scales, map_eigenvalues)
+}

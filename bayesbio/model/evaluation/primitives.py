@@ -54,12 +54,13 @@ def segment_sum(terms: Array, segments: Array, count: int) -> Array:
 
 def running_logsumexp(terms: Array, continues: Array) -> Array:
     """Along the last axis. The total starts afresh wherever `continues` is 0."""
-    starts, top = np.flatnonzero(np.r_[True, np.ravel(continues)[1:] == 0]), terms.max(axis=-1, keepdims=True)
-    if not (terms[..., starts] > top - 600).all():  # a total could underflow, so it stays on the slower log scale
+    starts = np.flatnonzero(np.r_[True, np.ravel(continues)[1:] == 0])
+    largest = terms.max(axis=-1, keepdims=True)
+    if not (terms[..., starts] > largest - 600).all():  # a total could underflow, so it stays on the slower log scale
         return _accumulated(np.logaddexp, terms.copy(), starts)
-    totals = terms - top
+    totals = terms - largest
     totals = np.log(_accumulated(np.add, np.exp(totals, out=totals), starts), out=totals)
-    return np.asarray(np.add(totals, top, out=totals))
+    return np.asarray(np.add(totals, largest, out=totals))
 
 
 def _accumulated(add: np.ufunc, terms: Array, starts: Array) -> Array:
@@ -81,8 +82,8 @@ def primitives(xp: ModuleType, plain: Callable[[Any], Any] = lambda array: array
         return lambda *args: function(*map(plain, args)).astype(float)
 
     def logsumexp(x: Any) -> Any:
-        top = np.nan_to_num(np.max(plain(x), axis=-1), posinf=0, neginf=0)
-        return top + xp.log(xp.sum(xp.exp(x - top[..., None]), axis=-1))
+        largest = np.nan_to_num(np.max(plain(x), axis=-1), posinf=0, neginf=0)
+        return largest + xp.log(xp.sum(xp.exp(x - largest[..., None]), axis=-1))
 
     def softplus(x: Any) -> Any:
         positive = plain(x) > 0
@@ -103,8 +104,8 @@ def primitives(xp: ModuleType, plain: Callable[[Any], Any] = lambda array: array
         positive = usable[..., 0, 0] & (np.linalg.slogdet(plain(safe))[0] > 0)
         return xp.linalg.slogdet(safe)[1] + np.where(positive, 0, np.nan)
 
-    def where(test: Any, yes: Any, no: Any) -> Any:
-        return xp.where(plain(test), yes, no)
+    def where(test: Any, if_true: Any, if_false: Any) -> Any:
+        return xp.where(plain(test), if_true, if_false)
 
     def along_last(name: str) -> Callable[[Any], Any]:
         return lambda x: getattr(xp, name)(x, axis=-1)

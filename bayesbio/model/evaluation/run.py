@@ -33,7 +33,10 @@ class Run(Evaluator):
         primitives: Primitives,
     ) -> None:
         super().__init__(program.arrays, variables, batch, primitives)
-        self.program, self.free, self.rng, self.slices = program, free, rng, free_slices(program)
+        self.program = program
+        self.free = free
+        self.rng = rng
+        self.slices = free_slices(program)
         self.terms: list[tuple[Statement, Any]] = []  # the log density at every point of each statement
         self.log_jacobian: Any = np.zeros(batch)
 
@@ -84,7 +87,8 @@ class Run(Evaluator):
         return lower, upper
 
     def _constrain(self, step: Sample) -> None:
-        shape, (lower, upper) = self.program.shape(step.name), self.bounds(step)
+        shape = self.program.shape(step.name)
+        (lower, upper) = self.bounds(step)
         free = self.primitives["reshape"](
             self.free[:, self.slices[step.name]], (self.batch, *free_shape(step.constraint, shape))
         )
@@ -113,11 +117,11 @@ def run(
     """The parameters come from `variables`, or from `free`, which has a row of unconstrained values for each draw."""
     batch = len(free) if free is not None else next((len(values) for values in variables.values()), batch)
     stored = {step.target.name for step in flattened(program.steps) if isinstance(step, Store)}
-    own = {
+    writable = {
         name: np.array(values, None if is_extended(values) else float) if name in stored else values
         for name, values in variables.items()
     }
-    result = Run(program, own, batch, free, rng, primitives)
+    result = Run(program, writable, batch, free, rng, primitives)
     with np.errstate(all="ignore"):
         result.execute(program.steps)
     return result
@@ -125,7 +129,8 @@ def run(
 
 def free_slices(program: Program) -> dict[str, slice]:
     """Where each parameter lies in a row of unconstrained values."""
-    slices, start = {}, 0
+    slices = {}
+    start = 0
     for step in program.parameters:
         slices[step.name] = slice(
             start, start := start + math.prod(free_shape(step.constraint, program.shape(step.name)))
@@ -135,10 +140,13 @@ def free_slices(program: Program) -> dict[str, slice]:
 
 def free_values(program: Program, variables: Mapping[str, Array]) -> Array:
     """The rows of unconstrained values that give these parameters."""
-    done, parts = run(program, variables), []
+    completed = run(program, variables)
+    parts = []
     for step in program.parameters:
         with np.errstate(all="ignore"):
-            parts.append(unconstrain(variables[step.name], *done.bounds(step), step.constraint).reshape(done.batch, -1))
+            parts.append(
+                unconstrain(variables[step.name], *completed.bounds(step), step.constraint).reshape(completed.batch, -1)
+            )
     return np.hstack(parts)
 
 

@@ -209,20 +209,21 @@ def names_read(*exprs: Expr) -> set[str]:
 
 
 def free_indexes(*exprs: Expr) -> set[str]:
-    found: set[str] = set()
+    free: set[str] = set()
     for expr in exprs:
         if isinstance(expr, Index):
-            found.add(expr.name)
+            free.add(expr.name)
         elif isinstance(expr, Over):
-            found |= free_indexes(expr.body) - {loop.index for loop in expr.loops}
-            found |= free_indexes(*children(expr)[:-1])
+            free |= free_indexes(expr.body) - {loop.index for loop in expr.loops}
+            free |= free_indexes(*children(expr)[:-1])
         else:
-            found |= free_indexes(*children(expr))
-    return found
+            free |= free_indexes(*children(expr))
+    return free
 
 
 def fresh(hint: str, taken: Container[str]) -> str:
-    name, count = hint, 1
+    name = hint
+    count = 1
     while name in taken:
         count += 1
         name = f"{hint}_{count}"
@@ -282,7 +283,8 @@ def elementwise(body: Callable[..., Expr], *arrays: Expr) -> Over:
 
 def used_loops(loops: tuple[Loop, ...], *exprs: Expr) -> tuple[Loop, ...]:
     """The loops that the expressions use, with those that the bounds of these use."""
-    wanted, kept = free_indexes(*exprs), []
+    wanted = free_indexes(*exprs)
+    kept = []
     for loop in reversed(loops):
         if loop.index in wanted:
             wanted = wanted - {loop.index} | free_indexes(loop.start, loop.stop)

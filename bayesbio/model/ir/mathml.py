@@ -140,7 +140,8 @@ class _Writer:
                 sign = _tag("msub", _operator(_SERIES[function]), _listed(map(self.range, loops)))
                 return sign + self.expr(body, OPERATORS["multiply"][1]), OPERATORS["add"][1] + 1
             case _, (left, right) if function in OPERATORS:
-                (sign, level), (first, second) = OPERATORS[function], operand_levels(function)
+                (sign, level) = OPERATORS[function]
+                (first, second) = operand_levels(function)
                 return self.expr(left, first) + _operator(sign) + self.expr(right, second), level
         name = "" if function == "stack" else _words(_INVERSES.get(function) or _FUNCTIONS.get(function, function))
         name = _tag("msup", name, self.expr(Const(-1))) if function in _INVERSES else name
@@ -185,8 +186,9 @@ class _Writer:
         if isinstance(statement, Factor):
             return _words("log density"), _operator("+=") + self.expr(statement.expr)
         assert isinstance(statement, Draw)
-        own, limits = statement.distribution, (statement.distribution.lower, statement.distribution.upper)
-        match own.family, list(own.arguments.values()):
+        distribution = statement.distribution
+        limits = (statement.distribution.lower, statement.distribution.upper)
+        match distribution.family, list(distribution.arguments.values()):
             case "Flat", []:
                 kernel = self.expr(Const(1))
             case "PowerLaw", [exponent]:
@@ -196,13 +198,14 @@ class _Writer:
                 kernel = self.expr(Call("exp", (at_target,)))
             case _:
                 rest = self.limits(" within ", *limits) + self.limits(", censored to ", *statement.censored)
-                return target, _operator("\u223c") + self.distribution(own) + rest
+                return target, _operator("\u223c") + self.distribution(distribution) + rest
         return _tag("mi", "p") + _fenced(target), _operator("\u221d") + kernel + self.limits(" on ", *limits)
 
 
 def statements_html(declaration: Declaration, statements: Iterable[Statement] | None = None) -> str:
     """A table with the relations lined up. Its styles are inline, so that it also suits a notebook."""
-    writer, rows = _Writer(declaration), []
+    writer = _Writer(declaration)
+    rows = []
     for statement in declaration.statements if statements is None else statements:
         left, right = writer.statement(statement)
         right = right.replace("<mo>", '<mo lspace="0" rspace="0.35em">', 1)  # or it is spaced as a prefix
@@ -220,9 +223,9 @@ def glossary_html(declaration: Declaration) -> str:
     items = []
     for variable in declaration.variables:
         if variable.description or variable.unit:
-            own = _Writer(declaration).name(variable.name)
-            name = "" if escape(variable.name) in own else f" (<code>{escape(variable.name)}</code>)"
+            markup = _Writer(declaration).name(variable.name)
+            name = "" if escape(variable.name) in markup else f" (<code>{escape(variable.name)}</code>)"
             unit = f"in {variable.unit}" if variable.unit else ""
             meaning = ", ".join(filter(None, (variable.description, unit)))
-            items.append(f"<li>{_tag('math', own)}{name}: {escape(meaning)}</li>")
+            items.append(f"<li>{_tag('math', markup)}{name}: {escape(meaning)}</li>")
     return f'<ul class="glossary">{"".join(items)}</ul>' if items else ""

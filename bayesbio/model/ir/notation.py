@@ -38,7 +38,8 @@ OPERATORS = {
     "divide": ("/", 5),
     "power": ("^", 7),
 }
-UNARY, ATOM = 6, 8
+UNARY = 6
+ATOM = 8
 LONGEST_TABLE = 120  # characters
 
 
@@ -58,8 +59,8 @@ def number(value: float) -> str:
 
 def is_slice(loops: tuple[Loop, ...], indices: tuple[Expr, ...]) -> bool:
     """Whether each loop runs along one axis, in order, and does nothing else."""
-    own = indexes_of(loops)
-    return tuple(index for index in indices if any(node in own for node in walk(index))) == own
+    loop_indexes = indexes_of(loops)
+    return tuple(index for index in indices if any(node in loop_indexes for node in walk(index))) == loop_indexes
 
 
 def describe(expr: Expr, rename: Callable[[str], str] = str, needed: int = 0) -> str:
@@ -123,7 +124,8 @@ def describe_loop(loop: Loop, rename: Callable[[str], str] = str) -> str:
 
 def describe_distribution(distribution: Distribution) -> str:
     parts = [f"{keyword}={describe(argument, needed=1)}" for keyword, argument in distribution.arguments.items()]
-    text = f"{distribution.family}({', '.join(parts + [describe_distribution(c) for c in distribution.components])})"
+    parts += map(describe_distribution, distribution.components)
+    text = f"{distribution.family}({', '.join(parts)})"
     return f"{text} within {_interval(distribution.lower, distribution.upper)}" if distribution.truncated else text
 
 

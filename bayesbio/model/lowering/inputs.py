@@ -65,7 +65,8 @@ class InputTable:
 
     def whole(self, name: str) -> str:
         """The input that holds all of a constant, for a subscript that is only known later."""
-        values, hint = self.constants.arrays[name], self.hint(Ref(name))
+        values = self.constants.arrays[name]
+        hint = self.hint(Ref(name))
         shape = tuple(self.size(self.constants.add(f"n_{hint}", size)) for size in values.shape)
         return self._register(hint, Input("real", shape, self._typed(values, "real")))
 
@@ -95,8 +96,8 @@ class InputTable:
         match expr:
             case Ref(name, indices):
                 subscripts = (self._words(index) if isinstance(index, Const | Ref) else [] for index in indices)
-                telling = [word for words in subscripts for word in words[:1] if not word.endswith("_index")]
-                return [self.constants.hints.get(name, name), *telling]
+                subscript_words = [word for words in subscripts for word in words[:1] if not word.endswith("_index")]
+                return [self.constants.hints.get(name, name), *subscript_words]
             case Index(name):
                 return [name]
             case Const(value):

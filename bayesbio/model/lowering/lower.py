@@ -31,7 +31,8 @@ from ..ir.expressions import (
     used_loops,
 )
 from ..ir.statements import Define, Distribution, Draw, Factor, Statement
-from ..tables.densities import FAMILIES, family_of, log_density, support
+from ..tables.densities import family_of, log_density, support
+from ..tables.families import FAMILY_OF_DENSITY
 from ..tables.functions import FUNCTIONS
 from .inputs import InputTable
 from .program import Allocate, Assign, Kind, Loops, Observe, Program, Repeat, Sample, Score, Simulate, Step, Store
@@ -51,14 +52,17 @@ class Lowering:
     """Lists of steps made by one `Lowering` share their inputs and their names."""
 
     def __init__(self, bound: Bound, native: Native | None = None) -> None:
-        self.bound, self.constants, self.ranges = bound, bound.constants, Ranges(bound)
+        self.bound = bound
+        self.constants = bound.constants
+        self.ranges = Ranges(bound)
         self.native = native
         self.table = InputTable(self.constants, {name for name in bound.shapes if name not in self.constants})
         self.shapes: dict[str, tuple[Expr, ...]] = {}
         self.out: list[Step] = []
         self.turn: Loops = ()  # the loop of the recurrence that is being lowered
         self.hoisted: dict[tuple[Expr, Loops], str] = {}
-        self.subject, self.stepwise = "", False
+        self.subject = ""
+        self.stepwise = False
         self.allocated: set[str] = set()
         self.writers: Counter[str] = Counter()
         self.temporaries: dict[tuple[str, Expr, Loops], str] = {}
@@ -79,18 +83,21 @@ class Lowering:
 
     def _native_of(self, function: str, arguments: list[Expr]) -> Distribution | None:
         """The distribution whose density a rewrite has turned into a plain term, if the engine has it."""
-        family = FAMILIES.get(function.removesuffix("_log_density")) if function.endswith("_log_density") else None
+        family = FAMILY_OF_DENSITY.get(function)
         if family is None or family.discrete:
             return None
-        own = Distribution(family.name, dict(zip(family.parameters, arguments, strict=True)))
-        return own if self.is_native(own) else None
+        distribution = Distribution(family.name, dict(zip(family.parameters, arguments, strict=True)))
+        return distribution if self.is_native(distribution) else None
 
     def program(self, steps: Iterable[Step]) -> Program:
         return Program(self.table.inputs, self.shapes, tuple(steps))
 
     def steps(self, part: Bound, known: Collection[str] = ()) -> tuple[Step, ...]:
-        self.out, self.hoisted, self.allocated = [], {}, set(known)
-        statements, dependencies = part.statements, part.dependencies
+        self.out = []
+        self.hoisted = {}
+        self.allocated = set(known)
+        statements = part.statements
+        dependencies = part.dependencies
         self.writers = Counter(statements[number].target.name for number in dependencies.writes)
         for name in known:
             self._declare(name)
@@ -120,10 +127,19 @@ class Lowering:
     def _declare(self, name: str) -> None:
         """Sizes are named after a loop that spans the axis, where there is one."""
         if name not in self.shapes:
-            own = [s for s in self.bound.statements if s.target.name == name and not isinstance(s, Factor)]
+            writers = [
+                writer
+                for writer in self.bound.statements
+                if writer.target.name == name and not isinstance(writer, Factor)
+            ]
             sizes = []
             for axis, size in enumerate(self.bound.shapes[name]):
-                loops = (loop for s in own for loop in s.loops + s.core if s.target.indices[axis] == Index(loop.index))
+                loops = (
+                    loop
+                    for writer in writers
+                    for loop in writer.loops + writer.core
+                    if writer.target.indices[axis] == Index(loop.index)
+                )
                 spanning = next((loop.stop for loop in loops if self.constants.size(loop) == size), None)
                 sizes.append(self.table.size(spanning or self.constants.add(f"n_{name}", size)))
             self.shapes[name] = tuple(sizes)
@@ -141,27 +157,37 @@ class Lowering:
     def _stage(self, stage: Stage, statements: tuple[Statement, ...]) -> None:
         taken = {loop.index for number in stage.points for loop in statements[number].loops + statements[number].core}
         turn = (self.constants.loop(fresh("turn", taken), stage.turns, "n_turns"),) if stage.turns > 1 else ()
-        outer, self.out, self.turn, hoisted = self.out, [], turn, dict(self.hoisted)
+        outer = self.out
+        self.out = []
+        self.turn = turn
+        hoisted = dict(self.hoisted)
         for number, points in stage.points.items():
-            statement, width = statements[number], points.shape[1]
-            across = (self.constants.loop(fresh("lane", taken), width, "n_lanes"),) if width > 1 else ()
-            points = points.reshape(self.constants.shape(turn + across))
+            statement = statements[number]
+            width = points.shape[1]
+            lanes = (self.constants.loop(fresh("lane", taken), width, "n_lanes"),) if width > 1 else ()
+            points = points.reshape(self.constants.shape(turn + lanes))
             coordinates = np.unravel_index(points, self.constants.shape(statement.loops)) if statement.loops else ()
             values: dict[str, Expr] = {
-                loop.index: self.constants.add(f"{loop.index}_index", positions, *indexes_of(turn + across))
+                loop.index: self.constants.add(f"{loop.index}_index", positions, *indexes_of(turn + lanes))
                 for loop, positions in zip(statement.loops, coordinates, strict=True)
             }
-            self._statement(statement.reindexed(across, values), stepwise=True)
-        body, self.out, self.turn, self.hoisted = self.out, outer, (), hoisted
+            self._statement(statement.reindexed(lanes, values), stepwise=True)
+        body = self.out
+        self.out = outer
+        self.turn = ()
+        self.hoisted = hoisted
         self.out += [Repeat(self.table.loops(turn)[0], tuple(body))] if turn else body
 
     def _statement(self, statement: Statement, *, detached: bool = False, stepwise: bool = False) -> None:
-        name, loops = statement.target.name, statement.loops
-        self.subject, self.stepwise = self.bound.declared_name(name), stepwise
+        name = statement.target.name
+        loops = statement.loops
+        self.subject = self.bound.declared_name(name)
+        self.stepwise = stepwise
         match statement:
-            case Factor(expr=Call(function, (value, *arguments))) if own := self._native_of(function, arguments):
-                lowered, spelt = self.expression(value, loops), own.map(lambda each: self.expression(each, loops))
-                self.out.append(Observe(f"{self.subject}_term", self.table.loops(loops), lowered, spelt))
+            case Factor(expr=Call(function, (value, *arguments))) if native := self._native_of(function, arguments):
+                lowered = self.expression(value, loops)
+                lowered_distribution = native.map(lambda argument: self.expression(argument, loops))
+                self.out.append(Observe(f"{self.subject}_term", self.table.loops(loops), lowered, lowered_distribution))
             case Factor(expr=expr):
                 self._add(f"{self.subject}_term" if name in self.bound.shapes else name, expr, statement)
             case Define(expr=expr) if self._is_whole(statement):
@@ -218,7 +244,8 @@ class Lowering:
         return replace(draw, distribution=convert(draw.distribution))
 
     def _sample(self, draw: Draw, detached: bool) -> None:
-        name, family = draw.target.name, family_of(draw.distribution)
+        name = draw.target.name
+        family = family_of(draw.distribution)
         assert self._is_whole(draw), "parameters are made whole before lowering"
         self._declare(name)
         lower, upper = (
@@ -227,14 +254,16 @@ class Lowering:
             else self.expression(inline(bound, draw.loops, self.bound), draw.loops)
             for bound in support(draw.distribution)
         )
-        own = self._distribution(draw) if self.is_native(draw.distribution) and not detached else None
-        loops, event = self.table.loops(draw.loops), self.table.loops(draw.event)
-        self.out.append(Sample(name, loops, event, lower, upper, family.constraint, own))
-        if own is None and not detached:
+        native = self._distribution(draw) if self.is_native(draw.distribution) and not detached else None
+        loops = self.table.loops(draw.loops)
+        event = self.table.loops(draw.event)
+        self.out.append(Sample(name, loops, event, lower, upper, family.constraint, native))
+        if native is None and not detached:
             self._score(draw, f"{name}_prior")
 
     def _simulate(self, draw: Draw) -> None:
-        loops, event = self.table.loops(draw.loops), self.table.loops(draw.event)
+        loops = self.table.loops(draw.loops)
+        event = self.table.loops(draw.event)
         first = draw.distribution.arguments.get("first", ZERO)  # the engines number categories in their own ways
         if first != ZERO:
             draw = replace(
@@ -250,9 +279,11 @@ class Lowering:
 
     def _distribution(self, draw: Draw) -> Distribution:
         domains = family_of(draw.distribution).parameters
-        whole = [argument for key, argument in draw.distribution.arguments.items() if domains[key].integer]
+        counts = [argument for key, argument in draw.distribution.arguments.items() if domains[key].integer]
         return draw.distribution.map(
-            lambda expr: self.expression(expr, draw.loops, "integer" if any(expr is each for each in whole) else "real")
+            lambda expr: self.expression(
+                expr, draw.loops, "integer" if any(expr is count for count in counts) else "real"
+            )
         )
 
     def expression(self, expr: Expr, loops: Loops, kind: Kind = "real") -> Expr:
@@ -261,7 +292,9 @@ class Lowering:
 
     def _array_form(self, expr: Expr, scope: Loops, kind: Kind = "real") -> Expr:
         if isinstance(expr, Over):
-            loops = tuple(replace(loop, index=fresh(loop.index, {each.index for each in scope})) for loop in expr.loops)
+            loops = tuple(
+                replace(loop, index=fresh(loop.index, {enclosing.index for enclosing in scope})) for loop in expr.loops
+            )
             body = substitute(
                 expr.body, {old.index: Index(new.index) for old, new in zip(expr.loops, loops, strict=True)}
             )
@@ -292,17 +325,18 @@ class Lowering:
 
     def _hoist(self, expr: Call, scope: Loops) -> Ref:
         """Compute an array function once, over only the loops that it uses."""
-        own = used_loops(scope[len(self.turn) :], expr)
-        if (expr, own) not in self.hoisted:
+        varying_loops = used_loops(scope[len(self.turn) :], expr)
+        if (expr, varying_loops) not in self.hoisted:
             if expr.function in ("stack", "segment_sum"):
                 sizes = [Const(len(expr.args)) if expr.function == "stack" else expr.args[2]]
             else:
                 sizes = [length(expr.args[0], axis) for axis in range(FUNCTIONS[expr.function].result_rank)]
             event = self.table.loops(tuple(Loop(f"@core{axis}", ZERO, size) for axis, size in enumerate(sizes)))
-            lowered, loops = self._call(expr, self.turn + own), self.table.loops(own)
+            lowered = self._call(expr, self.turn + varying_loops)
+            loops = self.table.loops(varying_loops)
             if (key := (self.subject, lowered, loops)) not in self.temporaries:
                 self.temporaries[key] = self.table.new_name(f"{self.subject}_{expr.function}")
-            name = self.hoisted[expr, own] = self.temporaries[key]
+            name = self.hoisted[expr, varying_loops] = self.temporaries[key]
             self.shapes[name] = tuple(loop.stop for loop in loops + event)
             self.out.append(Assign(name, loops, lowered, event))
-        return Ref(self.hoisted[expr, own], indexes_of(own))
+        return Ref(self.hoisted[expr, varying_loops], indexes_of(varying_loops))

@@ -26,26 +26,26 @@ def stages(dependencies: Dependencies, group: list[int]) -> list[Stage]:
     graph = PointGraph(dependencies, group)
     # The first pass only learns which statement can start first, so that in the second each turn advances them all.
     order = list(dict.fromkeys(number for turn in _turns(graph, group) for number in turn))
-    found = []
+    ordered_stages = []
     for widths, run in groupby(_turns(graph, order), key=lambda turn: [(n, len(points)) for n, points in turn.items()]):
         turns = list(run)
-        found.append(Stage(len(turns), {number: np.array([turn[number] for turn in turns]) for number, _ in widths}))
-    if len(found) > MAX_STAGES:
+        ordered_stages.append(
+            Stage(len(turns), {number: np.array([turn[number] for turn in turns]) for number, _ in widths})
+        )
+    if len(ordered_stages) > MAX_STAGES:
         with located(statement := dependencies.statements[group[0]]):
             raise InputError(
                 f"The recurrence for {statement.target.name} is too irregular: its number of parallel steps "
-                f"changes {len(found)} times, and the limit is {MAX_STAGES}."
+                f"changes {len(ordered_stages)} times, and the limit is {MAX_STAGES}."
             )
-    return found
+    return ordered_stages
 
 
 def _turns(graph: PointGraph, order: list[int]) -> Iterator[dict[int, list[int]]]:
     """Kahn's algorithm. In each turn, each statement computes all its points that are ready by then."""
     by_tail = np.argsort(graph.tails, kind="stable")
-    heads, ends = (
-        graph.heads[by_tail].tolist(),
-        np.searchsorted(graph.tails[by_tail], np.arange(graph.size + 1)).tolist(),
-    )
+    heads = graph.heads[by_tail].tolist()
+    ends = np.searchsorted(graph.tails[by_tail], np.arange(graph.size + 1)).tolist()
     waiting = np.bincount(graph.heads, minlength=graph.size).tolist()
     owner = [number for number, nodes in graph.nodes.items() for _ in range(nodes.start, nodes.stop)]
     ready: dict[int, list[int]] = {number: [] for number in order}
@@ -68,7 +68,8 @@ def _turns(graph: PointGraph, order: list[int]) -> Iterator[dict[int, list[int]]
         turn = {}
         for number in order:
             if nodes := sorted(ready[number]):
-                ready[number], turn[number] = [], [node - graph.nodes[number].start for node in nodes]
+                ready[number] = []
+                turn[number] = [node - graph.nodes[number].start for node in nodes]
                 for node in nodes:
                     finish(node)
         yield turn

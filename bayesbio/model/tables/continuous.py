@@ -22,7 +22,9 @@ from .functions import (
     where,
 )
 
-LOG_ROOT_TWO_PI, LOG_PI, LOG_TWO = 0.5 * math.log(2 * math.pi), math.log(math.pi), math.log(2)
+LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+LOG_PI = math.log(math.pi)
+LOG_TWO = math.log(2)
 
 
 def positive(*_: Expr) -> Bounds:

@@ -73,7 +73,7 @@ def _widest(function: str, bounds: tuple[Expr | None, ...]) -> Expr | None:
 
 
 def support(distribution: Distribution) -> tuple[Expr | None, Expr | None]:
-    """The least and greatest values, truncation included."""
+    """The lower and upper ends of the support, truncation included."""
     if distribution.components:
         lowers, uppers = zip(*map(support, distribution.components), strict=True)
         lower, upper = _widest("minimum", lowers), _widest("maximum", uppers)
@@ -93,11 +93,12 @@ def log_density(distribution: Distribution, x: Expr, *, within_bounds: bool = Fa
 
     `within_bounds` says that x cannot lie outside the truncation.
     """
-    family, args = family_of(distribution), distribution.arguments.values()
+    family = family_of(distribution)
+    args = distribution.arguments.values()
     if distribution.components:
         density = _mix(distribution, [log_density(part, x) for part in distribution.components])
     else:
-        density = family.log_density(x, *args) if family.inline else call(f"{family.key}_log_density", x, *args)
+        density = family.log_density(x, *args) if family.inline else call(family.density_function, x, *args)
     if not distribution.truncated:
         return density
     lower, upper = distribution.lower, distribution.upper

@@ -86,25 +86,25 @@ _BERNOULLI: dict[str, Formula] = {
     "_probit": lambda x, eta: log_phi((2 * x - 1) * eta),
 }
 
-_trials("", "p", lambda yes, no, p: xlogy(yes, p) + xlogy(no, 1 - p), lambda p: p, lambda p: p)
+_trials("", "p", lambda successes, failures, p: xlogy(successes, p) + xlogy(failures, 1 - p), lambda p: p, lambda p: p)
 _trials(
     "_logit",
     "logit",
-    lambda yes, no, eta: -yes * softplus(-eta) - no * softplus(eta),
+    lambda successes, failures, eta: -successes * softplus(-eta) - failures * softplus(eta),
     lambda eta: call("inv_logit", eta),
     lambda eta: 1 / (1 + np.exp(-eta)),
 )
 _trials(
     "_probit",
     "probit",
-    lambda yes, no, eta: yes * log_phi(eta) + no * log_phi(-eta),
+    lambda successes, failures, eta: successes * log_phi(eta) + failures * log_phi(-eta),
     lambda eta: call("phi", eta),
     _ndtr,
 )
 _trials(
     "_cloglog",
     "cloglog",
-    lambda yes, no, eta: yes * log_inv_cloglog(eta) - no * exp(where(no > 0, eta, 0)),
+    lambda successes, failures, eta: successes * log_inv_cloglog(eta) - failures * exp(where(failures > 0, eta, 0)),
     lambda eta: call("inv_cloglog", eta),
     lambda eta: -np.expm1(-np.exp(eta)),
 )
@@ -182,9 +182,9 @@ def _hypergeometric(x: Expr, n1: Expr, n2: Expr, events: Expr, odds: Expr) -> Ex
     def weight(count: Expr) -> Expr:
         return log_choose(n1, count) + log_choose(n2, events - count) + count * log(odds)
 
-    least, most = _table_bounds(n1, n2, events, odds)
-    weights = over((most - least + 1,), lambda step: weight(step + least), x, odds)
-    return guard([x >= least, x <= most], weight(x) - call("logsumexp", weights))
+    lower, upper = _table_bounds(n1, n2, events, odds)
+    weights = over((upper - lower + 1,), lambda step: weight(step + lower), x, odds)
+    return guard([x >= lower, x <= upper], weight(x) - call("logsumexp", weights))
 
 
 def _draw_hypergeometric(rng: np.random.Generator, size: tuple[int, ...], *arguments: Array) -> Any:

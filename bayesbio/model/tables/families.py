@@ -56,6 +56,11 @@ class Family:
     constraint: Literal["simplex", "positive_definite", "correlation", ""] = ""
     inline: bool = False  # the density takes arrays, so it cannot be a scalar function
 
+    @property
+    def density_function(self) -> str:
+        """The name of its log density among the functions of the language, unless it is `inline`."""
+        return f"{self.key}_log_density"
+
     def bounds(self, *args: Expr) -> tuple[Expr | None, Expr | None]:
         lower, upper = self.support(*args)
         return None if lower is None else wrap(lower), None if upper is None else wrap(upper)
@@ -63,7 +68,7 @@ class Family:
 
 @dataclass(frozen=True)
 class Spelling:
-    """One set of keywords for a distribution, and its one conversion to a canonical row."""
+    """One parameterisation of a distribution: its keywords, and their conversion to the canonical ones."""
 
     keywords: Mapping[str, Domain]
     family: Family
@@ -71,6 +76,7 @@ class Spelling:
 
 
 FAMILIES: dict[str, Family] = {}
+FAMILY_OF_DENSITY: dict[str, Family] = {}  # by the name of the log density function
 SPELLINGS: dict[str, list[Spelling]] = {}
 
 
@@ -80,7 +86,8 @@ def register(family: Family) -> Family:
     SPELLINGS.setdefault(family.name, []).append(Spelling(family.parameters, family))
     parameters = ("x", *family.parameters)
     if not family.inline:
-        define(f"{family.key}_log_density", parameters, lambda x, *args: _guarded_density(family, x, args))
+        FAMILY_OF_DENSITY[family.density_function] = family
+        define(family.density_function, parameters, lambda x, *args: _guarded_density(family, x, args))
     if family.log_cdf and family.log_survival:
         define(f"{family.key}_log_cdf", parameters, _guarded_tail(family, family.log_cdf, -INFINITY, wrap(0)))
         define(f"{family.key}_log_survival", parameters, _guarded_tail(family, family.log_survival, wrap(0), -INFINITY))

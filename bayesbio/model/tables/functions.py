@@ -91,12 +91,12 @@ def xlogy(count: Expr, y: Expr) -> Expr:
     return branch(y > 0, y, lambda positive: count * log(positive), where(equal(count, 0), 0, -INFINITY))
 
 
-def _whole(shift: float) -> Callable[[Expr], Expr]:
+def _rounding(shift: float) -> Callable[[Expr], Expr]:
     return lambda x: where(x < 0, -call("floor", shift - x), call("floor", x + shift))
 
 
-define("round", ("x",), _whole(0.5))  # halves go away from zero
-define("trunc", ("x",), _whole(0))
+define("round", ("x",), _rounding(0.5))  # halves go away from zero
+define("trunc", ("x",), _rounding(0))
 
 
 @composite

@@ -14,23 +14,23 @@ type Moments = tuple[Expr, Expr]
 UNDEFINED = Const(math.nan)
 
 
-def _trials(n: Expr, p: Expr) -> Moments:
+def _binomial(n: Expr, p: Expr) -> Moments:
     return n * p, n * p * (1 - p)
 
 
 def _linked(link: str, inverse: str) -> dict[str, Callable[..., Moments]]:
     return {
-        f"binomial_{link}": lambda n, eta: _trials(n, call(inverse, eta)),
-        f"bernoulli_{link}": lambda eta: _trials(ONE, call(inverse, eta)),
+        f"binomial_{link}": lambda n, eta: _binomial(n, call(inverse, eta)),
+        f"bernoulli_{link}": lambda eta: _binomial(ONE, call(inverse, eta)),
     }
 
 
-def _from_raw(first: Expr, second: Expr) -> Moments:
+def _from_raw_moments(first: Expr, second: Expr) -> Moments:
     return first, second - first**2
 
 
 def _weibull(shape: Expr, scale: Expr) -> Moments:
-    return _from_raw(scale * exp(lgamma(1 + 1 / shape)), scale**2 * exp(lgamma(1 + 2 / shape)))
+    return _from_raw_moments(scale * exp(lgamma(1 + 1 / shape)), scale**2 * exp(lgamma(1 + 2 / shape)))
 
 
 def _beta(alpha: Expr, beta: Expr) -> Moments:
@@ -60,8 +60,8 @@ _MOMENTS: dict[str, Callable[..., Moments]] = {
     "weibull_multiplier": lambda shape, multiplier: _weibull(shape, multiplier ** (-1 / shape)),
     "beta": _beta,
     "uniform": lambda lower, upper: ((lower + upper) / 2, (upper - lower) ** 2 / 12),
-    "binomial": _trials,
-    "bernoulli": lambda p: _trials(ONE, p),
+    "binomial": _binomial,
+    "bernoulli": lambda p: _binomial(ONE, p),
     **_linked("logit", "inv_logit"),
     **_linked("probit", "phi"),
     **_linked("cloglog", "inv_cloglog"),
@@ -84,12 +84,12 @@ def moments(distribution: Distribution) -> Moments:
         sums: Moments = (ZERO, ZERO)
         for weight, mean, variance in parts:
             sums = sums[0] + weight * mean, sums[1] + weight * (variance + mean**2)
-        return _from_raw(sums[0] / total(weights), sums[1] / total(weights))
+        return _from_raw_moments(sums[0] / total(weights), sums[1] / total(weights))
     formula = _MOMENTS.get(family_of(distribution).key)
     return formula(*distribution.arguments.values()) if formula else (UNDEFINED, UNDEFINED)
 
 
-# The least power of a draw that has no mean, for the families that have one.
+# The tail index: the lowest order at which the moments do not exist, for the families that have one.
 _TAIL_ORDERS: dict[str, Callable[..., Expr]] = {
     "cauchy": lambda *_: ONE,
     "half_cauchy": lambda *_: ONE,
@@ -100,7 +100,7 @@ _TAIL_ORDERS: dict[str, Callable[..., Expr]] = {
 
 
 def tail_orders(distribution: Distribution) -> list[Expr]:
-    """Powers at and beyond which a draw has no mean, such as a t's degrees of freedom. Most families have none."""
+    """Orders at and beyond which moments do not exist, such as a t's degrees of freedom. Most families have none."""
     if all(end is not None for end in support(distribution)):
         return []
     if distribution.components:
@@ -118,7 +118,8 @@ def tail_orders(distribution: Distribution) -> list[Expr]:
 
 def standardised(distribution: Distribution) -> tuple[Distribution, Callable[[Expr], Expr]] | None:
     """A distribution without location or scale, and the function that turns its draws into those of this one."""
-    family, given = family_of(distribution), distribution.arguments
+    family = family_of(distribution)
+    given = distribution.arguments
     if distribution.truncated or family.discrete or family.rank:
         return None
     if family.key == "log_normal":
@@ -130,7 +131,8 @@ def standardised(distribution: Distribution) -> tuple[Distribution, Callable[[Ex
         ), lambda noise: (noise / given["multiplier"]) ** (1 / given["shape"])
     if not (scales := given.keys() & {"sd", "scale", "minimum", "rate"}):
         return None
-    locations, scale = given.keys() & {"mean", "location"}, scales.pop()
+    locations = given.keys() & {"mean", "location"}
+    scale = scales.pop()
     standard = replace(distribution, arguments={**given, **dict.fromkeys(locations, ZERO), scale: ONE})
     location = given[locations.pop()] if locations else ZERO
     return standard, lambda noise: location + (noise / given[scale] if scale == "rate" else noise * given[scale])

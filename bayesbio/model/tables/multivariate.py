@@ -20,7 +20,7 @@ def inverse(matrix: Expr) -> Expr:
     return over((length(matrix), length(matrix)), lambda *at: Pick(call("inverse", matrix), at), matrix)
 
 
-def _inner(a: Expr, b: Expr) -> Expr:
+def _frobenius_product(a: Expr, b: Expr) -> Expr:
     """The sum of the products of the matching elements of two matrices."""
 
     def row(i: Expr) -> Expr:
@@ -29,21 +29,21 @@ def _inner(a: Expr, b: Expr) -> Expr:
     return total(over((length(a),), row, a, b))
 
 
-def _distance(x: Expr, mean: Expr, precision: Expr) -> Expr:
-    gap = elementwise(lambda a, b: a - b, x, mean)
+def _squared_mahalanobis(x: Expr, mean: Expr, precision: Expr) -> Expr:
+    residual = elementwise(lambda a, b: a - b, x, mean)
 
     def row(i: Expr) -> Expr:
-        weighted = over((length(x),), lambda j: element(precision, i, j) * element(gap, j), precision, gap, i)
-        return element(gap, i) * total(weighted)
+        weighted = over((length(x),), lambda j: element(precision, i, j) * element(residual, j), precision, residual, i)
+        return element(residual, i) * total(weighted)
 
-    return total(over((length(x),), row, gap, precision))
+    return total(over((length(x),), row, residual, precision))
 
 
 def _log_multigamma(a: Expr, size: Expr) -> Expr:
     return size * (size - 1) * (LOG_PI / 4) + total(over((size,), lambda j: lgamma(a - 0.5 * j), a))
 
 
-def _correlated(rng: np.random.Generator, size: Shape, covariance: Array) -> Any:
+def _draw_centred_normal(rng: np.random.Generator, size: Shape, covariance: Array) -> Any:
     noise = rng.standard_normal((*size, covariance.shape[-1], 1))
     return (np.linalg.cholesky(covariance) @ noise)[..., 0]
 
@@ -53,8 +53,8 @@ def _draw_wishart(rng: np.random.Generator, size: Shape, df: Array, scale: Array
     order = np.arange(scale.shape[-1])
     factor = np.tril(rng.standard_normal((*size, len(order), len(order))), -1)
     factor[..., order, order] = np.sqrt(rng.chisquare(df[..., None] - order, (*size, len(order))))
-    root = np.linalg.cholesky(scale) @ factor
-    return root @ root.mT
+    cholesky_factor = np.linalg.cholesky(scale) @ factor
+    return cholesky_factor @ cholesky_factor.mT
 
 
 def _draw_lkj(rng: np.random.Generator, size: Shape, order: Array, eta: Array) -> Any:
@@ -62,9 +62,9 @@ def _draw_lkj(rng: np.random.Generator, size: Shape, order: Array, eta: Array) -
     count = int(order.flat[0])
     shape = eta[..., None, None] + (count - 2 - np.arange(count).clip(max=count - 2)) / 2
     partial = np.tril(2 * rng.beta(shape, shape, (*size, count, count)) - 1, -1)
-    left = np.cumprod(1 - partial**2, axis=-1) / (1 - partial**2)
-    root = (partial + np.eye(count)) * np.sqrt(left)
-    return root @ root.mT
+    unexplained = np.cumprod(1 - partial**2, axis=-1) / (1 - partial**2)
+    cholesky_factor = (partial + np.eye(count)) * np.sqrt(unexplained)
+    return cholesky_factor @ cholesky_factor.mT
 
 
 def _draw_dirichlet(rng: np.random.Generator, size: Shape, alpha: Array) -> Any:
@@ -77,14 +77,16 @@ def _draw_counts(rng: np.random.Generator, size: Shape, n: Array, weights: Array
     return rng.multinomial(n.astype(int), weights / weights.sum(axis=-1, keepdims=True), size)
 
 
-def _arrangements(x: Expr, n: Expr) -> Expr:
+def _log_multinomial_coefficient(x: Expr, n: Expr) -> Expr:
     return lgamma(n + 1) - total(elementwise(lambda count: lgamma(count + 1), x))
 
 
 def _lkj(x: Expr, size: Expr, eta: Expr) -> Expr:
     def term(k: Expr) -> Expr:
-        left = size - k - 1
-        return left * ((2 * eta - 2 + left) * LOG_TWO + log_beta(eta + 0.5 * (left - 1), eta + 0.5 * (left - 1)))
+        remaining = size - k - 1
+        return remaining * (
+            (2 * eta - 2 + remaining) * LOG_TWO + log_beta(eta + 0.5 * (remaining - 1), eta + 0.5 * (remaining - 1))
+        )
 
     return (eta - 1) * call("logdet", x) - total(over((size - 1,), term, eta))
 
@@ -112,7 +114,8 @@ MULTINOMIAL = register(
         "Multinomial",
         {"n": COUNT, "p": WEIGHTS},
         lambda x, n, p: guard(
-            [call("min", p) >= 0], _arrangements(x, n) + total(elementwise(xlogy, x, p)) - n * log(total(p))
+            [call("min", p) >= 0],
+            _log_multinomial_coefficient(x, n) + total(elementwise(xlogy, x, p)) - n * log(total(p)),
         ),
         _draw_counts,
         lambda *_: (0, None),
@@ -127,7 +130,9 @@ register(
         key="multinomial_logit",
         parameters={"n": COUNT, "logits": REALS},
         log_density=lambda x, n, logits: (
-            _arrangements(x, n) + total(elementwise(lambda a, b: a * b, x, logits)) - n * call("logsumexp", logits)
+            _log_multinomial_coefficient(x, n)
+            + total(elementwise(lambda a, b: a * b, x, logits))
+            - n * call("logsumexp", logits)
         ),
         draw=lambda rng, size, n, logits: _draw_counts(rng, size, n, weights_of(logits)),
     )
@@ -139,9 +144,10 @@ MULTIVARIATE_NORMAL = register(
         "MultivariateNormal",
         {"mean": REALS, "covariance": COVARIANCE},
         lambda x, mean, covariance: (
-            -0.5 * (call("logdet", covariance) + _distance(x, mean, inverse(covariance))) - length(x) * LOG_ROOT_TWO_PI
+            -0.5 * (call("logdet", covariance) + _squared_mahalanobis(x, mean, inverse(covariance)))
+            - length(x) * LOG_ROOT_TWO_PI
         ),
-        lambda rng, size, mean, covariance: mean + _correlated(rng, size, covariance),
+        lambda rng, size, mean, covariance: mean + _draw_centred_normal(rng, size, covariance),
         rank=1,
         inline=True,
     )
@@ -152,9 +158,9 @@ register(
         key="multivariate_normal_precision",
         parameters={"mean": REALS, "precision": COVARIANCE},
         log_density=lambda x, mean, precision: (
-            0.5 * (call("logdet", precision) - _distance(x, mean, precision)) - length(x) * LOG_ROOT_TWO_PI
+            0.5 * (call("logdet", precision) - _squared_mahalanobis(x, mean, precision)) - length(x) * LOG_ROOT_TWO_PI
         ),
-        draw=lambda rng, size, mean, precision: mean + _correlated(rng, size, np.linalg.inv(precision)),
+        draw=lambda rng, size, mean, precision: mean + _draw_centred_normal(rng, size, np.linalg.inv(precision)),
     )
 )
 
@@ -166,10 +172,10 @@ MULTIVARIATE_T = register(
         lambda x, df, location, scale: (
             log_rising(0.5 * df, 0.5 * length(x))
             - 0.5 * (length(x) * log(math.pi * df) + call("logdet", scale))
-            - 0.5 * (df + length(x)) * log1p(_distance(x, location, inverse(scale)) / df)
+            - 0.5 * (df + length(x)) * log1p(_squared_mahalanobis(x, location, inverse(scale)) / df)
         ),
         lambda rng, size, df, location, scale: (
-            location + _correlated(rng, size, scale) * np.sqrt(df / rng.chisquare(df, size))[..., None]
+            location + _draw_centred_normal(rng, size, scale) * np.sqrt(df / rng.chisquare(df, size))[..., None]
         ),
         rank=1,
         inline=True,
@@ -190,7 +196,7 @@ WISHART = register(
         "Wishart",
         {"df": POSITIVE, "scale": COVARIANCE},
         lambda x, df, scale: (
-            0.5 * ((df - length(x) - 1) * call("logdet", x) - _inner(inverse(scale), x))
+            0.5 * ((df - length(x) - 1) * call("logdet", x) - _frobenius_product(inverse(scale), x))
             - 0.5 * df * (call("logdet", scale) + length(x) * LOG_TWO)
             - _log_multigamma(0.5 * df, length(x))
         ),
@@ -208,7 +214,7 @@ register(
         key="inverse_wishart",
         name="InverseWishart",
         log_density=lambda x, df, scale: (
-            -0.5 * ((df + length(x) + 1) * call("logdet", x) + _inner(scale, inverse(x)))
+            -0.5 * ((df + length(x) + 1) * call("logdet", x) + _frobenius_product(scale, inverse(x)))
             + 0.5 * df * (call("logdet", scale) - length(x) * LOG_TWO)
             - _log_multigamma(0.5 * df, length(x))
         ),

@@ -118,7 +118,7 @@ class Dist:
         lower, upper = (None if bound is None else expression(bound) for bound in (self.lower, self.upper))
         arguments = {keyword: expression(term, rank) for keyword, term, rank in self._ranked()}
         return Distribution(
-            self.family, arguments, lower, upper, tuple(p.attach(name, batch, event, ties) for p in self.components)
+            self.family, arguments, lower, upper, tuple(component.attach(name, batch, event, ties) for component in self.components)
         )
 
 

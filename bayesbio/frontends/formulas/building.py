@@ -69,6 +69,12 @@ class Block:
     def dims(self) -> tuple[str, ...]:
         return tuple(dim for dim in self.columns.dims if dim != ROW)
 
+    def column(self, labels: tuple[str, ...]) -> Block:
+        """The single column that has these labels."""
+        if not labels:
+            return self
+        return Block("_".join((self.name, *labels)), " ".join((self.title, *labels)), self.columns[:, *labels])
+
 
 def _total(terms: Sequence[Term]) -> Term:
     """By halves, so that a long sum is not a deep expression."""
@@ -341,23 +347,15 @@ class Builder:
         """Each effect is normal given those before it, so the engines see only scalar hierarchies."""
         terms = expand(node.parts[0])
         group = "_".join(slug(Node("name", text=name)) for name in groups)
-        if misplaced := next(
-            (term for term, *_ in terms.products if is_grouped(term) or term.calls("offset", "s")), None
-        ):
-            raise InputError(f"{misplaced} cannot vary between groups.")
+        for term, *_ in terms.products:
+            if is_grouped(term) or term.calls("offset", "s"):
+                raise InputError(f"{term} cannot vary between groups.")
         if not (terms.intercept or terms.products):
             raise InputError(f"Nothing varies between the groups in {node}.")
         codes = {name: self.model.position() if name == ROW else self.variables.column(name) for name in groups}
         dims = self._identifying_columns(codes)
-        effects = [
-            Block(
-                "_".join((block.name, *labels)), " ".join((block.title, *labels)), block.columns[(slice(None), *labels)]
-            )
-            if labels
-            else block
-            for block in self._blocks(terms, node.parts[0])
-            for labels in self._labels(block)
-        ]
+        blocks = self._blocks(terms, node.parts[0])
+        effects = [block.column(labels) for block in blocks for labels in self._labels(block)]
         cholesky_factor = self._correlation_cholesky(group, effects) if node.operators == ("|",) else None
         standardised: list[Term] = []
         title = ":".join(groups).replace(ROW_LABELS, ROW)

@@ -11,8 +11,47 @@ Examples
 
 from ...errors import InputError
 from ..ir.expressions import Index, Pick, Size, call
-from .term import Like, apply, as_term
-from .term import Term as Term  # for annotations, as `fn.Term`
+from .term import Like, Term, apply, as_term
+
+__all__ = [
+    "Term",
+    "abs",
+    "cloglog",
+    "cos",
+    "cumsum",
+    "exp",
+    "expm1",
+    "floor",
+    "inv_cloglog",
+    "inv_logit",
+    "inv_probit",
+    "inverse",
+    "lgamma",
+    "log",
+    "log1p",
+    "logit",
+    "logsumexp",
+    "max",
+    "maximum",
+    "mean",
+    "min",
+    "minimum",
+    "phi",
+    "probit",
+    "prod",
+    "sin",
+    "softmax",
+    "softplus",
+    "sqrt",
+    "stack",
+    "sum",
+    "tanh",
+    "where",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def exp(x: Like) -> Term:

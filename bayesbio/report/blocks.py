@@ -33,19 +33,23 @@ class Table:
     notes: Sequence[str] = ()
 
     def without(self, *names: str) -> "Table":
-        kept = [at for at, name in enumerate(self.header) if name not in names]
+        kept_columns = [column for column, name in enumerate(self.header) if name not in names]
         lines = [
-            Line([line.cells[at] for at in kept], line.backend, line.failed, line.indented)
+            Line([line.cells[column] for column in kept_columns], line.backend, line.failed, line.indented)
             if len(line.cells) > 1
             else line
             for line in self.lines
         ]
-        left = [kept.index(at) for at in self.left if at in kept]
-        return Table(self.title, [self.header[at] for at in kept], lines, left, self.optional, self.notes)
+        left = [kept_columns.index(column) for column in self.left if column in kept_columns]
+        return Table(
+            self.title, [self.header[column] for column in kept_columns], lines, left, self.optional, self.notes
+        )
 
     def without_empty_columns(self) -> "Table":
         rows = [line.cells for line in self.lines if len(line.cells) > 1]
-        empty = [name for at, name in enumerate(self.header) if at and not any(row[at].strip() for row in rows)]
+        empty = [
+            name for column, name in enumerate(self.header) if column and not any(row[column].strip() for row in rows)
+        ]
         return self.without(*empty)
 
 

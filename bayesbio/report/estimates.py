@@ -11,13 +11,13 @@ from . import numbers
 from .blocks import Line, Table
 from .labels import Labels, explained, listed, meaning
 
-ALL_SHOWN = 32  # a quantity that would take more rows than this is truncated
-FIRST_SHOWN = 12
-MOST_ROWS = 120  # once a table is this long, each further vector shows one element
-INTEGER_QUANTITIES = 3
-MOST_INTEGER_TABLES = 8  # a vector of integers gets a table for every element or for none
-LIKELY_VALUES = 7
-NAMED_IN_NOTE = 6
+MAX_UNTRUNCATED_ROWS = 32  # a quantity that would take more rows than this is truncated
+TRUNCATED_ROWS = 12  # the rows that a truncated quantity keeps
+MAX_ROWS = 120  # once a table is this long, each further vector shows one element
+MAX_INTEGER_QUANTITIES = 3
+MAX_INTEGER_TABLES = 8  # a vector of integers gets a table for every element or for none
+MAX_INTEGER_VALUES = 7
+MAX_KEYS_IN_NOTE = 6
 
 # What may be wrong with a row, and what the note under the table then says.
 _CAVEATS: Sequence[tuple[Callable[[Row], object], str]] = (
@@ -50,13 +50,13 @@ def fit_line(labels: Labels, fit: Posterior, cells: Sequence[str], *, indented: 
 
 
 def posterior_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",), *, monitored: int = 500) -> Table:
-    """`monitored` is the most elements to show of a quantity that the user named."""
+    """`monitored` is the maximum number of elements to show of a quantity that the user named."""
     fits = labels.findings.fits
-    named = {name for fit in fits for name in fit.monitor}
+    monitored_names = {name for fit in fits for name in fit.monitor}
     shown = {fit: set(fit.shown_names) for fit in fits}
-    rows = {fit: {k: row for k, row in fit.table.items() if ElementKey(k).variable in shown[fit]} for fit in fits}
+    rows = {fit: {key: row for key, row in fit.table.items() if ElementKey(key).variable in shown[fit]} for fit in fits}
     title = f"{labels.distribution()}, with {_interval_names(labels, intervals)} credible intervals"
-    return _summary_table(labels, title, rows, intervals, dict.fromkeys(named, monitored), diagnostics=True)
+    return _summary_table(labels, title, rows, intervals, dict.fromkeys(monitored_names, monitored), diagnostics=True)
 
 
 def prediction_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",)) -> Table:
@@ -70,7 +70,13 @@ def _interval_names(labels: Labels, intervals: Sequence[str]) -> str:
 
 
 def _summary_table(
-    labels: Labels, title: str, rows: Rows, intervals: Sequence[str], most: Mapping[str, int], *, diagnostics: bool
+    labels: Labels,
+    title: str,
+    rows: Rows,
+    intervals: Sequence[str],
+    max_elements: Mapping[str, int],
+    *,
+    diagnostics: bool,
 ) -> Table:
     level = labels.findings.level
     columns = {"mean": "mean", "sd": "SD", "median": "median"}
@@ -83,29 +89,37 @@ def _summary_table(
         for key in table:
             quantities.setdefault(ElementKey(key).variable, {}).setdefault(key, []).append(fit)
     with_modes = not diagnostics or bool(_tabulated(_integer_keys(rows))[1])
-    lines, notes, displayed = list[Line](), list[str](), list[tuple[str, Row]]()
+    lines: list[Line] = []
+    notes: list[str] = []
+    displayed: list[tuple[str, Row]] = []
     for name, elements in quantities.items():
-        shown = len(elements) if len(elements) * len(rows) <= ALL_SHOWN else max(FIRST_SHOWN // len(rows), 1)
-        shown = most.get(name, shown if len(lines) < MOST_ROWS else 1)
-        own = [(key, fit) for key in list(elements)[:shown] for fit in elements[key]]
-        displayed += [(key, rows[fit][key]) for key, fit in own]
-        problem, previous = own[0][1].problem, ""
+        shown_count = (
+            len(elements) if len(elements) * len(rows) <= MAX_UNTRUNCATED_ROWS else max(TRUNCATED_ROWS // len(rows), 1)
+        )
+        shown_count = max_elements.get(name, shown_count if len(lines) < MAX_ROWS else 1)
+        entries = [(key, fit) for key in list(elements)[:shown_count] for fit in elements[key]]
+        displayed += [(key, rows[fit][key]) for key, fit in entries]
+        problem = entries[0][1].problem
+        previous_key = ""
         cells = [
-            [*_estimates(rows, key, fit, list(columns)), *_precision(rows[fit][key], with_modes, diagnostics)]
-            for key, fit in own
+            [
+                *_estimates(rows, key, fit, list(columns)),
+                *_mode_and_diagnostics(rows[fit][key], with_modes, diagnostics),
+            ]
+            for key, fit in entries
         ]
-        aligned = zip(*map(numbers.on_the_point, zip(*cells, strict=True)), strict=True)
-        for (key, fit), texts in zip(own, aligned, strict=True):
+        aligned = zip(*map(numbers.align_decimal_points, zip(*cells, strict=True)), strict=True)
+        for (key, fit), texts in zip(entries, aligned, strict=True):
             if len(rows) == 1:
                 lines.append(Line([key, *texts], failed=not fit.converged))
                 continue
-            if key != previous:
-                lines.append(Line([key if previous else explained(problem, key)]))
+            if key != previous_key:
+                lines.append(Line([key if previous_key else explained(problem, key)]))
             lines.append(fit_line(labels, fit, texts, indented=True))
-            previous = key
-        if len(elements) > shown:
-            how = f"--monitor {name} or --json" if diagnostics and name not in most else "--json"
-            lines.append(Line([f"... and {len(elements) - shown:,} more of {name}; see {how}"], indented=True))
+            previous_key = key
+        if len(elements) > shown_count:
+            option = f"--monitor {name} or --json" if diagnostics and name not in max_elements else "--json"
+            lines.append(Line([f"... and {len(elements) - shown_count:,} more of {name}; see {option}"], indented=True))
         if len(rows) == 1 and meaning(problem, name):
             notes.append(explained(problem, name))
     return Table(
@@ -119,26 +133,28 @@ def _summary_table(
 
 def _caveats(rows: Sequence[tuple[str, Row]]) -> list[str]:
     subjects = (([key for key, row in rows if applies(row)], note) for applies, note in _CAVEATS)
-    return [note.format(_some_of(keys)) for keys, note in subjects if keys]
+    return [note.format(_truncated_list(keys)) for keys, note in subjects if keys]
 
 
-def _some_of(keys: Sequence[str]) -> str:
+def _truncated_list(keys: Sequence[str]) -> str:
     keys = list(dict.fromkeys(keys))
     return listed(
-        keys if len(keys) <= NAMED_IN_NOTE else [*keys[: NAMED_IN_NOTE - 1], f"{len(keys) - NAMED_IN_NOTE + 1:,} more"]
+        keys
+        if len(keys) <= MAX_KEYS_IN_NOTE
+        else [*keys[: MAX_KEYS_IN_NOTE - 1], f"{len(keys) - MAX_KEYS_IN_NOTE + 1:,} more"]
     )
 
 
 def _estimates(rows: Rows, key: str, fit: Posterior, columns: Sequence[str]) -> list[str]:
-    """Fits whose errors are much alike get the same digits: those of the least precise."""
+    """Fits with similar Monte Carlo errors get the same number of digits: that of the least precise fit."""
     row = rows[fit][key]
-    if own := row["mcse_mean"]:
+    if mcse := row["mcse_mean"]:
         errors = (table[key]["mcse_mean"] or 0 for table in rows.values() if key in table)
-        row = row | {"mcse_mean": max(error for error in errors if error <= 2 * own)}
+        row = row | {"mcse_mean": max(error for error in errors if error <= 2 * mcse)}
     return numbers.estimates(row, columns)
 
 
-def _precision(row: Row, with_mode: bool, diagnostics: bool) -> list[str]:
+def _mode_and_diagnostics(row: Row, with_mode: bool, diagnostics: bool) -> list[str]:
     return [
         numbers.whole(row.get("mode")) if with_mode else "",
         numbers.significant(row["mcse_mean"], 1) if row["mcse_mean"] else "",
@@ -148,7 +164,7 @@ def _precision(row: Row, with_mode: bool, diagnostics: bool) -> list[str]:
 
 
 def _integer_keys(rows: Rows) -> list[str]:
-    """Single numbers first."""
+    """The keys of the integer-valued elements, with scalars first."""
     integers = [(key, row) for table in rows.values() for key, row in table.items() if "mode" in row]
     varying = {ElementKey(key).variable for key, row in integers if row["sd"] != 0}
     # A rank that is the same in every draw belongs beside the other ranks.
@@ -159,44 +175,49 @@ def _integer_keys(rows: Rows) -> list[str]:
 
 
 def _tabulated(keys: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The elements that get a table of their likeliest values, and the names of the quantities that get none."""
+    """The elements that get a table of their most probable values, and the names of the quantities that get none."""
     quantities: dict[str, list[str]] = {}
     for key in keys:
         quantities.setdefault(ElementKey(key).variable, []).append(key)
     chosen: dict[str, list[str]] = {}
     for name, elements in quantities.items():
-        if len(chosen) < INTEGER_QUANTITIES and sum(map(len, chosen.values())) + len(elements) <= MOST_INTEGER_TABLES:
+        if (
+            len(chosen) < MAX_INTEGER_QUANTITIES
+            and sum(map(len, chosen.values())) + len(elements) <= MAX_INTEGER_TABLES
+        ):
             chosen[name] = elements
-    return [key for elements in chosen.values() for key in elements], [
-        name for name in quantities if name not in chosen
-    ]
+    left_out = [name for name in quantities if name not in chosen]
+    return [key for elements in chosen.values() for key in elements], left_out
 
 
 def integer_tables(labels: Labels) -> list[Table]:
-    """The mode and the likeliest values of the first few integer quantities."""
-    fits, tables = labels.findings.fits, []
+    """The mode and the most probable values of the first few integer quantities."""
+    fits = labels.findings.fits
+    tables = []
     keys, left_out = _tabulated(_integer_keys({fit: fit.table for fit in fits}))
     for key in keys:
-        found = {fit: value_probabilities(fit, key) for fit in fits if "mode" in fit.table.get(key, {})}
+        distributions = {fit: value_probabilities(fit, key) for fit in fits if "mode" in fit.table.get(key, {})}
         totals = Counter[int]()
-        for own in found.values():
-            totals.update({value: p.value for value, p in own.items()})
-        likeliest = [value for value, _ in totals.most_common(LIKELY_VALUES)]
-        values = sorted(likeliest)
+        for probabilities in distributions.values():
+            totals.update({value: p.value for value, p in probabilities.items()})
+        most_probable = [value for value, _ in totals.most_common(MAX_INTEGER_VALUES)]
+        values = sorted(most_probable)
         cells = [
-            [str(fit.table[key]["mode"]), *(_probability(own.get(value), fit, key) for value in values)]
-            for fit, own in found.items()
+            [str(fit.table[key]["mode"]), *(_probability(probabilities.get(value), fit, key) for value in values)]
+            for fit, probabilities in distributions.items()
         ]
-        aligned = zip(*map(numbers.on_the_point, zip(*cells, strict=True)), strict=True)
+        aligned = zip(*map(numbers.align_decimal_points, zip(*cells, strict=True)), strict=True)
         notes = []
         if left_out and key == keys[-1]:
-            notes = [f"There is no such table for {_some_of(left_out)}. Use --prob for the probability of any value."]
+            notes = [
+                f"There is no such table for {_truncated_list(left_out)}. Use --prob for the probability of any value."
+            ]
         tables.append(
             Table(
-                f"{key}: the most probable values, with their probabilities{labels.flags(list(found))}",
+                f"{key}: the most probable values, with their probabilities{labels.flags(list(distributions))}",
                 ["", "mode", *map(str, values)],
-                [fit_line(labels, fit, texts) for fit, texts in zip(found, aligned, strict=True)],
-                optional=[str(value) for value in likeliest[:0:-1]],
+                [fit_line(labels, fit, texts) for fit, texts in zip(distributions, aligned, strict=True)],
+                optional=[str(value) for value in most_probable[:0:-1]],
                 notes=notes,
             )
         )
@@ -209,13 +230,14 @@ def _probability(p: Probability | None, fit: Posterior, key: str) -> str:
 
 
 def probability_table(labels: Labels, fits: Sequence[Posterior]) -> Table:
-    findings, lines = labels.findings, []
+    findings = labels.findings
+    lines = []
     for text in findings.events:
         name = text if text.lstrip().startswith(("P(", "Pr(")) else f"P({text})"
-        found = [findings.probabilities[fit][text] for fit in fits]
-        values = numbers.on_the_point([numbers.probability(p) for p in found])
-        errors = [numbers.significant(p.mcse, 1) if p.mcse else "" for p in found]
-        if len(found) == 1:
+        probabilities = [findings.probabilities[fit][text] for fit in fits]
+        values = numbers.align_decimal_points([numbers.probability(p) for p in probabilities])
+        errors = [numbers.significant(p.mcse, 1) if p.mcse else "" for p in probabilities]
+        if len(probabilities) == 1:
             lines.append(Line([name, values[0], errors[0]], failed=not fits[0].converged))
         else:
             rows = zip(fits, values, errors, strict=True)

@@ -11,7 +11,7 @@ from ..model.ir.statements import Variable
 from ..model.keys import ElementKey
 
 MARK = "!"  # beside a fit that has not converged
-LONGEST_PRIOR = 16
+MAX_PRIOR_NAME_LENGTH = 16
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 _COLOURS = {"exact": "#000000", "pymc": "#0072B2", "numpyro": "#009E73", "stan": "#D55E00"}
@@ -24,6 +24,7 @@ def colour(backend: str) -> str:
 
 
 def listed(words: Iterable[str]) -> str:
+    """The distinct words as a phrase, such as "a, b and c"."""
     *first, last = list(dict.fromkeys(words)) or [""]
     return f"{', '.join(first)} and {last}" if first else last
 
@@ -39,13 +40,14 @@ def meaning(problem: Problem, key: str) -> str:
 
 
 def explained(problem: Problem, key: str) -> str:
+    """The key with its description and unit, such as "mu: mean intake (mg/day)"."""
     text = meaning(problem, key)
     return f"{key}{'' if text.startswith('(') else ':'} {text}" if text else key
 
 
 def prior_aliases(priors: Iterable[str]) -> dict[str, str]:
     """Short names for priors that were written out."""
-    long = [prior for prior in dict.fromkeys(priors) if "~" in prior or len(prior) > LONGEST_PRIOR]
+    long = [prior for prior in dict.fromkeys(priors) if "~" in prior or len(prior) > MAX_PRIOR_NAME_LENGTH]
     return {prior: "own" if len(long) == 1 else f"own {number}" for number, prior in enumerate(long, 1)}
 
 
@@ -70,6 +72,11 @@ class Labels:
     def aliases(self) -> dict[str, str]:
         return prior_aliases(group.prior for group in self.findings.groups)
 
+    def group_suffix(self, group: Group) -> str:
+        """The end of the title of a table about one group: its label in brackets, and its flags."""
+        label = self.group(group)
+        return (f" ({label})" if label else "") + self.flags([group.best])
+
     def prior(self, group: Group) -> str:
         return self.aliases.get(group.prior, group.prior)
 
@@ -81,14 +88,14 @@ class Labels:
         return listed(self.findings.models) + under
 
     def group(self, group: Group) -> str:
-        """Empty if there is only one."""
+        """The model and the prior, where they differ among the groups. It is empty if there is only one group."""
         findings = self.findings
         parts = [group.model] * (len(findings.models) > 1) + [self.prior(group)] * findings.several_priors
         return ", ".join(parts)
 
     def backend(self, fit: Posterior) -> str:
-        alike = [other for other in self.group_of[fit].fits if other.backend == fit.backend]
-        return f"{fit.backend} #{alike.index(fit) + 1}" if len(alike) > 1 else fit.backend
+        same_backend = [other for other in self.group_of[fit].fits if other.backend == fit.backend]
+        return f"{fit.backend} #{same_backend.index(fit) + 1}" if len(same_backend) > 1 else fit.backend
 
     def fit(self, fit: Posterior, *, marked: bool = True) -> str:
         one_backend = len({self.backend(other) for other in self.findings.fits}) == 1
@@ -116,9 +123,9 @@ class Labels:
     @property
     def caveats(self) -> list[str]:
         groups = self.findings.groups
-        same = len({group.problem.data.caveat for group in groups}) == 1
-        found = (("" if same else f"{self.group(group)}: ", group.problem.data.caveat) for group in groups)
-        return list(dict.fromkeys(where + caveat for where, caveat in found if caveat))
+        shared = len({group.problem.data.caveat for group in groups}) == 1
+        located = (("" if shared else f"{self.group(group)}: ", group.problem.data.caveat) for group in groups)
+        return list(dict.fromkeys(prefix + caveat for prefix, caveat in located if caveat))
 
     @property
     def alarms(self) -> list[str]:

@@ -33,10 +33,10 @@ def _row(table: Table, line: Line) -> str:
         kind = "remark" if line.indented else "heading"
         return f'<tr class="{kind}"><td class="text" colspan="{len(table.header)}">{escape(line.cells[0])}</td></tr>'
     cells = "".join(
-        f'<td class="text">{"" if at else swatch(line.backend)}{escape(cell)}</td>'
-        if at in table.left
+        f'<td class="text">{"" if column else swatch(line.backend)}{escape(cell)}</td>'
+        if column in table.left
         else f"<td>{_number(cell)}</td>"
-        for at, cell in enumerate(line.cells)
+        for column, cell in enumerate(line.cells)
     )
     return f'<tr class="failed">{cells}</tr>' if line.failed else f"<tr>{cells}</tr>"
 
@@ -45,8 +45,8 @@ def block_html(block: Block) -> str:
     if isinstance(block, Text):
         return f'<p class="{block.tone}">{escape(block.text)}</p>'
     header = "".join(
-        f'<th class="{"text" if at in block.left else "number"}">{escape(name)}</th>'
-        for at, name in enumerate(block.header)
+        f'<th class="{"text" if column in block.left else "number"}">{escape(name)}</th>'
+        for column, name in enumerate(block.header)
     )
     notes = "".join(f'<p class="note">{escape(note)}</p>' for note in block.notes)
     return (

@@ -14,8 +14,8 @@ from .labels import listed, variable_meaning
 from .numbers import significant
 from .terminal import paragraph, table_text
 
-_HELD = "\u00a0"  # a space at which no line is broken
-_GIVEN = ("data", "index", "observed")
+_NO_BREAK_SPACE = "\u00a0"
+_DATA_ROLES = ("data", "index", "observed")
 
 
 def with_any_data(named: Subject, prior: PriorLike | None, options: DataOptions) -> tuple[Subject, Problem | None]:
@@ -29,7 +29,8 @@ def with_any_data(named: Subject, prior: PriorLike | None, options: DataOptions)
 
 def statement_lines(declaration: Declaration, only: set[str] | None = None) -> list[str]:
     """Each statement, or those of the names in `only`, with its loops. An improper prior is named as such."""
-    doubtful, lines = doubtful_priors(declaration), []
+    doubtful = doubtful_priors(declaration)
+    lines = []
     for statement, (text, loops) in zip(declaration.statements, describe_model(declaration), strict=True):
         name = statement.target.name
         if only is None or name in only:
@@ -47,47 +48,59 @@ def varied_priors(subject: Subject) -> dict[str, list[str]]:
 
 def data_table(problem: Problem) -> Table:
     lines = []
-    for each in summarise_data(problem):
-        mean = "" if each.mean is None else f"{each.mean:.10g}" if each.count == 1 else significant(each.mean, 4)
-        ends = ("" if end is None or each.count == 1 else f"{end:.6g}" for end in (each.least, each.greatest))
-        counts = (f"{count:,}" if count else "" for count in (each.count, each.missing, each.levels))
-        lines.append(Line([each.name, *counts, mean, *ends]))
-    single = all(line.cells[1] == "1" for line in lines)
-    header = ["", "values", "missing", "groups", "value" if single else "mean", "minimum", "maximum"]
+    for column in summarise_data(problem):
+        mean = (
+            "" if column.mean is None else f"{column.mean:.10g}" if column.count == 1 else significant(column.mean, 4)
+        )
+        extremes = (
+            "" if extreme is None or column.count == 1 else f"{extreme:.6g}"
+            for extreme in (column.least, column.greatest)
+        )
+        counts = (f"{count:,}" if count else "" for count in (column.count, column.missing, column.levels))
+        lines.append(Line([column.name, *counts, mean, *extremes]))
+    all_scalars = all(line.cells[1] == "1" for line in lines)
+    header = ["", "values", "missing", "groups", "value" if all_scalars else "mean", "minimum", "maximum"]
     title = "Data" if problem.data.origin == "user" else f"Data ({problem.data.origin})"
-    return Table(title, header, lines).without(*["values"] * single).without_empty_columns()
+    return Table(title, header, lines).without(*["values"] * all_scalars).without_empty_columns()
 
 
-def _formula(text: str, indent: str = "  ") -> str:
-    """Broken between arguments, or before the loops, wherever that is enough."""
-    held = (part.replace(" ", _HELD) if len(part) < 60 else part for part in re.split(r"((?<=,) |  )", text))
-    joined = "".join(part if part.strip(_HELD) else " " * len(part) for part in held)
-    return paragraph(joined, indent, "    ").replace(_HELD, " ")
+def _wrap_statement(text: str, indent: str = "  ") -> str:
+    """Break a long statement between its arguments or before its loops, where possible."""
+    unbreakable = (
+        part.replace(" ", _NO_BREAK_SPACE) if len(part) < 60 else part for part in re.split(r"((?<=,) |  )", text)
+    )
+    joined = "".join(part if part.strip(_NO_BREAK_SPACE) else " " * len(part) for part in unbreakable)
+    return paragraph(joined, indent, "    ").replace(_NO_BREAK_SPACE, " ")
 
 
 def subject_text(subject: Subject, prior: str | None, problem: Problem | None) -> str:
-    case, (prior_name, chosen) = subject.case, subject.with_prior(prior)
-    declaration = chosen.declaration
+    case = subject.case
+    prior_name, model = subject.with_prior(prior)
+    declaration = model.declaration
     sections = [
         [paragraph(subject.name), *(paragraph(t, "  ", "") for t in (case.question, case.text) if t)] if case else []
     ]
     title = f"Model, under the prior {prior_name}" if case else f"Model {subject.name}"
-    sections.append([paragraph(title), *map(_formula, statement_lines(declaration))])
+    sections.append([paragraph(title), *map(_wrap_statement, statement_lines(declaration))])
     if described := [v for v in declaration.variables if v.description or v.unit]:
         sections.append(["Where", *(paragraph(f"{v.name}: {variable_meaning(v)}", "  ") for v in described)])
     if any((priors := varied_priors(subject)).values()):
         sections.append(["Priors, the default first (choose with --prior)"])
         for name, lines in priors.items():
-            sections[-1] += [paragraph(name, "  "), *(_formula(line, "    ") for line in lines)]
+            sections[-1] += [paragraph(name, "  "), *(_wrap_statement(line, "    ") for line in lines)]
     if case and case.variants:
-        about = {f"{case.name}/{name}": getattr(own, "description", "") for name, own in case.variants.items()}
-        sections.append(["Variants", *(paragraph(": ".join(filter(None, pair)), "  ") for pair in about.items())])
+        variant_descriptions = {
+            f"{case.name}/{name}": getattr(variant, "description", "") for name, variant in case.variants.items()
+        }
+        sections.append(
+            ["Variants", *(paragraph(": ".join(filter(None, pair)), "  ") for pair in variant_descriptions.items())]
+        )
     if problem and problem.inputs.values:
         data = problem.data
         title, *rows = table_text(data_table(problem)).splitlines()
         texts = (paragraph(text, "  ", "") for text in (data.source, data.caveat, *data.notes) if text)
         sections += [[title, *texts], rows]
-    elif needed := [variable.name for variable in declaration.variables if variable.role in _GIVEN]:
+    elif needed := [variable.name for variable in declaration.variables if variable.role in _DATA_ROLES]:
         needed += ["the outcomes"] * any(variable.role == "node" for variable in declaration.variables)
         sections.append(["Data", paragraph(f"Give {listed(needed)} with --data FILE.", "  ")])
     return "\n\n".join("\n".join(section) for section in sections if section)

@@ -17,12 +17,13 @@ def decimals_for(error: float) -> int:
 
 def decimals_of(row: Row) -> int | None:
     """A row without Monte Carlo error gets three digits of its spread. None is for a constant."""
-    lower, upper, error = row["lower"], row["upper"], row["mcse_mean"]
+    lower, upper = row["lower"], row["upper"]
+    error = row["mcse_mean"]
     width = 0 if lower is None or upper is None else upper - lower
     # A long tail makes the mean far less certain than the quantiles, which would otherwise be rounded away.
-    if not error and (size := row.get("ess_bulk")):  # there is no mean: take the error of a normal one as wide
-        error = width / 4 / math.sqrt(size)
-    if error and (errors := [each for each in (error, width / 20) if each]):
+    if not error and (ess := row.get("ess_bulk")):  # no mean exists: use the error of a normal of that width
+        error = width / 4 / math.sqrt(ess)
+    if error and (errors := [candidate for candidate in (error, width / 20) if candidate]):
         return decimals_for(min(errors))
     spread = min(filter(None, (row["sd"], width)), default=None)
     return None if spread is None else 2 - math.floor(math.log10(spread))
@@ -48,9 +49,11 @@ def significant(value: float | None, digits: int = 2) -> str:
 
 
 def estimates(row: Row, names: Sequence[str]) -> list[str]:
-    """The mean and the SD are held to their own error where it is larger than the quantiles'."""
-    decimals, error, texts = decimals_of(row), row["mcse_mean"], []
-    one_signed = (row["lower"] or 0) > 0 or (row["upper"] or 0) < 0
+    """The named columns of a summary row. The mean and SD get fewer digits if they are less precise."""
+    decimals = decimals_of(row)
+    error = row["mcse_mean"]
+    texts = []
+    excludes_zero = (row["lower"] or 0) > 0 or (row["upper"] or 0) < 0
     if never_varied(row):
         mean = row["mean"] or 0
         moments = {"mean": probability(Probability(mean, error)) if mean in (0, 1) else fixed(mean, None), "sd": ""}
@@ -61,7 +64,7 @@ def estimates(row: Row, names: Sequence[str]) -> list[str]:
     for name in names:
         text = fixed(row[name], moment_decimals if name in ("mean", "sd") else decimals)
         # A quantity that spans many orders of magnitude must not seem to reach zero.
-        texts.append(significant(row[name], 1) if one_signed and not text.strip("0.") else text)
+        texts.append(significant(row[name], 1) if excludes_zero and not text.strip("0.") else text)
         texts[-1] += UNRELIABLE * (name in unreliable_moments(row))
     return texts
 
@@ -71,7 +74,7 @@ def r_hat(value: float | None) -> str:
 
 
 def probability(p: Probability) -> str:
-    """A share of the draws is never shown as 0 or 1, which draws cannot establish."""
+    """A proportion of the draws is never shown as 0 or 1, which draws cannot establish."""
     if p.mcse is None:
         if p.value in (0, 1) or 0 < 1 - p.value < 1e-6:
             return f"{p.value:g}" if p.value in (0, 1) else ">0.999999"
@@ -85,17 +88,18 @@ def probability(p: Probability) -> str:
     return fixed(rounded, decimals)
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.6g}%"
+def percent(proportion: float) -> str:
+    return f"{100 * proportion:.6g}%"
 
 
 def whole(value: float | None) -> str:
     return "" if value is None else f"{value:.0f}"
 
 
-def on_the_point(cells: Sequence[str]) -> list[str]:
-    """Padded on the right, so that when they are set flush right their decimal points line up."""
-    tails = [len(cell) - cell.index(".") if "." in cell and "e" not in cell else 0 for cell in cells]
+def align_decimal_points(cells: Sequence[str]) -> list[str]:
+    """Pad the cells on the right, so that their decimal points line up in a right-aligned column."""
+    fraction_widths = [len(cell) - cell.index(".") if "." in cell and "e" not in cell else 0 for cell in cells]
     return [
-        cell + " " * (max(tails) - tail) if "e" not in cell else cell for cell, tail in zip(cells, tails, strict=True)
+        cell + " " * (max(fraction_widths) - width) if "e" not in cell else cell
+        for cell, width in zip(cells, fraction_widths, strict=True)
     ]

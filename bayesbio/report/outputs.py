@@ -11,20 +11,22 @@ from ..inference.saving.files import destination
 
 type PathLike = str | os.PathLike[str]
 
-PAGES, PICTURES, FITS = (".html", ".htm"), (".png", ".svg", ".pdf"), (".nc",)
-LONGEST_NAME = 160  # in bytes: with a fit's label and a temporary suffix it must stay within a file system's 255
+PAGES = (".html", ".htm")
+PICTURES = (".png", ".svg", ".pdf")
+FITS = (".nc",)
+MAX_NAME_BYTES = 160  # with a fit's label and a temporary suffix it must stay within a file system's 255
 
 
 def checked_output(path: PathLike, suffixes: Collection[str], inputs: Iterable[PathLike] = ()) -> Path:
     """Refuses a path that cannot be written, or that is one of the files in `inputs` under any name.
 
-    The suffix is insisted on, also at the end of a link, which keeps a result from replacing any data file or model.
+    The suffix is required, also of a link's target, so that a result cannot replace a data file or a model.
     """
     output = Path(path).expanduser()
     if output.suffix.lower() not in suffixes:
         raise InputError(f"Cannot write '{os.fspath(path)}': its name must end in {' or '.join(suffixes)}.")
     try:
-        if len(os.fsencode(output.name)) > LONGEST_NAME:
+        if len(os.fsencode(output.name)) > MAX_NAME_BYTES:
             problem = "its name is too long"
         elif overwritten := [source for source in inputs if _is_same_file(output, source)]:
             problem = f"it is the same file as the input {os.fspath(overwritten[0])}"

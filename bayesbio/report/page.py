@@ -30,7 +30,7 @@ from .markup import block_html, document_html, resource
 from .model import data_table
 from .overview import prior_legend, warnings
 
-HEADLINES = 5  # where there are several models or priors
+MAX_HEADLINES = 5  # where there are several models or priors
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def rendered(template: str, title: str, **context: Any) -> str:
     """The template is the page's body. It may use `figure(picture, caption)` and the filter `blocks`."""
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["blocks"] = _blocks
-    return document_html(title, environment.from_string(template).render(figure=_figure, **context))
+    return document_html(title, environment.from_string(template).render(figure=_figure_html, **context))
 
 
 def page_html(findings: Findings, as_fit: Callable[[Posterior], object]) -> str:
@@ -66,7 +66,7 @@ def page_html(findings: Findings, as_fit: Callable[[Posterior], object]) -> str:
         picture=lambda kind: picture(lambda: sheet(labels, kind), labels),
         opening=[*warnings(labels), *prior_legend(labels)],
         headlines=_headlines(labels),
-        models=[_model(labels, groups, as_fit) for groups in findings.models.values()],
+        models=[_model_section(labels, groups, as_fit) for groups in findings.models.values()],
         estimates=[*estimate_tables(labels, ("equal-tailed", "HPD")), *extra_blocks(labels)],
         programs=_programs(labels),
         versions=_versions(findings),
@@ -77,23 +77,23 @@ def _blocks(blocks: Iterable[Block | None]) -> Markup:
     return Markup("\n".join(block_html(block) for block in blocks if block))
 
 
-def picture(make: Callable[[], Sheet], captions: Captions) -> _Picture | None:
+def picture(make_sheet: Callable[[], Sheet], captions: Captions) -> _Picture | None:
     try:
-        own = make()
+        panels = make_sheet()
     except NothingToDraw:
         return None
-    return _Picture(own.title, address(own.figure(captions, titled=False)), len(own.panels) == 1)
+    return _Picture(panels.title, address(panels.figure(captions, titled=False)), len(panels.panels) == 1)
 
 
-def _drawn(title: str, figure: Any) -> _Picture:
+def _case_picture(title: str, figure: Any) -> _Picture:
     return _Picture(title.rstrip("."), address(figure), bool(figure.get_figwidth() < WIDTH))
 
 
-def _figure(own: _Picture | None, caption: str) -> Markup:
-    if own is None:
+def _figure_html(image: _Picture | None, caption: str) -> Markup:
+    if image is None:
         return Markup()
     html = Markup('<figure{0}>\n<img src="{1}" alt="{2}">\n<figcaption><b>{2}.</b> {3}</figcaption>\n</figure>')
-    return html.format(Markup(' class="narrow"' * own.narrow), own.address, own.title, caption)
+    return html.format(Markup(' class="narrow"' * image.narrow), image.address, image.title, caption)
 
 
 def address(figure: Any) -> str:
@@ -101,17 +101,19 @@ def address(figure: Any) -> str:
 
 
 def _headlines(labels: Labels) -> list[Table]:
-    """The answer, from the most precise fit under each prior."""
-    findings, lines = labels.findings, []
+    """The main estimates, from the most precise fit under each prior."""
+    findings = labels.findings
+    lines = []
     for groups in findings.models.values():
-        for key in groups[0].leading[: HEADLINES if len(findings.groups) > 1 else None]:
+        for key in groups[0].leading[: MAX_HEADLINES if len(findings.groups) > 1 else None]:
             lines += [Line([explained(groups[0].problem, key)])] * (len(findings.groups) > 1)
             for group in groups:
-                fit, name = group.best, labels.group(group) or explained(group.problem, key)
+                fit = group.best
+                name = labels.group(group) or explained(group.problem, key)
                 if row := fit.table.get(key):
-                    centre, lower, upper = numbers.estimates(row, ("median", "lower", "upper"))
-                    source = labels.backend(fit) + f" {MARK}" * (not fit.converged)
-                    cells = [name, numbers.whole(row.get("mode")), centre, f"{lower} to {upper}", source]
+                    median, lower, upper = numbers.estimates(row, ("median", "lower", "upper"))
+                    backend = labels.backend(fit) + f" {MARK}" * (not fit.converged)
+                    cells = [name, numbers.whole(row.get("mode")), median, f"{lower} to {upper}", backend]
                     lines.append(Line(cells, failed=not fit.converged))
     best = [group.best for group in findings.groups]
     header = ["", "mode", "median", f"{numbers.percent(findings.level)} equal-tailed credible interval", "backend"]
@@ -121,25 +123,32 @@ def _headlines(labels: Labels) -> list[Table]:
     return [table for table in (*tables, probability_table(labels, best)) if table.lines]
 
 
-def _model(labels: Labels, groups: list[Group], as_fit: Callable[[Posterior], object]) -> dict[str, Any]:
+def _model_section(labels: Labels, groups: list[Group], as_fit: Callable[[Posterior], object]) -> dict[str, Any]:
     """The statements that all the priors share are given once."""
-    problem, declarations = groups[0].problem, [group.problem.declaration for group in groups]
-    shared = [s for s in problem.declaration.statements if all(s in each.statements for each in declarations)]
+    problem = groups[0].problem
+    declarations = [group.problem.declaration for group in groups]
+    shared = [
+        s for s in problem.declaration.statements if all(s in declaration.statements for declaration in declarations)
+    ]
     priors = [
-        (labels.prior(group), Markup(statements_html(each, [s for s in each.statements if s not in shared])))
-        for group, each in zip(groups, declarations, strict=True)
+        (
+            labels.prior(group),
+            Markup(statements_html(declaration, [s for s in declaration.statements if s not in shared])),
+        )
+        for group, declaration in zip(groups, declarations, strict=True)
     ]
     name, _, variant = problem.name.partition("/")
     case = find_case(name) if name in case_names() else None
-    ours = case and case.question == problem.question and variant in ("", *case.variants)
-    case = case.only(variant or None) if case and ours else None
+    is_bundled_case = case and case.question == problem.question and variant in ("", *case.variants)
+    case = case.only(variant or None) if case and is_bundled_case else None
     data = problem.data
     return {
         "name": groups[0].model,
         "question": problem.question,
         "background": case.text if case else "",
         "pictures": [
-            _drawn(title, draw(as_fit(groups[0].best))) for title, draw in (case.pictures if case else {}).items()
+            _case_picture(title, draw(as_fit(groups[0].best)))
+            for title, draw in (case.pictures if case else {}).items()
         ],
         "statements": Markup("" if problem.bare else statements_html(problem.declaration, shared)),
         "priors": priors if len(shared) < len(problem.declaration.statements) else [],
@@ -154,12 +163,12 @@ def _model(labels: Labels, groups: list[Group], as_fit: Callable[[Posterior], ob
 
 def _programs(labels: Labels) -> list[tuple[str, dict[str, str]]]:
     """Each distinct set of programs, with the groups that share it. A prior's constants travel as data."""
-    found: dict[tuple[tuple[str, str], ...], list[str]] = {}
+    groups_by_source: dict[tuple[tuple[str, str], ...], list[str]] = {}
     for group in (group for group in labels.findings.groups if not group.problem.bare):
         plan = Plan(group.problem, optional_rewrites=False)
         sources = tuple((name, _source(name, plan)) for name in engine_names())
-        found.setdefault(sources, []).append(labels.group(group))
-    return [("; ".join(names), dict(sources)) for sources, names in found.items()]
+        groups_by_source.setdefault(sources, []).append(labels.group(group))
+    return [("; ".join(names), dict(sources)) for sources, names in groups_by_source.items()]
 
 
 def _source(engine: str, plan: Plan) -> str:

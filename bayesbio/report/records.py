@@ -34,7 +34,9 @@ def _finite(value: Any) -> Any:
 
 
 def _fit_record(fit: Posterior, findings: Findings) -> dict[str, Any]:
-    problem, verdict, probabilities = fit.problem, fit.verdict, findings.probabilities[fit]
+    problem = fit.problem
+    verdict = fit.verdict
+    probabilities = findings.probabilities[fit]
     return {
         "model": problem.name,
         "backend": fit.backend,
@@ -63,13 +65,14 @@ def _fit_record(fit: Posterior, findings: Findings) -> dict[str, Any]:
 
 
 def _agreement_record(group: Group) -> dict[str, Any]:
-    found, backends = group.agreement, [fit.backend for fit in group.fits]
+    agreement = group.agreement
+    backends = [fit.backend for fit in group.fits]
     return (
         {"model": group.model, "prior": group.prior, "backends": backends}
-        | asdict(found)
+        | asdict(agreement)
         | {
-            "reference": None if found.reference is None else backends[found.reference],
-            "gaps": [asdict(gap) | {"fits": [backends[place] for place in gap.fits]} for gap in found.gaps],
+            "reference": None if agreement.reference is None else backends[agreement.reference],
+            "gaps": [asdict(gap) | {"fits": [backends[position] for position in gap.fits]} for gap in agreement.gaps],
         }
     )
 
@@ -80,7 +83,10 @@ def _prior_record(group: Group) -> dict[str, Any]:
         "prior": group.prior,
         "backend": group.best.backend,
         "improper": group.doubtful_priors,
-        "sensitivity": {key: asdict(own) | {"diagnosis": own.diagnosis} for key, own in group.sensitivity.items()},
+        "sensitivity": {
+            key: asdict(sensitivity) | {"diagnosis": sensitivity.diagnosis}
+            for key, sensitivity in group.sensitivity.items()
+        },
         "prior_predictive": {
             check.outcome: {
                 "statistic": check.statistic or None,

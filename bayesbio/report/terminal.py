@@ -12,7 +12,7 @@ from rich.cells import cell_len, chop_cells
 from .blocks import Block, Line, Table, Text
 
 WIDTH = 80
-NARROWEST_LABEL = 12
+MIN_LABEL_WIDTH = 12
 _GAP = "  "
 
 
@@ -47,20 +47,26 @@ def _widths(table: Table) -> list[int]:
     return [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
 
-def _fitted(table: Table) -> tuple[Table, list[int]]:
-    """Optional columns give way to the labels, unless these would not fit even so. Then they get lines of their own."""
+def _fit_to_width(table: Table) -> tuple[Table, list[int]]:
+    """Drop optional columns to make room for the labels. Labels that still do not fit go on separate lines."""
     narrower = [table.without(*table.optional[:count]) for count in range(len(table.optional) + 1)]
-    sized = [(each, _widths(each)) for each in narrower]
-    rooms = [WIDTH - sum(widths[1:]) - len(_GAP) * (len(widths) - 1) for _, widths in sized]
-    label = sized[0][1][0]
-    fitting = [at for at, room in enumerate(rooms[:3]) if room >= label]
-    chosen = next(iter(fitting or [at for at, room in enumerate(rooms) if room >= min(label, NARROWEST_LABEL)]), -1)
+    sized = [(candidate, _widths(candidate)) for candidate in narrower]
+    spare_widths = [WIDTH - sum(widths[1:]) - len(_GAP) * (len(widths) - 1) for _, widths in sized]
+    label_width = sized[0][1][0]
+    fitting = [dropped for dropped, spare in enumerate(spare_widths[:3]) if spare >= label_width]
+    chosen = next(
+        iter(
+            fitting
+            or [dropped for dropped, spare in enumerate(spare_widths) if spare >= min(label_width, MIN_LABEL_WIDTH)]
+        ),
+        -1,
+    )
     table, widths = sized[chosen]
-    return table, [max(min(label, rooms[chosen]), 0), *widths[1:]]
+    return table, [max(min(label_width, spare_widths[chosen]), 0), *widths[1:]]
 
 
 def table_text(table: Table) -> str:
-    table, widths = _fitted(table)
+    table, widths = _fit_to_width(table)
     texts = [paragraph(table.title)] if table.title else []
     for line in (Line(table.header), *table.lines):
         cells = _cells(line)
@@ -68,9 +74,9 @@ def table_text(table: Table) -> str:
             texts.append(paragraph(cells[0].strip(), "  " * line.indented))
             cells = ["", *cells[1:]] if len(cells) == len(widths) else []
         padded = []
-        for at, (cell, width) in enumerate(zip(cells, widths, strict=False)):
+        for column, (cell, width) in enumerate(zip(cells, widths, strict=False)):
             space = " " * (width - cell_len(cell))
-            padded.append(cell + space if at in table.left else space + cell)
+            padded.append(cell + space if column in table.left else space + cell)
         texts += chop_cells(_GAP.join(padded).rstrip(), WIDTH) if cells else []
     return "\n".join([*texts, *(paragraph(note, "  ") for note in table.notes)])
 

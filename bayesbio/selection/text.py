@@ -56,7 +56,7 @@ def _coefficient_table(selection: Selection, flags: str) -> Table:
         decimals, per_sd = (numbers.decimals_for(row[name] / 20) if row[name] else None for name in ("sd", "sd_per_sd"))
         cells += [numbers.fixed(row[name], decimals) for name in ("mean", "sd", "lower", "upper")]
         rows.append([*cells, numbers.fixed(row["mean_per_sd"], per_sd)])
-    aligned = zip(*map(numbers.on_the_point, zip(*rows, strict=True)), strict=True)
+    aligned = zip(*map(numbers.align_decimal_points, zip(*rows, strict=True)), strict=True)
     lines = [Line([key, *cells], failed=not selection.converged) for key, cells in zip(keys, aligned, strict=True)]
     if omitted := len(design.columns) - len(keys):
         lines.append(Line([f"... and {omitted:,} more; see --json"], indented=True))

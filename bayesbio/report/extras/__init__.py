@@ -30,7 +30,7 @@ def extra(name: str) -> Extra:
 
 
 def extra_blocks(labels: Labels) -> list[Block]:
-    """One that cannot be had gives way to the reason, and costs no other result."""
+    """If a table cannot be computed, the reason takes its place and the other tables are still shown."""
     blocks: list[Block] = []
     for name, texts in labels.findings.extras.items():
         try:

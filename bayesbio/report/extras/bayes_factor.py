@@ -25,19 +25,20 @@ def check(problem: Problem, arguments: Sequence[str]) -> None:
 
 def record(fit: Posterior, arguments: Sequence[str]) -> Any:
     def answer(text: str) -> dict[str, Any]:
-        found = bayes_factor(fit, text)
-        return {"value": found.value, "mcse": found.mcse, "evidence": found.evidence, **asdict(found)}
+        factor = bayes_factor(fit, text)
+        return {"value": factor.value, "mcse": factor.mcse, "evidence": factor.evidence, **asdict(factor)}
 
     return answer_record(arguments, answer)
 
 
 def _cells(fit: Posterior, text: str) -> list[str]:
-    found = bayes_factor(fit, text)
-    digits = 1 if found.limit or (found.log_mcse or 0) > 0.2 else 2 if (found.log_mcse or 0) > 0.005 else 3
-    value = numbers.significant(found.value, digits) if abs(found.log_value) < 700 else f"exp({found.log_value:.0f})"
-    return [found.limit + value, numbers.significant(found.mcse, 1) if found.mcse else "", found.evidence]
+    factor = bayes_factor(fit, text)
+    digits = 1 if factor.limit or (factor.log_mcse or 0) > 0.2 else 2 if (factor.log_mcse or 0) > 0.005 else 3
+    value = numbers.significant(factor.value, digits) if abs(factor.log_value) < 700 else f"exp({factor.log_value:.0f})"
+    return [factor.limit + value, numbers.significant(factor.mcse, 1) if factor.mcse else "", factor.evidence]
 
 
 def blocks(labels: Labels, arguments: Sequence[str]) -> list[Block]:
-    lines, header = answer_lines(labels, arguments, _cells), ["", "Bayes factor", "MCSE", "evidence"]
+    lines = answer_lines(labels, arguments, _cells)
+    header = ["", "Bayes factor", "MCSE", "evidence"]
     return [Table(f"Bayes factors{labels.flags()}", header, lines, left=(0, 3), notes=[NOTE]).without_empty_columns()]

@@ -24,11 +24,12 @@ def record(fit: Posterior, arguments: Sequence[str]) -> Any:
 
 
 def _cells(fit: Posterior, text: str) -> list[str]:
-    found = contour_probability(fit, text)
-    shown = "<1e-08" if found.mcse is None and found.value < 1e-8 else numbers.probability(found)
-    return [shown, numbers.significant(found.mcse, 1) if found.mcse else ""]
+    contour = contour_probability(fit, text)
+    shown = "<1e-08" if contour.mcse is None and contour.value < 1e-8 else numbers.probability(contour)
+    return [shown, numbers.significant(contour.mcse, 1) if contour.mcse else ""]
 
 
 def blocks(labels: Labels, arguments: Sequence[str]) -> list[Block]:
-    lines, title = answer_lines(labels, arguments, _cells), f"Contour probabilities{labels.flags()}"
+    lines = answer_lines(labels, arguments, _cells)
+    title = f"Contour probabilities{labels.flags()}"
     return [Table(title, ["", "probability", "MCSE"], lines, notes=[NOTE]).without_empty_columns()]

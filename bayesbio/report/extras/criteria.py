@@ -13,7 +13,7 @@ from ..blocks import Block, Line, Table, Text
 from ..labels import Labels
 from ..numbers import decimals_for, fixed, significant
 
-# What a ranking shows unasked. The rest take longer.
+# The criteria that a ranking shows by default. The others take longer to compute.
 _RANKING = ("dic", "dic_mcse", "p_dic", "waic", "p_waic", "elpd_loo", "elpd_loo_se", "p_loo", "high_pareto_k")
 _TITLES = {
     "elpd_loo": "LOO elpd (log pseudo-marginal likelihood)",
@@ -34,6 +34,7 @@ _TITLES = {
     "mspe": "Mean squared predictive error",
     "mape": "Mean absolute predictive error",
 }
+_SIGNIFICANT_DIGITS = {"mspe": 3, "mape": 3, "log_marginal_likelihood_error": 1}
 _PLUG_IN = "pD plugs in the posterior means of the parameters as they are declared."
 
 
@@ -50,21 +51,25 @@ def record(fit: Posterior, arguments: Sequence[str]) -> dict[str, object]:
 def _text(fit: Posterior, name: str) -> str:
     criteria = criteria_of(fit)
     value = criteria[name]
-    if name in ("mspe", "mape", "log_marginal_likelihood_error"):
-        return significant(value, 1 if name.endswith("error") else 3)
+    if name in _SIGNIFICANT_DIGITS:
+        return significant(value, _SIGNIFICANT_DIGITS[name])
     if name == "log_marginal_likelihood" and not math.isnan(value):
         return fixed(value, min(2, decimals_for(criteria[f"{name}_error"] or 0.01)))
     return fixed(value, 0 if name == "parameters" else 1)
 
 
 def _notes(labels: Labels) -> list[str]:
-    """One that holds for every model is given once."""
+    """A note that holds for every model is given once."""
     groups = labels.findings.groups
     errors = [error for group in groups if not math.isnan(error := criteria_of(group.best)["dic_mcse"])]
     notes = {labels.group(group): criteria_of(group.best).notes for group in groups}
-    shared = [note for note in next(iter(notes.values())) if all(note in own for own in notes.values())]
-    own = [f"{name}: {note}" for name, each in notes.items() for note in each if note not in shared]
-    return [f"{_PLUG_IN} The DIC's Monte Carlo error is about {significant(max(errors, default=0), 1)}.", *shared, *own]
+    shared = [note for note in next(iter(notes.values())) if all(note in texts for texts in notes.values())]
+    specific = [f"{name}: {note}" for name, model_notes in notes.items() for note in model_notes if note not in shared]
+    return [
+        f"{_PLUG_IN} The DIC's Monte Carlo error is about {significant(max(errors, default=0), 1)}.",
+        *shared,
+        *specific,
+    ]
 
 
 def _ranking(labels: Labels, notes: Sequence[str]) -> Block:
@@ -73,13 +78,13 @@ def _ranking(labels: Labels, notes: Sequence[str]) -> Block:
     except InputError as error:
         return Text(str(error))
     lines: list[Line] = []
-    for own in ranks:
-        gap = [fixed(own.difference, 1), fixed(own.error, 1)] if lines else ["", ""]
-        rest = [_text(own.fit, name) for name in ("p_loo", "waic", "dic", "p_dic")]
-        cells = [labels.group(labels.group_of[own.fit]), _text(own.fit, "elpd_loo"), *gap, *rest]
-        lines.append(Line(cells, failed=not own.fit.converged))
+    for entry in ranks:
+        difference = [fixed(entry.difference, 1), fixed(entry.error, 1)] if lines else ["", ""]
+        other_criteria = [_text(entry.fit, name) for name in ("p_loo", "waic", "dic", "p_dic")]
+        cells = [labels.group(labels.group_of[entry.fit]), _text(entry.fit, "elpd_loo"), *difference, *other_criteria]
+        lines.append(Line(cells, failed=not entry.fit.converged))
     return Table(
-        f"Ranking by leave-one-out (LOO) cross-validation, best first{labels.flags([own.fit for own in ranks])}",
+        f"Ranking by leave-one-out (LOO) cross-validation, best first{labels.flags([entry.fit for entry in ranks])}",
         ["", "LOO elpd", "difference", "SE", "p LOO", "WAIC", "DIC", "pD"],
         lines,
         optional=("p LOO", "WAIC", "pD"),

@@ -12,7 +12,7 @@ from ..blocks import Block, Line, Table
 from ..labels import Labels
 from ..numbers import decimals_for, estimates, fixed, percent, significant
 
-LISTED = 10
+MAX_GROUPS = 10
 
 
 def check(problem: Problem, arguments: Sequence[str]) -> None:
@@ -20,17 +20,26 @@ def check(problem: Problem, arguments: Sequence[str]) -> None:
 
 
 def record(fit: Posterior, arguments: Sequence[str]) -> dict[str, Any]:
-    found = {}
+    records = {}
     for name in group_effects(fit.problem.bound):
-        own = Hierarchy(fit, name)
-        columns = {column: values.tolist() for column, values in own.groups.values.items()}
-        groups = {key: {n: values[row] for n, values in columns.items()} for row, key in enumerate(own.groups.keys)}
-        found[name] = {"groups": groups, "icc": own.icc, "empirical_bayes": own.estimates, "notes": own.notes}
-    return found
+        hierarchy = Hierarchy(fit, name)
+        columns = {column: values.tolist() for column, values in hierarchy.groups.values.items()}
+        groups = {
+            key: {column: values[row] for column, values in columns.items()}
+            for row, key in enumerate(hierarchy.groups.keys)
+        }
+        records[name] = {
+            "groups": groups,
+            "icc": hierarchy.icc,
+            "empirical_bayes": hierarchy.estimates,
+            "notes": hierarchy.notes,
+        }
+    return records
 
 
-def _table(own: Hierarchy, title: str) -> Table:
-    keys, values = own.groups.keys, own.groups.values
+def _table(hierarchy: Hierarchy, title: str) -> Table:
+    keys = hierarchy.groups.keys
+    values = hierarchy.groups.values
     decimals = decimals_for(float(np.median(values["sd"])) / 20)
     lines = [
         Line(
@@ -41,23 +50,26 @@ def _table(own: Hierarchy, title: str) -> Table:
                 *(fixed(values[name][row], decimals) for name in ("unpooled", "mean", "sd", "eb_mean", "eb_sd")),
             ]
         )
-        for row in range(min(len(keys), LISTED))
+        for row in range(min(len(keys), MAX_GROUPS))
     ]
-    lines += [Line([f"... and {len(keys) - LISTED} more; see --json"], indented=True)] * (len(keys) > LISTED)
+    lines += [Line([f"... and {len(keys) - MAX_GROUPS} more; see --json"], indented=True)] * (len(keys) > MAX_GROUPS)
     notes = ["Shrinkage is the weight on the population mean."]
-    if hyper := [f"{key} = {significant(v, 3)}" for key, v in own.estimates.items() if key in own.fit.state]:
-        notes.append(f"Empirical Bayes (EB) fixes {', '.join(hyper)}, by maximum likelihood.")
-    if own.icc:
-        median, lower, upper = estimates(own.icc, ("median", "lower", "upper"))
-        notes.append(
-            f"Intraclass correlation: median {median}, {percent(own.fit.level)} credible interval {lower} to {upper}."
-        )
+    if hyperparameters := [
+        f"{key} = {significant(estimate, 3)}"
+        for key, estimate in hierarchy.estimates.items()
+        if key in hierarchy.fit.state
+    ]:
+        notes.append(f"Empirical Bayes (EB) fixes {', '.join(hyperparameters)}, by maximum likelihood.")
+    if hierarchy.icc:
+        median, lower, upper = estimates(hierarchy.icc, ("median", "lower", "upper"))
+        level = percent(hierarchy.fit.level)
+        notes.append(f"Intraclass correlation: median {median}, {level} credible interval {lower} to {upper}.")
     header = ["", "n", "shrinkage", "unpooled", "mean", "SD", "EB mean", "EB SD"]
-    return Table(title, header, lines, notes=[*notes, *own.notes])
+    return Table(title, header, lines, notes=[*notes, *hierarchy.notes])
 
 
 def blocks(labels: Labels, arguments: Sequence[str]) -> Iterator[Block]:
     for group in labels.findings.groups:
-        suffix = (f" ({name})" if (name := labels.group(group)) else "") + labels.flags([group.best])
+        suffix = labels.group_suffix(group)
         for effect in group_effects(group.problem.bound):
             yield _table(Hierarchy(group.best, effect), f"Random effects: shrinkage of {effect}{suffix}")

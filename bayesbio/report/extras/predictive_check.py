@@ -1,4 +1,4 @@
-"""The data beside replicates from the model."""
+"""Posterior predictive checks: the observed data beside replicated data."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -24,31 +24,37 @@ def _checks(fit: Posterior) -> dict[bool, list[Check]]:
 
 def record(fit: Posterior, arguments: Sequence[str]) -> list[dict[str, Any]]:
     return [
-        {"of": own.of, "discrepancy": own.name, "fresh_effects": fresh, "p": own.p.value, "mcse": own.p.mcse}
-        | {"observed": float(own.observed.mean()), "replicated": float(own.replicated.mean())}
+        {
+            "of": result.of,
+            "discrepancy": result.name,
+            "fresh_effects": fresh,
+            "p": result.p.value,
+            "mcse": result.p.mcse,
+        }
+        | {"observed": float(result.observed.mean()), "replicated": float(result.replicated.mean())}
         for fresh, checks in _checks(fit).items()
-        for own in checks
+        for result in checks
     ]
 
 
-def _line(own: Check, several: bool) -> Line:
-    lower, middle, upper = map(float, np.quantile(own.replicated, (0.025, 0.5, 0.975), method="inverted_cdf"))
-    whole = bool((own.replicated == np.round(own.replicated)).all())
-    decimals = 0 if whole else decimals_for((upper - lower) / 100) if 0 < upper - lower < np.inf else None
-    texts = [fixed(value, decimals) for value in (float(np.median(own.observed)), middle, lower, upper)]
-    name = discrepancy_label(own.name) + f" of {own.of}" * several
-    return Line([name, *texts, probability(own.p), "surprising" * own.surprising])
+def _line(result: Check, several_outcomes: bool) -> Line:
+    lower, median, upper = map(float, np.quantile(result.replicated, (0.025, 0.5, 0.975), method="inverted_cdf"))
+    is_integer = bool((result.replicated == np.round(result.replicated)).all())
+    decimals = 0 if is_integer else decimals_for((upper - lower) / 100) if 0 < upper - lower < np.inf else None
+    texts = [fixed(value, decimals) for value in (float(np.median(result.observed)), median, lower, upper)]
+    name = discrepancy_label(result.name) + f" of {result.of}" * several_outcomes
+    return Line([name, *texts, probability(result.p), "surprising" * result.surprising])
 
 
 def blocks(labels: Labels, arguments: Sequence[str]) -> Iterator[Block]:
     for group in labels.findings.groups:
-        suffix = (f" ({name})" if (name := labels.group(group)) else "") + labels.flags([group.best])
+        suffix = labels.group_suffix(group)
         for fresh, checks in _checks(group.best).items():
-            several = len({own.of for own in checks}) > 1
+            several_outcomes = len({result.of for result in checks}) > 1
             yield Table(
                 f"Posterior predictive checks{', with new random effects' * fresh}{suffix}",
                 ["", "observed", "replicated", "2.5%", "97.5%", "p", " "],
-                [_line(own, several) for own in checks],
+                [_line(result, several_outcomes) for result in checks],
                 left=(0, 6),
                 notes=[
                     "p is the posterior predictive p-value: the probability that the replicated value is the larger."

@@ -1,4 +1,4 @@
-"""Questions that are put to every fit. One that a fit cannot answer gets the reason, and costs no other result."""
+"""Questions that are put to every fit. If a fit cannot answer one, the reason takes the answer's place."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,28 +11,29 @@ from ..labels import Labels
 
 
 def answer_record(questions: Sequence[str], answer: Callable[[str], Any]) -> dict[str, Any]:
-    found = {}
+    answers = {}
     for question in questions:
         try:
-            found[question] = answer(question)
+            answers[question] = answer(question)
         except InputError as error:
-            found[question] = {"refused": str(error)}
-    return found
+            answers[question] = {"refused": str(error)}
+    return answers
 
 
 def answer_lines(labels: Labels, questions: Sequence[str], cells: Callable[[Posterior, str], list[str]]) -> list[Line]:
-    fits, lines = labels.findings.fits, list[Line]()
+    fits = labels.findings.fits
+    lines: list[Line] = []
     for question in questions:
         lines += [Line([question])] * (len(fits) > 1)
         for fit in fits:
             try:
-                own = cells(fit, question)
+                answer = cells(fit, question)
             except InputError as error:
                 lines.append(Line([f"{labels.fit(fit) if fits[1:] else question}: {error}"], indented=len(fits) > 1))
                 continue
             lines.append(
-                fit_line(labels, fit, own, indented=True)
+                fit_line(labels, fit, answer, indented=True)
                 if fits[1:]
-                else Line([question, *own], failed=not fit.converged)
+                else Line([question, *answer], failed=not fit.converged)
             )
     return lines

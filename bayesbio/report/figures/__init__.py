@@ -43,7 +43,7 @@ KINDS = {
 
 
 class NothingToDraw(InputError):
-    """The fits have nothing that this kind of figure shows."""
+    """The fits have nothing that this kind of plot shows."""
 
 
 def check_kind(kind: str) -> None:
@@ -54,13 +54,14 @@ def check_kind(kind: str) -> None:
 def sheet(labels: Labels, kind: str, quantities: Sequence[str] = ()) -> Sheet:
     check_kind(kind)
     module, function = KINDS[kind].split(".")
-    made: Sheet = getattr(import_module(f".{module}", __name__), function)(labels, quantities)
-    return made
+    result: Sheet = getattr(import_module(f".{module}", __name__), function)(labels, quantities)
+    return result
 
 
 def draw(findings: Findings, kind: str | None = None, quantities: Sequence[str] = ()) -> Figure:
     """By default, the posteriors: of each prior if there are several, and otherwise by each backend."""
-    labels, reported = Labels(findings), dict.fromkeys(name for fit in findings.fits for name in fit.names)
+    labels = Labels(findings)
+    reported = dict.fromkeys(name for fit in findings.fits for name in fit.names)
     if kind != "map" and (absent := [name for name in quantities if ElementKey(name).variable not in reported]):
         raise unknown("reported quantity", absent[0], reported)
     kind = ("priors" if findings.several_priors else "posterior") if kind is None else kind

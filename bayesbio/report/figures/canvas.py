@@ -72,13 +72,15 @@ class Captions(Protocol):
 class Panel:
     draw: Callable[[Axes], None]
     title: str = ""
-    across: str = ""  # the labels of the axes
-    up: str = ""
-    shares: object = None  # panels with the same value here have the same horizontal range
+    x_label: str = ""
+    y_label: str = ""
+    share_x: object = None  # panels with the same value here have the same horizontal range
 
 
 @dataclass
 class Sheet:
+    """A grid of panels with a title and a legend, which is not drawn until `figure` is called."""
+
     title: str
     panels: Sequence[Panel]
     legend: dict[str, Artist] = field(default_factory=dict)
@@ -93,36 +95,40 @@ class Sheet:
         count = len(self.panels)
         columns = min(self.columns or (2 if count == 4 else 3), count)
         panels = self.panels[: MOST_PANELS // columns * columns]
-        rows, width = math.ceil(len(panels) / columns), WIDTH if columns > 1 else WIDTH * 0.7
+        rows = math.ceil(len(panels) / columns)
+        width = WIDTH if columns > 1 else WIDTH * 0.7
         left_out = [f"The first {len(panels)} of {count} panels."] * (len(panels) < count)
         aliases = alias_definitions(labels.aliases) * titled
         footer = "\n".join(
             plain(text, int(width * 15), 3) for text in (*labels.alarms, *labels.caveats, *aliases, *left_out)
         )
-        lengths = [7 + len(name) for name in self.legend] or [1]
-        legend_columns = len(lengths) if sum(lengths) < width * 13 else max(1, int(width * 13 / max(lengths)))
+        legend_lengths = [7 + len(name) for name in self.legend] or [1]
+        legend_columns = (
+            len(legend_lengths) if sum(legend_lengths) < width * 13 else max(1, int(width * 13 / max(legend_lengths)))
+        )
         top = 0.1 + 0.35 * titled + 0.24 * math.ceil(len(self.legend) / legend_columns)
         bottom = 0.15 * (footer.count("\n") + 1) + 0.08 if footer else 0
         height = rows * (self.height if rows > 1 else self.height * 1.2) + top + bottom
         with mpl.rc_context(_STYLE):
             figure = Picture((width, height), facecolor="white")
-            room = (0, bottom / height, 1, 1 - (top + bottom) / height)
-            figure.set_layout_engine("constrained", rect=room, h_pad=0.08, w_pad=0.08)
+            panel_area = (0, bottom / height, 1, 1 - (top + bottom) / height)
+            figure.set_layout_engine("constrained", rect=panel_area, h_pad=0.08, w_pad=0.08)
             shared: dict[object, Axes] = {}
-            for place, panel in enumerate(panels, 1):
-                axes = figure.add_subplot(rows, columns, place, sharex=shared.get(panel.shares))
-                if panel.shares is not None:
-                    shared.setdefault(panel.shares, axes)
+            for number, panel in enumerate(panels, 1):
+                axes = figure.add_subplot(rows, columns, number, sharex=shared.get(panel.share_x))
+                if panel.share_x is not None:
+                    shared.setdefault(panel.share_x, axes)
                 axes.locator_params(nbins=5)
-                letters = int(width / columns * 12)
-                axes.set(title=plain(panel.title, letters), xlabel=plain(panel.across, letters, 3))
-                axes.set_ylabel(plain(panel.up, int(self.height * 11), 3))
+                line_length = int(width / columns * 12)
+                axes.set(title=plain(panel.title, line_length), xlabel=plain(panel.x_label, line_length, 3))
+                axes.set_ylabel(plain(panel.y_label, int(self.height * 11), 3))
                 panel.draw(axes)
             if titled:
                 title = plain(f"{self.title}: {labels.title}", int(width * 10), 1)
                 figure.text(0.01, 1 - 0.1 / height, title, va="top", size=11, weight="bold")
             if self.legend:
-                names, anchor = [plain(name, 60, 1) for name in self.legend], (0.5, 1 - 0.33 * titled / height)
+                names = [plain(name, 60, 1) for name in self.legend]
+                anchor = (0.5, 1 - 0.33 * titled / height)
                 handles = list(self.legend.values())
                 figure.legend(handles, names, loc="upper center", ncols=legend_columns, bbox_to_anchor=anchor)
             figure.text(0.01, 0.05 / height, footer, va="bottom", size=8, color="#b2182b" if labels.alarms else "#333")
@@ -136,13 +142,14 @@ def draw_curve(axes: Axes, curve: Curve, colour: str, *, slot: tuple[int, int] =
         return
     width = 0.84 * curve.bar_width / slot[1]
     edges = (curve.x[:, None] + width * (slot[0] - slot[1] / 2) + [0, width]).ravel()
-    axes.stairs([height for y in curve.y for height in (y, 0)][:-1], edges, fill=True, color=colour, linewidth=0)
+    axes.stairs([bar_top for y in curve.y for bar_top in (y, 0)][:-1], edges, fill=True, color=colour, linewidth=0)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
 
 
-def cap_height(axes: Axes, curves: Iterable[Curve | None]) -> None:
-    """A density that shoots up at the edge of its support must not flatten the rest."""
-    peaks, poles = list[float](), list[float]()
+def limit_density_axis(axes: Axes, curves: Iterable[Curve | None]) -> None:
+    """Limit the vertical axis, so that a density with a pole at the edge of its support does not flatten the rest."""
+    peaks: list[float] = []
+    poles: list[float] = []
     for curve in filter(None, curves):
         margin = len(curve.y) // 30
         inner = curve.y[margin : len(curve.y) - margin].max()
@@ -155,7 +162,7 @@ def cap_height(axes: Axes, curves: Iterable[Curve | None]) -> None:
         axes.set_ylim(0, 1.06 * top)
 
 
-def height_label(group: Group, key: str) -> str:
+def density_label(group: Group, key: str) -> str:
     return "probability" if "mode" in group.best.table.get(key, {}) else "density"
 
 

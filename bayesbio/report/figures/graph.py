@@ -1,4 +1,4 @@
-"""The model's graph, with a plate around what repeats."""
+"""The model's directed acyclic graph, with a plate around what repeats."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,8 +16,8 @@ from . import save
 from .canvas import GREY, Picture, plain
 from .plates import Box, lay_out
 
-MOST_NODES = 120
-_LOOKS: dict[str, tuple[str, dict[str, Any]]] = {
+MAX_NODES = 120
+_NODE_STYLES: dict[str, tuple[str, dict[str, Any]]] = {
     "parameter": ("stochastic", {"facecolor": "white", "edgecolor": "black"}),
     "observed": ("observed", {"facecolor": "#c9ced6", "edgecolor": "black"}),
     "derived": ("deterministic", {"facecolor": "white", "edgecolor": "black", "linestyle": "--"}),
@@ -29,8 +29,8 @@ _LOOKS: dict[str, tuple[str, dict[str, Any]]] = {
 def draw_graph(title: str, declaration: Declaration, problem: Problem | None, path: PathLike | None = None) -> Figure:
     target = None if path is None else checked_output(path, PICTURES)
     nodes = model_graph(declaration, problem.inputs.values if problem else ())
-    if not 0 < len(nodes) <= MOST_NODES:
-        raise InputError(f"A graph can show from 1 to {MOST_NODES} quantities, and this model has {len(nodes)}.")
+    if not 0 < len(nodes) <= MAX_NODES:
+        raise InputError(f"A graph can show from 1 to {MAX_NODES} quantities, and this model has {len(nodes)}.")
     figure = _figure(title, nodes)
     if target:
         save(figure, target)
@@ -41,9 +41,10 @@ def _figure(title: str, nodes: Mapping[str, Node]) -> Figure:
     names = {name: plain(name, 24, 1) for name in nodes}
     widths = {name: 0.36 + max(0.082 * len(names[name]), 0.062 * len(node.family), 0.2) for name, node in nodes.items()}
     boxes, plates = lay_out(nodes, widths)
-    ends = np.array([list(vars(box).values()) for box in (*boxes.values(), *(box for _, box in plates))])
-    middle, width = (ends[:, 0].min() + ends[:, 1].max()) / 2, max(np.ptp(ends[:, :2]) + 0.8, 5.6)
-    bottom, top = ends[:, 2].min() - 0.55, ends[:, 3].max() + 0.6
+    edges = np.array([list(vars(box).values()) for box in (*boxes.values(), *(box for _, box in plates))])
+    middle = (edges[:, 0].min() + edges[:, 1].max()) / 2
+    width = max(np.ptp(edges[:, :2]) + 0.8, 5.6)
+    bottom, top = edges[:, 2].min() - 0.55, edges[:, 3].max() + 0.6
     figure = Picture((width, top - bottom), facecolor="white")
     axes = figure.add_axes((0, 0, 1, 1), xlim=(middle - width / 2, middle + width / 2), ylim=(bottom, top))
     axes.set_axis_off()
@@ -53,9 +54,10 @@ def _figure(title: str, nodes: Mapping[str, Node]) -> Figure:
         axes.text(box.right - 0.05, box.bottom + 0.03, text, ha="right", va="bottom", size=8, color="#0072B2")
     shapes: dict[str, Patch] = {}
     for name, node in nodes.items():
-        box, look = boxes[name], _LOOKS[node.kind][1] | {"linewidth": 0.9, "zorder": 3}
-        oval = Ellipse(box.centre, box.right - box.left, box.top - box.bottom, **look)
-        shapes[name] = axes.add_patch(_rectangle(box, 0.09, **look) if node.kind in ("constant", "factor") else oval)
+        box = boxes[name]
+        style = _NODE_STYLES[node.kind][1] | {"linewidth": 0.9, "zorder": 3}
+        oval = Ellipse(box.centre, box.right - box.left, box.top - box.bottom, **style)
+        shapes[name] = axes.add_patch(_rectangle(box, 0.09, **style) if node.kind in ("constant", "factor") else oval)
         x, y = box.centre
         axes.text(x, y + 0.06 * bool(node.family), names[name], ha="center", va="center", size=9.5, zorder=4)
         axes.text(x, y - 0.1, node.family, ha="center", va="center", size=7, color="#444", zorder=4)
@@ -77,19 +79,22 @@ def _figure(title: str, nodes: Mapping[str, Node]) -> Figure:
         0.1 / width, 1 - 0.1 / (top - bottom), plain(title, int(width * 10), 1), va="top", size=11, weight="bold"
     )
     kinds = {node.kind for node in nodes.values()}
-    legend = [Patch(label=label, linewidth=0.8, **look) for kind, (label, look) in _LOOKS.items() if kind in kinds]
+    legend = [
+        Patch(label=label, linewidth=0.8, **style) for kind, (label, style) in _NODE_STYLES.items() if kind in kinds
+    ]
     figure.legend(handles=legend, loc="lower center", ncols=len(legend), frameon=False, fontsize=8)
     return figure
 
 
-def _rectangle(box: Box, inset: float = 0, **look: Any) -> Rectangle:
-    return Rectangle((box.left, box.bottom + inset), box.right - box.left, box.top - box.bottom - 2 * inset, **look)
+def _rectangle(box: Box, inset: float = 0, **style: Any) -> Rectangle:
+    return Rectangle((box.left, box.bottom + inset), box.right - box.left, box.top - box.bottom - 2 * inset, **style)
 
 
 def _bend(parent: str, child: str, boxes: Mapping[str, Box]) -> float:
     """The slightest curve that stays in the picture and passes behind the fewest other nodes."""
     start, end = np.array(boxes[parent].centre), np.array(boxes[child].centre)
-    t, others = np.linspace(0, 1, 60)[:, None], [box for name, box in boxes.items() if name not in (parent, child)]
+    t = np.linspace(0, 1, 60)[:, None]  # the parameter of a quadratic Bezier curve
+    others = [box for name, box in boxes.items() if name not in (parent, child)]
 
     def hidden(bend: float) -> int:
         control = (start + end) / 2 + bend * (end - start)[::-1] * (1, -1)

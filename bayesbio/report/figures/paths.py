@@ -17,7 +17,8 @@ from .canvas import GREY, Panel, Sheet, chosen_keys
 
 MOVES = 60
 MASSES = (0.99, 0.9, 0.5)  # within each contour
-MOST_DRAWS, GRID = 3000, 60  # for the density estimate
+MAX_DRAWS = 3000  # for the kernel density estimate
+GRID = 60
 
 type Contours = tuple[Array, Array, Array, Array]  # x, y and the density on a grid; the levels
 
@@ -27,32 +28,34 @@ def _contours(points: Array) -> Contours | None:
     from scipy.stats import gaussian_kde
 
     points = points[:, np.isfinite(points).all(axis=0)]
-    points = points[:, :: max(1, -(-points.shape[1] // MOST_DRAWS))]
+    points = points[:, :: max(1, -(-points.shape[1] // MAX_DRAWS))]
     if points.shape[1] < 50 or not abs(np.corrcoef(points)[0, 1]) < 1 - 1e-12:
         return None
-    centre, root = points.mean(axis=1, keepdims=True), np.linalg.cholesky(np.cov(points))
-    white, bandwidth = np.linalg.solve(root, points - centre), 1.4 * points.shape[1] ** (-1 / 6)
-    density = gaussian_kde(white * np.sqrt(1 - bandwidth**2), bandwidth)  # shrunk, as smoothing adds variance
-    ends = np.quantile(white, [0.001, 0.999], axis=1) + np.array([[-1], [1]])
-    grid = np.array(np.meshgrid(*np.linspace(ends[0], ends[1], GRID).T)).reshape(2, -1)
-    heights = density(grid)
-    ordered = np.sort(heights)[::-1]
+    centre = points.mean(axis=1, keepdims=True)
+    cholesky = np.linalg.cholesky(np.cov(points))
+    whitened = np.linalg.solve(cholesky, points - centre)
+    bandwidth = 1.4 * points.shape[1] ** (-1 / 6)
+    kde = gaussian_kde(whitened * np.sqrt(1 - bandwidth**2), bandwidth)  # shrunk, as smoothing adds variance
+    limits = np.quantile(whitened, [0.001, 0.999], axis=1) + np.array([[-1], [1]])
+    grid = np.array(np.meshgrid(*np.linspace(limits[0], limits[1], GRID).T)).reshape(2, -1)
+    densities = kde(grid)
+    ordered = np.sort(densities)[::-1]
     levels = np.unique(ordered[np.searchsorted(ordered.cumsum() / ordered.sum(), MASSES)])
-    x, y = (centre + root @ grid).reshape(2, GRID, GRID)
-    return x, y, heights.reshape(GRID, GRID), levels
+    x, y = (centre + cholesky @ grid).reshape(2, GRID, GRID)
+    return x, y, densities.reshape(GRID, GRID), levels
 
 
-def _one_at_a_time(fit: Posterior, keys: Sequence[str]) -> int:
+def _gibbs_update_order(fit: Posterior, keys: Sequence[str]) -> int:
     """1 if Gibbs sampling moves the first quantity and later the second, -1 for the reverse, and otherwise 0."""
     steps = [line.partition(" | ")[0] for line in fit.algorithm.split("\n")[1:]]
     names = [ElementKey(step).variable.partition("^")[0] for step in steps]
-    places = [
+    positions = [
         steps.index(key) if key in steps else names.index(name) if (name := ElementKey(key).variable) in names else None
         for key in keys
     ]
-    if fit.backend != "gibbs" or "random order" in fit.algorithm or places[0] is None or places[1] is None:
+    if fit.backend != "gibbs" or "random order" in fit.algorithm or positions[0] is None or positions[1] is None:
         return 0
-    return int(np.sign(places[1] - places[0]))
+    return int(np.sign(positions[1] - positions[0]))
 
 
 def _path(fit: Posterior, keys: Sequence[str], contours: Contours | None, axes: Axes) -> None:
@@ -60,7 +63,7 @@ def _path(fit: Posterior, keys: Sequence[str], contours: Contours | None, axes: 
     if contours:
         axes.contour(*contours[:3], levels=contours[3], colors=GREY, linewidths=0.7)
     line = x, y
-    if order := _one_at_a_time(fit, keys):
+    if order := _gibbs_update_order(fit, keys):
         early, late = slice(1, None), slice(None, -1)
         line = x.repeat(2)[early if order > 0 else late], y.repeat(2)[late if order > 0 else early]
     axes.plot(*line, color=colour(fit.backend), linewidth=0.8)
@@ -75,10 +78,11 @@ def _panels(labels: Labels, group: Group, quantities: Sequence[str]) -> list[Pan
         return []
     with np.errstate(all="ignore"):
         contours = _contours(np.array([group.best.element(key).ravel() for key in keys]))
-    across, up = (explained(group.problem, key) for key in keys)
+    x_label, y_label = (explained(group.problem, key) for key in keys)
     source = f" (contours from {labels.backend(group.best)})" * (len(group.fits) > 1 and contours is not None)
     return [
-        Panel(partial(_path, fit, keys, contours), labels.fit(fit) + source, across, up, shares=group) for fit in chains
+        Panel(partial(_path, fit, keys, contours), labels.fit(fit) + source, x_label, y_label, share_x=group)
+        for fit in chains
     ]
 
 

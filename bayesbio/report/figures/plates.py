@@ -11,7 +11,7 @@ ROW = 1.05
 GAP = 0.22  # between nodes
 MARGIN = 0.1  # between a plate and the one inside it
 HALF_HEIGHT = 0.26  # of a node
-MOST_ORDERS = 720
+MAX_ORDERS = 720
 
 type Plates = frozenset[str]
 
@@ -28,8 +28,8 @@ class Box:
         return (self.left + self.right) / 2, (self.bottom + self.top) / 2
 
     def meets(self, other: "Box", gap: float = 0) -> bool:
-        across = self.left < other.right + gap and other.left < self.right + gap
-        return across and self.bottom < other.top and other.bottom < self.top
+        overlaps_in_x = self.left < other.right + gap and other.left < self.right + gap
+        return overlaps_in_x and self.bottom < other.top and other.bottom < self.top
 
 
 def _box(x: float, row: int, width: float) -> Box:
@@ -48,17 +48,19 @@ def _rows(nodes: Mapping[str, Node], children: Mapping[str, list[str]]) -> dict[
 
     for name in nodes:
         row(name)
-    ends = [name for name, node in nodes.items() if node.parents and not children[name] and node.kind == "derived"]
-    return rows | {name: min(rows[parent] for parent in nodes[name].parents) - 1 for name in ends}
+    derived_leaves = [
+        name for name, node in nodes.items() if node.parents and not children[name] and node.kind == "derived"
+    ]
+    return rows | {name: min(rows[parent] for parent in nodes[name].parents) - 1 for name in derived_leaves}
 
 
 def _runs(order: tuple[Plates, ...]) -> list[tuple[str, list[Plates]]]:
     """Each plate with a stretch of columns. Where three plates cross, one may have to be drawn in two pieces."""
     runs: list[tuple[str, list[Plates]]] = []
     for plate in sorted(frozenset().union(*order)):
-        for place, column in enumerate(order):
+        for position, column in enumerate(order):
             if plate in column:
-                if not place or plate not in order[place - 1]:
+                if not position or plate not in order[position - 1]:
                     runs.append((plate, []))
                 runs[-1][1].append(column)
     return runs
@@ -67,7 +69,8 @@ def _runs(order: tuple[Plates, ...]) -> list[tuple[str, list[Plates]]]:
 def lay_out(nodes: Mapping[str, Node], widths: Mapping[str, float]) -> tuple[dict[str, Box], list[tuple[str, Box]]]:
     """Nodes with the same plates share a column. Those with none go wherever is free near their neighbours."""
     children = {name: [child for child, node in nodes.items() if name in node.parents] for name in nodes}
-    rows, boxes = _rows(nodes, children), dict[str, Box]()
+    rows = _rows(nodes, children)
+    boxes: dict[str, Box] = {}
     links = [
         (nodes[a].plates, nodes[b].plates) for a in nodes for b in children[a] if nodes[a].plates and nodes[b].plates
     ]
@@ -76,11 +79,12 @@ def lay_out(nodes: Mapping[str, Node], widths: Mapping[str, float]) -> tuple[dic
         return len(_runs(order)), sum(abs(order.index(a) - order.index(b)) for a, b in links)
 
     columns = sorted({node.plates for node in nodes.values() if node.plates}, key=sorted)
-    order = min(islice(permutations(columns), MOST_ORDERS), key=cost)
+    order = min(islice(permutations(columns), MAX_ORDERS), key=cost)
     # A plate is wider than those of the smaller plates that it overlaps, so that no two edges coincide.
-    runs, margins = sorted(_runs(order), key=lambda run: len(run[1])), list[float]()
-    for _, own in runs:
-        inner = (margin for margin, (_, other) in zip(margins, runs, strict=False) if set(own) & set(other))
+    runs = sorted(_runs(order), key=lambda run: len(run[1]))
+    margins: list[float] = []
+    for _, plate_columns in runs:
+        inner = (margin for margin, (_, other) in zip(margins, runs, strict=False) if set(plate_columns) & set(other))
         margins.append(max(inner, default=0) + MARGIN)
     left = 0.0
     for column in order:
@@ -90,26 +94,27 @@ def lay_out(nodes: Mapping[str, Node], widths: Mapping[str, float]) -> tuple[dic
         width = max(*lengths.values(), 0.075 * max(map(len, column)))
         for row, line in lines.items():
             x = left + (width - lengths[row]) / 2
-            for name in sorted(line, key=lambda name: _wanted(boxes, children[name], left + width / 2)):
-                boxes[name], x = _box(x + widths[name] / 2, row, widths[name]), x + widths[name] + GAP
+            for name in sorted(line, key=lambda name: _preferred_x(boxes, children[name], left + width / 2)):
+                boxes[name] = _box(x + widths[name] / 2, row, widths[name])
+                x = x + widths[name] + GAP
         left += width + GAP + 2 * max(margins)
     plates = []
-    for (plate, own), margin in zip(runs, margins, strict=True):
-        inside = [box for name, box in boxes.items() if nodes[name].plates in own]
+    for (plate, plate_columns), margin in zip(runs, margins, strict=True):
+        inside = [box for name, box in boxes.items() if nodes[name].plates in plate_columns]
         spare = max(0, 0.075 * len(plate) - max(b.right for b in inside) + min(b.left for b in inside)) / 2
-        across = min(b.left for b in inside) - margin - spare, max(b.right for b in inside) + margin + spare
+        x_range = min(b.left for b in inside) - margin - spare, max(b.right for b in inside) + margin + spare
         plates.append(
-            (plate, Box(*across, min(b.bottom for b in inside) - 2.2 * margin, max(b.top for b in inside) + margin))
+            (plate, Box(*x_range, min(b.bottom for b in inside) - 2.2 * margin, max(b.top for b in inside) + margin))
         )
     free = [name for name in nodes if name not in boxes]
-    free.sort(key=lambda name: (not children[name] and bool(boxes), rows[name], _wanted(boxes, children[name], 0)))
+    free.sort(key=lambda name: (not children[name] and bool(boxes), rows[name], _preferred_x(boxes, children[name], 0)))
     for name in free:
-        x = _wanted(boxes, [*children[name], *nodes[name].parents], 0)
+        x = _preferred_x(boxes, [*children[name], *nodes[name].parents], 0)
         taken = [*boxes.values(), *(box for _, box in plates)]
-        places = (_box(x + 0.1 * side * step, rows[name], widths[name]) for step in count() for side in (1, -1))
-        boxes[name] = next(box for box in places if not any(box.meets(other, GAP) for other in taken))
+        candidates = (_box(x + 0.1 * side * step, rows[name], widths[name]) for step in count() for side in (1, -1))
+        boxes[name] = next(box for box in candidates if not any(box.meets(other, GAP) for other in taken))
     return boxes, plates
 
 
-def _wanted(boxes: Mapping[str, Box], neighbours: list[str], otherwise: float) -> float:
+def _preferred_x(boxes: Mapping[str, Box], neighbours: list[str], otherwise: float) -> float:
     return fmean([boxes[name].centre[0] for name in neighbours if name in boxes] or [otherwise])

@@ -14,9 +14,9 @@ from ...inference.summary import Row
 from ...model.keys import ElementKey
 from ..labels import MARK, Labels, colour, explained
 from ..numbers import percent
-from .canvas import GREY, Panel, Sheet, chosen_keys, draw_curve, height_label, plain
+from .canvas import GREY, Panel, Sheet, chosen_keys, density_label, draw_curve, plain
 
-MOST_INTERVALS = 40
+MAX_INTERVALS = 40
 
 
 def backend_legend(labels: Labels) -> dict[str, Artist]:
@@ -37,9 +37,11 @@ def draw_intervals(axes: Axes, rows: Sequence[tuple[Row, str]]) -> None:
     """In a strip under the densities, a line for each row in its colour."""
     top = axes.get_ylim()[1]
     step = top * min(0.05, 0.3 / len(rows))
-    for place, (row, own) in enumerate(rows, 1):
+    for number, (row, line_colour) in enumerate(rows, 1):
         points = np.array([row["lower"], row["median"], row["upper"]], float)
-        axes.plot(points, [-step * place] * 3, color=own, marker="o", markersize=3.5, markevery=[1], scalex=False)
+        axes.plot(
+            points, [-step * number] * 3, color=line_colour, marker="o", markersize=3.5, markevery=[1], scalex=False
+        )
     axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= top])
     axes.set_ylim(-step * (len(rows) + 0.8), top)
     axes.spines["left"].set_bounds(0, top)
@@ -51,46 +53,51 @@ def posteriors(labels: Labels, quantities: Sequence[str]) -> Sheet:
     panels: dict[str, list[Panel]] = {}
     groups = labels.findings.groups
     for group in groups:
-        long = [name for name, keys in group.keys.items() if len(keys) > SMALL and name in (quantities or group.keys)]
+        long_vectors = [
+            name for name, keys in group.keys.items() if len(keys) > SMALL and name in (quantities or group.keys)
+        ]
         title = labels.group(group)
         for key in chosen_keys(group, quantities, group.leading):
-            if key in quantities or ElementKey(key).variable not in long:
-                draw, across = partial(_densities, group, key), explained(group.problem, key)
-                panels.setdefault(key, []).append(Panel(draw, title, across, height_label(group, key), key))
-        for name in long:
+            if key in quantities or ElementKey(key).variable not in long_vectors:
+                draw = partial(_densities, group, key)
+                x_label = explained(group.problem, key)
+                panels.setdefault(key, []).append(Panel(draw, title, x_label, density_label(group, key), key))
+        for name in long_vectors:
             count = len(group.keys[name])
-            across = f"{count:,} elements" if count <= MOST_INTERVALS else f"{MOST_INTERVALS} of {count:,} elements"
-            across += ", evenly spaced by median" * (count > MOST_INTERVALS)
-            panel = Panel(partial(_caterpillar, group, name), title, across, explained(group.problem, name))
+            x_label = f"{count:,} elements" if count <= MAX_INTERVALS else f"{MAX_INTERVALS} of {count:,} elements"
+            x_label += ", evenly spaced by median" * (count > MAX_INTERVALS)
+            panel = Panel(partial(_caterpillar, group, name), title, x_label, explained(group.problem, name))
             panels.setdefault(name, []).append(panel)
     columns = len(groups) if len(groups) in (2, 3) else None
     legend = backend_legend(labels) | interval_legend(labels)
-    return Sheet(labels.distribution(), [panel for own in panels.values() for panel in own], legend, columns)
+    return Sheet(labels.distribution(), [panel for row in panels.values() for panel in row], legend, columns)
 
 
 def _densities(group: Group, key: str, axes: Axes) -> None:
     fits = [fit for fit in group.fits if key in fit.table]
-    for place, fit in enumerate(fits):
+    for position, fit in enumerate(fits):
         if curve := posterior_curve(fit, key):
-            own, style = colour(fit.backend), "-" if fit.converged else ":"
-            draw_curve(axes, curve, own, slot=(place, len(fits)), linestyle=style)
+            line_colour = colour(fit.backend)
+            style = "-" if fit.converged else ":"
+            draw_curve(axes, curve, line_colour, slot=(position, len(fits)), linestyle=style)
             if fit is group.best and not curve.bar_width:
-                axes.fill_between(curve.x, curve.y, color=own, alpha=0.07, linewidth=0)
+                axes.fill_between(curve.x, curve.y, color=line_colour, alpha=0.07, linewidth=0)
     draw_intervals(axes, [(fit.table[key], colour(fit.backend)) for fit in fits])
 
 
 def _caterpillar(group: Group, name: str, axes: Axes) -> None:
-    keys, fits = group.keys[name], [fit for fit in group.fits if name in fit.names]
-    if len(keys) > MOST_INTERVALS:
+    keys = group.keys[name]
+    fits = [fit for fit in group.fits if name in fit.names]
+    if len(keys) > MAX_INTERVALS:
         keys = sorted(keys, key=lambda key: group.best.table[key]["median"] or 0)
-        keys = [keys[place] for place in np.linspace(0, len(keys) - 1, MOST_INTERVALS).astype(int)]
-    for place, fit in enumerate(fits):
+        keys = [keys[position] for position in np.linspace(0, len(keys) - 1, MAX_INTERVALS).astype(int)]
+    for position, fit in enumerate(fits):
         rows = [[fit.table.get(key, {}).get(column) for key in keys] for column in ("lower", "median", "upper")]
         lower, median, upper = np.array(rows, float)
-        x = np.arange(len(keys)) + 0.7 * ((place + 0.5) / len(fits) - 0.5)
+        x = np.arange(len(keys)) + 0.7 * ((position + 0.5) / len(fits) - 0.5)
         axes.vlines(x, lower, upper, color=colour(fit.backend), linewidth=0.8)
         axes.plot(x, median, "o", color=colour(fit.backend), markersize=2)
-    named = range(0, len(keys), -(-len(keys) // 14))
-    texts = (keys[place][len(name) + 1 : -1] for place in named)
+    ticks = range(0, len(keys), -(-len(keys) // 14))
+    texts = (ElementKey(keys[position]).subscript for position in ticks)
     short = [plain(text if len(text) <= 12 else f"{text[:5]}\u2026{text[-6:]}") for text in texts]
-    axes.set_xticks(named, short, rotation=90, size=7)
+    axes.set_xticks(ticks, short, rotation=90, size=7)

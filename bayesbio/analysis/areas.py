@@ -16,7 +16,9 @@ MOST_LAID_OUT = 3000
 
 class Areas:
     def __init__(self, fit: Posterior) -> None:
-        self.fit, self.bound, self.values = fit, fit.problem.bound, fit.problem.inputs.values
+        self.fit = fit
+        self.bound = fit.problem.bound
+        self.values = fit.problem.inputs.values
         if not {"adj", "num"} <= self.values.keys():
             raise InputError("The model has no map.")
         self.count = self.values["num"].size
@@ -41,16 +43,16 @@ class Areas:
     def names(self) -> list[str]:
         """The quantities that can be mapped, with the likeliest to be wanted first."""
         hidden = {variable.name for variable in self.bound.declaration.variables if variable.role == "prepared"}
-        found = [name for name in quantity_names(self.bound) if name not in hidden and self.places(name) is not None]
-        return sorted(found, key=lambda name: (name.lower() not in ("risk", "rr", "theta"), name in self.fit.state))
+        mappable = [name for name in quantity_names(self.bound) if name not in hidden and self.places(name) is not None]
+        return sorted(mappable, key=lambda name: (name.lower() not in ("risk", "rr", "theta"), name in self.fit.state))
 
     def spread(self, name: str, values: Array) -> Array:
         """From a value for each shown element to one for each area."""
         if name not in self.names or (places := self.places(name)) is None:
             raise InputError(f"{name} does not have one value for each area. These do: {', '.join(self.names)}.")
-        found = np.full(self.count, np.nan)
-        found[places[shown_elements(self.bound, name)]] = values
-        return found
+        by_area = np.full(self.count, np.nan)
+        by_area[places[shown_elements(self.bound, name)]] = values
+        return by_area
 
     def draws(self, name: str) -> Array:
         self.spread(name, np.zeros(1))
@@ -70,7 +72,7 @@ class Areas:
             return []
         outline = self.values[MAP_OUTLINE]
         parts = np.split(outline, np.flatnonzero(np.diff(outline[:, 1])) + 1)
-        return sorted(((int(part[0, 0]), part[:, 2:]) for part in parts), key=lambda own: -np.ptp(own[1], 0).prod())
+        return sorted(((int(part[0, 0]), part[:, 2:]) for part in parts), key=lambda ring: -np.ptp(ring[1], 0).prod())
 
     @cached_property
     def edges(self) -> Array:
@@ -89,9 +91,12 @@ class Areas:
         steps = shortest_path(csr_array((np.ones(len(self.edges)), tuple(self.edges.T)), shape=(self.count,) * 2))
         apart = np.isinf(steps)
         steps[apart] = 0.7 * steps[~apart].max() + 1
-        points, weights = np.random.default_rng(0).normal(size=(self.count, 2)), 1 / np.maximum(steps, 1) ** 2
+        points = np.random.default_rng(0).normal(size=(self.count, 2))
+        weights = 1 / np.maximum(steps, 1) ** 2
         for turn in range(min(200, 10**8 // steps.size)):  # stress majorisation, at first with even weights
-            own = weights ** min(turn / 40, 1) * (1 - np.eye(self.count))
-            pull = own * steps / np.maximum(np.hypot(*(points.T[:, :, None] - points.T[:, None])), 1e-9)
-            points = (own @ points + pull.sum(axis=1)[:, None] * points - pull @ points) / own.sum(axis=1)[:, None]
+            current_weights = weights ** min(turn / 40, 1) * (1 - np.eye(self.count))
+            pull = current_weights * steps / np.maximum(np.hypot(*(points.T[:, :, None] - points.T[:, None])), 1e-9)
+            points = (
+                current_weights @ points + pull.sum(axis=1)[:, None] * points - pull @ points
+            ) / current_weights.sum(axis=1)[:, None]
         return points

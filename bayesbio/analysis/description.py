@@ -17,7 +17,7 @@ class DataSummary:
     name: str
     count: int
     missing: int
-    levels: int | None = None  # of a column of group labels, which has none of the figures below
+    levels: int | None = None  # of a column of group labels, which has none of the statistics below
     mean: float | None = None
     least: float | None = None
     greatest: float | None = None
@@ -43,18 +43,21 @@ def summarise_data(problem: Problem) -> list[DataSummary]:
     for name, values in problem.inputs.values.items():
         if name in (MAP_LABELS, MAP_OUTLINE):
             continue
-        given, variable = values[~np.isnan(values)], problem.declaration.variable(name)
+        given = values[~np.isnan(values)]
+        variable = problem.declaration.variable(name)
         counts = (name, values.size, values.size - given.size)
         if variable and variable.role == "index":
             summaries.append(DataSummary(*counts, levels=len(problem.inputs.labels.get(name, ()))))
         else:
-            figures = map(float, (given.mean(), given.min(), given.max())) if given.size else ()
-            summaries.append(DataSummary(*counts, None, *figures))
+            statistics = map(float, (given.mean(), given.min(), given.max())) if given.size else ()
+            summaries.append(DataSummary(*counts, None, *statistics))
     return summaries
 
 
 def scatters(problem: Problem) -> list[Scatter]:
-    values, outcomes, found = problem.inputs.values, observed_outcomes(problem.bound), []
+    values = problem.inputs.values
+    outcomes = observed_outcomes(problem.bound)
+    plots = []
     for name, y in outcomes.items():
         given = np.flatnonzero(np.isfinite(y))
         if len(given) < 2 or name not in values:
@@ -67,8 +70,8 @@ def scatters(problem: Problem) -> list[Scatter]:
         }
         covariate = max(distinct, key=distinct.__getitem__, default=None)
         if covariate is None or distinct[covariate] < 3 or values[name].size != y.size:
-            found.append(Scatter(name, y[given], total=len(given)))
+            plots.append(Scatter(name, y[given], total=len(given)))
         else:
             kept = given[np.linspace(0, len(given) - 1, min(len(given), MOST_POINTS)).astype(int)]
-            found.append(Scatter(name, y[kept], covariate, values[covariate].ravel()[kept], len(given)))
-    return found
+            plots.append(Scatter(name, y[kept], covariate, values[covariate].ravel()[kept], len(given)))
+    return plots

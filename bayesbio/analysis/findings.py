@@ -23,7 +23,7 @@ from .bare import NO_MODEL
 from .engines.agreement import Agreement, judge_agreement
 from .forecast.prediction import Prediction, prior_predictive
 from .monte_carlo import Probability, effective_draws_per_second, probability_of
-from .shape.curves import Learning, Updating, posterior_curve
+from .shape.curves import Triplot, TriplotBuilder, posterior_curve
 from .updating.priors import Propriety, doubtful_priors
 from .updating.sensitivity import (
     PriorCheck,
@@ -83,10 +83,10 @@ class Group:
         outcomes = observed_outcomes(self.problem.bound)
         small = [name for name, keys in self.keys.items() if len(keys) <= SMALL]
         small.sort(key=lambda name: (name in outcomes, ElementKey(self.keys[name][0]).has_subscript))
-        found = [key for name in small for key in self.keys[name]] or [
+        leading_keys = [key for name in small for key in self.keys[name]] or [
             key for keys in self.keys.values() for key in keys[:2]
         ]
-        return found[:MOST_LEADING]
+        return leading_keys[:MOST_LEADING]
 
     @cached_property
     def leading_parameters(self) -> list[str]:
@@ -96,7 +96,7 @@ class Group:
     @cached_property
     def slowest(self) -> list[str]:
         """Every varying element, from the one with the fewest effective draws in any fit."""
-        keys = [key for own in self.keys.values() for key in own]
+        keys = [key for keys_of_name in self.keys.values() for key in keys_of_name]
         tables = [fit.table for fit in self.fits if not fit.independent]
         return sorted(keys, key=lambda key: min((t[key]["ess_bulk"] or 0 for t in tables if key in t), default=0))
 
@@ -151,7 +151,7 @@ class Findings:
     predictions: Mapping[Posterior, Prediction] = field(default_factory=dict)
     predicted_at: str = ""
     extras: Mapping[str, Sequence[str]] = field(default_factory=dict)  # further tables, with their arguments
-    _updated: dict[tuple[str, str], dict[Group, Updating]] = field(default_factory=dict, repr=False)
+    _updated: dict[tuple[str, str], dict[Group, Triplot]] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         if sum(not groups[0].problem.bare for groups in self.models.values()) > 1:
@@ -163,7 +163,7 @@ class Findings:
         groups: list[Group] = []
         for fit in sorted(self.fits, key=lambda fit: fit.problem.bare):
             problem = fit.problem
-            if problem.bare and (host := _host(fit, groups)):
+            if problem.bare and (host := _matching_group(fit, groups)):
                 host.fits.append(fit)
                 continue
             for number in count(1):
@@ -207,16 +207,18 @@ class Findings:
     def trustworthy(self) -> bool:
         return self.converged and self.agree is not False
 
-    def updating(self, model: str, key: str) -> dict[Group, Updating]:
+    def updating(self, model: str, key: str) -> dict[Group, Triplot]:
         """The prior, likelihood and posterior of one element under each of a model's priors, over one range."""
         if (model, key) not in self._updated:
-            each = {
-                group: Learning(group.best, key, curve, partial(group.prior_draws, key))
+            builders = {
+                group: TriplotBuilder(group.best, key, curve, partial(group.prior_draws, key))
                 for group in self.models[model]
                 if not group.problem.bare and key in group.best.table and (curve := posterior_curve(group.best, key))
             }
-            ends = [end for own in each.values() for end in own.span]
-            self._updated[model, key] = {group: own.curves((min(ends), max(ends))) for group, own in each.items()}
+            ends = [end for builder in builders.values() for end in builder.span]
+            self._updated[model, key] = {
+                group: builder.curves((min(ends), max(ends))) for group, builder in builders.items()
+            }
         return self._updated[model, key]
 
     @cached_property
@@ -228,7 +230,7 @@ class Findings:
         return {fit: prediction.table for fit, prediction in self.predictions.items()}
 
 
-def _host(chains: Posterior, groups: Sequence[Group]) -> Group | None:
+def _matching_group(chains: Posterior, groups: Sequence[Group]) -> Group | None:
     """Chains that came without a model are held to the first group that has the most of their quantities."""
 
     def shared(group: Group) -> list[str]:
@@ -237,15 +239,16 @@ def _host(chains: Posterior, groups: Sequence[Group]) -> Group | None:
     if (host := max(groups, key=lambda group: len(shared(group)), default=None)) is None or not shared(host):
         return None
     for name in shared(host) if not host.problem.bare else ():
-        if odd := [key for key in chains.keys(name) if key not in host.fits[0].table]:
+        if unmatched := [key for key in chains.keys(name) if key not in host.fits[0].table]:
             raise InputError(
-                f"The chains have {odd[0]}, but {host.model} starts at {host.fits[0].keys(name)[0]}. "
+                f"The chains have {unmatched[0]}, but {host.model} starts at {host.fits[0].keys(name)[0]}. "
                 "Read them with like=fit, which gives them that fit's labels."
             )
     return host
 
 
 def _same_data(first: Problem, second: Problem) -> bool:
-    a, b = first.inputs, second.inputs
+    a = first.inputs
+    b = second.inputs
     same_names = a.values.keys() == b.values.keys() and a.labels == b.labels
     return same_names and all(np.array_equal(a.values[name], b.values[name], equal_nan=True) for name in a.values)

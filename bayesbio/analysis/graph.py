@@ -25,15 +25,16 @@ def model_graph(declaration: Declaration, given: Collection[str] = ()) -> dict[s
     for statement in declaration.statements:
         statements.setdefault(statement.target.name, []).append(statement)
     nodes = {}
-    for name, own in statements.items():
-        draws, variable = [each for each in own if isinstance(each, Draw)], declaration.variable(name)
+    for name, writers in statements.items():
+        draws = [writer for writer in writers if isinstance(writer, Draw)]
+        variable = declaration.variable(name)
         role = variable.role if variable else ""
-        kind: Kind = "factor" if isinstance(own[0], Factor) else "derived"
+        kind: Kind = "factor" if isinstance(writers[0], Factor) else "derived"
         if draws:
             kind = "observed" if role == "observed" or (role == "node" and name in given) else "parameter"
-        parents = sorted(set().union(*(names_read(*each.expressions()) for each in own)) - {name})
-        loops = max((each.loops for each in own), key=len)
-        family = ", ".join(dict.fromkeys(each.distribution.family for each in draws))
+        parents = sorted(set().union(*(names_read(*writer.expressions()) for writer in writers)) - {name})
+        loops = max((writer.loops for writer in writers), key=len)
+        family = ", ".join(dict.fromkeys(writer.distribution.family for writer in draws))
         nodes[name] = Node(kind, frozenset(map(_plate, loops)), tuple(parents), family)
     for name in sorted({parent for node in nodes.values() for parent in node.parents} - nodes.keys()):
         nodes[name] = Node("constant", _plates_of_data(name, declaration))

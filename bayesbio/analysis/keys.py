@@ -15,10 +15,10 @@ def tidy_key(problem: Problem, key: str) -> str:
 
 def named_keys(problem: Problem, names: Sequence[str]) -> list[str]:
     """Of whole quantities and of single elements, each once."""
-    if strange := [name for name in names if not isinstance(name, str)]:
-        raise InputError(f"Give each quantity by its name, as an argument of its own; not {strange[0]!r}.")
-    each = (
+    if not_text := [name for name in names if not isinstance(name, str)]:
+        raise InputError(f"Give each quantity by its name, as an argument of its own; not {not_text[0]!r}.")
+    keys_by_name = (
         [tidy_key(problem, name)] if ElementKey(name).has_subscript else element_keys(problem.bound, name)
         for name in names
     )
-    return list(dict.fromkeys(key for keys in each for key in keys))
+    return list(dict.fromkeys(key for keys in keys_by_name for key in keys))

@@ -1,4 +1,4 @@
-"""The Monte Carlo error of figures that are not in a fit's summary."""
+"""The Monte Carlo error of statistics that are not in a fit's summary."""
 
 import math
 import warnings
@@ -22,19 +22,39 @@ def effective_size(fit: Posterior, series: Array) -> float:
 
 @dataclass(frozen=True)
 class Probability:
+    """A probability with its Monte Carlo standard error.
+
+    Attributes
+    ----------
+    value : float
+        The probability.
+    mcse : float or None
+        Its Monte Carlo standard error, or None if the value is exact.
+    caveat : str
+        A warning that belongs beside the result. It is usually empty.
+
+    Examples
+    --------
+    >>> fit = bb.fit("crossover", seed=0, progress=False)
+    >>> contour = fit.contour("theta = 0.5")
+    >>> round(contour.value, 3), contour.mcse
+    (0.023, None)
+    """
+
     value: float
-    mcse: float | None = None  # None if the value is exact
-    caveat: str = field(default="", compare=False)  # what must be said beside it
+    mcse: float | None = None
+    caveat: str = field(default="", compare=False)
 
     def __repr__(self) -> str:
         return f"Probability(value={self.value!r}, mcse={self.mcse!r})" + f" [{self.caveat}]" * bool(self.caveat)
 
     def record(self) -> dict[str, float | None]:
+        """The value and its error as a dictionary, for JSON output."""
         return {"value": self.value, "mcse": self.mcse}
 
     @classmethod
     def from_draws(cls, value: float, size: float) -> "Probability":
-        """An event that was never seen may still have a chance of about one in `size`."""
+        """A proportion among `size` effective draws. An event that no draw hit has an error of one in `size`."""
         return cls(value, math.sqrt(max(value * (1 - value), 1 / size) / size))
 
 
@@ -70,6 +90,7 @@ def probability_caveat(probability: Probability, caveat: str) -> str:
 
 
 def probability_of(fit: Posterior, event: Expr) -> Probability:
+    """The posterior probability of the event: exact where that is known, and otherwise from the draws."""
     if (exact := fit.exact.probability(event)) is not None:
         return Probability(exact)
     holds = fit.evaluate(event)
@@ -90,5 +111,6 @@ def value_probabilities(fit: Posterior, key: str) -> dict[int, Probability]:
 
 def effective_draws_per_second(fit: Posterior) -> float | None:
     """The least bulk ESS over the time spent sampling, with warm-up and dropped attempts but without compiling."""
-    size, seconds = fit.verdict.ess_bulk, fit.timing.sampling
+    size = fit.verdict.ess_bulk
+    seconds = fit.timing.sampling
     return size / seconds if size and seconds > 0 else None

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..analysis.assessment.cases import Columns
     from ..analysis.assessment.checks import Discrepancies
     from ..analysis.assessment.criteria import Criteria
-    from ..analysis.assessment.evidence import Evidence
+    from ..analysis.assessment.marginal_likelihood import MarginalLikelihood
 
 
 class Assessing(FitBase):
@@ -34,13 +34,13 @@ class Assessing(FitBase):
             return Criteria(self.posterior, plug_in, integrate=integrate)
         return criteria_of(self.posterior)
 
-    def marginal_likelihood(self) -> Evidence:
+    def marginal_likelihood(self) -> MarginalLikelihood:
         """Its `log`, with an `error`. It is refused under an improper prior."""
-        from ..analysis.assessment.evidence import evidence
+        from ..analysis.assessment.marginal_likelihood import marginal_likelihood
         from ..analysis.assessment.marginalised import Marginalised
 
         warn_if_unconverged(caveat := caveat_of(self.posterior))
-        return replace(evidence(Marginalised(self.posterior)), caveat=caveat)
+        return replace(marginal_likelihood(Marginalised(self.posterior)), caveat=caveat)
 
     def residuals(self) -> pd.DataFrame:
         """For each observation: its fitted value, standardised residual, chance of being outlying and share of DIC."""

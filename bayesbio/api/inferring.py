@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..analysis.monte_carlo import Probability
-    from ..analysis.shape.peak import Peak
+    from ..analysis.shape.normal_approximation import NormalApproximation
     from ..analysis.testing.bayes_factor import BayesFactor
     from ..data import Source
     from ..inference.backends import Backend
@@ -37,14 +37,13 @@ class Inferring(FitBase):
         return self._frame({key: (own.value, own.mcse) for key, own in found.items()}, ["mode", "mcse"])
 
     def _peak_frame(
-        self, peak: Peak, names: Sequence[str], level: float | None, columns: Sequence[str]
+        self, peak: NormalApproximation, names: Sequence[str], level: float | None, columns: Sequence[str]
     ) -> pd.DataFrame:
         estimates, sds, intervals = peak.estimates, peak.sds, peak.intervals(self.level if level is None else level)
         keys = named_keys(self.problem, names) or list(estimates)
         if absent := [key for key in keys if key not in estimates]:
-            raise InputError(
-                f"The maximum of the {peak.surface.name} gives no value of {absent[0]}. {' '.join(peak.notes)}".strip()
-            )
+            notes = " ".join(peak.notes)
+            raise InputError(f"The maximum of the {peak.objective.name} gives no value of {absent[0]}. {notes}".strip())
         frame = self._frame({key: (estimates[key], sds[key], *intervals[key]) for key in keys}, columns)
         at = list(map(list(estimates).index, keys))
         frame.attrs |= {"notes": peak.notes, "covariance": peak.covariance[at][:, at].tolist()}

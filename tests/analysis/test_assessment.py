@@ -10,7 +10,7 @@ import bayesbio as bb
 from bayesbio import dist, fn
 from bayesbio.analysis.assessment import points
 from bayesbio.analysis.assessment.effects import Effect
-from bayesbio.analysis.assessment.evidence import bridge
+from bayesbio.analysis.assessment.marginal_likelihood import bridge
 from bayesbio.analysis.assessment.marginalised import Marginalised
 from bayesbio.cli import main
 from bayesbio.inference.quantities import Draws

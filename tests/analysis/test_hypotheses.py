@@ -8,7 +8,7 @@ from scipy import integrate, optimize, stats
 
 import bayesbio as bb
 from bayesbio import dist, fn
-from bayesbio.analysis.shape.density import Smoothed
+from bayesbio.analysis.shape.density import SplineDensity
 from bayesbio.cli import main
 from bayesbio.inference.exact import Exact
 
@@ -88,7 +88,7 @@ def test_the_errors_of_a_smoothed_density_are_honest(law):
     mode, point = grid[law.pdf(grid).argmax()], law.ppf(0.9)
     share, errors = (law.pdf(grid) <= law.pdf(point)).mean(), []
     for seed in range(8):
-        smoothed = Smoothed(law.rvs(4000, random_state=seed), 4000)
+        smoothed = SplineDensity(law.rvs(4000, random_state=seed), 4000)
         pairs = ((smoothed.mode(), mode), (smoothed.share_below(point), share))
         errors += [(found.value - right) / found.mcse for found, right in pairs]
         assert abs(smoothed.mode().value - mode) < 0.15 * (law.ppf(0.75) - law.ppf(0.25))

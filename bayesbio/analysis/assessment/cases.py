@@ -28,18 +28,26 @@ class Columns:
 
 
 def residuals(fit: Posterior) -> Columns:
+    """Each observation's fitted value, standardised residual, predictive ordinate and share of the DIC."""
     draws = as_declared(affordable(fit.draws, observations_of(fit)))
     points = Points.observations(draws.bound)
-    found = np.empty((6, points.count))
+    columns = np.empty((6, points.count))
     with np.errstate(all="ignore"):
         for part, (terms, mean, variance) in points.by_points(
             draws, lambda s, _: (*log_term(s), *mean_and_variance(s))
         ):
-            each = (points.values[part] - mean) / np.sqrt(variance)
-            beyond = np.where(np.isnan(each[0]), np.nan, (abs(each) > OUTLYING).mean(axis=0))
+            standardised = (points.values[part] - mean) / np.sqrt(variance)
+            beyond = np.where(np.isnan(standardised[0]), np.nan, (abs(standardised) > OUTLYING).mean(axis=0))
             ppo = np.exp(log_sum_exp(terms)) / len(terms)
-            found[:, part] = mean.mean(axis=0), each.mean(axis=0), each.std(axis=0), beyond, ppo, terms.mean(axis=0)
-    fitted, residual, spread, beyond, ppo, mean_term = found
+            columns[:, part] = (
+                mean.mean(axis=0),
+                standardised.mean(axis=0),
+                standardised.std(axis=0),
+                beyond,
+                ppo,
+                terms.mean(axis=0),
+            )
+    fitted, residual, spread, beyond, ppo, mean_term = columns
     at_mean = math.nan if discrete_parents(fit) else points.evaluator(log_term)(plugged_in(draws))[0][0]
     p_dic = 2 * (at_mean - mean_term)
     values = {"observed": points.values, "fitted": fitted, "residual": residual, "residual_sd": spread}
@@ -48,23 +56,26 @@ def residuals(fit: Posterior) -> Columns:
 
 
 def influence(fit: Posterior, keys: Sequence[str], by: str | None = None) -> Columns:
-    """`keys` are the elements whose shifts are wanted."""
+    """Case-deletion diagnostics: the CPO, the Kullback-Leibler divergence and the shift in each of `keys`."""
     left_out = LeftOut(fit, by)
-    draws, shown = left_out.forgetful, [find_element(fit.problem.bound, key) for key in keys]
+    draws = left_out.with_redrawn_effects
+    shown = [find_element(fit.problem.bound, key) for key in keys]
     quantities = np.array([draws.shown(name)[:, column] for name, column in shown]).reshape(len(keys), draws.count)
-    found = np.full((4 + len(keys), left_out.count), np.nan)
+    columns = np.full((4 + len(keys), left_out.count), np.nan)
     with np.errstate(all="ignore"):
         quantities = (quantities - quantities.mean(axis=1, keepdims=True)) / quantities.std(axis=1, keepdims=True)
         for part, terms, log_weights, k in left_out.blocks():
-            log_cpo, weights = log_sum_exp(terms + log_weights), np.exp(log_weights)
-            found[1:4, part], found[4:, part] = (log_cpo, terms.mean(axis=0) - log_cpo, k), quantities @ weights
+            log_cpo = log_sum_exp(terms + log_weights)
+            weights = np.exp(log_weights)
+            columns[1:4, part] = log_cpo, terms.mean(axis=0) - log_cpo, k
+            columns[4:, part] = quantities @ weights
             if by is None:
                 mean, variance = left_out.points.evaluator(mean_and_variance, part)(draws)
                 centre = (weights * mean).sum(axis=0)
                 spread = np.sqrt((weights * (variance + (mean - centre) ** 2)).sum(axis=0))
-                found[0, part] = (left_out.points.values[part] - centre) / spread
+                columns[0, part] = (left_out.points.values[part] - centre) / spread
     names = ["loo_residual", "log_cpo", "kl", "pareto_k", *(f"shift {key}" for key in keys)]
-    values = dict(zip(names, found, strict=True))
+    values = dict(zip(names, columns, strict=True))
     return Columns(left_out.keys, {n: v for n, v in values.items() if by is None or n != names[0]}).taking(
         left_out.order
     )

@@ -21,7 +21,7 @@ from ...model.tables.moments import moments
 from ...numerics.arrays import Array
 from ..forecast.prediction import drawn_forward
 from ..monte_carlo import Probability, effective_size
-from ..shape.surface import random_effects
+from ..shape.objective import random_effects
 from .left_out import observations_of
 from .points import Points, is_scalar_draw, thinned
 
@@ -55,11 +55,11 @@ def _kolmogorov(sample: Sample) -> Array:
     return np.asarray(abs(special("ndtr")(sample.ordered) - (np.arange(count) + 0.5) / count).max(axis=1) + 0.5 / count)
 
 
-def _third(x: Array) -> Array:
+def _third_moment(x: Array) -> Array:
     return np.asarray((x * x * x).mean(axis=1))
 
 
-def _fourth(x: Array) -> Array:
+def _excess_kurtosis(x: Array) -> Array:
     return np.asarray(np.square(x * x).mean(axis=1) - 3)
 
 
@@ -69,12 +69,12 @@ DISCREPANCIES: dict[str, Callable[[Sample], Array]] = {
     "least": lambda s: s.y.min(axis=1),
     "greatest": lambda s: s.y.max(axis=1),
     "zeros": lambda s: (s.y == 0).sum(axis=1),
-    "skewness": lambda s: _third(s.standardised),
-    "kurtosis": lambda s: _fourth(s.standardised),
+    "skewness": lambda s: _third_moment(s.standardised),
+    "kurtosis": lambda s: _excess_kurtosis(s.standardised),
     "chi-square": lambda s: (s.residuals**2).sum(axis=1),
     "deviance": lambda s: -2 * s.log_density.sum(axis=1),
-    "residual skewness": lambda s: _third(s.residuals),
-    "residual kurtosis": lambda s: _fourth(s.residuals),
+    "residual skewness": lambda s: _third_moment(s.residuals),
+    "residual kurtosis": lambda s: _excess_kurtosis(s.residuals),
     "kolmogorov-smirnov": _kolmogorov,
     "gap": lambda s: np.diff(s.ordered, axis=1).max(axis=1, initial=0),
     "symmetry": lambda s: s.ordered[:, -1] + s.ordered[:, 0] - 2 * np.median(s.ordered, axis=1),
@@ -86,6 +86,8 @@ type Discrepancies = Sequence[str] | Mapping[str, Callable[..., float]]
 
 @dataclass(frozen=True, eq=False)
 class Check:
+    """One posterior predictive check: a discrepancy of the data and of their replicates, at each draw."""
+
     of: str
     name: str
     observed: Array  # at each draw
@@ -99,8 +101,15 @@ class Check:
 
 def _formulas(statement: Statement, drawn: Callable[[Distribution], Ref]) -> list[Expr]:
     assert isinstance(statement, Draw)
-    law, replicate = statement.distribution, drawn(statement.distribution)
-    return [statement.target, replicate, *moments(law), log_density(law, statement.target), log_density(law, replicate)]
+    distribution = statement.distribution
+    replicate = drawn(statement.distribution)
+    return [
+        statement.target,
+        replicate,
+        *moments(distribution),
+        log_density(distribution, statement.target),
+        log_density(distribution, replicate),
+    ]
 
 
 def _not_replicable(name: str) -> InputError:
@@ -110,8 +119,8 @@ def _not_replicable(name: str) -> InputError:
 def replicable(fit: Posterior, name: str) -> Points:
     """The observations of one outcome, or the elements of a parameter."""
     everything = observations_of(fit)
-    own = tuple(s for s, outcome in zip(everything.statements, everything.names, strict=True) if outcome == name)
-    points = Points(everything.bound, own) if own else Points.draws_of(everything.bound, name)
+    statements = tuple(s for s, outcome in zip(everything.statements, everything.names, strict=True) if outcome == name)
+    points = Points(everything.bound, statements) if statements else Points.draws_of(everything.bound, name)
     if not points.statements:
         raise unknown("outcome or parameter", name, (*dict.fromkeys(everything.names), *fit.state))
     if not all(map(is_scalar_draw, points.statements)):
@@ -126,7 +135,8 @@ def fresh_effects(bound: Bound) -> set[str]:
 
 def replicates(fit: Posterior, points: Points, *, fresh: bool = False) -> Iterator[tuple[Sample, Sample]]:
     """The values and their replicates, at some draws at a time."""
-    draws, rng = thinned(fit.draws, max(LEAST_DRAWS, MOST_TERMS / points.count)), fit.settings.rng("replicates")
+    draws = thinned(fit.draws, max(LEAST_DRAWS, MOST_TERMS / points.count))
+    rng = fit.settings.rng("replicates")
     if fresh:
         if not (effects := fresh_effects(draws.bound)):
             raise InputError("The model has no group effects to draw afresh.")
@@ -135,11 +145,11 @@ def replicates(fit: Posterior, points: Points, *, fresh: bool = False) -> Iterat
             draws.bound, Draws(draws.bound, kept, draws.count, {n: draws.random[n] for n in kept}), rng
         )
     for columns in points.by_draws(draws, _formulas, rng):
-        value, replicate, mean, variance, ours, theirs = (
-            own if len(points.statements) == 1 else own[:, points.order] for own in columns
+        value, replicate, mean, variance, observed_log_density, replicate_log_density = (
+            column if len(points.statements) == 1 else column[:, points.order] for column in columns
         )
         sd = np.sqrt(variance)
-        yield Sample(value, mean, sd, ours), Sample(replicate, mean, sd, theirs)
+        yield Sample(value, mean, sd, observed_log_density), Sample(replicate, mean, sd, replicate_log_density)
 
 
 def _defaults(points: Points, *, fresh: bool) -> list[str]:
@@ -155,22 +165,23 @@ def _defaults(points: Points, *, fresh: bool) -> list[str]:
     return ["mean", "sd", "least", "greatest", "skewness", "kurtosis", *of_residuals, *_SHAPE * (not fresh)]
 
 
-def _own(name: str, function: Callable[..., float]) -> Callable[[Sample], Array]:
+def _custom_discrepancy(name: str, function: Callable[..., float]) -> Callable[[Sample], Array]:
     try:
         wanted = [word for word in ("mean", "sd") if word in inspect.signature(function).parameters]
     except (TypeError, ValueError):
         wanted = []
 
     def each_draw(sample: Sample) -> Array:
-        found = [function(y, **{w: getattr(sample, w)[row] for w in wanted}) for row, y in enumerate(sample.y)]
-        if np.ndim(found[0]):
+        values = [function(y, **{w: getattr(sample, w)[row] for w in wanted}) for row, y in enumerate(sample.y)]
+        if np.ndim(values[0]):
             raise InputError(f"The discrepancy {name} must give one number for one data set.")
-        return np.array(found, float)
+        return np.array(values, float)
 
     return each_draw
 
 
 def check(fit: Posterior, of: str, discrepancies: Discrepancies = (), *, fresh: bool = False) -> list[Check]:
+    """Posterior predictive checks of one outcome or parameter. With `fresh`, the group effects are redrawn."""
     points = replicable(fit, of)
     if isinstance(discrepancies, Mapping):
         usable = all(map(callable, discrepancies.values()))
@@ -179,9 +190,9 @@ def check(fit: Posterior, of: str, discrepancies: Discrepancies = (), *, fresh: 
     if not usable:
         raise InputError('Discrepancies are a list of names, or a dict of functions such as {"range": np.ptp}.')
     if isinstance(discrepancies, Mapping):
-        chosen = {name: _own(name, function) for name, function in discrepancies.items()}
-    elif strange := [name for name in discrepancies if name not in DISCREPANCIES]:
-        raise unknown("discrepancy", strange[0], DISCREPANCIES)
+        chosen = {name: _custom_discrepancy(name, function) for name, function in discrepancies.items()}
+    elif unknown_names := [name for name in discrepancies if name not in DISCREPANCIES]:
+        raise unknown("discrepancy", unknown_names[0], DISCREPANCIES)
     else:
         chosen = {name: DISCREPANCIES[name] for name in discrepancies or _defaults(points, fresh=fresh)}
     with np.errstate(all="ignore"):
@@ -201,21 +212,25 @@ def check(fit: Posterior, of: str, discrepancies: Discrepancies = (), *, fresh: 
 
 def checkable_outcomes(bound: Bound) -> list[str]:
     points = Points.observations(bound)
-    odd = [name for s, name in zip(points.statements, points.names, strict=True) if not is_scalar_draw(s)]
-    if not (names := [name for name in dict.fromkeys(points.names) if name not in odd]):
-        raise _not_replicable(odd[0]) if odd else InputError("The model has no observations to be checked against.")
+    not_replicable = [name for s, name in zip(points.statements, points.names, strict=True) if not is_scalar_draw(s)]
+    if not (names := [name for name in dict.fromkeys(points.names) if name not in not_replicable]):
+        raise (
+            _not_replicable(not_replicable[0])
+            if not_replicable
+            else InputError("The model has no observations to be checked against.")
+        )
     return names
 
 
 def check_outcomes(fit: Posterior, discrepancies: Discrepancies = (), *, fresh: bool = False) -> list[Check]:
     names = checkable_outcomes(fit.problem.bound)
-    return [own for name in names for own in check(fit, name, discrepancies, fresh=fresh)]
+    return [outcome_check for name in names for outcome_check in check(fit, name, discrepancies, fresh=fresh)]
 
 
 def predictive_loss(fit: Posterior) -> tuple[float, float]:
     """The expected squared and absolute distance of an observation from its replicate."""
     if len(names := set(observations_of(fit).names)) > 1:
         raise InputError("The model has several outcomes, whose losses cannot be added.")
-    gaps = (abs(ours.y - theirs.y) for ours, theirs in replicates(fit, replicable(fit, min(names))))
+    gaps = (abs(observed.y - replicated.y) for observed, replicated in replicates(fit, replicable(fit, min(names))))
     squared, absolute = np.hstack([((gap**2).mean(axis=1), gap.mean(axis=1)) for gap in gaps]).mean(axis=1)
     return float(squared), float(absolute)

@@ -15,8 +15,8 @@ from ...numerics.arrays import Array
 from ..forecast.prediction import caveat_of
 from .checks import predictive_loss
 from .deviance import Deviance, conditional_deviance, discrete_parents, marginal_deviance
-from .evidence import Evidence, evidence
 from .left_out import HIGH_K, LeftOut, observations_of
+from .marginal_likelihood import MarginalLikelihood, marginal_likelihood
 from .marginalised import Marginalised
 from .points import log_sum_exp
 
@@ -33,15 +33,37 @@ class Pointwise:
 
 
 def standard_error(terms: Array) -> float:
-    """Of their sum."""
+    """The standard error of the sum of the terms."""
     return math.sqrt(len(terms) * terms.var(ddof=1)) if len(terms) > 1 else math.nan
 
 
 class Criteria:
-    """A criterion that the model does not have is NaN, and `notes` says why."""
+    """The information criteria of one fit, as `fit.criteria` returns them.
+
+    Read it as a dictionary: `criteria["waic"]` gives one value, `criteria.keys()` lists the names, and
+    `dict(criteria)` gives them all. Each is computed when it is first read. A criterion that the model does not have
+    is NaN, and `notes` says why.
+
+    Parameters
+    ----------
+    fit : Posterior
+        The fit to assess.
+    plug_in : mapping of str to float, optional
+        For the DIC, the power of a parameter whose posterior mean is plugged in. The power 0 stands for the log.
+    integrate : bool, default True
+        Whether LOO and WAIC integrate out an effect that only one observation informs.
+
+    Examples
+    --------
+    >>> criteria = bb.fit("osteoporosis", seed=0, progress=False).criteria()
+    >>> round(criteria["p_dic"]), criteria["parameters"]
+    (3, 3.0)
+    """
 
     def __init__(self, fit: Posterior, plug_in: Mapping[str, float] = {}, *, integrate: bool = True) -> None:
-        self.fit, self.plug_in, self.integrate = fit, plug_in, integrate
+        self.fit = fit
+        self.plug_in = plug_in
+        self.integrate = integrate
         self._missing: dict[str, str] = {}
 
     def _attempt[T](self, what: str, compute: Callable[[], T], otherwise: T) -> T:
@@ -57,13 +79,14 @@ class Criteria:
 
     @cached_property
     def conditional(self) -> Deviance:
+        """The deviance given every random effect, from which WinBUGS computes its DIC."""
         if names := discrete_parents(self.fit):
             self._missing["conditional DIC"] = f"{names[0]} is discrete, so its mean cannot be plugged in."
         return conditional_deviance(self.fit, self.plug_in)
 
     @cached_property
     def marginal(self) -> Deviance | None:
-        """None if there is nothing to integrate out, or if that cannot be done."""
+        """The deviance with the random effects integrated out. It is None if there are none, or if that fails."""
 
         def compute() -> Deviance | None:
             model = self._marginalised
@@ -73,12 +96,13 @@ class Criteria:
 
     @cached_property
     def pointwise(self) -> Pointwise:
+        """Each observation's contribution to WAIC and LOO, with its Pareto k."""
         left_out = LeftOut(self.fit, integrate=self.integrate)
-        found = np.empty((4, left_out.count))
+        columns = np.empty((4, left_out.count))
         for part, terms, log_weights, k in left_out.blocks():
             lppd = log_sum_exp(terms) - math.log(len(terms))
-            found[:, part] = lppd, terms.var(axis=0, ddof=1), log_sum_exp(terms + log_weights), k
-        lppd, p_waic, elpd, k = found[:, left_out.order]
+            columns[:, part] = lppd, terms.var(axis=0, ddof=1), log_sum_exp(terms + log_weights), k
+        lppd, p_waic, elpd, k = columns[:, left_out.order]
         return Pointwise(lppd, p_waic, elpd, k, left_out.effect.name if left_out.effect else "")
 
     @cached_property
@@ -87,14 +111,15 @@ class Criteria:
         from ..shape.likelihood import likelihood_of
 
         def compute() -> tuple[float, float]:
-            found = likelihood_of(self.fit)
-            return -2 * found.log_likelihood, found.parameters
+            maximum = likelihood_of(self.fit)
+            return -2 * maximum.log_likelihood, maximum.parameters
 
         return self._attempt("AIC or BIC", compute, (math.nan, math.nan))
 
     @cached_property
-    def evidence(self) -> Evidence | None:
-        return self._attempt("marginal likelihood", lambda: evidence(self._marginalised), None)
+    def marginal_likelihood(self) -> MarginalLikelihood | None:
+        """The marginal likelihood, or None if the model has none, as under an improper prior."""
+        return self._attempt("marginal likelihood", lambda: marginal_likelihood(self._marginalised), None)
 
     @cached_property
     def _loss(self) -> tuple[float, float]:
@@ -129,11 +154,12 @@ class Criteria:
             "high_pareto_k": lambda: (self.pointwise.pareto_k > HIGH_K).sum(),
             "mspe": lambda: self._loss[0],
             "mape": lambda: self._loss[1],
-            "log_marginal_likelihood": lambda: getattr(self.evidence, "log", math.nan),
-            "log_marginal_likelihood_error": lambda: getattr(self.evidence, "error", math.nan),
+            "log_marginal_likelihood": lambda: getattr(self.marginal_likelihood, "log", math.nan),
+            "log_marginal_likelihood_error": lambda: getattr(self.marginal_likelihood, "error", math.nan),
         }
 
     def keys(self) -> list[str]:
+        """List the names of the criteria, without computing any."""
         return list(self._values())
 
     def __getitem__(self, name: str) -> float:
@@ -148,7 +174,8 @@ class Criteria:
     @property
     def notes(self) -> list[str]:
         """What must be known to read the values that have been asked for."""
-        pointwise, notes = self.pointwise, []
+        pointwise = self.pointwise
+        notes = []
         if marginal := vars(self).get("marginal"):
             notes.append(f"The marginal DIC, AIC and BIC have {', '.join(marginal.integrated)} integrated out.")
         if pointwise.integrated:
@@ -161,6 +188,6 @@ class Criteria:
 
 
 def criteria_of(fit: Posterior) -> Criteria:
-    """With the default settings, which a fit remembers."""
-    found: Criteria = vars(fit).setdefault("_criteria", Criteria(fit))
-    return found
+    """The fit's criteria with the default settings. They are computed once and kept on the fit."""
+    criteria: Criteria = vars(fit).setdefault("_criteria", Criteria(fit))
+    return criteria

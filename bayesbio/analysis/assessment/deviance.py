@@ -23,6 +23,8 @@ MOST_MARGINAL_TERMS, LEAST_MARGINAL_DRAWS = 30_000_000, 100
 
 @dataclass(frozen=True)
 class Deviance:
+    """The posterior mean of the deviance and the deviance at the posterior mean, from which the DIC follows."""
+
     mean: float  # Dbar
     at_mean: float  # Dhat
     p_v: float  # half the variance: a count of parameters that needs no plug-in
@@ -31,19 +33,21 @@ class Deviance:
 
     @property
     def p_dic(self) -> float:
+        """The effective number of parameters, pD."""
         return self.mean - self.at_mean
 
     @property
     def dic(self) -> float:
+        """The deviance information criterion."""
         return self.mean + self.p_dic
 
 
 def plugged_in(draws: Draws, powers: Mapping[str, float] = {}) -> Draws:
     """One draw: each parameter at its posterior mean, or at that of a power of it. The power 0 stands for the log."""
-    if strange := [name for name in powers if name not in draws.state]:
-        raise unknown("parameter", strange[0], draws.state)
-    if strange := [name for name, power in powers.items() if not (isinstance(power, Real) and math.isfinite(power))]:
-        raise InputError(f"The power of {strange[0]} must be a number, such as -1, not {powers[strange[0]]!r}.")
+    if invalid := [name for name in powers if name not in draws.state]:
+        raise unknown("parameter", invalid[0], draws.state)
+    if invalid := [name for name, power in powers.items() if not (isinstance(power, Real) and math.isfinite(power))]:
+        raise InputError(f"The power of {invalid[0]} must be a number, such as -1, not {powers[invalid[0]]!r}.")
     state = {}
     for name, values in draws.state.items():
         if (power := powers.get(name, 1)) != 1 and values.min() <= 0:
@@ -56,7 +60,8 @@ def plugged_in(draws: Draws, powers: Mapping[str, float] = {}) -> Draws:
 
 def as_declared(draws: Draws) -> Draws:
     """An effect that is sampled in hidden coordinates, as a spatial one is, counts as a parameter itself."""
-    bound, flat = draws.bound, Distribution("Flat")
+    bound = draws.bound
+    flat = Distribution("Flat")
     prepared = {variable.name for variable in bound.declaration.variables if variable.role == "prepared"}
     defines = [s for s in bound.statements if isinstance(s, Define) and s.target.name not in prepared]
     if not (effects := [s for s in defines if names_read(s.expr) & prepared & draws.state.keys()]):
@@ -69,16 +74,17 @@ def as_declared(draws: Draws) -> Draws:
 
 
 def discrete_parents(fit: Posterior) -> list[str]:
-    """A mean of one of these is no possible value."""
+    """The discrete parameters that the likelihood reads. Their posterior means cannot be plugged in."""
     bound = fit.problem.bound
     part = bound.needed_by((n for n, s in enumerate(bound.statements) if bound.is_likelihood(s)), known=fit.state)
-    read = {each.name for reads in part.dependencies.reads for each in reads}
+    read = {reference.name for reads in part.dependencies.reads for reference in reads}
     return [name for name in fit.state if name in read and fit.draws.is_discrete(name)]
 
 
 def _deviance(fit: Posterior, draws: Draws, of: Callable[[Draws], Array], powers: Mapping[str, float]) -> Deviance:
     """The plug-in comes from the same draws as the mean, so that their errors largely cancel."""
-    values, at_mean = -2 * of(draws), -2 * of(plugged_in(draws, powers))[0]
+    values = -2 * of(draws)
+    at_mean = -2 * of(plugged_in(draws, powers))[0]
     whole = values[: len(values) - len(values) % fit.settings.chains]
     error = 2 * values.std() / math.sqrt(min(effective_size(fit, whole), len(values)))
     return Deviance(float(values.mean()), float(at_mean), float(values.var(ddof=1) / 2), float(error))
@@ -86,19 +92,19 @@ def _deviance(fit: Posterior, draws: Draws, of: Callable[[Draws], Array], powers
 
 def conditional_deviance(fit: Posterior, powers: Mapping[str, float] = {}) -> Deviance:
     """Given every effect, as WinBUGS has it."""
-    own = as_declared(affordable(fit.draws, observations_of(fit)))
-    points = Points.observations(own.bound)
+    kept_draws = as_declared(affordable(fit.draws, observations_of(fit)))
+    points = Points.observations(kept_draws.bound)
 
     def total(draws: Draws) -> Array:
         return np.concatenate([terms.sum(axis=1) for (terms,) in points.by_draws(draws, log_term)])
 
-    found = _deviance(fit, own, total, powers)
-    return replace(found, at_mean=math.nan) if discrete_parents(fit) else found
+    deviance = _deviance(fit, kept_draws, total, powers)
+    return replace(deviance, at_mean=math.nan) if discrete_parents(fit) else deviance
 
 
 def marginal_deviance(model: Marginalised, powers: Mapping[str, float] = {}) -> Deviance:
     if model.left:
         raise InputError(f"{model.left[0]} cannot be integrated out.")
     draws = thinned(model.fit.draws, max(LEAST_MARGINAL_DRAWS, MOST_MARGINAL_TERMS / model.cost))
-    found = _deviance(model.fit, draws, lambda own: model.log_likelihood(model.placed(own)), powers)
-    return replace(found, integrated=tuple(model.integrated))
+    deviance = _deviance(model.fit, draws, lambda batch: model.log_likelihood(model.placed(batch)), powers)
+    return replace(deviance, integrated=tuple(model.integrated))

@@ -27,7 +27,7 @@ MOST_STATES = 100
 
 
 def sum_by(groups: Array, terms: Array, count: int) -> Array:
-    """Of each row's columns. Those of the group -1 are dropped."""
+    """For each row, the sum of its terms in each group. Terms of the group -1 are dropped."""
     places = groups + 1 + (count + 1) * np.arange(len(terms))[:, None]
     return np.bincount(places.ravel(), terms.ravel(), len(terms) * (count + 1)).reshape(len(terms), -1)[:, 1:]
 
@@ -52,14 +52,16 @@ class Effect:
 
     @classmethod
     def find(cls, observations: Points, name: str) -> Effect | None:
-        bound, prior = observations.bound, Points.draws_of(observations.bound, name)
-        laws = [s.distribution for s in prior.statements if isinstance(s, Draw) and is_scalar_draw(s)]
-        if not laws or len(laws) < len(prior.statements) or not all(map(is_proper, laws)):
+        bound = observations.bound
+        prior = Points.draws_of(observations.bound, name)
+        priors = [s.distribution for s in prior.statements if isinstance(s, Draw) and is_scalar_draw(s)]
+        if not priors or len(priors) < len(prior.statements) or not all(map(is_proper, priors)):
             return None
-        ends = {support(law) for law in laws}
+        ends = {support(distribution) for distribution in priors}
         if len(ends) > 1 or not bound.constants.is_data(*(end for end in min(ends) if end is not None)):
             return None
-        dependencies, statements = bound.dependencies, bound.statements
+        dependencies = bound.dependencies
+        statements = bound.statements
         reached = []
         for sign in (1, -1):  # the largest and the least point that each statement reads
             marks = np.full(len(dependencies.owner[name]), -np.inf)
@@ -70,7 +72,7 @@ class Effect:
         )
         of_observation = []
         for number, s in enumerate(statements):
-            largest, least = (each.get(number, np.full(bound.count(s), -np.inf)) for each in reached)
+            largest, least = (marks_read.get(number, np.full(bound.count(s), -np.inf)) for marks_read in reached)
             reads = np.isfinite(largest)
             if bound.is_likelihood(s):
                 if (largest != -least)[reads].any():
@@ -78,9 +80,9 @@ class Effect:
                 of_observation.append(np.where(reads, largest, -1).astype(int))
             elif not isinstance(s, Define) and (reads & needed[number]).any():
                 return None
-        found = cls(name, observations, prior, np.concatenate(of_observation))
-        usable = found._ends is not None and (not found.discrete or len(found._states) in range(1, MOST_STATES))
-        return found if usable and found.of_observation.max() >= 0 else None
+        effect = cls(name, observations, prior, np.concatenate(of_observation))
+        usable = effect._ends is not None and (not effect.discrete or len(effect._states) in range(1, MOST_STATES))
+        return effect if usable and effect.of_observation.max() >= 0 else None
 
     @cached_property
     def discrete(self) -> bool:
@@ -139,7 +141,9 @@ class Effect:
 
     def integrals(self, draws: Draws, guess: tuple[Array, Array]) -> Integrals:
         """Some draws at a time. Each batch begins with as many nodes as the last one needed."""
-        results, nodes, start = np.empty((3, draws.count, self.prior.count)), FEWEST_NODES, 0
+        results = np.empty((3, draws.count, self.prior.count))
+        nodes = FEWEST_NODES
+        start = 0
         while start < draws.count:
             part = slice(start, start := start + next(batches(draws.count - start, self._width(nodes))).stop)
             results[:, part], nodes = self._settled(subset(draws, part), guess, nodes)
@@ -149,17 +153,20 @@ class Effect:
         return max(self.prior.count * (len(self._states) if self.discrete else nodes), self.observations.count)
 
     def _settled(self, draws: Draws, guess: tuple[Array, Array], nodes: int) -> tuple[Array, int]:
-        centre, scale = (np.array(np.broadcast_to(own, (draws.count, self.prior.count))) for own in guess)
-        results, rows = np.empty((3, *centre.shape)), np.arange(draws.count)
+        centre, scale = (np.array(np.broadcast_to(moment, (draws.count, self.prior.count))) for moment in guess)
+        results = np.empty((3, *centre.shape))
+        rows = np.arange(draws.count)
         for _ in range(MOST_ROUNDS):  # the draws for which some grid was misplaced or too coarse go round again
             parts = (rows[part] for part in batches(len(rows), self._width(nodes)))
-            found = np.concatenate([self._rule(subset(draws, at), centre[at], scale[at], nodes) for at in parts], 1)
-            results[:, rows], (shift, spread, error) = found[:3], np.nan_to_num(found[3:], nan=3)
+            estimates = np.concatenate([self._rule(subset(draws, at), centre[at], scale[at], nodes) for at in parts], 1)
+            results[:, rows] = estimates[:3]
+            shift, spread, error = np.nan_to_num(estimates[3:], nan=3)
             misplaced = (abs(shift) > 1.5 * spread) | (spread < 0.6) | (spread > 2)
             coarse = (error > TOLERANCE) & ~misplaced & (2 * nodes < MOST_NODES)
             centre[rows] += scale[rows] * shift * misplaced
             scale[rows] *= np.where(misplaced, np.maximum(spread, 0.1 * np.hypot(1, shift)), 1)
-            rows, nodes = rows[(misplaced | coarse).any(axis=1)], 2 * nodes - 1 if coarse.any() else nodes
+            rows = rows[(misplaced | coarse).any(axis=1)]
+            nodes = 2 * nodes - 1 if coarse.any() else nodes
             if not len(rows):
                 break
         return results, nodes
@@ -197,9 +204,9 @@ def _moments(weights: Array, values: Array) -> tuple[Array, Array]:
 
 
 def effects_of(observations: Points) -> list[Effect]:
-    """From the one with the most elements."""
+    """The effects that can be integrated out, from the one with the most elements to that with the fewest."""
     bound = observations.bound
     names = dict.fromkeys(s.target.name for s in bound.statements if bound.is_parameter(s))
     several = (name for name in names if np.prod(bound.shapes[name]) > 1)
-    found = [effect for name in several if (effect := Effect.find(observations, name))]
-    return sorted(found, key=lambda effect: -np.count_nonzero(effect.sizes))
+    effects = [effect for name in several if (effect := Effect.find(observations, name))]
+    return sorted(effects, key=lambda effect: -np.count_nonzero(effect.sizes))

@@ -36,15 +36,23 @@ def _latent_moments(statement: Statement, *_: object) -> tuple[Expr, Expr]:
 
 def group_effects(declared: Bound) -> dict[str, Effect]:
     bound = use_links(declared)[0]
-    names, points = fresh_effects(bound), Points.observations(bound)
-    if not (found := {own.name: own for own in effects_of(points) if own.name in names and not own.discrete}):
+    names = fresh_effects(bound)
+    points = Points.observations(bound)
+    if not (
+        effects := {
+            effect.name: effect for effect in effects_of(points) if effect.name in names and not effect.discrete
+        }
+    ):
         raise InputError("The model has no scalar group effects that are independent given their distribution.")
-    return found
+    return effects
 
 
 class Hierarchy:
+    """The shrinkage, intraclass correlation and empirical Bayes estimates of one set of group effects."""
+
     def __init__(self, fit: Posterior, name: str | None = None) -> None:
-        self.fit, self.effects = fit, group_effects(fit.problem.bound)
+        self.fit = fit
+        self.effects = group_effects(fit.problem.bound)
         if name is not None and name not in self.effects:
             raise unknown("group effect", name, self.effects)
         self.effect = self.effects[name or next(iter(self.effects))]
@@ -64,7 +72,8 @@ class Hierarchy:
     @cached_property
     def shrinkage(self) -> Array:
         """The posterior mean of the weight on the population, in the best linear estimate of each effect."""
-        effect, total = self.effect, np.zeros(self.effect.prior.count)
+        effect = self.effect
+        total = np.zeros(self.effect.prior.count)
         for draws in self._batches():
             with np.errstate(all="ignore"):
                 ratios = np.divide(*self._variances(effect, draws, latent=False))
@@ -77,12 +86,16 @@ class Hierarchy:
         bound = self.effect.observations.bound
         if self.effect.sizes.max() < 2 or fresh_effects(bound) - self.effects.keys():
             return None
-        shares, own = [], self.effect.of_observation >= 0
+        shares = []
+        in_a_group = self.effect.of_observation >= 0
         for draws in self._batches():
             parts = {name: self._variances(effect, draws, latent=True) for name, effect in self.effects.items()}
             between, within = parts[self.effect.name]
-            shares.append((between / (within + sum(each[0] for each in parts.values())))[:, own].mean(axis=1))
-        values, chains = np.concatenate(shares), self.fit.settings.chains
+            shares.append(
+                (between / (within + sum(variances[0] for variances in parts.values())))[:, in_a_group].mean(axis=1)
+            )
+        values = np.concatenate(shares)
+        chains = self.fit.settings.chains
         values = values[: len(values) - len(values) % chains].reshape(1, chains, -1)
         if not np.isfinite(values).all():
             return None
@@ -91,12 +104,12 @@ class Hierarchy:
     @cached_property
     def unpooled(self) -> Array:
         """Each group's estimate from its own data, by Fisher scoring, with all else at its mean. NaN if it has none."""
-        effect, at = self.effect, plugged_in(self.fit.draws)
-        evaluate, y = effect.observations.evaluator(mean_and_variance), effect.observations.values
-        value, scale = (
-            at.state[effect.name][:, effect.columns],
-            self.fit.draws.state[effect.name].std(axis=0)[effect.columns],
-        )
+        effect = self.effect
+        at = plugged_in(self.fit.draws)
+        evaluate = effect.observations.evaluator(mean_and_variance)
+        y = effect.observations.values
+        value = at.state[effect.name][:, effect.columns]
+        scale = self.fit.draws.state[effect.name].std(axis=0)[effect.columns]
         settled = np.zeros(value.shape, bool)
         for _ in range(SCORING_STEPS):
             (mean, variance), (further, _) = (evaluate(effect.moved(at, value + h * scale)) for h in (0, 1e-4))
@@ -105,7 +118,8 @@ class Hierarchy:
                 weight = slope / np.maximum(abs(variance), 1e-300)
                 score, information = (sum_by(effect.of_observation, weight * x, len(scale)) for x in (y - mean, slope))
                 step = np.where(settled, 0, np.clip(score / information, -8, 8))
-            value, settled = value + step * scale, abs(step) < 1e-6
+            value = value + step * scale
+            settled = abs(step) < 1e-6
             if (settled | np.isnan(step)).all():
                 break
         return np.where(settled, value, np.nan).ravel()
@@ -122,15 +136,16 @@ class Hierarchy:
             return {}
 
     def _empirical_bayes(self) -> tuple[Array, Array]:
-        effect, at = self.effect, plugged_in(self.fit.draws)
+        effect = self.effect
+        at = plugged_in(self.fit.draws)
         if not self.estimates or len(self.effects) > 1:
             return np.full(effect.prior.count, np.nan), np.full(effect.prior.count, np.nan)
         state = {}
         for name, means in at.state.items():
             keys = at.bound.element_names(name, at.random[name])
             state[name] = np.array([[self.estimates.get(key, mean) for key, mean in zip(keys, means[0], strict=True)]])
-        found = effect.integrals(replace(at, state=state), effect.guess(self.draws))
-        return found.mean[0], found.sd[0]
+        conditional = effect.integrals(replace(at, state=state), effect.guess(self.draws))
+        return conditional.mean[0], conditional.sd[0]
 
     @cached_property
     def pooling(self) -> Columns:
@@ -144,5 +159,5 @@ class Hierarchy:
 
     @cached_property
     def groups(self) -> Columns:
-        mean, sd = (own[np.argsort(self.effect.prior.elements)] for own in self._empirical_bayes())
+        mean, sd = (moment[np.argsort(self.effect.prior.elements)] for moment in self._empirical_bayes())
         return Columns(self.pooling.keys, self.pooling.values | {"eb_mean": mean, "eb_sd": sd})

@@ -28,6 +28,7 @@ NARROW = 1.0  # log weights that all lie this close have no tail to smooth
 
 
 def affordable(draws: Draws, points: Points) -> Draws:
+    """The draws, thinned if the log likelihood of every draw and observation would be too large."""
     return thinned(draws, max(LEAST_DRAWS, MOST_TERMS / points.count))
 
 
@@ -50,7 +51,9 @@ class Block(NamedTuple):
 
 
 def smoothed(terms: Array) -> tuple[Array, Array]:
-    log_weights, k = -terms - log_sum_exp(-terms), np.full(terms.shape[1], np.nan)
+    """The Pareto-smoothed leave-one-out log weights, and the Pareto k of each column."""
+    log_weights = -terms - log_sum_exp(-terms)
+    k = np.full(terms.shape[1], np.nan)
     for unit in np.flatnonzero(np.ptp(terms, axis=0) > NARROW):
         with suppress(ValueError), np.errstate(all="ignore"):  # a tail of equal weights, as discrete parameters give
             log_weights[:, unit], k[unit] = array_stats().psislw(terms[:, unit], 1.0)
@@ -61,13 +64,15 @@ class LeftOut:
     """An effect that only one unit informs is integrated out: reweighting cannot turn its posterior into its prior."""
 
     def __init__(self, fit: Posterior, by: str | None = None, *, integrate: bool = True) -> None:
-        self.fit, self.by, self.points = fit, by, observations_of(fit)
+        self.fit = fit
+        self.by = by
+        self.points = observations_of(fit)
         self.unit_of, self.count = self._units()
-        found = (each for own in effects_of(self.points) if integrate and (each := self._private(own)))
+        candidates = (private for effect in effects_of(self.points) if integrate and (private := self._private(effect)))
         best: tuple[Effect | None, Array, Array] = max(
-            found, key=lambda each: len(each[1]), default=(None, np.empty(0, int), np.empty(0, int))
+            candidates, key=lambda candidate: len(candidate[1]), default=(None, np.empty(0, int), np.empty(0, int))
         )
-        self.effect, self._units_with_effect, self._their_elements = best
+        self.effect, self._units_with_effect, self._integrated_elements = best
         self.draws = affordable(fit.draws, self.points)
         if self.effect:
             self.draws = thinned(self.draws, max(LEAST_INTEGRATED, MOST_INTEGRALS / self.points.count))
@@ -75,10 +80,13 @@ class LeftOut:
     def _units(self) -> tuple[Array, int]:
         if self.by is None:
             return np.arange(self.points.count), self.points.count
-        inputs, rows = self.fit.problem.inputs, np.concatenate([own[:1].ravel() for own in self.points.subscripts])
+        inputs = self.fit.problem.inputs
+        rows = np.concatenate([subscripts[:1].ravel() for subscripts in self.points.subscripts])
         lengths = {self.fit.problem.bound.shapes.get(name, ())[:1] for name in self.points.names}
         columns = {
-            name: own for name, own in inputs.values.items() if {own.shape} == lengths and np.isfinite(own).all()
+            name: column
+            for name, column in inputs.values.items()
+            if {column.shape} == lengths and np.isfinite(column).all()
         }
         if self.by not in columns:
             raise unknown("column with a value for each observation", self.by, columns)
@@ -107,16 +115,17 @@ class LeftOut:
     def _integrated(self) -> Array:
         assert self.effect
         guess = self.effect.guess(self.draws)
-        return self.effect.integrals(self.draws, guess).log_likelihood[:, self._their_elements]
+        return self.effect.integrals(self.draws, guess).log_likelihood[:, self._integrated_elements]
 
     @cached_property
-    def forgetful(self) -> Draws:
+    def with_redrawn_effects(self) -> Draws:
         """The draws, with each integrated element drawn afresh from its prior."""
         if not self.effect:
             return self.draws
-        name, columns = self.effect.name, self.effect.columns[self._their_elements]
-        others = {own: values for own, values in self.draws.state.items() if own != name}
-        rest = Draws(self.draws.bound, others, self.draws.count, {own: self.draws.random[own] for own in others})
+        name = self.effect.name
+        columns = self.effect.columns[self._integrated_elements]
+        others = {other: values for other, values in self.draws.state.items() if other != name}
+        rest = Draws(self.draws.bound, others, self.draws.count, {other: self.draws.random[other] for other in others})
         state = np.array(self.draws.state[name])
         state[:, columns] = drawn_forward(rest.bound, rest, self.fit.settings.rng("left out")).state[name][:, columns]
         return Draws(rest.bound, {**others, name: state}, rest.count)

@@ -20,7 +20,7 @@ from ...model.lowering.lower import lower
 from ...model.lowering.program import Program
 from ...numerics.arrays import Array
 from ..bare import require_model
-from ..shape.surface import random_effects
+from ..shape.objective import random_effects
 from .effects import FEWEST_NODES, Effect
 from .points import Points, batches, log_term, subset
 
@@ -30,7 +30,8 @@ class Marginalised:
 
     def __init__(self, fit: Posterior) -> None:
         require_model(fit.problem)
-        self.fit, problem = fit, fit.problem
+        self.fit = fit
+        problem = fit.problem
         whole = rewrite(bind(problem.declaration, problem.inputs))[0]
         self.bound = bound = sampled_part(whole)
         self._copies = {
@@ -44,9 +45,10 @@ class Marginalised:
     @cached_property
     def prior(self) -> Program:
         """The log prior density of the parameters that remain."""
-        bound, gone = self.bound, self.effect.name if self.effect else ""
-        own = (n for n, s in enumerate(bound.statements) if isinstance(s, Draw) and bound.is_parameter(s))
-        return lower(bound.needed_by(n for n in own if bound.statements[n].target.name != gone))
+        bound = self.bound
+        gone = self.effect.name if self.effect else ""
+        parameter_draws = (n for n, s in enumerate(bound.statements) if isinstance(s, Draw) and bound.is_parameter(s))
+        return lower(bound.needed_by(n for n in parameter_draws if bound.statements[n].target.name != gone))
 
     @cached_property
     def integrated(self) -> list[str]:
@@ -66,11 +68,11 @@ class Marginalised:
         """Draws of the declared model, as draws of this one."""
         state = {}
         for s in filter(self.bound.is_parameter, self.bound.statements):
-            state[s.target.name] = own = np.full((draws.count, math.prod(self.bound.shapes[s.target.name])), np.nan)
+            state[s.target.name] = values = np.full((draws.count, math.prod(self.bound.shapes[s.target.name])), np.nan)
             for name, there, here in self._copies[s.target.name]:
                 if name in draws.state:
-                    own[:, here] = draws.shaped(name).reshape(draws.count, -1)[:, there]
-            if np.isnan(own[0]).any():
+                    values[:, here] = draws.shaped(name).reshape(draws.count, -1)[:, there]
+            if np.isnan(values[0]).any():
                 raise InputError(f"{public_name(s, self.bound)} is sorted, so its posterior has a mode for each order.")
         return Draws(self.bound, state, draws.count)
 
@@ -82,13 +84,14 @@ class Marginalised:
 
     def log_likelihood(self, draws: Draws) -> Array:
         """Of each draw of this model's parameters. Any values of the integrated effect are ignored."""
-        effect, totals = self.effect, []
+        effect = self.effect
+        totals = []
         evaluate = self.observations.evaluator(log_term)
         for part in batches(draws.count, self.observations.count):
-            own = subset(draws, part)
+            batch = subset(draws, part)
             if effect is None:
-                totals.append(evaluate(own)[0].sum(axis=1))
+                totals.append(evaluate(batch)[0].sum(axis=1))
             else:
-                apart = evaluate(effect.moved(own, np.zeros(1)))[0][:, effect.of_observation < 0].sum(axis=1)
-                totals.append(apart + effect.integrals(own, self._guess).log_likelihood.sum(axis=1))
+                apart = evaluate(effect.moved(batch, np.zeros(1)))[0][:, effect.of_observation < 0].sum(axis=1)
+                totals.append(apart + effect.integrals(batch, self._guess).log_likelihood.sum(axis=1))
         return np.concatenate(totals)

@@ -61,7 +61,7 @@ def batches(count: int, width: int) -> Iterator[slice]:
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """In the order of the statements. `order` puts them as they stand in the data."""
+    """The points of some statements, in the order of the statements. `order` gives their order in the data."""
 
     bound: Bound
     statements: tuple[Statement, ...]
@@ -94,13 +94,15 @@ class Points:
     @cached_property
     def subscripts(self) -> list[Array]:
         """For each statement: a row for each axis of its target that its loops run over."""
-        found = []
+        by_statement = []
         for s, at in zip(self.statements, self._coordinates, strict=True):
-            own = [i for i in s.target.indices if free_indexes(i) <= at.keys()]
-            found.append(
-                np.array([self.bound.constants.at(i, at) for i in own], int).reshape(len(own), self.bound.count(s))
+            looped = [i for i in s.target.indices if free_indexes(i) <= at.keys()]
+            by_statement.append(
+                np.array([self.bound.constants.at(i, at) for i in looped], int).reshape(
+                    len(looped), self.bound.count(s)
+                )
             )
-        return found
+        return by_statement
 
     @cached_property
     def order(self) -> Array:
@@ -116,20 +118,26 @@ class Points:
         """`y[17]` and so on."""
         keys = []
         for name, at in zip(self.names, self.subscripts, strict=True):
-            first, known = self.bound.declaration.origin, name in self.bound.shapes
+            first = self.bound.declaration.origin
+            known = name in self.bound.shapes
             labels = [
-                self.bound.labels(name, a) if known else range(1, own.max() + 2 + first) for a, own in enumerate(at)
+                self.bound.labels(name, a) if known else range(1, positions.max() + 2 + first)
+                for a, positions in enumerate(at)
             ]
-            places = (",".join(str(own[i]) for own, i in zip(labels, each, strict=True)) for each in at.T.tolist())
+            places = (
+                ",".join(str(axis_labels[i]) for axis_labels, i in zip(labels, subscript, strict=True))
+                for subscript in at.T.tolist()
+            )
             keys += [f"{name}[{place}]" if place else name for place in places]
         return keys
 
     @cached_property
     def values(self) -> Array:
         """What was observed. It is NaN for a censored or multivariate observation."""
-        at, pairs = self.bound.constants.at, zip(self.statements, self._coordinates, strict=True)
-        given = [(s, own, is_scalar_draw(s) and self.bound.is_observed(s)) for s, own in pairs]
-        return np.concatenate([at(s.target if plain else UNDEFINED, own) for s, own, plain in given])
+        at = self.bound.constants.at
+        pairs = zip(self.statements, self._coordinates, strict=True)
+        given = [(s, coordinates, is_scalar_draw(s) and self.bound.is_observed(s)) for s, coordinates in pairs]
+        return np.concatenate([at(s.target if plain else UNDEFINED, coordinates) for s, coordinates, plain in given])
 
     @cached_property
     def elements(self) -> Array:
@@ -144,11 +152,15 @@ class Points:
 
     def evaluator(self, formulas: Formulas, part: slice = slice(None)) -> Callable[..., list[Array]]:
         """A function of draws and a generator. It gives each formula's values, by draw and point."""
-        (bound, inlined), (first, last, _) = self._inlined, part.indices(self.count)
-        constants, shapes = bound.constants.scratch(), dict[str, tuple[int, ...]]()
-        added, outputs = list[Statement](), list[list[str]]()
+        bound, inlined = self._inlined
+        first, last, _ = part.indices(self.count)
+        constants = bound.constants.scratch()
+        shapes = dict[str, tuple[int, ...]]()
+        added = list[Statement]()
+        outputs = list[list[str]]()
         for statement, at, start, stop in zip(inlined, self._coordinates, self.starts, self.starts[1:], strict=False):
-            low, high = max(first, start) - start, min(last, stop) - start
+            low = max(first, start) - start
+            high = min(last, stop) - start
             if low >= high:
                 continue
             if high - low < stop - start:
@@ -167,19 +179,22 @@ class Points:
                 added.append(Define(target=target, loops=statement.loops, expr=expr))
                 outputs[-1].append(target.name)
         kept = [s for s in bound.statements if isinstance(s, Define) or bound.is_parameter(s)]
-        whole, parts = replace(bound, constants=constants).with_statements(kept + added, shapes), {}
+        whole = replace(bound, constants=constants).with_statements(kept + added, shapes)
+        parts = {}
 
         def evaluate(draws: Draws, rng: np.random.Generator | None = None) -> list[Array]:
             if (known := frozenset(draws.state)) not in parts:
-                parts[known] = whole.computing({name for own in outputs for name in own}, known)
-            found = np.empty((len(outputs[0]), draws.count, last - first))
+                parts[known] = whole.computing(
+                    {name for statement_outputs in outputs for name in statement_outputs}, known
+                )
+            values_by_formula = np.empty((len(outputs[0]), draws.count, last - first))
             row = 0
-            for each in draws.runs(parts[known], rng):
-                for result, names in zip(found, zip(*outputs, strict=True), strict=True):
-                    pieces = [each.variables[name].reshape(each.batch, -1) for name in names]
-                    np.concatenate(pieces, axis=1, out=result[row : row + each.batch])
-                row += each.batch
-            return list(found)
+            for batch_run in draws.runs(parts[known], rng):
+                for result, names in zip(values_by_formula, zip(*outputs, strict=True), strict=True):
+                    pieces = [batch_run.variables[name].reshape(batch_run.batch, -1) for name in names]
+                    np.concatenate(pieces, axis=1, out=result[row : row + batch_run.batch])
+                row += batch_run.batch
+            return list(values_by_formula)
 
         return evaluate
 

@@ -34,32 +34,36 @@ def _gives_probabilities(statement: Statement) -> bool | None:
 
 def _unlisted_outcomes(fit: Posterior, points: Points) -> dict[str, Array]:
     """What was observed where an observation is no single value. Of a custom density, that may be any of the data."""
-    arrays, found = points.bound.constants.arrays, dict[str, Array]()
+    arrays = points.bound.constants.arrays
+    observed = dict[str, Array]()
     for s, name in zip(points.statements, points.names, strict=True):
         if isinstance(s, Draw):
-            found |= {f"@{len(found)}": arrays[s.target.name]} if s.event else {}
+            observed |= {f"@{len(observed)}": arrays[s.target.name]} if s.event else {}
         elif name in _SURVIVAL_TERMS:
-            found |= {own: arrays[own] for own in _SURVIVAL_OUTCOME if own in arrays}
+            observed |= {part: arrays[part] for part in _SURVIVAL_OUTCOME if part in arrays}
         elif name not in points.bound.shapes:
-            found |= fit.problem.inputs.values
-    return found
+            observed |= fit.problem.inputs.values
+    return observed
 
 
 def check_comparable(fits: Sequence[Posterior]) -> None:
     first, *others = map(observations_of, fits)
-    for fit, own in zip(fits[1:], others, strict=True):
+    for fit, other in zip(fits[1:], others, strict=True):
         pair = f"{fits[0].problem.name} and {fit.problem.name}"
-        ours, theirs = _unlisted_outcomes(fits[0], first), _unlisted_outcomes(fit, own)
-        shared = [(ours[name], theirs[name]) for name in ours.keys() & theirs.keys()]
-        shared.append((first.values[first.order], own.values[own.order]))
+        first_outcomes, other_outcomes = _unlisted_outcomes(fits[0], first), _unlisted_outcomes(fit, other)
+        shared = [
+            (first_outcomes[name], other_outcomes[name]) for name in first_outcomes.keys() & other_outcomes.keys()
+        ]
+        shared.append((first.values[first.order], other.values[other.order]))
         if not all(np.array_equal(a, b, equal_nan=True) for a, b in shared):
             raise InputError(f"{pair} do not have the same observations, so they cannot be ranked.")
-        kinds = [set(map(_gives_probabilities, each.statements)) - {None} for each in (first, own)]
+        kinds = [set(map(_gives_probabilities, points.statements)) - {None} for points in (first, other)]
         if kinds[0] != kinds[1] and all(kinds):
             raise InputError(f"Of {pair} one gives probabilities and one densities, so they cannot be ranked.")
 
 
 def rank(fits: Sequence[Posterior]) -> list[Rank]:
+    """The fits from the best `elpd_loo` to the worst, each with its difference from the best."""
     check_comparable(fits)
     terms = {fit: criteria_of(fit).pointwise.elpd_loo for fit in fits}
     ordered = sorted(fits, key=lambda fit: -terms[fit].sum())

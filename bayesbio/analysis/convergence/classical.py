@@ -1,6 +1,6 @@
 """The convergence diagnostics of WinBUGS and R's coda. Draws run along the last axis, and chains along the one before.
 
-A figure that cannot be had, because a chain is too short or does not move, is NaN.
+A statistic that cannot be computed, because a chain is too short or does not move, is NaN.
 """
 
 import math
@@ -31,14 +31,15 @@ def spectrum_at_zero(draws: Array) -> Array:
         return np.full(draws.shape[:-1], np.nan)
     covariances = autocovariances(draws)
     innovation, weights = covariances[..., 0], covariances[..., :0]
-    least, spectrum = length * np.log(innovation), innovation * length / (length - 1)
+    least_aic = length * np.log(innovation)
+    spectrum = innovation * length / (length - 1)
     for order in range(1, min(length - 2, int(10 * math.log10(length))) + 1):  # Levinson and Durbin's recursion
         last = (covariances[..., order] - (weights * covariances[..., order - 1 : 0 : -1]).sum(axis=-1)) / innovation
         weights = np.concatenate([weights - last[..., None] * weights[..., ::-1], last[..., None]], axis=-1)
         innovation = innovation * (1 - last**2)
         aic = length * np.log(innovation) + 2 * order
-        own = innovation * length / (length - order - 1) / (1 - weights.sum(axis=-1)) ** 2
-        least, spectrum = np.fmin(aic, least), np.where(aic < least, own, spectrum)
+        spectrum_of_order = innovation * length / (length - order - 1) / (1 - weights.sum(axis=-1)) ** 2
+        least_aic, spectrum = np.fmin(aic, least_aic), np.where(aic < least_aic, spectrum_of_order, spectrum)
     return np.where(np.ptp(draws, axis=-1) == 0, 0, spectrum)
 
 
@@ -76,13 +77,15 @@ def heidelberger_welch(draws: Array, accuracy: float = 0.1, alpha: float = 0.05)
     spectrum = spectrum_at_zero(draws[..., math.ceil(length / 2) - 1 :])
     discard, p, mean, half_width = np.full((4, *draws.shape[:-1]), np.nan)
     for tenths in range(5):
-        pending, start = np.isnan(discard), math.ceil(tenths * length / 10)
+        pending = np.isnan(discard)
+        start = math.ceil(tenths * length / 10)
         rest = draws[pending][:, start:]
         bridge = (rest - rest.mean(axis=1, keepdims=True)).cumsum(axis=1)
         p[pending] = cramer_von_mises_tail((bridge**2).mean(axis=1) / (length - start) / spectrum[pending])
         passed = pending & (p > alpha) & (spectrum > 0)
         rest = draws[passed][:, start:]
-        discard[passed], mean[passed] = start, rest.mean(axis=1)
+        discard[passed] = start
+        mean[passed] = rest.mean(axis=1)
         half_width[passed] = 1.96 * np.sqrt(spectrum_at_zero(rest) / (length - start))
     return {
         "stationary": ~np.isnan(discard),
@@ -102,7 +105,8 @@ def independent_draws_needed(quantile: float = 0.025, accuracy: float = 0.005, p
 @np.errstate(all="ignore")
 def raftery_lewis(draws: Array, quantile: float = 0.025, accuracy: float = 0.005, probability: float = 0.95) -> Columns:
     """For each chain, the run that fixes the probability below a quantile to within `accuracy`."""
-    least, z = independent_draws_needed(quantile, accuracy, probability), NormalDist().inv_cdf((1 + probability) / 2)
+    least = independent_draws_needed(quantile, accuracy, probability)
+    z = NormalDist().inv_cdf((1 + probability) / 2)
     thin, enter, leave = np.full((3, *draws.shape[:-1]), np.nan)
     for at in np.ndindex(thin.shape) if draws.shape[-1] >= least else ():
         thin[at], enter[at], leave[at] = _first_order_chain(draws[at] <= np.quantile(draws[at], quantile))
@@ -141,27 +145,30 @@ def gelman_rubin(draws: Array, confidence: float = 0.95, interval: float = 0.8) 
     chains, length = draws.shape[-2:]
     if chains < 2:
         return dict.fromkeys(("psrf", "upper", "interval_ratio"), np.full(draws.shape[:-2], np.nan))
-    means, variances = draws.mean(axis=-1), draws.var(axis=-1, ddof=1)
-    offsets, within = means - means.mean(axis=-1, keepdims=True), variances.mean(axis=-1)
-    shrink, between = 1 - 1 / length, (1 + 1 / chains) * means.var(axis=-1, ddof=1)
+    means = draws.mean(axis=-1)
+    variances = draws.var(axis=-1, ddof=1)
+    offsets = means - means.mean(axis=-1, keepdims=True)
+    within = variances.mean(axis=-1)
+    shrink = 1 - 1 / length
+    between = (1 + 1 / chains) * means.var(axis=-1, ddof=1)
     within_error = variances.var(axis=-1, ddof=1) / chains
     covariance = ((variances - within[..., None]) * offsets**2).sum(axis=-1) / (chains - 1) / chains
     error = shrink**2 * within_error + 2 * between**2 / (chains - 1) + 2 * shrink * (1 + 1 / chains) * covariance
     correction = 1 + 2 / (2 * (shrink * within + between) ** 2 / error + 1)
     stretch = fdtri(chains - 1, np.minimum(2 * within**2 / within_error, 1e9), (1 + confidence) / 2)
-    pooled, own = interval_lengths(draws, interval)
+    pooled, within_chain = interval_lengths(draws, interval)
     return {
         "psrf": np.sqrt(correction * (shrink + between / within)),
         "upper": np.sqrt(correction * (shrink + stretch * between / within)),
-        "interval_ratio": pooled / own,
+        "interval_ratio": pooled / within_chain,
     }
 
 
 def interval_lengths(draws: Array, interval: float = 0.8) -> tuple[Array, Array]:
     """Of the central interval of all chains together, and of each chain's own on average."""
     ends = (1 - interval) / 2, (1 + interval) / 2
-    pooled, own = np.quantile(draws, ends, axis=(-2, -1)), np.quantile(draws, ends, axis=-1)
-    return pooled[1] - pooled[0], (own[1] - own[0]).mean(axis=-1)
+    pooled, within_chain = np.quantile(draws, ends, axis=(-2, -1)), np.quantile(draws, ends, axis=-1)
+    return pooled[1] - pooled[0], (within_chain[1] - within_chain[0]).mean(axis=-1)
 
 
 @np.errstate(all="ignore")
@@ -172,7 +179,8 @@ def monte_carlo_errors(draws: Array, batch: int | None = None) -> Columns:
     if not (isinstance(batch, int | np.integer) and batch >= 1 and chains * (length // batch) >= 2):
         raise InputError(f"batch must be a whole number of draws that leaves at least two batches, not {batch!r}.")
     means = draws[..., : length // batch * batch].reshape(*draws.shape[:-2], -1, batch).mean(axis=-1)
-    spectra, count = spectrum_at_zero(draws), chains * length
+    spectra = spectrum_at_zero(draws)
+    count = chains * length
     following = autocovariances(means.reshape(*draws.shape[:-1], -1)).mean(axis=-2)
     return {
         "naive": np.sqrt(draws.var(axis=(-2, -1), ddof=1) / count),

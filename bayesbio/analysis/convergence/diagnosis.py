@@ -35,23 +35,24 @@ def _chunks(fit: Posterior, quantities: Sequence[str]) -> Iterator[tuple[list[st
         name, column = (
             find_element(fit.problem.bound, quantity) if ElementKey(quantity).has_subscript else (quantity, None)
         )
-        keys, values = fit.keys(name), fit.draws.shown(name).T
+        keys = fit.keys(name)
+        values = fit.draws.shown(name).T
         varying = np.flatnonzero(np.isfinite(spread := np.ptp(values, axis=1)) & (spread > 0))
         varying = varying if column is None else varying[varying == column]
         for start in range(0, len(varying), step):
-            own = varying[start : start + step]
-            yield [keys[at] for at in own], values[own].reshape(len(own), fit.settings.chains, -1)
+            chunk = varying[start : start + step]
+            yield [keys[at] for at in chunk], values[chunk].reshape(len(chunk), fit.settings.chains, -1)
 
 
 def diagnose(fit: Posterior, test: Test, quantities: Sequence[str] = ()) -> dict[str, Record]:
-    """For each element, each of the test's figures: a list, if the test is of one chain at a time."""
+    """For each element, each of the test's statistics: a list, if the test is of one chain at a time."""
     if fit.independent:
         raise InputError(NO_CHAINS)
-    found: dict[str, Record] = {}
+    records: dict[str, Record] = {}
     for keys, draws in _chunks(fit, quantities):
         columns = test(draws)
-        found |= {key: {name: own[at].tolist() for name, own in columns.items()} for at, key in enumerate(keys)}
-    return found
+        records |= {key: {name: column[at].tolist() for name, column in columns.items()} for at, key in enumerate(keys)}
+    return records
 
 
 def worst(values: Sequence[float]) -> float:

@@ -28,7 +28,7 @@ QUANTILES = np.array([0.025, 0.5, 0.975])
 
 @dataclass(frozen=True)
 class Gap:
-    """The difference between two fits in one figure."""
+    """The difference between two fits in one statistic."""
 
     key: str
     figure: str  # "mean", "SD", or the event whose probability is compared
@@ -39,17 +39,37 @@ class Gap:
 
 @dataclass(frozen=True)
 class Agreement:
-    agree: bool | None = None  # None: there is nothing to compare, or the draws cannot tell
-    reference: int | None = None  # the exact fit, against which each of the others was judged
+    """Whether several fits of one model, prior and data set found the same posterior.
+
+    Attributes
+    ----------
+    agree : bool or None
+        The verdict. It is None if there is nothing to compare, or if the draws are too few to tell.
+    reference : int or None
+        The position of the exact fit, if there is one. Each of the others was then compared with it.
+    comparisons : int
+        The number of means, SDs and probabilities that were compared.
+    limit : float or None
+        The largest difference that chance explains among so many comparisons, in Monte Carlo standard errors.
+    gaps : tuple of Gap
+        The largest difference, and any others beyond the limit.
+    visible_shift : float or None
+        The smallest shift, in posterior SDs, that would be detected in every element.
+    weakest : str or None
+        The element with the fewest effective draws.
+    """
+
+    agree: bool | None = None
+    reference: int | None = None
     comparisons: int = 0
-    limit: float | None = None  # the largest gap that chance explains, given the number of comparisons
-    gaps: tuple[Gap, ...] = ()  # the largest, and any others beyond the limit
-    visible_shift: float | None = None  # the least shift, in posterior SDs, that would be seen in every element
-    weakest: str | None = None  # the element with the fewest effective draws
+    limit: float | None = None
+    gaps: tuple[Gap, ...] = ()
+    visible_shift: float | None = None
+    weakest: str | None = None
 
 
-class _Figure(NamedTuple):
-    """Each figure is the mean of a series, so that all have their Monte Carlo error in the same way."""
+class _Statistic(NamedTuple):
+    """Each statistic is the mean of a series, so that all have their Monte Carlo error in the same way."""
 
     kind: Literal["mean", "SD", "at most", "exactly"]
     at: float = 0.0
@@ -73,7 +93,7 @@ class _Estimate(NamedTuple):
 @dataclass(frozen=True)
 class _Test:
     key: str
-    figure: _Figure
+    statistic: _Statistic
     pair: tuple[int, int]
     estimates: tuple[_Estimate, _Estimate]
     pooled_variance: float
@@ -81,15 +101,17 @@ class _Test:
     @property
     def errors(self) -> float:
         first, second = self.estimates
-        if self.figure.kind not in ("mean", "SD"):
+        if self.statistic.kind not in ("mean", "SD"):
             return _binomial_errors(first, second)
         # A fit that missed a long tail underestimates its own error, and one that overshot exceeds the pooled one.
-        variance = sum(max(each.variance, self.pooled_variance) / each.size for each in self.estimates)
+        variance = sum(max(estimate.variance, self.pooled_variance) / estimate.size for estimate in self.estimates)
         return abs(first.value - second.value) / math.sqrt(variance) if variance > 0 else 0.0
 
     def gap(self) -> Gap:
-        first, second = (each.value**0.5 if self.figure.kind == "SD" else each.value for each in self.estimates)
-        return Gap(self.key, self.figure.name(self.key), self.pair, (first, second), self.errors)
+        first, second = (
+            estimate.value**0.5 if self.statistic.kind == "SD" else estimate.value for estimate in self.estimates
+        )
+        return Gap(self.key, self.statistic.name(self.key), self.pair, (first, second), self.errors)
 
 
 def judge_agreement(fits: Sequence[Posterior]) -> Agreement:
@@ -97,20 +119,21 @@ def judge_agreement(fits: Sequence[Posterior]) -> Agreement:
     if len(fits) < 2:
         return Agreement()
     reference = next((place for place, fit in enumerate(fits) if fit.exact.marginals), None)
-    tests, noise = list[_Test](), dict[str, float]()
+    tests = list[_Test]()
+    noise = dict[str, float]()
     for key, draws in _shared_elements(fits):
         if _same_constant(list(draws.values())):
             continue
-        sides = {place: _Side(fits[place], key, own) for place, own in draws.items()}
+        sides = {place: _ElementOfFit(fits[place], key, fit_draws) for place, fit_draws in draws.items()}
         pairs = [pair for pair in combinations(sides, 2) if reference not in sides or reference in pair]
         usable = [(a, b) for a, b in pairs if min(sides[a].size, sides[b].size) >= LEAST_SIZE]
         noise[key] = max(math.sqrt(1 / sides[a].mean_size + 1 / sides[b].mean_size) for a, b in pairs)
         if len(usable) < len(pairs):
             noise[key] = max(noise[key], LEAST_SIZE**-0.5)
-        for figure in _figures(list(sides.values())) if usable else ():
-            estimates = {place: side.estimate(figure) for place, side in sides.items()}
-            pooled = sum(each.variance for each in estimates.values()) / len(estimates)
-            tests += [_Test(key, figure, (a, b), (estimates[a], estimates[b]), pooled) for a, b in usable]
+        for statistic in _statistics(list(sides.values())) if usable else ():
+            estimates = {place: side.estimate(statistic) for place, side in sides.items()}
+            pooled = sum(estimate.variance for estimate in estimates.values()) / len(estimates)
+            tests += [_Test(key, statistic, (a, b), (estimates[a], estimates[b]), pooled) for a, b in usable]
     normal = NormalDist()
     limit = -normal.inv_cdf(FALSE_ALARMS / (2 * max(len(tests), 1)))
     gaps = _largest_gaps(tests, fits, limit)
@@ -133,21 +156,24 @@ def _shared_elements(fits: Sequence[Posterior]) -> Iterator[tuple[str, dict[int,
             for key, column in zip(fits[place].keys(name), fits[place].draws.shown(name).T, strict=True):
                 columns.setdefault(key, {})[place] = column
         for key, draws in columns.items():
-            if len(draws) > 1 and any(np.isfinite(own).all() for own in draws.values()):
-                yield key, {place: np.ascontiguousarray(own) for place, own in draws.items()}
+            if len(draws) > 1 and any(np.isfinite(fit_draws).all() for fit_draws in draws.values()):
+                yield key, {place: np.ascontiguousarray(fit_draws) for place, fit_draws in draws.items()}
 
 
 def _same_constant(draws: Sequence[Array]) -> bool:
     """To within rounding: shares that add up to one vary in their last digit, and differently on each engine."""
-    low, high = np.min([own.min() for own in draws]), np.max([own.max() for own in draws])
+    low = np.min([fit_draws.min() for fit_draws in draws])
+    high = np.max([fit_draws.max() for fit_draws in draws])
     return bool(high - low <= 1e-13 * abs(low))
 
 
-class _Side:
+class _ElementOfFit:
     """One fit's knowledge of one element."""
 
     def __init__(self, fit: Posterior, key: str, draws: Array) -> None:
-        row, self.draws, self.marginal = fit.table[key], draws, fit.exact.marginals.get(key)
+        row = fit.table[key]
+        self.draws = draws
+        self.marginal = fit.exact.marginals.get(key)
         self.integer = "mode" in row
         self.size = self.mean_size = math.inf if self.marginal else float(len(draws))
         self.lacks_moments = "finite_moments" in row
@@ -164,50 +190,51 @@ class _Side:
             squares = (self.draws - self.draws.mean()) ** 2
             return not (squares**2).mean() < HEAVY_KURTOSIS * squares.mean() ** 2
 
-    def estimate(self, figure: _Figure) -> _Estimate:
-        series = figure.series(self.draws)
-        if figure.kind in ("mean", "SD"):
+    def estimate(self, statistic: _Statistic) -> _Estimate:
+        series = statistic.series(self.draws)
+        if statistic.kind in ("mean", "SD"):
             value, variance = float(series.mean()), float(series.var())
         else:
-            value, variance = np.count_nonzero(series) / len(series), 0.0
+            value = np.count_nonzero(series) / len(series)
+            variance = 0.0
         if not self.marginal:
-            return _Estimate(value, variance, self.mean_size if figure.kind == "mean" else self.size)
-        if figure.kind in ("mean", "SD"):
-            value = self.marginal.mean if figure.kind == "mean" else self.marginal.sd**2
+            return _Estimate(value, variance, self.mean_size if statistic.kind == "mean" else self.size)
+        if statistic.kind in ("mean", "SD"):
+            value = self.marginal.mean if statistic.kind == "mean" else self.marginal.sd**2
         elif self.marginal.discrete:
-            value = float(self.marginal.density[figure.series(self.marginal.values)].sum())
+            value = float(self.marginal.density[statistic.series(self.marginal.values)].sum())
         else:
-            value = float(self.marginal.below(np.array([figure.at]))[0])
+            value = float(self.marginal.below(np.array([statistic.at]))[0])
         return _Estimate(value, variance, math.inf)
 
 
-def _figures(sides: Sequence[_Side]) -> list[_Figure]:
+def _statistics(sides: Sequence[_ElementOfFit]) -> list[_Statistic]:
     """A quantile is compared through the share of each fit's draws below it, which holds under any tail."""
     pooled = np.sort(np.concatenate([side.draws for side in sides]))
     pooled = pooled[: np.searchsorted(pooled, np.nan)]
     exact = next((side.marginal for side in sides if side.marginal), None)
     cuts = exact.quantile(QUANTILES) if exact else pooled[(QUANTILES * (len(pooled) - 1)).astype(int)]
-    figures = [_Figure("at most", cut) for cut in np.unique(cuts).astype(float).tolist()]
+    statistics = [_Statistic("at most", cut) for cut in np.unique(cuts).astype(float).tolist()]
     if integer := all(side.integer for side in sides):
         values, counts = np.unique(pooled, return_counts=True)
-        figures += [_Figure("exactly", float(value)) for value in values[np.argsort(-counts)[:LIKELY_VALUES]]]
+        statistics += [_Statistic("exactly", float(value)) for value in values[np.argsort(-counts)[:LIKELY_VALUES]]]
     if not any(side.heavy_tailed for side in sides):
-        figures += [_Figure("mean")] if integer else [_Figure("mean"), _Figure("SD")]
-    return figures
+        statistics += [_Statistic("mean")] if integer else [_Statistic("mean"), _Statistic("SD")]
+    return statistics
 
 
 def _binomial_errors(first: _Estimate, second: _Estimate) -> float:
     """The root of the deviance, which is nearer to normal than a difference over its error when events are rare."""
-    exact = [each.value for each in (first, second) if math.isinf(each.size)]
+    exact = [estimate.value for estimate in (first, second) if math.isinf(estimate.size)]
     if len(exact) == 2:
         return 0.0 if abs(exact[0] - exact[1]) < 1e-4 else math.inf
     common = exact[0] if exact else (first.value * first.size + second.value * second.size) / (first.size + second.size)
     common = min(max(common, 1e-15), 1 - 1e-15)
     deviance = sum(
-        2 * each.size * share * math.log(share / expected)
-        for each in (first, second)
-        for share, expected in ((each.value, common), (1 - each.value, 1 - common))
-        if share > 0 and math.isfinite(each.size)
+        2 * estimate.size * share * math.log(share / expected)
+        for estimate in (first, second)
+        for share, expected in ((estimate.value, common), (1 - estimate.value, 1 - common))
+        if share > 0 and math.isfinite(estimate.size)
     )
     return math.sqrt(max(deviance, 0))
 
@@ -226,14 +253,15 @@ def _largest_gaps(tests: Sequence[_Test], fits: Sequence[Posterior], limit: floa
             gaps[test.key, test.pair] = test.gap()
             continue
         first, second = (
-            _with_own_size(each, fits[place], test) for each, place in zip(test.estimates, test.pair, strict=True)
+            _with_series_ess(estimate, fits[place], test)
+            for estimate, place in zip(test.estimates, test.pair, strict=True)
         )
-        test = _Test(test.key, test.figure, test.pair, (first, second), test.pooled_variance)
+        test = _Test(test.key, test.statistic, test.pair, (first, second), test.pooled_variance)
         heapq.heappush(queue, (-test.errors, number, True, test))
     return tuple(gaps.values())
 
 
-def _with_own_size(estimate: _Estimate, fit: Posterior, test: _Test) -> _Estimate:
-    if math.isinf(estimate.size) or test.figure.kind == "mean":
+def _with_series_ess(estimate: _Estimate, fit: Posterior, test: _Test) -> _Estimate:
+    if math.isinf(estimate.size) or test.statistic.kind == "mean":
         return estimate
-    return estimate._replace(size=min(estimate.size, effective_size(fit, test.figure.series(fit.element(test.key)))))
+    return estimate._replace(size=min(estimate.size, effective_size(fit, test.statistic.series(fit.element(test.key)))))

@@ -38,15 +38,15 @@ def check_translation(
         engine.prepare()
         free = scattered(plan.program, points, np.random.default_rng(seed), spread=1.5)
         if len(free):
-            ours = run(plan.program, free=free)
+            reference = run(plan.program, free=free)
         else:  # the possible region is too narrow to hit by chance
-            ours = run(plan.program, plan.starting_points(Settings(seed, chains=points)))
-        theirs = engine.log_density(
-            plan, {step.name: ours.variables[step.name] for step in plan.program.parameters}, progress
+            reference = run(plan.program, plan.starting_points(Settings(seed, chains=points)))
+        engine_log_density = engine.log_density(
+            plan, {step.name: reference.variables[step.name] for step in plan.program.parameters}, progress
         )
     finally:
         progress.end()
-    errors = abs(theirs - ours.log_density) / np.maximum(abs(ours.log_density), 1)
+    errors = abs(engine_log_density - reference.log_density) / np.maximum(abs(reference.log_density), 1)
     return TranslationCheck(
         engine.name, plan.optional_rewrites, len(errors), float(np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max())
     )

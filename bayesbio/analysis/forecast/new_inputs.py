@@ -64,12 +64,13 @@ def new_inputs(
     if new_rows and (absent := [name for name in by_row if name not in new.values]):
         raise InputError(f"The new data have no '{absent[0]}'. Say --column {absent[0]}=COLUMN if it has another name.")
     labels = {**problem.inputs.labels, **new.labels}
-    sizes = {name: len(own) for name, own in labels.items()}
+    sizes = {name: len(dim_labels) for name, dim_labels in labels.items()}
     if new_rows:
         sizes[ROW] = max((len(np.atleast_1d(new.values[name])) for name in by_row), default=1)
     merged = {name: array for name, array in problem.inputs.values.items() if name not in outcomes}
     for name in (*(need.name for need in needs), *outcomes):
-        dims, given = old.dims(name), new.values.get(name)
+        dims = old.dims(name)
+        given = new.values.get(name)
         shape = tuple(sizes.get(dim, size) for dim, size in zip(dims, old.shapes[name], strict=True))
         if given is None and name in outcomes:
             merged |= {} if "" in dims else {name: np.full(shape, np.nan)}  # in BUGS the loops give the shape
@@ -102,7 +103,7 @@ def sized_by(declaration: Declaration, outcomes: Collection[str], changed: Colle
         return transform(expr, resized)
 
     statements = (
-        replace(s.map(change), loops=tuple(Loop(each.index, each.start, change(each.stop)) for each in s.loops))
+        replace(s.map(change), loops=tuple(Loop(loop.index, loop.start, change(loop.stop)) for loop in s.loops))
         for s in declaration.statements
     )
     return replace(declaration, statements=tuple(statements))

@@ -44,17 +44,38 @@ MOST_DIAGNOSED = 500  # of more elements, each is taken to mix as slowly as the 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prediction:
-    """`simulated` is a fit of the model at the new data, in which the outcomes are missing values."""
+    """The posterior predictive distribution of the outcomes, as `fit.predict` returns it.
+
+    `prediction[name]` gives the draws of one quantity, with a row for each draw.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The outcomes, and then the derived quantities that have a value for each row.
+    caveat : str
+        A warning that belongs beside every number, such as "NOT CONVERGED". It is usually empty.
+    simulated : Posterior
+        The draws of the whole model at the new data, in which the outcomes are missing values.
+
+    Examples
+    --------
+    >>> fit = bb.fit("stroke", seed=0, progress=False)
+    >>> prediction = fit.predict({"n": 50})
+    >>> prediction.names
+    ('events',)
+    >>> prediction["events"].ndim
+    1
+    """
 
     simulated: Posterior
-    names: tuple[str, ...]  # the outcomes, then the derived quantities that have a value for each row
+    names: tuple[str, ...]
     caveat: str = ""
     known: Mapping[str, Marginal] = field(default_factory=dict)  # the exact posteriors that the fit has
-    least_size: float = math.inf  # the effective draws of the fit's slowest quantity
+    least_ess: float = math.inf  # the effective draws of the fit's slowest quantity
 
     @cached_property
     def draws(self) -> dict[str, Array]:
-        """By name: a row for each draw, then the quantity's own axes."""
+        """The draws of each quantity, by name. The first axis counts the draws, and the others are the quantity's."""
         return {name: np.concatenate(self.simulated[name]) for name in self.names}
 
     def __getitem__(self, name: str) -> Array:
@@ -62,32 +83,88 @@ class Prediction:
 
     @cached_property
     def table(self) -> dict[str, Row]:
-        own = self.simulated
-        if own.independent or sum(math.prod(own.problem.bound.shapes[name]) for name in self.names) <= MOST_DIAGNOSED:
-            return own.rows(self.names, own.level)
-        table = replace(own, stats={}, markov=False).rows(self.names, own.level)
-        size = min(self.least_size, own.draws.count)
+        """The rows of `summary` as plain dictionaries, by element."""
+        simulated = self.simulated
+        if (
+            simulated.independent
+            or sum(math.prod(simulated.problem.bound.shapes[name]) for name in self.names) <= MOST_DIAGNOSED
+        ):
+            return simulated.rows(self.names, simulated.level)
+        table = replace(simulated, stats={}, markov=False).rows(self.names, simulated.level)
+        size = min(self.least_ess, simulated.draws.count)
         for row in table.values():
             if sd := row["sd"]:
                 row.update(mcse_mean=sd / math.sqrt(size), ess_bulk=size, ess_tail=size)
         return table
 
     def summary(self) -> pd.DataFrame:
+        """Summarise the predictive distribution of each element.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each element, with the same columns as `fit.summary()`. The intervals are prediction intervals.
+
+        Examples
+        --------
+        >>> fit = bb.fit("stroke", seed=0, progress=False)
+        >>> prediction = fit.predict({"n": 50})
+        >>> prediction.summary().index.tolist()
+        ['events']
+        """
         frame = summary_frame(self.table)
         frame.columns.name = self.caveat or None
         return frame
 
     def prob(self, event: str) -> float:
-        """The predictive probability of a condition such as `events >= 10`."""
+        """Give the posterior predictive probability of a condition.
+
+        Parameters
+        ----------
+        event : str
+            A condition on the predicted quantities, such as "events >= 10".
+
+        Returns
+        -------
+        float
+            The proportion of the draws in which the condition holds.
+
+        Examples
+        --------
+        >>> fit = bb.fit("stroke", seed=0, progress=False)
+        >>> prediction = fit.predict({"n": 50})
+        >>> round(prediction.prob("events >= 10"), 1)
+        0.1
+        """
         from ...frontends.queries import parse_event
 
         share = self.simulated.probability(parse_event(event))
-        probability = Probability.from_draws(share, min(self.least_size, self.simulated.draws.count))
+        probability = Probability.from_draws(share, min(self.least_ess, self.simulated.draws.count))
         warn_if_unconverged(self.caveat)
         return marked(share, probability_caveat(probability, self.caveat))
 
     def highest_set(self, key: str | None = None, *, level: float | None = None) -> PredictiveSet:
-        """The likeliest values of one outcome that together have at least that probability."""
+        """Find the most probable values of one outcome that together have at least the given probability.
+
+        Parameters
+        ----------
+        key : str, optional
+            The element, such as "y[2]". It may be left out if only one value is predicted.
+        level : float, optional
+            The probability that the set should hold. The default is the fit's level.
+
+        Returns
+        -------
+        PredictiveSet
+            The highest predictive density set. It may consist of several intervals.
+
+        Examples
+        --------
+        >>> fit = bb.fit("stroke", seed=0, progress=False)
+        >>> prediction = fit.predict({"n": 50})
+        >>> prediction.highest_set(level=0.9).probability >= 0.9
+        True
+        """
         from .predictive_sets import Predictive
 
         return Predictive(self.simulated, key or self._only_key(), self.caveat, self.known).highest(self._level(level))
@@ -95,7 +172,29 @@ class Prediction:
     def reference_range(
         self, key: str | None = None, *, level: float | None = None, transform: Callable[[Array], Array] | None = None
     ) -> PredictiveSet:
-        """The equal-tailed range of one outcome. `transform` is monotone, and gives the range on its own scale."""
+        """Find the equal-tailed prediction interval of one outcome.
+
+        Parameters
+        ----------
+        key : str, optional
+            The element, such as "y[2]". It may be left out if only one value is predicted.
+        level : float, optional
+            The probability that the interval should hold. The default is the fit's level.
+        transform : callable, optional
+            A monotone function of the outcome. The interval is then given on the scale of that function.
+
+        Returns
+        -------
+        PredictiveSet
+            One interval, with the Monte Carlo standard errors of its limits.
+
+        Examples
+        --------
+        >>> prediction = bb.fit("alp", seed=0, progress=False).predict()
+        >>> normal = prediction.reference_range("y[1]", transform=lambda y: 10000 / y**2)
+        >>> round(normal.lower, -1), round(normal.upper, -1)
+        (100.0, 510.0)
+        """
         from .predictive_sets import Predictive
 
         return Predictive(self.simulated, key or self._only_key(), self.caveat, self.known).central(
@@ -115,6 +214,7 @@ class Prediction:
 
 
 def outcome_names(bound: Bound) -> list[str]:
+    """The names of the observed variables, in the order of their declaration."""
     declared = (variable.name for variable in bound.declaration.variables if variable.role == "observed")
     scored = (s for s in bound.statements if bound.is_likelihood(s) and s.target.name in bound.shapes)
     return list(dict.fromkeys((*declared, *(bound.declared_name(s.target.name) for s in scored))))
@@ -138,7 +238,8 @@ def drawn_forward(bound: Bound, given: Draws, rng: np.random.Generator) -> Draws
             statements += restrict(replace(s, simulated=True), new, bound.constants, s.target.name)
         elif isinstance(s, Define):
             statements.append(s)
-    wanted, part = random_elements(bound), bound.with_statements(statements)
+    wanted = random_elements(bound)
+    part = bound.with_statements(statements)
     drawn = {s.target.name for s in statements if isinstance(s, Draw)}
     runs = given.runs(part.computing(drawn), rng, extended=True)
     state = collect(runs, {name: wanted[name] for name in drawn}, given.count)
@@ -189,7 +290,9 @@ def at_new_data(
     if columns and data is None and not values:
         raise InputError("Columns are named, but there are no new data to take them from.")
     if data is None and not values:
-        inputs, outcomes, new_rows = _blanked(problem, fitted_outcomes), fitted_outcomes, False
+        inputs = _blanked(problem, fitted_outcomes)
+        outcomes = fitted_outcomes
+        new_rows = False
         changes = Changes.of_replicates(outcomes)
     else:
         sources = [] if data is None else [data]
@@ -214,13 +317,16 @@ def _check_all_rows_used(old: Bound, at_new: Problem, outcomes: list[str]) -> No
     shapes = at_new.bound.shapes
     for outcome in outcomes:
         for axis, aligned in aligned_axes(at_new.declaration, outcome).items():
-            for name, own in sorted(aligned):
+            for name, data_axis in sorted(aligned):
                 given = at_new.inputs.values.get(name)
                 if given is None or np.array_equal(given, old.constants.arrays.get(name, []), equal_nan=True):
                     continue
-                if shapes[name][own] > shapes[outcome][axis] and old.shapes[name][own] == old.shapes[outcome][axis]:
+                if (
+                    shapes[name][data_axis] > shapes[outcome][axis]
+                    and old.shapes[name][data_axis] == old.shapes[outcome][axis]
+                ):
                     raise InputError(
-                        f"The new {name} has {shapes[name][own]} values, but the loop over {outcome} covers only "
+                        f"The new {name} has {shapes[name][data_axis]} values, but the loop over {outcome} covers only "
                         f"{shapes[outcome][axis]}. Give the loop's new length too."
                     )
 
@@ -234,32 +340,38 @@ def predict(
     seed: int | None = None,
 ) -> Prediction:
     """A group that was fitted keeps its effect. A new label, or a new row, gets a fresh one."""
-    problem, old, settings = posterior.problem, posterior.problem.bound, posterior.settings
+    problem = posterior.problem
+    old = posterior.problem.bound
+    settings = posterior.settings
     at_new, outcomes, new_rows, fitted_unknowns = at_new_data(problem, data, columns, values)
-    bound, by_row = at_new.bound, per_row(at_new.declaration, outcomes)
+    bound = at_new.bound
+    by_row = per_row(at_new.declaration, outcomes)
     wanted = random_elements(bound)
-    if (each := min(settings.draws, MOST_NUMBERS // settings.chains // sum(map(len, wanted.values())))) < min(
-        settings.draws, FEWEST_DRAWS / settings.chains
-    ):
+    if (
+        draws_per_chain := min(settings.draws, MOST_NUMBERS // settings.chains // sum(map(len, wanted.values())))
+    ) < min(settings.draws, FEWEST_DRAWS / settings.chains):
         raise InputError(
             f"So large a prediction would need more than {MOST_NUMBERS:,} numbers. Give fewer rows at a time."
         )
-    state, placed, chosen = {}, {}, np.linspace(0, settings.draws - 1, each).astype(int)
+    state = {}
+    placed = {}
+    chosen = np.linspace(0, settings.draws - 1, draws_per_chain).astype(int)
     fitted = {}
     for name, elements in random_elements(old).items():
         if name in wanted and name not in outcome_names(old) and not (new_rows and name in by_row):
             moved = moved_elements(elements, old.shapes[name], bound.shapes[name])
             kept = np.isin(moved, wanted[name])
             fitted[name] = elements[kept]
-            placed[name], state[name] = (
-                moved[kept],
-                posterior.unrounded_state[name][:, chosen][..., kept].reshape(settings.chains * each, -1),
+            placed[name] = moved[kept]
+            state[name] = posterior.unrounded_state[name][:, chosen][..., kept].reshape(
+                settings.chains * draws_per_chain, -1
             )
     for copy, name in fitted_unknowns.items():
         whole = posterior.draws.completed(name).reshape(settings.chains, settings.draws, -1)
-        placed[copy], state[copy] = wanted[copy], whole[:, chosen].reshape(settings.chains * each, -1)
+        placed[copy] = wanted[copy]
+        state[copy] = whole[:, chosen].reshape(settings.chains * draws_per_chain, -1)
     rng = settings.rng("predict") if seed is None else np.random.default_rng(Request(seed).seed)
-    drawn = drawn_forward(bound, Draws(bound, state, settings.chains * each, placed), rng)
+    drawn = drawn_forward(bound, Draws(bound, state, settings.chains * draws_per_chain, placed), rng)
     derived = [
         name for name in quantity_names(bound) if name not in wanted and name not in bound.constants and name in by_row
     ]
@@ -267,15 +379,15 @@ def predict(
         at_new,
         posterior.backend,
         posterior.algorithm,
-        replace(settings, draws=each),
-        {name: array.reshape(settings.chains, each, -1) for name, array in drawn.unrounded_state.items()},
+        replace(settings, draws=draws_per_chain),
+        {name: array.reshape(settings.chains, draws_per_chain, -1) for name, array in drawn.unrounded_state.items()},
         {name: values[:, chosen] for name, values in posterior.stats.items()},
         posterior.level,
         markov=not posterior.independent,
         carried=Carried(posterior.draws, placed, fitted),
     )
-    least_size = posterior.verdict.ess_bulk or math.inf
-    return Prediction(simulated, (*outcomes, *derived), caveat_of(posterior), posterior.exact.marginals, least_size)
+    least_ess = posterior.verdict.ess_bulk or math.inf
+    return Prediction(simulated, (*outcomes, *derived), caveat_of(posterior), posterior.exact.marginals, least_ess)
 
 
 def moved_elements(elements: Array, old: tuple[int, ...], new: tuple[int, ...]) -> Array:

@@ -22,28 +22,53 @@ from ...model.keys import ElementKey
 from ...model.tables.densities import is_discrete, log_density, log_probability
 from ...numerics.arrays import Array
 from ..monte_carlo import effective_size
-from ..shape.density import Interval, Smoothed, Tabulated
+from ..shape.density import ExactDensity, Interval, SplineDensity
 
 POINTS, MOST_VALUES = 201, 2000
 
 
 @dataclass(frozen=True)
 class PredictiveSet:
-    """One or more intervals, each with both its ends."""
+    """A set of values that holds a future outcome with a stated probability.
+
+    Attributes
+    ----------
+    key : str
+        The element that is predicted.
+    intervals : tuple of (float, float)
+        One or more intervals. Each includes both of its limits.
+    probability : float
+        The predictive probability of the set. For a count it is usually above the level that was asked for.
+    mcse : float
+        The Monte Carlo standard error of `probability`.
+    limit_mcse : (float, float)
+        The Monte Carlo standard errors of `lower` and `upper`, if the outcome is continuous.
+    caveat : str
+        A warning that belongs beside the result. It is usually empty.
+
+    Examples
+    --------
+    >>> fit = bb.fit("stroke", seed=0, progress=False)
+    >>> likeliest = fit.predict({"n": 50}).highest_set(level=0.9)
+    >>> likeliest.intervals == ((likeliest.lower, likeliest.upper),)
+    True
+    """
 
     key: str
     intervals: tuple[Interval, ...]
     probability: float
-    mcse: float  # of the probability that the intervals hold
-    limit_mcse: tuple[float, float] = (0, 0)  # of `lower` and `upper`, for a continuous outcome
+    mcse: float
+    limit_mcse: tuple[float, float] = (0, 0)
     caveat: str = ""
 
     @property
     def lower(self) -> float:
+        """The smallest value in the set."""
         return self.intervals[0][0]
 
     @property
     def upper(self) -> float:
+        """The largest value in the set."""
         return self.intervals[-1][1]
 
     def __repr__(self) -> str:
@@ -56,17 +81,22 @@ class Predictive:
     """The distribution of one element of a prediction."""
 
     def __init__(self, simulated: Posterior, key: str, caveat: str = "", known: Mapping[str, Marginal] = {}) -> None:
-        self.simulated, self.key, self.caveat, self.known = simulated, key, caveat, known
+        self.simulated = simulated
+        self.key = key
+        self.caveat = caveat
+        self.known = known
         self.draws = simulated.element(key).ravel()
         if not np.isfinite(self.draws).all() or not np.ptp(self.draws):
             raise InputError(f"The prediction of {key} is constant, or undefined in some draws.")
-        self.law = self._law()
-        self.discrete = is_discrete(self.law.distribution) if self.law else bool((self.draws % 1 == 0).all())
+        self.outcome_draw = self._outcome_draw()
+        self.discrete = (
+            is_discrete(self.outcome_draw.distribution) if self.outcome_draw else bool((self.draws % 1 == 0).all())
+        )
         if self.discrete and np.ptp(self.draws) > MOST_VALUES:  # then single values hardly matter
-            self.law, self.discrete = None, False
+            self.outcome_draw, self.discrete = None, False
         self.marginal = self._table()
 
-    def _law(self) -> Draw | None:
+    def _outcome_draw(self) -> Draw | None:
         """The statement that draws this one element, if its distribution function is known."""
         bound = self.simulated.problem.bound
         name, column = find_element(bound, self.key)
@@ -94,7 +124,8 @@ class Predictive:
 
     def _given_each_draw(self, formula: Callable[[Expr], Expr], values: Array) -> Array:
         """A row for each draw and a column for each value: the exponential of the formula."""
-        draws, bound = self._parameters, self.simulated.problem.bound
+        draws = self._parameters
+        bound = self.simulated.problem.bound
         loop = bound.constants.loop("@value", len(values), "n_values")
         term = Factor(
             target=Ref("@term", (Index(loop.index),)),
@@ -103,19 +134,19 @@ class Predictive:
         )
         part = bound.with_statements([term, *(s for s in bound.statements if not isinstance(s, Factor))])
         runs = draws.runs(part.needed_by([0], known=draws.state))
-        return np.exp(np.concatenate([each.terms[0][1] for each in runs]))
+        return np.exp(np.concatenate([batch_run.terms[0][1] for batch_run in runs]))
 
     def _masses(self, values: Array) -> Array:
-        law = self.law
-        if law is None:
+        draw = self.outcome_draw
+        if draw is None:
             return np.asarray(self.draws[:, None] == values)
-        return self._given_each_draw(lambda x: log_density(law.distribution, x), values)
+        return self._given_each_draw(lambda x: log_density(draw.distribution, x), values)
 
     def _below(self, values: Array) -> Array:
-        law = self.law
-        if law is None:
+        draw = self.outcome_draw
+        if draw is None:
             return np.asarray(self.draws[:, None] <= values)
-        return self._given_each_draw(lambda x: log_probability(law.distribution, None, x), values)
+        return self._given_each_draw(lambda x: log_probability(draw.distribution, None, x), values)
 
     def _table(self) -> Marginal | None:
         ends = np.round(Ranges(self.simulated.problem.bound).of(Ref(ElementKey(self.key).variable)), 15)
@@ -124,7 +155,7 @@ class Predictive:
             values = np.arange(max(self.draws.min() - margin, ends[0]), min(self.draws.max() + margin, ends[1]) + 1)
             masses = self._masses(values).mean(axis=0)
             return Marginal(values, masses, masses.cumsum(), math.nan, math.nan, True)
-        if self.law is None:
+        if self.outcome_draw is None:
             return None
         support = Support(*ends)
         free = support.free(self.draws)
@@ -145,7 +176,8 @@ class Predictive:
         return self.marginal.quantile(probabilities)
 
     def _of_values(self, values: Array) -> PredictiveSet:
-        held, values = self._masses(values).sum(axis=1), np.sort(values).astype(int)
+        held = self._masses(values).sum(axis=1)
+        values = np.sort(values).astype(int)
         runs = np.split(values, np.flatnonzero(np.diff(values) > 1) + 1)
         intervals = tuple((int(run[0]), int(run[-1])) for run in runs)
         return PredictiveSet(self.key, intervals, float(held.mean()), self._error(held), caveat=self.caveat)
@@ -154,27 +186,29 @@ class Predictive:
         below = self._below(np.ravel(intervals)).astype(float)
         held = (below[:, 1::2] - below[:, ::2]).sum(axis=1)
         lower, upper = (
-            float(np.ptp(self._quantile(own.mean() + 2 * self._error(own) * np.array([-1, 1]))) / 4)
-            for own in (below[:, 0], below[:, -1])
+            float(np.ptp(self._quantile(tail.mean() + 2 * self._error(tail) * np.array([-1, 1]))) / 4)
+            for tail in (below[:, 0], below[:, -1])
         )
         return PredictiveSet(self.key, tuple(intervals), level, self._error(held), (lower, upper), self.caveat)
 
     def highest(self, level: float) -> PredictiveSet:
         if self.marginal is None:
             return self._of_intervals(
-                Smoothed(self.draws, effective_size(self.simulated, self.draws)).highest(level), level
+                SplineDensity(self.draws, effective_size(self.simulated, self.draws)).highest(level), level
             )
         if not self.discrete:
-            return self._of_intervals(Tabulated(self.marginal).highest(level), level)
+            return self._of_intervals(ExactDensity(self.marginal).highest(level), level)
         order = np.argsort(-self.marginal.density, kind="stable")
         count = np.searchsorted(self.marginal.density[order].cumsum(), level - 1e-12) + 1
         return self._of_values(self.marginal.values[order[:count]])
 
     def central(self, level: float, transform: Callable[[Array], Array] | None = None) -> PredictiveSet:
         low, high = self._quantile(np.array([1 - level, 1 + level]) / 2).tolist()
-        own = self._of_values(np.arange(low, high + 1)) if self.discrete else self._of_intervals([(low, high)], level)
+        untransformed = (
+            self._of_values(np.arange(low, high + 1)) if self.discrete else self._of_intervals([(low, high)], level)
+        )
         if transform is None:
-            return own
+            return untransformed
         with np.errstate(all="ignore"):
             moved = np.asarray(transform(np.linspace(low, high, 1001)), float)
         steps = np.diff(moved)
@@ -182,7 +216,12 @@ class Predictive:
             raise InputError(f"The transform must rise or fall all the way from {low:.4g} to {high:.4g}.")
         order = slice(None, None, 1 if steps[0] > 0 else -1)
         lower, upper = moved[[0, -1]][order].tolist()
-        first, second = (abs(steps[[0, -1]]) * 1000 / (high - low) * own.limit_mcse)[order].tolist()
+        first, second = (abs(steps[[0, -1]]) * 1000 / (high - low) * untransformed.limit_mcse)[order].tolist()
         return PredictiveSet(
-            f"{self.key}, transformed", ((lower, upper),), own.probability, own.mcse, (first, second), self.caveat
+            f"{self.key}, transformed",
+            ((lower, upper),),
+            untransformed.probability,
+            untransformed.mcse,
+            (first, second),
+            self.caveat,
         )

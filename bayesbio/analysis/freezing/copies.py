@@ -35,7 +35,8 @@ class FittedCopies:
     """Only the names in `affected` are copied. All others are the same with the new data as in the fit."""
 
     def __init__(self, fitted: Bound, affected: Collection[str]) -> None:
-        self.fitted, self.affected = fitted, affected
+        self.fitted = fitted
+        self.affected = affected
         self.names: dict[str, str] = {}  # of each copy, by its original
         self.random: dict[str, str] = {}  # the original of each copy that needs the fit's draws
         self._pending: list[str] = []
@@ -76,24 +77,26 @@ class FittedCopies:
 
     def statements(self) -> Iterator[Define]:
         """The definitions of the copies. One of an unknown is the start of the unknown itself."""
-        origin, writers = self.fitted.declaration.origin, dict[str, list[Statement]]()
+        origin = self.fitted.declaration.origin
+        writers = dict[str, list[Statement]]()
         for statement in self.fitted.declaration.statements:
             writers.setdefault(statement.target.name, []).append(statement)
         while self._pending:
             name = self._pending.pop()
-            copy, shape = self.names[name], self.fitted.shapes[name]
+            copy = self.names[name]
+            shape = self.fitted.shapes[name]
             loops = tuple(Loop(f"k{axis + 1}", Const(origin), Const(origin + size)) for axis, size in enumerate(shape))
             target = Ref(copy, indexes_of(loops))
             if name in self.fitted.constants:
                 table = Table(_nested(self.fitted.constants.arrays[name]))
                 yield Define(target=target, loops=loops, expr=Pick(table, tuple(at - origin for at in target.indices)))
-            elif name in self.fitted.known_part or any(isinstance(each, Draw) for each in writers[name]):
+            elif name in self.fitted.known_part or any(isinstance(writer, Draw) for writer in writers[name]):
                 self.random[copy] = name
                 yield Define(target=target, loops=loops, expr=Ref(name, target.indices))
             else:
                 for define in writers[name]:
                     yield Define(
                         target=Ref(copy, tuple(map(self.of, define.target.indices))),
-                        loops=tuple(Loop(each.index, self.of(each.start), self.of(each.stop)) for each in define.loops),
+                        loops=tuple(Loop(loop.index, self.of(loop.start), self.of(loop.stop)) for loop in define.loops),
                         expr=self.of(define.expressions()[0]),
                     )

@@ -74,9 +74,12 @@ class Dimensions:
                 self._add_outcome(statement, rows)
         named_rows = self.of_length(Size(ROW))
         if named_rows is not None and named_rows in self.of_outcomes:
-            self.rows, self.table_axes = {named_rows}, []
-        groups = (self.of_length(Size(each.name)) for each in declaration.variables if each.role == "index")
-        self.replaced = self._with_groups(declaration, self.of_outcomes | {each for each in groups if each is not None})
+            self.rows = {named_rows}
+            self.table_axes = []
+        groups = (self.of_length(Size(variable.name)) for variable in declaration.variables if variable.role == "index")
+        self.replaced = self._with_groups(
+            declaration, self.of_outcomes | {group for group in groups if group is not None}
+        )
 
     def of_length(self, length: Expr) -> Dimension | None:
         if isinstance(length, Size) and length.axis is None:
@@ -88,9 +91,11 @@ class Dimensions:
 
     def of_loop(self, loop: Loop, *body: Expr) -> Dimension | None:
         """A sum may run along axes of several dimensions. The rows then count first, and the groups second."""
-        found = [self.of_length(length) for length in (length_of(loop), *_axes_along(loop.index, *body))]
-        known = [each for each in found if each is not None]
-        return min(known, key=lambda each: (each not in self.rows, each not in self.of_outcomes), default=None)
+        candidates = [self.of_length(length) for length in (length_of(loop), *_axes_along(loop.index, *body))]
+        known = [dimension for dimension in candidates if dimension is not None]
+        return min(
+            known, key=lambda dimension: (dimension not in self.rows, dimension not in self.of_outcomes), default=None
+        )
 
     def of_loops(self, statement: Statement) -> dict[str, Dimension | None]:
         body = (statement.target, *statement.expressions())
@@ -100,7 +105,7 @@ class Dimensions:
         return any(self.of_axis(ref.name, axis) in self.rows for axis in range(len(ref.indices)))
 
     def axes(self, dimension: Dimension | None) -> list[Size]:
-        lengths = (length for length, each in self._by_length.items() if each == dimension)
+        lengths = (length for length, length_dimension in self._by_length.items() if length_dimension == dimension)
         return [length for length in lengths if isinstance(length, Size) and length.axis is not None]
 
     @staticmethod
@@ -131,10 +136,11 @@ class Dimensions:
 
     def _add_outcome(self, statement: Statement, rows: Dimension | None) -> None:
         """Any subscript that a loop moves may count the rows, but not an inner loop of fixed or varying length."""
-        dimensions, loops = self.of_loops(statement), statement.loops
+        dimensions = self.of_loops(statement)
+        loops = statement.loops
         if not loops and isinstance(statement, Draw) and statement.distribution.family in CORRELATED_ROWS:
             loops = statement.event
-        looped = {loop.index: each for loop in loops if (each := dimensions[loop.index]) is not None}
+        looped = {loop.index: dimension for loop in loops if (dimension := dimensions[loop.index]) is not None}
         self.of_outcomes |= set(looped.values())
         moving = [(bare_indexes(at) or free_indexes(at)) & looped.keys() for at in statement.target.indices]
         within_row = {
@@ -158,4 +164,4 @@ class Dimensions:
                     for index in free_indexes(subscript).difference(loop.index for loop in inner) & dimensions.keys():
                         reaches.setdefault(dimensions[index], set()).add(self.of_axis(ref.name, axis))
         reaches.pop(None, None)
-        return {each for each in reachable(start, reaches) if each is not None}
+        return {dimension for dimension in reachable(start, reaches) if dimension is not None}

@@ -10,10 +10,12 @@ EQUALITIES = ("equal", "equals")
 
 
 class Reductions:
-    """It must see the statements on which the posterior depends before those that are only reported."""
+    """Classifies reductions. Give it the statements of the posterior before those that are only reported."""
 
     def __init__(self, roles: Roles, changes: Changes) -> None:
-        self.roles, self.dimensions, self.changes = roles, roles.dimensions, changes
+        self.roles = roles
+        self.dimensions = roles.dimensions
+        self.changes = changes
         self._frozen_subjects: set[str] = set()
 
     def dimension(self, terms: Over) -> Dimension | None:
@@ -39,8 +41,11 @@ class Reductions:
 
     def _is_across_fit(self, terms: Over, scope: Scope) -> bool:
         """Whether it runs across the rows or the groups, rather than within one of them."""
-        dimensions, dimension, (loop,) = self.dimensions, self.dimension(terms), terms.loops
-        rows, ends = scope.over(dimensions.rows) & free_indexes(terms), (loop.start, loop.stop)
+        dimensions = self.dimensions
+        dimension = self.dimension(terms)
+        (loop,) = terms.loops
+        rows = scope.over(dimensions.rows) & free_indexes(terms)
+        ends = loop.start, loop.stop
         if any(bare_indexes(end) & scope.over([dimension]) for end in ends):
             return False  # a running total
         effects = names_read(terms) & self.roles.drawn - self.roles.fitted.constants.arrays.keys()

@@ -48,7 +48,8 @@ class Roles:
     def __init__(
         self, fitted: Bound, outcomes: Collection[str], changes: Changes, rows: Dimension | None = None
     ) -> None:
-        self.fitted, self.outcomes = fitted, frozenset(outcomes)
+        self.fitted = fitted
+        self.outcomes = frozenset(outcomes)
         self.dimensions = dimensions = Dimensions(fitted.declaration, outcomes, rows)
         statements = fitted.declaration.statements
         self.drawn = {s.target.name for s in statements if isinstance(s, Draw)}
@@ -68,13 +69,15 @@ class Roles:
 
     def counts_rows(self, name: str) -> bool:
         """Whether the data give the number of rows by this name, in all or by group, although no loop uses it."""
-        shapes, arrays = self.fitted.shapes, self.fitted.constants.arrays
+        shapes = self.fitted.shapes
+        arrays = self.fitted.constants.arrays
         axes = (axis for rows in self.dimensions.rows for axis in self.dimensions.axes(rows) if axis.name in shapes)
         return name in arrays and any(arrays[name].sum() == shapes[axis.name][axis.axis or 0] for axis in axes)
 
     def _layout(self) -> set[str]:
         """What says how many rows and groups there are, and which row comes before which."""
-        declaration, dimensions = self.fitted.declaration, self.dimensions
+        declaration = self.fitted.declaration
+        dimensions = self.dimensions
         lengths, positions = set[str](), set[str]()
         for statement in declaration.statements:
             of_loops = dimensions.of_loops(statement)

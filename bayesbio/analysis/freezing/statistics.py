@@ -64,7 +64,8 @@ def freeze(fitted: Bound, outcomes: Collection[str], changes: Changes) -> Frozen
 def uses_statistics(fitted: Bound, outcomes: Collection[str]) -> bool:
     """Whether the distribution of an outcome depends on a statistic of the fitted rows."""
     freezer = _Freezer(fitted, outcomes, Changes(frozenset(per_row(fitted.declaration, outcomes)), frozenset({ROW})))
-    statements, roles = fitted.declaration.statements, freezer.roles
+    statements = fitted.declaration.statements
+    roles = freezer.roles
     scored = {*outcomes, *(s.target.name for s in statements if isinstance(s, Factor) and s.likelihood)}
     arguments = (expr for s in statements if s.target.name in scored for expr in s.expressions())
     used = {*scored, *(reachable(names_used(*arguments), roles.reads) - roles.drawn)}
@@ -75,16 +76,20 @@ class _Freezer:
     def __init__(
         self, fitted: Bound, outcomes: Collection[str], changes: Changes, rows: Dimension | None = None
     ) -> None:
-        self.declaration, self.roles = fitted.declaration, Roles(fitted, outcomes, changes, rows)
-        self.dimensions, self.reductions = self.roles.dimensions, Reductions(self.roles, changes)
+        self.declaration = fitted.declaration
+        self.roles = Roles(fitted, outcomes, changes, rows)
+        self.dimensions = self.roles.dimensions
+        self.reductions = Reductions(self.roles, changes)
         self.copies = FittedCopies(fitted, self.roles.affected)
         # Each reduction met so far: its dimension, and whether it is frozen. A variable brings those that define it.
         self.met: list[tuple[Dimension, bool]] = []
         self.met_in: dict[str, set[tuple[Dimension, bool]]] = {}
 
     def frozen(self) -> Frozen:
-        declaration, roles = self.declaration, self.roles
-        statements, groups = list(declaration.statements), enumerate(components(roles.reads))
+        declaration = self.declaration
+        roles = self.roles
+        statements = list(declaration.statements)
+        groups = enumerate(components(roles.reads))
         order = {name: (name not in roles.in_posterior, place) for place, group in groups for name in group}
         for number, statement in sorted(enumerate(statements), key=lambda pair: order[pair[1].target.name]):
             if not (isinstance(statement, Define) and statement.target.name in roles.layout):
@@ -97,7 +102,8 @@ class _Freezer:
         return Frozen(kept, {copy: name for copy, name in self.copies.random.items() if kept.variable(copy)})
 
     def _statement(self, statement: Statement) -> Statement:
-        name, self.met = statement.target.name, []
+        name = statement.target.name
+        self.met = []
         scope = Scope(statement.target, self.dimensions.of_loops(statement))
         if name in self.roles.from_outcomes and name not in self.roles.in_posterior:
             scope = replace(scope, new_lengths=frozenset(self.dimensions.replaced))
@@ -161,10 +167,12 @@ class _Freezer:
         return results
 
     def _reference(self, ref: Ref, scope: Scope) -> Expr:
-        dimensions, roles = self.dimensions, self.roles
+        dimensions = self.dimensions
+        roles = self.roles
         self.met += self.met_in.get(ref.name, ())
         subscripts = [(dimensions.of_axis(ref.name, axis), at) for axis, at in enumerate(ref.indices)]
-        on_rows, in_row_loop = [at for each, at in subscripts if each in dimensions.rows], scope.over(dimensions.rows)
+        on_rows = [at for dimension, at in subscripts if dimension in dimensions.rows]
+        in_row_loop = scope.over(dimensions.rows)
         is_layout = ref.name in roles.layout and not in_row_loop
         if scope.scales_statistic and not on_rows and (is_layout or roles.counts_rows(ref.name)):
             return self._fitted_position(ref, scope, frozenset())  # such as the size of a group, beside its sum
@@ -183,11 +191,15 @@ class _Freezer:
         return self._new(expr, scope)
 
     def _reduction(self, expr: Expr, terms: Over, scope: Scope) -> Expr:
-        dimension, is_statistic = self.reductions.dimension(terms), self.reductions.is_statistic(terms, scope)
+        dimension = self.reductions.dimension(terms)
+        is_statistic = self.reductions.is_statistic(terms, scope)
         start = len(self.met)
         result = self._statistic(expr, terms, scope) if is_statistic else self._recomputed(expr, scope)
         if dimension is not None and dimension in self.dimensions.replaced:  # it hides those inside it
-            self.met[start:] = [*(each for each in self.met[start:] if each[0] != dimension), (dimension, is_statistic)]
+            self.met[start:] = [
+                *(reduction for reduction in self.met[start:] if reduction[0] != dimension),
+                (dimension, is_statistic),
+            ]
         return result
 
     def _statistic(self, expr: Expr, terms: Over, scope: Scope) -> Expr:

@@ -31,8 +31,8 @@ class Curve:
 
 
 @dataclass(frozen=True, eq=False)
-class Updating:
-    """Either of the first two is None where the model does not give it."""
+class Triplot:
+    """The prior, the scaled likelihood and the posterior of one element. The first two are None if unknown."""
 
     prior: Curve | None
     likelihood: Curve | None
@@ -46,8 +46,8 @@ def _window(low: float, first: float, third: float, high: float) -> tuple[float,
 
 def _bars(values: Array, probabilities: Array) -> Curve:
     width = math.ceil((values[-1] - values[0] + 1) / MOST_BARS)
-    heights = np.bincount(((values - values[0]) // width).astype(int), probabilities) / width
-    return Curve(values[0] + width * np.arange(len(heights)) + (width - 1) / 2, heights, width)
+    bar_heights = np.bincount(((values - values[0]) // width).astype(int), probabilities) / width
+    return Curve(values[0] + width * np.arange(len(bar_heights)) + (width - 1) / 2, bar_heights, width)
 
 
 def curve_of_draws(draws: Array, *, integer: bool, within: tuple[float, float] | None = None) -> Curve | None:
@@ -79,7 +79,7 @@ def posterior_curve(fit: Posterior, key: str) -> Curve | None:
     return Curve((edges[1:] + edges[:-1]) / 2, np.diff(marginal.below(edges)) / np.diff(edges))
 
 
-class Learning:
+class TriplotBuilder:
     """How one fit got from the prior of one element to its posterior.
 
     With one parameter the likelihood is evaluated. With more, it is the posterior over the prior, which is the
@@ -87,10 +87,13 @@ class Learning:
     """
 
     def __init__(self, fit: Posterior, key: str, posterior: Curve, prior_draws: Callable[[], Array | None]) -> None:
-        self.bound, self.posterior, self.prior_draws = fit.problem.bound, posterior, prior_draws
+        self.bound = fit.problem.bound
+        self.posterior = posterior
+        self.prior_draws = prior_draws
         self.name, column = find_element(self.bound, key)
         self.prior = fixed_prior(self.bound, self.name, int(shown_elements(self.bound, self.name)[column]))
-        self.integer, self.exact = bool(posterior.bar_width), key in fit.exact.marginals
+        self.integer = bool(posterior.bar_width)
+        self.exact = key in fit.exact.marginals
         affordable = observation_count(self.bound) * 100 <= MOST_TERMS
         self.alone = sum(map(len, fit.draws.random.values())) == 1 and affordable
 
@@ -102,7 +105,8 @@ class Learning:
     def span(self) -> tuple[float, float]:
         """The posterior's range, widened for the prior and the likelihood unless they would dwarf it."""
         low, high = self.posterior.x[0], self.posterior.x[-1]
-        centre, width = (low + high) / 2, high - low
+        centre = (low + high) / 2
+        width = high - low
         ends = [low - width / 6, high + width / 6]
         if self.prior is not None:
             x = centre + width / 7 * np.sinh(np.linspace(-6, 6, 81))
@@ -113,39 +117,44 @@ class Learning:
                 ends += _bulk(x[possible], self._log_likelihood(x[possible]), centre, width)
         return min(ends), max(ends)
 
-    def curves(self, span: tuple[float, float]) -> Updating:
-        """Over a span that holds this one's own."""
+    def curves(self, span: tuple[float, float]) -> Triplot:
+        """The three curves, over a range that contains `self.span`."""
         if self.prior is None:
             draws = self.prior_draws()
             drawn = None if draws is None else curve_of_draws(draws, integer=self.integer, within=span)
-            return Updating(drawn, None, self.posterior)
+            return Triplot(drawn, None, self.posterior)
         x = np.concatenate([np.linspace(*ends, POINTS // 2) for ends in (self.span, span)])
         x = np.unique(np.round(x) if self.integer else x)
         log_prior = log_prior_density(self.bound, self.prior, x)
-        x, log_prior = x[np.isfinite(log_prior)], log_prior[np.isfinite(log_prior)]
+        x = x[np.isfinite(log_prior)]
+        log_prior = log_prior[np.isfinite(log_prior)]
         if len(x) < 2:
-            return Updating(None, None, self.posterior)
+            return Triplot(None, None, self.posterior)
         proper = is_proper(self.prior)
         prior = Curve(x, np.exp(log_prior), int(self.integer)) if proper else _scaled(x, log_prior, self.integer)
         if self.alone:
-            return Updating(prior, _scaled(x, self._log_likelihood(x), self.integer), self.posterior)
-        x, y = np.round(self.posterior.x) if self.integer else self.posterior.x, self.posterior.y
+            return Triplot(prior, _scaled(x, self._log_likelihood(x), self.integer), self.posterior)
+        x = np.round(self.posterior.x) if self.integer else self.posterior.x
+        y = self.posterior.y
         trusted = y > (0 if self.exact else 0.02 * y.max())
         ratio = np.log(y[trusted]) - log_prior_density(self.bound, self.prior, x[trusted])
-        return Updating(prior, _scaled(x[trusted], ratio, self.integer), self.posterior)
+        return Triplot(prior, _scaled(x[trusted], ratio, self.integer), self.posterior)
 
 
 def _bulk(x: Array, log_density: Array, centre: float, width: float) -> list[float]:
     """The ends of a density's bulk. Of one that is much wider than the posterior, only the surroundings of its peak,
     and only if that is near or the posterior lies out in its tail."""
-    x, log_density = x[np.isfinite(log_density)], log_density[np.isfinite(log_density)]
+    x = x[np.isfinite(log_density)]
+    log_density = log_density[np.isfinite(log_density)]
     if len(x) < 3 or np.ptp(log_density) < 1:
         return []
-    visible, top = np.flatnonzero(log_density >= log_density.max() - FADED), log_density.argmax()
+    visible = np.flatnonzero(log_density >= log_density.max() - FADED)
+    top = log_density.argmax()
     first, last = x[max(visible[0] - 1, 0)], x[min(visible[-1] + 1, len(x) - 1)]
     if last - first < 3 * width:
         return [first, last]
-    distance, in_tail = abs(x[top] - centre), np.interp(centre, x, log_density) < log_density[top] - 2
+    distance = abs(x[top] - centre)
+    in_tail = np.interp(centre, x, log_density) < log_density[top] - 2
     reach = max(width, distance / 3)
     wanted = 0 < top < len(x) - 1 and (in_tail or distance < 2 * width)
     return [max(first, x[top] - reach), min(last, x[top] + reach)] if wanted else []
@@ -155,5 +164,6 @@ def _scaled(x: Array, log_density: Array, integer: bool) -> Curve | None:
     finite = np.isfinite(log_density)
     if finite.sum() < 2:
         return None
-    x, y = x[finite], np.exp(log_density[finite] - log_density[finite].max())
+    x = x[finite]
+    y = np.exp(log_density[finite] - log_density[finite].max())
     return Curve(x, y / (y.sum() if integer and np.ptp(x) < POINTS // 2 else np.trapezoid(y, x)), int(integer))

@@ -1,4 +1,4 @@
-"""The density of one quantity: where it peaks, and where it exceeds a height. From an exact table, or from draws."""
+"""The density of one quantity: its mode and its highest-density regions, from an exact table or from draws."""
 
 import math
 from dataclasses import dataclass
@@ -25,16 +25,18 @@ class Estimate:
     mcse: float | None = None  # None if the value is exact
 
 
-class Tabulated:
+class ExactDensity:
     """A continuous `Marginal`, with a spline through the log of its density."""
 
     def __init__(self, marginal: Marginal) -> None:
         from scipy.interpolate import CubicSpline
 
-        self.marginal, self.support = marginal, marginal.support
+        self.marginal = marginal
+        self.support = marginal.support
         free = self.support.free(marginal.values)
         kept = (marginal.density > 0) & (np.diff(free, prepend=-np.inf) > 1e-9 * np.ptp(free))
-        self.knots, self.logs = free[kept], np.log(marginal.density[kept])
+        self.knots = free[kept]
+        self.logs = np.log(marginal.density[kept])
         self.spline = CubicSpline(self.knots, self.logs, extrapolate=False)
 
     def log_density(self, value: float) -> float:
@@ -44,7 +46,7 @@ class Tabulated:
         return float(self.spline(np.clip(self.support.free(np.array(value)), self.knots[0], self.knots[-1])))
 
     def mode(self) -> float:
-        """NaN if the density is level."""
+        """NaN if the density is flat."""
         top = int(self.logs.argmax())
         ends = self.logs[[0, -1]] > self.logs[top] - TIE
         if ends.any():
@@ -52,13 +54,13 @@ class Tabulated:
         turns = self.spline.derivative().roots(extrapolate=False)
         return float(self.support.value(turns[np.nanargmin(abs(turns - self.knots[top]))]))
 
-    def region(self, log_height: float) -> list[Interval]:
-        """Where the density is above that height."""
-        above = self.logs > log_height + TIE
+    def region(self, log_threshold: float) -> list[Interval]:
+        """The intervals in which the log density is above the threshold."""
+        above = self.logs > log_threshold + TIE
         crossed = np.flatnonzero(above[:-1] != above[1:])
         low, high = self.knots[crossed], self.knots[crossed + 1]
         for _ in range(50):
-            same = (self.spline(middle := (low + high) / 2) > log_height + TIE) == above[crossed]
+            same = (self.spline(middle := (low + high) / 2) > log_threshold + TIE) == above[crossed]
             low, high = np.where(same, middle, low), np.where(same, high, middle)
         cuts = [*self.support[: int(above[0])], *self.support.value(low).tolist(), *self.support[2 - int(above[-1]) :]]
         return list(zip(cuts[::2], cuts[1::2], strict=True))
@@ -71,10 +73,10 @@ class Tabulated:
         from scipy.optimize import brentq
 
         ends = self.logs.min() - 1, self.logs.max()
-        return self.region(brentq(lambda height: self.mass(self.region(height)) - level, *ends))
+        return self.region(brentq(lambda threshold: self.mass(self.region(threshold)) - level, *ends))
 
 
-class Smoothed:
+class SplineDensity:
     """A penalised spline for the log density, fitted to a histogram of the draws (Eilers and Marx 1996).
 
     It shrinks towards a bell, where a kernel estimate would flatten the peak, and it has no bias at an edge. The bins
@@ -83,45 +85,55 @@ class Smoothed:
 
     def __init__(self, draws: Array, size: float) -> None:
         first, self.centre, third = np.quantile(draws, (0.25, 0.5, 0.75))
-        self.draws, self.size, self.unit = np.sort(draws, None), size, 2 * (third - first) or float(draws.std())
-        low, high = self._squeezed(self.draws[[0, -1]])
+        self.draws = np.sort(draws, None)
+        self.size = size
+        self.unit = 2 * (third - first) or float(draws.std())
+        low, high = self._transformed(self.draws[[0, -1]])
         self.edges: Array = np.linspace(low, high, BINS + 1)
 
-    def _squeezed(self, values: Array) -> Array:
+    def _transformed(self, values: Array) -> Array:
         return np.asarray(np.arcsinh((values - self.centre) / self.unit))
 
-    def _basis(self, squeezed: Array) -> Array:
+    def _basis(self, transformed: Array) -> Array:
         from scipy.interpolate import BSpline
 
         knots = self.edges[0] + np.ptp(self.edges) * np.arange(-3, SEGMENTS + 4) / SEGMENTS
-        return np.asarray(BSpline(knots, np.eye(SEGMENTS + 3), 3)(squeezed))
+        return np.asarray(BSpline(knots, np.eye(SEGMENTS + 3), 3)(transformed))
 
     @cached_property
     def _coefficients(self) -> Array:
         """The first row is the fit. The others scatter about it as its uncertainty does."""
-        counts = np.histogram(self._squeezed(self.draws), self.edges)[0] * self.size / len(self.draws)
-        basis, offset = self._basis((self.edges[1:] + self.edges[:-1]) / 2), np.log(np.diff(np.sinh(self.edges)))
-        rough = np.diff(np.eye(SEGMENTS + 3), 3, axis=0)
+        counts = np.histogram(self._transformed(self.draws), self.edges)[0] * self.size / len(self.draws)
+        basis = self._basis((self.edges[1:] + self.edges[:-1]) / 2)
+        offset = np.log(np.diff(np.sinh(self.edges)))
+        differencing = np.diff(np.eye(SEGMENTS + 3), 3, axis=0)
         fits: list[tuple[Any, Array, Array]] = []
         logs = np.log(counts + 0.1)
         for penalty in PENALTIES:
             for _ in range(50):
-                means, before = np.exp(logs), logs
-                precision = basis.T * means @ basis + penalty * rough.T @ rough
-                found = np.linalg.solve(precision, basis.T @ (means * (logs - offset) + counts - means))
-                logs = np.minimum(basis @ found + offset, before + 3)
+                means = np.exp(logs)
+                before = logs
+                precision = basis.T * means @ basis + penalty * differencing.T @ differencing
+                coefficients = np.linalg.solve(precision, basis.T @ (means * (logs - offset) + counts - means))
+                logs = np.minimum(basis @ coefficients + offset, before + 3)
                 if abs(np.exp(logs) - means).max() < 1e-6:
                     break
-            evidence = counts @ logs - np.exp(logs).sum() - penalty * ((rough @ found) ** 2).sum() / 2
-            fits.append(
-                (evidence + (SEGMENTS * np.log(penalty) - np.linalg.slogdet(precision)[1]) / 2, found, precision)
+            penalised_likelihood = (
+                counts @ logs - np.exp(logs).sum() - penalty * ((differencing @ coefficients) ** 2).sum() / 2
             )
-        _, found, precision = max(fits, key=lambda fit: np.nan_to_num(fit[0], nan=-np.inf))
-        noise = np.random.default_rng(0).standard_normal((len(found), REPLICATES))
-        return np.vstack([found, found + np.linalg.solve(np.linalg.cholesky(precision).T, noise).T])
+            fits.append(
+                (
+                    penalised_likelihood + (SEGMENTS * np.log(penalty) - np.linalg.slogdet(precision)[1]) / 2,
+                    coefficients,
+                    precision,
+                )
+            )
+        _, coefficients, precision = max(fits, key=lambda fit: np.nan_to_num(fit[0], nan=-np.inf))
+        noise = np.random.default_rng(0).standard_normal((len(coefficients), REPLICATES))
+        return np.vstack([coefficients, coefficients + np.linalg.solve(np.linalg.cholesky(precision).T, noise).T])
 
     def _logs(self, values: Array) -> Array:
-        return np.asarray(self._coefficients @ self._basis(self._squeezed(values)).T)
+        return np.asarray(self._coefficients @ self._basis(self._transformed(values)).T)
 
     @cached_property
     def _places(self) -> Array:
@@ -134,7 +146,7 @@ class Smoothed:
         return Estimate(float(modes[0]), max(float(np.std(modes)), float(self.unit / self.size)))
 
     def share_below(self, value: float) -> Probability:
-        """Of the values whose density is no greater than that at `value`."""
+        """The contour probability: the mass of the values whose density is no greater than that at `value`."""
         if not self.draws[0] <= value <= self.draws[-1]:
             return Probability.from_draws(0.0, self.size)
         shares = (self._logs(self._places) <= self._logs(np.array([value]))).mean(axis=1)

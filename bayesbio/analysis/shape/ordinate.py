@@ -34,34 +34,40 @@ def supports(draws: Draws) -> dict[str, Array]:
         if not bound.constants.is_data(*(end for end in support(s.distribution) if end is not None)):
             raise InputError(f"The range of {s.target.name} depends on a parameter, so draws cannot give the density.")
         if s.target.name in ends and number in bound.dependencies.writes and not family_of(s.distribution).constraint:
-            points, elements = bound.constants.points(s.loops + s.event), bound.dependencies.writes[number].ravel()
+            points = bound.constants.points(s.loops + s.event)
+            elements = bound.dependencies.writes[number].ravel()
             for side, (end, open_end) in enumerate(zip(support(s.distribution), (-np.inf, np.inf), strict=True)):
                 ends[s.target.name][elements, side] = open_end if end is None else bound.constants.at(end, points)
-    return {name: own[draws.random[name]] for name, own in ends.items()}
+    return {name: variable_ends[draws.random[name]] for name, variable_ends in ends.items()}
 
 
-def log_ordinate(draws: Draws, point: Mapping[Place, float], worth: Callable[[Array], float]) -> Estimate:
-    """`worth` gives the effective size of a series along the draws."""
+def log_ordinate(draws: Draws, point: Mapping[Place, float], effective_size: Callable[[Array], float]) -> Estimate:
+    """The log marginal density at the point. `effective_size` gives the ESS of a series along the draws."""
     ends = supports(draws)
-    scales = {(name, at): Support(*own) for name in ends for at, own in enumerate(ends[name]) if not np.isnan(own[0])}
+    scales = {
+        (name, at): Support(*limits) for name in ends for at, limits in enumerate(ends[name]) if not np.isnan(limits[0])
+    }
     if not point.keys() <= scales.keys():
         raise InputError("Draws cannot give the density of one element of a simplex or a covariance matrix.")
     places = [*point, *(place for place in scales if place not in point)]
     free = np.nan_to_num(np.array([scales[name, at].free(draws.state[name][:, at]) for name, at in places]).T)
     target = np.array([scales[place].free(np.array(value)) for place, value in point.items()])
-    tested, centred = free[:, : len(point)], free - free.mean(axis=0)
+    tested = free[:, : len(point)]
+    centred = free - free.mean(axis=0)
     root = np.linalg.cholesky(np.atleast_2d(np.cov(tested.T)))
     standard = np.linalg.solve(root, centred[:, : len(point)].T).T
     slopes = standard.T @ centred / len(free)
     # Among many parameters, the noise in slopes that are really zero would add up.
-    noise = (3 if len(places) > 30 else 0) * free.std(axis=0) / math.sqrt(worth(tested[:, 0]))
+    noise = (3 if len(places) > 30 else 0) * free.std(axis=0) / math.sqrt(effective_size(tested[:, 0]))
     moved = free + np.linalg.solve(root, (target - tested).T).T @ (slopes * (abs(slopes) > noise))
     moved[:, : len(point)] = target
 
-    state, log_ratio = {name: np.array(values) for name, values in draws.state.items()}, np.zeros(len(free))
+    state = {name: np.array(values) for name, values in draws.state.items()}
+    log_ratio = np.zeros(len(free))
     with np.errstate(all="ignore"):
         for column, (name, at) in enumerate(places):
-            scale, before = scales[name, at], draws.state[name][:, at]
+            scale = scales[name, at]
+            before = draws.state[name][:, at]
             state[name][:, at] = after = scale.value(moved[:, column])
             log_ratio += (0 if column < len(point) else np.log(scale.stretch(after))) - np.log(scale.stretch(before))
         log_ratio += _log_joint(Draws(draws.bound, state, draws.count)) - _log_joint(draws)
@@ -74,7 +80,7 @@ def log_ordinate(draws: Draws, point: Mapping[Place, float], worth: Callable[[Ar
     if not shares.any() or shares.sum() ** 2 / (shares**2).sum() < LEAST_WEIGHT:
         raise InputError("The point lies too far from the draws for them to give its density.")
     return Estimate(
-        float(terms.max() + np.log(shares.mean())), float(shares.std() / shares.mean() / worth(shares) ** 0.5)
+        float(terms.max() + np.log(shares.mean())), float(shares.std() / shares.mean() / effective_size(shares) ** 0.5)
     )
 
 
@@ -87,4 +93,6 @@ def _log_joint(draws: Draws) -> Array:
         if isinstance(s, Draw | Factor)
     ]
     joined = bound.with_statements([*terms, *(s for s in bound.statements if not isinstance(s, Factor))])
-    return np.concatenate([each.log_density for each in draws.runs(joined.needed_by(range(len(terms)), draws.state))])
+    return np.concatenate(
+        [batch_run.log_density for batch_run in draws.runs(joined.needed_by(range(len(terms)), draws.state))]
+    )

@@ -28,7 +28,7 @@ from ...numerics.arrays import Array
 from ..bare import require_model
 from ..forecast.prediction import caveat_of, prior_draws
 from ..monte_carlo import Probability, effective_size, probability_of
-from ..shape.density import Estimate, Tabulated
+from ..shape.density import Estimate, ExactDensity
 from ..shape.ordinate import Place, log_ordinate
 from ..updating.priors import fixed_prior, log_prior_density
 from .hypotheses import Hypothesis, read_hypothesis
@@ -40,26 +40,49 @@ GRADES = ((100, "decisive"), (32, "very strong"), (10, "strong"), (3.2, "substan
 
 @dataclass(frozen=True)
 class BayesFactor:
-    """How many times better `hypothesis` predicted the data than `alternative` did."""
+    """How many times better one hypothesis predicted the data than another, as `fit.bayes_factor` returns it.
+
+    Attributes
+    ----------
+    hypothesis, alternative : str
+        The two hypotheses. A `value` above 1 favours the first.
+    log_value : float
+        The natural logarithm of the Bayes factor.
+    log_mcse : float or None
+        The Monte Carlo standard error of `log_value`, or None if there is none.
+    limit : str
+        "<" or ">" if one hypothesis is too improbable to measure, so that the value is only a bound.
+    caveat : str
+        A warning that belongs beside the result. It is usually empty.
+
+    Examples
+    --------
+    >>> fit = bb.fit("crossover", seed=0, progress=False)
+    >>> factor = fit.bayes_factor("theta = 0.5")
+    >>> round(factor.value, 3), factor.evidence
+    (0.413, 'barely worth a mention, against it')
+    """
 
     hypothesis: str
     alternative: str
     log_value: float
-    log_mcse: float | None = None  # None if the value is exact
-    limit: str = ""  # "<" or ">", if one side is too improbable to measure and the value is only a bound
+    log_mcse: float | None = None
+    limit: str = ""
     caveat: str = ""
 
     @property
     def value(self) -> float:
+        """The Bayes factor of the hypothesis against the alternative."""
         return math.exp(min(self.log_value, 709))
 
     @property
     def mcse(self) -> float | None:
+        """The Monte Carlo standard error of `value`, or None if the value is exact or only a bound."""
         return None if self.log_mcse is None else self.log_mcse * self.value
 
     @property
     def evidence(self) -> str:
-        """In Jeffreys's words."""
+        """The strength of the evidence on Jeffreys's scale, and its direction."""
         grade = next((word for least, word in GRADES[:-1] if abs(self.log_value) > math.log(least)), GRADES[-1][1])
         if self.limit and (self.limit == ">") != (self.log_value > 0):
             return "unknown"
@@ -67,15 +90,32 @@ class BayesFactor:
         return f"{grade}, {'in favour' if self.log_value > 0 else 'against it'}"
 
     def probability(self, prior: float = 0.5) -> float:
-        """Of the hypothesis, if before the data it had the probability `prior` and the alternative the rest."""
+        """Turn a prior probability of the hypothesis into its posterior probability.
+
+        Parameters
+        ----------
+        prior : float, default 0.5
+            The probability of the hypothesis before the data. The alternative has the rest.
+
+        Returns
+        -------
+        float
+            The posterior probability of the hypothesis.
+
+        Examples
+        --------
+        >>> fit = bb.fit("crossover", seed=0, progress=False)
+        >>> round(fit.bayes_factor("theta = 0.5").probability(prior=0.1), 3)
+        0.044
+        """
         if not 0 < prior < 1:
             raise InputError(f"The prior probability must lie between 0 and 1; {prior!r} does not.")
         return self.value * prior / (self.value * prior + 1 - prior)
 
     def __repr__(self) -> str:
         error = f" (MCSE {self.mcse:.1g})" if self.mcse else ""
-        figure = f"{self.limit}{self.value:.3g}{error}; {self.evidence}"
-        return f"Bayes factor of {self.hypothesis} to {self.alternative}: {figure}" + f" [{self.caveat}]" * bool(
+        shown = f"{self.limit}{self.value:.3g}{error}; {self.evidence}"
+        return f"Bayes factor of {self.hypothesis} to {self.alternative}: {shown}" + f" [{self.caveat}]" * bool(
             self.caveat
         )
 
@@ -84,7 +124,7 @@ def _ancestry(bound: Bound, event: Expr) -> Bound:
     return bound.computing({ElementKey(key).variable for key in names_read(event)})
 
 
-def _is_sharp(problem: Problem, hypothesis: Hypothesis) -> bool:
+def _is_point_null(problem: Problem, hypothesis: Hypothesis) -> bool:
     """Whether it is a point of probability zero."""
     if not hypothesis.point:
         return False
@@ -107,7 +147,8 @@ def _evaluate(draws: Draws, whole: Bound, expr: Expr) -> Array:
 def _place(bound: Bound, key: str) -> tuple[Place | None, Distribution | None]:
     """Where a parameter's element is in the state, and its prior if no other parameter enters that."""
     name, column = find_element(bound, key)
-    element, random = int(shown_elements(bound, name)[column]), random_elements(bound).get(name, np.empty(0))
+    element = int(shown_elements(bound, name)[column])
+    random = random_elements(bound).get(name, np.empty(0))
     if element not in random:
         return None, None
     return (name, int(np.searchsorted(random, element))), fixed_prior(bound, name, element)
@@ -119,7 +160,8 @@ def read_hypotheses(problem: Problem, text: str, against: str | None = None) -> 
     texts = re.split(r"\s+(?:vs\.?|versus|against)\s+(?![^\[]*\])", text) if isinstance(text, str) else [text]
     if len(texts := texts + ([] if against is None else [against])) > 2:
         raise InputError("A Bayes factor compares two hypotheses, and no more.")
-    bound, hypotheses = problem.bound, [read_hypothesis(problem, each) for each in texts]
+    bound = problem.bound
+    hypotheses = [read_hypothesis(problem, part) for part in texts]
     if any(isinstance(s, Factor) and not s.likelihood for s in bound.statements):
         raise InputError("A Bayes factor needs proper priors, and this prior has a custom log-density term.")
     for hypothesis in hypotheses:
@@ -127,7 +169,7 @@ def read_hypotheses(problem: Problem, text: str, against: str | None = None) -> 
             if isinstance(s, Draw) and not is_proper(s.distribution):
                 raise InputError(f"A Bayes factor needs a proper prior for {s.target.name}. Give one with --prior.")
         places = [_place(bound, key)[0] for key in hypothesis.values]
-        if (not places or None in places) and _is_sharp(problem, hypothesis):
+        if (not places or None in places) and _is_point_null(problem, hypothesis):
             raise InputError(
                 f'"{hypothesis.text}" must give values to parameters, because the prior on a curve depends on how the '
                 "curve is written. Declare that quantity as a parameter with a prior of its own, or test an interval."
@@ -135,10 +177,13 @@ def read_hypotheses(problem: Problem, text: str, against: str | None = None) -> 
     return hypotheses
 
 
-class _Weighing:
+class _PriorToPosterior:
     def __init__(self, fit: Posterior, hypothesis: Hypothesis) -> None:
-        self.fit, self.hypothesis, self.bound = fit, hypothesis, fit.problem.bound
-        self.sharp, self.limit = _is_sharp(fit.problem, hypothesis), 0
+        self.fit = fit
+        self.hypothesis = hypothesis
+        self.bound = fit.problem.bound
+        self.is_point_null = _is_point_null(fit.problem, hypothesis)
+        self.limit = 0
 
     @cached_property
     def _prior(self) -> Draws:
@@ -150,35 +195,38 @@ class _Weighing:
 
     def log_change(self) -> Estimate:
         """The log of the posterior over the prior. `limit` becomes 1 if that is only an upper bound."""
-        before, after = self._log_densities() if self.sharp else self._log_probabilities()
+        before, after = self._log_densities() if self.is_point_null else self._log_probabilities()
         return _difference(after, before)
 
     def _log_densities(self) -> tuple[Estimate, Estimate]:
-        fit, values = self.fit, self.hypothesis.values
-        found = [(*_place(self.bound, key), value) for key, value in values.items()]
-        point = {place: value for place, _, value in found if place}
-        if all(prior for _, prior, _ in found):
-            logs = (log_prior_density(self.bound, prior, np.array([value]))[0] for _, prior, value in found if prior)
-            before = Estimate(float(sum(logs)))
+        fit = self.fit
+        values = self.hypothesis.values
+        tested = [(*_place(self.bound, key), value) for key, value in values.items()]
+        point = {place: value for place, _, value in tested if place}
+        if all(prior for _, prior, _ in tested):
+            logs = (log_prior_density(self.bound, prior, np.array([value]))[0] for _, prior, value in tested if prior)
+            log_prior = Estimate(float(sum(logs)))
         else:
-            before = log_ordinate(self._prior, point, len)
+            log_prior = log_ordinate(self._prior, point, len)
         (key, value), *others = values.items()
         ranges = [Ranges(self.bound).of(Ref(name)) for name, _ in point]
-        if not math.isfinite(before.value) or not all(
+        if not math.isfinite(log_prior.value) or not all(
             a < x < b for (a, b), x in zip(ranges, point.values(), strict=True)
         ):
             raise InputError(f'"{self.hypothesis.text}" does not lie inside the range that the prior allows.')
         marginal = None if others else fit.exact.marginals.get(key)
         if marginal is not None and LEAST_EXACT < marginal.below(np.array(value)) < 1 - LEAST_EXACT:
-            return before, Estimate(Tabulated(marginal).log_density(value))
-        return before, log_ordinate(fit.draws, point, partial(effective_size, fit))
+            return log_prior, Estimate(ExactDensity(marginal).log_density(value))
+        return log_prior, log_ordinate(fit.draws, point, partial(effective_size, fit))
 
     def _log_probabilities(self) -> tuple[Estimate, Estimate]:
-        before, after = self._prior_probability(), probability_of(self.fit, self.hypothesis.event)
+        before = self._prior_probability()
+        after = probability_of(self.fit, self.hypothesis.event)
         if before.value < (25 / self._prior.count if before.mcse else 1e-12):
             raise InputError(f'The prior gives "{self.hypothesis.text}" no probability, or too little to measure.')
         if after.value < (least := 3 * after.mcse if after.mcse and not after.value else LEAST_EXACT):
-            after, self.limit = Probability(least), 1
+            after = Probability(least)
+            self.limit = 1
         # As for counts in separate cells, so that the errors of two regions that exclude each other add in squares.
         first, second = (
             Estimate(math.log(p.value), p.mcse and p.mcse / p.value / math.sqrt(max(1 - p.value, p.mcse)))
@@ -187,7 +235,8 @@ class _Weighing:
         return first, second
 
     def _prior_probability(self) -> Probability:
-        event, keys = self.hypothesis.event, names_read(self.hypothesis.event)
+        event = self.hypothesis.event
+        keys = names_read(self.hypothesis.event)
         prior = _place(self.bound, min(keys))[1] if len(keys) == 1 else None
         table = None if prior is None else self._table(prior, min(keys))
         if table is not None and (table.decides(event) or not self._prior.extended):
@@ -202,10 +251,10 @@ class _Weighing:
             values = np.unique(np.concatenate([*drawn, np.round(named)]))
             masses = np.exp(log_prior_density(self.bound, prior, values))
             return Marginal(values, masses, masses.cumsum(), 0, 0, True) if masses.sum() > 1 - 1e-12 else None
-        spread = [np.quantile(own, np.linspace(0, 1, 501)) for own in drawn]
+        spread = [np.quantile(sample, np.linspace(0, 1, 501)) for sample in drawn]
         values = np.unique(np.concatenate([*spread, named, np.negative(named)]))
         density = np.exp(log_prior_density(self.bound, prior, values))
-        values, density = (each[(density > 0) & np.isfinite(density + values)] for each in (values, density))
+        values, density = (column[(density > 0) & np.isfinite(density + values)] for column in (values, density))
         try:
             below = log_probability(prior, None, Index("@x"))
         except InputError:  # the family has no distribution function
@@ -220,11 +269,18 @@ def _difference(first: Estimate, second: Estimate) -> Estimate:
 def bayes_factor(fit: Posterior, text: str, against: str | None = None) -> BayesFactor:
     """Without `against`, the alternative is the rest of the prior."""
     hypothesis, *given = read_hypotheses(fit.problem, text, against)
-    first = _Weighing(fit, hypothesis)
+    first = _PriorToPosterior(fit, hypothesis)
     rest = Hypothesis(f"not ({hypothesis.text})", Call("not", (hypothesis.event,)))
-    second = _Weighing(fit, given[0] if given else rest)
-    found = first.log_change() if first.sharp and not given else _difference(first.log_change(), second.log_change())
+    second = _PriorToPosterior(fit, given[0] if given else rest)
+    log_factor = (
+        first.log_change()
+        if first.is_point_null and not given
+        else _difference(first.log_change(), second.log_change())
+    )
     if first.limit and second.limit:
         raise InputError("The posterior gives both hypotheses too little probability to measure.")
-    limit, name = "<" * first.limit + ">" * second.limit, given[0].text if given else "the rest"
-    return BayesFactor(hypothesis.text, name, found.value, None if limit else found.mcse, limit, caveat_of(fit))
+    limit = "<" * first.limit + ">" * second.limit
+    name = given[0].text if given else "the rest"
+    return BayesFactor(
+        hypothesis.text, name, log_factor.value, None if limit else log_factor.mcse, limit, caveat_of(fit)
+    )

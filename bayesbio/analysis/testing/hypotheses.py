@@ -14,8 +14,8 @@ from ...model.ir.expressions import Call, Expr, Ref, names_read, transform
 from ...numerics.arrays import Array
 from ..keys import tidy_key
 from ..monte_carlo import Probability, effective_size
-from ..shape.density import Smoothed, Tabulated
-from ..shape.modes import commonest
+from ..shape.density import ExactDensity, SplineDensity
+from ..shape.modes import discrete_mode
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Hypothesis:
 def _equalities(event: Expr) -> list[tuple[Expr, float]] | None:
     match event:
         case Call("and", parts):
-            found = [_equalities(part) for part in parts]
-            return None if None in found else [each for own in found for each in own or ()]
+            by_part = [_equalities(part) for part in parts]
+            return None if None in by_part else [equality for equalities in by_part for equality in equalities or ()]
         case Call("equal", (left, right)):
             left, right = (left, right) if names_read(left) else (right, left)
             if names_read(right):
@@ -51,7 +51,7 @@ def read_hypothesis(problem: Problem, text: str) -> Hypothesis:
 
     if not isinstance(text, str):
         raise InputError(f'A hypothesis is text, such as "theta = 0.5", not {text!r}.')
-    event = parse_event(re.sub(r"\[[^\]]*\]|[<>=!]=|(=)", lambda found: "==" if found[1] else found[0], text))
+    event = parse_event(re.sub(r"\[[^\]]*\]|[<>=!]=|(=)", lambda token: "==" if token[1] else token[0], text))
     check_keys(problem.bound, [event])
     event = transform(event, lambda node: Ref(tidy_key(problem, node.name)) if isinstance(node, Ref) else node)
     point = _equalities(event) or []
@@ -75,7 +75,7 @@ def contour_probability(fit: Posterior, text: str) -> Probability:
     if not others and isinstance(expr, Ref) and (marginal := fit.exact.marginals.get(expr.name)) is not None:
         if marginal.discrete:
             return Probability(_share_no_likelier(marginal.values, marginal.density, value))
-        table = Tabulated(marginal)
+        table = ExactDensity(marginal)
         return Probability(max(0.0, 1 - table.mass(table.region(table.log_density(value)))))
     draws = np.array([fit.evaluate(expr) for expr, _ in hypothesis.point], float)
     if not np.isfinite(draws).all():
@@ -83,8 +83,8 @@ def contour_probability(fit: Posterior, text: str) -> Probability:
     if others:
         return _outside_ellipsoid(fit, draws, np.array([value for _, value in hypothesis.point]))
     size = effective_size(fit, draws[0] < np.median(draws))
-    if commonest(draws) is None:
-        return Smoothed(draws, size).share_below(value)
+    if discrete_mode(draws) is None:
+        return SplineDensity(draws, size).share_below(value)
     values, counts = np.unique(draws, return_counts=True)
     return Probability.from_draws(_share_no_likelier(values, counts / draws.size, value), size)
 
@@ -96,7 +96,8 @@ def _share_no_likelier(values: Array, probabilities: Array, value: float) -> flo
 def _outside_ellipsoid(fit: Posterior, draws: Array, point: Array) -> Probability:
     """The regions are taken to be ellipsoids, as they are for the coefficients of a normal regression."""
     flat = draws.reshape(len(draws), -1).T
-    centre, sds = flat.mean(axis=0), flat.std(axis=0)
+    centre = flat.mean(axis=0)
+    sds = flat.std(axis=0)
     if not sds.all() or np.linalg.eigvalsh(correlation := np.corrcoef(flat.T))[0] < 1e-10:
         raise InputError("The parts of the point are not separate claims: one follows from the others, or is constant.")
     offsets = (np.vstack([point, flat]) - centre) / sds

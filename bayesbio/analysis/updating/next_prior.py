@@ -46,17 +46,18 @@ def _normals(
 ) -> Priors:
     """A joint normal over these parameters, as the distribution of each given those before it."""
     triangle = np.linalg.qr(root.T, mode="r").T
-    priors, start = dict[str, Dist](), 0
+    priors = dict[str, Dist]()
+    start = 0
     before: list[Term] = []
     for name, shape in shapes.items():
-        dims, own = model[name].dims, slice(start, start := start + math.prod(shape))
+        dims, block = model[name].dims, slice(start, start := start + math.prod(shape))
         if len(shape) > 1 or len(shape) != len(dims):
             raise _Unwritable
-        slopes = np.linalg.solve(triangle[: own.start, : own.start].T, triangle[own, : own.start].T)
-        centre = _term((mean[own] - mean[: own.start] @ slopes).reshape(shape), dims)
+        slopes = np.linalg.solve(triangle[: block.start, : block.start].T, triangle[block, : block.start].T)
+        centre = _term((mean[block] - mean[: block.start] @ slopes).reshape(shape), dims)
         for earlier, slope in zip(before, slopes, strict=True):
             centre = centre + _term(slope.reshape(shape), dims) * earlier if slope.any() else centre
-        covariance = triangle[own, own] @ triangle[own, own].T
+        covariance = triangle[block, block] @ triangle[block, block].T
         if np.count_nonzero(covariance) > len(covariance):
             matrix = _term((covariance + covariance.T) / 2, distinct(dims * 2))
             priors[name] = dist.MultivariateNormal(
@@ -70,19 +71,22 @@ def _normals(
 
 
 def _conjugate_priors(model: Model, form: Conjugate) -> Priors:
-    numbers, priors = form.reader.numbers, dict[str, Dist]()
+    numbers = form.reader.numbers
+    priors = dict[str, Dist]()
     if any(model.declaration.variable(name) is None for name in numbers):
         raise _Unwritable
-    for name, own in numbers.items():
-        if form.real[own].all():
+    for name, elements in numbers.items():
+        if form.real[elements].all():
             continue
-        first, second = (_term(each[own], model[name].dims) for each in (form.first, form.second))
-        powers = set(np.ravel(form.kernels.power[own]).tolist())
-        if (form.kernels.simplex[own] >= 0).all():
+        first, second = (
+            _term(hyperparameter[elements], model[name].dims) for hyperparameter in (form.first, form.second)
+        )
+        powers = set(np.ravel(form.kernels.power[elements]).tolist())
+        if (form.kernels.simplex[elements] >= 0).all():
             priors[name] = dist.Dirichlet(alpha=first)
-        elif form.share[own].all():
+        elif form.share[elements].all():
             priors[name] = dist.Beta(alpha=first, beta=second)
-        elif not form.gamma[own].all() or len(powers) > 1:
+        elif not form.gamma[elements].all() or len(powers) > 1:
             raise _Unwritable
         else:
             priors[name] = _power_gamma(first, second, powers.pop())
@@ -97,23 +101,25 @@ def _power_gamma(shape: Term, rate: Term, power: float) -> Dist:
 
 def _normal_priors(model: Model, form: Conjugate) -> Priors:
     """Coefficients whose spread has one unknown are written together, with a block-diagonal covariance."""
-    numbers, priors = form.reader.numbers, dict[str, Dist]()
+    numbers = form.reader.numbers
+    priors = dict[str, Dist]()
     for scale, power in dict.fromkeys((block.scale, block.power) for block in form.regressions):
         blocks = [block for block in form.regressions if (block.scale, block.power) == (scale, power)]
         members = np.sort(np.concatenate([block.coefficients for block in blocks]))
-        shapes = {name: own.shape for name, own in numbers.items() if np.isin(own, members).any()}
+        shapes = {name: elements.shape for name, elements in numbers.items() if np.isin(elements, members).any()}
         if len(members) != sum(map(math.prod, shapes.values())):
             raise _Unwritable
         mean, root = np.zeros(len(members)), np.zeros((len(members), len(members)))
         for block in blocks:
             at = np.searchsorted(members, block.coefficients)
-            mean[at], root[np.ix_(at, at)] = block.centre, block.root
+            mean[at] = block.centre
+            root[np.ix_(at, at)] = block.root
         spread = None
-        for name, own in numbers.items():
-            if power and scale in own:
-                if own.ndim != len(model[name].dims):
+        for name, elements in numbers.items():
+            if power and scale in elements:
+                if elements.ndim != len(model[name].dims):
                     raise _Unwritable
-                term = model[name][tuple(np.argwhere(own == scale)[0].tolist())]
+                term = model[name][tuple(np.argwhere(elements == scale)[0].tolist())]
                 spread = fn.sqrt(term) if power == 0.5 else term**power
         priors |= _normals(model, shapes, mean, root, spread)
     return priors
@@ -146,25 +152,31 @@ def exact_prior(problem: Problem) -> Priors | None:
         return None
     if len(parts) == 1:
         return parts[0]
-    if form.components[0][1].reader.size > 1 or any(each.family == "Kernel" for each in parts[0].values()):
+    if form.components[0][1].reader.size > 1 or any(prior.family == "Kernel" for prior in parts[0].values()):
         return None
     return {name: dist.Mixture(weights=form.weights, components=[part[name] for part in parts]) for name in parts[0]}
 
 
 def approximate_prior(fit: Posterior) -> Priors:
     """By moments: a joint normal for the unbounded parameters, and independent gammas and betas for the others."""
-    model, bound, draws = Model.of(fit.problem.declaration), fit.problem.bound, fit.draws
+    model = Model.of(fit.problem.declaration)
+    bound = fit.problem.bound
+    draws = fit.draws
     if not fit.converged:
         raise InputError("The fit has not converged, so its draws cannot serve as a prior.")
     if any(isinstance(s, Factor) and not s.likelihood for s in bound.statements):
         raise InputError("This prior has a custom log-density term, which would stay in the model and count twice.")
-    ends, outcomes = supports(draws), outcome_names(bound)
+    ends = supports(draws)
+    outcomes = outcome_names(bound)
     names = [name for name in draws.state if name not in outcomes and name not in per_row(model.declaration, outcomes)]
-    real, priors = [name for name in names if np.isinf(ends[name]).all()], dict[str, Dist]()
+    real = [name for name in names if np.isinf(ends[name]).all()]
+    priors = dict[str, Dist]()
     try:
         for name in (name for name in names if name not in real):
-            values, dims = draws.shaped(name), model[name].dims
-            mean, variance = values.mean(axis=0), values.var(axis=0, ddof=1)
+            values = draws.shaped(name)
+            dims = model[name].dims
+            mean = values.mean(axis=0)
+            variance = values.var(axis=0, ddof=1)
             if (ends[name] == (0, 1)).all():
                 size = mean * (1 - mean) / variance - 1
                 priors[name] = dist.Beta(alpha=_term(mean * size, dims), beta=_term((1 - mean) * size, dims))

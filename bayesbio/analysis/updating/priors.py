@@ -27,11 +27,11 @@ def propriety(distribution: Distribution) -> Propriety:
     """A density that is given only up to a constant is improper if its mass does not die away towards both ends."""
     if is_proper(distribution):
         return "proper"
-    own = canonical(distribution)
-    if names_read(*own.expressions()) or free_indexes(*own.expressions()):
-        return "improper" if own.family == "Flat" and None in support(own) else "possibly improper"
-    density = log_density(own, _X)
-    for end, inwards in zip(support(own), (1, -1), strict=True):
+    standard_form = canonical(distribution)
+    if names_read(*standard_form.expressions()) or free_indexes(*standard_form.expressions()):
+        return "improper" if standard_form.family == "Flat" and None in support(standard_form) else "possibly improper"
+    density = log_density(standard_form, _X)
+    for end, inwards in zip(support(standard_form), (1, -1), strict=True):
         edge = -inwards * np.inf if end is None else float(_at(end, np.zeros(1), {})[0])
         if np.isfinite(edge):
             x = edge + inwards * max(abs(edge), 1) * np.array([1e-7, 1e-13])
@@ -50,7 +50,7 @@ def doubtful_priors(declaration: Declaration) -> dict[str, Propriety]:
     outcomes = {variable.name for variable in declaration.variables if variable.role == "observed"}
     scored = names_read(*(s.expr for s in declaration.statements if isinstance(s, Factor) and not s.likelihood))
     draws = (s for s in declaration.statements if isinstance(s, Draw) and s.target.name not in outcomes | scored)
-    return {s.target.name: found for s in draws if (found := propriety(s.distribution)) != "proper"}
+    return {s.target.name: verdict for s in draws if (verdict := propriety(s.distribution)) != "proper"}
 
 
 def fixed_prior(bound: Bound, name: str, element: int) -> Distribution | None:
@@ -70,5 +70,5 @@ def fixed_prior(bound: Bound, name: str, element: int) -> Distribution | None:
 
 
 def log_prior_density(bound: Bound, prior: Distribution, x: Array) -> Array:
-    """Of a prior from `fixed_prior`. It is -inf outside the support."""
+    """The log density at `x` of a prior from `fixed_prior`. It is -inf outside the support."""
     return np.nan_to_num(_at(log_density(prior, _X), x, dict(bound.constants.arrays)), nan=-np.inf, neginf=-np.inf)

@@ -81,7 +81,8 @@ def total_log_density(draws: Draws, *, likelihood: bool, without: Collection[str
 
 def power_scaling(fit: Posterior, keys: Sequence[str]) -> dict[str, Sensitivity]:
     """Kallioinen et al. (2024). The distribution of group effects is part of the model, so it is not scaled."""
-    bound, count = fit.problem.bound, fit.draws.count
+    bound = fit.problem.bound
+    count = fit.draws.count
     affordable = max(LEAST_DRAWS, MOST_TERMS // max(observation_count(bound), 1))
     kept = np.linspace(0, count - 1, min(count, affordable)).astype(int)
     draws = Draws(bound, {name: values[kept] for name, values in fit.draws.unrounded_state.items()}, len(kept))
@@ -96,9 +97,9 @@ def power_scaling(fit: Posterior, keys: Sequence[str]) -> dict[str, Sensitivity]
         return {}
     values = {key: fit.element(key).ravel()[kept] for key in keys}
     return {
-        key: Sensitivity(_sensitivity(own, prior), _sensitivity(own, likelihood))
-        for key, own in values.items()
-        if np.isfinite(own).all() and np.ptp(own) > 0
+        key: Sensitivity(_sensitivity(element_draws, prior), _sensitivity(element_draws, likelihood))
+        for key, element_draws in values.items()
+        if np.isfinite(element_draws).all() and np.ptp(element_draws) > 0
     }
 
 
@@ -119,7 +120,8 @@ def prior_checks(bound: Bound, predicted: Mapping[str, Array]) -> list[PriorChec
     """`predicted` has a row for each draw from the prior predictive distribution."""
     checks = []
     for name, observed in observed_outcomes(bound).items():
-        given, draws = ~np.isnan(observed), predicted.get(name)
+        given = ~np.isnan(observed)
+        draws = predicted.get(name)
         if draws is None or draws[0].size != len(observed):
             continue
         values = observed[given]

@@ -30,7 +30,9 @@ def updated_problem(
     Either way the parameters keep their meaning, because a statistic such as a mean stays that of the first fit.
     """
     require_model(problem)
-    declaration, old, outcomes = problem.declaration, problem.inputs, outcome_names(problem.bound)
+    declaration = problem.declaration
+    old = problem.inputs
+    outcomes = outcome_names(problem.bound)
     if data is None and not values:
         raise InputError("There are no new data to update with.")
     needs = [need for need in needs_of(declaration) if need.name in old.values]
@@ -80,7 +82,8 @@ def updated_problem(
 
 def _tied_to_rows(problem: Problem, frozen: Declaration) -> bool:
     """Whether a parameter belongs to a row, or something such as a running total goes on from the old rows."""
-    bound, by_row = problem.bound, per_row(frozen, outcome_names(problem.bound))
+    bound = problem.bound
+    by_row = per_row(frozen, outcome_names(problem.bound))
     of_rows = by_row - bound.known_part.keys()
     nodes = (node for s in frozen.statements for expr in s.expressions() for node in walk(expr))
     return any(bound.is_parameter(s) and s.target.name in of_rows for s in bound.statements) or any(

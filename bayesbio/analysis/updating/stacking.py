@@ -23,7 +23,8 @@ def stacked(problem: Problem, outcomes: Collection[str], new: Mapping[str, Array
             "The model holds a list with a value for each fitted row, so it cannot take further rows. "
             "Fit all the data at once."
         )
-    dimensions, old = Dimensions(problem.declaration, outcomes), problem.inputs.values
+    dimensions = Dimensions(problem.declaration, outcomes)
+    old = problem.inputs.values
     is_program = ROW not in problem.bound.dimensions and _can_grow(problem, dimensions, outcomes)
     merged = {}
     for name, given in new.items():
@@ -48,14 +49,16 @@ def holds_list(statement: Statement, dim: str) -> bool:
 
 
 def _in_table(problem: Problem, name: str, given: Array) -> Array | None:
-    old, rows = problem.inputs.values[name], problem.bound.dimensions.get(ROW)
+    old = problem.inputs.values[name]
+    rows = problem.bound.dimensions.get(ROW)
     has_rows = problem.bound.dims(name)[:1] == (ROW,) or (old.shape == (rows,) and name not in problem.inputs.by_group)
     return np.concatenate([old, np.atleast_1d(given)]) if has_rows and given.shape[1:] == old.shape[1:] else None
 
 
 def _in_program(problem: Problem, dimensions: Dimensions, name: str, given: Array) -> Array | None:
     """In BUGS the numbers of rows and of groups are data too."""
-    shape, counted = problem.bound.shapes[name], dimensions.of_length(Ref(name))
+    shape = problem.bound.shapes[name]
+    counted = dimensions.of_length(Ref(name))
     old = problem.inputs.values[name].reshape(shape)
     if counted in dimensions.rows:
         return np.asarray(old + given)

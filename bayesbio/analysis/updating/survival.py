@@ -52,7 +52,8 @@ def _redefined(declaration: Declaration, definitions: dict[str, Expr]) -> Declar
 
 
 def _with_open_limits(declaration: Declaration, inputs: Inputs) -> Declaration:
-    old, new = _definitions(declaration), dict[str, Expr]()
+    old = _definitions(declaration)
+    new = dict[str, Expr]()
     if ENTRY in old:
         new[ENTRY] = _relisted(old[ENTRY], 0, np.isneginf, inputs)
     if UPPER in old and old[EVENT] == call("equal", old[TIME], old[UPPER]):  # Surv(lower, upper, type="interval2")

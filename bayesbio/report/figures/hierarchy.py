@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from ...analysis.assessment.hierarchy import Hierarchy, group_effects
 from ...analysis.findings import Group
-from ...analysis.shape.surface import random_effects
+from ...analysis.shape.objective import random_effects
 from ...model.keys import ElementKey
 from ...numerics.arrays import Array
 from ..labels import Labels, explained

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from ...analysis.findings import Group
-from ...analysis.shape.curves import Curve, Updating, curve_of_draws
+from ...analysis.shape.curves import Curve, Triplot, curve_of_draws
 from ...analysis.updating.sensitivity import PriorCheck
 from ...model.keys import ElementKey
 from ..labels import MARK, Labels, colour, explained
@@ -41,7 +41,7 @@ def updating(labels: Labels, quantities: Sequence[str]) -> Sheet:
     panels: dict[str, list[Panel]] = {}
     groups = labels.findings.groups
     legend: dict[str, Artist] = {}
-    drawn: list[Updating] = []
+    drawn: list[Triplot] = []
     for group in groups:
         for key in chosen_keys(group, quantities, group.leading_parameters[:MAX_PARAMETERS]):
             if curves := labels.findings.updating(group.model, key).get(group):
@@ -62,7 +62,7 @@ def updating(labels: Labels, quantities: Sequence[str]) -> Sheet:
     )
 
 
-def _updating(group: Group, curves: Updating, axes: Axes) -> None:
+def _updating(group: Group, curves: Triplot, axes: Axes) -> None:
     posterior = curves.posterior
     line_colour = colour(group.best.backend)
     draw_curve(axes, posterior, line_colour)
@@ -102,7 +102,7 @@ def several_priors(labels: Labels, quantities: Sequence[str]) -> Sheet:
     return Sheet("Priors compared", panels, legend | interval_legend(labels), columns=2)
 
 
-type _Styled = Sequence[tuple[Group, Updating, dict[str, Any]]]
+type _Styled = Sequence[tuple[Group, Triplot, dict[str, Any]]]
 
 
 def _priors(styled: _Styled, axes: Axes) -> None:

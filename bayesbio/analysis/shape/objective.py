@@ -1,4 +1,4 @@
-"""A problem's log likelihood and log posterior density, as functions of its fixed parameters to be climbed.
+"""A problem's log likelihood and log posterior density, as objective functions of its fixed parameters.
 
 Random effects and discrete parameters are integrated out first. Maximising over them would shrink their spread to
 zero, and would not give the likelihood that a mixed model means.
@@ -42,11 +42,11 @@ from ...numerics.arrays import Array
 from ..bare import require_model
 
 MOST_PARAMETERS = 500  # the whole Hessian is found at every step
-STEEP = 100  # a slope, for each SD, that shows a point to be nowhere near a mode
+LARGE_GRADIENT = 100  # a gradient, per SD, that shows a point to be nowhere near a mode
 NODES, FINER_NODES = np.linspace(-8, 8, 201), np.linspace(-11, 11, 551)  # in SDs of a random effect
 
 
-def _behind(bound: Bound, numbers: Iterable[int]) -> set[int]:
+def _parameters_behind(bound: Bound, numbers: Iterable[int]) -> set[int]:
     """The parameters' statements among these, and those that the definitions among them read."""
     needs = bound.dependencies.needs
     through = {n: needs[n] for n, s in enumerate(bound.statements) if isinstance(s, Define)}
@@ -54,14 +54,15 @@ def _behind(bound: Bound, numbers: Iterable[int]) -> set[int]:
 
 
 def _parents(bound: Bound, numbers: Iterable[int]) -> set[int]:
-    return _behind(bound, (needed for number in numbers for needed in bound.dependencies.needs[number]))
+    return _parameters_behind(bound, (needed for number in numbers for needed in bound.dependencies.needs[number]))
 
 
 def _is_scaled_noise(draw: Draw, bound: Bound) -> bool:
     """Standard normal effects that a positive parameter multiplies: the non-centred spelling of random effects."""
     if draw.distribution.family != "Normal" or tuple(draw.distribution.arguments.values()) != (ZERO, ONE):
         return False
-    ranges, nodes = Ranges(bound), (node for s in bound.statements for expr in s.expressions() for node in walk(expr))
+    ranges = Ranges(bound)
+    nodes = (node for s in bound.statements for expr in s.expressions() for node in walk(expr))
     return any(
         draw.target.name in names_read(effect) and not bound.constants.is_data(scale) and ranges.of(scale)[0] >= 0
         for node in nodes
@@ -75,20 +76,22 @@ def random_effects(bound: Bound) -> set[str]:
 
     An array with a known spread about an unknown mean is only a correlated prior.
     """
-    statements, dependencies, found = bound.statements, bound.dependencies, set[str]()
+    statements = bound.statements
+    dependencies = bound.dependencies
+    names_of_effects = set[str]()
     direct = _parents(bound, (n for n, s in enumerate(statements) if bound.is_likelihood(s)))
     for number, s in enumerate(statements):
         if isinstance(s, Factor) and not s.likelihood and (parents := _parents(bound, [number])) - direct:
             names = (statements[n].target.name for n in parents & direct)
-            found |= {name for name in names if math.prod(bound.shapes[name]) > 1}
+            names_of_effects |= {name for name in names if math.prod(bound.shapes[name]) > 1}
         elif isinstance(s, Draw) and bound.is_parameter(s):
             spreads = [value for keyword, value in s.distribution.arguments.items() if keyword not in LOCATIONS]
             spreads += [expr for part in s.distribution.components for expr in part.expressions()]
-            hidden = _behind(bound, dependencies.sources(dependencies.reads_of(s, spreads))) - direct
+            hidden = _parameters_behind(bound, dependencies.sources(dependencies.reads_of(s, spreads))) - direct
             effects = math.prod(bound.shapes[s.target.name]) > 1 and (hidden or _is_scaled_noise(s, bound))
             if effects or public_name(s, bound) in bound.known_part:
-                found.add(s.target.name)
-    return found
+                names_of_effects.add(s.target.name)
+    return names_of_effects
 
 
 def _without_priors(bound: Bound, effects: Collection[str]) -> Bound:
@@ -100,7 +103,8 @@ def _without_priors(bound: Bound, effects: Collection[str]) -> Bound:
         for s in bound.statements
         if not isinstance(s, Factor) or s.likelihood
     )
-    statements, needs = flat.statements, flat.dependencies.needs
+    statements = flat.statements
+    needs = flat.dependencies.needs
     used = reachable((n for n, s in enumerate(statements) if flat.is_likelihood(s)), needs)
     users = {number: [user for user, needed in needs.items() if number in needed] for number in needs}
     gone = reachable((n for n, s in enumerate(statements) if flat.is_parameter(s) and n not in used), users)
@@ -113,13 +117,15 @@ def _integrated(bound: Bound, effects: Collection[str], nodes: Array) -> Bound:
     while left := [s for s in bound.statements if bound.is_parameter(s) and s.target.name not in fixed]:
         draw = max(left, key=bound.count)
         normal = isinstance(draw, Draw) and draw.distribution.family == "Normal" and not draw.distribution.truncated
-        found = integrate_numerically(bound, draw, nodes, must_pay=False) if isinstance(draw, Draw) and normal else None
-        if found is None:
+        integrated = (
+            integrate_numerically(bound, draw, nodes, must_pay=False) if isinstance(draw, Draw) and normal else None
+        )
+        if integrated is None:
             raise InputError(
                 f"{public_name(draw, bound)} would have to be integrated out first. That can be done for conjugate "
                 "effects, and for one normal effect in each group under a logit, probit or log link."
             )
-        bound = found
+        bound = integrated
     for shorten in (reduce_regressions, collapse_rows, gather_designs):
         bound = shorten(bound)[0]
     return bound
@@ -137,12 +143,16 @@ def _refuse_switched_priors(bound: Bound) -> None:
             )
 
 
-class Surface:
-    """Its coordinates are unconstrained, but it has no Jacobian: the density is that of the parameters as declared."""
+class Objective:
+    """The log likelihood or, with `priors`, the log posterior density, as a function to be maximised.
+
+    Its coordinates are unconstrained, but it has no Jacobian: the density is that of the parameters as declared.
+    """
 
     def __init__(self, problem: Problem, *, priors: bool, nodes: Array = NODES) -> None:
         require_model(problem)
-        self.problem, self.priors = problem, priors
+        self.problem = problem
+        self.priors = priors
         self.name = "posterior density" if priors else "likelihood"
         # Bound afresh, so that the rewrites give the parameters the same names with and without the priors.
         bound = rewrite(bind(problem.declaration, problem.inputs), optional=False)[0]
@@ -163,14 +173,14 @@ class Surface:
         self._jacobian = replace(self.program, steps=tuple(s for s in self.program.steps if not isinstance(s, Score)))
         self._known = [step.name for step in self.program.parameters]
 
-    def height(self, free: Array) -> Array:
+    def log_density(self, free: Array) -> Array:
         """At each row. It is -inf wherever it is not a finite number."""
         runs = (run(self.program, free=free[part]) for part in chunks(self.program, len(free)))
         with np.errstate(all="ignore"):
-            values = np.concatenate([each.log_density for each in runs])
+            values = np.concatenate([batch_run.log_density for batch_run in runs])
         return np.where(np.isfinite(values), values, -np.inf)
 
-    def slope(self, free: Array) -> Array:
+    def gradient(self, free: Array) -> Array:
         return np.concatenate(
             [
                 value_and_gradient(self.program, free[part])[1] - value_and_gradient(self._jacobian, free[part])[1]
@@ -178,43 +188,49 @@ class Surface:
             ]
         )
 
-    def _arrived(self, mode: Mode) -> Mode:
+    def _refined(self, mode: Mode) -> Mode:
         """The samplers' search may stop far short among many parameters. Then a slower one goes there instead."""
         from scipy.optimize import minimize
 
-        def depth(point: Array) -> tuple[float, Array]:
-            height, slope = value_and_gradient(self.program, point[None])
-            return (-height[0], -slope[0]) if np.isfinite(height + slope).all() else (math.inf, 0 * point)
+        def loss_and_gradient(point: Array) -> tuple[float, Array]:
+            log_density, gradient = value_and_gradient(self.program, point[None])
+            return (
+                (-log_density[0], -gradient[0]) if np.isfinite(log_density + gradient).all() else (math.inf, 0 * point)
+            )
 
-        if abs(depth(mode.point)[1] * mode.scale).max() < STEEP:
+        if abs(loss_and_gradient(mode.point)[1] * mode.scale).max() < LARGE_GRADIENT:
             return mode
-        point = minimize(depth, np.zeros(self.size), jac=True, method="L-BFGS-B").x
-        found = NewtonOptimiser(self.program, np.ones(self.size, bool), self.size).maximise(point[None], iterations=5)[
-            0
-        ]
-        return found if found.log_density > mode.log_density else mode
+        point = minimize(loss_and_gradient, np.zeros(self.size), jac=True, method="L-BFGS-B").x
+        refined = NewtonOptimiser(self.program, np.ones(self.size, bool), self.size).maximise(
+            point[None], iterations=5
+        )[0]
+        return refined if refined.log_density > mode.log_density else mode
 
     @cached_property
     def starts(self) -> list[tuple[Array, Array]]:
         """The modes that the samplers start from, each with the scale of every coordinate."""
-        whole = self if self.priors else Surface(self.problem, priors=True)
-        theirs, found = free_slices(whole.program), []
-        for mode in map(whole._arrived, Start(whole.sampled, whole.program).modes):
-            point, scale = np.zeros(self.size), np.ones(self.size)
-            for name, own in free_slices(self.program).items():
-                if name in theirs:
-                    point[own], scale[own] = mode.point[theirs[name]], mode.scale[theirs[name]]
-            found.append((point, scale))
-        return found
+        posterior = self if self.priors else Objective(self.problem, priors=True)
+        posterior_slices = free_slices(posterior.program)
+        starts = []
+        for mode in map(posterior._refined, Start(posterior.sampled, posterior.program).modes):
+            point = np.zeros(self.size)
+            scale = np.ones(self.size)
+            for name, coordinates in free_slices(self.program).items():
+                if name in posterior_slices:
+                    point[coordinates] = mode.point[posterior_slices[name]]
+                    scale[coordinates] = mode.scale[posterior_slices[name]]
+            starts.append((point, scale))
+        return starts
 
     @cached_property
     def names(self) -> list[str]:
-        """The reported quantities that a point settles."""
+        """The reported quantities that follow from the fixed parameters alone."""
 
         def settled(statements: Collection[Statement]) -> bool:
             return bool(statements) and not any(isinstance(s, Draw) for s in statements)
 
-        reported, owners = reported_names(self.problem.bound), self.bound.dependencies.owner
+        reported = reported_names(self.problem.bound)
+        owners = self.bound.dependencies.owner
         return [
             name
             for name in reported
@@ -242,7 +258,8 @@ class Surface:
     @cached_property
     def ranges(self) -> dict[str, Range]:
         """By the key of each element of `names`: the least and the greatest value that it can have."""
-        declared, ranges = self.problem.bound, Ranges(self.problem.bound)
+        declared = self.problem.bound
+        ranges = Ranges(self.problem.bound)
         return {
             key: ranges.of(Ref(name)) for name, at in self._elements.items() for key in declared.element_names(name, at)
         }
@@ -256,8 +273,8 @@ class Surface:
         rows = []
         for part in chunks(self.program, len(free)):
             placed = run(self._jacobian, free=free[part]).variables
-            found = run(self._quantities, {name: placed[name] for name in self._known}).variables
+            quantities = run(self._quantities, {name: placed[name] for name in self._known}).variables
             rows.append(
-                np.hstack([found[name].reshape(len(free[part]), -1)[:, at] for name, at in self._elements.items()])
+                np.hstack([quantities[name].reshape(len(free[part]), -1)[:, at] for name, at in self._elements.items()])
             )
         return np.concatenate(rows)

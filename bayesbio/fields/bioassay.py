@@ -39,7 +39,29 @@ _INDUCED = "induced"
 
 
 def with_natural_response(model: Model, *, responded: int, controls: int) -> Model:
-    """Abbott's correction: some subjects respond at any dose, as `responded` of the untreated `controls` did."""
+    """Return a copy of a dose-response model with Abbott's correction for subjects that respond at any dose.
+
+    Parameters
+    ----------
+    model : Model
+        A model with a binary or binomial response. Leave the controls out of its data.
+    responded : int
+        The number of untreated controls that responded.
+    controls : int
+        The number of untreated controls.
+
+    Returns
+    -------
+    Model
+        It has the further parameter `natural`, whose prior is the posterior from the controls under a flat prior.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import bioassay
+    >>> model = bioassay.with_natural_response(bb.formula("dead | trials(n) ~ log(dose)"), responded=2, controls=40)
+    >>> [v.name for v in model.declaration.variables if v.role == "parameter"]
+    ['intercept', 'beta_log_dose', 'natural']
+    """
     if not sweeps.is_count_of(responded, controls):
         raise InputError(f"responded must be a count from 0 to controls, not {responded!r} of {controls!r}.")
 
@@ -52,9 +74,40 @@ def with_natural_response(model: Model, *, responded: int, controls: int) -> Mod
 
 
 def revertants(dose: Like, background: Like, potency: Like, toxicity: Like, exponent: Like, *, exposure: str) -> Term:
-    """The mean count on a plate of the Ames test (Krewski et al. 1993). `exposure` is "short" or "long".
+    """Return the mean count of revertant colonies on a plate of the Ames test (Krewski et al. 1993).
 
-    Mutants rise in a line with the dose, and the share of them that survives it falls.
+    The number of mutants is `background + potency * dose`. With `h = toxicity * dose ** exponent`, the proportion of
+    them that survives is `exp(-h)` after a short exposure, and `2 - exp(h)` after a long one.
+
+    Parameters
+    ----------
+    dose : Term
+        The dose on each plate, which is 0 for a control.
+    background : float or Term
+        The mean count without the mutagen.
+    potency : float or Term
+        The increase in the count for one unit of dose.
+    toxicity, exponent : float or Term
+        The coefficient and the power of the dose in `h`.
+    exposure : {"short", "long"}
+        The length of the exposure to the mutagen.
+
+    Returns
+    -------
+    Term
+        The mean, for a Poisson or negative binomial likelihood.
+
+    Examples
+    --------
+    >>> from bayesbio import dist
+    >>> from bayesbio.fields import bioassay
+    >>> model = bb.Model("Ames test")
+    >>> potency = model.parameter("potency", dist.HalfNormal(sd=10))
+    >>> mean = bioassay.revertants(model.data("dose"), 20, potency, 0.001, 1, exposure="short")
+    >>> colonies = model.observe("colonies", dist.Poisson(mean=mean))
+    >>> fit = bb.fit(model, data={"dose": [0, 10, 100], "colonies": [21, 39, 200]}, progress=False)
+    >>> print(fit.summary().loc["potency", "mean"].round(1))
+    2.0
     """
     if exposure not in ("short", "long"):
         raise unknown("exposure", exposure, ("short", "long"))
@@ -83,7 +136,37 @@ def curve(
     at: Settings | None = None,
     level: float | None = None,
 ) -> pd.DataFrame:
-    """The probability or mean of the response at `doses`, or at those that were used."""
+    """Return the fitted probability or mean of the response at some doses.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a formula or a Python model.
+    dose : str
+        The column that holds the dose.
+    doses : sequence of float, optional
+        The doses at which the curve is wanted. The default is the doses in the data.
+    by : str, optional
+        A column of the model. There is one curve for each of its values, averaged over the rows that have that value.
+    at : mapping, optional
+        For some columns, a value or a list of values that every row is given in turn, as in `{"age": [40, 60]}`.
+    level : float, optional
+        The probability of the equal-tailed credible intervals. The default is that of the fit.
+
+    Returns
+    -------
+    pandas.DataFrame
+        It has a row for each group and dose.
+        The columns are the posterior `mean`, `sd` and `median`, and the `lower` and `upper` credible limits.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import bioassay
+    >>> moths = {"dose": [1, 2, 4, 8, 16, 32], "n": [20] * 6, "dead": [1, 4, 9, 13, 18, 20]}
+    >>> fit = bb.fit("dead | trials(n) ~ log(dose)", data=moths, seed=1, progress=False)
+    >>> bioassay.curve(fit, "dose", [2, 16])["median"].round(1).tolist()
+    [0.2, 0.9]
+    """
     used, groups = _doses(fit, dose), sweeps.groups(fit, by, at)
     grid = np.unique(used) if doses is None else sweeps.numbers(doses, "The doses")
     fitted = zip(groups, _fitted(fit, dose, grid, groups), strict=True)
@@ -94,7 +177,36 @@ def curve(
 def lethal_dose_draws(
     fit: Fit, dose: str, percents: float | Sequence[float] = 50, *, by: str | None = None, at: Settings | None = None
 ) -> dict[tuple[str, str], Array]:
-    """By group and name, such as ("all", "LD50"). A dose that a draw's curve never reaches is infinite."""
+    """Return the posterior draws of lethal doses.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a formula or a Python model.
+    dose : str
+        The column that holds the dose.
+    percents : float or sequence of float
+        The percentages that respond, such as 50 for the LD50.
+    by : str, optional
+        A column of the model. There is one curve for each of its values, averaged over the rows that have that value.
+    at : mapping, optional
+        For some columns, a value or a list of values that every row is given in turn, as in `{"age": [40, 60]}`.
+
+    Returns
+    -------
+    dict
+        An array of draws for each group and name, such as `("all", "LD50")`. The dose is infinite in a draw whose curve
+        never reaches the percentage.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import bioassay
+    >>> moths = {"dose": [1, 2, 4, 8, 16, 32], "n": [20] * 6, "dead": [1, 4, 9, 13, 18, 20]}
+    >>> fit = bb.fit("dead | trials(n) ~ log(dose)", data=moths, seed=1, progress=False)
+    >>> draws = bioassay.lethal_dose_draws(fit, "dose")
+    >>> print((draws["all", "LD50"] > 4).mean().round(1))
+    0.9
+    """
     return _lethal_doses(fit, dose, percents, by, at)
 
 
@@ -202,7 +314,43 @@ def lethal_doses(
     at: Settings | None = None,
     level: float | None = None,
 ) -> pd.DataFrame:
-    """The doses at which those percentages respond, and how each group's compare with the first group's."""
+    """Return the doses at which the given percentages of subjects respond, such as the LD50.
+
+    Each later group is compared with the first by a difference and, if no dose is negative, by a ratio.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a formula or a Python model.
+    dose : str
+        The column that holds the dose.
+    percents : float or sequence of float
+        The percentages that respond, such as 50 for the LD50.
+    by : str, optional
+        A column of the model. There is one curve for each of its values, averaged over the rows that have that value.
+    at : mapping, optional
+        For some columns, a value or a list of values that every row is given in turn, as in `{"age": [40, 60]}`.
+    level : float, optional
+        The probability of the equal-tailed credible intervals. The default is that of the fit.
+
+    Returns
+    -------
+    pandas.DataFrame
+        It has a row for each group and quantity.
+        The columns are the posterior `mean`, `sd` and `median`, and the `lower` and `upper` credible limits.
+        If the slope may be zero, a lethal dose has no mean or SD, and those cells are NaN.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import bioassay
+    >>> moths = {"dose": [1, 2, 4, 8, 16, 32], "n": [20] * 6, "dead": [1, 4, 9, 13, 18, 20]}
+    >>> fit = bb.fit("dead | trials(n) ~ log(dose)", data=moths, seed=1, progress=False)
+    >>> bioassay.lethal_doses(fit, "dose", [50, 75])["median"].round()
+    group  quantity
+    all    LD50        5.0
+           LD75        9.0
+    Name: median, dtype: float64
+    """
     draws = lethal_dose_draws(fit, dose, percents, by=by, at=at)
     # Where the slope may be zero, a dose is a ratio whose denominator has positive density at zero.
     flat = _lethal_doses(fit, dose, percents, by, at, where_flat=True)
@@ -243,7 +391,35 @@ def plot(
     percents: float | Sequence[float] = 50,
     path: PathLike | None = None,
 ) -> Figure:
-    """The fitted curves with their bands, over the data. Lethal doses are marked with their intervals."""
+    """Plot the fitted dose-response curves and their credible bands over the data.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a formula or a Python model.
+    dose : str
+        The column that holds the dose.
+    by : str, optional
+        A column of the model. There is one curve for each of its values, averaged over the rows that have that value.
+    at : mapping, optional
+        For some columns, a value or a list of values that every row is given in turn, as in `{"age": [40, 60]}`.
+    percents : float or sequence of float
+        The percentages whose lethal doses are marked, with their credible intervals. An empty list marks none.
+    path : str or path, optional
+        A file, such as "curves.png", in which to save the figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import bioassay
+    >>> moths = {"dose": [1, 2, 4, 8, 16, 32], "n": [20] * 6, "dead": [1, 4, 9, 13, 18, 20]}
+    >>> fit = bb.fit("dead | trials(n) ~ log(dose)", data=moths, seed=1, progress=False)
+    >>> figure = bioassay.plot(fit, "dose", percents=[50, 90], path="curve.png")
+    """
     from ..report.figures.canvas import Panel, Sheet
     from ..report.labels import explained
     from . import bands

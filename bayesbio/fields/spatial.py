@@ -20,7 +20,28 @@ if TYPE_CHECKING:
 
 
 def lattice(rows: int, columns: int) -> dict[str, Array]:
-    """The map of an image, numbered row by row from the top left. Cells that share a side are neighbours."""
+    """Return the map of a rectangular image, in which cells that share a side are neighbours.
+
+    The cells are numbered from 1, row by row from the top left.
+
+    Parameters
+    ----------
+    rows, columns : int
+        The size of the image. It must have at least two cells.
+
+    Returns
+    -------
+    dict
+        Arrays to add to the data: `num` is each cell's number of neighbours, and `adj` lists those neighbours, cell
+        after cell. A third array holds the outlines, for plots.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import spatial
+    >>> image = spatial.lattice(2, 2)
+    >>> image["num"].tolist(), image["adj"].tolist()
+    ([2, 2, 2, 2], [2, 3, 1, 4, 1, 4, 2, 3])
+    """
     if not all(isinstance(size, Integral) and size > 0 for size in (rows, columns)) or rows * columns < 2:
         raise InputError(f"A lattice needs whole rows and columns, and two cells or more; not {rows!r} by {columns!r}.")
     cell = np.arange(rows * columns)
@@ -35,7 +56,33 @@ def lattice(rows: int, columns: int) -> dict[str, Array]:
 
 
 def exceedance(fit: Fit, threshold: float = 1, quantity: str = "risk") -> pd.Series[float]:
-    """For each area, the posterior probability that the quantity is above the threshold."""
+    """Return each area's exceedance probability: the posterior probability that a quantity is above a threshold.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a model that has a map.
+    threshold : float
+        The value to be exceeded.
+    quantity : str
+        A quantity that has one value for each area. The default is the relative risk.
+
+    Returns
+    -------
+    pandas.Series
+        The probabilities, indexed by the labels of the areas.
+
+    Examples
+    --------
+    The counts are made up, for six areas in two rows.
+
+    >>> from bayesbio.fields import spatial
+    >>> areas = {"cases": [150, 200, 330, 170, 210, 350], "expected": [200] * 6} | spatial.lattice(2, 3)
+    >>> formula = "cases ~ offset(log(expected)) + icar(row)"
+    >>> fit = bb.fit(formula, family="poisson", data=areas, seed=1, progress=False)
+    >>> spatial.exceedance(fit, threshold=1.35).round(1).tolist()
+    [0.0, 0.0, 1.0, 0.0, 0.0, 1.0]
+    """
     import pandas as pd
 
     areas, threshold = Areas(fit.posterior), numbers(threshold, "The threshold")[0]

@@ -54,7 +54,29 @@ def fixed(prior: Dist) -> Distribution:
 
 
 class Curve:
-    """`Curve(prior).quantile([0.025, 0.975])`: what a prior says, before it meets a model."""
+    """The density, distribution function and quantiles of a prior, before it is used in a model.
+
+    Parameters
+    ----------
+    prior : Dist
+        A proper, continuous distribution of a single number. Its arguments must be numbers.
+
+    Attributes
+    ----------
+    prior : Dist
+        The distribution that was given.
+    support : tuple of float
+        The lower and upper limits of its values, which may be infinite.
+
+    Examples
+    --------
+    >>> from bayesbio import dist, priors
+    >>> curve = priors.Curve(dist.Beta(alpha=9, beta=93))
+    >>> curve
+    Beta(alpha=9, beta=93): median 0.08555, 95% from 0.04156 to 0.1501
+    >>> curve.support
+    (0.0, 1.0)
+    """
 
     def __init__(self, prior: Dist) -> None:
         self.prior, self._own = prior, fixed(prior)
@@ -69,18 +91,75 @@ class Curve:
         return f"{self.prior!r}: median {median:.4g}, 95% from {lower:.4g} to {upper:.4g}"
 
     def density(self, x: Any) -> Any:
+        """Return the probability density.
+
+        Parameters
+        ----------
+        x : float or array_like
+            The values at which it is wanted.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The density at each value.
+
+        Examples
+        --------
+        >>> from bayesbio import dist, priors
+        >>> curve = priors.Curve(dist.Normal(mean=0, sd=1))
+        >>> curve.density([0, 1]).round(3)
+        array([0.399, 0.242])
+        """
         return np.exp(evaluate(log_density(self._own, _X), x))
 
     def cdf(self, x: Any) -> Any:
+        """Return the cumulative distribution function.
+
+        Parameters
+        ----------
+        x : float or array_like
+            The values at which it is wanted.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The probability at or below each value.
+
+        Examples
+        --------
+        >>> from bayesbio import dist, priors
+        >>> curve = priors.Curve(dist.Normal(mean=0, sd=1))
+        >>> curve.cdf([0, 1.96]).round(3)
+        array([0.5  , 0.975])
+        """
         points = np.asarray(x, float)
         inside = np.exp(evaluate(log_probability(self._own, None, _X), points))
         return np.where(points <= self.support[0], 0, np.where(points >= self.support[1], 1, inside))[()]
 
     def quantile(self, p: Any) -> Any:
-        """By bisection on a scale that is logarithmic both near zero and far from it."""
+        """Return the quantiles.
+
+        Parameters
+        ----------
+        p : float or array_like
+            Probabilities from 0 to 1.
+
+        Returns
+        -------
+        float or numpy.ndarray
+            The value that has each probability below it.
+
+        Examples
+        --------
+        >>> from bayesbio import dist, priors
+        >>> curve = priors.Curve(dist.Normal(mean=0, sd=1))
+        >>> curve.quantile([0.025, 0.975]).round(2)
+        array([-1.96,  1.96])
+        """
         target = np.asarray(p, float)
         if not ((target >= 0) & (target <= 1)).all():
             raise InputError(f"A quantile takes probabilities from 0 to 1, not {p!r}.")
+        # Bisection, on a scale that is logarithmic both near zero and far from it.
         low, high = (np.full(target.shape, max(-1e300, min(end, 1e300))) for end in self.support)
         for _ in range(72):
             sizes = np.maximum(abs(low), _SMALLEST), np.maximum(abs(high), _SMALLEST)
@@ -91,4 +170,5 @@ class Curve:
 
     @cached_property
     def median(self) -> float:
+        """The median of the prior."""
         return float(self.quantile(0.5))

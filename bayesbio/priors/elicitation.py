@@ -19,10 +19,32 @@ _EXACT = 1e-5  # in probability: what rounding the arguments can cost
 def from_quantiles(
     family: FamilyLike, *, probabilities: Sequence[float], values: Sequence[float], tolerance: float = 0.01
 ) -> Dist:
-    """The member of `family` that has each probability below its value.
+    """Return the distribution of a family that has the stated quantiles.
 
-    More quantiles than the family has arguments are fitted by least squares, and refused if any probability is then
-    missed by more than `tolerance`.
+    If there are more quantiles than the family has arguments, they are fitted by least squares.
+
+    Parameters
+    ----------
+    family : str or distribution constructor
+        The family, such as "Beta" or `dist.Beta`. Beta, Gamma, InverseGamma, LogNormal, Normal, Logistic and Cauchy
+        need at least two quantiles. Exponential, HalfNormal and HalfCauchy need one.
+    probabilities : sequence of float
+        The probability below each of the `values`.
+    values : sequence of float
+        The quantiles.
+    tolerance : float
+        A least-squares fit is refused if it misses any probability by more than this.
+
+    Returns
+    -------
+    Dist
+        The prior.
+
+    Examples
+    --------
+    >>> from bayesbio import priors
+    >>> priors.from_quantiles("Normal", probabilities=[0.5, 0.975], values=[120, 140])
+    Normal(mean=120, sd=10.20427)
     """
     row = FITTABLE[name_among(family, FITTABLE)]
     p, x = numbers("probabilities", probabilities, UNIT), numbers("values", values)
@@ -38,7 +60,34 @@ def from_quantiles(
 
 
 def from_interval(family: FamilyLike, *, lower: float, upper: float, level: float = 0.95) -> Dist:
-    """The member of `family` with this equal-tailed interval."""
+    """Return the distribution of a family that has the stated equal-tailed interval.
+
+    Parameters
+    ----------
+    family : str or distribution constructor
+        The family, such as "Beta" or `dist.Beta`. It may be Beta, Gamma, InverseGamma, LogNormal, Normal, Logistic or
+        Cauchy.
+    lower, upper : float
+        The limits of the interval.
+    level : float
+        The probability between the limits.
+
+    Returns
+    -------
+    Dist
+        The prior.
+
+    Examples
+    --------
+    An expert is 95% sure that a risk lies between 5% and 20%.
+
+    >>> from bayesbio import priors
+    >>> prior = priors.from_interval("Beta", lower=0.05, upper=0.2)
+    >>> prior
+    Beta(alpha=7.593622, beta=58.96729)
+    >>> priors.Curve(prior).quantile([0.025, 0.975]).round(3)
+    array([0.05, 0.2 ])
+    """
     tail = (1 - number("level", level, UNIT)) / 2
     if number("lower", lower) >= number("upper", upper):
         raise InputError(f"lower must be below upper, and {lower:g} is not below {upper:g}.")
@@ -48,7 +97,33 @@ def from_interval(family: FamilyLike, *, lower: float, upper: float, level: floa
 def from_histogram(
     family: FamilyLike, *, edges: Sequence[float], masses: Sequence[float], tolerance: float = 0.05
 ) -> Dist:
-    """The member of `family` nearest to a histogram, at its inner edges. The masses are scaled to add up to one."""
+    """Return the distribution of a family that is nearest to a histogram.
+
+    The probabilities below the inner edges are fitted by least squares.
+
+    Parameters
+    ----------
+    family : str or distribution constructor
+        The family, such as "Beta" or `dist.Beta`. The families are those of `from_quantiles`.
+    edges : sequence of float
+        The edges of the bins, in increasing order. There is one more edge than there are bins.
+    masses : sequence of float
+        The weight of each bin. The weights are scaled to add up to one.
+    tolerance : float
+        The fit is refused if it misses the probability below any inner edge by more than this.
+
+    Returns
+    -------
+    Dist
+        The prior.
+
+    Examples
+    --------
+    >>> from bayesbio import priors
+    >>> prior = priors.from_histogram("Beta", edges=[0, 0.1, 0.2, 0.3, 0.5], masses=[2, 5, 2, 1])
+    >>> round(priors.Curve(prior).median, 2)
+    0.16
+    """
     row = FITTABLE[name_among(family, FITTABLE)]
     x, mass = numbers("edges", edges), numbers("masses", masses)
     if len(x) != len(mass) + 1 or (np.diff(x) <= 0).any():
@@ -63,9 +138,32 @@ def from_histogram(
 def from_mode(
     family: FamilyLike, *, mode: float, lower: float | None = None, upper: float | None = None, level: float = 0.95
 ) -> Dist:
-    """The member of `family` with this mode, and the probability `level` above `lower` and below `upper`.
+    """Return the distribution of a family that has the stated mode and the stated probability between two bounds.
 
-    One bound may be left out. With both, the mode decides how the rest is shared between the two tails.
+    Parameters
+    ----------
+    family : str or distribution constructor
+        The family, such as "Beta" or `dist.Beta`. It may be Beta, Gamma, InverseGamma, LogNormal, Normal, Logistic or
+        Cauchy.
+    mode : float
+        The most likely value.
+    lower, upper : float, optional
+        The bounds. One of them may be left out. With both, the two tails are in general unequal.
+    level : float
+        The probability above `lower` and below `upper`.
+
+    Returns
+    -------
+    Dist
+        The prior.
+
+    Examples
+    --------
+    A test's sensitivity is most likely 0.9, and an expert is 95% sure that it is above 0.7.
+
+    >>> from bayesbio import priors
+    >>> priors.from_mode("Beta", mode=0.9, lower=0.7)
+    Beta(alpha=15.03422, beta=2.559358)
     """
     row = FITTABLE[name_among(family, (name for name, each in FITTABLE.items() if each.with_mode))]
     mode, level = number("mode", mode), number("level", level, UNIT)
@@ -98,7 +196,26 @@ def from_mode(
 
 
 def from_moments(family: FamilyLike, *, mean: float, sd: float) -> Dist:
-    """The member of `family` with this mean and SD."""
+    """Return the distribution of a family that has the stated mean and standard deviation.
+
+    Parameters
+    ----------
+    family : str or distribution constructor
+        The family, such as "Beta" or `dist.Beta`. It may be Beta, Gamma, InverseGamma, LogNormal, Normal or Logistic.
+    mean, sd : float
+        The mean and the standard deviation.
+
+    Returns
+    -------
+    Dist
+        The prior.
+
+    Examples
+    --------
+    >>> from bayesbio import priors
+    >>> priors.from_moments("Gamma", mean=3, sd=1)
+    Gamma(shape=9, rate=3)
+    """
     row = FITTABLE[name_among(family, (name for name, each in FITTABLE.items() if each.with_moments))]
     assert row.with_moments is not None
     row.check(number("mean", mean), "the mean")

@@ -28,10 +28,39 @@ def power(
     mean: float | None = None,
     sd: float | None = None,
 ) -> Dist:
-    """The conjugate prior after earlier data that count for `weight`, which may be a parameter.
+    """Return the conjugate power prior: an initial prior, updated with earlier data that are given a weight.
 
-    A Beta takes `events` in `n` trials, a Gamma `events` in the exposure `n`, and a Normal or Flat prior the `mean` of
-    `n` observations whose SD is `sd`.
+    A Beta prior takes `events` and `n`, and so does a Gamma prior. A Normal or Flat prior takes `mean`, `sd` and `n`.
+    For other models, see `with_power_prior`.
+
+    Parameters
+    ----------
+    initial : Dist
+        The Beta, Gamma, Normal or Flat prior that held before the earlier data.
+    weight : float or Term
+        The power to which the earlier likelihood is raised: 0 ignores the earlier data, and 1 counts them in full. It
+        may be a parameter of the model, which gives the normalised power prior.
+    n : float
+        The number of trials (Beta), the exposure (Gamma) or the number of observations (Normal or Flat).
+    events : float, optional
+        The number of events in the earlier data.
+    mean : float, optional
+        The mean of the earlier observations.
+    sd : float, optional
+        The standard deviation of one observation.
+
+    Returns
+    -------
+    Dist
+        The prior for the current study.
+
+    Examples
+    --------
+    An earlier trial had 8 events in 100 patients, and each of its patients counts as half.
+
+    >>> from bayesbio import dist, priors
+    >>> priors.power(dist.Beta(alpha=1, beta=1), events=8, n=100, weight=0.5)
+    Beta(alpha=5, beta=47)
     """
     weight, n = checked_weight(weight), number("n", n, POSITIVE)
     families = ("Beta", "Gamma", "Normal", "Flat")

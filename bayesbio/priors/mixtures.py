@@ -21,9 +21,32 @@ _FEWEST_DRAWS = 5
 
 
 def fit_mixture(draws: Any, family: FamilyLike, *, components: int | None = None) -> Dist:
-    """The Beta, Gamma or Normal mixture of greatest likelihood for the draws, with its heaviest component first.
+    """Fit a mixture of Beta, Gamma or Normal distributions to draws, by maximum likelihood.
 
-    Unless `components` is given, BIC chooses from one to four. One component is returned as a plain distribution.
+    This turns the posterior of one study into a conjugate prior for the next.
+
+    Parameters
+    ----------
+    draws : array_like
+        Draws of one quantity, such as `fit["theta"]`. Each component needs at least 20.
+    family : str or distribution constructor
+        The family of the components: "Beta", "Gamma" or "Normal".
+    components : int, optional
+        The number of components. By default BIC chooses from one to four.
+
+    Returns
+    -------
+    Dist
+        The mixture, with its heaviest component first. A single component is returned as a plain distribution.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bayesbio import priors
+    >>> draws = np.random.default_rng(1).beta(20, 80, size=2000)
+    >>> prior = priors.fit_mixture(draws, "Beta", components=1)
+    >>> round(priors.Curve(prior).median, 2)
+    0.2
     """
     row = FITTABLE[name_among(family, CONJUGATE)]
     try:

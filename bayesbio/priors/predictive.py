@@ -34,11 +34,40 @@ def meta_analytic(
     average: Dist | None = None,
     components: int | None = None,
 ) -> Dist:
-    """A new trial's risk, rate or mean under a normal random-effects model of earlier ones, as a conjugate mixture.
+    """Return the meta-analytic predictive prior for the risk, rate or mean in a new trial.
 
-    Give `events` with `n` for a Beta mixture, `events` with `exposure` for a Gamma one, or `means` with their standard
-    `errors` for a Normal one. `heterogeneity` is the prior of the SD between trials and `average` that of their mean,
-    on the logit, the log or the data's own scale.
+    The earlier trials follow a normal random-effects model on the logit scale, the log scale or the scale of the data.
+    Give `events` with `n` for a risk, `events` with `exposure` for a rate, or `means` with `errors` for a mean.
+
+    Parameters
+    ----------
+    events : iterable of float, optional
+        The number of events in each earlier trial.
+    n : iterable of float, optional
+        The number of patients in each trial.
+    exposure : iterable of float, optional
+        The exposure in each trial, such as its person-years.
+    means, errors : iterable of float, optional
+        Each trial's mean and its standard error.
+    heterogeneity : Dist, optional
+        The prior of the between-trial standard deviation. The default is `HalfNormal(sd=1)`. It is required for means.
+    average : Dist, optional
+        The prior of the trials' overall mean. By default it is normal with SD 2 about a logit of 0 or about the log of
+        the pooled rate, and flat for means.
+    components : int, optional
+        The number of components of the mixture. By default BIC chooses from one to four.
+
+    Returns
+    -------
+    Dist
+        A mixture of Beta distributions for a risk, of Gamma ones for a rate, or of Normal ones for a mean.
+
+    Examples
+    --------
+    >>> from bayesbio import priors
+    >>> prior = priors.meta_analytic(events=[23, 12, 19, 9], n=[107, 44, 51, 39], components=2)
+    >>> round(priors.Curve(prior).median, 2)
+    0.27
     """
     given = {"events": events, "n": n, "exposure": exposure, "means": means, "errors": errors}
     if (pair := tuple(name for name, values in given.items() if values is not None)) not in _FAMILIES:

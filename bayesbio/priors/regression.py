@@ -48,25 +48,101 @@ def _normal(mean: float, variance: float) -> Dist:
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """A bivariate normal belief about a straight line, held as its heights at two points."""
+    """A bivariate normal prior for a regression line. `line` makes one from two intervals.
+
+    Parameters
+    ----------
+    points : tuple of float
+        Two values of the covariate.
+    means : numpy.ndarray
+        The prior means of the linear predictor at those two values.
+    covariance : numpy.ndarray
+        The 2 by 2 covariance matrix of the linear predictor at those two values.
+
+    Examples
+    --------
+    >>> from bayesbio import priors
+    >>> line = priors.line({2: (0.2, 0.7), 4: (0.3, 0.9)}, level=0.9)
+    >>> line.means.round(2)
+    array([-0.27,  0.67])
+    """
 
     points: tuple[float, float]
     means: Array
     covariance: Array
 
     def moments(self, origin: float = 0.0) -> tuple[Array, Array]:
-        """The means and the covariance matrix of the height at `origin` and the slope."""
+        """Return the prior means and the covariance matrix of the intercept and the slope.
+
+        Parameters
+        ----------
+        origin : float
+            The value of the covariate at which the intercept is taken.
+
+        Returns
+        -------
+        means, covariance : numpy.ndarray
+            In both, the intercept comes first.
+
+        Examples
+        --------
+        >>> from bayesbio import priors
+        >>> line = priors.line({2: (0.2, 0.7), 4: (0.3, 0.9)}, level=0.9)
+        >>> means, covariance = line.moments(origin=2)
+        >>> means.round(2), covariance.diagonal().round(2)
+        (array([-0.27,  0.47]), array([0.46, 0.1 ]))
+        """
         first, second = self.points
         change = np.array([[second - origin, origin - first], [-1, 1]]) / (second - first)
         return change @ self.means, change @ self.covariance @ change.T
 
     def joint(self, origin: float = 0.0) -> Dist:
-        """The prior of a vector that holds the height at `origin` and the slope."""
+        """Return the prior of a vector that holds the intercept and the slope.
+
+        Parameters
+        ----------
+        origin : float
+            The value of the covariate at which the intercept is taken.
+
+        Returns
+        -------
+        Dist
+            A multivariate normal distribution.
+
+        Examples
+        --------
+        >>> from bayesbio import priors
+        >>> line = priors.line({2: (0.2, 0.7), 4: (0.3, 0.9)}, level=0.9)
+        >>> line.joint(origin=2).family
+        'MultivariateNormal'
+        """
         mean, covariance = self.moments(origin)
         return dist.MultivariateNormal(mean=mean, covariance=(covariance + covariance.T) / 2)
 
     def priors(self, model: Model, intercept: str, slope: str, *, origin: float = 0.0) -> dict[str, Dist]:
-        """The same for two separate parameters: the slope's prior, and that of the intercept given the slope."""
+        """Return priors for an intercept and a slope that are two separate parameters.
+
+        Parameters
+        ----------
+        model : Model
+            The model that has those parameters.
+        intercept, slope : str
+            Their names.
+        origin : float
+            The value of the covariate at which the intercept is taken.
+
+        Returns
+        -------
+        dict of str to Dist
+            The prior of the intercept given the slope, and the prior of the slope. Pass it to `bayesbio.fit` as `prior`.
+
+        Examples
+        --------
+        >>> from bayesbio import priors
+        >>> line = priors.line({2: (0.2, 0.7), 4: (0.3, 0.9)}, level=0.9)
+        >>> line.priors(bb.case("side-effect").model, "beta2", "beta", origin=2)
+        {'beta2': Normal(mean=-0.2694983, sd=0.6789638), 'beta': Normal(mean=0.4722308, sd=0.3144444)}
+        """
         mean, covariance = self.moments(origin)
         pull = covariance[0, 1] / covariance[1, 1]
         height = _normal(mean[0], covariance[0, 0] - pull * covariance[0, 1])
@@ -84,9 +160,34 @@ def line(
     level: float = 0.95,
     correlation: float | None = None,
 ) -> Line:
-    """A regression line, from equal-tailed intervals for the mean response at two values of the covariate.
+    """Return a prior for a regression line, from intervals for the mean response at two covariate values.
 
-    Unless the `correlation` of the two heights is given, the slope is independent of the height at the first value.
+    Parameters
+    ----------
+    intervals : mapping
+        For each of two values of the covariate, the limits of an equal-tailed interval for the mean response.
+    link : str
+        The link function: "logit", "probit", "cloglog", "log" or "identity".
+    level : float
+        The probability in each interval.
+    correlation : float, optional
+        The correlation between the linear predictor at the two values. By default the slope is independent of the
+        linear predictor at the first value.
+
+    Returns
+    -------
+    Line
+        Its methods `priors`, `joint` and `moments` give the prior of the intercept and the slope.
+
+    Examples
+    --------
+    An expert is 90% sure that the risk is from 0.2 to 0.7 at the dose 2, and from 0.3 to 0.9 at the dose 4.
+
+    >>> from bayesbio import priors
+    >>> line = priors.line({2: (0.2, 0.7), 4: (0.3, 0.9)}, level=0.9)
+    >>> means, covariance = line.moments(origin=2)
+    >>> means.round(2)
+    array([-0.27,  0.47])
     """
     function, scale = _link(link)
     if not isinstance(intervals, Mapping) or len(intervals) != 2:
@@ -107,9 +208,32 @@ def line(
 
 
 def g_prior(design: Like, *, variance: Like, g: Like | None = None, mean: Like = 0) -> Dist:
-    """Zellner's prior for a vector of coefficients: normal, with the covariance g * variance * inverse(X'X).
+    """Return Zellner's g-prior for a vector of coefficients: normal, with covariance g * variance * inverse(X'X).
 
-    `design` is a matrix over the rows, or a list of columns. `g` is the number of rows unless it is given.
+    Parameters
+    ----------
+    design : Term or list
+        The design matrix X, with one row for each row of the data, or a list of its columns.
+    variance : float or Term
+        The variance of the errors, which is usually a parameter of the model.
+    g : float or Term, optional
+        The larger it is, the weaker the prior. The default is the number of rows, which gives unit information.
+    mean : float, sequence or Term
+        The prior mean of the coefficients.
+
+    Returns
+    -------
+    Dist
+        A multivariate normal distribution.
+
+    Examples
+    --------
+    >>> from bayesbio import priors
+    >>> model = bb.Model("line")
+    >>> prior = priors.g_prior([1, model.data("x")], variance=4)
+    >>> prior.family
+    'MultivariateNormal'
+    >>> beta = model.parameter("beta", prior)
     """
     matrix = as_term(design)
     if len(matrix.dims) != 2 or ROW not in matrix.dims:
@@ -135,7 +259,36 @@ def with_g_prior(
     mean: Like = 0,
     data: Source | None = None,
 ) -> Model:
-    """The model with a g-prior on separate coefficients. `columns` gives what multiplies each: `{"a": 1, "b": x}`."""
+    """Return a copy of a model in which separate coefficients have Zellner's g-prior jointly.
+
+    Parameters
+    ----------
+    model : Model
+        A model from Python or a formula.
+    columns : mapping
+        For the name of each coefficient, the column of the design that multiplies it. That of an intercept is 1.
+    variance : float or Term
+        The variance of the errors, which is usually a parameter of the model.
+    g : float or Term, optional
+        The larger it is, the weaker the prior. The default is the number of rows, which gives unit information.
+    mean : float, sequence or Term
+        The prior mean of the coefficients.
+    data : data frame, mapping or path, optional
+        The current data. A model from a formula needs them, because they fix its levels, knots and centres.
+
+    Returns
+    -------
+    Model
+        The coefficients keep their names, and are the elements of a new parameter called `coefficients`.
+
+    Examples
+    --------
+    >>> from bayesbio import priors
+    >>> model = bb.case("osteoporosis").model
+    >>> model = priors.with_g_prior(model, {"beta0": 1, "beta1": model["bmi"]}, variance=model["sigma2"])
+    >>> "coefficients" in [v.name for v in model.declaration.variables if v.role == "parameter"]
+    True
+    """
     changed = settled(model, data)
     prior = g_prior(list(columns.values()), variance=variance, g=g, mean=mean)
     joint = changed.parameter("coefficients", prior, description=f"{', '.join(columns)} as one vector")
@@ -150,10 +303,40 @@ def with_conditional_means(
     link: str = "logit",
     data: Source | None = None,
 ) -> Model:
-    """The model with independent priors on the mean response at as many points as there are coefficients.
+    """Return a copy of a model with a conditional means prior for its coefficients.
 
-    `means` names each mean and gives its prior. `design` gives, for each coefficient, what multiplies it at each of
-    those points; for a vector of coefficients that is a matrix, with a row for each point.
+    The mean response gets an independent prior at each of as many points as there are coefficients.
+
+    Parameters
+    ----------
+    model : Model
+        A model from Python or a formula.
+    design : mapping
+        For the name of each coefficient, what multiplies it at each point. For a vector of coefficients this is a
+        matrix, with a row for each point.
+    means : mapping of str to Dist
+        A name and a prior for the mean response at each point.
+    link : str
+        The link function: "logit", "probit", "cloglog", "log" or "identity".
+    data : data frame, mapping or path, optional
+        The current data. A model from a formula needs them, because they fix its levels, knots and centres.
+
+    Returns
+    -------
+    Model
+        The means are its parameters, and the coefficients are derived from them.
+
+    Examples
+    --------
+    In this model the logit of the risk is `beta2 + beta * (dose - 2)`.
+
+    >>> from bayesbio import dist, priors
+    >>> case = bb.case("side-effect")
+    >>> risks = {"risk_at_2": dist.Beta(alpha=4, beta=5), "risk_at_4": dist.Beta(alpha=4, beta=2)}
+    >>> model = priors.with_conditional_means(case.model, {"beta2": [1, 1], "beta": [0, 2]}, risks)
+    >>> fit = bb.fit(model, data=case.data, seed=1, progress=False)
+    >>> fit.summary().loc[["risk_at_2", "risk_at_4"], "mean"].round(1).tolist()
+    [0.5, 0.8]
     """
     function, scale = _link(link)
     try:

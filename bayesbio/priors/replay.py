@@ -38,9 +38,40 @@ def with_power_prior(
     columns: Mapping[str, str] = {},
     distinct: Sequence[str] = (),
 ) -> Model:
-    """The model, with its likelihood of the `earlier` data, raised to `weight`, as a further factor of its prior.
+    """Return a copy of a model whose prior is multiplied by the likelihood of earlier data, raised to a weight.
 
-    A formula also needs the current `data`. `distinct` names the columns whose labels may differ only by case.
+    Parameters
+    ----------
+    model : Model
+        A model from Python or a formula, whose rows are independent given the parameters.
+    earlier : data frame, mapping or path
+        The earlier data. They may hold only some of the current groups, such as the controls.
+    weight : float
+        From 0, which ignores the earlier data, to 1, which counts them in full.
+    data : data frame, mapping or path, optional
+        The current data. A model from a formula needs them, because they fix its levels, knots and centres.
+    columns : mapping of str to str, optional
+        For a name in the model, the column of the earlier data that holds it, if the two names differ.
+    distinct : sequence of str, optional
+        The columns of the earlier data in which labels that differ only by case are different groups.
+
+    Returns
+    -------
+    Model
+        The model with the power prior. The earlier data are part of it, and so of a saved fit.
+
+    Examples
+    --------
+    With half of 8 events in 100 patients, and then 10 in 50, the posterior is Beta(15, 87).
+
+    >>> from bayesbio import dist, priors
+    >>> model = bb.Model("risk")
+    >>> theta = model.parameter("theta", dist.Beta(alpha=1, beta=1))
+    >>> events = model.observe("events", dist.Binomial(n=model.data("n"), p=theta))
+    >>> model = priors.with_power_prior(model, {"events": [8], "n": [100]}, weight=0.5)
+    >>> fit = bb.fit(model, data={"events": [10], "n": [50]}, progress=False)
+    >>> print(fit.summary().loc["theta", "mean"].round(3))
+    0.147
     """
     from ..data import load
 

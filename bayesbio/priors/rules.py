@@ -46,9 +46,31 @@ _OF_SHARES = ("Multinomial", "Categorical")
 
 
 def jeffreys(likelihood: FamilyLike, *, of: str | None = None, size: int | None = None) -> Dist:
-    """The root of the Fisher information for one argument of a likelihood, when its other arguments are known.
+    """Return Jeffreys's prior for one argument of a likelihood, when its other arguments are known.
 
-    `of` names that argument, as in `jeffreys("Normal", of="sd")`. `size` is the number of a multinomial's categories.
+    The prior is proportional to the square root of the Fisher information. Most such priors are improper.
+
+    Parameters
+    ----------
+    likelihood : str or distribution constructor
+        The family of the data, such as "Binomial", "Poisson" or "Normal".
+    of : str, optional
+        The unknown argument, such as "sd". It is required for a family that has a location and a scale.
+    size : int, optional
+        The number of categories of a Multinomial or Categorical likelihood.
+
+    Returns
+    -------
+    Dist
+        The prior.
+
+    Examples
+    --------
+    >>> from bayesbio import priors
+    >>> priors.jeffreys("Binomial")
+    Beta(alpha=0.5, beta=0.5)
+    >>> priors.jeffreys("Normal", of="sd")
+    PowerLaw(exponent=-1)
     """
     name = name_among(likelihood, (*_JEFFREYS, *_OF_SHARES))
     rules = _JEFFREYS.get(name, {"p": lambda: dist.Dirichlet(alpha=[0.5] * int(size or 0))})
@@ -64,12 +86,60 @@ def jeffreys(likelihood: FamilyLike, *, of: str | None = None, size: int | None 
 
 
 def sceptical(*, effect: float, null: float = 0.0, tail: float = 0.05) -> Dist:
-    """Normal about no effect, with only the probability `tail` beyond the effect that a trial hopes for."""
+    """Return a sceptical prior: a normal distribution that is centred on no effect.
+
+    Parameters
+    ----------
+    effect : float
+        The effect that the trial hopes for. Give a ratio as its logarithm.
+    null : float
+        The value that means no effect.
+    tail : float
+        The prior probability beyond `effect`.
+
+    Returns
+    -------
+    Dist
+        The normal prior.
+
+    Examples
+    --------
+    A trial hopes for a hazard ratio of 0.75. The prior is for its logarithm.
+
+    >>> import math
+    >>> from bayesbio import priors
+    >>> priors.sceptical(effect=math.log(0.75))
+    Normal(mean=0, sd=0.1748983)
+    """
     return _archetype(null, effect, null, tail)
 
 
 def enthusiastic(*, effect: float, null: float = 0.0, tail: float = 0.05) -> Dist:
-    """Normal about the effect that a trial hopes for, with only the probability `tail` of none or of harm."""
+    """Return an enthusiastic prior: a normal distribution that is centred on the effect that a trial hopes for.
+
+    Parameters
+    ----------
+    effect : float
+        The effect that the trial hopes for. Give a ratio as its logarithm.
+    null : float
+        The value that means no effect.
+    tail : float
+        The prior probability of no effect or of harm.
+
+    Returns
+    -------
+    Dist
+        The normal prior.
+
+    Examples
+    --------
+    A trial hopes for a hazard ratio of 0.75. The prior is for its logarithm.
+
+    >>> import math
+    >>> from bayesbio import priors
+    >>> priors.enthusiastic(effect=math.log(0.75))
+    Normal(mean=-0.2876821, sd=0.1748983)
+    """
     return _archetype(effect, effect, null, tail)
 
 

@@ -93,10 +93,30 @@ def _conjugate(prior: Dist) -> _Conjugate | None:
 def effective_sample_size(
     prior: Dist, *, sd: float | None = None, method: Literal["information", "moments"] = "information"
 ) -> float:
-    """The binomial trials, Poisson counts or normal observations that a Beta, Gamma or Normal prior is worth.
+    """Return the number of observations that a conjugate prior is worth.
 
-    The prior may be a mixture. `sd` is that of one normal observation. `information` is the expected ratio of the
-    prior's local information to an observation's; `moments` is the size of one component with the same mean and SD.
+    Parameters
+    ----------
+    prior : Dist
+        A Beta, Gamma or Normal distribution, or a mixture of one of these families.
+    sd : float, optional
+        The standard deviation of one observation. A Normal prior needs it, and no other prior takes it.
+    method : {"information", "moments"}
+        "information" is the expected local information ratio, of the prior to one observation. "moments" is the sample
+        size of the single distribution with the same mean and variance. They differ only for a mixture.
+
+    Returns
+    -------
+    float
+        The number of binomial trials, the Poisson exposure or the number of normal observations.
+
+    Examples
+    --------
+    >>> from bayesbio import dist, priors
+    >>> priors.effective_sample_size(dist.Beta(alpha=9, beta=93))
+    102.0
+    >>> priors.effective_sample_size(dist.Normal(mean=120, sd=2), sd=10)
+    25.0
     """
     if method not in (methods := ("information", "moments")):
         raise unknown("method", method, methods)
@@ -116,9 +136,30 @@ def _variance_of_one(family: str, sd: float | None) -> float:
 
 
 def robust(prior: Dist, *, weight: float = 0.2, vague: Dist | None = None, sd: float | None = None) -> Dist:
-    """The prior mixed with a vague one, which has the probability `weight` and takes over if the data conflict.
+    """Return a robust mixture of a prior and a vague one, which takes over if the data conflict with the prior.
 
-    The default is Beta(1, 1), or a Gamma or Normal with the prior's mean that is worth one observation, of SD `sd`.
+    Parameters
+    ----------
+    prior : Dist
+        The informative prior. It may be a mixture.
+    weight : float
+        The prior probability of the vague component.
+    vague : Dist, optional
+        The vague component. The default is Beta(1, 1), or a Gamma or Normal distribution that has the prior's mean and
+        is worth one observation.
+    sd : float, optional
+        The standard deviation of one observation, which the default for a Normal prior needs.
+
+    Returns
+    -------
+    Dist
+        The mixture, with the vague component last.
+
+    Examples
+    --------
+    >>> from bayesbio import dist, priors
+    >>> priors.robust(dist.Beta(alpha=9, beta=93), weight=0.2)
+    Mixture(weights=(0.8, 0.2), Beta(alpha=9, beta=93), Beta(alpha=1, beta=1))
     """
     weight = number("weight", weight, UNIT)
     if not isinstance(prior, Dist) or not isinstance(vague, Dist | None):

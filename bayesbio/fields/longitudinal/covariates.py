@@ -24,10 +24,34 @@ def with_missing_covariate(
     given: str | None = None,
     subject: str | None = None,
 ) -> Model:
-    """The covariate is missing at random, and has a regression on the terms `given`, or else on the other covariates.
+    """Return a model that imputes a covariate which is missing at random, from a regression on other covariates.
 
-    Its `family` is binomial if it holds only 0 and 1, and otherwise normal. If it never changes within a subject, it
-    has one value, and one term of the likelihood, for each subject.
+    A covariate that never changes within a subject is imputed once for each subject.
+
+    Parameters
+    ----------
+    model : str or Model
+        A formula, or a model from a formula or Python, for a table with one row for each measurement.
+    covariate : str
+        The column that has missing values.
+    family : str, optional
+        The family of its regression. The default is binomial if it holds only 0 and 1, and otherwise normal.
+    given : str, optional
+        The terms of its regression, such as "age + sex". The default is the model's complete covariates.
+    subject : str, optional
+        The column that labels the subjects. The default is the one grouping factor that has random effects.
+
+    Returns
+    -------
+    Model
+        The names of the new parameters begin with the name of the covariate.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import longitudinal
+    >>> model = longitudinal.with_missing_covariate("score ~ week + bmi + (1 | patient)", "bmi", given="age")
+    >>> [v.name for v in model.declaration.variables if v.role == "parameter" and v.name.startswith("bmi")]
+    ['bmi_intercept', 'bmi_beta_age', 'bmi_sigma']
     """
     base = as_model(model)
     who = subjects.subject_of(base.declaration, subject)

@@ -33,9 +33,38 @@ def with_dropout(
     current: Dependence = None,
     given: str = "1",
 ) -> Model:
-    """The log odds of leaving before a visit are linear in the terms `given`, the last outcome and the unseen one.
+    """Return the selection model of Diggle and Kenward, in which drop-out may depend on the outcome.
 
-    The data are those of `planned_visits`. `current=0` is missing at random, and another number tests sensitivity.
+    The log odds of leaving before a visit are linear in the previous outcome, the current one and the terms `given`.
+    The model is fitted to a table from `planned_visits`.
+
+    Parameters
+    ----------
+    model : str or Model
+        A formula, or a model from a formula or Python, for a table with one row for each measurement.
+    time : str
+        The column that holds the time of each measurement.
+    subject : str, optional
+        The column that labels the subjects. The default is the one grouping factor that has random effects.
+    previous : float or Dist, optional
+        The coefficient of the previous outcome: a fixed number or a prior. The default is a weak normal prior.
+    current : float or Dist, optional
+        The same for the current outcome, which is not observed in those who leave. 0 means missing at random. The data
+        say little about this coefficient, so try several fixed values as a sensitivity analysis.
+    given : str
+        Further terms of the log odds, such as "arm + week".
+
+    Returns
+    -------
+    Model
+        The names of the new parameters begin with `dropout_`.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import longitudinal
+    >>> model = longitudinal.with_dropout("score ~ week + (1 | patient)", "week", given="arm")
+    >>> [v.name for v in model.declaration.variables if v.role == "parameter" and v.name.startswith("dropout")]
+    ['dropout_intercept', 'dropout_beta_arm', 'dropout_previous', 'dropout_current']
     """
     base, leaving = as_model(model), formula(f"{DROPPED} ~ {given}", family="binomial")
     who = subjects.subject_of(base.declaration, subject)

@@ -52,9 +52,38 @@ def with_survival(
     family: str | None = None,
     cuts: Sequence[float] | None = None,
 ) -> Model:
-    """`event` is a formula such as "Surv(months, death) ~ arm". It, `family` and `cuts` are as for `survival.model`.
+    """Return a joint model of repeated measurements and the time to an event, which share the random effects.
 
-    The hazard depends on each of the subject's "effects", or on the current "value" of its curve in `time`.
+    Parameters
+    ----------
+    model : str or Model
+        A formula, or a model from a formula or Python, for a table with one row for each measurement.
+        It must have random effects for the subjects.
+    event : str
+        A survival formula, such as "Surv(months, death) ~ arm". Its columns must be constant within a subject.
+    time : str, optional
+        The column that holds the time of each measurement. The association "value" needs it.
+    association : {"effects", "value"}
+        Whether the hazard depends on the subject's random effects, or on the current value of its linear predictor.
+    subject : str, optional
+        The column that labels the subjects. The default is the one grouping factor that has random effects.
+    family : str, optional
+        As for `survival.model`. The association "value" needs "weibull" (the default), "exponential" or "piecewise".
+    cuts : sequence of float, optional
+        The times at which a piecewise hazard changes.
+
+    Returns
+    -------
+    Model
+        The names of the new parameters begin with `event_` or `association`. The curves, summaries and plots of
+        `bayesbio.fields.survival` work on its fits.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import longitudinal
+    >>> model = longitudinal.with_survival("cd4 ~ month + (1 | patient)", "Surv(time, death) ~ arm")
+    >>> [v.name for v in model.declaration.variables if v.name.startswith(("association", "hazard_ratio"))]
+    ['hazard_ratio_arm', 'association_patient']
     """
     base, events = as_model(model), survival.model(event, family=family, cuts=cuts)
     who = subjects.subject_of(base.declaration, subject)

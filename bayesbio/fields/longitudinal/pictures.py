@@ -62,7 +62,34 @@ def _panels(study: Study, draws: Sequence[Any], titles: Sequence[str]) -> list[P
 def plot(
     fit: Fit, time: str, *, by: str | None = None, subject: str | None = None, path: PathLike | None = None
 ) -> Figure:
-    """A panel for each group: its subjects' lines, their mean at each visit, and the curve of a typical subject."""
+    """Plot the subjects' profiles, the observed mean at each visit, and the fitted curve of a typical subject.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a longitudinal model.
+    time : str
+        The column that holds the time of each measurement.
+    by : str, optional
+        A column of the model. There is one panel for each of its values, with at most 300 subjects' profiles.
+    subject : str, optional
+        The column that labels the subjects. The default is the one grouping factor that has random effects.
+    path : str or path, optional
+        A file, such as "curves.png", in which to save the figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import longitudinal
+    >>> scores = [10, 12, 15, 8, 11, 12, 13, 14, 17, 9, 12, 13]  # made up
+    >>> visits = {"patient": list("aaabbbcccddd"), "week": [0, 1, 2] * 4, "score": scores}
+    >>> fit = bb.fit("score ~ week + (1 | patient)", data=visits, seed=1, progress=False)
+    >>> figure = longitudinal.plot(fit, "week", path="profiles.png")
+    """
     study, groups = Study.of(fit, time, subject), sweeps.groups(fit, by)
     grid, family = study.grid(60), study.outcome.distribution.family
 
@@ -98,7 +125,34 @@ def plot_subjects(
     subject: str | None = None,
     path: PathLike | None = None,
 ) -> Figure:
-    """A panel for each of these subjects, or for a dozen from the lowest to the highest: its values and own curve."""
+    """Plot the measurements and the subject-specific fitted curve of some subjects, with a panel for each.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a longitudinal model.
+    time : str
+        The column that holds the time of each measurement.
+    labels : sequence, optional
+        The labels of the subjects. The default is twelve subjects, from the lowest mean outcome to the highest.
+    subject : str, optional
+        The column that labels the subjects. The default is the one grouping factor that has random effects.
+    path : str or path, optional
+        A file, such as "curves.png", in which to save the figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import longitudinal
+    >>> scores = [10, 12, 15, 8, 11, 12, 13, 14, 17, 9, 12, 13]  # made up
+    >>> visits = {"patient": list("aaabbbcccddd"), "week": [0, 1, 2] * 4, "score": scores}
+    >>> fit = bb.fit("score ~ week + (1 | patient)", data=visits, seed=1, progress=False)
+    >>> figure = longitudinal.plot_subjects(fit, "week", ["a", "b"], path="subjects.png")
+    """
     study = Study.of(fit, time, subject)
     known, seen = fit.problem.inputs.labels[study.subject], ~np.isnan(study.seen)
     if labels is None:
@@ -125,7 +179,31 @@ def plot_subjects(
 
 
 def plot_visits(fit: Fit, *, by: str | None = None, path: PathLike | None = None) -> Figure:
-    """The expected number of visits so far, over the Nelson-Aalen estimate, from a model of `visit_intervals`."""
+    """Plot the fitted mean cumulative number of visits and its credible band over the Nelson-Aalen estimate.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of `Surv(start, stop, visited)` to a table from `visit_intervals`.
+    by : str, optional
+        A column of the model. There is one curve for each of its values, averaged over the rows that have that value.
+    path : str or path, optional
+        A file, such as "curves.png", in which to save the figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from bayesbio.fields import longitudinal
+    >>> visits = pd.DataFrame({"patient": ["a", "a", "b"], "month": [2, 7, 4]})
+    >>> intervals = longitudinal.visit_intervals(visits, subject="patient", time="month", end=12)
+    >>> fit = bb.fit("Surv(start, stop, visited) ~ 1", family="exponential", data=intervals, progress=False)
+    >>> figure = longitudinal.plot_visits(fit, path="visits.png")
+    """
     declaration = fit.problem.declaration
     times = read_times(declaration, fit.problem.inputs).tied()
     if not declaration.variable(ENTRY):

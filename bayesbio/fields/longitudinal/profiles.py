@@ -141,7 +141,42 @@ def means(
     subject: str | None = None,
     level: float | None = None,
 ) -> pd.DataFrame:
-    """The mean of a typical subject at `times`, or at the visits, and how each group differs from the first."""
+    """Return the mean profile of a typical subject in each group, and each group's difference from the first.
+
+    A typical subject has its random effects at their means. Under the identity link this gives the population mean.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a longitudinal model.
+    time : str
+        The column that holds the time of each measurement.
+    times : sequence of float, optional
+        The times at which the mean is wanted. The default is the times of the visits, if there are at most 30.
+    by : str, optional
+        A column of the model. There is one curve for each of its values, averaged over the rows that have that value.
+    at : mapping, optional
+        For some columns, a value or a list of values that every row is given in turn, as in `{"age": [40, 60]}`.
+    subject : str, optional
+        The column that labels the subjects. The default is the one grouping factor that has random effects.
+    level : float, optional
+        The probability of the equal-tailed credible intervals. The default is that of the fit.
+
+    Returns
+    -------
+    pandas.DataFrame
+        It has a row for each group and time.
+        The columns are the posterior `mean`, `sd` and `median`, and the `lower` and `upper` credible limits.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import longitudinal
+    >>> scores = [10, 12, 15, 8, 11, 12, 13, 14, 17, 9, 12, 13]  # made up
+    >>> visits = {"patient": list("aaabbbcccddd"), "week": [0, 1, 2] * 4, "score": scores}
+    >>> fit = bb.fit("score ~ week + (1 | patient)", data=visits, seed=1, progress=False)
+    >>> longitudinal.means(fit, "week", [0, 2])["median"].round().tolist()
+    [10.0, 14.0]
+    """
     study, groups = Study.of(fit, time, subject), sweeps.groups(fit, by, at)
     grid = sweeps.numbers(times, "The times") if times is not None else study.visits
     if grid is None:

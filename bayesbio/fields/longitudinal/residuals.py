@@ -22,7 +22,34 @@ MARGINAL_MEAN = "visit.mean"  # the outcome's, before the earlier error is known
 
 
 def with_ar1_errors(model: str | Model, time: str, *, subject: str | None = None, prior: Dist | None = None) -> Model:
-    """Two errors of one subject have the correlation `rho ** (gap / usual)`, where `usual` is the median gap."""
+    """Return a model whose normal errors are first-order autoregressive within each subject.
+
+    Two errors that are `gap` apart in time have the correlation `rho ** (gap / median_gap)`, where `median_gap` is the
+    median time between a subject's consecutive visits. Visits may therefore be irregular or missed.
+
+    Parameters
+    ----------
+    model : str or Model
+        A formula, or a model from a formula or Python, for a table with one row for each measurement.
+    time : str
+        The column that holds the time of each measurement.
+    subject : str, optional
+        The column that labels the subjects. The default is the one grouping factor that has random effects.
+    prior : Dist, optional
+        The prior of `rho`. The default is uniform from 0 to 1.
+
+    Returns
+    -------
+    Model
+        It has the further parameter `rho`. `sigma` remains the standard deviation of one error.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import longitudinal
+    >>> model = longitudinal.with_ar1_errors("score ~ week", "week", subject="patient")
+    >>> [v.name for v in model.declaration.variables if v.role == "parameter"]
+    ['intercept', 'beta_week', 'sigma', 'rho']
+    """
     base = as_model(model)
     who = subjects.subject_of(base.declaration, subject)
 
@@ -50,7 +77,29 @@ def with_ar1_errors(model: str | Model, time: str, *, subject: str | None = None
 
 
 def with_sd_by(model: str | Model, by: str) -> Model:
-    """The errors have an SD for each value of the column `by`, such as the arm or the visit."""
+    """Return a model whose errors have a separate standard deviation for each value of a column.
+
+    Apply it before `with_ar1_errors`.
+
+    Parameters
+    ----------
+    model : str or Model
+        A formula, or a model from a formula or Python, for a table with one row for each measurement.
+    by : str
+        The column, such as the arm or the visit.
+
+    Returns
+    -------
+    Model
+        Its `sigma` is a vector, and each element has the prior that the single one had.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import longitudinal
+    >>> model = longitudinal.with_sd_by("score ~ week + (1 | patient)", "arm")
+    >>> model["sigma"].dims
+    ('arm',)
+    """
 
     def change(own: Model, inputs: Inputs | None) -> Model:
         draw, declaration = outcomes.response(own.declaration), own.declaration

@@ -43,10 +43,42 @@ def _refuse(bad: pd.Series, what: str) -> None:
 def planned_visits(
     frame: pd.DataFrame, outcome: str, *, subject: str, time: str, visits: Sequence[float] | None = None
 ) -> pd.DataFrame:
-    """A row for each subject at each of `visits`, or at each time that occurs, with the column `dropped`.
+    """Return a table with a row for each subject at each planned visit, which is what `with_dropout` needs.
 
-    That is 1 at the visit after a subject's last outcome, 0 before it, and empty at the first visit and after leaving.
-    In a new row the outcome is missing, and any other column repeats the subject's latest value.
+    In a new row the outcome is missing, and every other column repeats the subject's latest value.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        A row for each visit that took place.
+    outcome : str
+        The column that holds the outcome.
+    subject : str
+        The column that labels the subjects.
+    time : str
+        The column that holds the planned time of each visit.
+    visits : sequence of float, optional
+        The planned times. The default is every time that occurs in the data.
+
+    Returns
+    -------
+    pandas.DataFrame
+        It has the further column `dropped`. That is 1 at the visit after a subject's last outcome and 0 before it. It
+        is missing at the first visit and after the subject has left.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from bayesbio.fields import longitudinal
+    >>> visits = pd.DataFrame({"patient": ["a", "a", "a", "b"], "week": [0, 1, 2, 0], "score": [10, 12, 15, 8]})
+    >>> longitudinal.planned_visits(visits, "score", subject="patient", time="week", visits=[0, 1, 2])
+      patient  week  score  dropped
+    0       a   0.0   10.0      NaN
+    1       a   1.0   12.0      0.0
+    2       a   2.0   15.0      0.0
+    3       b   0.0    8.0      NaN
+    4       b   1.0    NaN      1.0
+    5       b   2.0    NaN      NaN
     """
     import pandas as pd
 
@@ -76,9 +108,37 @@ def planned_visits(
 
 
 def visit_intervals(frame: pd.DataFrame, *, subject: str, time: str, end: str | float) -> pd.DataFrame:
-    """The waits for each visit, as `start`, `stop` and `visited`, for `survival.model("Surv(start, stop, visited) ~")`.
+    """Return the intervals between visits in counting-process form, for a model of `Surv(start, stop, visited)`.
 
-    Follow-up runs from 0 to `end`, a column or a number. A subject with no visit has one row, whose time is empty or 0.
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        A row for each visit. A subject with no visit has one row, whose time is missing or 0.
+    subject : str
+        The column that labels the subjects.
+    time : str
+        The column that holds the time of each visit.
+    end : str or float
+        The end of follow-up, as a column or a number. Follow-up starts at 0.
+
+    Returns
+    -------
+    pandas.DataFrame
+        It has a row for each interval, with the further columns `start`, `stop` and `visited`. `visited` is 1 if the
+        interval ended with a visit, and 0 if it ended with the follow-up.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from bayesbio.fields import longitudinal
+    >>> visits = pd.DataFrame({"patient": ["a", "a", "b"], "month": [2, 7, 4]})
+    >>> longitudinal.visit_intervals(visits, subject="patient", time="month", end=12)
+      patient  month  start  stop  visited
+    0       a    2.0    0.0   2.0        1
+    1       a    7.0    2.0   7.0        1
+    2       a    NaN    7.0  12.0        0
+    3       b    4.0    0.0   4.0        1
+    4       b    NaN    4.0  12.0        0
     """
     import pandas as pd
 

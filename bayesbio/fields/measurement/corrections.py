@@ -47,9 +47,38 @@ def classical(
     given: str | None = None,
     **options: Any,
 ) -> Model:
-    """The covariate is its true value plus normal noise. `repeats` are columns of further measurements of it.
+    """Return a regression model in which a covariate has classical measurement error.
 
-    The true values are of the family `truth`, and depend on the terms `given`, or else on the formula's other terms.
+    The measured value is the true value plus normal noise. Give `error_sd`, `repeats` or both.
+
+    Parameters
+    ----------
+    text : str
+        The formula of the response, written as if the covariate had no error.
+    covariate : str
+        The column that is measured with error.
+    error_sd : float, str or Dist, optional
+        The standard deviation of the error: a known number, a column with a value for each row, or a prior.
+    repeats : sequence of str, optional
+        Columns with replicate measurements of the covariate. They may be missing in most rows.
+    truth : {"normal", "student-t", "lognormal", "gamma"}
+        The distribution of the true values.
+    given : str, optional
+        The terms on which the true values depend, such as "age + sex". The default is the other fixed effects.
+    **options
+        Further arguments of `bayesbio.formula`, such as `family`, `link`, `priors` and `coefficients`.
+
+    Returns
+    -------
+    Model
+        The true values of a covariate `x` are the parameter `true_x`.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import measurement
+    >>> model = measurement.classical("hdl ~ ldl", "ldl", repeats=["ldl2"])
+    >>> [v.name for v in model.declaration.variables if v.role == "parameter"]
+    ['true_ldl_intercept', 'true_ldl_sigma', 'true_ldl', 'error_sd', 'intercept', 'beta_ldl', 'sigma']
     """
     repeats = [repeats] if isinstance(repeats, str) else repeats
     if error_sd is None and not repeats:
@@ -79,7 +108,33 @@ def classical(
 
 
 def berkson(text: str, covariate: str, *, error_sd: ErrorSd, **options: Any) -> Model:
-    """The true value is the covariate plus normal noise, as when a dose is set but not measured."""
+    """Return a regression model in which a covariate has Berkson error.
+
+    The true value is the recorded value plus normal noise, as when a dose is assigned but not measured.
+
+    Parameters
+    ----------
+    text : str
+        The formula of the response, written as if the covariate had no error.
+    covariate : str
+        The column with the assigned values.
+    error_sd : float, str or Dist
+        The standard deviation of the error: a known number, a column with a value for each row, or a prior.
+    **options
+        Further arguments of `bayesbio.formula`, such as `family`, `link`, `priors` and `coefficients`.
+
+    Returns
+    -------
+    Model
+        The true values of a covariate `x` are the parameter `true_x`.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import measurement
+    >>> model = measurement.berkson("response ~ dose", "dose", error_sd=0.5)
+    >>> [v.name for v in model.declaration.variables if v.role == "parameter"]
+    ['true_dose', 'intercept', 'beta_dose', 'sigma']
+    """
 
     def measurement(_: Inputs | None) -> Model:
         model = Model()
@@ -137,9 +192,35 @@ def misclassified_predictor(
     given: str | None = None,
     **options: Any,
 ) -> Model:
-    """A binary covariate is sometimes scored wrongly. `validated` is a column with its true value, where known.
+    """Return a regression model in which a binary covariate is sometimes misclassified.
 
-    The true values depend on the terms `given`, or else on the formula's other terms.
+    Parameters
+    ----------
+    text : str
+        The formula of the response, written as if the covariate had no error.
+    covariate : str
+        The binary column that is sometimes wrong.
+    sensitivity, specificity : float, pair of int or Dist, optional
+        A known probability, counts such as `(428, 574)` for 428 right of 574 in a validation study, or a prior. Both
+        are required unless `validated` is given.
+    validated : str, optional
+        A column with the true value where it was checked, and with missing values elsewhere.
+    given : str, optional
+        The terms on which the true values depend, such as "age + sex". The default is the other fixed effects.
+    **options
+        Further arguments of `bayesbio.formula`, such as `family`, `link`, `priors` and `coefficients`.
+
+    Returns
+    -------
+    Model
+        The true values of a covariate `x` are called `true_x`.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import measurement
+    >>> model = measurement.misclassified_predictor("sbp ~ diet", "diet", sensitivity=(45, 50), specificity=0.95)
+    >>> [v.name for v in model.declaration.variables if v.role == "parameter"]
+    ['true_diet_intercept', 'true_diet', 'sensitivity', 'intercept', 'beta_diet', 'sigma']
     """
 
     def measurement(inputs: Inputs | None) -> Model:
@@ -168,9 +249,36 @@ def misclassified_response(
     validated: str | None = None,
     **options: Any,
 ) -> Model:
-    """A binary or binomial response is sometimes scored wrongly. `model` is a formula, or any model of the true one.
+    """Return a model in which a binary or binomial response is sometimes misclassified.
 
-    `validated` is a column with the true value, where it is known.
+    Parameters
+    ----------
+    model : str or Model
+        A formula or a model of the true response.
+    sensitivity, specificity : float, pair of int or Dist, optional
+        A known probability, counts such as `(428, 574)` for 428 right of 574 in a validation study, or a prior. Both
+        are required unless `validated` is given.
+    validated : str, optional
+        A column with the true value where it was checked, and with missing values elsewhere.
+    **options
+        Further arguments of `bayesbio.formula`, such as `family`, `link`, `priors` and `coefficients`.
+        They go only with a formula.
+
+    Returns
+    -------
+    Model
+        Its coefficients describe the true response. `p_apparent` is the probability that a 1 is recorded.
+
+    Examples
+    --------
+    The counts are made up. Their crude log odds ratio is 1.2, and the corrected one is larger.
+
+    >>> from bayesbio.fields import measurement
+    >>> tests = {"exposed": [0, 1], "n": [200, 200], "positive": [40, 90]}
+    >>> model = measurement.misclassified_response("positive | trials(n) ~ exposed", sensitivity=0.9, specificity=0.9)
+    >>> fit = bb.fit(model, data=tests, seed=1, progress=False)
+    >>> print(fit.summary().loc["beta_exposed", "median"].round(1))
+    1.8
     """
     if isinstance(model, str):
         options.setdefault("family", "binomial")

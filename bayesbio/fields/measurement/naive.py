@@ -57,7 +57,30 @@ def uncorrected(declaration: Declaration) -> Declaration:
 
 
 def attenuation(fit: Fit, *, progress: bool = True) -> Attenuation:
-    """Fits the same model and data again, without the correction."""
+    """Fit the same model and data again without the correction, to show how much the error biases the estimates.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a model that corrects for measurement error or misclassification.
+    progress : bool
+        Whether to show the progress of the second fit.
+
+    Returns
+    -------
+    Attenuation
+        The two fits, with a table and a plot that compare them.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import measurement
+    >>> tests = {"exposed": [0, 1], "n": [200, 200], "positive": [40, 90]}
+    >>> model = measurement.misclassified_response("positive | trials(n) ~ exposed", sensitivity=0.9, specificity=0.9)
+    >>> fit = bb.fit(model, data=tests, seed=1, progress=False)
+    >>> both = measurement.attenuation(fit, progress=False)
+    >>> print(both.summary()["attenuation"]["beta_exposed"].round(1))
+    0.7
+    """
     name = f"{fit.problem.name.removesuffix(', corrected')}, uncorrected"
     plan = Plan(replace(fit.problem, name=name, declaration=uncorrected(fit.problem.declaration)))
     backend = fitting.choose_backend("auto", plan)
@@ -67,19 +90,59 @@ def attenuation(fit: Fit, *, progress: bool = True) -> Attenuation:
 
 @dataclass(frozen=True, repr=False)
 class Attenuation:
+    """A fit that corrects for error, beside the naive fit that ignores it. `attenuation` makes one.
+
+    Parameters
+    ----------
+    naive : Fit
+        The fit that takes the recorded values to be true.
+    corrected : Fit
+        The fit that allows for the error.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import measurement
+    >>> tests = {"exposed": [0, 1], "n": [200, 200], "positive": [40, 90]}
+    >>> model = measurement.misclassified_response("positive | trials(n) ~ exposed", sensitivity=0.9, specificity=0.9)
+    >>> fit = bb.fit(model, data=tests, seed=1, progress=False)
+    >>> both = measurement.attenuation(fit, progress=False)
+    >>> print(both.naive.summary().loc["beta_exposed", "median"].round(1))
+    1.2
+    """
+
     naive: Fit
     corrected: Fit
 
     @property
     def keys(self) -> list[str]:
-        """What both fits estimate, apart from the effects of groups and rows."""
+        """The names of the quantities that both fits estimate, apart from the effects of groups and rows."""
         declaration = self.naive.problem.declaration
         groups = {ROW, *(v.name for v in declaration.variables if v.role == "index")}
         names = (name for name in self.naive.names if groups.isdisjoint(self.naive.problem.bound.dims(name)))
         return [key for name in names for key in self.naive.keys(name) if key in self.corrected.table]
 
     def summary(self) -> pd.DataFrame:
-        """Each fit's median and interval. `attenuation` is the uncorrected median over the corrected one."""
+        """Return a table that compares the two fits.
+
+        Returns
+        -------
+        pandas.DataFrame
+            For each quantity, the `median` and the `lower` and `upper` credible limits of the `uncorrected` and the
+            `corrected` fit. The column `attenuation` is the uncorrected median divided by the corrected one.
+
+        Examples
+        --------
+        >>> from bayesbio.fields import measurement
+        >>> tests = {"exposed": [0, 1], "n": [200, 200], "positive": [40, 90]}
+        >>> formula = "positive | trials(n) ~ exposed"
+        >>> model = measurement.misclassified_response(formula, sensitivity=0.9, specificity=0.9)
+        >>> fit = bb.fit(model, data=tests, seed=1, progress=False)
+        >>> table = measurement.attenuation(fit, progress=False).summary()
+        >>> table["corrected", "median"].round(1)
+        intercept      -2.0
+        beta_exposed    1.8
+        Name: (corrected, median), dtype: float64
+        """
         import pandas as pd
 
         columns = {
@@ -100,7 +163,29 @@ class Attenuation:
         return self.summary().to_html(float_format="{:.3g}".format)
 
     def plot(self, quantities: Sequence[str] = (), *, path: PathLike | None = None) -> Figure:
-        """The posteriors of the coefficients that the error affects and, for a continuous covariate, the two curves."""
+        """Plot the posterior densities from the two fits and, for a continuous covariate, the two regression curves.
+
+        Parameters
+        ----------
+        quantities : sequence of str, optional
+            The quantities to show. The default is the coefficients that the error affects.
+        path : str or path, optional
+            A file, such as "curves.png", in which to save the figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure.
+
+        Examples
+        --------
+        >>> from bayesbio.fields import measurement
+        >>> tests = {"exposed": [0, 1], "n": [200, 200], "positive": [40, 90]}
+        >>> formula = "positive | trials(n) ~ exposed"
+        >>> model = measurement.misclassified_response(formula, sensitivity=0.9, specificity=0.9)
+        >>> fit = bb.fit(model, data=tests, seed=1, progress=False)
+        >>> figure = measurement.attenuation(fit, progress=False).plot(path="attenuation.png")
+        """
         from ...report.figures.canvas import Panel, Sheet
         from ...report.labels import explained
         from .. import bands

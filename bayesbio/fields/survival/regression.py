@@ -52,9 +52,38 @@ def model(
     coefficients: Dist | None = None,
     name: str | None = None,
 ) -> Model:
-    """A model such as `model("Surv(time, death) ~ arm + age + (1 | centre)", family="cox")`. The default is Weibull.
+    """Return a survival regression model, from a formula whose left side is written as in R.
 
-    `cuts` are the times at which a piecewise hazard changes. The rest is as for `bayesbio.formula`.
+    Parameters
+    ----------
+    text : str
+        A formula such as "Surv(time, death) ~ arm + age + (1 | centre)". The left side is `Surv(time, event)` for right
+        censoring, `Surv(entry, time, event)` for delayed entry, `Surv(time, event, type="left")` for left censoring, or
+        `Surv(lower, upper, type="interval2")` for interval censoring.
+    family : str, optional
+        "weibull" (the default), "exponential", "piecewise" or "cox" for proportional hazards. "weibull-aft",
+        "lognormal" or "loglogistic" for an accelerated failure time.
+    cuts : sequence of float, optional
+        The times at which a piecewise hazard changes. The default is up to ten pieces with equally many events.
+    priors : mapping of str to Dist, optional
+        Priors that replace the defaults, by the names of the parameters.
+    coefficients : Dist, optional
+        One prior for the intercept and all the fixed effects.
+    name : str, optional
+        The name of the model. The default is the formula and the family.
+
+    Returns
+    -------
+    Model
+        For each coefficient `beta_x` it also reports `hazard_ratio_x` or `time_ratio_x`.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import survival
+    >>> model = survival.model("Surv(time, death) ~ arm", family="exponential")
+    >>> fit = bb.fit(model, data=bb.case("gastric").data.values, seed=1, progress=False)
+    >>> print(round(fit.prob("hazard_ratio_arm[radiation] > 1"), 1))
+    0.9
     """
     spelt = {known.replace("-", ""): known for known in FAMILIES}
     if (key := spelt.get("".join(filter(str.isalpha, (family or "weibull").lower())))) is None:

@@ -68,7 +68,40 @@ def _plotted_times(fit: Fit, times: Times) -> Array:
 def curves(
     fit: Fit, times: Sequence[float], *, by: str | None = None, at: Settings | None = None, level: float | None = None
 ) -> pd.DataFrame:
-    """The probability of surviving beyond each of `times`."""
+    """Return the fitted probability of surviving beyond some times.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a survival model or a joint model.
+    times : sequence of float
+        The times. For a Cox model they must lie within the follow-up.
+    by : str, optional
+        A column of the model. There is one curve for each of its values, averaged over the rows that have that value.
+    at : mapping, optional
+        For some columns, a value or a list of values that every row is given in turn, as in `{"age": [40, 60]}`.
+    level : float, optional
+        The probability of the equal-tailed credible intervals. The default is that of the fit.
+
+    Returns
+    -------
+    pandas.DataFrame
+        It has a row for each group and time.
+        The columns are the posterior `mean`, `sd` and `median`, and the `lower` and `upper` credible limits.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import survival
+    >>> model = survival.model("Surv(time, death) ~ arm", family="exponential")
+    >>> fit = bb.fit(model, data=bb.case("gastric").data.values, seed=1, progress=False)
+    >>> survival.curves(fit, [365, 730], by="arm")["median"].round(1)
+    group               time
+    arm = chemotherapy  365.0    0.6
+                        730.0    0.4
+    arm = radiation     365.0    0.5
+                        730.0    0.3
+    Name: median, dtype: float64
+    """
     _times(fit)
     grid, groups = sweeps.numbers(times, "The times"), _groups(fit, by, at)
     fitted = zip(groups, _survival(fit, grid, groups), strict=True)
@@ -79,7 +112,35 @@ def curves(
 def summary_draws(
     fit: Fit, *, by: str | None = None, at: Settings | None = None, until: float | None = None
 ) -> dict[tuple[str, str], Array]:
-    """The draws behind `summary`, by group and quantity."""
+    """Return the posterior draws of the quantities in `summary`.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a survival model or a joint model.
+    by : str, optional
+        A column of the model. There is one curve for each of its values, averaged over the rows that have that value.
+    at : mapping, optional
+        For some columns, a value or a list of values that every row is given in turn, as in `{"age": [40, 60]}`.
+    until : float, optional
+        The horizon of the restricted mean. The default is the shortest of the groups' follow-up times.
+
+    Returns
+    -------
+    dict
+        An array of draws for each group and quantity, such as `("all", "median survival")`.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import survival
+    >>> model = survival.model("Surv(time, death) ~ arm", family="exponential")
+    >>> fit = bb.fit(model, data=bb.case("gastric").data.values, seed=1, progress=False)
+    >>> draws = survival.summary_draws(fit, until=1000)
+    >>> list(draws)
+    [('all', 'median survival'), ('all', 'restricted mean to 1000')]
+    >>> print((draws["all", "median survival"] > 365).mean().round(1))
+    1.0
+    """
     times, groups = _times(fit), _groups(fit, by, at)
     until = min(times.at(g.rows).end for g in groups) if until is None else sweeps.numbers(until, "until")[0]
     if until <= 0:
@@ -127,13 +188,70 @@ def summary(
     until: float | None = None,
     level: float | None = None,
 ) -> pd.DataFrame:
-    """Median survival and the mean survival up to `until`, and how each group differs from the first."""
+    """Return the median and the restricted mean survival time of each group, and its difference from the first group.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a survival model or a joint model.
+    by : str, optional
+        A column of the model. There is one curve for each of its values, averaged over the rows that have that value.
+    at : mapping, optional
+        For some columns, a value or a list of values that every row is given in turn, as in `{"age": [40, 60]}`.
+    until : float, optional
+        The horizon of the restricted mean. The default is the shortest of the groups' follow-up times.
+    level : float, optional
+        The probability of the equal-tailed credible intervals. The default is that of the fit.
+
+    Returns
+    -------
+    pandas.DataFrame
+        It has a row for each group and quantity.
+        The columns are the posterior `mean`, `sd` and `median`, and the `lower` and `upper` credible limits.
+        A median survival time is infinite if it is reached neither in the follow-up nor by `until`.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import survival
+    >>> model = survival.model("Surv(time, death) ~ arm", family="exponential")
+    >>> fit = bb.fit(model, data=bb.case("gastric").data.values, seed=1, progress=False)
+    >>> survival.summary(fit, until=1000)["median"].round(-2)
+    group  quantity
+    all    median survival            400.0
+           restricted mean to 1000    500.0
+    Name: median, dtype: float64
+    """
     draws: dict[Any, Array] = summary_draws(fit, by=by, at=at, until=until)
     return sweeps.estimates(fit, draws, ["group", "quantity"], level)
 
 
 def kaplan_meier(fit: Fit, *, by: str | None = None) -> pd.DataFrame:
-    """The survival of the fit's data after each event, without the model. With intervals it is Turnbull's estimate."""
+    """Return the Kaplan-Meier estimate from the data of a fit, or Turnbull's if any time is left- or interval-censored.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a survival model or a joint model. Only its data are used.
+    by : str, optional
+        A column of the model. There is one estimate for each of its values.
+
+    Returns
+    -------
+    pandas.DataFrame
+        It has a row for each group and event time. The column `survival` is the estimate just after that time.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import survival
+    >>> model = survival.model("Surv(time, death) ~ 1", family="exponential")
+    >>> fit = bb.fit(model, data={"time": [2, 3, 5, 7, 8], "death": [1, 0, 1, 1, 0]}, progress=False)
+    >>> survival.kaplan_meier(fit).round(2)
+                survival
+    group time
+    all   2.0       0.80
+          5.0       0.53
+          7.0       0.27
+    """
     import pandas as pd
 
     times = _times(fit).tied()
@@ -155,7 +273,33 @@ def _draw_seen(axes: Axes, times: Times, colour: str, *, ticked: bool) -> None:
 
 
 def plot(fit: Fit, *, by: str | None = None, at: Settings | None = None, path: PathLike | None = None) -> Figure:
-    """The fitted curves with their bands: over Kaplan-Meier, unless `at` changes the covariates."""
+    """Plot the fitted survival curves and their credible bands over the Kaplan-Meier estimates.
+
+    Turnbull's estimate is shown if any time is left- or interval-censored. With `at`, neither estimate is shown.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of a survival model or a joint model.
+    by : str, optional
+        A column of the model. There is one curve for each of its values, averaged over the rows that have that value.
+    at : mapping, optional
+        For some columns, a value or a list of values that every row is given in turn, as in `{"age": [40, 60]}`.
+    path : str or path, optional
+        A file, such as "curves.png", in which to save the figure.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure.
+
+    Examples
+    --------
+    >>> from bayesbio.fields import survival
+    >>> model = survival.model("Surv(time, death) ~ arm", family="exponential")
+    >>> fit = bb.fit(model, data=bb.case("gastric").data.values, seed=1, progress=False)
+    >>> figure = survival.plot(fit, by="arm", path="curves.png")
+    """
     from ...report.figures.canvas import Panel, Sheet
     from ...report.labels import explained
     from .. import bands

@@ -41,7 +41,28 @@ class Law:
 
 
 class SurvivalModel(Model):
-    """A model whose outcome is a censored time. Its data are checked before it is fitted."""
+    """A `bayesbio.Model` whose outcome is a censored time, which is declared with `observe_times`.
+
+    The curves, summaries and plots of `bayesbio.fields.survival` all work on its fits.
+
+    Parameters
+    ----------
+    name : str
+        The name of the model.
+
+    Examples
+    --------
+    With 3 deaths in a total time of 25, the posterior of the rate is Gamma(4, 30).
+
+    >>> from bayesbio import dist
+    >>> from bayesbio.fields import survival
+    >>> model = survival.SurvivalModel("constant hazard")
+    >>> rate = model.parameter("rate", dist.Gamma(shape=1, rate=5))
+    >>> model.observe_times(dist.Exponential(rate=rate), model.data("time"), model.data("death"))
+    >>> fit = bb.fit(model, data={"time": [2, 3, 5, 7, 8], "death": [1, 0, 1, 1, 0]}, progress=False)
+    >>> print(fit.summary().loc["rate", "mean"].round(3))
+    0.133
+    """
 
     def observe_times(
         self,
@@ -52,19 +73,41 @@ class SurvivalModel(Model):
         entry: Like | None = None,
         upper: Like | None = None,
     ) -> None:
-        """`event` is 1 if it came at `time`, and 0 if it came later: by `upper`, unless that is absent or infinite.
+        """Add the likelihood of censored times to the model.
 
-        A row is in the data only because it had had no event by its `entry`.
+        Parameters
+        ----------
+        distribution : Dist
+            The distribution of each row's time to the event.
+        time : Term
+            The time of the event, or the time at which the row was censored.
+        event : Term or int
+            1 if the event came at `time`, and 0 if it came later. By default no row is censored.
+        entry : Term, optional
+            The time of delayed entry (left truncation). The row is in the data only if it had no event before then.
+        upper : Term, optional
+            Where `event` is 0, the time by which the event had come. It is infinite in a right-censored row.
+
+        Examples
+        --------
+        >>> from bayesbio import dist
+        >>> from bayesbio.fields import survival
+        >>> model = survival.SurvivalModel("constant hazard")
+        >>> rate = model.parameter("rate", dist.Gamma(shape=1, rate=5))
+        >>> time, death = model.data("time"), model.data("death")
+        >>> model.observe_times(dist.Exponential(rate=rate), time, death, entry=model.data("entry"))
         """
         self.declare_times(time, event, entry, upper)
         self.score_times(distribution if isinstance(distribution, Law) else Law.of(distribution))
 
     def declare_times(self, time: Like, event: Like, entry: Like | None, upper: Like | None) -> None:
+        """Record the times under the reserved names by which `read_times` finds them. `observe_times` calls this."""
         for name, value in ((TIME, time), (EVENT, event), (ENTRY, entry), (UPPER, upper)):
             if value is not None:
                 self.derive(name, Term(as_term(value).expr, (ROW,)), reported=False)
 
     def score_times(self, law: Law) -> None:
+        """Add the log likelihood of the times that `declare_times` recorded. `observe_times` calls this."""
         time, event, bounded = self[TIME], self[EVENT], self.declaration.variable(UPPER) is not None
         survived = self.derive(LOG_SURVIVAL, (law.from_zero if bounded else law.log_survival)(time), reported=False)
         if bounded:
@@ -76,5 +119,6 @@ class SurvivalModel(Model):
         self.factor(name, term - law.from_zero(self[ENTRY]) if self.declaration.variable(ENTRY) else term)
 
     def suited_to(self, inputs: Inputs) -> Model:
+        """Check the times in the data, and return the model unchanged. A fit calls this first."""
         refuse_zero(read_times(self.declaration, inputs))
         return self

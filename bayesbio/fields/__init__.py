@@ -1,1 +1,1 @@
-"""Building blocks for fields of biostatistics: each module makes ordinary models, and the figures that go with them."""
+"""Tools for fields of biostatistics. Each module makes ordinary models, and tables and plots of their fits."""

@@ -1,4 +1,4 @@
-"""Fitted curves with their bands, in the style and with the warnings of every other figure."""
+"""Fitted curves with their credible bands, in the style and with the warnings of every other plot."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..report.figures import save
 from ..report.figures.canvas import GREY, Sheet
 from ..report.labels import Labels
 from ..report.outputs import PICTURES, PathLike, checked_output
-from .sweeps import interval
+from .sweeps import median_and_interval
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -25,25 +25,29 @@ if TYPE_CHECKING:
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
 
 
-def colour(number: int) -> str:
-    return _COLOURS[number % len(_COLOURS)]
+def colour(position: int) -> str:
+    return _COLOURS[position % len(_COLOURS)]
 
 
-def band(axes: Axes, x: Array, draws: Array, level: float, number: int) -> None:
-    median, lower, upper = interval(draws, level)
-    axes.fill_between(x, lower, upper, color=colour(number), alpha=0.16, linewidth=0)
-    axes.plot(x, median, color=colour(number), linewidth=1.8)
+def band(axes: Axes, x: Array, draws: Array, level: float, position: int) -> None:
+    """Draw the posterior median and the pointwise credible band, in the colour of the group at `position`."""
+    median, lower, upper = median_and_interval(draws, level)
+    axes.fill_between(x, lower, upper, color=colour(position), alpha=0.16, linewidth=0)
+    axes.plot(x, median, color=colour(position), linewidth=1.8)
 
 
-def legend(labels: Sequence[str], level: float, seen: str = "", **style: Any) -> dict[str, Artist]:
-    """`seen` names what stands for the data, which is drawn in that `style`."""
+def legend(labels: Sequence[str], level: float, data_label: str = "", **style: Any) -> dict[str, Artist]:
+    """The legend's entries. `data_label` names the marks of the observed data, which are drawn in `style`."""
     names = ["posterior median"] if list(labels) == ["all"] else labels
-    keys: dict[str, Artist] = {name: Line2D([], [], color=colour(n), linewidth=1.8) for n, name in enumerate(names)}
-    keys[f"{100 * level:g}% band"] = Patch(color=GREY, alpha=0.25, linewidth=0)
-    return keys | ({seen: Line2D([], [], color=GREY, **style)} if seen else {})
+    entries: dict[str, Artist] = {
+        name: Line2D([], [], color=colour(position), linewidth=1.8) for position, name in enumerate(names)
+    }
+    entries[f"{100 * level:g}% credible band"] = Patch(color=GREY, alpha=0.25, linewidth=0)
+    return entries | ({data_label: Line2D([], [], color=GREY, **style)} if data_label else {})
 
 
-def finished(sheet: Sheet, findings: Findings, path: PathLike | None) -> Figure:
+def render(sheet: Sheet, findings: Findings, path: PathLike | None) -> Figure:
+    """Draw the sheet with the fit's warnings, and save it if there is a path."""
     figure = sheet.figure(Labels(findings))
     if path is not None:
         save(figure, checked_output(path, PICTURES))

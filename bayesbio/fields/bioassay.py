@@ -19,7 +19,7 @@ from ..model.ir.statements import Draw
 from ..model.tables.densities import family_of, is_discrete, support
 from ..numerics.arrays import Array
 from . import outcomes, sweeps
-from .sweeps import Group, Settings
+from .sweeps import CovariateValues, Group
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,9 +31,9 @@ if TYPE_CHECKING:
 
 __all__ = ["curve", "lethal_dose_draws", "lethal_doses", "plot", "revertants", "with_natural_response"]
 
-_REACH = np.sinh(np.linspace(-9, 9, 121))  # in half ranges of the doses: close together inside them, sparse far away
-HALVINGS = 40
-NARROWINGS = 6
+_GRID_OFFSETS = np.sinh(np.linspace(-9, 9, 121))  # in half ranges of the doses: dense inside them, sparse far away
+BISECTIONS = 40
+REFINEMENTS = 6
 FAR_DOSE = 1e6  # times the largest dose: only a pole takes a lethal dose so far
 _INDUCED = "induced"
 
@@ -65,12 +65,12 @@ def with_natural_response(model: Model, *, responded: int, controls: int) -> Mod
     if not sweeps.is_count_of(responded, controls):
         raise InputError(f"responded must be a count from 0 to controls, not {responded!r} of {controls!r}.")
 
-    def either(own: Model, p: Term) -> Term:
+    def abbott(corrected: Model, p: Term) -> Term:
         prior = dist.Beta(alpha=1 + responded, beta=1 + controls - responded)
-        natural = own.parameter("natural", prior, description="probability of a response without the agent")
-        return natural + (1 - natural) * own.derive(_INDUCED, p, description="probability due to the agent")
+        natural = corrected.parameter("natural", prior, description="probability of a response without the agent")
+        return natural + (1 - natural) * corrected.derive(_INDUCED, p, description="probability due to the agent")
 
-    return outcomes.with_probability(model, either)
+    return outcomes.with_probability(model, abbott)
 
 
 def revertants(dose: Like, background: Like, potency: Like, toxicity: Like, exponent: Like, *, exposure: str) -> Term:
@@ -112,8 +112,8 @@ def revertants(dose: Like, background: Like, potency: Like, toxicity: Like, expo
     if exposure not in ("short", "long"):
         raise unknown("exposure", exposure, ("short", "long"))
     # The slope of 0 ** exponent is undefined, so the controls are kept away from the power.
-    harm = toxicity * fn.where(dose > 0, fn.where(dose > 0, dose, 1) ** exponent, 0)  # type: ignore[operator]
-    return (fn.exp(-harm) if exposure == "short" else 2 - fn.exp(harm)) * (background + potency * dose)  # type: ignore[operator]
+    toxic_effect = toxicity * fn.where(dose > 0, fn.where(dose > 0, dose, 1) ** exponent, 0)  # type: ignore[operator]
+    return (fn.exp(-toxic_effect) if exposure == "short" else 2 - fn.exp(toxic_effect)) * (background + potency * dose)  # type: ignore[operator]
 
 
 def _doses(fit: Fit, dose: str) -> Array:
@@ -123,8 +123,8 @@ def _doses(fit: Fit, dose: str) -> Array:
     return values
 
 
-def _fitted(fit: Fit, dose: str, grid: Array, groups: Sequence[Group]) -> list[Array]:
-    return sweeps.sweep(fit, outcomes.centre(fit.problem.declaration).expr, dose, grid, groups)
+def _fitted_curves(fit: Fit, dose: str, grid: Array, groups: Sequence[Group]) -> list[Array]:
+    return sweeps.sweep(fit, outcomes.expected_value(fit.problem.declaration).expr, dose, grid, groups)
 
 
 def curve(
@@ -133,7 +133,7 @@ def curve(
     doses: Sequence[float] | None = None,
     *,
     by: str | None = None,
-    at: Settings | None = None,
+    at: CovariateValues | None = None,
     level: float | None = None,
 ) -> pd.DataFrame:
     """Return the fitted probability or mean of the response at some doses.
@@ -167,15 +167,23 @@ def curve(
     >>> bioassay.curve(fit, "dose", [2, 16])["median"].round(1).tolist()
     [0.2, 0.9]
     """
-    used, groups = _doses(fit, dose), sweeps.groups(fit, by, at)
-    grid = np.unique(used) if doses is None else sweeps.numbers(doses, "The doses")
-    fitted = zip(groups, _fitted(fit, dose, grid, groups), strict=True)
-    draws = {(group.label, x): own[:, place] for group, own in fitted for place, x in enumerate(grid)}
+    observed_doses = _doses(fit, dose)
+    groups = sweeps.groups(fit, by, at)
+    grid = np.unique(observed_doses) if doses is None else sweeps.numbers(doses, "The doses")
+    fitted = zip(groups, _fitted_curves(fit, dose, grid, groups), strict=True)
+    draws = {
+        (group.label, value): responses[:, column] for group, responses in fitted for column, value in enumerate(grid)
+    }
     return sweeps.estimates(fit, draws, ["group", dose], level)
 
 
 def lethal_dose_draws(
-    fit: Fit, dose: str, percents: float | Sequence[float] = 50, *, by: str | None = None, at: Settings | None = None
+    fit: Fit,
+    dose: str,
+    percents: float | Sequence[float] = 50,
+    *,
+    by: str | None = None,
+    at: CovariateValues | None = None,
 ) -> dict[tuple[str, str], Array]:
     """Return the posterior draws of lethal doses.
 
@@ -215,94 +223,110 @@ def _lethal_doses(
     dose: str,
     percents: float | Sequence[float],
     by: str | None,
-    at: Settings | None,
+    at: CovariateValues | None,
     *,
-    where_flat: bool = False,
+    near_zero_slope: bool = False,
 ) -> dict[tuple[str, str], Array]:
-    """With `where_flat` the doses are not those of the draws, but of coefficients that make the curve nearly flat."""
-    declaration, used, groups = fit.problem.declaration, _doses(fit, dose), sweeps.groups(fit, by, at)
+    """With `near_zero_slope` the doses are not those of the draws, but of coefficients that flatten the curve."""
+    declaration = fit.problem.declaration
+    observed_doses = _doses(fit, dose)
+    groups = sweeps.groups(fit, by, at)
     if not outcomes.is_quantal(outcomes.response(declaration)):
         raise InputError("A lethal dose needs a binary or binomial response.")
-    wanted = sweeps.numbers(percents, "The percentages")
-    if ((wanted <= 0) | (wanted >= 100)).any():
+    percentages = sweeps.numbers(percents, "The percentages")
+    if ((percentages <= 0) | (percentages >= 100)).any():
         raise InputError(f"The percentages must lie between 0 and 100, not {percents!r}.")
-    grid = _search_grid(used)
-    p = Model.of(declaration)[_INDUCED] if declaration.variable(_INDUCED) else outcomes.centre(declaration)
-    sweep = sweeps.Sweep(fit, p.expr, dose, groups, len(grid) + HALVINGS * len(wanted))
+    grid = _search_grid(observed_doses)
+    p = Model.of(declaration)[_INDUCED] if declaration.variable(_INDUCED) else outcomes.expected_value(declaration)
+    sweep = sweeps.Sweep(fit, p.expr, dose, groups, len(grid) + BISECTIONS * len(percentages))
     draws: dict[tuple[str, str], Array] = {}
-    for number, group in enumerate(groups):
-        curves = _nearly_flat(fit, sweep, number, used) if where_flat else sweep
-        found = _crossings(partial(curves.at, number), grid, wanted / 100, float(np.median(used[group.rows])))
-        draws |= {(group.label, f"LD{percent:g}"): own for percent, own in zip(wanted, found, strict=True)}
+    for position, group in enumerate(groups):
+        curves = _curves_near_zero_slope(fit, sweep, position, observed_doses) if near_zero_slope else sweep
+        crossings = _crossings(
+            partial(curves.at, position), grid, percentages / 100, float(np.median(observed_doses[group.rows]))
+        )
+        draws |= {(group.label, f"LD{percent:g}"): doses for percent, doses in zip(percentages, crossings, strict=True)}
     return draws
 
 
 def _is_unbounded(bound: Bound, name: str) -> bool:
     """Whether the variable is a parameter that may take any real values."""
-    laws = [s.distribution if isinstance(s, Draw) else None for s in bound.statements if s.target.name == name]
+    priors = [s.distribution if isinstance(s, Draw) else None for s in bound.statements if s.target.name == name]
     return all(
-        law and not is_discrete(law) and not family_of(law).constraint and all(end is None for end in support(law))
-        for law in laws
+        prior
+        and not is_discrete(prior)
+        and not family_of(prior).constraint
+        and all(end is None for end in support(prior))
+        for prior in priors
     )
 
 
-def _nearly_flat(fit: Fit, sweep: sweeps.Sweep, group: int, used: Array) -> sweeps.Sweep:
+def _curves_near_zero_slope(fit: Fit, sweep: sweeps.Sweep, group: int, observed_doses: Array) -> sweeps.Sweep:
     """The curves on both sides of a zero slope, which unbounded coefficients reach. If there is none, one curve."""
-    free = [name for name in fit.posterior.state if _is_unbounded(fit.problem.bound, name)]
-    ends = np.array([used[used > 0].min() if used.min() >= 0 else used.min(), used.max()])
+    unbounded = [name for name in fit.posterior.state if _is_unbounded(fit.problem.bound, name)]
+    lowest = observed_doses[observed_doses > 0].min() if observed_doses.min() >= 0 else observed_doses.min()
+    dose_range = np.array([lowest, observed_doses.max()])
 
     # The line runs from the flatter half of the draws through the steeper half.
     kept = np.linspace(0, fit.posterior.draws.count - 1, sweep.count).astype(int)
-    flatter, steeper = np.array_split(kept[np.diff(sweep.at(group, ends))[:, 0].argsort()], 2)
+    flatter, steeper = np.array_split(kept[np.diff(sweep.at(group, dose_range))[:, 0].argsort()], 2)
 
     def along(distances: Array) -> sweeps.Sweep:
         state = {
             name: values[0]
-            + np.multiply.outer(distances, (values[steeper].mean(0) - values[flatter].mean(0)) * (name in free))
+            + np.multiply.outer(distances, (values[steeper].mean(0) - values[flatter].mean(0)) * (name in unbounded))
             for name, values in fit.posterior.draws.state.items()
         }
-        moved, line = copy(sweep), Draws(fit.problem.bound, state, len(distances))
-        moved.count, moved.draws = line.count, {name: line.completed(name) for name in sweep.draws}
+        line = Draws(fit.problem.bound, state, len(distances))
+        moved = copy(sweep)
+        moved.count = line.count
+        moved.draws = {name: line.completed(name) for name in sweep.draws}
         return moved
 
-    distances = _REACH
-    for _ in range(NARROWINGS):
-        signs = np.sign(np.diff(along(distances).at(group, ends))[:, 0])
-        if not len(turns := np.flatnonzero(signs[:-1] * signs[1:] < 0)):
-            return along(np.zeros(1) if distances is _REACH else distances[[0, -1]])
-        distances = np.linspace(distances[turns[0]], distances[turns[0] + 1], len(_REACH))
+    distances = _GRID_OFFSETS
+    for _ in range(REFINEMENTS):
+        signs = np.sign(np.diff(along(distances).at(group, dose_range))[:, 0])
+        if not len(sign_changes := np.flatnonzero(signs[:-1] * signs[1:] < 0)):
+            return along(np.zeros(1) if distances is _GRID_OFFSETS else distances[[0, -1]])
+        distances = np.linspace(distances[sign_changes[0]], distances[sign_changes[0] + 1], len(_GRID_OFFSETS))
     return along(distances[[0, -1]])
 
 
-def _search_grid(used: Array) -> Array:
+def _search_grid(observed_doses: Array) -> Array:
     """The model may take the dose's log or root, so the grid also closes in on 0, where such a curve ends."""
-    if used.min() < 0:
-        return _spread(used)
-    logs = np.log(used[used > 0])
+    if observed_doses.min() < 0:
+        return _extended_grid(observed_doses)
+    logs = np.log(observed_doses[observed_doses > 0])
     logs = logs if np.ptp(logs) else logs[0] + np.array([-1, 0])  # a control and one dose
-    return np.unique(np.r_[_spread(used), used.min(), np.exp(_spread(logs).clip(-300, 300))])
+    return np.unique(
+        np.r_[_extended_grid(observed_doses), observed_doses.min(), np.exp(_extended_grid(logs).clip(-300, 300))]
+    )
 
 
-def _spread(values: Array) -> Array:
-    spread: Array = (values.min() + values.max() + np.ptp(values) * _REACH) / 2
-    return spread
+def _extended_grid(values: Array) -> Array:
+    grid: Array = (values.min() + values.max() + np.ptp(values) * _GRID_OFFSETS) / 2
+    return grid
 
 
-def _crossings(curve_at: Callable[[Array], Array], grid: Array, shares: Array, middle: float) -> Iterator[Array]:
-    """Where each draw's curve passes each share: of several such doses, the nearest to `middle`."""
+def _crossings(
+    curve_at: Callable[[Array], Array], grid: Array, probabilities: Array, median_dose: float
+) -> Iterator[Array]:
+    """The dose at which each draw's curve crosses each probability: if there are several, the nearest to the median."""
     defined = ~np.isnan(curves := curve_at(grid)).any(axis=0)
-    grid, curves = grid[defined], curves[:, defined]
-    for share in shares:
-        above = curves > share
-        passes = above[:, 1:] != above[:, :-1]
-        place = np.where(passes, abs(grid[1:] - middle), np.inf).argmin(axis=1)
-        low, high, began_above = grid[place], grid[place + 1], above[np.arange(len(above)), place]
-        for _ in range(HALVINGS):
-            half = (low + high) / 2
-            is_beyond = (curve_at(half[:, None])[:, 0] > share) == began_above
-            low, high = np.where(is_beyond, half, low), np.where(is_beyond, high, half)
-        nearer_at_the_top = abs(curves[:, -1] - share) <= abs(curves[:, 0] - share)
-        yield np.where(passes.any(axis=1), (low + high) / 2, np.where(nearer_at_the_top, np.inf, -np.inf))
+    grid = grid[defined]
+    curves = curves[:, defined]
+    for probability in probabilities:
+        above = curves > probability
+        crosses = above[:, 1:] != above[:, :-1]
+        bracket = np.where(crosses, abs(grid[1:] - median_dose), np.inf).argmin(axis=1)
+        low, high = grid[bracket], grid[bracket + 1]
+        began_above = above[np.arange(len(above)), bracket]
+        for _ in range(BISECTIONS):
+            midpoint = (low + high) / 2
+            is_beyond = (curve_at(midpoint[:, None])[:, 0] > probability) == began_above
+            low, high = np.where(is_beyond, midpoint, low), np.where(is_beyond, high, midpoint)
+        nearer_at_the_top = abs(curves[:, -1] - probability) <= abs(curves[:, 0] - probability)
+        yield np.where(crosses.any(axis=1), (low + high) / 2, np.where(nearer_at_the_top, np.inf, -np.inf))
 
 
 def lethal_doses(
@@ -311,7 +335,7 @@ def lethal_doses(
     percents: float | Sequence[float] = 50,
     *,
     by: str | None = None,
-    at: Settings | None = None,
+    at: CovariateValues | None = None,
     level: float | None = None,
 ) -> pd.DataFrame:
     """Return the doses at which the given percentages of subjects respond, such as the LD50.
@@ -353,33 +377,36 @@ def lethal_doses(
     """
     draws = lethal_dose_draws(fit, dose, percents, by=by, at=at)
     # Where the slope may be zero, a dose is a ratio whose denominator has positive density at zero.
-    flat = _lethal_doses(fit, dose, percents, by, at, where_flat=True)
-    far = FAR_DOSE * abs(_doses(fit, dose)).max()
-    meanless = {key for key, doses in flat.items() if len(doses) > 1 and (abs(doses) > far).any()}
-    first, positive = next(iter(draws))[0], _doses(fit, dose).min() >= 0
+    doses_near_zero_slope = _lethal_doses(fit, dose, percents, by, at, near_zero_slope=True)
+    far_dose = FAR_DOSE * abs(_doses(fit, dose)).max()
+    without_mean = {
+        key for key, doses in doses_near_zero_slope.items() if len(doses) > 1 and (abs(doses) > far_dose).any()
+    }
+    reference = next(iter(draws))[0]
+    has_ratios = _doses(fit, dose).min() >= 0
     with np.errstate(all="ignore"):
-        for (label, name), own in list(draws.items()):
-            if label != first:
-                draws[label, f"{name} difference"] = own - draws[first, name]
-                draws |= {(label, f"{name} ratio"): own / draws[first, name]} if positive else {}
-                if meanless & {(label, name), (first, name)}:
-                    meanless |= {(label, f"{name} difference"), (label, f"{name} ratio")}
+        for (label, name), values in list(draws.items()):
+            if label != reference:
+                draws[label, f"{name} difference"] = values - draws[reference, name]
+                draws |= {(label, f"{name} ratio"): values / draws[reference, name]} if has_ratios else {}
+                if without_mean & {(label, name), (reference, name)}:
+                    without_mean |= {(label, f"{name} difference"), (label, f"{name} ratio")}
     labels = list(dict.fromkeys(label for label, _ in draws))
     ordered: dict[Any, Array] = dict(sorted(draws.items(), key=lambda item: labels.index(item[0][0])))
-    return sweeps.estimates(fit, ordered, ["group", "quantity"], level, meanless)
+    return sweeps.estimates(fit, ordered, ["group", "quantity"], level, without_mean)
 
 
-def _seen(fit: Fit, used: Array, rows: Array) -> tuple[Array, Array]:
-    """The share that responded at each dose or, for any other response, each row's own value."""
-    draw, bound = outcomes.response(fit.problem.declaration), fit.problem.bound
-    y = np.broadcast_to(fit.problem.inputs.values[draw.target.name], used.shape)
+def _observed_points(fit: Fit, observed_doses: Array, rows: Array) -> tuple[Array, Array]:
+    """The proportion that responded at each dose or, for any other response, each row's value."""
+    draw = outcomes.response(fit.problem.declaration)
+    y = np.broadcast_to(fit.problem.inputs.values[draw.target.name], observed_doses.shape)
     rows = rows[~np.isnan(y[rows])]
     if not outcomes.is_quantal(draw):
-        return used[rows], y[rows]
-    trials = outcomes.trials(bound, draw)[rows]
-    doses, place = np.unique(used[rows], return_inverse=True)
+        return observed_doses[rows], y[rows]
+    trials = outcomes.trials(fit.problem.bound, draw)[rows]
+    doses, dose_of_row = np.unique(observed_doses[rows], return_inverse=True)
     with np.errstate(all="ignore"):
-        return doses, np.bincount(place, y[rows]) / np.bincount(place, trials)
+        return doses, np.bincount(dose_of_row, y[rows]) / np.bincount(dose_of_row, trials)
 
 
 def plot(
@@ -387,7 +414,7 @@ def plot(
     dose: str,
     *,
     by: str | None = None,
-    at: Settings | None = None,
+    at: CovariateValues | None = None,
     percents: float | Sequence[float] = 50,
     path: PathLike | None = None,
 ) -> Figure:
@@ -424,27 +451,39 @@ def plot(
     from ..report.labels import explained
     from . import bands
 
-    used, groups = _doses(fit, dose), sweeps.groups(fit, by, at)
-    outcome, logged = outcomes.response(fit.problem.declaration), used.max() >= 30 * used.min() > 0
-    grid = (np.geomspace if logged else np.linspace)(used.min(), used.max(), 120)
-    fitted, quantal = _fitted(fit, dose, grid, groups), outcomes.is_quantal(outcome)
+    observed_doses = _doses(fit, dose)
+    groups = sweeps.groups(fit, by, at)
+    outcome = outcomes.response(fit.problem.declaration)
+    log_scale = observed_doses.max() >= 30 * observed_doses.min() > 0
+    grid = (np.geomspace if log_scale else np.linspace)(observed_doses.min(), observed_doses.max(), 120)
+    fitted = _fitted_curves(fit, dose, grid, groups)
+    quantal = outcomes.is_quantal(outcome)
     marked = lethal_dose_draws(fit, dose, percents, by=by, at=at) if quantal and np.size(percents) else {}
 
     def draw(axes: Axes) -> None:
-        axes.set_xscale("log" if logged else "linear")
-        for number, (group, own) in enumerate(zip(groups, fitted, strict=True)):
-            bands.band(axes, grid, own, fit.level, number)
+        axes.set_xscale("log" if log_scale else "linear")
+        for position, (group, responses) in enumerate(zip(groups, fitted, strict=True)):
+            bands.band(axes, grid, responses, fit.level, position)
             if not group.fixed:
-                axes.plot(*_seen(fit, used, group.rows), "o", color=bands.colour(number), markersize=5, mec="white")
+                axes.plot(
+                    *_observed_points(fit, observed_doses, group.rows),
+                    "o",
+                    color=bands.colour(position),
+                    markersize=5,
+                    mec="white",
+                )
         axes.set_xlim(axes.get_xlim())  # an interval may reach far beyond the doses
         for (label, name), doses in marked.items():
-            number, (median, *ends) = [group.label for group in groups].index(label), sweeps.interval(doses, fit.level)
+            position = [group.label for group in groups].index(label)
+            median, *limits = sweeps.median_and_interval(doses, fit.level)
             if grid[0] <= median <= grid[-1]:
-                height = np.interp(median, grid, np.median(fitted[number], axis=0))
-                axes.plot(np.clip(ends, *axes.get_xlim()), [height] * 2, "|-", color="black", linewidth=1)
-                axes.annotate(f"{name} {median:.4g}", (median, height), (6, -14), textcoords="offset points", size=8.5)
+                response = np.interp(median, grid, np.median(fitted[position], axis=0))
+                axes.plot(np.clip(limits, *axes.get_xlim()), [response] * 2, "|-", color="black", linewidth=1)
+                axes.annotate(
+                    f"{name} {median:.4g}", (median, response), (6, -14), textcoords="offset points", size=8.5
+                )
 
-    up = f"{outcome.target.name}: probability" if quantal else explained(fit.problem, outcome.target.name)
-    keys = bands.legend([g.label for g in groups], fit.level, "" if at else "observed", marker="o", linestyle="")
-    panel = Panel(draw, "", explained(fit.problem, dose), up)
-    return bands.finished(Sheet("Dose and response", [panel], keys, height=3.2), fit.findings, path)
+    y_label = f"{outcome.target.name}: probability" if quantal else explained(fit.problem, outcome.target.name)
+    legend = bands.legend([g.label for g in groups], fit.level, "" if at else "observed", marker="o", linestyle="")
+    panel = Panel(draw, "", explained(fit.problem, dose), y_label)
+    return bands.render(Sheet("Dose-response curve", [panel], legend, height=3.2), fit.findings, path)

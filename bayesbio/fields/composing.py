@@ -13,11 +13,13 @@ from ..model.ir.expressions import Expr, Ref, transform
 from ..model.ir.statements import Declaration
 
 
-def reading(declaration: Declaration, names: Mapping[str, str], *, targets: bool = False) -> Declaration:
-    """With other names in what the statements read and, if `targets`, in what they declare."""
+def renamed(declaration: Declaration, names: Mapping[str, str], *, targets: bool = False) -> Declaration:
+    """The declaration with new names in what its statements read and, if `targets`, in what they declare."""
 
     def rename(expr: Expr) -> Expr:
-        return transform(expr, lambda n: Ref(names.get(n.name, n.name), n.indices) if isinstance(n, Ref) else n)
+        return transform(
+            expr, lambda node: Ref(names.get(node.name, node.name), node.indices) if isinstance(node, Ref) else node
+        )
 
     statements = [s.map(rename) for s in declaration.statements]
     if not targets:
@@ -28,13 +30,16 @@ def reading(declaration: Declaration, names: Mapping[str, str], *, targets: bool
     )
 
 
-def undecided_in(model: Model) -> frozenset[str]:
+def untyped_columns(model: Model) -> frozenset[str]:
+    """The columns of a formula that may hold either numbers or labels, which only the data can decide."""
     return model.undecided if isinstance(model, FormulaModel) else frozenset()
 
 
-def filled(covariate: str, inputs: Inputs) -> Inputs:
-    """With a covariate's missing values at its mean: only to set the scales of default priors."""
+def mean_imputed(covariate: str, inputs: Inputs) -> Inputs:
+    """The inputs with a covariate's missing values set to its mean. They only set the scales of default priors."""
     if np.isnan(values := inputs.values[covariate]).all():
         raise InputError(f"{covariate} is missing in every row.")
-    whole = {**inputs.values, covariate: np.where(np.isnan(values), np.nanmean(values), values)}
-    return replace(inputs, values=whole, labels={k: own for k, own in inputs.labels.items() if k != covariate})
+    complete = {**inputs.values, covariate: np.where(np.isnan(values), np.nanmean(values), values)}
+    return replace(
+        inputs, values=complete, labels={name: levels for name, levels in inputs.labels.items() if name != covariate}
+    )

@@ -15,10 +15,11 @@ from ..model.ir.expressions import names_read
 from ..model.ir.statements import ROW, Declaration, Draw
 from ..numerics.arrays import Array
 
-# Each argument that can give an outcome's centre, and the function that takes it to the outcome's scale.
-_CENTRES = {"p": "", "mean": "", "location": "", "logit": "inv_logit", "probit": "phi", "cloglog": "inv_cloglog"}
-_CENTRES |= {"log_mean": "exp", "meanlog": "exp"}
-DROPPED, DROPOUT_ETA = "dropped", "dropout_eta"  # the second outcome of a selection model, and its predictor
+# Each argument that can give an outcome's location, and the inverse link that takes it to the outcome's scale.
+_INVERSE_LINKS = {"p": "", "mean": "", "location": "", "logit": "inv_logit", "probit": "phi", "cloglog": "inv_cloglog"}
+_INVERSE_LINKS |= {"log_mean": "exp", "meanlog": "exp"}
+DROPPED = "dropped"  # the drop-out indicator of a selection model
+DROPOUT_ETA = "dropout_eta"  # its linear predictor
 
 
 def response(declaration: Declaration) -> Draw:
@@ -38,40 +39,41 @@ def is_quantal(draw: Draw) -> bool:
 
 
 def trials(bound: Bound, draw: Draw) -> Array:
-    """Of each row: 1, unless the response is binomial."""
+    """The number of trials in each row, which is 1 unless the response is binomial."""
     rows = np.arange(bound.shapes[draw.target.name][0])
     n = draw.distribution.arguments.get("n") if is_quantal(draw) else None
     return np.ones(len(rows)) if n is None else bound.constants.at(n, {ROW: rows})
 
 
-def seen(problem: Problem) -> Array:
-    """Each row's response on the scale of its `centre`, so that a binomial count is a share."""
+def observed_values(problem: Problem) -> Array:
+    """Each row's response on the scale of its `expected_value`, so that a binomial count becomes a proportion."""
     draw = response(problem.declaration)
     with np.errstate(all="ignore"):
         values: Array = problem.inputs.values[draw.target.name] / trials(problem.bound, draw)
     return values
 
 
-def centre(declaration: Declaration) -> Term:
-    """The response's probability or mean, in each row."""
+def expected_value(declaration: Declaration) -> Term:
+    """The response's probability or mean in each row. For a log-normal response it is the median."""
     draw = response(declaration)
     for keyword, argument in draw.distribution.arguments.items():
-        if keyword in _CENTRES and (keyword != "p" or is_quantal(draw)):
+        if keyword in _INVERSE_LINKS and (keyword != "p" or is_quantal(draw)):
             term = Term(argument, (ROW,))
-            return apply(_CENTRES[keyword], term) if _CENTRES[keyword] else term
+            return apply(_INVERSE_LINKS[keyword], term) if _INVERSE_LINKS[keyword] else term
     if declaration.variable("mu"):
         return Model.of(declaration)["mu"]
     raise InputError(f"The model has no probability or mean of {draw.target.name}. Derive one, and call it mu.")
 
 
-def with_probability(model: Model, changed: Callable[[Model, Term], Term]) -> Model:
+def with_probability(model: Model, new_probability: Callable[[Model, Term], Term]) -> Model:
     """A new model, whose binary or binomial response has a probability made from the old one."""
-    draw, model = response(model.declaration), model.copy()
+    draw = response(model.declaration)
+    model = model.copy()
     if not is_quantal(draw):
         raise InputError(f"{draw.target.name} must be binary or binomial here, not {draw.distribution.family}.")
     size = {key: Term(expr, (ROW,)) for key, expr in draw.distribution.arguments.items() if key == "n"}
-    likelihood = Dist(draw.distribution.family, size | {"p": changed(model, centre(model.declaration))})
+    likelihood = Dist(draw.distribution.family, size | {"p": new_probability(model, expected_value(model.declaration))})
     model = model.with_likelihood({draw.target.name: likelihood})
-    last = sorted(model.declaration.statements, key=lambda s: s.target.name == draw.target.name)
-    model.declaration = replace(model.declaration, statements=tuple(last))
+    response_last = sorted(model.declaration.statements, key=lambda s: s.target.name == draw.target.name)
+    model.declaration = replace(model.declaration, statements=tuple(response_last))
     return model

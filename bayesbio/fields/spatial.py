@@ -46,11 +46,11 @@ def lattice(rows: int, columns: int) -> dict[str, Array]:
         raise InputError(f"A lattice needs whole rows and columns, and two cells or more; not {rows!r} by {columns!r}.")
     cell = np.arange(rows * columns)
     row, column = np.divmod(cell, columns)
-    inside = np.c_[row > 0, column > 0, column < columns - 1, row < rows - 1]
+    has_neighbour = np.c_[row > 0, column > 0, column < columns - 1, row < rows - 1]
     corners = np.c_[column, -row][:, None] + np.array([[0, 0], [1, 0], [1, -1], [0, -1]])
     return {
-        "adj": (cell[:, None] + 1 + np.array([-columns, -1, 1, columns]))[inside],
-        "num": inside.sum(axis=1),
+        "adj": (cell[:, None] + 1 + np.array([-columns, -1, 1, columns]))[has_neighbour],
+        "num": has_neighbour.sum(axis=1),
         MAP_OUTLINE: np.c_[cell.repeat(4), cell.repeat(4), corners.reshape(-1, 2)],
     }
 
@@ -85,7 +85,8 @@ def exceedance(fit: Fit, threshold: float = 1, quantity: str = "risk") -> pd.Ser
     """
     import pandas as pd
 
-    areas, threshold = Areas(fit.posterior), numbers(threshold, "The threshold")[0]
-    shares = areas.spread(quantity, (areas.draws(quantity) > threshold).mean(axis=0))
-    caveat = f" ({own})" if (own := fit._marked(pd.DataFrame()).columns.name) else ""
-    return pd.Series(shares, areas.labels, name=f"P({quantity} > {threshold:g}){caveat}")
+    areas = Areas(fit.posterior)
+    threshold = numbers(threshold, "The threshold")[0]
+    probabilities = areas.spread(quantity, (areas.draws(quantity) > threshold).mean(axis=0))
+    caveat = f" ({warning})" if (warning := fit._marked(pd.DataFrame()).columns.name) else ""
+    return pd.Series(probabilities, areas.labels, name=f"P({quantity} > {threshold:g}){caveat}")

@@ -1,4 +1,4 @@
-"""The numbers of a prior that has only numbers for its arguments."""
+"""The density, distribution function and quantiles of a prior whose arguments are numbers."""
 
 import math
 from functools import cached_property
@@ -22,35 +22,36 @@ _SMALLEST = 1e-300
 
 
 def evaluate(expr: Expr, x: Any = 0.0) -> Array:
+    """The value of an expression at each of the points `x`."""
     points = np.asarray(x, float)
     with np.errstate(all="ignore"):
         values = Evaluator({_X.name: points.ravel()}).evaluate(expr, {"@point": points.size}).data
     return np.broadcast_to(values, points.size).reshape(points.shape)
 
 
-def log_below(prior: Dist, x: Any) -> Array:
+def log_cdf(prior: Dist, x: Any) -> Array:
     """The log of the distribution function, without the checks of `Curve`."""
     return evaluate(log_probability(canonical(prior.attach("", (), (), set())), None, _X), x)
 
 
-def _counted(node: Expr) -> Expr:
+def _with_known_size(node: Expr) -> Expr:
     """The length of a mixture's list of weights, which binding would fill in."""
     return Const(anonymous_size(node.name) or 0) if isinstance(node, Size) else node
 
 
-def fixed(prior: Dist) -> Distribution:
+def numeric_distribution(prior: Dist) -> Distribution:
     """The prior in canonical form, if it is a proper density of one number and its arguments are valid numbers."""
     if not isinstance(prior, Dist):
         raise InputError(f"A prior is needed here, such as Beta(alpha=2, beta=8), not {prior!r}.")
     if prior.rank or prior.batch_dims() or is_discrete(prior.outline) or not is_proper(prior.outline):
         raise InputError(f"{prior!r} is not a proper density of a single number.")
-    own = prior.attach("", (), (), set())
-    if names := names_read(*own.expressions()):
+    distribution = prior.attach("", (), (), set())
+    if names := names_read(*distribution.expressions()):
         raise InputError(f"The arguments of {prior!r} must be numbers here, and {min(names)} is not one.")
     model = Model()
     model.parameter("the prior", prior)
     bind(model.declaration, Inputs({}))  # checks the arguments
-    return canonical(own.map(lambda expr: transform(expr, _counted)))
+    return canonical(distribution.map(lambda expr: transform(expr, _with_known_size)))
 
 
 class Curve:
@@ -79,8 +80,9 @@ class Curve:
     """
 
     def __init__(self, prior: Dist) -> None:
-        self.prior, self._own = prior, fixed(prior)
-        lower, upper = support(self._own)
+        self.prior = prior
+        self._distribution = numeric_distribution(prior)
+        lower, upper = support(self._distribution)
         self.support = (
             -math.inf if lower is None else float(evaluate(lower)),
             math.inf if upper is None else float(evaluate(upper)),
@@ -110,7 +112,7 @@ class Curve:
         >>> curve.density([0, 1]).round(3)
         array([0.399, 0.242])
         """
-        return np.exp(evaluate(log_density(self._own, _X), x))
+        return np.exp(evaluate(log_density(self._distribution, _X), x))
 
     def cdf(self, x: Any) -> Any:
         """Return the cumulative distribution function.
@@ -133,7 +135,7 @@ class Curve:
         array([0.5  , 0.975])
         """
         points = np.asarray(x, float)
-        inside = np.exp(evaluate(log_probability(self._own, None, _X), points))
+        inside = np.exp(evaluate(log_probability(self._distribution, None, _X), points))
         return np.where(points <= self.support[0], 0, np.where(points >= self.support[1], 1, inside))[()]
 
     def quantile(self, p: Any) -> Any:

@@ -10,8 +10,8 @@ from ..errors import InputError
 from ..model.builder.dist import Dist
 from ..model.evaluation.primitives import special
 from ..numerics.arrays import Array
-from .curve import log_below
-from .families import FITTABLE, POSITIVE, UNIT, Arguments, FamilyLike, Fittable, name_among, number, numbers
+from .curve import log_cdf
+from .families import FITTABLE, POSITIVE, UNIT, Arguments, FamilyLike, FittableFamily, family_name, number, numbers
 
 _EXACT = 1e-5  # in probability: what rounding the arguments can cost
 
@@ -46,17 +46,19 @@ def from_quantiles(
     >>> priors.from_quantiles("Normal", probabilities=[0.5, 0.975], values=[120, 140])
     Normal(mean=120, sd=10.20427)
     """
-    row = FITTABLE[name_among(family, FITTABLE)]
-    p, x = numbers("probabilities", probabilities, UNIT), numbers("values", values)
+    fittable = FITTABLE[family_name(family, FITTABLE)]
+    p = numbers("probabilities", probabilities, UNIT)
+    x = numbers("values", values)
     if len(p) != len(x):
         raise InputError(f"There are {len(p)} probabilities for {len(x)} values.")
-    if len(p) < row.free:
-        raise InputError(f"It takes two quantiles to fix a {row.name} distribution.")
-    row.check(x, "the quantiles")
-    p, x = p[order := np.argsort(x)], x[order]
+    if len(p) < fittable.argument_count:
+        raise InputError(f"It takes two quantiles to fix a {fittable.name} distribution.")
+    fittable.check(x, "the quantiles")
+    order = np.argsort(x)
+    p, x = p[order], x[order]
     if (np.diff(p) <= 0).any() or (np.diff(x) <= 0).any():
         raise InputError("A greater probability must have a greater quantile, and none may be given twice.")
-    return _closest(row, p, x, number("tolerance", tolerance, POSITIVE))
+    return _fit_quantiles(fittable, p, x, number("tolerance", tolerance, POSITIVE))
 
 
 def from_interval(family: FamilyLike, *, lower: float, upper: float, level: float = 0.95) -> Dist:
@@ -124,15 +126,20 @@ def from_histogram(
     >>> round(priors.Curve(prior).median, 2)
     0.16
     """
-    row = FITTABLE[name_among(family, FITTABLE)]
-    x, mass = numbers("edges", edges), numbers("masses", masses)
+    fittable = FITTABLE[family_name(family, FITTABLE)]
+    x = numbers("edges", edges)
+    mass = numbers("masses", masses)
     if len(x) != len(mass) + 1 or (np.diff(x) <= 0).any():
         raise InputError(f"A histogram of {len(mass)} masses needs {len(mass) + 1} edges, in increasing order.")
-    if (mass < 0).any() or np.count_nonzero(mass) <= row.free:
-        raise InputError(f"The masses may not be negative, and at least {row.free + 1} must be positive.")
+    if (mass < 0).any() or np.count_nonzero(mass) <= fittable.argument_count:
+        raise InputError(
+            f"The masses may not be negative, and at least {fittable.argument_count + 1} must be positive."
+        )
     first, last = np.flatnonzero(mass)[[0, -1]]
-    row.check(inner := x[first + 1 : last + 1], "the inner edges")
-    return _closest(row, np.cumsum(mass)[first:last] / mass.sum(), inner, number("tolerance", tolerance, POSITIVE))
+    fittable.check(inner := x[first + 1 : last + 1], "the inner edges")
+    return _fit_quantiles(
+        fittable, np.cumsum(mass)[first:last] / mass.sum(), inner, number("tolerance", tolerance, POSITIVE)
+    )
 
 
 def from_mode(
@@ -165,34 +172,39 @@ def from_mode(
     >>> priors.from_mode("Beta", mode=0.9, lower=0.7)
     Beta(alpha=15.03422, beta=2.559358)
     """
-    row = FITTABLE[name_among(family, (name for name, each in FITTABLE.items() if each.with_mode))]
-    mode, level = number("mode", mode), number("level", level, UNIT)
-    low = row.scale.lower if lower is None else max(number("lower", lower), row.scale.lower)
-    high = row.scale.upper if upper is None else min(number("upper", upper), row.scale.upper)
-    if (low, high) == (row.scale.lower, row.scale.upper):
-        raise InputError(f"Give lower=, upper= or both, inside the range of a {row.name} distribution.")
-    if row.name != "Beta" or mode not in (0, 1):
-        row.check(mode, "the mode")
-    if (low > row.scale.lower and mode <= low) or (high < row.scale.upper and mode >= high):
+    fittable = FITTABLE[family_name(family, (name for name, entry in FITTABLE.items() if entry.with_mode))]
+    mode = number("mode", mode)
+    level = number("level", level, UNIT)
+    low = fittable.domain.lower if lower is None else max(number("lower", lower), fittable.domain.lower)
+    high = fittable.domain.upper if upper is None else min(number("upper", upper), fittable.domain.upper)
+    if (low, high) == (fittable.domain.lower, fittable.domain.upper):
+        raise InputError(f"Give lower=, upper= or both, inside the range of a {fittable.name} distribution.")
+    if fittable.name != "Beta" or mode not in (0, 1):
+        fittable.check(mode, "the mode")
+    if (low > fittable.domain.lower and mode <= low) or (high < fittable.domain.upper and mode >= high):
         raise InputError(f"The mode, {mode:g}, must lie inside the interval from {low:g} to {high:g}.")
 
     def arguments(log_spread: float) -> Arguments:
-        assert row.with_mode is not None
-        return row.with_mode(mode, math.exp(log_spread))
+        assert fittable.with_mode is not None
+        return fittable.with_mode(mode, math.exp(log_spread))
 
     def excess(log_spread: float) -> float:
-        below = np.exp(log_below(row.of(arguments(log_spread)), [low, high]))
-        return float((1 if high == row.scale.upper else below[1]) - (0 if low == row.scale.lower else below[0]) - level)
+        below = np.exp(log_cdf(fittable.of(arguments(log_spread)), [low, high]))
+        return float(
+            (1 if high == fittable.domain.upper else below[1])
+            - (0 if low == fittable.domain.lower else below[0])
+            - level
+        )
 
-    bound = high if high < row.scale.upper else low
-    unit = math.log(abs(bound - mode) / (abs(mode) if row.scale is POSITIVE else 1))
+    bound = high if high < fittable.domain.upper else low
+    unit = math.log(abs(bound - mode) / (abs(mode) if fittable.domain is POSITIVE else 1))
     root = _first_root(excess, min(unit, 0) - 8, max(unit, 0) + 12)
     if root is None:
         raise InputError(
-            f"Every {row.name} distribution with the mode {mode:g} has more than {100 * level:g}% of its probability "
-            f"from {low:g} to {high:g}. State a narrower interval, or a higher level."
+            f"Every {fittable.name} distribution with the mode {mode:g} has more than {100 * level:g}% of its "
+            f"probability from {low:g} to {high:g}. State a narrower interval, or a higher level."
         )
-    return row.rounded(arguments(root))
+    return fittable.rounded(arguments(root))
 
 
 def from_moments(family: FamilyLike, *, mean: float, sd: float) -> Dist:
@@ -216,10 +228,10 @@ def from_moments(family: FamilyLike, *, mean: float, sd: float) -> Dist:
     >>> priors.from_moments("Gamma", mean=3, sd=1)
     Gamma(shape=9, rate=3)
     """
-    row = FITTABLE[name_among(family, (name for name, each in FITTABLE.items() if each.with_moments))]
-    assert row.with_moments is not None
-    row.check(number("mean", mean), "the mean")
-    return row.rounded(row.with_moments(float(mean), number("sd", sd, POSITIVE)))
+    fittable = FITTABLE[family_name(family, (name for name, entry in FITTABLE.items() if entry.with_moments))]
+    assert fittable.with_moments is not None
+    fittable.check(number("mean", mean), "the mean")
+    return fittable.rounded(fittable.with_moments(float(mean), number("sd", sd, POSITIVE)))
 
 
 def _first_root(excess: Callable[[float], float], start: float, stop: float) -> float | None:
@@ -233,39 +245,43 @@ def _first_root(excess: Callable[[float], float], start: float, stop: float) -> 
     return None
 
 
-def _closest(row: Fittable, p: Array, x: Array, tolerance: float) -> Dist:
+def _fit_quantiles(fittable: FittableFamily, p: Array, x: Array, tolerance: float) -> Dist:
+    """The member of the family that comes nearest to having the probabilities `p` below the values `x`."""
     from scipy.optimize import least_squares
 
-    scores, line = special("ndtri")(p), row.scale.to_line(x)
-    spread, centre = np.polyfit(scores, line, 1) if row.free == 2 else (1.0, line.mean())
+    scores = special("ndtri")(p)
+    unconstrained = fittable.domain.unconstrain(x)
+    spread, centre = (
+        np.polyfit(scores, unconstrained, 1) if fittable.argument_count == 2 else (1.0, unconstrained.mean())
+    )
 
-    def arguments(free: Array) -> Arguments:
-        return row.around(centre + spread * free[0], spread * np.exp(free[-1]))
+    def arguments(estimate: Array) -> Arguments:
+        return fittable.near(centre + spread * estimate[0], spread * np.exp(estimate[-1]))
 
-    def logs(free: Array) -> Array:
-        return log_below(row.of(arguments(free)), x)
+    def log_probabilities(estimate: Array) -> Array:
+        return log_cdf(fittable.of(arguments(estimate)), x)
 
-    def gaps_in_scores(free: Array) -> Array:
-        return np.asarray(np.clip(special("ndtri_exp")(logs(free)), -40, 40) - scores)
+    def score_residuals(estimate: Array) -> Array:
+        return np.asarray(np.clip(special("ndtri_exp")(log_probabilities(estimate)), -40, 40) - scores)
 
-    def gaps_in_probability(free: Array) -> Array:
-        return np.asarray(np.exp(logs(free)) - p)
+    def probability_residuals(estimate: Array) -> Array:
+        return np.asarray(np.exp(log_probabilities(estimate)) - p)
 
     # Normal scores keep a gradient in the far tails; probabilities then weigh the statements evenly.
     options: Any = {"xtol": 1e-14, "ftol": 1e-14, "gtol": 1e-14}
     with np.errstate(all="ignore"):
-        starts = np.array([[0.0, 0], [scores[0], 0], [scores[-1], 0], [0, 1]])[:, : row.free]
-        found = [least_squares(gaps_in_scores, start, **options) for start in starts]
-        free = found[int(np.argmin([each.cost for each in found]))].x
-        if len(p) > row.free:
-            free = least_squares(gaps_in_probability, free, **options).x
-    prior = row.rounded(arguments(free))
-    attained = np.exp(log_below(prior, x))
-    worst = int(np.argmax(gaps := np.nan_to_num(abs(attained - p), nan=1)))
-    if gaps[worst] > (_EXACT if len(p) == row.free else tolerance):
-        advice = ", or accept it with a larger tolerance=" if len(p) > row.free else ""
+        starts = np.array([[0.0, 0], [scores[0], 0], [scores[-1], 0], [0, 1]])[:, : fittable.argument_count]
+        solutions = [least_squares(score_residuals, start, **options) for start in starts]
+        estimate = solutions[int(np.argmin([solution.cost for solution in solutions]))].x
+        if len(p) > fittable.argument_count:
+            estimate = least_squares(probability_residuals, estimate, **options).x
+    prior = fittable.rounded(arguments(estimate))
+    attained = np.exp(log_cdf(prior, x))
+    worst = int(np.argmax(misses := np.nan_to_num(abs(attained - p), nan=1)))
+    if misses[worst] > (_EXACT if len(p) == fittable.argument_count else tolerance):
+        advice = ", or accept it with a larger tolerance=" if len(p) > fittable.argument_count else ""
         raise InputError(
-            f"No {row.name} distribution agrees with these statements. The nearest, {prior!r}, has the probability "
-            f"{attained[worst]:.3g} below {x[worst]:g}, not {p[worst]:.3g}. Try another family{advice}."
+            f"No {fittable.name} distribution agrees with these statements. The nearest, {prior!r}, has the "
+            f"probability {attained[worst]:.3g} below {x[worst]:g}, not {p[worst]:.3g}. Try another family{advice}."
         )
     return prior

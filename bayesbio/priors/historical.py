@@ -62,13 +62,14 @@ def power(
     >>> priors.power(dist.Beta(alpha=1, beta=1), events=8, n=100, weight=0.5)
     Beta(alpha=5, beta=47)
     """
-    weight, n = checked_weight(weight), number("n", n, POSITIVE)
+    weight = checked_weight(weight)
+    n = number("n", n, POSITIVE)
     families = ("Beta", "Gamma", "Normal", "Flat")
     if not isinstance(initial, Dist) or initial.family not in families or initial.batch_dims():
         raise InputError(f"The initial prior must be one Beta, Gamma, Normal or Flat distribution, not {initial!r}.")
-    own = canonical(initial.attach("", (), (), set()))
-    before: list[Any] = [Term(e) if names_read(e) else float(evaluate(e)) for e in own.arguments.values()]
-    for key, value in zip(own.arguments, before, strict=True):
+    distribution = canonical(initial.attach("", (), (), set()))
+    arguments: list[Any] = [Term(e) if names_read(e) else float(evaluate(e)) for e in distribution.arguments.values()]
+    for key, value in zip(distribution.arguments, arguments, strict=True):
         if not isinstance(value, Term) and key != "mean":
             number(f"The initial prior's {key}", value, POSITIVE)
     if initial.family in ("Beta", "Gamma"):
@@ -77,18 +78,21 @@ def power(
         if number("events", events) < 0 or (initial.family == "Beta" and events > n):
             raise InputError(f"There cannot be {events:g} events with n={n:g}.")
         if initial.family == "Beta":
-            after = dist.Beta(alpha=before[0] + weight * events, beta=before[1] + weight * (n - events))
+            updated = dist.Beta(alpha=arguments[0] + weight * events, beta=arguments[1] + weight * (n - events))
         else:
-            after = dist.Gamma(shape=before[0] + weight * events, rate=before[1] + weight * n)
-        return after.truncated(lower=initial.lower, upper=initial.upper)
+            updated = dist.Gamma(shape=arguments[0] + weight * events, rate=arguments[1] + weight * n)
+        return updated.truncated(lower=initial.lower, upper=initial.upper)
     if events is not None or mean is None or sd is None:
         raise InputError(f"With a {initial.family} prior, give the earlier data as mean=, sd= and n=.")
-    mean, gained = number("mean", mean), weight * (n / number("sd", sd, POSITIVE) ** 2)
+    mean = number("mean", mean)
+    data_precision = weight * (n / number("sd", sd, POSITIVE) ** 2)
     if isinstance(weight, Real) and not weight:
         return initial
-    if before:
-        precision = before[1] ** -2 + gained
-        after = dist.Normal(mean=before[0] + (mean - before[0]) * gained / precision, sd=precision**-0.5)
+    if arguments:
+        precision = arguments[1] ** -2 + data_precision
+        updated = dist.Normal(
+            mean=arguments[0] + (mean - arguments[0]) * data_precision / precision, sd=precision**-0.5
+        )
     else:
-        after = dist.Normal(mean=mean, sd=gained**-0.5)
-    return after.truncated(lower=initial.lower, upper=initial.upper)
+        updated = dist.Normal(mean=mean, sd=data_precision**-0.5)
+    return updated.truncated(lower=initial.lower, upper=initial.upper)

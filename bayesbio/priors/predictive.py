@@ -20,7 +20,7 @@ from .mixtures import fit_mixture
 
 _FAMILIES = {("events", "n"): "Beta", ("events", "exposure"): "Gamma", ("means", "errors"): "Normal"}
 _QUANTILES = 4000  # to which the mixture is fitted
-_REACH = 30  # in logits or logs
+_MAX_EFFECT = 30  # on the logit or log scale
 
 
 def meta_analytic(
@@ -79,16 +79,16 @@ def meta_analytic(
         raise InputError("The events of a trial cannot be negative, or more than its patients.")
     if heterogeneity is None and means is not None:
         raise InputError("Means have no natural scale, so give heterogeneity=, such as dist.HalfNormal(sd=...).")
-    if (spread := Curve(heterogeneity or dist.HalfNormal(sd=1))).cdf(0) > 0:
+    if (heterogeneity_curve := Curve(heterogeneity or dist.HalfNormal(sd=1))).cdf(0) > 0:
         raise InputError(f"The heterogeneity is an SD, but {heterogeneity!r} allows negative values.")
     if average is None and means is None:
         pooled = 0 if exposure is None else np.log(max(trials.results.sum(), 0.5) / trials.sizes.sum())
         average = dist.Normal(mean=pooled, sd=2)
-    line = _predicted_quantiles(trials, spread, None if average is None else Curve(average))
+    quantiles = _predicted_quantiles(trials, heterogeneity_curve, None if average is None else Curve(average))
     if trials.family != "Normal":
-        line = line.clip(min(np.median(line), 0) - _REACH, _REACH)
-        line = special("expit")(line) if trials.family == "Beta" else np.exp(line)
-    return fit_mixture(line, trials.family, components=components)
+        quantiles = quantiles.clip(min(np.median(quantiles), 0) - _MAX_EFFECT, _MAX_EFFECT)
+        quantiles = special("expit")(quantiles) if trials.family == "Beta" else np.exp(quantiles)
+    return fit_mixture(quantiles, trials.family, components=components)
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,8 @@ class _Trials:
     results: Array  # events, or means
     sizes: Array  # patients, exposures, or standard errors
 
-    def approximately(self) -> tuple[Array, Array]:
-        """Each trial's own estimate and its variance, which only place the grids."""
+    def normal_approximation(self) -> tuple[Array, Array]:
+        """Each trial's estimate and its variance, which only place the grids."""
         if self.family == "Normal":
             return self.results, self.sizes**2
         events, others = self.results + 0.5, self.sizes - self.results + 0.5
@@ -107,17 +107,20 @@ class _Trials:
         return np.log(events / others), 1 / events + 1 / others
 
     def log_likelihood(self, average: Array, sd: Array) -> Array:
-        """With each trial's own effect integrated out, about its conditional mode."""
-        total, (steps, log_widths) = np.zeros(average.shape), _stretched(3, 33)
-        for result, size, estimate, variance in zip(self.results, self.sizes, *self.approximately(), strict=True):
+        """The marginal log likelihood. Each trial's effect is integrated out about its conditional mode."""
+        total = np.zeros(average.shape)
+        steps, log_widths = _sinh_nodes(3, 33)
+        for result, size, estimate, variance in zip(
+            self.results, self.sizes, *self.normal_approximation(), strict=True
+        ):
             if self.family == "Normal":
                 total -= ((result - average) ** 2 / (variance + sd**2) + np.log(variance + sd**2)) / 2
                 continue
             z = sd * (estimate - average) / (variance + sd**2)
             for _ in range(15):
-                share = special("expit")(average + sd * z) if self.family == "Beta" else np.exp(average + sd * z)
-                curvature = 1 + sd**2 * size * share * (1 - share * (self.family == "Beta"))
-                z += np.clip((sd * (result - size * share) - z) / curvature, -2 / sd, 2 / sd)
+                rate = special("expit")(average + sd * z) if self.family == "Beta" else np.exp(average + sd * z)
+                curvature = 1 + sd**2 * size * rate * (1 - rate * (self.family == "Beta"))
+                z += np.clip((sd * (result - size * rate) - z) / curvature, -2 / sd, 2 / sd)
             nodes = z[..., None] + steps / np.sqrt(curvature)[..., None]
             effect = average[..., None] + sd[..., None] * nodes
             expected = np.logaddexp(0, effect) if self.family == "Beta" else np.exp(effect)
@@ -126,32 +129,37 @@ class _Trials:
         return total
 
 
-def _stretched(reach: float, count: int) -> tuple[Array, Array]:
+def _sinh_nodes(limit: float, count: int) -> tuple[Array, Array]:
     """Nodes that are close together near zero and reach far, with the logs of their relative widths."""
-    even = np.linspace(-reach, reach, count)
+    even = np.linspace(-limit, limit, count)
     return np.sinh(even), np.log(np.cosh(even))
 
 
 def _predicted_quantiles(trials: _Trials, heterogeneity: Curve, average: Curve | None) -> Array:
-    """Of a new trial's effect. The grid has a row for each heterogeneity, and along it the likely averages."""
-    shares = special("expit")(np.linspace(-12, 20, 241))[:, None]
-    sd = np.clip(heterogeneity.quantile(shares.ravel())[:, None], 1e-30, 1e30)
-    estimates, variances = trials.approximately()
+    """The quantiles of a new trial's effect. The grid has a row for each heterogeneity, of likely averages."""
+    probabilities = special("expit")(np.linspace(-12, 20, 241))[:, None]
+    sd = np.clip(heterogeneity.quantile(probabilities.ravel())[:, None], 1e-30, 1e30)
+    estimates, variances = trials.normal_approximation()
     precisions = 1 / (variances + sd**2)
     if average is not None:
         low, middle, high = average.quantile([0.16, 0.5, 0.84])
-        estimates, precisions = np.r_[estimates, middle], np.c_[precisions, np.full(len(sd), 4 / (high - low) ** 2)]
-    scale, (steps, log_widths) = precisions.sum(axis=1, keepdims=True) ** -0.5, _stretched(3.5, 81)
+        estimates = np.r_[estimates, middle]
+        precisions = np.c_[precisions, np.full(len(sd), 4 / (high - low) ** 2)]
+    scale = precisions.sum(axis=1, keepdims=True) ** -0.5
+    steps, log_widths = _sinh_nodes(3.5, 81)
     means = (precisions @ estimates)[:, None] * scale**2 + scale * steps
     with np.errstate(all="ignore"):
-        logs = trials.log_likelihood(means, sd) + np.log(shares * (1 - shares) * scale) + log_widths
-        logs += 0 if average is None else np.log(average.density(means.ravel())).reshape(means.shape)
-        weights = special("softmax")(np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf))
+        log_weights = (
+            trials.log_likelihood(means, sd) + np.log(probabilities * (1 - probabilities) * scale) + log_widths
+        )
+        log_weights += 0 if average is None else np.log(average.density(means.ravel())).reshape(means.shape)
+        weights = special("softmax")(np.nan_to_num(log_weights, nan=-np.inf, neginf=-np.inf))
     if not weights[[0, -1]].sum() + weights[:, [0, -1]].sum() < 1e-3 or weights.max() > 0.2:
         raise InputError("The earlier trials conflict too sharply with the prior of their heterogeneity or average.")
-    # Each node stands for the stretch around it.
-    spreads, kept = np.hypot(sd, np.gradient(means, axis=1) / 12**0.5), weights > 1e-10
-    row = weights.sum(axis=1).argmax()
-    places = (weights * means).sum() + np.hypot(sd, scale)[row] * _stretched(8, 600)[0]
-    below = [weights[kept] @ special("ndtr")((place - means[kept]) / spreads[kept]) for place in places]
-    return np.asarray(np.interp((np.arange(_QUANTILES) + 0.5) / _QUANTILES, below, places))
+    # Each node stands for the cell of the grid around it, which adds the variance of a uniform.
+    spreads = np.hypot(sd, np.gradient(means, axis=1) / 12**0.5)
+    kept = weights > 1e-10
+    modal_row = weights.sum(axis=1).argmax()
+    effects = (weights * means).sum() + np.hypot(sd, scale)[modal_row] * _sinh_nodes(8, 600)[0]
+    cdf = [weights[kept] @ special("ndtr")((effect - means[kept]) / spreads[kept]) for effect in effects]
+    return np.asarray(np.interp((np.arange(_QUANTILES) + 0.5) / _QUANTILES, cdf, effects))

@@ -20,23 +20,23 @@ from ..model.ir.expressions import Size
 from ..model.ir.statements import ROW
 from ..numerics.arrays import Array
 from .curve import Curve
-from .families import FITTABLE, LINE, POSITIVE, UNIT, Scale, number, numbers
-from .settling import settled
+from .families import FITTABLE, POSITIVE, REAL_LINE, UNIT, Domain, number, numbers
+from .resolving import resolved
 
 if TYPE_CHECKING:
     from ..data import Source
 
-_LINKS: dict[str, tuple[Callable[[Like], Term], Scale]] = {
+_LINKS: dict[str, tuple[Callable[[Like], Term], Domain]] = {
     "logit": (fn.logit, UNIT),
     "probit": (fn.probit, UNIT),
     "cloglog": (fn.cloglog, UNIT),
     "log": (fn.log, POSITIVE),
-    "identity": (as_term, LINE),
+    "identity": (as_term, REAL_LINE),
 }
-_CORRELATION = Scale(-1, 1, float, "between -1 and 1")
+_CORRELATION = Domain(-1, 1, float, "between -1 and 1")
 
 
-def _link(name: str) -> tuple[Callable[[Like], Term], Scale]:
+def _link(name: str) -> tuple[Callable[[Like], Term], Domain]:
     if name not in _LINKS:
         raise unknown("link", name, _LINKS)
     return _LINKS[name]
@@ -93,8 +93,8 @@ class Line:
         (array([-0.27,  0.47]), array([0.46, 0.1 ]))
         """
         first, second = self.points
-        change = np.array([[second - origin, origin - first], [-1, 1]]) / (second - first)
-        return change @ self.means, change @ self.covariance @ change.T
+        transformation = np.array([[second - origin, origin - first], [-1, 1]]) / (second - first)
+        return transformation @ self.means, transformation @ self.covariance @ transformation.T
 
     def joint(self, origin: float = 0.0) -> Dist:
         """Return the prior of a vector that holds the intercept and the slope.
@@ -134,7 +134,7 @@ class Line:
         Returns
         -------
         dict of str to Dist
-            The prior of the intercept given the slope, and the prior of the slope. Pass it to `bayesbio.fit` as `prior`.
+            The prior of the intercept given the slope, and that of the slope. Pass it to `bayesbio.fit` as `prior`.
 
         Examples
         --------
@@ -144,13 +144,15 @@ class Line:
         {'beta2': Normal(mean=-0.2694983, sd=0.6789638), 'beta': Normal(mean=0.4722308, sd=0.3144444)}
         """
         mean, covariance = self.moments(origin)
-        pull = covariance[0, 1] / covariance[1, 1]
-        height = _normal(mean[0], covariance[0, 0] - pull * covariance[0, 1])
-        gradient = _normal(mean[1], covariance[1, 1])
+        regression = covariance[0, 1] / covariance[1, 1]
+        intercept_prior = _normal(mean[0], covariance[0, 0] - regression * covariance[0, 1])
+        slope_prior = _normal(mean[1], covariance[1, 1])
         if abs(covariance[0, 1]) > 1e-9 * math.sqrt(covariance[0, 0] * covariance[1, 1]):
-            shift = float(f"{pull:.12g}") * (model[slope] - gradient.arguments["mean"])
-            height = dist.Normal(mean=height.arguments["mean"] + shift, sd=height.arguments["sd"])
-        return {intercept: height, slope: gradient}
+            shift = float(f"{regression:.12g}") * (model[slope] - slope_prior.arguments["mean"])
+            intercept_prior = dist.Normal(
+                mean=intercept_prior.arguments["mean"] + shift, sd=intercept_prior.arguments["sd"]
+            )
+        return {intercept: intercept_prior, slope: slope_prior}
 
 
 def line(
@@ -189,22 +191,27 @@ def line(
     >>> means.round(2)
     array([-0.27,  0.47])
     """
-    function, scale = _link(link)
+    link_function, domain = _link(link)
     if not isinstance(intervals, Mapping) or len(intervals) != 2:
         raise InputError("Give intervals at two values of the covariate, as in {2: (0.2, 0.7), 4: (0.3, 0.9)}.")
     first, second = numbers("covariate's values", intervals)
-    limits = [numbers("limits", interval, scale) for interval in intervals.values()]
+    limits = [numbers("limits", interval, domain) for interval in intervals.values()]
     if any(len(pair) != 2 or pair[0] >= pair[1] for pair in limits):
         raise InputError("Each interval is a lower limit and a greater upper limit.")
-    heights = np.array([[Evaluator({}).evaluate(function(end).expr, {}).data for end in pair] for pair in limits])
-    sds = np.ptp(heights, axis=1) / (2 * NormalDist().inv_cdf((1 + number("level", level, UNIT)) / 2))
+    predictors = np.array(
+        [[Evaluator({}).evaluate(link_function(end).expr, {}).data for end in pair] for pair in limits]
+    )
+    sds = np.ptp(predictors, axis=1) / (2 * NormalDist().inv_cdf((1 + number("level", level, UNIT)) / 2))
     if correlation is None and sds[1] <= sds[0] * (1 + 1e-9):
         raise InputError(
             f"On the {link} scale the interval at {second:g} is no wider than that at {first:g}, so the slope cannot "
-            f"be independent of the height at {first:g}. Give the narrower interval first, or give correlation=."
+            f"be independent of the linear predictor at {first:g}. Give the narrower interval first, or give "
+            "correlation=."
         )
-    shared = sds[0] ** 2 if correlation is None else number("correlation", correlation, _CORRELATION) * sds.prod()
-    return Line((first, second), heights.mean(axis=1), np.array([[sds[0] ** 2, shared], [shared, sds[1] ** 2]]))
+    covariance = sds[0] ** 2 if correlation is None else number("correlation", correlation, _CORRELATION) * sds.prod()
+    return Line(
+        (first, second), predictors.mean(axis=1), np.array([[sds[0] ** 2, covariance], [covariance, sds[1] ** 2]])
+    )
 
 
 def g_prior(design: Like, *, variance: Like, g: Like | None = None, mean: Like = 0) -> Dist:
@@ -241,12 +248,12 @@ def g_prior(design: Like, *, variance: Like, g: Like | None = None, mean: Like =
             f"The design must be a matrix over the rows, or a list of columns such as [1, x]; not {matrix}."
         )
     column = next(dim for dim in matrix.dims if dim != ROW)
-    size = Term(Size(ROW)) if g is None else g if isinstance(g, Term) else number("g", g, POSITIVE)
-    squares = fn.sum(apply("multiply", matrix, matrix.renamed(column, column + "'"), line_up=False), over=ROW)
-    centre = as_term(mean)
-    centre = centre if centre.dims else Term(centre.expr, (column,))
+    g_value = Term(Size(ROW)) if g is None else g if isinstance(g, Term) else number("g", g, POSITIVE)
+    cross_products = fn.sum(apply("multiply", matrix, matrix.renamed(column, column + "'"), line_up=False), over=ROW)
+    prior_mean = as_term(mean)
+    prior_mean = prior_mean if prior_mean.dims else Term(prior_mean.expr, (column,))
     return dist.MultivariateNormal(
-        mean=centre, precision=apply("divide", squares, size * as_term(variance), line_up=False)
+        mean=prior_mean, precision=apply("divide", cross_products, g_value * as_term(variance), line_up=False)
     )
 
 
@@ -289,10 +296,10 @@ def with_g_prior(
     >>> "coefficients" in [v.name for v in model.declaration.variables if v.role == "parameter"]
     True
     """
-    changed = settled(model, data)
+    changed = resolved(model, data)
     prior = g_prior(list(columns.values()), variance=variance, g=g, mean=mean)
     joint = changed.parameter("coefficients", prior, description=f"{', '.join(columns)} as one vector")
-    return _defined(changed, {name: joint[position] for position, name in enumerate(columns)})
+    return _with_definitions(changed, {name: joint[position] for position, name in enumerate(columns)})
 
 
 def with_conditional_means(
@@ -338,7 +345,7 @@ def with_conditional_means(
     >>> fit.summary().loc[["risk_at_2", "risk_at_4"], "mean"].round(1).tolist()
     [0.5, 0.8]
     """
-    function, scale = _link(link)
+    link_function, domain = _link(link)
     try:
         blocks = [np.array(block, float).reshape(len(means), -1) for block in design.values()]
         matrix = np.hstack(blocks)
@@ -348,26 +355,34 @@ def with_conditional_means(
         raise InputError(f"{matrix.shape[1]} coefficients need priors on as many means, not on {len(means)}.")
     if not np.isfinite(matrix).all() or np.linalg.matrix_rank(matrix) < len(means):
         raise InputError("The means do not determine the coefficients: their points must be linearly independent.")
-    changed, heights = settled(model, data), []
+    changed = resolved(model, data)
+    predictors = []
     for name, prior in means.items():
         lower, upper = Curve(prior).support
-        if lower < scale.lower or upper > scale.upper:
-            raise InputError(f"Under the {link} link {name} is {scale.words}, which {prior!r} does not ensure.")
-        heights.append(function(changed.parameter(name, prior, description="mean response at a chosen point")))
+        if lower < domain.lower or upper > domain.upper:
+            raise InputError(f"Under the {link} link {name} is {domain.description}, which {prior!r} does not ensure.")
+        predictors.append(link_function(changed.parameter(name, prior, description="mean response at a chosen point")))
     values: list[Term] = []
     for row in np.linalg.inv(matrix):
-        parts = [float(f"{w:.14g}") * h for w, h in zip(row, heights, strict=True) if abs(w) > 1e-14 * abs(row).max()]
+        parts = [
+            float(f"{w:.14g}") * predictor
+            for w, predictor in zip(row, predictors, strict=True)
+            if abs(w) > 1e-14 * abs(row).max()
+        ]
         values.append(sum(parts[1:], parts[0]))
     ends = np.cumsum([block.shape[1] for block in blocks])
-    owned = (values[end - block.shape[1] : end] for block, end in zip(blocks, ends, strict=True))
-    return _defined(
+    by_coefficient = (values[end - block.shape[1] : end] for block, end in zip(blocks, ends, strict=True))
+    return _with_definitions(
         changed,
-        {name: as_term(own) if changed[name].dims else own[0] for name, own in zip(design, owned, strict=True)},
+        {
+            name: as_term(elements) if changed[name].dims else elements[0]
+            for name, elements in zip(design, by_coefficient, strict=True)
+        },
         {name: block.shape[1] for name, block in zip(design, blocks, strict=True)},
     )
 
 
-def _defined(model: Model, values: Mapping[str, Term], widths: Mapping[str, int] = {}) -> Model:
+def _with_definitions(model: Model, values: Mapping[str, Term], widths: Mapping[str, int] = {}) -> Model:
     """The model with these parameters defined by others, in place of their priors."""
     for name, value in values.items():
         parameters = [variable for variable in model.declaration.variables if variable.role == "parameter"]

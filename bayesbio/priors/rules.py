@@ -6,9 +6,9 @@ from statistics import NormalDist
 from ..errors import InputError, unknown
 from ..model.builder import dist, fn
 from ..model.builder.dist import Dist
-from .families import FITTABLE, FamilyLike, Scale, name_among, number
+from .families import FITTABLE, Domain, FamilyLike, family_name, number
 
-_TAIL = Scale(0, 0.5, float, "between 0 and 0.5")
+_TAIL = Domain(0, 0.5, float, "between 0 and 0.5")
 
 type Rule = Callable[[], Dist]
 
@@ -17,7 +17,7 @@ def _power_law(exponent: float) -> Rule:
     return lambda: dist.PowerLaw(exponent=exponent)
 
 
-def _until_success() -> Dist:
+def _negative_binomial_risk() -> Dist:
     return dist.Kernel(lambda p: -fn.log(p) - fn.log1p(-p) / 2, lower=0, upper=1)
 
 
@@ -33,8 +33,8 @@ _JEFFREYS: dict[str, dict[str, Rule]] = {
     "Binomial": _RISK,
     "Bernoulli": _RISK,
     "Poisson": {"mean": _power_law(-0.5), "log_mean": lambda: dist.Kernel(lambda x: x / 2)},
-    "NegativeBinomial": {"p": _until_success},
-    "Geometric": {"p": _until_success},
+    "NegativeBinomial": {"p": _negative_binomial_risk},
+    "Geometric": {"p": _negative_binomial_risk},
     "Normal": {"mean": dist.Flat, "sd": _SCALE, "variance": _SCALE, "precision": _SCALE},
     "LogNormal": {"meanlog": dist.Flat, "sdlog": _SCALE, "precision": _SCALE},
     "Exponential": _RATE,
@@ -42,7 +42,7 @@ _JEFFREYS: dict[str, dict[str, Rule]] = {
     "Weibull": {"scale": _SCALE, "multiplier": _SCALE},
     **dict.fromkeys(("StudentT", "Cauchy", "Laplace", "Logistic"), _LOCATION_AND_SCALE),
 }
-_OF_SHARES = ("Multinomial", "Categorical")
+_MULTINOMIALS = ("Multinomial", "Categorical")
 
 
 def jeffreys(likelihood: FamilyLike, *, of: str | None = None, size: int | None = None) -> Dist:
@@ -72,12 +72,12 @@ def jeffreys(likelihood: FamilyLike, *, of: str | None = None, size: int | None 
     >>> priors.jeffreys("Normal", of="sd")
     PowerLaw(exponent=-1)
     """
-    name = name_among(likelihood, (*_JEFFREYS, *_OF_SHARES))
+    name = family_name(likelihood, (*_JEFFREYS, *_MULTINOMIALS))
     rules = _JEFFREYS.get(name, {"p": lambda: dist.Dirichlet(alpha=[0.5] * int(size or 0))})
-    if name in _OF_SHARES and (size is None or not 2 <= number("size", size) <= 10_000 or size % 1):
+    if name in _MULTINOMIALS and (size is None or not 2 <= number("size", size) <= 10_000 or size % 1):
         raise InputError(f"Give the number of the {name} distribution's categories, from 2 to 10,000, as size=.")
-    if name not in _OF_SHARES and size is not None:
-        raise InputError(f"size= is for {' and '.join(_OF_SHARES)} only.")
+    if name not in _MULTINOMIALS and size is not None:
+        raise InputError(f"size= is for {' and '.join(_MULTINOMIALS)} only.")
     if of is None and dist.Flat in rules.values():
         raise InputError(f"Say which argument of the {name} distribution is meant, with of=: {', '.join(rules)}.")
     if of is not None and str(of) not in rules:
@@ -111,7 +111,7 @@ def sceptical(*, effect: float, null: float = 0.0, tail: float = 0.05) -> Dist:
     >>> priors.sceptical(effect=math.log(0.75))
     Normal(mean=0, sd=0.1748983)
     """
-    return _archetype(null, effect, null, tail)
+    return _normal_with_tail(null, effect, null, tail)
 
 
 def enthusiastic(*, effect: float, null: float = 0.0, tail: float = 0.05) -> Dist:
@@ -140,10 +140,10 @@ def enthusiastic(*, effect: float, null: float = 0.0, tail: float = 0.05) -> Dis
     >>> priors.enthusiastic(effect=math.log(0.75))
     Normal(mean=-0.2876821, sd=0.1748983)
     """
-    return _archetype(effect, effect, null, tail)
+    return _normal_with_tail(effect, effect, null, tail)
 
 
-def _archetype(mean: float, effect: float, null: float, tail: float) -> Dist:
+def _normal_with_tail(mean: float, effect: float, null: float, tail: float) -> Dist:
     if not (distance := abs(number("effect", effect) - number("null", null))):
         raise InputError(f"The effect must differ from no effect, which is {null:g}. Give a ratio as its logarithm.")
     sd = distance / -NormalDist().inv_cdf(number("tail", tail, _TAIL))

@@ -8,7 +8,7 @@ from .historical import power
 from .predictive import meta_analytic
 from .regression import g_prior
 from .rules import enthusiastic, jeffreys, sceptical
-from .worth import robust
+from .sample_size import robust
 
 _ELICITED: list[Callable[..., Dist]] = [from_interval, from_mode, from_quantiles, from_histogram, from_moments]
 _BY_RULE: list[Callable[..., Dist]] = [jeffreys, sceptical, enthusiastic, power, meta_analytic, robust, g_prior]

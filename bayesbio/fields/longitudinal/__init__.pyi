@@ -1,9 +1,9 @@
 from .covariates import with_missing_covariate as with_missing_covariate
 from .dropout import with_dropout as with_dropout
 from .joint import with_survival as with_survival
-from .pictures import plot as plot
-from .pictures import plot_subjects as plot_subjects
-from .pictures import plot_visits as plot_visits
+from .plots import plot as plot
+from .plots import plot_subjects as plot_subjects
+from .plots import plot_visits as plot_visits
 from .profiles import means as means
 from .residuals import with_ar1_errors as with_ar1_errors
 from .residuals import with_sd_by as with_sd_by

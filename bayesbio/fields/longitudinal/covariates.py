@@ -11,9 +11,9 @@ from ...model.inputs import Inputs
 from ...model.ir.expressions import Expr, Index, Ref, transform
 from ...model.ir.statements import ROW, Declaration, Draw
 from .. import outcomes
-from ..composing import filled, undecided_in
+from ..composing import mean_imputed, untyped_columns
 from . import subjects
-from .extending import as_model, few_first, joined, replaced, settled
+from .extending import checked_model, joined, parameters_before_effects, replaced, resolved
 
 
 def with_missing_covariate(
@@ -53,38 +53,48 @@ def with_missing_covariate(
     >>> [v.name for v in model.declaration.variables if v.role == "parameter" and v.name.startswith("bmi")]
     ['bmi_intercept', 'bmi_beta_age', 'bmi_sigma']
     """
-    base = as_model(model)
-    who = subjects.subject_of(base.declaration, subject)
-    if covariate not in (known := [v.name for v in base.declaration.variables if v.role == "data" and v.dims]):
-        raise unknown("covariate of the model", covariate, known)
+    base = checked_model(model)
+    subject_column = subjects.subject_of(base.declaration, subject)
+    if covariate not in (covariates := [v.name for v in base.declaration.variables if v.role == "data" and v.dims]):
+        raise unknown("covariate of the model", covariate, covariates)
 
-    def regression(terms: str, own_family: str | None) -> Model:
-        return formula(f"`{covariate}` ~ {terms}", family=own_family)
+    def regression(terms: str, covariate_family: str | None) -> Model:
+        return formula(f"`{covariate}` ~ {terms}", family=covariate_family)
 
     def build(inputs: Inputs | None) -> Model:
-        whole = filled(covariate, inputs) if inputs else None
-        own, steady, terms, binary = settled(base, whole), False, given, False
-        response = outcomes.response(own.declaration)
-        subjects.labels(own, who)
+        complete = mean_imputed(covariate, inputs) if inputs else None
+        combined = resolved(base, complete)
+        terms = given
+        time_invariant = binary = False
+        response = outcomes.response(combined.declaration)
+        subjects.labels(combined, subject_column)
         if inputs:
             values = inputs.values[covariate]
-            steady = subjects.differing_row(covariate, who, inputs) is None
+            time_invariant = subjects.differing_row(covariate, subject_column, inputs) is None
             binary = bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
-            terms = given or _others(own.declaration, covariate, who if steady else None, inputs)
-        described = settled(regression(terms or "1", family or ("binomial" if binary else None)), whole)
-        if inputs and steady:
-            subjects.refuse_changes(subjects.columns(described.declaration), who, inputs, f"{covariate} does not")
-        rest = tuple(variable for variable in own.declaration.variables if variable.name != covariate)
-        own = Model.of(replace(own.declaration, variables=rest))
-        own = joined(own, described, f"{covariate}_", lambda name: name == covariate)
-        own = replaced(own, response, response).copy(f"{base.name}, {covariate} imputed")
-        return few_first(_once_each(own, covariate, who) if steady else own)
+            terms = given or _complete_covariates(
+                combined.declaration, covariate, subject_column if time_invariant else None, inputs
+            )
+        covariate_model = resolved(regression(terms or "1", family or ("binomial" if binary else None)), complete)
+        if inputs and time_invariant:
+            subjects.refuse_changes(
+                subjects.columns(covariate_model.declaration), subject_column, inputs, f"{covariate} does not"
+            )
+        other_variables = tuple(variable for variable in combined.declaration.variables if variable.name != covariate)
+        combined = Model.of(replace(combined.declaration, variables=other_variables))
+        combined = joined(combined, covariate_model, f"{covariate}_", lambda name: name == covariate)
+        combined = replaced(combined, response, response).copy(f"{base.name}, {covariate} imputed")
+        return parameters_before_effects(
+            _one_value_per_subject(combined, covariate, subject_column) if time_invariant else combined
+        )
 
-    new = {name for name in undecided_in(regression(given or "1", family)) if not base.declaration.variable(name)}
-    return FormulaModel.until_data(build(None), build, (undecided_in(base) | new) - {covariate})
+    new_columns = {
+        name for name in untyped_columns(regression(given or "1", family)) if not base.declaration.variable(name)
+    }
+    return FormulaModel.until_data(build(None), build, (untyped_columns(base) | new_columns) - {covariate})
 
 
-def _others(declaration: Declaration, covariate: str, subject: str | None, inputs: Inputs) -> str:
+def _complete_covariates(declaration: Declaration, covariate: str, subject: str | None, inputs: Inputs) -> str:
     """The complete covariates and factors: with a `subject`, those that do not change within one."""
     names = (
         v.name
@@ -92,21 +102,21 @@ def _others(declaration: Declaration, covariate: str, subject: str | None, input
         if v.dims == (ROW,) and (v.role == "data" or v.name in declaration.labels) and v.name in inputs.values
     )
     varying = (name for name in names if name != covariate and np.ptp(inputs.values[name]) > 0)  # not so with a NaN
-    steady = (name for name in varying if subject is None or subjects.differing_row(name, subject, inputs) is None)
-    return " + ".join(f"`{name}`" for name in steady)
+    usable = (name for name in varying if subject is None or subjects.differing_row(name, subject, inputs) is None)
+    return " + ".join(f"`{name}`" for name in usable)
 
 
-def _once_each(model: Model, covariate: str, subject: str) -> Model:
+def _one_value_per_subject(model: Model, covariate: str, subject: str) -> Model:
     def by_subject(node: Expr) -> Expr:
         return (
             Ref(covariate, (Ref(subject, node.indices),)) if isinstance(node, Ref) and node.name == covariate else node
         )
 
-    first, _ = subjects.previous_rows(model, subject)
+    is_first, _ = subjects.previous_rows(model, subject)
     statements = [s.map(lambda expr: transform(expr, by_subject)) for s in model.declaration.statements]
-    for place, statement in enumerate(statements):
+    for position, statement in enumerate(statements):
         if isinstance(statement, Draw) and statement.target.name == covariate:
-            own = statement.with_value(by_subject(Ref(covariate, (Index(ROW),))))
-            statements[place] = subjects.only_where(own, first.expr)
+            per_subject = statement.with_value(by_subject(Ref(covariate, (Index(ROW),))))
+            statements[position] = subjects.only_where(per_subject, is_first.expr)
     variables = (replace(v, dims=(subject,)) if v.name == covariate else v for v in model.declaration.variables)
     return Model.of(replace(model.declaration, variables=tuple(variables), statements=tuple(statements)))

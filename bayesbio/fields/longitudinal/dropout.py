@@ -1,4 +1,4 @@
-"""The selection model of Diggle & Kenward (1994): the chance of leaving depends on the outcome, seen or not."""
+"""The selection model of Diggle & Kenward (1994): drop-out depends on the outcome, whether observed or not."""
 
 from numbers import Real
 
@@ -13,13 +13,13 @@ from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
 from .. import outcomes
-from ..composing import undecided_in
+from ..composing import untyped_columns
 from ..outcomes import DROPOUT_ETA, DROPPED
 from . import subjects
-from .extending import as_model, extended, few_first, joined, replaced, settled
+from .extending import checked_model, extended, joined, parameters_before_effects, replaced, resolved
 
 PREFIX = "dropout_"
-WIDTH = 2  # of the default priors: the change in the log odds for one SD of the outcome
+PRIOR_SD = 2  # of the default priors: the change in the log odds for one SD of the outcome
 
 type Dependence = float | Dist | None  # known; a prior; or the default prior
 
@@ -66,45 +66,57 @@ def with_dropout(
     >>> [v.name for v in model.declaration.variables if v.role == "parameter" and v.name.startswith("dropout")]
     ['dropout_intercept', 'dropout_beta_arm', 'dropout_previous', 'dropout_current']
     """
-    base, leaving = as_model(model), formula(f"{DROPPED} ~ {given}", family="binomial")
-    who = subjects.subject_of(base.declaration, subject)
+    base = checked_model(model)
+    dropout_model = formula(f"{DROPPED} ~ {given}", family="binomial")
+    subject_column = subjects.subject_of(base.declaration, subject)
 
-    def change(own: Model, inputs: Inputs | None) -> Model:
-        draw, centre, spread = outcomes.response(own.declaration), 0.0, 1.0
+    def add_dropout(combined: Model, inputs: Inputs | None) -> Model:
+        draw = outcomes.response(combined.declaration)
         name = draw.target.name
         if draw.distribution.family in ("Poisson", "NegativeBinomial") and current != 0:
             raise InputError(
-                f"Drop-out cannot depend on the unseen {name}, which is an unbounded count. Say current=0."
+                f"Drop-out cannot depend on the unobserved {name}, which is an unbounded count. Say current=0."
             )
-        if leaving.declaration.variable(name):
+        if dropout_model.declaration.variable(name):
             raise InputError(f"{name} enters through previous= and current=, so it cannot be among the terms given.")
+        outcome_mean, outcome_sd = 0.0, 1.0
         if inputs:
-            _check(name, who, time, inputs)
-            centre, spread = float(np.nanmean(inputs.values[name])), float(np.nanstd(inputs.values[name])) or 1
-        _, before = subjects.previous_rows(own, who, subjects.time_term(own, time, inputs))
-        own = joined(own, settled(leaving, inputs), PREFIX, lambda each: each == DROPPED)
+            _check_dropout_column(name, subject_column, time, inputs)
+            outcome_mean, outcome_sd = (
+                float(np.nanmean(inputs.values[name])),
+                float(np.nanstd(inputs.values[name])) or 1,
+            )
+        _, previous_row = subjects.previous_rows(combined, subject_column, subjects.time_term(combined, time, inputs))
+        combined = joined(combined, resolved(dropout_model, inputs), PREFIX, lambda variable: variable == DROPPED)
         # Centred, so that the intercept is that of an average outcome.
-        gap, weak = own[name] - float(f"{centre:.3g}"), dist.Normal(mean=0, sd=round_up(WIDTH / spread))
-        shift = _slope(own, "previous", previous, weak, f"the last {name}") * gap[before]
+        centred = combined[name] - float(f"{outcome_mean:.3g}")
+        default_prior = dist.Normal(mean=0, sd=round_up(PRIOR_SD / outcome_sd))
+        shift = _slope(combined, "previous", previous, default_prior, f"the previous {name}") * centred[previous_row]
         if current != 0:
-            shift += _slope(own, "current", current, weak, f"the {name} that is due") * gap
-        own = own.with_likelihood({DROPPED: dist.Bernoulli(logit=own[DROPOUT_ETA] + shift)}).without(f"{PREFIX}mu")
-        return few_first(replaced(own, draw, draw))  # the response stays the last outcome
+            shift += _slope(combined, "current", current, default_prior, f"the current {name}") * centred
+        combined = combined.with_likelihood({DROPPED: dist.Bernoulli(logit=combined[DROPOUT_ETA] + shift)}).without(
+            f"{PREFIX}mu"
+        )
+        return parameters_before_effects(replaced(combined, draw, draw))  # the response stays the last outcome
 
-    return extended(base, "with drop-out", change, undecided_in(leaving))
+    return extended(base, "with drop-out", add_dropout, untyped_columns(dropout_model))
 
 
-def _slope(model: Model, name: str, given: Dependence, default: Dist, of: str) -> Term:
+def _slope(model: Model, name: str, given: Dependence, default: Dist, covariate: str) -> Term:
     if given is None or isinstance(given, Dist):
-        return model.parameter(PREFIX + name, given or default, description=f"log odds of leaving, per unit of {of}")
+        return model.parameter(
+            PREFIX + name, given or default, description=f"log odds of drop-out, per unit of {covariate}"
+        )
     if not (isinstance(given, Real) and np.isfinite(given)):
         raise InputError(f"{name} is a number or a prior, not {given!r}.")
     return as_term(given)
 
 
-def _check(outcome: str, subject: str, time: str, inputs: Inputs) -> None:
-    pairs, dropped = subjects.in_sequence(subject, time, inputs), inputs.values[DROPPED]
-    missing, at_risk = np.isnan(inputs.values[outcome]), np.zeros(len(dropped), bool)
+def _check_dropout_column(outcome: str, subject: str, time: str, inputs: Inputs) -> None:
+    pairs = subjects.in_sequence(subject, time, inputs)
+    dropped = inputs.values[DROPPED]
+    missing = np.isnan(inputs.values[outcome])
+    at_risk = np.zeros(len(dropped), bool)
     at_risk[pairs.later] = dropped[pairs.earlier] != 1
     advice = "longitudinal.planned_visits makes such a table."
     if not (dropped == 1).any():

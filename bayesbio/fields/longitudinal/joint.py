@@ -18,28 +18,28 @@ from ...model.inputs import Inputs
 from ...model.ir.expressions import ONE, Expr, Ref, names_read, transform
 from ...model.ir.statements import EVENT, ROW, Factor
 from .. import outcomes, survival
-from ..composing import undecided_in
+from ..composing import untyped_columns
 from ..survival.baselines import default_cuts
-from ..survival.times import Law, SurvivalModel
+from ..survival.times import SurvivalModel, TimeDistribution
 from . import subjects
 from .extending import (
-    as_model,
-    effects_of,
+    checked_model,
     extended,
-    few_first,
     joined,
-    of_rows,
+    parameters_before_effects,
+    random_effects,
     replaced,
-    settled,
+    resolved,
+    row_term,
     written_out,
 )
 from .profiles import mean_of
 
 PREFIX = "event_"
-WIDTH = 2  # of the default priors: the change in the log hazard for one SD of the outcome
+PRIOR_SD = 2  # of the default priors: the change in the log hazard for one SD of the outcome
 PIECES = 10  # of each subject's follow-up, within which the current value is taken at the middle
 LATER_PIECES = 30  # for a curve beyond the end of follow-up. They grow in proportion to the time.
-_PROPORTIONAL = ("weibull", "exponential", "piecewise")
+_CONTINUOUS_HAZARDS = ("weibull", "exponential", "piecewise")
 
 
 def with_survival(
@@ -85,45 +85,54 @@ def with_survival(
     >>> [v.name for v in model.declaration.variables if v.name.startswith(("association", "hazard_ratio"))]
     ['hazard_ratio_arm', 'association_patient']
     """
-    base, events = as_model(model), survival.model(event, family=family, cuts=cuts)
-    who = subjects.subject_of(base.declaration, subject)
+    base = checked_model(model)
+    survival_model = survival.model(event, family=family, cuts=cuts)
+    subject_column = subjects.subject_of(base.declaration, subject)
     if association not in ("effects", "value"):
         raise unknown("association", association, ("effects", "value"))
-    if not effects_of(base.declaration, who):
-        raise InputError(f"A joint model needs random effects of {who}, as in (1 + month | {who}).")
+    if not random_effects(base.declaration, subject_column):
+        raise InputError(
+            f"A joint model needs random effects of {subject_column}, as in (1 + month | {subject_column})."
+        )
     if association == "value" and time is None:
         raise InputError("The current value needs time=, the column with the time of each measurement.")
-    if association == "value" and (family or "weibull").lower() not in _PROPORTIONAL:
+    if association == "value" and (family or "weibull").lower() not in _CONTINUOUS_HAZARDS:
         raise InputError(
-            f"The current value needs a continuous hazard, so the family is one of {', '.join(_PROPORTIONAL)}."
+            f"The current value needs a continuous hazard, so the family is one of {', '.join(_CONTINUOUS_HAZARDS)}."
         )
 
-    def change(own: Model, inputs: Inputs | None) -> Model:
-        second = settled(events, inputs)
+    def add_survival(combined: Model, inputs: Inputs | None) -> Model:
+        event_model = resolved(survival_model, inputs)
         if inputs:
-            why = f"each {who} has one time to the event"
-            subjects.refuse_changes(subjects.columns(second.declaration), who, inputs, why)
-            if cuts is None and second.declaration.variable("log_hazard"):  # an event counts once, not in each row
-                each = read_times(second.declaration, inputs).at(subjects.first_rows(who, inputs))
-                second = settled(survival.model(event, family=family, cuts=default_cuts(each).tolist() or None), inputs)
-        mean = own["eta"] if own.declaration.variable("eta") else mean_of(own.declaration)
-        own = joined(own, second, PREFIX, lambda name: name.startswith(("Surv", "hazard_ratio_", "time_ratio_")))
+            reason = f"each {subject_column} has one time to the event"
+            subjects.refuse_changes(subjects.columns(event_model.declaration), subject_column, inputs, reason)
+            if cuts is None and event_model.declaration.variable("log_hazard"):  # an event counts once, not in each row
+                subject_times = read_times(event_model.declaration, inputs).at(
+                    subjects.first_rows(subject_column, inputs)
+                )
+                event_model = resolved(
+                    survival.model(event, family=family, cuts=default_cuts(subject_times).tolist() or None), inputs
+                )
+        mean = combined["eta"] if combined.declaration.variable("eta") else mean_of(combined.declaration)
+        combined = joined(
+            combined, event_model, PREFIX, lambda name: name.startswith(("Surv", "hazard_ratio_", "time_ratio_"))
+        )
         if time and association == "value":
-            linked = _on_value(own, mean, time, who, inputs)
+            linked = _link_to_current_value(combined, mean, time, subject_column, inputs)
         else:
-            linked = _on_effects(own, mean, who, inputs)
-        counted = linked.derive(COUNTED, subjects.previous_rows(linked, who)[0], reported=False)
-        term = _likelihood(linked)
-        return few_first(replaced(linked, term, subjects.only_where(term, counted.expr)))
+            linked = _link_to_random_effects(combined, mean, subject_column, inputs)
+        counted = linked.derive(COUNTED, subjects.previous_rows(linked, subject_column)[0], reported=False)
+        likelihood = _likelihood(linked)
+        return parameters_before_effects(replaced(linked, likelihood, subjects.only_where(likelihood, counted.expr)))
 
-    return extended(base, f"with {events.name}", change, undecided_in(events))
+    return extended(base, f"with {survival_model.name}", add_survival, untyped_columns(survival_model))
 
 
 def _likelihood(model: Model) -> Factor:
     return next(s for s in model.declaration.statements if isinstance(s, Factor) and s.target.name.startswith("Surv"))
 
 
-def _centre_and_spread(model: Model, inputs: Inputs | None) -> tuple[float, float]:
+def _outcome_mean_and_sd(model: Model, inputs: Inputs | None) -> tuple[float, float]:
     """Of the outcome, on the scale of its predictor. Under a link that scale has no unit."""
     draw = outcomes.response(model.declaration)
     if inputs is None or draw.distribution.family not in ("Normal", "StudentT") or model.declaration.variable("eta"):
@@ -132,18 +141,22 @@ def _centre_and_spread(model: Model, inputs: Inputs | None) -> tuple[float, floa
     return float(f"{np.nanmean(values):.3g}"), float(np.nanstd(values)) or 1
 
 
-def _on_effects(model: Model, mean: Term, subject: str, inputs: Inputs | None) -> Model:
-    spread, shift = _centre_and_spread(model, inputs)[1], as_term(0)
+def _link_to_random_effects(model: Model, mean: Term, subject: str, inputs: Inputs | None) -> Model:
+    _, outcome_sd = _outcome_mean_and_sd(model, inputs)
+    shift = as_term(0)
     predictor = written_out(model.declaration, mean.expr, {})
-    for effect in effects_of(model.declaration, subject):
+    for effect in random_effects(model.declaration, subject):
         if effect.name.startswith(PREFIX) or ROW in (dims := effect.dims or ()):
             continue
         if dims[0] != subject or any(model.declaration.variable(dim) for dim in dims[1:]):
             raise InputError(f"{effect.name} has several values for one {subject}, so the hazard cannot share it.")
-        prior = dist.Normal(mean=0, sd=round_up(WIDTH * _reach(model, effect.name, predictor, inputs) / spread))
-        name, about = f"association_{effect.name.removeprefix('b_')}", f"coefficient of {effect.name} for the event"
-        slope = model.parameter(name, prior, dims=dims[1:], description=about)
-        shared = slope * model[effect.name][model[subject]]
+        prior = dist.Normal(
+            mean=0, sd=round_up(PRIOR_SD * _largest_multiplier(model, effect.name, predictor, inputs) / outcome_sd)
+        )
+        name = f"association_{effect.name.removeprefix('b_')}"
+        description = f"coefficient of {effect.name} for the event"
+        association = model.parameter(name, prior, dims=dims[1:], description=description)
+        shared = association * model[effect.name][model[subject]]
         shift += fn.sum(shared, dims[1:]) if dims[1:] else shared
     eta = model[f"{PREFIX}eta"]
     shifted = (eta + model.derive(f"{PREFIX}shared", shift, reported=False)).expr
@@ -154,7 +167,7 @@ def _on_effects(model: Model, mean: Term, subject: str, inputs: Inputs | None) -
     return Model.of(replace(model.declaration, statements=tuple(s.map(change) for s in model.declaration.statements)))
 
 
-def _reach(model: Model, effect: str, predictor: Expr, inputs: Inputs | None) -> float:
+def _largest_multiplier(model: Model, effect: str, predictor: Expr, inputs: Inputs | None) -> float:
     """The size of what multiplies an effect, so that the prior for a slope follows the unit of time."""
     if inputs is None:
         return 1
@@ -164,12 +177,16 @@ def _reach(model: Model, effect: str, predictor: Expr, inputs: Inputs | None) ->
         lambda expr: isinstance(expr, Ref) or effect not in names_read(expr),
     )
     columns = Variables(model, inputs, set())
-    own = (part.coefficient for part in parts or () if effect in names_read(part.atom) and not part.loops)
-    return max((float(abs(columns.values(of_rows(each), effect)).max()) for each in own), default=1) or 1
+    multipliers = (part.coefficient for part in parts or () if effect in names_read(part.atom) and not part.loops)
+    return (
+        max((float(abs(columns.values(row_term(multiplier), effect)).max()) for multiplier in multipliers), default=1)
+        or 1
+    )
 
 
-def _on_value(model: Model, mean: Term, time: str, subject: str, inputs: Inputs | None) -> Model:
-    declaration, (centre, spread) = model.declaration, _centre_and_spread(model, inputs)
+def _link_to_current_value(model: Model, mean: Term, time: str, subject: str, inputs: Inputs | None) -> Model:
+    declaration = model.declaration
+    outcome_mean, outcome_sd = _outcome_mean_and_sd(model, inputs)
     if declaration.variable(ENTRY) or declaration.variable(UPPER):
         raise InputError("The current value needs exact or right-censored times, as in Surv(time, event).")
     read = names_read(written_out(declaration, mean.expr, {}))
@@ -177,43 +194,51 @@ def _on_value(model: Model, mean: Term, time: str, subject: str, inputs: Inputs 
         raise InputError(f"The current value needs a curve in {time}, which the model must use as a number.")
     if inputs:
         others = (name for name in subjects.columns(declaration) if name in read and name != time)
-        why = f"the current value is needed between the visits too. Write it as a function of {time} in the model"
-        subjects.refuse_changes(others, subject, inputs, why)
-    prior, about = (
-        dist.Normal(mean=0, sd=round_up(WIDTH / spread)),
-        "log hazard ratio for one unit of the current value",
-    )
-    slope = model.parameter("association", prior, description=about)
-    model.derive("hazard_ratio_value", fn.exp(slope), description="for one unit of the current value")
+        reason = f"the current value is needed between the visits too. Write it as a function of {time} in the model"
+        subjects.refuse_changes(others, subject, inputs, reason)
+    prior = dist.Normal(mean=0, sd=round_up(PRIOR_SD / outcome_sd))
+    description = "log hazard ratio for one unit of the current value"
+    association = model.parameter("association", prior, description=description)
+    model.derive("hazard_ratio_value", fn.exp(association), description="for one unit of the current value")
 
     def at(expr: Expr, name: str, value: Term) -> Term:
         return Term(written_out(declaration, expr, {name: value.expr, EVENT: ONE}), (ROW, *value.dims[1:]))
 
-    term, piece = _likelihood(model), model.dimension("Surv.piece", PIECES)
-    plain = Law(partial(at, model[LOG_SURVIVAL].expr, TIME), lambda t, _: at(term.expr, TIME, t))
+    likelihood = _likelihood(model)
+    piece = model.dimension("Surv.piece", PIECES)
+    unlinked = TimeDistribution(partial(at, model[LOG_SURVIVAL].expr, TIME), lambda t, _: at(likelihood.expr, TIME, t))
 
-    def summed(moment: Callable[[Term], Term], piece: Term) -> Term:
-        """`moment` gives the start of a piece. Its share of the baseline is exact, however steep that is."""
-        share = plain.log_survival(moment(piece + 1)) - plain.from_zero(moment(piece))
-        return fn.sum(share * fn.exp(slope * (at(mean.expr, time, moment(piece + 0.5)) - centre)), piece.dims)
+    def log_survival_over(piece_start: Callable[[Term], Term], piece: Term) -> Term:
+        """Within each piece the baseline's cumulative hazard is exact, and the current value is that at the middle."""
+        baseline_increment = unlinked.log_survival(piece_start(piece + 1)) - unlinked.from_zero(piece_start(piece))
+        return fn.sum(
+            baseline_increment * fn.exp(association * (at(mean.expr, time, piece_start(piece + 0.5)) - outcome_mean)),
+            piece.dims,
+        )
 
     def log_survival(t: Term) -> Term:
-        return summed(lambda position: t * position / PIECES, piece)
+        return log_survival_over(lambda position: t * position / PIECES, piece)
 
-    def log_density(t: Term, survived: Term) -> Term:
-        baseline = plain.log_survival(t)
-        return plain.log_density(t, baseline) - baseline + slope * (at(mean.expr, time, t) - centre) + survived
+    def log_density(t: Term, log_survival_at_t: Term) -> Term:
+        baseline = unlinked.log_survival(t)
+        return (
+            unlinked.log_density(t, baseline)
+            - baseline
+            + association * (at(mean.expr, time, t) - outcome_mean)
+            + log_survival_at_t
+        )
 
-    linked = SurvivalModel.of(model.without(term.target.name, LOG_SURVIVAL).declaration)
-    linked.score_times(Law(log_survival, log_density))
-    term = _likelihood(linked)  # written out, so that only each subject's one row pays for the integral
-    joint = replaced(linked, term, replace(term, expr=written_out(linked.declaration, term.expr, {})))
+    linked = SurvivalModel.of(model.without(likelihood.target.name, LOG_SURVIVAL).declaration)
+    linked.score_times(TimeDistribution(log_survival, log_density))
+    likelihood = _likelihood(linked)  # written out, so that only each subject's one row pays for the integral
+    joint = replaced(linked, likelihood, replace(likelihood, expr=written_out(linked.declaration, likelihood.expr, {})))
 
     # Tenths of a long horizon would step over the follow-up, where most of the hazard may lie.
     end = read_times(declaration, inputs).end if inputs else 1
-    joint, growth = joint.without(LOG_SURVIVAL), fn.maximum(model[TIME] / end, 1)
-    later = summed(
+    joint = joint.without(LOG_SURVIVAL)
+    growth = fn.maximum(model[TIME] / end, 1)
+    beyond_follow_up = log_survival_over(
         lambda position: end * growth ** (position / LATER_PIECES), joint.dimension("Surv.later", LATER_PIECES)
     )
-    joint.derive(LOG_SURVIVAL, log_survival(fn.minimum(model[TIME], end)) + later, reported=False)
+    joint.derive(LOG_SURVIVAL, log_survival(fn.minimum(model[TIME], end)) + beyond_follow_up, reported=False)
     return joint

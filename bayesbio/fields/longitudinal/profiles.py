@@ -1,4 +1,4 @@
-"""The fitted course of the outcome over time: of a typical subject, and of a fitted one."""
+"""The fitted profile of the outcome over time, for a typical subject or for a particular one."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ from ...model.ir.expressions import INFINITY, Expr, Index, Over, Ref, call, subs
 from ...model.ir.statements import ROW, Declaration, Define, Draw, Statement
 from ...numerics.arrays import Array
 from .. import outcomes, sweeps
-from ..sweeps import Group, Settings
+from ..sweeps import CovariateValues, Group
 from . import subjects
-from .extending import effects_of, written_out
+from .extending import random_effects, written_out
 from .residuals import MARGINAL_MEAN
 
 if TYPE_CHECKING:
@@ -26,18 +26,18 @@ if TYPE_CHECKING:
 
     from ...api.fit import Fit
 
-MOST_VISITS = 30  # more different times than these are not a schedule
+MAX_VISITS = 30  # with more different times than this, the visits are taken to be irregular
 
 
 def mean_of(declaration: Declaration) -> Term:
     """The outcome's probability or mean in each row, given the effects but not the earlier errors."""
     has_lag = declaration.variable(MARGINAL_MEAN)
-    return Model.of(declaration)[MARGINAL_MEAN] if has_lag else outcomes.centre(declaration)
+    return Model.of(declaration)[MARGINAL_MEAN] if has_lag else outcomes.expected_value(declaration)
 
 
-def _typical(declaration: Declaration, expr: Expr, subject: str) -> Expr:
-    """With the effects of the subject and of the row at the centres of their distributions."""
-    effects = {v.name for group in (subject, ROW) for v in effects_of(declaration, group)}
+def _for_typical_subject(declaration: Declaration, expr: Expr, subject: str) -> Expr:
+    """`expr` with the random effects of the subject and of the row set to their means."""
+    effects = {v.name for group in (subject, ROW) for v in random_effects(declaration, group)}
     within = {v.name for v in declaration.variables if not {subject, ROW}.isdisjoint(v.dims or ())}
     sources = {
         s.target.name: s
@@ -48,28 +48,28 @@ def _typical(declaration: Declaration, expr: Expr, subject: str) -> Expr:
     def change(node: Expr) -> Expr:
         if not (isinstance(node, Ref) and (source := sources.get(node.name))):
             return node
-        at = {loop.index: index for loop, index in zip(source.loops, node.indices, strict=False)}
-        centre = source.expr if isinstance(source, Define) else _centre(source)
-        if isinstance(centre, Over):
-            at[centre.loops[0].index] = node.indices[-1]
-            centre = centre.body
-        return substitute(transform(centre, change), at)
+        index_values = {loop.index: index for loop, index in zip(source.loops, node.indices, strict=False)}
+        mean = source.expr if isinstance(source, Define) else _mean_of_effect(source)
+        if isinstance(mean, Over):
+            index_values[mean.loops[0].index] = node.indices[-1]
+            mean = mean.body
+        return substitute(transform(mean, change), index_values)
 
     return transform(expr, change)
 
 
-def _centre(draw: Statement) -> Expr:
+def _mean_of_effect(draw: Statement) -> Expr:
     assert isinstance(draw, Draw)
     arguments = draw.distribution.arguments
     if draw.distribution.family == "Gamma" and "rate" in arguments:
         return arguments["shape"] / arguments["rate"]
-    if (centre := arguments.get("mean", arguments.get("location"))) is None:
+    if (mean := arguments.get("mean", arguments.get("location"))) is None:
         raise InputError(f"The distribution of {draw.target.name} names no mean, so it has no typical subject.")
-    return centre
+    return mean
 
 
 @dataclass(frozen=True)
-class Study:
+class LongitudinalFit:
     """A fit, seen as subjects who are followed over time."""
 
     fit: Fit
@@ -77,7 +77,7 @@ class Study:
     subject: str
 
     @classmethod
-    def of(cls, fit: Fit, time: str, subject: str | None) -> Study:
+    def of(cls, fit: Fit, time: str, subject: str | None) -> LongitudinalFit:
         sweeps.column(fit, time)
         subject = subjects.subject_of(fit.problem.declaration, subject)
         sweeps.column(fit, subject)
@@ -88,47 +88,49 @@ class Study:
         return outcomes.response(self.fit.problem.declaration)
 
     @cached_property
-    def who(self) -> Array:
+    def subject_codes(self) -> Array:
         return sweeps.column(self.fit, self.subject)
 
     @cached_property
-    def when(self) -> Array:
+    def times(self) -> Array:
         return subjects.times(self.time, self.fit.problem.inputs)
 
     @cached_property
-    def seen(self) -> Array:
-        return outcomes.seen(self.fit.problem)
+    def observed(self) -> Array:
+        return outcomes.observed_values(self.fit.problem)
 
     @cached_property
     def visits(self) -> Array | None:
-        return visits if len(visits := np.unique(self.when)) <= MOST_VISITS else None
+        return visits if len(visits := np.unique(self.times)) <= MAX_VISITS else None
 
     @property
     def is_factor(self) -> bool:
         return self.time in self.fit.problem.inputs.labels
 
     def grid(self, count: int) -> Array:
-        return np.unique(self.when) if self.is_factor else np.linspace(self.when.min(), self.when.max(), count)
+        return np.unique(self.times) if self.is_factor else np.linspace(self.times.min(), self.times.max(), count)
 
-    def one_each(self, group: Group) -> Group:
+    def one_row_per_subject(self, group: Group) -> Group:
         """Each subject counts once, with the covariates of its earliest row, however long it stayed."""
-        rows = group.rows[np.argsort(self.when[group.rows], kind="stable")]
-        return replace(group, rows=rows[np.unique(self.who[rows], return_index=True)[1]])
+        rows = group.rows[np.argsort(self.times[group.rows], kind="stable")]
+        return replace(group, rows=rows[np.unique(self.subject_codes[rows], return_index=True)[1]])
 
     def _codes(self, grid: Array) -> Array:
         if not self.is_factor:
             return grid
         levels = subjects.level_times(self.time, self.fit.problem.inputs).tolist()
-        if strange := [time for time in grid if time not in levels]:
-            raise unknown(f"level of {self.time}", f"{strange[0]:g}", self.fit.problem.inputs.labels[self.time])
+        if unknown_times := [time for time in grid if time not in levels]:
+            raise unknown(f"level of {self.time}", f"{unknown_times[0]:g}", self.fit.problem.inputs.labels[self.time])
         return np.array([levels.index(time) for time in grid], float)
 
     def fitted(self, grid: Array, groups: Sequence[Group], *, typical: bool) -> list[Array]:
         declaration = self.fit.problem.declaration
         mean = written_out(declaration, mean_of(declaration).expr, {})
-        mean = _typical(declaration, mean, self.subject) if typical else mean
-        level = call("greater", Ref(self.time, (Index(ROW),)), INFINITY)  # 0, so that a flat course is a curve too
-        return sweeps.sweep(self.fit, mean + level, self.time, self._codes(grid), list(map(self.one_each, groups)))
+        mean = _for_typical_subject(declaration, mean, self.subject) if typical else mean
+        zero = call("greater", Ref(self.time, (Index(ROW),)), INFINITY)  # so that a flat profile also reads the time
+        return sweeps.sweep(
+            self.fit, mean + zero, self.time, self._codes(grid), list(map(self.one_row_per_subject, groups))
+        )
 
 
 def means(
@@ -137,7 +139,7 @@ def means(
     times: Sequence[float] | None = None,
     *,
     by: str | None = None,
-    at: Settings | None = None,
+    at: CovariateValues | None = None,
     subject: str | None = None,
     level: float | None = None,
 ) -> pd.DataFrame:
@@ -177,12 +179,15 @@ def means(
     >>> longitudinal.means(fit, "week", [0, 2])["median"].round().tolist()
     [10.0, 14.0]
     """
-    study, groups = Study.of(fit, time, subject), sweeps.groups(fit, by, at)
+    study = LongitudinalFit.of(fit, time, subject)
+    groups = sweeps.groups(fit, by, at)
     grid = sweeps.numbers(times, "The times") if times is not None else study.visits
     if grid is None:
         raise InputError(f"{time} has too many different values to list. Say which times you want.")
     fitted = study.fitted(grid, groups, typical=True)
-    curves = {group.label: own for group, own in zip(groups, fitted, strict=True)}
+    curves = {group.label: profile for group, profile in zip(groups, fitted, strict=True)}
     curves |= {f"{group.label}, less {groups[0].label}": curves[group.label] - fitted[0] for group in groups[1:]}
-    draws = {(label, when): own[:, place] for label, own in curves.items() for place, when in enumerate(grid)}
+    draws = {
+        (label, visit): profile[:, column] for label, profile in curves.items() for column, visit in enumerate(grid)
+    }
     return sweeps.estimates(fit, draws, ["group", time], level)

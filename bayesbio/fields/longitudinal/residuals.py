@@ -14,11 +14,11 @@ from ...model.ir.expressions import Expr, Index, Ref, names_read
 from ...model.ir.statements import Distribution, Draw
 from ...model.tables.densities import canonical
 from .. import outcomes
-from ..sweeps import MOST_GROUPS
+from ..sweeps import MAX_GROUPS
 from . import subjects
-from .extending import as_model, extended, few_first, of_rows, replaced
+from .extending import checked_model, extended, parameters_before_effects, replaced, row_term
 
-MARGINAL_MEAN = "visit.mean"  # the outcome's, before the earlier error is known
+MARGINAL_MEAN = "visit.mean"  # the mean of the outcome, not conditional on the previous error
 
 
 def with_ar1_errors(model: str | Model, time: str, *, subject: str | None = None, prior: Dist | None = None) -> Model:
@@ -50,30 +50,36 @@ def with_ar1_errors(model: str | Model, time: str, *, subject: str | None = None
     >>> [v.name for v in model.declaration.variables if v.role == "parameter"]
     ['intercept', 'beta_week', 'sigma', 'rho']
     """
-    base = as_model(model)
-    who = subjects.subject_of(base.declaration, subject)
+    base = checked_model(model)
+    subject_column = subjects.subject_of(base.declaration, subject)
 
-    def change(own: Model, inputs: Inputs | None) -> Model:
-        draw = outcomes.response(own.declaration)
+    def add_errors(combined: Model, inputs: Inputs | None) -> Model:
+        draw = outcomes.response(combined.declaration)
         if draw.distribution.family != "Normal" or draw.distribution.truncated or draw.censored != (None, None):
             raise InputError(f"AR(1) errors need a plain normal outcome, which {draw.target.name} is not.")
-        usual = float(np.quantile(subjects.in_sequence(who, time, inputs).gaps, 0.5, method="lower")) if inputs else 1
-        when = subjects.time_term(own, time, inputs)
-        first, previous = subjects.previous_rows(own, who, when)
-        about = f"correlation of errors {usual:g} apart in {time}"
-        rho = own.parameter("rho", prior or dist.Uniform(lower=0, upper=1), description=about)
+        median_gap = (
+            float(np.quantile(subjects.in_sequence(subject_column, time, inputs).gaps, 0.5, method="lower"))
+            if inputs
+            else 1
+        )
+        times = subjects.time_term(combined, time, inputs)
+        is_first, previous = subjects.previous_rows(combined, subject_column, times)
+        description = f"correlation of errors {median_gap:g} apart in {time}"
+        rho = combined.parameter("rho", prior or dist.Uniform(lower=0, upper=1), description=description)
         # Rounded, because a negative rho has only whole powers.
-        steps = fn.where(first, 1, fn.floor(1e9 * abs(when - when[previous]) / usual + 0.5) / 1e9)
-        steps = own.derive("visit.steps", steps, reported=False)
-        carried = own.derive("visit.correlation", (1 - first) * rho**steps, reported=False)
-        mean, sd = map(of_rows, canonical(draw.distribution).arguments.values())
-        mean = own.derive(MARGINAL_MEAN, mean, reported=False)
-        error = subjects.lagged(own[draw.target.name], first, previous) - mean[previous]
+        lag = fn.where(is_first, 1, fn.floor(1e9 * abs(times - times[previous]) / median_gap + 0.5) / 1e9)
+        lag = combined.derive("visit.steps", lag, reported=False)
+        correlation = combined.derive("visit.correlation", (1 - is_first) * rho**lag, reported=False)
+        mean, sd = map(row_term, canonical(draw.distribution).arguments.values())
+        mean = combined.derive(MARGINAL_MEAN, mean, reported=False)
+        error = subjects.lagged(combined[draw.target.name], is_first, previous) - mean[previous]
         scale = sd / sd[previous] if sd.expr != sd[previous].expr else 1
-        given = {"mean": (mean + carried * scale * error).expr, "sd": (sd * fn.sqrt(1 - carried**2)).expr}
-        return few_first(replaced(own, draw, replace(draw, distribution=Distribution("Normal", given))))
+        arguments = {"mean": (mean + correlation * scale * error).expr, "sd": (sd * fn.sqrt(1 - correlation**2)).expr}
+        return parameters_before_effects(
+            replaced(combined, draw, replace(draw, distribution=Distribution("Normal", arguments)))
+        )
 
-    return extended(base, "AR(1) errors", change)
+    return extended(base, "AR(1) errors", add_errors)
 
 
 def with_sd_by(model: str | Model, by: str) -> Model:
@@ -101,8 +107,9 @@ def with_sd_by(model: str | Model, by: str) -> Model:
     ('arm',)
     """
 
-    def change(own: Model, inputs: Inputs | None) -> Model:
-        draw, declaration = outcomes.response(own.declaration), own.declaration
+    def split_sd(combined: Model, inputs: Inputs | None) -> Model:
+        declaration = combined.declaration
+        draw = outcomes.response(declaration)
         keyword = next((key for key in ("sd", "scale", "sdlog") if key in draw.distribution.arguments), "")
         sd = draw.distribution.arguments.get(keyword)
         prior = next((s for s in declaration.statements if isinstance(s, Draw) and s.target == sd), None)
@@ -112,16 +119,16 @@ def with_sd_by(model: str | Model, by: str) -> Model:
                 f"The errors of {draw.target.name} must have one SD, which is a parameter that nothing else uses. "
                 "with_sd_by goes before with_ar1_errors."
             )
-        dim, place = _levels(own, by, inputs)
+        dim, level_of_row = _levels(combined, by, inputs)
         name = prior.target.name
-        variables = tuple(replace(v, dims=(dim,)) if v.name == name else v for v in own.declaration.variables)
-        each = replace(prior, target=Ref(name, (Index(dim),)), loops=loops_over((dim,)))
-        statements = tuple(each if s is prior else s for s in own.declaration.statements)
-        own = Model.of(replace(own.declaration, variables=variables, statements=statements))
-        arguments = {**draw.distribution.arguments, keyword: Ref(name, (place,))}
-        return replaced(own, draw, replace(draw, distribution=replace(draw.distribution, arguments=arguments)))
+        variables = tuple(replace(v, dims=(dim,)) if v.name == name else v for v in combined.declaration.variables)
+        vector_prior = replace(prior, target=Ref(name, (Index(dim),)), loops=loops_over((dim,)))
+        statements = tuple(vector_prior if s is prior else s for s in combined.declaration.statements)
+        combined = Model.of(replace(combined.declaration, variables=variables, statements=statements))
+        arguments = {**draw.distribution.arguments, keyword: Ref(name, (level_of_row,))}
+        return replaced(combined, draw, replace(draw, distribution=replace(draw.distribution, arguments=arguments)))
 
-    return extended(as_model(model), f"an SD for each {by}", change)
+    return extended(checked_model(model), f"an SD for each {by}", split_sd)
 
 
 def _levels(model: Model, by: str, inputs: Inputs | None) -> tuple[str, Expr]:
@@ -130,7 +137,7 @@ def _levels(model: Model, by: str, inputs: Inputs | None) -> tuple[str, Expr]:
     if variable is None or variable.role == "index":
         return by, (model[by] if variable else model.index(by)).expr
     values = np.unique(inputs.values[by]) if inputs else np.arange(2)
-    if len(values) > MOST_GROUPS:
-        raise InputError(f"{by} has {len(values):,} different values, and at most {MOST_GROUPS} can each have an SD.")
+    if len(values) > MAX_GROUPS:
+        raise InputError(f"{by} has {len(values):,} different values, and at most {MAX_GROUPS} can each have an SD.")
     level = model.dimension(f"{by}_value", [f"{value:.15g}" for value in values])
     return level.dims[0], fn.sum((model[by] >= as_term(values)[level]) & (level > 0), level.dims).expr

@@ -16,21 +16,21 @@ from ...model.inputs import Inputs
 from ...model.ir.expressions import ZERO, Expr, Index, Loop, Over, Pick, Size, call, names_read
 from ...model.ir.statements import ROW, Declaration, Statement
 from ...numerics.arrays import Array
-from .extending import effects_of, of_rows
+from .extending import random_effects, row_term
 
 EXACT_INTEGERS = 2.0**52
 
 
 def subject_of(declaration: Declaration, subject: str | None) -> str:
-    """Unless it is named, the group that an earlier block took for it, or the one that has random effects."""
-    groups = [v.name for v in declaration.variables if v.role == "index" and effects_of(declaration, v.name)]
+    """The column that labels the subjects: as named, as an earlier `with_` call took it, or the one with effects."""
+    groups = [v.name for v in declaration.variables if v.role == "index" and random_effects(declaration, v.name)]
     for statement in declaration.statements:
         if statement.target.name in ("visit.is_first", "subject.is_first"):
             read = names_read(*statement.expressions())
             groups = [v.name for v in declaration.variables if v.role == "index" and v.name in read]
     if subject is None and len(groups) != 1:
-        found = f"has effects of {' and '.join(groups)}" if groups else "has no random effects to tell it by"
-        raise InputError(f"Name the column that labels the subjects with subject=. The model {found}.")
+        reason = f"has effects of {' and '.join(groups)}" if groups else "has no random effects to tell it by"
+        raise InputError(f"Name the column that labels the subjects with subject=. The model {reason}.")
     return subject or groups[0]
 
 
@@ -59,7 +59,7 @@ def time_term(model: Model, time: str, inputs: Inputs | None) -> Term:
     column = model[time] if model.declaration.variable(time) else model.data(time)
     if inputs is None or time not in inputs.labels:
         return column
-    return of_rows(as_term(level_times(time, inputs))[column].expr)
+    return row_term(as_term(level_times(time, inputs))[column].expr)
 
 
 @dataclass(frozen=True)
@@ -72,19 +72,19 @@ class Pairs:
 
 
 def in_sequence(subject: str, time: str, inputs: Inputs) -> Pairs:
-    who, when = np.ravel(inputs.values[subject]).astype(int), times(time, inputs)
-    if len(who) != len(when):
-        raise InputError(f"{time} must have one value in each of the {len(who)} rows.")
-    order = np.lexsort((when, who))
-    same = np.diff(who[order]) == 0
-    earlier, later = order[:-1][same], order[1:][same]
+    codes, row_times = np.ravel(inputs.values[subject]).astype(int), times(time, inputs)
+    if len(codes) != len(row_times):
+        raise InputError(f"{time} must have one value in each of the {len(codes)} rows.")
+    order = np.lexsort((row_times, codes))
+    same_subject = np.diff(codes[order]) == 0
+    earlier, later = order[:-1][same_subject], order[1:][same_subject]
     if not len(later):
         raise InputError(f"No {subject} has more than one row, so nothing is measured repeatedly.")
-    if not (gaps := when[later] - when[earlier]).all():
+    if not (gaps := row_times[later] - row_times[earlier]).all():
         one, other = earlier[gaps.argmin()], later[gaps.argmin()]
         raise InputError(
-            f"Rows {one + 1} and {other + 1} are both of {subject} {inputs.labels[subject][who[one]]} at {time} "
-            f"{when[one]:g}. Each {subject} may have one row at each {time}."
+            f"Rows {one + 1} and {other + 1} are both of {subject} {inputs.labels[subject][codes[one]]} at {time} "
+            f"{row_times[one]:g}. Each {subject} may have one row at each {time}."
         )
     return Pairs(earlier, later, gaps)
 
@@ -94,55 +94,61 @@ def first_rows(subject: str, inputs: Inputs) -> Array:
 
 
 def differing_row(name: str, subject: str, inputs: Inputs) -> int | None:
-    """One whose value is not that of its subject's other rows. Missing values are passed over."""
-    who = np.ravel(inputs.values[subject]).astype(int)
-    values, own = np.broadcast_to(inputs.values[name], who.shape), np.full(who.max() + 1, np.nan)
-    seen = np.flatnonzero(~np.isnan(values))
-    own[who[seen[::-1]]] = values[seen[::-1]]
-    return next(iter(seen[values[seen] != own[who[seen]]].tolist()), None)
+    """A row whose value differs from the first of its subject, if there is one. Missing values are ignored."""
+    codes = np.ravel(inputs.values[subject]).astype(int)
+    values = np.broadcast_to(inputs.values[name], codes.shape)
+    first_values = np.full(codes.max() + 1, np.nan)
+    observed = np.flatnonzero(~np.isnan(values))
+    first_values[codes[observed[::-1]]] = values[observed[::-1]]
+    return next(iter(observed[values[observed] != first_values[codes[observed]]].tolist()), None)
 
 
 def columns(declaration: Declaration) -> list[str]:
     return [v.name for v in declaration.variables if v.dims == (ROW,) and v.role in ("data", "index", "observed")]
 
 
-def refuse_changes(names: Iterable[str], subject: str, inputs: Inputs, why: str) -> None:
+def refuse_changes(names: Iterable[str], subject: str, inputs: Inputs, reason: str) -> None:
     """Each of these columns must have one value for each subject."""
     for name in names:
         if name in inputs.values and (row := differing_row(name, subject, inputs)) is not None:
             label = inputs.labels[subject][int(inputs.values[subject][row])]
-            raise InputError(f"{name} changes within {subject} {label}, in row {row + 1}. It may not, because {why}.")
+            raise InputError(
+                f"{name} changes within {subject} {label}, in row {row + 1}. It may not, because {reason}."
+            )
 
 
 def _order(model: Model, name: str, key: Term) -> Term:
     """The rows by a key in whole numbers. The language can only sort, so each key carries its row as a last digit."""
-    count, row = Term(Size(ROW)), model.position()
-    packed = of_rows(Pick(call("sort", (key * count + row).array((ROW,))), (Index(ROW),)))
+    count = Term(Size(ROW))
+    row = model.position()
+    packed = row_term(Pick(call("sort", (key * count + row).array((ROW,))), (Index(ROW),)))
     packed = model.derive(f"{name}_key", packed, reported=False)
     return model.derive(name, packed - count * fn.floor(packed / count), reported=False)
 
 
-def previous_rows(model: Model, subject: str, when: Term | None = None) -> tuple[Term, Term]:
+def previous_rows(model: Model, subject: str, time: Term | None = None) -> tuple[Term, Term]:
     """Whether each row is its subject's first, and the row before it. That of a first row is itself."""
-    name = "visit" if when is not None else "subject"
+    name = "visit" if time is not None else "subject"
     if model.declaration.variable(f"{name}.previous"):
         return model[f"{name}.is_first"], model[f"{name}.previous"]
-    key = who = of_rows(labels(model, subject).expr)
-    if when is not None:
-        steps, since = fn.floor(EXACT_INTEGERS / (Term(Size(ROW)) * Term(Size(subject)))), when - fn.min(when)
-        key = who * steps + fn.floor((steps - 1) * since / fn.maximum(fn.max(since), 1e-300))
+    key = subject_code = row_term(labels(model, subject).expr)
+    if time is not None:
+        steps = fn.floor(EXACT_INTEGERS / (Term(Size(ROW)) * Term(Size(subject))))
+        elapsed = time - fn.min(time)
+        key = subject_code * steps + fn.floor((steps - 1) * elapsed / fn.maximum(fn.max(elapsed), 1e-300))
     order = _order(model, f"{name}.order", key)
-    place = _order(model, f"{name}.place", order)
-    before = order[fn.maximum(place - 1, 0)]
-    first = model.derive(f"{name}.is_first", (place == 0) | (who[before] != who), reported=False)
-    return first, model.derive(f"{name}.previous", fn.where(first, model.position(), before), reported=False)
+    rank = _order(model, f"{name}.place", order)
+    preceding = order[fn.maximum(rank - 1, 0)]
+    is_first = model.derive(f"{name}.is_first", (rank == 0) | (subject_code[preceding] != subject_code), reported=False)
+    return is_first, model.derive(f"{name}.previous", fn.where(is_first, model.position(), preceding), reported=False)
 
 
-def lagged(value: Term, first: Term, previous: Term) -> Term:
+def lagged(value: Term, is_first: Term, previous: Term) -> Term:
     """The value in the row before, or 0. It is a sum of one term or none, so that no first row depends on itself."""
-    once = Loop("@earlier", ZERO, (1 - first).expr)
-    return of_rows(call("sum", Over((once,), value[previous + Term(Index(once.index))].expr)))
+    once = Loop("@earlier", ZERO, (1 - is_first).expr)
+    return row_term(call("sum", Over((once,), value[previous + Term(Index(once.index))].expr)))
 
 
 def only_where[S: Statement](statement: S, rows: Expr) -> S:
+    """The statement, applied only in the rows in which `rows` is 1."""
     return replace(statement, loops=(*statement.loops, Loop("@once", ZERO, rows)))

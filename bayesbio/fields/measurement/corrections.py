@@ -16,22 +16,22 @@ from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
 from .. import outcomes
-from ..composing import reading, undecided_in
+from ..composing import renamed, untyped_columns
 from ..sweeps import is_count_of
 from .latent import ACTUAL, APPARENT, TRUE, other_terms, truth_model, with_latent
 
-type ErrorSd = float | str | Dist  # known; a column with each row's own; or a prior
-type Accuracy = float | tuple[int, int] | Dist  # known; so many right of so many, in a validation study; or a prior
+type ErrorSd = float | str | Dist  # known; a column with a value for each row; or a prior
+type Accuracy = float | tuple[int, int] | Dist  # known; (correct, total) in a validation study; or a prior
 
-TRUTHS = ("normal", "student-t", "lognormal", "gamma")
+TRUE_VALUE_FAMILIES = ("normal", "student-t", "lognormal", "gamma")
 
 
 def _error_sd(model: Model, given: ErrorSd) -> Term:
-    about = "SD of the measurement error"
+    description = "SD of the measurement error"
     if isinstance(given, Dist):
-        return model.parameter("error_sd", given, description=about)
+        return model.parameter("error_sd", given, description=description)
     if isinstance(given, str):
-        return model.data(given, description=about)
+        return model.data(given, description=description)
     if not (isinstance(given, Real) and 0 < given < np.inf):
         raise InputError(f"error_sd is a positive number, the name of a column or a prior; not {given!r}.")
     return as_term(given)
@@ -85,21 +85,25 @@ def classical(
         raise InputError(
             f"One measurement of {covariate} cannot show how large its error is. Give error_sd or repeats."
         )
-    if truth not in TRUTHS:
-        raise unknown("distribution of the true values", truth, TRUTHS)
+    if truth not in TRUE_VALUE_FAMILIES:
+        raise unknown("distribution of the true values", truth, TRUE_VALUE_FAMILIES)
 
     def measurement(inputs: Inputs | None) -> Model:
         if inputs and truth in ("lognormal", "gamma"):  # noise can take the measure of a positive quantity below 0
             values = inputs.values[covariate]
             inputs = replace(inputs, values={**inputs.values, covariate: np.where(values > 0, values, np.nan)})
         model = truth_model(given or other_terms(text, covariate), truth, covariate, inputs)
-        spread = float(np.nanstd(inputs.values[covariate])) if inputs else 1
-        if inputs and isinstance(error_sd, Real) and not repeats and error_sd >= spread and truth == "normal":
-            raise InputError(f"error_sd is {error_sd:g}, but {covariate} itself has an SD of only {spread:.3g}.")
-        sd = _error_sd(model, dist.HalfNormal(sd=round_up(SD_WIDTH * (spread or 1))) if error_sd is None else error_sd)
+        observed_sd = float(np.nanstd(inputs.values[covariate])) if inputs else 1
+        if inputs and isinstance(error_sd, Real) and not repeats and error_sd >= observed_sd and truth == "normal":
+            raise InputError(f"error_sd is {error_sd:g}, but {covariate} itself has an SD of only {observed_sd:.3g}.")
+        sd = _error_sd(
+            model, dist.HalfNormal(sd=round_up(SD_WIDTH * (observed_sd or 1))) if error_sd is None else error_sd
+        )
         if truth == "normal" and not sd.dims:
             variance = model[f"{TRUE}{covariate}_sigma"] ** 2
-            model.derive("reliability", variance / (variance + sd**2), description="share of the variance that is true")
+            model.derive(
+                "reliability", variance / (variance + sd**2), description="proportion of the variance that is not error"
+            )
         for name in (covariate, *repeats):
             model.observe(name, dist.Normal(mean=model[TRUE + covariate], sd=sd), description="as measured")
         return model
@@ -138,48 +142,50 @@ def berkson(text: str, covariate: str, *, error_sd: ErrorSd, **options: Any) -> 
 
     def measurement(_: Inputs | None) -> Model:
         model = Model()
-        scatter = dist.Normal(mean=model.data(covariate, description="as assigned"), sd=_error_sd(model, error_sd))
-        model.parameter(TRUE + covariate, scatter, description="true value")
+        true_value = dist.Normal(mean=model.data(covariate, description="as assigned"), sd=_error_sd(model, error_sd))
+        model.parameter(TRUE + covariate, true_value, description="true value")
         return model
 
     return with_latent(text, covariate, options, measurement)
 
 
-def _accuracy(model: Model, name: str, given: Any, value: int) -> tuple[Term, float]:
-    """Also about how large it is, or NaN if only a prior says."""
-    about = f"probability that a true {value} is scored so"
+def _accuracy(model: Model, name: str, given: Any, true_value: int) -> tuple[Term, float]:
+    """The sensitivity or specificity as a term, and a point estimate of it, which is NaN if only a prior is given."""
+    description = f"probability that a true {true_value} is classified correctly"
     if isinstance(given, Dist):
-        return model.parameter(name, given, description=about), np.nan
+        return model.parameter(name, given, description=description), np.nan
     numbers = np.ravel(given).tolist()
     if all(isinstance(number, int | float) for number in numbers):
         if len(numbers) == 1 and 0 < numbers[0] <= 1:
             return as_term(numbers[0]), numbers[0]
         if len(numbers) == 2 and is_count_of(*numbers) and numbers[1]:
-            right, total = numbers
-            prior = dist.Beta(alpha=1 + right, beta=1 + total - right)
-            return model.parameter(name, prior, description=about), right / total
+            correct, total = numbers
+            prior = dist.Beta(alpha=1 + correct, beta=1 + total - correct)
+            return model.parameter(name, prior, description=description), correct / total
     raise InputError(f"The {name} is a probability, counts such as (428, 574), or a prior; not {given!r}.")
 
 
 def _accuracies(
     model: Model, sensitivity: Accuracy | None, specificity: Accuracy | None, validated: str | None
 ) -> tuple[Term, Term]:
-    found = []
-    for name, given, value in (("sensitivity", sensitivity, 1), ("specificity", specificity, 0)):
+    accuracies = []
+    for name, given, true_value in (("sensitivity", sensitivity, 1), ("specificity", specificity, 0)):
         if given is None and validated is None:
-            raise InputError(f"The {name} cannot be learnt from the scores alone. Give it, or a validated column.")
-        found.append(_accuracy(model, name, dist.Beta(alpha=1, beta=1) if given is None else given, value))
-    if sum(size for _, size in found) <= 1:
+            raise InputError(
+                f"The {name} cannot be learnt from the classifications alone. Give it, or a validated column."
+            )
+        accuracies.append(_accuracy(model, name, dist.Beta(alpha=1, beta=1) if given is None else given, true_value))
+    if sum(estimate for _, estimate in accuracies) <= 1:
         raise InputError(
-            "The sensitivity and specificity add up to 1 or less, so the scores are no better than chance."
+            "The sensitivity and specificity add up to 1 or less, so the classification is no better than chance."
         )
-    return found[0][0], found[1][0]
+    return accuracies[0][0], accuracies[1][0]
 
 
-def _check_coding(validated: str, scored: str, inputs: Inputs | None) -> None:
-    """Words are numbered in their own order, so with other words a 1 could mean the opposite."""
-    if inputs and inputs.labels.get(validated) != inputs.labels.get(scored):
-        raise InputError(f"{validated} and {scored} must be coded alike.")
+def _check_coding(validated: str, classified: str, inputs: Inputs | None) -> None:
+    """Labels are coded in the order of each column's levels, so with other labels a 1 could mean the opposite."""
+    if inputs and inputs.labels.get(validated) != inputs.labels.get(classified):
+        raise InputError(f"{validated} and {classified} must be coded alike.")
 
 
 def misclassified_predictor(
@@ -224,18 +230,20 @@ def misclassified_predictor(
     """
 
     def measurement(inputs: Inputs | None) -> Model:
-        model, true = (
-            truth_model(given or other_terms(text, covariate), "binomial", covariate, inputs),
-            TRUE + covariate,
-        )
+        model = truth_model(given or other_terms(text, covariate), "binomial", covariate, inputs)
+        true_name = TRUE + covariate
         if validated:
             _check_coding(validated, covariate, inputs)
-            own = reading(model.declaration, {true: validated}, targets=True)
-            seen = (replace(v, role="observed") if v.name == validated else v for v in own.variables)
-            model = Model.of(replace(own, variables=tuple(seen)))
-            model.derive(true, model[validated], reported=False)
-        sn, sp = _accuracies(model, sensitivity, specificity, validated)
-        model.observe(covariate, dist.Bernoulli(p=fn.where(model[true] == 1, sn, 1 - sp)), description="as scored")
+            declaration = renamed(model.declaration, {true_name: validated}, targets=True)
+            variables = (replace(v, role="observed") if v.name == validated else v for v in declaration.variables)
+            model = Model.of(replace(declaration, variables=tuple(variables)))
+            model.derive(true_name, model[validated], reported=False)
+        true_positive_rate, true_negative_rate = _accuracies(model, sensitivity, specificity, validated)
+        model.observe(
+            covariate,
+            dist.Bernoulli(p=fn.where(model[true_name] == 1, true_positive_rate, 1 - true_negative_rate)),
+            description="as classified",
+        )
         return model
 
     return with_latent(text, covariate, options, measurement)
@@ -288,12 +296,14 @@ def misclassified_response(
     if validated and outcomes.response(model.declaration).distribution.family != "Bernoulli":
         raise InputError("A validated column needs a binary response, with one subject in each row.")
 
-    def apparent(own: Model, p: Term) -> Term:
-        sn, sp = _accuracies(own, sensitivity, specificity, validated)
-        true = own.derive(ACTUAL, p, description="probability of a true 1", reported=False)
+    def apparent(extended: Model, p: Term) -> Term:
+        sn, sp = _accuracies(extended, sensitivity, specificity, validated)
+        p_true = extended.derive(ACTUAL, p, description="probability of a true 1", reported=False)
         if validated:
-            true = own.observe(validated, dist.Bernoulli(p=true), description="true value")
-        return own.derive(APPARENT, 1 - sp + (sn + sp - 1) * true, description="probability of a score of 1")
+            p_true = extended.observe(validated, dist.Bernoulli(p=p_true), description="true value")
+        return extended.derive(
+            APPARENT, 1 - sp + (sn + sp - 1) * p_true, description="probability of being classified as 1"
+        )
 
     corrected = outcomes.with_probability(model.copy(f"{model.name}, corrected"), apparent)
     if not validated:
@@ -303,4 +313,4 @@ def misclassified_response(
         _check_coding(validated, outcomes.response(corrected.declaration).target.name, inputs)
         return corrected.suited_to(inputs)
 
-    return FormulaModel.until_data(corrected, checked, undecided_in(corrected))
+    return FormulaModel.until_data(corrected, checked, untyped_columns(corrected))

@@ -22,7 +22,7 @@ from ...model.keys import ElementKey
 from ...numerics.arrays import Array
 from ...report.progress import progress_display
 from .. import outcomes, sweeps
-from ..composing import reading
+from ..composing import renamed
 from .latent import ACTUAL, APPARENT, TRUE
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
     from ...report.outputs import PathLike
 
-MOST_PANELS = 9
+MAX_PANELS = 9
 _TITLES = ("uncorrected", "corrected")
 
 
@@ -43,17 +43,20 @@ def _mismeasured(declaration: Declaration) -> list[str]:
 def uncorrected(declaration: Declaration) -> Declaration:
     """The model of the response alone, with the same priors, in which what was recorded is taken to be true."""
     measured = _mismeasured(declaration)
-    swaps = {TRUE + name: name for name in measured} | ({APPARENT: ACTUAL} if declaration.variable(APPARENT) else {})
-    if not swaps:
+    replacements = {TRUE + name: name for name in measured} | (
+        {APPARENT: ACTUAL} if declaration.variable(APPARENT) else {}
+    )
+    if not replacements:
         raise InputError(f"The model corrects no error: no column x has a true value called {TRUE}x.")
-    outcome, own = outcomes.response(declaration).target.name, reading(declaration, swaps)
-    statements = [s for s in own.statements if s.target.name not in measured]
+    outcome = outcomes.response(declaration).target.name
+    naive = renamed(declaration, replacements)
+    statements = [s for s in naive.statements if s.target.name not in measured]
     used = reachable([outcome], {s.target.name: names_read(*s.expressions()) for s in statements})
     for s in statements:  # what is derived from the remaining parameters is still reported
-        if isinstance(s, Define) and s.target.name not in swaps and names_read(s.expr) <= used:
+        if isinstance(s, Define) and s.target.name not in replacements and names_read(s.expr) <= used:
             used.add(s.target.name)
-    variables = tuple(replace(v, role="data") if v.name in measured else v for v in own.variables if v.name in used)
-    return replace(own, variables=variables, statements=tuple(s for s in statements if s.target.name in used))
+    variables = tuple(replace(v, role="data") if v.name in measured else v for v in naive.variables if v.name in used)
+    return replace(naive, variables=variables, statements=tuple(s for s in statements if s.target.name in used))
 
 
 def attenuation(fit: Fit, *, progress: bool = True) -> Attenuation:
@@ -152,8 +155,8 @@ class Attenuation:
         }
         frame = pd.DataFrame(columns, index=self.keys, dtype=float)
         frame["attenuation", ""] = frame["uncorrected", "median"] / frame["corrected", "median"]
-        flags = (fit._marked(pd.DataFrame()).columns.name for fit in (self.naive, self.corrected))
-        frame.columns.names = ["; ".join(dict.fromkeys(str(flag) for flag in flags if flag)) or None, None]
+        warnings = (fit._marked(pd.DataFrame()).columns.name for fit in (self.naive, self.corrected))
+        frame.columns.names = ["; ".join(dict.fromkeys(str(warning) for warning in warnings if warning)) or None, None]
         return frame
 
     def __repr__(self) -> str:
@@ -190,15 +193,14 @@ class Attenuation:
         from ...report.labels import explained
         from .. import bands
 
-        problem, known = self.corrected.problem, self.keys
-        measured, quantities = (
-            _mismeasured(problem.declaration),
-            [quantities] if isinstance(quantities, str) else quantities,
-        )
-        if strange := [
+        problem = self.corrected.problem
+        known = self.keys
+        measured = _mismeasured(problem.declaration)
+        quantities = [quantities] if isinstance(quantities, str) else quantities
+        if unknown_names := [
             name for name in quantities if not any(name in (key, ElementKey(key).variable) for key in known)
         ]:
-            raise unknown("quantity of both fits", strange[0], known)
+            raise unknown("quantity of both fits", unknown_names[0], known)
         slopes = [key for key in known if key.startswith("beta")]
         chosen = [key for key in known if key in quantities or ElementKey(key).variable in quantities]
         affected = [key for key in slopes if any(f"_{name}_" in f"{ElementKey(key).variable}_" for name in measured)]
@@ -207,23 +209,24 @@ class Attenuation:
         continuous = [name for name in measured if len(np.unique(problem.inputs.values[name])) > 3]
         outcome = explained(problem, outcomes.response(problem.declaration).target.name)
         curves = [Panel(partial(self._curves, name), "", name, outcome) for name in continuous]
-        keys = bands.legend(_TITLES, self.corrected.level, "as measured" * bool(curves), marker=".", linestyle="")
-        named = Findings(
-            [self.corrected.posterior] + [self.naive.posterior] * (not self.naive.converged)
-        )  # in the title and the warnings
-        return bands.finished(Sheet("Attenuation", [*curves, *panels][:MOST_PANELS], keys), named, path)
+        legend = bands.legend(_TITLES, self.corrected.level, "as measured" * bool(curves), marker=".", linestyle="")
+        # The naive fit is named in the title and the warnings only if it did not converge.
+        findings = Findings([self.corrected.posterior] + [self.naive.posterior] * (not self.naive.converged))
+        return bands.render(Sheet("Attenuation", [*curves, *panels][:MAX_PANELS], legend), findings, path)
 
     def _densities(self, key: str, axes: Axes) -> None:
         from scipy.stats import gaussian_kde
 
         from ..bands import colour
 
-        for number, fit in enumerate((self.naive, self.corrected)):
-            draws, row = fit.element(key).ravel(), fit.table[key]
+        for position, fit in enumerate((self.naive, self.corrected)):
+            draws = fit.element(key).ravel()
+            summary = fit.table[key]
             x: Array = np.linspace(np.quantile(draws, 0.001), np.quantile(draws, 0.999), 200)
-            height, inside = gaussian_kde(draws)(x), (x >= row["lower"]) & (x <= row["upper"])
-            axes.plot(x, height, color=colour(number), linewidth=1.8)
-            axes.fill_between(x[inside], height[inside], color=colour(number), alpha=0.16, linewidth=0)
+            density = gaussian_kde(draws)(x)
+            inside = (x >= summary["lower"]) & (x <= summary["upper"])
+            axes.plot(x, density, color=colour(position), linewidth=1.8)
+            axes.fill_between(x[inside], density[inside], color=colour(position), alpha=0.16, linewidth=0)
         axes.set_ylim(0)
 
     def _curves(self, name: str, axes: Axes) -> None:
@@ -232,7 +235,9 @@ class Attenuation:
 
         measured = self.naive.problem.inputs.values[name]
         grid = np.linspace(measured.min(), measured.max(), 60)
-        axes.plot(measured, outcomes.seen(self.naive.problem), ".", color=GREY, alpha=0.5, markersize=4, mew=0)
-        for number, (fit, along) in enumerate(((self.naive, name), (self.corrected, TRUE + name))):
-            mean = outcomes.centre(fit.problem.declaration).expr
-            band(axes, grid, sweeps.sweep(fit, mean, along, grid, sweeps.groups(fit))[0], fit.level, number)
+        axes.plot(
+            measured, outcomes.observed_values(self.naive.problem), ".", color=GREY, alpha=0.5, markersize=4, mew=0
+        )
+        for position, (fit, along) in enumerate(((self.naive, name), (self.corrected, TRUE + name))):
+            mean = outcomes.expected_value(fit.problem.declaration).expr
+            band(axes, grid, sweeps.sweep(fit, mean, along, grid, sweeps.groups(fit))[0], fit.level, position)

@@ -22,47 +22,49 @@ _FINE, _COARSE = (
 _STEPS = 2.0 ** np.arange(10)  # in log time, away from a typical time
 
 
-def restricted_mean(curve: Curve, until: float, typical: float, kinks: Array) -> Array:
+def restricted_mean(curve: Curve, until: float, typical_time: float, breakpoints: Array) -> Array:
     """The area under the curve from 0 to `until`, by adaptive quadrature in log time."""
-    log_times = np.r_[np.log(typical) + np.r_[-_STEPS, 0, _STEPS], np.log(kinks[kinks > 0]), np.log(until)]
+    log_times = np.r_[
+        np.log(typical_time) + np.r_[-_STEPS, 0, _STEPS], np.log(breakpoints[breakpoints > 0]), np.log(until)
+    ]
     edges = np.unique(log_times.clip(np.log(EARLIEST), np.log(until)))
-    heights = curve(np.exp(edges)).T
-    least_area = (np.exp(edges)[:, None] * heights).max(axis=0)  # a rectangle that fits under the curve
-    area = np.exp(edges[0]) * heights[0]
-    pending = list(zip(edges[-2::-1], edges[:0:-1], heights[-2::-1], heights[:0:-1], strict=True))
+    at_edges = curve(np.exp(edges)).T
+    area_lower_bound = (np.exp(edges)[:, None] * at_edges).max(axis=0)  # a rectangle that fits under the curve
+    area = np.exp(edges[0]) * at_edges[0]
+    pending = list(zip(edges[-2::-1], edges[:0:-1], at_edges[-2::-1], at_edges[:0:-1], strict=True))
     while pending:
         start, end, at_start, at_end = pending.pop()
         width = np.exp(end) - np.exp(start)
-        if not (width * abs(at_start - at_end) > TOLERANCE**2 * least_area).any():
+        if not (width * abs(at_start - at_end) > TOLERANCE**2 * area_lower_bound).any():
             area = area + width * (at_start + at_end) / 2
             continue
         times = np.exp(start + (end - start) * _NODES)
         survival = np.column_stack([at_start, curve(times[1:-1]), at_end])
-        least_area = np.maximum(least_area, (times * survival).max(axis=1))
-        # What lies under the last height is a rectangle, and needs no rule.
-        above = (end - start) * times * (survival - at_end[:, None])
-        if (abs(above @ _FINE - above[:, ::2] @ _COARSE) > TOLERANCE * least_area).any():
+        area_lower_bound = np.maximum(area_lower_bound, (times * survival).max(axis=1))
+        # The area under the survival at the end is a rectangle, which needs no quadrature.
+        integrand = (end - start) * times * (survival - at_end[:, None])
+        if (abs(integrand @ _FINE - integrand[:, ::2] @ _COARSE) > TOLERANCE * area_lower_bound).any():
             middle, at_middle = (start + end) / 2, survival[:, len(_NODES) // 2]
             pending += [(middle, end, at_middle, at_end), (start, middle, at_start, at_middle)]
         else:
-            area = area + width * at_end + above @ _FINE
+            area = area + width * at_end + integrand @ _FINE
     return np.asarray(area)
 
 
-def median(curve: Curve, horizon: float, typical: float) -> Array:
-    """The time at which the curve passes one half. It is infinite if that is after `horizon`."""
+def median(curve: Curve, horizon: float, typical_time: float) -> Array:
+    """The median survival time, at which the curve falls to one half. It is infinite if that is after `horizon`."""
     from scipy.optimize.elementwise import find_root
 
-    log_times = np.r_[np.log(EARLIEST), np.log(typical) + np.r_[-_STEPS, 0, _STEPS], np.log(horizon)]
+    log_times = np.r_[np.log(EARLIEST), np.log(typical_time) + np.r_[-_STEPS, 0, _STEPS], np.log(horizon)]
     edges = np.unique(log_times.clip(np.log(EARLIEST), np.log(horizon)))
-    passed = curve(np.exp(edges)) <= 0.5
-    after = passed.argmax(axis=1).clip(1)
+    below_half = curve(np.exp(edges)) <= 0.5
+    after = below_half.argmax(axis=1).clip(1)
 
     def excess(log_time: Array, draws: Array) -> Array:
-        times = np.full((len(passed), 1), typical)
+        times = np.full((len(below_half), 1), typical_time)
         times[draws.astype(int), 0] = np.exp(log_time)
         return np.asarray(curve(times)[draws.astype(int), 0] - 0.5)
 
-    draws = np.arange(len(passed))
+    draws = np.arange(len(below_half))
     root = find_root(excess, (edges[after - 1], edges[after]), args=(draws,), tolerances={"xatol": 1e-10})
-    return np.where(passed[:, 0], 0, np.where(passed.any(axis=1), np.exp(root.x), np.inf))
+    return np.where(below_half[:, 0], 0, np.where(below_half.any(axis=1), np.exp(root.x), np.inf))

@@ -1,47 +1,51 @@
-"""The survival curve that assumes no model. Each function gives the times of its steps, and its height after each."""
+"""The Kaplan-Meier estimator, and Turnbull's for left or interval censoring."""
 
 import numpy as np
 
 from ...analysis.event_times import Times
 from ...numerics.arrays import Array
 
-MOST_ITERATIONS = 20_000
+MAX_ITERATIONS = 20_000
 TOLERANCE = 1e-8
 
 
 def steps(times: Times) -> tuple[Array, Array]:
+    """The times at which the estimate steps down, and the survival probability after each."""
     return _turnbull(times) if times.has_intervals else _kaplan_meier(times)
 
 
 def at_risk(times: Times, when: Array) -> Array:
+    """The size of the risk set at each of the times `when`."""
     entered = np.where(times.entry > 0, times.entry, -np.inf)
     counts: Array = np.searchsorted(np.sort(entered), when) - np.searchsorted(np.sort(times.time), when)
     return counts
 
 
 def _kaplan_meier(times: Times) -> tuple[Array, Array]:
-    when, events = np.unique(times.events, return_counts=True)
-    return when, np.cumprod(1 - events / at_risk(times, when))
+    event_times, events = np.unique(times.events, return_counts=True)
+    return event_times, np.cumprod(1 - events / at_risk(times, event_times))
 
 
 def _turnbull(times: Times) -> tuple[Array, Array]:
-    """Self-consistent masses at the upper limits. Where within its interval a mass lies, the data cannot say."""
-    late = times.entry[times.entry > 0]
-    when = np.unique(np.r_[times.upper, late])
-    waited = np.bincount(np.searchsorted(when, late, side="right"), minlength=len(when) + 1)[:-1]
-    last = np.searchsorted(when, times.upper) + 1
-    first = np.where(times.exact, last - 1, np.searchsorted(when, times.time, side="right"))
+    """Turnbull's self-consistency (EM) algorithm. Each mass is put at the upper limit of its interval."""
+    entry_times = times.entry[times.entry > 0]
+    support = np.unique(np.r_[times.upper, entry_times])
+    entries_before = np.bincount(np.searchsorted(support, entry_times, side="right"), minlength=len(support) + 1)[:-1]
+    last = np.searchsorted(support, times.upper) + 1
+    first = np.where(times.exact, last - 1, np.searchsorted(support, times.time, side="right"))
     (first, last), counts = np.unique([first, last], axis=1, return_counts=True)
-    mass = np.full(len(when), 1 / len(when))
-    for _ in range(MOST_ITERATIONS):
-        total = np.r_[0, mass.cumsum()]
-        weights = counts / (total[last] - total[first]) / counts.sum()
-        gain = (np.bincount(first, weights, len(total)) - np.bincount(last, weights, len(total))).cumsum()[:-1]
-        if len(late):  # each row that entered late stands also for those like it whose event came first
-            stands_for = waited / np.maximum(mass[::-1].cumsum()[::-1], TOLERANCE)
-            gain *= counts.sum() / (counts.sum() - len(late) + stands_for.cumsum())
-            gain /= mass @ gain
-        mass, before = mass * gain, mass
-        if abs(mass - before).max() < TOLERANCE:
+    mass = np.full(len(support), 1 / len(support))
+    for _ in range(MAX_ITERATIONS):
+        cumulative = np.r_[0, mass.cumsum()]
+        weights = counts / (cumulative[last] - cumulative[first]) / counts.sum()
+        multiplier = (
+            np.bincount(first, weights, len(cumulative)) - np.bincount(last, weights, len(cumulative))
+        ).cumsum()[:-1]
+        if len(entry_times):  # left truncation: a row also stands for those whose event came before their entry
+            truncated_rows = entries_before / np.maximum(mass[::-1].cumsum()[::-1], TOLERANCE)
+            multiplier *= counts.sum() / (counts.sum() - len(entry_times) + truncated_rows.cumsum())
+            multiplier /= mass @ multiplier
+        mass, previous_mass = mass * multiplier, mass
+        if abs(mass - previous_mass).max() < TOLERANCE:
             break
-    return when[np.isfinite(when)], (1 - mass.cumsum()).clip(0)[np.isfinite(when)]
+    return support[np.isfinite(support)], (1 - mass.cumsum()).clip(0)[np.isfinite(support)]

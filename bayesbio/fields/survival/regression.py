@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...analysis.event_times import BASELINE, CUMULATIVE_HAZARD, Times, read_times, refuse_zero
-from ...data.labels import lookalikes
 from ...errors import InputError, unknown
 from ...frontends.formulas import FormulaModel
 from ...frontends.formulas.building import Block, Builder, Formula
@@ -31,8 +29,8 @@ _FORMS = (
     'Surv(time, event), Surv(entry, time, event), Surv(time, event, type="left") '
     'or Surv(lower, upper, type="interval2")'
 )
-_COUNTS = {"right": (1, 2), "counting": (3,), "left": (2,), "interval2": (2,)}
-_STAND_IN = Times(np.ones(1), np.ones(1), np.zeros(1))  # until there are data
+_ARGUMENT_COUNTS = {"right": (1, 2), "counting": (3,), "left": (2,), "interval2": (2,)}
+_PLACEHOLDER_TIMES = Times(np.ones(1), np.ones(1), np.zeros(1))  # until there are data
 
 
 @dataclass(frozen=True)
@@ -85,52 +83,53 @@ def model(
     >>> print(round(fit.prob("hazard_ratio_arm[radiation] > 1"), 1))
     0.9
     """
-    spelt = {known.replace("-", ""): known for known in FAMILIES}
-    if (key := spelt.get("".join(filter(str.isalpha, (family or "weibull").lower())))) is None:
+    by_letters = {known.replace("-", ""): known for known in FAMILIES}
+    if (family_name := by_letters.get("".join(filter(str.isalpha, (family or "weibull").lower())))) is None:
         raise unknown("family of survival model", family or "", FAMILIES)
-    if cuts is not None and key != "piecewise":
-        raise InputError(f"Only the piecewise family has cuts, not the {key}.")
+    if cuts is not None and family_name != "piecewise":
+        raise InputError(f"Only the piecewise family has cuts, not the {family_name}.")
     left, right = parse(text)
-    own = _Outcome(*_form(left), FAMILIES[key], None if cuts is None else np.unique(numbers(cuts, "The cuts")))
-    name = name or f"{' '.join(text.split())}, {key}"
-    formula = Formula(name, next(names_in(own.parts[0])), None, right, key, "log", dict(priors), coefficients)
-    first = _Builder(formula, None, own)
-    return FormulaModel.until_data(first.model, lambda inputs: _Builder(formula, inputs, own).model, first.undecided)
+    outcome = _Outcome(
+        *_parse_surv(left), FAMILIES[family_name], None if cuts is None else np.unique(numbers(cuts, "The cuts"))
+    )
+    name = name or f"{' '.join(text.split())}, {family_name}"
+    formula = Formula(
+        name, next(names_in(outcome.parts[0])), None, right, family_name, "log", dict(priors), coefficients
+    )
+    provisional = _Builder(formula, None, outcome)
+    return FormulaModel.until_data(
+        provisional.model, lambda inputs: _Builder(formula, inputs, outcome).model, provisional.undecided
+    )
 
 
-def _form(left: Node) -> tuple[str, tuple[Node, ...]]:
+def _parse_surv(left: Node) -> tuple[str, tuple[Node, ...]]:
+    """The kind of censoring, and the positional arguments of `Surv`."""
     parts = tuple(part for part in left.parts if part.kind != "keyword")
     options = {part.value: part.parts[0].value for part in left.parts if part.kind == "keyword"}
     named = {part.value: part.parts[0] for part in left.parts if part.kind == "keyword"}
     parts += tuple(named[name] for name in ("time", "time2", "event") if options.pop(name, None) is not None)
     kind = options.pop("type", "counting" if len(parts) == 3 else "right")
-    if not left.calls("Surv") or options or len(parts) not in _COUNTS.get(kind, ()) or not any(names_in(parts[0])):
+    if (
+        not left.calls("Surv")
+        or options
+        or len(parts) not in _ARGUMENT_COUNTS.get(kind, ())
+        or not any(names_in(parts[0]))
+    ):
         raise InputError(f"The left of a survival formula is {_FORMS}; not {left}.")
     return kind, parts
 
 
-def _refuse_misspelt(name: str, inputs: Inputs, is_event: Array) -> None:
-    """Under `status == "dead"`, a row that says "Dead" would pass for a censored one."""
-    labels, codes = inputs.labels.get(name, ()), np.broadcast_to(inputs.values[name], is_event.shape)
-    events = [code for code in range(len(labels)) if is_event[codes == code].any()]
-    for code, other in itertools.product(events, range(len(labels))):
-        if other not in events and lookalikes([labels[code], labels[other]]) and (rows := codes == other).any():
-            raise InputError(
-                f"{name} in row {rows.argmax() + 1} is {labels[other]!r}, which would count as censored, though "
-                f"{labels[code]!r} is an event. Spell them alike."
-            )
-
-
 class _Builder(Builder):
     def __init__(self, formula: Formula, inputs: Inputs | None, outcome: _Outcome) -> None:
-        self.outcome, self.cuts, self.times = outcome, outcome.cuts, _STAND_IN
+        self.outcome = outcome
+        self.cuts = outcome.cuts
+        self.times = _PLACEHOLDER_TIMES
         super().__init__(formula, inputs)
 
     def _find_scale(self, inputs: Inputs, offset: Term) -> None:
         self._declare_times()
-        self.times, family = read_times(self.model.declaration, inputs), self.outcome.family
-        for name in labelled(self.outcome.parts[-1]):
-            _refuse_misspelt(name, inputs, np.isfinite(self.times.upper))
+        self.times = read_times(self.model.declaration, inputs)
+        family = self.outcome.family
         if family.intercept:
             refuse_zero(self.times)
             self.centre = family.intercept(self.times) - float(self.variables.values(offset, "The offset").mean())
@@ -138,69 +137,76 @@ class _Builder(Builder):
             raise InputError(f"The cuts must lie between 0 and the end of follow-up, {self.times.end:g}.")
 
     def _declare_times(self) -> None:
-        kind, parts = self.outcome.kind, self.outcome.parts
-        if both := [name for part in parts for name in names_in(part) if name in names_in(self.formula.right)]:
-            raise InputError(f"{both[0]} is part of the outcome, so it cannot also stand on the right of the formula.")
+        kind = self.outcome.kind
+        parts = self.outcome.parts
+        if on_both_sides := [name for part in parts for name in names_in(part) if name in names_in(self.formula.right)]:
+            raise InputError(
+                f"{on_both_sides[0]} is part of the outcome, so it cannot also stand on the right of the formula."
+            )
         self.variables.labels |= {name for part in parts for name in labelled(part)}
         terms = list(map(self.variables.number, parts))
-        entry, upper = terms.pop(0) if kind == "counting" else None, None
+        entry = terms.pop(0) if kind == "counting" else None
+        upper = None
         time, event = (*terms, as_term(1))[:2]
         if entry is not None:
-            entry = self._or_else(entry, parts[0], 0, np.isneginf)
+            entry = self._with_open_limits(entry, parts[0], 0, np.isneginf)
         if kind == "left":
             time, upper = fn.where(event == 1, time, 0), time
         elif kind == "interval2":
-            time = self._or_else(time, parts[0], 0, lambda values: np.isnan(values) | np.isneginf(values))
-            upper = self._or_else(event, parts[1], np.inf, lambda values: np.isnan(values) | np.isposinf(values))
+            time = self._with_open_limits(time, parts[0], 0, lambda values: np.isnan(values) | np.isneginf(values))
+            upper = self._with_open_limits(
+                event, parts[1], np.inf, lambda values: np.isnan(values) | np.isposinf(values)
+            )
             event = time == upper
-        self._as_survival(lambda own: own.declare_times(time, event, entry, upper))
+        self._as_survival(lambda survival_model: survival_model.declare_times(time, event, entry, upper))
 
-    def _or_else(self, limit: Term, node: Node, otherwise: float, is_open: Callable[[Array], Array]) -> Term:
+    def _with_open_limits(self, limit: Term, node: Node, otherwise: float, is_open: Callable[[Array], Array]) -> Term:
         """The model language cannot ask whether a value is missing, so the rows with an open limit are listed."""
         if self.inputs is None or not any(names_in(node)):
             return limit
         missing = np.any(np.broadcast_arrays(*(is_open(self.inputs.values[name]) for name in names_in(node))), axis=0)
         if not missing.any():
             return limit
-        listed = Term(Pick(Table(tuple(np.ravel(missing).astype(int).tolist())), (Index(ROW),)), (ROW,))
-        return fn.where(listed, otherwise, limit)
+        is_open_row = Term(Pick(Table(tuple(np.ravel(missing).astype(int).tolist())), (Index(ROW),)), (ROW,))
+        return fn.where(is_open_row, otherwise, limit)
 
     def _as_survival(self, declare: Callable[[SurvivalModel], None]) -> None:
-        declare(own := SurvivalModel.of(self.model.declaration))
-        self.model.declaration = own.declaration
+        declare(survival_model := SurvivalModel.of(self.model.declaration))
+        self.model.declaration = survival_model.declaration
 
     def _fixed(self, blocks: Sequence[Block]) -> Iterator[Term]:
-        family, known = self.outcome.family, len(self.model.declaration.variables)
-        parts = list(super()._fixed(blocks))
-        coefficients = [variable.name for variable in self.model.declaration.variables[known:]]
+        family = self.outcome.family
+        declared_before = len(self.model.declaration.variables)
+        terms = list(super()._fixed(blocks))
+        coefficients = [variable.name for variable in self.model.declaration.variables[declared_before:]]
         for block, name in zip(blocks, coefficients, strict=True):
             if block.name and not any(dim.endswith(("_column", "_level")) for dim in block.dims):
                 ratio = self._new(f"{family.ratio}_ratio_{block.name}")
                 self.model.derive(ratio, fn.exp(self.model[name]), description=self._meaning(block))
         if family.intercept:
-            yield from parts
+            yield from terms
             return
         if not blocks or blocks[0].name:
             raise InputError(
                 f"The baseline of the {self.formula.family} model is its intercept, and cannot be removed."
             )
         self.model.declaration = self.model.without(coefficients[0]).declaration
-        if parts[1:]:  # centred, or the whole baseline would have to move with each coefficient
-            linear = self.model.derive(self._new("linear"), sum(parts[1:], as_term(0)), reported=False)
+        if terms[1:]:  # centred, or the whole baseline would have to move with each coefficient
+            linear = self.model.derive(self._new("linear"), sum(terms[1:], as_term(0)), reported=False)
             yield linear - self.model.derive(self._new("mean_linear"), fn.mean(linear), reported=False)
 
     def _finish(self, predictor: Term) -> None:
         if self.inputs is None:
             self._declare_times()
         eta = self.model.derive(self._new("eta"), predictor, description="linear predictor", reported=False)
-        law = self.outcome.family.law(eta, self)
-        self._as_survival(lambda own: own.score_times(law))
+        distribution = self.outcome.family.distribution(eta, self)
+        self._as_survival(lambda survival_model: survival_model.score_times(distribution))
         declaration = self.model.declaration  # the many effects come after the few parameters that describe them
-        many = ("b_", "increment", "eta", CUMULATIVE_HAZARD, BASELINE, "Surv.log_", "Surv.counts")
+        listed_last = ("b_", "increment", "eta", CUMULATIVE_HAZARD, BASELINE, "Surv.log_", "Surv.counts")
         statements = sorted(
-            declaration.statements, key=lambda s: s.target.name.startswith(many) or s.target.name == "Surv"
+            declaration.statements, key=lambda s: s.target.name.startswith(listed_last) or s.target.name == "Surv"
         )
         self.model.declaration = replace(declaration, statements=tuple(statements))
         parameters = [variable.name for variable in declaration.variables if variable.role == "parameter"]
-        if strange := [name for name in self.formula.priors if name not in parameters]:
-            raise unknown("parameter", strange[0], parameters)
+        if unknown_names := [name for name in self.formula.priors if name not in parameters]:
+            raise unknown("parameter", unknown_names[0], parameters)

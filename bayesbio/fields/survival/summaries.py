@@ -1,4 +1,4 @@
-"""Survival curves from a fit, what follows from them, and their figure."""
+"""Survival curves from a fit, the summaries that follow from them, and their plot."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from ...errors import InputError
 from ...model.ir.expressions import Ref
 from ...numerics.arrays import Array
 from .. import sweeps
-from ..sweeps import Group, Settings
+from ..sweeps import CovariateValues, Group
 from . import integrals, product_limit
-from .fitted import MOST_STEPS, fitted_curves, jumps_of
+from .fitted import MAX_STEPS, fitted_curves, jumps_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,17 +25,18 @@ if TYPE_CHECKING:
     from ...api.fit import Fit
     from ...report.outputs import PathLike
 
-MOST_TICKS = 200  # for censored times, on one curve
-USUAL_POINTS = 200  # at which a median and a restricted mean look at a curve
+MAX_CENSORING_MARKS = 200  # on one curve
+USUAL_POINTS = 200  # about how often a median and a restricted mean evaluate a curve
 
 
 def _times(fit: Fit) -> Times:
     return read_times(fit.problem.declaration, fit.problem.inputs)
 
 
-def _groups(fit: Fit, by: str | None, at: Settings | None = None) -> list[Group]:
+def _groups(fit: Fit, by: str | None, at: CovariateValues | None = None) -> list[Group]:
     """In a joint model's long table, only one row of each subject counts."""
-    groups, counted = sweeps.groups(fit, by, at), fit.problem.bound.constants.arrays.get(COUNTED)
+    groups = sweeps.groups(fit, by, at)
+    counted = fit.problem.bound.constants.arrays.get(COUNTED)
     if counted is None:
         return groups
     return [replace(group, rows=rows) for group in groups if len(rows := group.rows[counted[group.rows] == 1])]
@@ -58,15 +59,20 @@ def _plotted_times(fit: Fit, times: Times) -> Array:
     if (jumps := jumps_of(fit)) is None:
         points = np.r_[np.linspace(0, times.end, 50), np.quantile(times.events, np.linspace(0, 1, 50))]
     else:
-        if len(jumps) > MOST_STEPS:  # evenly in number and in time, because the last steps are few and large
-            evenly = np.searchsorted(jumps, np.linspace(0, jumps[-1], MOST_STEPS))
-            jumps = np.r_[jumps[:: len(jumps) // MOST_STEPS], jumps[evenly]]
+        if len(jumps) > MAX_STEPS:  # evenly in number and in time, because the last steps are few and large
+            evenly = np.searchsorted(jumps, np.linspace(0, jumps[-1], MAX_STEPS))
+            jumps = np.r_[jumps[:: len(jumps) // MAX_STEPS], jumps[evenly]]
         points = np.r_[jumps, jumps * (1 - 2 * ROUND_OFF)]
     return np.unique(np.r_[0, points[points < times.end], times.end])
 
 
 def curves(
-    fit: Fit, times: Sequence[float], *, by: str | None = None, at: Settings | None = None, level: float | None = None
+    fit: Fit,
+    times: Sequence[float],
+    *,
+    by: str | None = None,
+    at: CovariateValues | None = None,
+    level: float | None = None,
 ) -> pd.DataFrame:
     """Return the fitted probability of surviving beyond some times.
 
@@ -102,15 +108,16 @@ def curves(
                         730.0    0.3
     Name: median, dtype: float64
     """
-    _times(fit)
-    grid, groups = sweeps.numbers(times, "The times"), _groups(fit, by, at)
+    _times(fit)  # refuses a fit that is not of a survival model
+    grid = sweeps.numbers(times, "The times")
+    groups = _groups(fit, by, at)
     fitted = zip(groups, _survival(fit, grid, groups), strict=True)
-    draws = {(group.label, time): own[:, place] for group, own in fitted for place, time in enumerate(grid)}
+    draws = {(group.label, time): survival[:, column] for group, survival in fitted for column, time in enumerate(grid)}
     return sweeps.estimates(fit, draws, ["group", "time"], level)
 
 
 def summary_draws(
-    fit: Fit, *, by: str | None = None, at: Settings | None = None, until: float | None = None
+    fit: Fit, *, by: str | None = None, at: CovariateValues | None = None, until: float | None = None
 ) -> dict[tuple[str, str], Array]:
     """Return the posterior draws of the quantities in `summary`.
 
@@ -141,42 +148,47 @@ def summary_draws(
     >>> print((draws["all", "median survival"] > 365).mean().round(1))
     1.0
     """
-    times, groups = _times(fit), _groups(fit, by, at)
+    times = _times(fit)
+    groups = _groups(fit, by, at)
     until = min(times.at(g.rows).end for g in groups) if until is None else sweeps.numbers(until, "until")[0]
     if until <= 0:
         raise InputError(f"until must be above 0, not {until:g}.")
     _check_times(fit, np.array([until]))
     draws: dict[tuple[str, str], Array] = {}
-    for group, (median, area) in zip(groups, _medians_and_areas(fit, times, groups, until), strict=True):
-        found = {"median survival": median, f"restricted mean to {until:g}": area}
-        draws |= {(group.label, name): values for name, values in found.items()}
+    for group, (median, restricted_mean) in zip(
+        groups, _medians_and_restricted_means(fit, times, groups, until), strict=True
+    ):
+        quantities = {"median survival": median, f"restricted mean to {until:g}": restricted_mean}
+        draws |= {(group.label, name): values for name, values in quantities.items()}
         if group is not groups[0]:
             with np.errstate(invalid="ignore"):
                 draws |= {
                     (group.label, f"difference in {name}"): values - draws[groups[0].label, name]
-                    for name, values in found.items()
+                    for name, values in quantities.items()
                 }
     return draws
 
 
-def _medians_and_areas(fit: Fit, times: Times, groups: Sequence[Group], until: float) -> Iterator[tuple[Array, Array]]:
+def _medians_and_restricted_means(
+    fit: Fit, times: Times, groups: Sequence[Group], until: float
+) -> Iterator[tuple[Array, Array]]:
     """A median is infinite if it is reached neither in the follow-up nor by `until`."""
     if (jumps := jumps_of(fit)) is None:
-        kinks = np.r_[fit.problem.bound.constants.arrays.get(CUTS, []), times.end]
-        typical = float(np.median(times.events)) or times.end
+        breakpoints = np.r_[fit.problem.bound.constants.arrays.get(CUTS, []), times.end]
+        typical_time = float(np.median(times.events)) or times.end
         for curve in fitted_curves(fit, groups, USUAL_POINTS):
             yield (
-                integrals.median(curve, max(until, times.end), typical),
-                integrals.restricted_mean(curve, until, typical, kinks),
+                integrals.median(curve, max(until, times.end), typical_time),
+                integrals.restricted_mean(curve, until, typical_time, breakpoints),
             )
         return
     edges = np.r_[0, jumps, times.end]
     for curve in fitted_curves(fit, groups, len(edges)):
-        heights = curve((edges[:-1] + edges[1:]) / 2)
-        passed = heights <= 0.5
+        survival = curve((edges[:-1] + edges[1:]) / 2)
+        below_half = survival <= 0.5
         yield (
-            np.where(passed.any(axis=1), edges[passed.argmax(axis=1)], np.inf),
-            heights @ np.diff(edges.clip(0, until)),
+            np.where(below_half.any(axis=1), edges[below_half.argmax(axis=1)], np.inf),
+            survival @ np.diff(edges.clip(0, until)),
         )
 
 
@@ -184,7 +196,7 @@ def summary(
     fit: Fit,
     *,
     by: str | None = None,
-    at: Settings | None = None,
+    at: CovariateValues | None = None,
     until: float | None = None,
     level: float | None = None,
 ) -> pd.DataFrame:
@@ -263,16 +275,18 @@ def kaplan_meier(fit: Fit, *, by: str | None = None) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["group", "time", "survival"]).set_index(["group", "time"])
 
 
-def _draw_seen(axes: Axes, times: Times, colour: str, *, ticked: bool) -> None:
-    when, height = product_limit.steps(times)
-    when, height = np.r_[0, when], np.r_[1, height]
-    axes.step(np.r_[when, times.end], np.r_[height, height[-1]], where="post", color=colour, linewidth=0.8)
-    if ticked:
+def _draw_kaplan_meier(axes: Axes, times: Times, colour: str, *, mark_censored: bool) -> None:
+    step_times, survival = product_limit.steps(times)
+    step_times, survival = np.r_[0, step_times], np.r_[1, survival]
+    axes.step(np.r_[step_times, times.end], np.r_[survival, survival[-1]], where="post", color=colour, linewidth=0.8)
+    if mark_censored:
         censored = np.unique(times.time[~times.exact])
-        axes.plot(censored, height[np.searchsorted(when, censored, side="right") - 1], "|", color=colour, markersize=6)
+        axes.plot(
+            censored, survival[np.searchsorted(step_times, censored, side="right") - 1], "|", color=colour, markersize=6
+        )
 
 
-def plot(fit: Fit, *, by: str | None = None, at: Settings | None = None, path: PathLike | None = None) -> Figure:
+def plot(fit: Fit, *, by: str | None = None, at: CovariateValues | None = None, path: PathLike | None = None) -> Figure:
     """Plot the fitted survival curves and their credible bands over the Kaplan-Meier estimates.
 
     Turnbull's estimate is shown if any time is left- or interval-censored. With `at`, neither estimate is shown.
@@ -304,24 +318,25 @@ def plot(fit: Fit, *, by: str | None = None, at: Settings | None = None, path: P
     from ...report.labels import explained
     from .. import bands
 
-    times, groups = _times(fit).tied(), _groups(fit, by, at)
+    times = _times(fit).tied()
+    groups = _groups(fit, by, at)
     grid = _plotted_times(fit, times)
     fitted = _survival(fit, grid, groups)
-    # In all groups or in none, or one would seem to have no censored times.
+    # Censored times are marked in all groups or in none, or one would seem to have none.
     censored = (np.unique(times.time[group.rows][~times.exact[group.rows]]) for group in groups)
-    ticked = not times.has_intervals and max(map(len, censored)) <= MOST_TICKS
+    mark_censored = not times.has_intervals and max(map(len, censored)) <= MAX_CENSORING_MARKS
 
     def draw(axes: Axes) -> None:
-        for number, (group, own) in enumerate(zip(groups, fitted, strict=True)):
-            bands.band(axes, grid, own, fit.level, number)
+        for position, (group, survival) in enumerate(zip(groups, fitted, strict=True)):
+            bands.band(axes, grid, survival, fit.level, position)
             if not at:
-                _draw_seen(axes, times.at(group.rows), bands.colour(number), ticked=ticked)
+                _draw_kaplan_meier(axes, times.at(group.rows), bands.colour(position), mark_censored=mark_censored)
         axes.set(xlim=(0, times.end * 1.01), ylim=(0, 1.02))
 
     source = next(s.expressions()[0] for s in fit.problem.declaration.statements if s.target.name == TIME)
-    across = explained(fit.problem, source.name) if isinstance(source, Ref) and not times.has_intervals else "time"
-    seen = "" if at else "Turnbull" if times.has_intervals else "Kaplan-Meier"
-    keys = bands.legend([group.label for group in groups], fit.level, seen, linewidth=0.8)
-    return bands.finished(
-        Sheet("Survival", [Panel(draw, "", across, "share surviving")], keys, height=3.2), fit.findings, path
+    x_label = explained(fit.problem, source.name) if isinstance(source, Ref) and not times.has_intervals else "time"
+    estimator = "" if at else "Turnbull" if times.has_intervals else "Kaplan-Meier"
+    legend = bands.legend([group.label for group in groups], fit.level, estimator, linewidth=0.8)
+    return bands.render(
+        Sheet("Survival", [Panel(draw, "", x_label, "survival probability")], legend, height=3.2), fit.findings, path
     )

@@ -21,18 +21,18 @@ from ...model.tables.densities import canonical, log_density, log_probability
 
 
 @dataclass(frozen=True)
-class Law:
-    """The distribution of each row's time."""
+class TimeDistribution:
+    """The distribution of each row's time to the event."""
 
     log_survival: Callable[[Term], Term]
     log_density: Callable[[Term, Term], Term]  # from a time and the log survival to it
 
     @classmethod
-    def of(cls, distribution: Dist) -> Law:
-        own = canonical(distribution.attach(TIME, (ROW,), (), set()))
+    def of(cls, distribution: Dist) -> TimeDistribution:
+        canonical_form = canonical(distribution.attach(TIME, (ROW,), (), set()))
         return cls(
-            lambda t: Term(log_probability(own, t.expr, None), (ROW,)),
-            lambda t, _: Term(log_density(own, t.expr), (ROW,)),
+            lambda t: Term(log_probability(canonical_form, t.expr, None), (ROW,)),
+            lambda t, _: Term(log_density(canonical_form, t.expr), (ROW,)),
         )
 
     def from_zero(self, t: Term) -> Term:
@@ -66,7 +66,7 @@ class SurvivalModel(Model):
 
     def observe_times(
         self,
-        distribution: Dist | Law,
+        distribution: Dist | TimeDistribution,
         time: Like,
         event: Like = 1,
         *,
@@ -98,7 +98,9 @@ class SurvivalModel(Model):
         >>> model.observe_times(dist.Exponential(rate=rate), time, death, entry=model.data("entry"))
         """
         self.declare_times(time, event, entry, upper)
-        self.score_times(distribution if isinstance(distribution, Law) else Law.of(distribution))
+        self.score_times(
+            distribution if isinstance(distribution, TimeDistribution) else TimeDistribution.of(distribution)
+        )
 
     def declare_times(self, time: Like, event: Like, entry: Like | None, upper: Like | None) -> None:
         """Record the times under the reserved names by which `read_times` finds them. `observe_times` calls this."""
@@ -106,17 +108,28 @@ class SurvivalModel(Model):
             if value is not None:
                 self.derive(name, Term(as_term(value).expr, (ROW,)), reported=False)
 
-    def score_times(self, law: Law) -> None:
+    def score_times(self, distribution: TimeDistribution) -> None:
         """Add the log likelihood of the times that `declare_times` recorded. `observe_times` calls this."""
-        time, event, bounded = self[TIME], self[EVENT], self.declaration.variable(UPPER) is not None
-        survived = self.derive(LOG_SURVIVAL, (law.from_zero if bounded else law.log_survival)(time), reported=False)
-        if bounded:
-            closed = (self[UPPER] < np.inf) & ~event
-            fall = fn.where(closed, law.log_survival(fn.where(closed, self[UPPER], 1)) - survived, -1)
-            survived, time = survived + fn.where(closed, apply("log1mexp", fall), 0), fn.where(event, time, 1)
-        term = fn.where(event, law.log_density(time, self[LOG_SURVIVAL]), survived)
-        name = "Surv.counts" if self.declaration.variable(JUMPS) else "Surv"  # so that the two are never ranked
-        self.factor(name, term - law.from_zero(self[ENTRY]) if self.declaration.variable(ENTRY) else term)
+        time, event = self[TIME], self[EVENT]
+        has_upper = self.declaration.variable(UPPER) is not None
+        log_censored = self.derive(
+            LOG_SURVIVAL, (distribution.from_zero if has_upper else distribution.log_survival)(time), reported=False
+        )
+        if has_upper:
+            in_interval = (self[UPPER] < np.inf) & ~event
+            log_survival_ratio = fn.where(
+                in_interval, distribution.log_survival(fn.where(in_interval, self[UPPER], 1)) - log_censored, -1
+            )
+            log_censored = log_censored + fn.where(in_interval, apply("log1mexp", log_survival_ratio), 0)
+            time = fn.where(event, time, 1)
+        log_likelihood = fn.where(event, distribution.log_density(time, self[LOG_SURVIVAL]), log_censored)
+        name = "Surv.counts" if self.declaration.variable(JUMPS) else "Surv"  # a Cox model is not comparable
+        self.factor(
+            name,
+            log_likelihood - distribution.from_zero(self[ENTRY])
+            if self.declaration.variable(ENTRY)
+            else log_likelihood,
+        )
 
     def suited_to(self, inputs: Inputs) -> Model:
         """Check the times in the data, and return the model unchanged. A fit calls this first."""

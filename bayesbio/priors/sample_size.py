@@ -1,4 +1,4 @@
-"""A conjugate prior as so many observations: how many it is worth, and a robust version that can be overruled."""
+"""The effective sample size of a conjugate prior, and the robust mixture that the data can overrule."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from ..model.builder.dist import Dist
 from ..model.evaluation.evaluator import Evaluator
 from ..model.evaluation.primitives import special
 from ..numerics.arrays import Array
-from .curve import evaluate, fixed
+from .curve import evaluate, numeric_distribution
 from .families import FITTABLE, POSITIVE, UNIT, number
 from .mixtures import CONJUGATE
 
@@ -40,7 +40,7 @@ class _Conjugate:
         return float(self.variance_function(self.mean) / variance - extra)
 
     def by_information(self) -> float:
-        """On the natural scale the local information is the components' mean, less the variance of their scores."""
+        """On the natural scale the local information is the components' mean minus the variance of their scores."""
         totals = self.means * self.sizes
         for shapes in {"Beta": (totals, self.sizes - totals), "Gamma": (totals,), "Normal": ()}[self.family]:
             if len(np.unique(shapes[shapes <= 1 + 1e-9].round(9))) > 1:
@@ -50,25 +50,28 @@ class _Conjugate:
                 )
         if len(self.weights) == 1:
             return float(self.sizes[0])
-        centres = FITTABLE[self.family].scale.to_line(self.means)
+        centres = FITTABLE[self.family].domain.unconstrain(self.means)
         widths = (self.sizes * self.variance_function(self.means)) ** -0.5
         nodes = np.unique(centres[:, None] + widths[:, None] * np.sinh(np.linspace(-8, 8, 8001)))
         with np.errstate(all="ignore"):
-            logs, log_variance, mean = self._on_natural_scale(nodes[:, None])
-            joint, scores = logs + np.log(self.weights), totals - self.sizes * mean
-            log_total, lost = np.logaddexp.reduce(joint, axis=1), 0.0
+            log_densities, log_variance, mean = self._on_natural_scale(nodes[:, None])
+            joint = log_densities + np.log(self.weights)
+            scores = totals - self.sizes * mean
+            log_total = np.logaddexp.reduce(joint, axis=1)
+            score_variance = 0.0
             for one, other in zip(*np.triu_indices(len(totals), 1), strict=True):
                 log_gap = 2 * np.log(abs(scores[:, one] - scores[:, other]))
                 terms = np.exp(joint[:, one] + joint[:, other] - log_total - log_variance[:, 0] + log_gap)
-                lost += np.trapezoid(np.nan_to_num(terms, nan=0), nodes)
-        return float(self.weights @ self.sizes - lost)
+                score_variance += np.trapezoid(np.nan_to_num(terms, nan=0), nodes)
+        return float(self.weights @ self.sizes - score_variance)
 
     def _on_natural_scale(self, eta: Array) -> tuple[Array, Array, Array]:
         """Each component's log density, the log of one observation's variance, and its mean."""
         totals = self.means * self.sizes
         if self.family == "Beta":
-            log_p, log_q, rest = -np.logaddexp(0, -eta), -np.logaddexp(0, eta), self.sizes - totals
-            return totals * log_p + rest * log_q - special("betaln")(totals, rest), log_p + log_q, np.exp(log_p)
+            log_p, log_q = -np.logaddexp(0, -eta), -np.logaddexp(0, eta)
+            failures = self.sizes - totals
+            return totals * log_p + failures * log_q - special("betaln")(totals, failures), log_p + log_q, np.exp(log_p)
         if self.family == "Gamma":
             kernel = totals * (eta + np.log(self.sizes)) - self.sizes * np.exp(eta)
             return kernel - special("gammaln")(totals), eta, np.exp(eta)
@@ -76,13 +79,21 @@ class _Conjugate:
 
 
 def _conjugate(prior: Dist) -> _Conjugate | None:
-    own = fixed(prior)
-    parts = own.components or (own,)
-    family = parts[0].family
-    if own.truncated or family not in CONJUGATE or any(part.family != family or part.truncated for part in parts):
+    distribution = numeric_distribution(prior)
+    components = distribution.components or (distribution,)
+    family = components[0].family
+    if (
+        distribution.truncated
+        or family not in CONJUGATE
+        or any(component.family != family or component.truncated for component in components)
+    ):
         return None
-    weights = np.array(Evaluator({}).evaluate(own.arguments["weights"], {}).data if own.components else [1.0])
-    first, second = np.array([[evaluate(value) for value in part.arguments.values()] for part in parts])[weights > 0].T
+    weights = np.array(
+        Evaluator({}).evaluate(distribution.arguments["weights"], {}).data if distribution.components else [1.0]
+    )
+    first, second = np.array([[evaluate(value) for value in component.arguments.values()] for component in components])[
+        weights > 0
+    ].T
     weights = weights[weights > 0] / weights.sum()
     if family == "Normal":
         return _Conjugate(family, weights, first, second**-2)
@@ -120,16 +131,16 @@ def effective_sample_size(
     """
     if method not in (methods := ("information", "moments")):
         raise unknown("method", method, methods)
-    if (parts := _conjugate(prior)) is None:
+    if (mixture := _conjugate(prior)) is None:
         raise InputError(
             f"Only a Beta, Gamma or Normal prior, or a mixture of one of these, has a sample size; not {prior!r}. "
             "fit_mixture turns draws of any other into one."
         )
-    unit = _variance_of_one(parts.family, sd)
-    return unit * (parts.by_moments() if method == "moments" else parts.by_information())
+    variance = _unit_variance(mixture.family, sd)
+    return variance * (mixture.by_moments() if method == "moments" else mixture.by_information())
 
 
-def _variance_of_one(family: str, sd: float | None) -> float:
+def _unit_variance(family: str, sd: float | None) -> float:
     if (family == "Normal") != (sd is not None):
         raise InputError("A Normal prior needs sd=, the SD of one observation, and no other prior takes it.")
     return 1.0 if sd is None else number("sd", sd, POSITIVE) ** 2
@@ -165,24 +176,28 @@ def robust(prior: Dist, *, weight: float = 0.2, vague: Dist | None = None, sd: f
     if not isinstance(prior, Dist) or not isinstance(vague, Dist | None):
         raise InputError("robust takes distributions, as in robust(Beta(alpha=9, beta=93), weight=0.2).")
     if vague is None:
-        vague = _worth_one(prior, sd)
+        vague = _unit_information_prior(prior, sd)
     elif sd is not None:
         raise InputError("Give vague= or sd=, not both.")
     if prior.components and prior.lower is None and prior.upper is None:
-        shares = Evaluator({}).evaluate(fixed(prior).arguments["weights"], {}).data
-        kept, parts = shares / shares.sum() * (1 - weight), prior.components
+        weights = Evaluator({}).evaluate(numeric_distribution(prior).arguments["weights"], {}).data
+        kept_weights = weights / weights.sum() * (1 - weight)
+        components = prior.components
     else:
-        kept, parts = [1 - weight], (prior,)
-    return dist.Mixture(weights=[float(f"{share:.12g}") for share in (*kept, weight)], components=[*parts, vague])
+        kept_weights = [1 - weight]
+        components = (prior,)
+    return dist.Mixture(
+        weights=[float(f"{value:.12g}") for value in (*kept_weights, weight)], components=[*components, vague]
+    )
 
 
-def _worth_one(prior: Dist, sd: float | None) -> Dist:
-    if (parts := _conjugate(prior)) is None:
+def _unit_information_prior(prior: Dist, sd: float | None) -> Dist:
+    if (mixture := _conjugate(prior)) is None:
         raise InputError(f"Give the vague component as vague=. There is no default for {prior!r}.")
-    variance = _variance_of_one(parts.family, sd)
-    usual = {
+    variance = _unit_variance(mixture.family, sd)
+    arguments = {
         "Beta": {"alpha": 1.0, "beta": 1.0},
-        "Gamma": {"shape": parts.mean, "rate": 1.0},
-        "Normal": {"mean": parts.mean, "sd": math.sqrt(variance)},
+        "Gamma": {"shape": mixture.mean, "rate": 1.0},
+        "Normal": {"mean": mixture.mean, "sd": math.sqrt(variance)},
     }
-    return FITTABLE[parts.family].rounded(usual[parts.family])
+    return FITTABLE[mixture.family].rounded(arguments[mixture.family])

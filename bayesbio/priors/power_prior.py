@@ -1,4 +1,4 @@
-"""The power prior of any model: its own likelihood, written out again at the earlier data."""
+"""The power prior of any model: the model's likelihood, written out again at the earlier data."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from ..model.ir.statements import ROW, Declaration, Define, Draw, Factor, Statem
 from ..model.tables.densities import canonical, log_density, log_probability
 from ..numerics.arrays import Array
 from .historical import checked_weight
-from .settling import settled
+from .resolving import resolved
 
 if TYPE_CHECKING:
     from ..data import Source
@@ -80,7 +80,7 @@ def with_power_prior(
             "The weight must be a number, because an unknown one changes the prior's normalising constant. "
             "power, for conjugate priors, takes a parameter."
         )
-    declaration = (model := settled(model, data)).declaration
+    declaration = (model := resolved(model, data)).declaration
     levels = {need.name: declaration.labels[need.name] for need in model.needs() if need.name in declaration.labels}
     inputs = _with_all_labels(
         load(
@@ -93,13 +93,13 @@ def with_power_prior(
         declaration,
     )
     bind(declaration, inputs)  # checks the earlier data
-    past = _Past(declaration, lay_out(declaration, inputs)[0], inputs.labels)
+    earlier_data = _EarlierData(declaration, lay_out(declaration, inputs)[0], inputs.labels)
     outcomes = {variable.name for variable in declaration.variables if variable.role == "observed"}
     statements = list(declaration.statements)
     for statement in declaration.statements if weight else ():
         if statement.target.name in outcomes or (isinstance(statement, Factor) and statement.likelihood):
-            for loops, expr in past.terms(statement):
-                name = ir.fresh(f"earlier_{statement.target.name}", {each.target.name for each in statements})
+            for loops, expr in earlier_data.terms(statement):
+                name = ir.fresh(f"earlier_{statement.target.name}", {other.target.name for other in statements})
                 target = Ref(name, ir.indexes_of(loops))
                 statements.append(Factor(target=target, loops=loops, expr=weight * expr, likelihood=False))
     return model.of(replace(declaration, statements=tuple(statements)))
@@ -123,7 +123,7 @@ def _nested(array: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class _Past:
+class _EarlierData:
     declaration: Declaration
     arrays: Mapping[str, Array]
     labels: Mapping[str, tuple[str, ...]]
@@ -134,12 +134,14 @@ class _Past:
         for rows, expr in self._pieces(statement, by_row):
             if len(rows):
                 loops = (Loop(_EARLIER, ir.ZERO, Const(len(rows))) if _over_rows(p) else p for p in statement.loops)
-                yield tuple(loops), self._replayed(ir.substitute(expr, {ROW: Index(_EARLIER)}), rows, by_row)
+                yield tuple(loops), self._at_earlier_rows(ir.substitute(expr, {ROW: Index(_EARLIER)}), rows, by_row)
 
     def _pieces(self, statement: Statement, by_row: bool) -> Iterator[tuple[Array, Expr]]:
         """Rows that are observed, and those that are censored from below, from above or on both sides."""
         dims = ((variable.name, variable.dims or ()) for variable in self.declaration.variables)
-        count = next((len(self.arrays[n]) for n, own in dims if by_row and n in self.arrays and own[:1] == (ROW,)), 1)
+        count = next(
+            (len(self.arrays[n]) for n, its_dims in dims if by_row and n in self.arrays and its_dims[:1] == (ROW,)), 1
+        )
         if not isinstance(statement, Draw):
             yield np.arange(count), statement.expressions()[0]
             return
@@ -148,12 +150,12 @@ class _Past:
         yield np.flatnonzero(~missing), log_density(distribution, statement.value)
         above, upto = statement.censored
         if missing.any() and (above, upto) != (None, None):
-            low, high = (missing & self._bounded(bound, count) for bound in (above, upto))
+            low, high = (missing & self._is_bounded(bound, count) for bound in (above, upto))
             yield np.flatnonzero(low & ~high), log_probability(distribution, above, None)
             yield np.flatnonzero(high & ~low), log_probability(distribution, None, upto)
             yield np.flatnonzero(low & high), log_probability(distribution, above, upto)
 
-    def _bounded(self, bound: Expr | None, count: int) -> Array:
+    def _is_bounded(self, bound: Expr | None, count: int) -> Array:
         if bound is None:
             return np.zeros(count, bool)
         expr = self._inlined(bound)
@@ -172,8 +174,8 @@ class _Past:
 
         return ir.transform(expr, inline)
 
-    def _replayed(self, expr: Expr, rows: Array, by_row: bool) -> Expr:
-        def replay(node: Expr) -> Expr:
+    def _at_earlier_rows(self, expr: Expr, rows: Array, by_row: bool) -> Expr:
+        def substitute_data(node: Expr) -> Expr:
             if isinstance(node, Over) and any(map(_over_rows, node.loops)):
                 # A summary such as a covariate's mean stays that of the current data, so the coefficients keep their
                 # meaning. Anything else that joins rows has no earlier counterpart.
@@ -181,14 +183,14 @@ class _Past:
                 if by_row and roles <= {"data", "index"} and not ir.free_indexes(node) & {_EARLIER}:
                     return node
                 raise InputError("A power prior needs a likelihood in which each row stands alone.")
-            inner = ir.map_children(node, replay)
+            inner = ir.map_children(node, substitute_data)
             if isinstance(inner, Pick) and _EARLIER in ir.free_indexes(*inner.indices):
-                arrays = (each for each in ir.walk(inner.array) if isinstance(each, Over))
-                if any(_over_rows(loop) for each in arrays for loop in each.loops):
+                arrays = (part for part in ir.walk(inner.array) if isinstance(part, Over))
+                if any(_over_rows(loop) for part in arrays for loop in part.loops):
                     raise InputError("A power prior needs a likelihood in which each row stands alone.")
             return self._value(inner, rows) if isinstance(inner, Ref) else inner
 
-        return replay(self._inlined(expr))
+        return substitute_data(self._inlined(expr))
 
     def _value(self, ref: Ref, rows: Array) -> Expr:
         variable = self.declaration.variable(ref.name)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ..data import Source
 
 
-def settled(model: Model, data: Source | None) -> Model:
+def resolved(model: Model, data: Source | None) -> Model:
     """A copy of the model with the levels, knots and centres that the current `data` give it."""
     if not isinstance(model, Model):
         raise InputError(f"This prior is built on a bayesbio.Model, not on {type(model).__name__}.")

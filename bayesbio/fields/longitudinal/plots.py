@@ -1,4 +1,4 @@
-"""The subjects' profiles, under the fitted curves and their bands."""
+"""Plots of the subjects' profiles, with the fitted curves and their credible bands."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from ...report.labels import explained
 from .. import bands, sweeps
 from ..survival import product_limit
 from ..sweeps import Group
-from .profiles import Study
+from .profiles import LongitudinalFit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,35 +28,47 @@ if TYPE_CHECKING:
     from ...api.fit import Fit
     from ...report.outputs import PathLike
 
-MOST_LINES = 300  # in one panel
-SOME_SUBJECTS = 12
-_MEANS: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 4.5, "markerfacecolor": "white", "mec": "black"}
+MAX_PROFILES = 300  # in one panel
+DEFAULT_SUBJECTS = 12
+_MEAN_MARKERS: dict[str, Any] = {
+    "marker": "o",
+    "linestyle": "",
+    "markersize": 4.5,
+    "markerfacecolor": "white",
+    "mec": "black",
+}
 
 
-def _spaced(values: Array, count: int) -> Array:
+def _evenly_spaced(values: Array, count: int) -> Array:
     return np.asarray(values[np.unique(np.linspace(0, len(values) - 1, count).round().astype(int))])
 
 
-def _lines(study: Study, rows: Array) -> list[Array]:
-    rows = rows[np.isin(study.who[rows], _spaced(np.unique(study.who[rows]), MOST_LINES))]
-    rows = rows[np.lexsort((study.when[rows], study.who[rows]))]
-    return np.split(np.c_[study.when[rows], study.seen[rows]], np.flatnonzero(np.diff(study.who[rows])) + 1)
+def _observed_profiles(study: LongitudinalFit, rows: Array) -> list[Array]:
+    rows = rows[np.isin(study.subject_codes[rows], _evenly_spaced(np.unique(study.subject_codes[rows]), MAX_PROFILES))]
+    rows = rows[np.lexsort((study.times[rows], study.subject_codes[rows]))]
+    return np.split(
+        np.c_[study.times[rows], study.observed[rows]], np.flatnonzero(np.diff(study.subject_codes[rows])) + 1
+    )
 
 
-def _panels(study: Study, draws: Sequence[Any], titles: Sequence[str]) -> list[Panel]:
-    """All on the same scales."""
-    problem, drawn = study.fit.problem, list["Axes"]()
+def _panels(study: LongitudinalFit, painters: Sequence[Any], titles: Sequence[str]) -> list[Panel]:
+    """A panel for each painter, all with the same vertical scale."""
+    problem = study.fit.problem
+    drawn: list[Axes] = []
 
-    def shared(draw: Any, axes: Axes) -> None:
+    def shared(painter: Any, axes: Axes) -> None:
         if drawn:
             axes.sharey(drawn[0])
         drawn.append(axes)
-        draw(axes)
+        painter(axes)
         if study.visits is not None and len(study.visits) <= 8:
             axes.set_xticks(study.visits)
 
-    across, up = explained(problem, study.time), explained(problem, study.outcome.target.name)
-    return [Panel(partial(shared, draw), title, across, up, "time") for draw, title in zip(draws, titles, strict=True)]
+    x_label, y_label = explained(problem, study.time), explained(problem, study.outcome.target.name)
+    return [
+        Panel(partial(shared, painter), title, x_label, y_label, "time")
+        for painter, title in zip(painters, titles, strict=True)
+    ]
 
 
 def plot(
@@ -90,31 +102,39 @@ def plot(
     >>> fit = bb.fit("score ~ week + (1 | patient)", data=visits, seed=1, progress=False)
     >>> figure = longitudinal.plot(fit, "week", path="profiles.png")
     """
-    study, groups = Study.of(fit, time, subject), sweeps.groups(fit, by)
-    grid, family = study.grid(60), study.outcome.distribution.family
+    study = LongitudinalFit.of(fit, time, subject)
+    groups = sweeps.groups(fit, by)
+    grid = study.grid(60)
+    family = study.outcome.distribution.family
 
-    def draw(number: int, fitted: Array, axes: Axes) -> None:
-        rows = groups[number].rows[~np.isnan(study.seen[groups[number].rows])]
+    def draw(position: int, fitted: Array, axes: Axes) -> None:
+        rows = groups[position].rows[~np.isnan(study.observed[groups[position].rows])]
         if family != "Bernoulli" and len(rows):
-            lines = _lines(study, rows)
-            faint = min(0.45, 3.5 / np.sqrt(len(lines)))
-            axes.add_collection(LineCollection(lines, colors=GREY, linewidths=0.5, alpha=faint, zorder=0))
+            lines = _observed_profiles(study, rows)
+            opacity = min(0.45, 3.5 / np.sqrt(len(lines)))
+            axes.add_collection(LineCollection(lines, colors=GREY, linewidths=0.5, alpha=opacity, zorder=0))
         bands.band(axes, grid, fitted, fit.level, 0)
         if study.visits is not None:
-            visits, place = np.unique(study.when[rows], return_inverse=True)
-            axes.plot(visits, np.bincount(place, study.seen[rows]) / np.bincount(place), **_MEANS)
-        if family in ("Poisson", "NegativeBinomial") and np.nanmax(study.seen) > 10 * (1 + np.nanmedian(study.seen)):
+            visits, visit_of_row = np.unique(study.times[rows], return_inverse=True)
+            axes.plot(
+                visits, np.bincount(visit_of_row, study.observed[rows]) / np.bincount(visit_of_row), **_MEAN_MARKERS
+            )
+        if family in ("Poisson", "NegativeBinomial") and np.nanmax(study.observed) > 10 * (
+            1 + np.nanmedian(study.observed)
+        ):
             axes.set_yscale("asinh")
             axes.set_yticks(ticks := [0, *(k * 10**p for p in range(10) for k in (1, 3))], map(str, ticks))
-            axes.set_ylim(0, 1.1 * np.nanmax(study.seen))
+            axes.set_ylim(0, 1.1 * np.nanmax(study.observed))
 
-    draws = [partial(draw, number, own) for number, own in enumerate(study.fitted(grid, groups, typical=True))]
-    keys = bands.legend(
+    painters = [
+        partial(draw, position, profile) for position, profile in enumerate(study.fitted(grid, groups, typical=True))
+    ]
+    legend = bands.legend(
         [f"typical {study.subject}"], fit.level, f"each {study.subject}" * (family != "Bernoulli"), lw=0.6
     )
-    keys |= {"mean of those seen": Line2D([], [], **_MEANS)} if study.visits is not None else {}
-    panels = _panels(study, draws, [group.label * (by is not None) for group in groups])
-    return bands.finished(Sheet("Profiles", panels, keys, height=3), fit.findings, path)
+    legend |= {"observed mean": Line2D([], [], **_MEAN_MARKERS)} if study.visits is not None else {}
+    panels = _panels(study, painters, [group.label * (by is not None) for group in groups])
+    return bands.render(Sheet("Profiles", panels, legend, height=3), fit.findings, path)
 
 
 def plot_subjects(
@@ -153,29 +173,37 @@ def plot_subjects(
     >>> fit = bb.fit("score ~ week + (1 | patient)", data=visits, seed=1, progress=False)
     >>> figure = longitudinal.plot_subjects(fit, "week", ["a", "b"], path="subjects.png")
     """
-    study = Study.of(fit, time, subject)
-    known, seen = fit.problem.inputs.labels[study.subject], ~np.isnan(study.seen)
+    study = LongitudinalFit.of(fit, time, subject)
+    known = fit.problem.inputs.labels[study.subject]
+    is_observed = ~np.isnan(study.observed)
     if labels is None:
-        codes, place = np.unique(study.who[seen], return_inverse=True)
-        ranked = codes[np.argsort(np.bincount(place, study.seen[seen]) / np.bincount(place))]
-        labels = [known[int(code)] for code in _spaced(ranked, SOME_SUBJECTS)]
-    texts = sweeps.label_texts(labels)
-    if strange := [text for text in texts if text not in known]:
-        raise unknown(study.subject, strange[0], known)
-    if not 0 < len(texts) <= MOST_PANELS:
-        raise InputError(f"Name from 1 to {MOST_PANELS} of the {study.subject} labels, not {len(texts)}.")
-    groups = [Group(f"{study.subject} {text}", np.flatnonzero(study.who == known.index(text)), {}) for text in texts]
+        codes, subject_of_row = np.unique(study.subject_codes[is_observed], return_inverse=True)
+        ranked = codes[
+            np.argsort(np.bincount(subject_of_row, study.observed[is_observed]) / np.bincount(subject_of_row))
+        ]
+        labels = [known[int(code)] for code in _evenly_spaced(ranked, DEFAULT_SUBJECTS)]
+    chosen = sweeps.as_labels(labels)
+    if unknown_labels := [label for label in chosen if label not in known]:
+        raise unknown(study.subject, unknown_labels[0], known)
+    if not 0 < len(chosen) <= MOST_PANELS:
+        raise InputError(f"Name from 1 to {MOST_PANELS} of the {study.subject} labels, not {len(chosen)}.")
+    groups = [
+        Group(f"{study.subject} {label}", np.flatnonzero(study.subject_codes == known.index(label)), {})
+        for label in chosen
+    ]
     grid = study.grid(40)
 
     def draw(rows: Array, fitted: Array, axes: Axes) -> None:
         bands.band(axes, grid, fitted, fit.level, 0)
-        axes.plot(study.when[rows], study.seen[rows], "o", color=GREY, markersize=4)
+        axes.plot(study.times[rows], study.observed[rows], "o", color=GREY, markersize=4)
 
     fitted = study.fitted(grid, groups, typical=False)
-    draws = [partial(draw, group.rows, own) for group, own in zip(groups, fitted, strict=True)]
-    keys = bands.legend(["all"], fit.level, "observed", marker="o", linestyle="")
-    panels = _panels(study, draws, [group.label for group in groups])
-    return bands.finished(Sheet("Own profiles", panels, keys, 4 if len(texts) < 17 else 3, 2), fit.findings, path)
+    painters = [partial(draw, group.rows, profile) for group, profile in zip(groups, fitted, strict=True)]
+    legend = bands.legend(["all"], fit.level, "observed", marker="o", linestyle="")
+    panels = _panels(study, painters, [group.label for group in groups])
+    return bands.render(
+        Sheet("Subject-specific profiles", panels, legend, 4 if len(chosen) < 17 else 3, 2), fit.findings, path
+    )
 
 
 def plot_visits(fit: Fit, *, by: str | None = None, path: PathLike | None = None) -> Figure:
@@ -208,19 +236,23 @@ def plot_visits(fit: Fit, *, by: str | None = None, path: PathLike | None = None
     times = read_times(declaration, fit.problem.inputs).tied()
     if not declaration.variable(ENTRY):
         raise InputError("This needs a model of Surv(start, stop, visited).")
-    groups, grid = sweeps.groups(fit, by), np.linspace(0, times.end, 60).clip(np.finfo(float).tiny)
-    firsts = [Group(group.label, group.rows[times.entry[group.rows] == 0], {}) for group in groups]
-    if empty := [group.label for group in firsts if not len(group.rows)]:
+    groups = sweeps.groups(fit, by)
+    grid = np.linspace(0, times.end, 60).clip(np.finfo(float).tiny)
+    first_intervals = [Group(group.label, group.rows[times.entry[group.rows] == 0], {}) for group in groups]
+    if empty := [group.label for group in first_intervals if not len(group.rows)]:
         raise InputError(f"No follow-up starts at 0 with {empty[0]}.")
-    fitted = sweeps.sweep(fit, (-Model.of(declaration)[LOG_SURVIVAL]).expr, TIME, grid, firsts)
+    fitted = sweeps.sweep(fit, (-Model.of(declaration)[LOG_SURVIVAL]).expr, TIME, grid, first_intervals)
 
     def draw(axes: Axes) -> None:
-        for number, (group, own) in enumerate(zip(groups, fitted, strict=True)):
-            bands.band(axes, grid, own, fit.level, number)
-            when, visits = np.unique((seen := times.at(group.rows)).events, return_counts=True)
-            total = np.cumsum(visits / product_limit.at_risk(seen, when))
-            axes.step(np.r_[0, when], np.r_[0, total], where="post", color=bands.colour(number), linewidth=0.8)
+        for position, (group, cumulative_mean) in enumerate(zip(groups, fitted, strict=True)):
+            bands.band(axes, grid, cumulative_mean, fit.level, position)
+            intervals = times.at(group.rows)
+            visit_times, visits = np.unique(intervals.events, return_counts=True)
+            nelson_aalen = np.cumsum(visits / product_limit.at_risk(intervals, visit_times))
+            axes.step(
+                np.r_[0, visit_times], np.r_[0, nelson_aalen], where="post", color=bands.colour(position), linewidth=0.8
+            )
 
-    keys = bands.legend([group.label for group in groups], fit.level, "Nelson-Aalen", linewidth=0.8)
-    panel = Panel(draw, "", "time", "mean number of visits so far")
-    return bands.finished(Sheet("Visits", [panel], keys, height=3.2), fit.findings, path)
+    legend = bands.legend([group.label for group in groups], fit.level, "Nelson-Aalen", linewidth=0.8)
+    panel = Panel(draw, "", "time", "mean cumulative number of visits")
+    return bands.render(Sheet("Visits", [panel], legend, height=3.2), fit.findings, path)

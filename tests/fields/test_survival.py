@@ -299,6 +299,13 @@ def test_round_off_moves_no_event_across_a_cut():
     assert log_likelihood(next(fits)) == pytest.approx(log_likelihood(next(fits)))
 
 
+def test_a_status_that_is_said_to_be_distinct_is_taken_as_written():
+    data = {"time": [2, 3, 5], "status": ["dead", "Dead", "alive"]}
+    model = survival.model('Surv(time, status == "dead") ~ 1', family="exponential")
+    fit = bb.fit(model, data=data, distinct="status", progress=False)
+    assert survival.kaplan_meier(fit).survival.tolist() == pytest.approx([2 / 3])
+
+
 def test_an_event_may_be_a_word():
     data = DATA.assign(status=np.where(DATA.event, "dead", "alive"))
     fit = fit_at(survival.model('Surv(time, status == "dead") ~ 1', family="exponential"), data, intercept=-2)

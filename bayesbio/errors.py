@@ -5,13 +5,28 @@ from difflib import get_close_matches
 
 
 class BayesbioError(Exception):
-    """An error whose message says everything: it is shown without a traceback."""
+    """The base of bayesbio's errors. The message says everything, so the command line shows no traceback.
+
+    Examples
+    --------
+    >>> issubclass(bb.InputError, bb.BayesbioError)
+    True
+    """
 
     exit_status = 1
 
 
 class InputError(BayesbioError, ValueError):
-    """The model, the data or an option is wrong."""
+    """The model, the data or an option is wrong.
+
+    Examples
+    --------
+    >>> try:
+    ...     bb.case("strok")
+    ... except bb.InputError as error:
+    ...     print(error)
+    Unknown case 'strok'. Did you mean 'stroke'? ...
+    """
 
     exit_status = 2
 

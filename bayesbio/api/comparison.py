@@ -25,7 +25,23 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Displayed):
-    """Fits of one or more models, under each prior, by each backend. `Comparison([a, b])` joins fits made apart."""
+    """Several fits side by side: of one or more models, under each prior, by each backend.
+
+    `bb.compare` returns one. Make one yourself to join fits that were made separately.
+
+    Parameters
+    ----------
+    fits : list of Fit
+        The fits. Their credible intervals must have the same level.
+    skipped : list, optional
+        Each backend that did not run, with its reason.
+
+    Examples
+    --------
+    >>> fits = [bb.fit("stroke", prior=prior, progress=False) for prior in ("ecass2", "flat")]
+    >>> bb.Comparison(fits).converged
+    True
+    """
 
     fits: Sequence[Fit]
     skipped: Sequence[Skipped] = ()
@@ -45,20 +61,40 @@ class Comparison(Displayed):
 
     @property
     def agree(self) -> bool | None:
-        """Whether the fits of each model and prior agree. None if there are no two, or too few draws to tell."""
+        """Whether the fits of each model and prior agree. None if there is no pair, or too few draws to tell."""
         return self.findings.agree
 
     @property
     def agreement(self) -> dict[tuple[str, str], Agreement]:
-        """The evidence, for each model and prior."""
+        """The differences between the backends' posteriors on which `agree` rests, by model and prior."""
         return {(group.model, group.prior): group.agreement for group in self.findings.groups}
 
     @property
     def converged(self) -> bool:
+        """Whether every fit has converged."""
         return self.findings.converged
 
     def summary(self, *names: str, level: float | None = None) -> pd.DataFrame:
-        """`Fit.summary` of every fit, by model, prior and backend."""
+        """Summarise every fit in one table.
+
+        Parameters
+        ----------
+        *names : str
+            Quantities such as "beta", or single elements such as "b[3]". By default, all that are in the summary.
+        level : float, optional
+            The probability of the credible intervals. By default, that of the fits.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of `Fit.summary`, by model, prior, backend and quantity.
+
+        Examples
+        --------
+        >>> comparison = bb.compare("stroke", priors=["ecass2", "flat"], backends=["exact"], progress=False)
+        >>> comparison.summary("theta")["mean"].round(3).tolist()
+        [0.125, 0.212]
+        """
         import pandas as pd
 
         labels = Labels(self.findings)
@@ -69,27 +105,58 @@ class Comparison(Displayed):
         return self._marked(pd.concat(frames, names=["model", "prior", "backend", "quantity"]))
 
     def ranking(self) -> pd.DataFrame:
-        """Each model and prior, from the best by LOO. `difference` is the log of the pseudo-Bayes factor."""
+        """Rank the models and priors by leave-one-out cross-validation (LOO), with the best first.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The `difference` in `elpd_loo` from the best, which is the log of the pseudo-Bayes factor, its standard
+            error (`se`), and each model's LOO, WAIC and DIC.
+
+        Examples
+        --------
+        >>> models = ["lip-cancer/full-pooling", "lip-cancer"]
+        >>> comparison = bb.compare(*models, backends=["exact"], draws=250, seed=1, progress=False)
+        >>> comparison.ranking().index.get_level_values("model").tolist()
+        ['lip-cancer', 'lip-cancer/full-pooling']
+        """
         import pandas as pd
 
         from ..analysis.assessment.criteria import criteria_of
         from ..analysis.assessment.ranking import rank
 
         groups = {group.best: (group.model, group.prior) for group in self.findings.groups}
-        names = ("elpd_loo", "p_loo", "high_pareto_k", "waic", "dic", "p_dic")
+        criteria = ("elpd_loo", "p_loo", "high_pareto_k", "waic", "dic", "p_dic")
         rows = {
-            groups[own.fit]: {"difference": own.difference, "se": own.error}
-            | {n: criteria_of(own.fit)[n] for n in names}
-            for own in rank(list(groups))
+            groups[ranked.fit]: {"difference": ranked.difference, "se": ranked.error}
+            | {criterion: criteria_of(ranked.fit)[criterion] for criterion in criteria}
+            for ranked in rank(list(groups))
         }
         return self._marked(pd.DataFrame.from_dict(rows, orient="index").rename_axis(["model", "prior"]))
 
     def save(self, path: PathLike) -> list[Path]:
-        """Write each fit to a file of its own, whose name is `path` with the fit's label added."""
+        """Write each fit to a separate netCDF file.
+
+        Parameters
+        ----------
+        path : str or path
+            A name that ends in .nc. Each fit's label is added to it.
+
+        Returns
+        -------
+        list of pathlib.Path
+            The files that were written, in the order of `fits`.
+
+        Examples
+        --------
+        >>> comparison = bb.compare("stroke", priors=["ecass2", "flat"], backends=["exact"], progress=False)
+        >>> len(comparison.save("stroke.nc"))
+        2
+        """
         from ..inference.saving.storage import save
 
         labels = Labels(self.findings)
         paths = fit_paths(checked_output(path, FITS), [labels.fit(fit.posterior, marked=False) for fit in self.fits])
-        for fit, own in zip(self.fits, paths, strict=True):
-            save(fit.posterior, own)
+        for fit, fit_path in zip(self.fits, paths, strict=True):
+            save(fit.posterior, fit_path)
         return paths

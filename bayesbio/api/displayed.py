@@ -1,4 +1,4 @@
-"""What one fit and several have in common: figures, the page and their display."""
+"""What one fit and several have in common: plots, the page and their display."""
 
 from __future__ import annotations
 
@@ -33,9 +33,26 @@ class Displayed:
         return [name for name in super().__dir__() if name != "findings"]
 
     def plot(self, kind: str | None = None, *, quantities: Sequence[str] = (), path: PathLike | None = None) -> Figure:
-        """The posteriors, or another kind of figure, such as "trace"; docs/commands.md lists them.
+        """Plot the posterior, or draw a diagnostic plot.
 
-        `quantities` are names or elements, such as "effect[p17]". With `path` the figure is also saved.
+        Parameters
+        ----------
+        kind : str, optional
+            "posterior", "updating", "prior-predictive", "trace", "rank", "autocorrelation", "caterpillar", "residuals"
+            or another of the kinds in docs/commands.md. By default, the posterior densities.
+        quantities : list of str, optional
+            Quantities or single elements, such as "effect[p17]". By default, the main ones.
+        path : str or path, optional
+            A .png, .svg or .pdf file in which to save the plot.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The plot.
+
+        Examples
+        --------
+        >>> plot = bb.fit("stroke", progress=False).plot("updating", path="stroke.png")
         """
         from ..report.figures import draw, save
 
@@ -46,34 +63,66 @@ class Displayed:
         return figure
 
     def report(self, path: PathLike, *, prob: Sequence[str] = ()) -> Path:
-        """Write one self-contained HTML page. `prob` adds probabilities, such as "theta > 0.2"."""
+        """Write one self-contained HTML page with the model, the results and the checks.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, whose name ends in .html.
+        prob : list of str, optional
+            Events such as "theta > 0.2", whose posterior probabilities are added to the page.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> bb.fit("stroke", progress=False).report("stroke.html", prob=["theta > 0.2"]).name
+        'stroke.html'
+        """
         from ..frontends.queries import parse_event
         from ..report.page import write_page
 
-        target, own = checked_output(path, PAGES), self.findings
+        target = checked_output(path, PAGES)
         events = {text: parse_event(text) for text in ([prob] if isinstance(prob, str) else prob)}
-        write_page(Findings(own.fits, own.skipped, events) if events else own, target, self._fit_of)
+        findings = Findings(self.findings.fits, self.findings.skipped, events) if events else self.findings
+        write_page(findings, target, self._fit_of)
         return target
 
     def sensitivity(self) -> pd.DataFrame:
-        """How far the leading quantities move when the prior, or the likelihood, is scaled by a power."""
+        """Measure how far the main quantities move when the prior, or the likelihood, is raised to a power.
+
+        This is power-scaling sensitivity analysis. It needs no further fit.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `prior_sensitivity`, `likelihood_sensitivity` and a `diagnosis`, by model, prior and quantity.
+
+        Examples
+        --------
+        >>> bb.fit("stroke", seed=1, progress=False).sensitivity().columns.tolist()
+        ['prior_sensitivity', 'likelihood_sensitivity', 'diagnosis']
+        """
         import pandas as pd
 
         rows = [
-            (group.model, group.prior, key, own.prior, own.likelihood, own.diagnosis)
+            (group.model, group.prior, key, sensitivity.prior, sensitivity.likelihood, sensitivity.diagnosis)
             for group in self.findings.groups
-            for key, own in group.sensitivity.items()
+            for key, sensitivity in group.sensitivity.items()
         ]
         index = ["model", "prior", "quantity"]
         columns = [*index, "prior_sensitivity", "likelihood_sensitivity", "diagnosis"]
         return self._marked(pd.DataFrame(rows, columns=columns).set_index(index))
 
     def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A data frame has no caption, so what must be said of it heads its columns, where it is always printed."""
+        """A data frame has no caption, so its caveats go above its columns, where they are always printed."""
         labels = Labels(self.findings)
-        failed = [labels.fit(fit, marked=False) for fit in self.findings.fits if not fit.converged]
+        not_converged = [labels.fit(fit, marked=False) for fit in self.findings.fits if not fit.converged]
         flags = labels.flags().strip(" []").replace(f"{MARK} ", "")
-        frame.columns.name = (f"{flags}: {'; '.join(failed)}" if failed else flags) or None
+        frame.columns.name = (f"{flags}: {'; '.join(not_converged)}" if not_converged else flags) or None
         frame.attrs = {"converged": self.findings.converged, "caveats": labels.caveats}
         return frame
 

@@ -20,7 +20,7 @@ app = App(
     default_parameter=Parameter(negative=(), json_list=False, json_dict=False, show_default=False),
     result_action="return_value",
 )
-for place, (name, module) in enumerate(
+for position, (name, module) in enumerate(
     {
         "list": listing,
         "show": show,
@@ -36,16 +36,16 @@ for place, (name, module) in enumerate(
         "doctor": doctor,
     }.items()
 ):
-    app.command(module.command, name, sort_key=place)
+    app.command(module.command, name, sort_key=position)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Returns the exit status."""
-    # Loading makes much that lasts and little garbage. Searching it, then and at exit, is a tenth of a short command.
+    """Run a command, and return its exit status."""
+    # Imports make many lasting objects and little garbage. Collecting them takes a tenth of a short command's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a label's letters, as cp1252 does
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(errors="backslashreposition")
     try:
         status = app(arguments, exit_on_error=False, print_error=False) or 0
         print(end="", flush=True)  # so that a failure to write is reported below

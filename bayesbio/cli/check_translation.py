@@ -1,3 +1,5 @@
+"""`bayesbio check-translation`: each engine's log density against bayesbio's."""
+
 from dataclasses import asdict
 from typing import Annotated
 
@@ -10,7 +12,9 @@ def command(
     model: Model,
     /,
     *,
-    backend: Annotated[list[str] | None, Parameter(help="May be repeated. By default, every engine.")] = None,
+    backend: Annotated[
+        list[str] | None, Parameter(help="An engine to check. May be repeated. By default, all.")
+    ] = None,
     prior: Prior = None,
     points: Annotated[int, Parameter(help="How many random points (10).")] = 10,
     seed: Annotated[int, Parameter(help="Chooses the points.")] = 0,
@@ -18,7 +22,7 @@ def command(
     as_json: Json = False,
     data: Data = Data(),
 ) -> int:
-    """Check each engine's log density against bayesbio's own, at random points."""
+    """Check each engine's log density against bayesbio's, at random points."""
     from ..analysis.engines.translation import TOLERANCE
     from ..api import calls
     from ..report.terminal import table
@@ -34,13 +38,13 @@ def command(
     else:
         rows = [
             [
-                c.backend,
-                "rewritten" if c.rewritten else "as declared",
-                str(c.points),
-                f"{c.error:.1e}",
-                "equal" if c.equal else "DIFFERS",
+                check.backend,
+                "rewritten" if check.rewritten else "as declared",
+                str(check.points),
+                f"{check.error:.1e}",
+                "equal" if check.equal else "DIFFERS",
             ]
-            for c in checks
+            for check in checks
         ]
         print(table(["engine", "model", "points", "relative error", f"to {TOLERANCE:g}"], rows, left=2))
     return 0 if equal else UNTRUSTWORTHY

@@ -1,3 +1,5 @@
+"""`bayesbio code`: the source that an engine runs."""
+
 from typing import Annotated
 
 from cyclopts import Parameter

@@ -1,3 +1,5 @@
+"""`bayesbio compare`: several models, priors or backends side by side."""
+
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -11,9 +13,11 @@ def command(
     /,
     *more: Annotated[str, Parameter(help="Further models.")],
     backend: Annotated[
-        list[str] | None, Parameter(help="May be repeated. By default, every backend that applies.")
+        list[str] | None, Parameter(help="exact, pymc, numpyro or stan. May be repeated (all that apply).")
     ] = None,
-    prior: Annotated[list[str] | None, Parameter(help="A named prior or your own. Each is one alternative.")] = None,
+    prior: Annotated[
+        list[str] | None, Parameter(help="A named prior or your own. Repeat it to compare priors.")
+    ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     data: Data = Data(),

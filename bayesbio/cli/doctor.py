@@ -1,3 +1,5 @@
+"""`bayesbio doctor`: what is installed."""
+
 from .options import Json, print_json
 
 
@@ -6,12 +8,12 @@ def command(*, as_json: Json = False) -> None:
     from ..api import calls
     from ..report.terminal import paragraph
 
-    found = calls.doctor()
+    installation = calls.doctor()
     if as_json:
-        print_json(found)
+        print_json(installation)
         return
-    print(f"Python {found['python']} on {found['system']}, {found['cores']} cores\n")
-    for name, backend in found["backends"].items():
+    print(f"Python {installation['python']} on {installation['system']}, {installation['cores']} cores\n")
+    for name, backend in installation["backends"].items():
         print(paragraph(f"{name:8} {'ok' if backend['usable'] else 'MISSING':8} {backend['status']}"))
-    print(f"\nCache: {found['cache']['folder']} ({found['cache']['bytes'] / 1e6:,.0f} MB)")
+    print(f"\nCache: {installation['cache']['folder']} ({installation['cache']['bytes'] / 1e6:,.0f} MB)")
     print("Delete that folder to clear it, or set BAYESBIO_CACHE to move it.")

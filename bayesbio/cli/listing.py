@@ -1,3 +1,5 @@
+"""`bayesbio list`: the case studies."""
+
 import textwrap
 
 from .options import Json, print_json
@@ -26,12 +28,12 @@ def command(*, as_json: Json = False) -> None:
             f"{record['data']} data",
             *(f"{key}: {', '.join(record[key])}" for key in ("priors", "variants") if record[key]),
         ]
-        for start, text in ((record["name"], record["question"]), ("", f"({'; '.join(facts)})")):
+        for heading, text in ((record["name"], record["question"]), ("", f"({'; '.join(facts)})")):
             print(
                 textwrap.fill(
                     str(text),
                     80,
-                    initial_indent=str(start).ljust(len(indent)),
+                    initial_indent=str(heading).ljust(len(indent)),
                     subsequent_indent=indent,
                     break_on_hyphens=False,
                 )

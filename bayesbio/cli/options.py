@@ -21,20 +21,23 @@ Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 BookData = Annotated[
     str | None, Parameter(help="The folder of the book's companion files (or set BAYESBIO_BOOK_DATA).")
 ]
-Encoding = Annotated[str | None, Parameter(help="Of the text files, as cp1252 or utf-16 (utf-8).")]
+Encoding = Annotated[str | None, Parameter(help="The encoding of text files, as cp1252 or utf-16 (utf-8).")]
 NoInstall = Annotated[bool, Parameter(help="Never download CmdStan.")]
-Workers = Annotated[int | None, Parameter(help="Local processes (as many as the cores and the work can use).")]
+Workers = Annotated[
+    int | None, Parameter(help="The number of local processes (as many as the cores and the work can use).")
+]
 Scheduler = Annotated[str | None, Parameter(help="Use the Dask cluster at this address instead.")]
 
 
 def pairs(option: str, items: list[str]) -> dict[str, str]:
-    if bad := [item for item in items if not all(item.partition("=")[::2])]:
-        raise InputError(f"{option} takes NAME=VALUE, not '{bad[0]}'.")
+    """Read the NAME=VALUE items of an option."""
+    if malformed := [item for item in items if not all(item.partition("=")[::2])]:
+        raise InputError(f"{option} takes NAME=VALUE, not '{malformed[0]}'.")
     return {name.strip(): value.strip() for name, _, value in (item.partition("=") for item in items)}
 
 
 def names(items: list[str] | None) -> list[str]:
-    """Separated by commas, apart from those between an element's brackets."""
+    """Split lists of quantities at each comma that is not between an element's brackets."""
     return [name.strip() for item in items or () for name in re.split(r",(?![^\[]*\])", item)]
 
 
@@ -44,28 +47,38 @@ class Data:
     data: Annotated[list[str], Parameter(help="A data file. May be repeated.")] = field(default_factory=list)
     book_data: BookData = None
     set: Annotated[list[str], Parameter(help="One data value, as n=50.")] = field(default_factory=list)
-    column: Annotated[list[str], Parameter(help="Which column feeds a name, as bmi=BMI.")] = field(default_factory=list)
+    column: Annotated[list[str], Parameter(help="A variable's column, as bmi=BMI.")] = field(default_factory=list)
     encoding: Encoding = None
     distinct: Annotated[list[str], Parameter(help="A column whose labels differ only by case, as AA and Aa.")] = field(
         default_factory=list
     )
-    family: Annotated[str | None, Parameter(help="Of a formula's outcome: normal, binomial, poisson and others.")] = (
-        None
-    )
-    link: Annotated[str | None, Parameter(help="Of a formula: identity, log, logit, probit or cloglog.")] = None
+    family: Annotated[
+        str | None, Parameter(help="A formula's outcome distribution: normal, binomial, poisson and others.")
+    ] = None
+    link: Annotated[
+        str | None, Parameter(help="A formula's link function: identity, log, logit, probit or cloglog.")
+    ] = None
 
     @property
     def arguments(self) -> Any:
-        columns, values = pairs("--column", self.column), pairs("--set", self.set)
-        given = {"data": self.data or None, "book_data": self.book_data, "columns": columns, "values": values}
-        return given | {"family": self.family, "link": self.link, "encoding": self.encoding, "distinct": self.distinct}
+        """The same options as the keywords of a public call."""
+        return {
+            "data": self.data or None,
+            "book_data": self.book_data,
+            "columns": pairs("--column", self.column),
+            "values": pairs("--set", self.set),
+            "family": self.family,
+            "link": self.link,
+            "encoding": self.encoding,
+            "distinct": self.distinct,
+        }
 
 
 @Parameter(name="*", group="Sampling")
 @dataclass(frozen=True)
 class Sampling:
     seed: Annotated[int | None, Parameter(help="The same seed gives the same draws.")] = None
-    chains: Annotated[int, Parameter(help="The number of chains (4).")] = 4
+    chains: Annotated[int, Parameter(help="The number of Markov chains (4).")] = 4
     draws: Annotated[int | None, Parameter(help="Draws in each chain (as many as are needed).")] = None
     warmup: Annotated[int | None, Parameter(help="Warm-up iterations in each chain (as many as are needed).")] = None
     inits: Annotated[list[str], Parameter(help="A file of initial values. Give one for each chain.")] = field(
@@ -81,31 +94,39 @@ class Results:
     prob: Annotated[list[str], Parameter(help='A posterior probability, as "theta > 0.2".')] = field(
         default_factory=list
     )
-    monitor: Annotated[list[str], Parameter(help="Also summarise this quantity, and list all of it.")] = field(
+    monitor: Annotated[list[str], Parameter(help="Also summarise this quantity, with all its elements.")] = field(
         default_factory=list
     )
-    predict: Annotated[list[str], Parameter(help="Predict the outcomes at new data: n=50, or a file.")] = field(
-        default_factory=list
+    predict: Annotated[
+        list[str], Parameter(help="Add the posterior predictive distribution at new data: n=50, or a file.")
+    ] = field(default_factory=list)
+    level: Annotated[float | None, Parameter(help="The probability of each credible interval (0.95).")] = None
+    hpd: Annotated[bool, Parameter(help="Show highest posterior density (HPD) intervals, not equal-tailed ones.")] = (
+        False
     )
-    level: Annotated[float | None, Parameter(help="The probability of each interval (0.95).")] = None
-    hpd: Annotated[bool, Parameter(help="Show HPD intervals instead of equal-tailed ones.")] = False
-    sensitivity: Annotated[bool, Parameter(help="Check how much the prior matters, as with several priors.")] = False
-    mode: Annotated[bool, Parameter(help="Add the mode, the normal approximation and maximum likelihood.")] = False
+    sensitivity: Annotated[bool, Parameter(help="Add a prior sensitivity analysis and a prior predictive check.")] = (
+        False
+    )
+    mode: Annotated[
+        bool, Parameter(help="Add the posterior mode, the normal approximation and maximum likelihood estimates.")
+    ] = False
     contour: Annotated[list[str], Parameter(help="The contour probability of a value, as theta=0.5.")] = field(
         default_factory=list
     )
-    bayes_factor: Annotated[list[str], Parameter(help='For a hypothesis, as "theta = 0.5" or "theta < 0.5".')] = field(
-        default_factory=list
+    bayes_factor: Annotated[
+        list[str], Parameter(help='The Bayes factor for a hypothesis, as "theta = 0.5" or "theta < 0.5".')
+    ] = field(default_factory=list)
+    diagnostics: Annotated[bool, Parameter(help="Add Geweke's and the other classical convergence diagnostics.")] = (
+        False
     )
-    diagnostics: Annotated[bool, Parameter(help="Add Geweke's and the other classical diagnostics.")] = False
     hierarchy: Annotated[bool, Parameter(help="Add shrinkage, intraclass correlation and empirical Bayes.")] = False
-    criteria: Annotated[bool, Parameter(help="Add DIC, WAIC, LOO and other criteria, as with several models.")] = False
+    criteria: Annotated[bool, Parameter(help="Add DIC, WAIC, LOO and other information criteria.")] = False
     influence: Annotated[bool, Parameter(help="List the most outlying and most influential observations.")] = False
-    predictive_check: Annotated[bool, Parameter(help="Set the data beside replicates from the model.")] = False
+    predictive_check: Annotated[bool, Parameter(help="Add a posterior predictive check.")] = False
     as_json: Json = False
     out: Annotated[str | None, Parameter(help="Save the fit to FILE.nc; several get a file each.")] = None
-    report: Annotated[str | None, Parameter(help="Write a self-contained page to FILE.html.")] = None
-    plot: Annotated[str | None, Parameter(help="Write a figure to FILE.png, .svg or .pdf.")] = None
+    report: Annotated[str | None, Parameter(help="Write a self-contained report to FILE.html.")] = None
+    plot: Annotated[str | None, Parameter(help="Write a plot to FILE.png, .svg or .pdf.")] = None
     plot_kind: Annotated[
         str | None,
         Parameter(help="posterior, priors, updating, trace, path, caterpillar, residuals and others."),

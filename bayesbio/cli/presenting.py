@@ -28,19 +28,20 @@ from .options import UNTRUSTWORTHY, Results, attempt_all, names, notice, pairs, 
 class Presenter:
     def __init__(self, results: Results, columns: dict[str, str], inputs: Sequence[str], encoding: str | None) -> None:
         """`inputs` are the names of whatever the command reads, which no output may replace."""
-        self.results, self.columns = results, columns
+        self.results = results
+        self.columns = columns
         self.level = None if results.level is None else Request(level=results.level).level
         self.monitor = names(results.monitor)
-        self.out, self.page, self.picture = (
+        self.fit_path, self.report_path, self.plot_path = (
             None if path is None else checked_output(path, suffixes, [*inputs, *results.predict])
             for path, suffixes in ((results.out, FITS), (results.report, PAGES), (results.plot, PICTURES))
         )
         if results.plot_kind is not None:
             check_kind(results.plot_kind)
-            if not self.picture:
+            if not self.plot_path:
                 raise InputError("--plot-kind needs --plot FILE.png.")
-        given = {name: getattr(results, name) for name in NAMES}
-        self.extras = {name: texts if isinstance(texts, list) else [] for name, texts in given.items() if texts}
+        requested = {name: getattr(results, name) for name in NAMES}
+        self.extras = {name: texts if isinstance(texts, list) else [] for name, texts in requested.items() if texts}
         self.events: dict[str, Expr] = {}
         if results.prob:
             from ..frontends.queries import parse_event
@@ -66,25 +67,27 @@ class Presenter:
 
     def _new_columns(self, problem: Problem) -> dict[str, str]:
         """`--column` holds for the new data too, wherever they have that column."""
-        present, outcomes = read(self.new_data) if self.new_data else (), outcome_names(problem.bound)
+        present = read(self.new_data) if self.new_data else ()
+        outcomes = outcome_names(problem.bound)
         return {name: column for name, column in self.columns.items() if column in present and name not in outcomes}
 
     def present(self, posteriors: Sequence[Posterior], skipped: Sequence[Skipped] = ()) -> int:
         """Returns the exit status. The draws are saved first, and one output that fails does not cost the others."""
-        fits, predicted_at = list(map(Fit, posteriors)), ", ".join(self.results.predict)
+        fits = list(map(Fit, posteriors))
+        predicted_at = ", ".join(self.results.predict)
         findings = Findings(posteriors, skipped, self.events, predicted_at=predicted_at, extras=self.extras)
         attempt_all(
             lambda: self._save(fits),
             lambda: self._predict(findings, fits),
             lambda: self._print(findings),
-            lambda: self._write_page(findings),
-            lambda: self._write_picture(findings),
+            lambda: self._write_report(findings),
+            lambda: self._write_plot(findings),
         )
         return 0 if findings.trustworthy else UNTRUSTWORTHY
 
     def _save(self, fits: Sequence[Fit]) -> None:
-        if self.out:
-            notice(f"Wrote {', '.join(map(str, Comparison(fits).save(self.out)))}")
+        if self.fit_path:
+            notice(f"Wrote {', '.join(map(str, Comparison(fits).save(self.fit_path)))}")
 
     def _predict(self, findings: Findings, fits: Sequence[Fit]) -> None:
         if self.results.predict:
@@ -97,23 +100,23 @@ class Presenter:
             }
 
     def _print(self, findings: Findings) -> None:
-        priors = self.results.sensitivity or findings.several_priors
+        with_prior_checks = self.results.sensitivity or findings.several_priors
         if self.results.as_json:
-            print_json(findings_record(findings, priors=priors))
+            print_json(findings_record(findings, priors=with_prior_checks))
         else:
-            paragraphs = overview(findings, hpd=self.results.hpd, priors=priors, monitored=sys.maxsize)
+            paragraphs = overview(findings, hpd=self.results.hpd, priors=with_prior_checks, monitored=sys.maxsize)
             print(blocks_text(paragraphs), flush=True)
 
-    def _write_page(self, findings: Findings) -> None:
-        if self.page:
+    def _write_report(self, findings: Findings) -> None:
+        if self.report_path:
             from ..report.page import write_page
 
-            write_page(findings, self.page, Fit)
-            notice(f"Wrote {self.page}")
+            write_page(findings, self.report_path, Fit)
+            notice(f"Wrote {self.report_path}")
 
-    def _write_picture(self, findings: Findings) -> None:
-        if self.picture:
+    def _write_plot(self, findings: Findings) -> None:
+        if self.plot_path:
             from ..report.figures import draw, save
 
-            save(draw(findings, self.results.plot_kind, self.monitor), self.picture)
-            notice(f"Wrote {self.picture}")
+            save(draw(findings, self.results.plot_kind, self.monitor), self.plot_path)
+            notice(f"Wrote {self.plot_path}")

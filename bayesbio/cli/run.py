@@ -1,3 +1,5 @@
+"""`bayesbio run`: one fit."""
+
 from typing import Annotated
 
 from cyclopts import Parameter

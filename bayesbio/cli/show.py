@@ -1,3 +1,5 @@
+"""`bayesbio show`: a model, its priors and its data."""
+
 import json
 from dataclasses import asdict
 from typing import Annotated
@@ -13,7 +15,7 @@ def command(
     *,
     prior: Prior = None,
     as_json: Json = False,
-    plot: Annotated[str | None, Parameter(help="Draw the model's graph in FILE.png, .svg or .pdf.")] = None,
+    plot: Annotated[str | None, Parameter(help="Draw the model's directed graph in FILE.png, .svg or .pdf.")] = None,
     data: Data = Data(),
 ) -> None:
     """Show a model in mathematical notation, with its priors and data."""
@@ -33,16 +35,19 @@ def command(
 
             print(f"\n{PROVISIONAL}")
         return
-    case, (prior_name, chosen) = subject.case, subject.with_prior(prior)
+    case = subject.case
+    prior_name, model_with_prior = subject.with_prior(prior)
     print_json(
         {
             "model": subject.name,
             "question": case.question if case else None,
             "prior": prior_name,
-            "statements": statement_lines(chosen.declaration),
+            "statements": statement_lines(model_with_prior.declaration),
             "priors": varied_priors(subject),
-            "variants": {name: getattr(own, "description", "") for name, own in case.variants.items()} if case else {},
+            "variants": {name: getattr(variant, "description", "") for name, variant in case.variants.items()}
+            if case
+            else {},
             "data": asdict(problem.data) if problem else None,
-            "declaration": json.loads(chosen.to_json()),
+            "declaration": json.loads(model_with_prior.to_json()),
         }
     )

@@ -1,3 +1,5 @@
+"""`bayesbio simulate`: a trial design's operating characteristics."""
+
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated
@@ -10,45 +12,55 @@ from .options import Data, Model, names
 from .studying import Running
 
 
-def _numbers[T](text: str | None, separator: str, kind: Callable[[str], T], usage: str) -> list[T]:
+def _numbers[T](text: str | None, separator: str, convert: Callable[[str], T], usage: str) -> list[T]:
     try:
-        return [] if text is None else [kind(each) for each in text.split(separator)]
+        return [] if text is None else [convert(item) for item in text.split(separator)]
     except ValueError:
         raise InputError(f"{usage}, not '{text}'.") from None
 
 
 def _truth(items: list[str]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
+    true_values: dict[str, list[str]] = {}
     for item in items:
         name, _, values = item.rpartition("=")
         if not name.strip() or "=" in ElementKey(name).variable:
             raise InputError(
                 f"--truth takes one NAME=VALUE,VALUE, as theta=0.12,0.20, not '{item}'. It may be repeated."
             )
-        found.setdefault(name.strip(), []).extend(values.split(","))
-    return found
+        true_values.setdefault(name.strip(), []).extend(values.split(","))
+    return true_values
 
 
 def command(
     model: Model,
     /,
     *,
-    looks: Annotated[str | None, Parameter(help="The total sample size at each analysis, as 50,100,150.")] = None,
-    stop: Annotated[list[str] | None, Parameter(help='A rule, as "P(theta > 0.12) > 0.95". May be repeated.')] = None,
+    looks: Annotated[
+        str | None, Parameter(help="The total sample size at each interim analysis and at the end, as 50,100,150.")
+    ] = None,
+    stop: Annotated[
+        list[str] | None, Parameter(help='A stopping rule, as "P(theta > 0.12) > 0.95". May be repeated.')
+    ] = None,
     truth: Annotated[
         list[str] | None, Parameter(help="True values, as theta=0.12,0.20. One for each parameter.")
     ] = None,
-    prior: Annotated[list[str] | None, Parameter(help="A named prior or your own. Each is one alternative.")] = None,
-    size: Annotated[list[str] | None, Parameter(help="What a look counts: rows, or data such as exposure.")] = None,
-    allocation: Annotated[str | None, Parameter(help="How arms given as counts share a look, as 1:2.")] = None,
+    prior: Annotated[
+        list[str] | None, Parameter(help="A named prior or your own. Repeat it to compare priors.")
+    ] = None,
+    size: Annotated[
+        list[str] | None, Parameter(help="What the sample size counts: rows, or data such as exposure.")
+    ] = None,
+    allocation: Annotated[str | None, Parameter(help="The allocation ratio of arms given as counts, as 1:2.")] = None,
     monitor: Annotated[list[str] | None, Parameter(help="Also give this quantity's bias and coverage.")] = None,
-    level: Annotated[float, Parameter(help="The probability of each interval (0.95).")] = 0.95,
-    replicates: Annotated[int, Parameter(help="For a design that cannot be enumerated (1000).")] = 1000,
-    backend: Annotated[str, Parameter(help="Fit every replicate with this one, instead of the quickest way.")] = "auto",
+    level: Annotated[float, Parameter(help="The probability of each credible interval (0.95).")] = 0.95,
+    replicates: Annotated[int, Parameter(help="Simulated trials, if the outcomes cannot be enumerated (1000).")] = 1000,
+    backend: Annotated[
+        str, Parameter(help="Fit every simulated trial with this backend (the quickest method).")
+    ] = "auto",
     data: Data = Data(),
     running: Running = Running(),  # noqa: B008
 ) -> int:
-    """The operating characteristics of a trial's design and stopping rules."""
+    """Find the operating characteristics of a trial's design and stopping rules."""
     from ..simulation import simulate
 
     if running.plot is not None and not stop:

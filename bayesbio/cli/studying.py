@@ -18,15 +18,15 @@ class Running:
     scheduler: Scheduler = None
     no_install: NoInstall = False
     as_json: Json = False
-    report: Annotated[str | None, Parameter(help="Write a self-contained page to FILE.html.")] = None
-    plot: Annotated[str | None, Parameter(help="Write a figure to FILE.png, .svg or .pdf.")] = None
+    report: Annotated[str | None, Parameter(help="Write a self-contained report to FILE.html.")] = None
+    plot: Annotated[str | None, Parameter(help="Write a plot to FILE.png, .svg or .pdf.")] = None
 
     def present(self, study: Callable[..., Any], inputs: Sequence[str]) -> int:
         """Runs the study, once the outputs are known to be writable. Returns the exit status."""
         from ..report.outputs import PAGES, PICTURES, checked_output
 
         forbid_install(self.no_install)
-        page, picture = (
+        report_path, plot_path = (
             None if path is None else checked_output(path, suffixes, inputs)
             for path, suffixes in ((self.report, PAGES), (self.plot, PICTURES))
         )
@@ -37,14 +37,14 @@ class Running:
                 notice(f"The finished replicates are in {self.out}. The same command resumes.")
             raise
 
-        def write_picture() -> None:
-            if picture:
-                result.plot(path=picture)
-                notice(f"Wrote {picture}")
+        def write_plot() -> None:
+            if plot_path:
+                result.plot(path=plot_path)
+                notice(f"Wrote {plot_path}")
 
         attempt_all(
             lambda: print_json(result.record()) if self.as_json else print(result, flush=True),
-            lambda: notice(f"Wrote {result.report(page)}") if page else None,
-            write_picture,
+            lambda: notice(f"Wrote {result.report(report_path)}") if report_path else None,
+            write_plot,
         )
         return 0 if result.trustworthy else UNTRUSTWORTHY

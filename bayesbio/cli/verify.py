@@ -1,3 +1,5 @@
+"""`bayesbio verify`: the cases' published values, recomputed."""
+
 from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -8,9 +10,10 @@ from .options import UNTRUSTWORTHY, BookData, Json, NoInstall, Scheduler, Worker
 
 if TYPE_CHECKING:
     from ..api.verification import Check
+    from ..report.blocks import Table
 
 
-def _ours(check: "Check") -> str:
+def _recomputed_text(check: "Check") -> str:
     """With one digit more than was printed."""
     if check.ours is None or isinstance(check.ours, int):
         return "" if check.ours is None else str(check.ours)
@@ -19,8 +22,10 @@ def _ours(check: "Check") -> str:
 
 
 def command(
-    *cases: Annotated[str, Parameter(help="By default, every case.")],
-    backend: Annotated[list[str] | None, Parameter(help="May be repeated. By default, auto.")] = None,
+    *cases: Annotated[str, Parameter(help="The cases to check. By default, all.")],
+    backend: Annotated[
+        list[str] | None, Parameter(help="auto, exact, pymc, numpyro or stan. May be repeated (auto).")
+    ] = None,
     seed: Annotated[int | None, Parameter(help="The same seed gives the same draws.")] = None,
     book_data: BookData = None,
     workers: Workers = None,
@@ -28,9 +33,9 @@ def command(
     no_install: NoInstall = False,
     as_json: Json = False,
 ) -> int:
-    """Recompute the published figures of the cases."""
+    """Recompute the published values of the cases."""
     from ..api.verification import verify
-    from ..report.blocks import Block, Line, Table, Text
+    from ..report.blocks import Text
     from ..report.terminal import blocks_text
 
     forbid_install(no_install)
@@ -41,27 +46,27 @@ def command(
     if as_json:
         print_json({"checks": list(map(asdict, checks))})
         return UNTRUSTWORTHY if counts["differs"] else 0
-    blocks: list[list[Block]] = []
-    for key in dict.fromkeys((check.case, check.backend, check.data) for check in checks):
-        own = [check for check in checks if (check.case, check.backend, check.data) == key]
-        ours = list(map(_ours, own))
-        sections: dict[str, list[Line]] = {"": []}  # the default fit has no heading, so it must come first
-        for check, text in zip(own, ours, strict=True):
-            figure, _, setting = check.figure.partition("; ")
-            sections.setdefault(setting, []).append(Line([check.example, figure, check.printed, text, check.status]))
-        lines = [line for setting, rows in sections.items() for line in [Line([f"({setting})"])] * bool(setting) + rows]
-        notes = [f"{check.example}, {check.figure}: {check.note}" for check in own if check.note]
-        blocks.append(
-            [
-                Table(
-                    ", ".join(filter(None, (key[0], key[1] and f"by {key[1]}", f"on {key[2]} data"))),
-                    ["example", "figure", "printed", "ours", "status"],
-                    lines,
-                    (0, 1, 4),
-                    notes=notes,
-                )
-            ]
-        )
-    blocks.append([Text(", ".join(f"{count} {status}" for status, count in counts.items()) or "There are no figures.")])
-    print(blocks_text(blocks))
+    groups: dict[tuple[str, str, str], list[Check]] = {}
+    for check in checks:
+        groups.setdefault((check.case, check.backend, check.data), []).append(check)
+    totals = ", ".join(f"{count} {status}" for status, count in counts.items()) or "There are no published values."
+    print(blocks_text([*([_table(group)] for group in groups.values()), [Text(totals)]]))
     return UNTRUSTWORTHY if counts["differs"] else 0
+
+
+def _table(checks: "list[Check]") -> "Table":
+    """The checks of one case by one backend on one kind of data, under a heading for each variant and prior."""
+    from ..report.blocks import Line, Table
+
+    sections: dict[str, list[Line]] = {"": []}  # the default fit has no heading, so it must come first
+    for check in checks:
+        quantity, _, setting = check.figure.partition("; ")
+        cells = [check.example, quantity, check.printed, _recomputed_text(check), check.status]
+        sections.setdefault(setting, []).append(Line(cells))
+    lines = []
+    for setting, rows in sections.items():
+        lines += [Line([f"({setting})"]), *rows] if setting else rows
+    first = checks[0]
+    title = ", ".join(filter(None, (first.case, first.backend and f"by {first.backend}", f"on {first.data} data")))
+    notes = [f"{check.example}, {check.figure}: {check.note}" for check in checks if check.note]
+    return Table(title, ["example", "quantity", "published", "ours", "status"], lines, (0, 1, 4), notes=notes)

@@ -13,6 +13,7 @@ def _entry_points() -> dict[str, EntryPoint]:
 
 
 def case_names() -> list[str]:
+    """The names of the installed cases. No case is imported."""
     return list(_entry_points())
 
 

@@ -93,23 +93,25 @@ class Subject:
         return _of_formula(self.formula, **{**self.formula_arguments, **arguments})
 
     def with_prior(self, prior: PriorLike | None) -> tuple[str, Model]:
-        """One's own prior changes only the parameters that it names; the rest keep the default."""
-        named = self.case.priors if self.case else {"declared": {}}
-        default = next(iter(named))
+        """The prior's name, and the model under it. A user's prior changes only the parameters that it names."""
+        named_priors = self.case.priors if self.case else {"declared": {}}
+        default = next(iter(named_priors))
         if prior is None or (isinstance(prior, str) and "~" not in prior):
-            if (name := prior or default) not in named:
-                raise unknown("prior", name, named)
-            return name, self.model.with_priors(named[name])
-        model = self.model.with_priors(named[default])
+            if (name := prior or default) not in named_priors:
+                raise unknown("prior", name, named_priors)
+            return name, self.model.with_priors(named_priors[name])
+        model = self.model.with_priors(named_priors[default])
         if not isinstance(prior, str):
-            return "; ".join(f"{name} ~ {own!r}" for name, own in prior.items()), model.with_priors(prior)
+            return "; ".join(f"{name} ~ {distribution!r}" for name, distribution in prior.items()), model.with_priors(
+                prior
+            )
         from ..frontends.queries import parse_priors
         from ..priors.text import MAKERS
 
         return prior.strip(), model.with_priors(parse_priors(prior, model, MAKERS))
 
     def problem(self, prior: PriorLike | None, options: DataOptions, revise: Revision | None = None) -> Problem:
-        """Bound and checked: bad input is refused here, once `revise` has had its turn with the inputs."""
+        """Join the model to its prior and data, and refuse bad input. `revise` may first change the inputs."""
         if (subject := self.read_as(options, prior)) is not self:
             return subject.problem(prior, options, revise)
         _, model = self.with_prior(None if self.model.provisional and not self.case else prior)
@@ -135,7 +137,10 @@ class Subject:
 
 def _finds_areas_by_label(declaration: Declaration) -> bool:
     """Otherwise the first row is the map's first area, and so on."""
-    return any(s.target.name == AREA_OF_ROW and names_read(*s.expressions()) for s in declaration.statements)
+    return any(
+        statement.target.name == AREA_OF_ROW and names_read(*statement.expressions())
+        for statement in declaration.statements
+    )
 
 
 def _of_formula(text: str, **arguments: Any) -> Subject:
@@ -151,6 +156,7 @@ def _of_formula(text: str, **arguments: Any) -> Subject:
 
 
 def subject_of(model: ModelLike, encoding: str | None = None) -> Subject:
+    """Tell a formula from a case's name and from a model file, and read it."""
     if isinstance(model, Model):
         return Subject(model.name, model)
     if isinstance(model, Case):
@@ -165,48 +171,59 @@ def subject_of(model: ModelLike, encoding: str | None = None) -> Subject:
     path = Path(os.path.expanduser(model))  # noqa: PTH111  (an unknown user is no error)
     if isinstance(model, str) and not path.suffix and (name in case_names() or not path.is_file()):
         return _of_case(find_case(name), variant or None)
-    read = read_model(path, encoding)
-    return Subject(path.stem if read.name == "model" else read.name, read)
+    from_file = read_model(path, encoding)
+    return Subject(path.stem if from_file.name == "model" else from_file.name, from_file)
 
 
 def _of_case(case: Case, variant: str | None) -> Subject:
-    own = case.only(variant)
-    return Subject(own.name, own.model, replace(case, priors=own.priors), own.data)
+    chosen = case.only(variant)
+    return Subject(chosen.name, chosen.model, replace(case, priors=chosen.priors), chosen.data)
 
 
-def _read_data(model: Model, own: Data | None, options: DataOptions) -> tuple[Inputs, Provenance, Loaded]:
-    given, columns, rows = options.data, dict(options.columns), None
-    its_map = next((now(each.map) for each in (given, own) if isinstance(each, Data) and each.map is not None), None)
-    own = given if isinstance(given, Data) else None if options.has_data else own
-    origin, source = "user", ""
-    if own is None:
+def _read_data(model: Model, case_data: Data | None, options: DataOptions) -> tuple[Inputs, Provenance, Loaded]:
+    """Read the user's data if there are any, else the book's companion file if it is there, else the case's data."""
+    given = options.data
+    maps = (now(data.map) for data in (given, case_data) if isinstance(data, Data) and data.map is not None)
+    default_map = next(maps, None)
+    sourced = given if isinstance(given, Data) else None if options.has_data else case_data  # data with a stated origin
+    columns = dict(options.columns)
+    row_limit = None
+    origin = "user"
+    source = ""
+    if sourced is None:
         sources = list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
-    elif path := _book_file(own, options):
-        found = own.book_reader(path) if own.book_reader else path
-        sources = list(found) if isinstance(found, list) else [found]
-        columns, rows = dict(own.book_columns) | columns, own.book_rows
-        origin, source = "real", f"The book's companion file {own.book_file}."
+    elif path := _book_file(sourced, options):
+        book_sources = sourced.book_reader(path) if sourced.book_reader else path
+        sources = list(book_sources) if isinstance(book_sources, list) else [book_sources]
+        columns = dict(sourced.book_columns) | columns
+        row_limit = sourced.book_rows
+        origin = "real"
+        source = f"The book's companion file {sourced.book_file}."
     else:
-        sources = [now(own.values)]
-        origin, source = own.origin_under(model.declaration), own.source
+        sources = [now(sourced.values)]
+        origin = sourced.origin_under(model.declaration)
+        source = sourced.source
     needs = model.needs()
     if not sources and (lacking := [need.name for need in needs if need.required and need.name not in options.values]):
         raise InputError(f"The model needs data for {', '.join(lacking)}. Give a file with --data, or data= in Python.")
     distinct = [options.distinct] if isinstance(options.distinct, str) else options.distinct
     sources = with_encoding(sources, options.encoding)
-    loaded = load(sources, needs, columns=columns, overrides=options.values, fallback=its_map, distinct=distinct)  # type: ignore[arg-type]
-    inputs, notes = loaded.inputs, loaded.notes
-    read = loaded.description if own is None else loaded.description.replace("the given values", "the case's data")
-    if rows is not None:
-        inputs = replace(inputs, values={name: values[:rows] for name, values in inputs.values.items()})
-        notes += (f"Only the first {rows} rows are used.",)
-    if own is not None and options.values:
+    loaded = load(sources, needs, columns=columns, overrides=options.values, fallback=default_map, distinct=distinct)  # type: ignore[arg-type]
+    inputs = loaded.inputs
+    notes = loaded.notes
+    description = (
+        loaded.description if sourced is None else loaded.description.replace("the given values", "the case's data")
+    )
+    if row_limit is not None:
+        inputs = replace(inputs, values={name: values[:row_limit] for name, values in inputs.values.items()})
+        notes += (f"Only the first {row_limit} rows are used.",)
+    if sourced is not None and options.values:
         origin = "simulated" if origin == "surrogate" else origin
         source += f" Changed by the user: {', '.join(options.values)}."
     distinct_groups = tuple(
         name for name in inputs.labels if {fold(name), fold(loaded.used[name][0].name)} & set(map(fold, distinct))
     )
-    return inputs, Provenance(origin, source, _CAVEATS.get(origin, ""), read, notes, distinct_groups), loaded
+    return inputs, Provenance(origin, source, _CAVEATS.get(origin, ""), description, notes, distinct_groups), loaded
 
 
 def _book_file(data: Data, options: DataOptions) -> Path | None:
@@ -218,6 +235,6 @@ def _book_file(data: Data, options: DataOptions) -> Path | None:
     if not data.book_file:
         return None
     files = (path for path in sorted(Path(folder).rglob("*")) if path.name.casefold() == data.book_file.casefold())
-    if (found := next(files, None)) is None:
+    if (book_path := next(files, None)) is None:
         raise InputError(f"This case needs {data.book_file}, which is not in {os.fspath(folder)}.")
-    return found
+    return book_path

@@ -21,7 +21,11 @@ _NOT_FROM_A_FILE = ("the given values", "the data frame", "--set")
 
 def without_blank_outcomes(inputs: Inputs, declaration: Declaration, set_names: Collection[str]) -> Inputs:
     """`--set y=NA` says that no element of the node y is observed."""
-    vectors = {s.target.name for s in declaration.statements if isinstance(s, Draw) and s.target.indices}
+    vectors = {
+        statement.target.name
+        for statement in declaration.statements
+        if isinstance(statement, Draw) and statement.target.indices
+    }
     nodes = {variable.name for variable in declaration.variables if variable.role == "node"} & vectors
     blank = {name for name in nodes.intersection(set_names) if np.isnan(inputs.values[name]).all()}
     kept = {name: values for name, values in inputs.values.items() if name not in blank or values.ndim}
@@ -32,7 +36,8 @@ class Roles:
     """The program's graph, by name, beside the names that the data give."""
 
     def __init__(self, declaration: Declaration, loaded: Loaded) -> None:
-        self.loaded, self.given = loaded, set(loaded.used)
+        self.loaded = loaded
+        self.given = set(loaded.used)
         nodes = {variable.name for variable in declaration.variables if variable.role == "node"}
         statements = declaration.statements if nodes else ()
         self.parents: dict[str, set[str]] = {}
@@ -42,33 +47,44 @@ class Roles:
             self.parents.setdefault(statement.target.name, set()).update(reads)
             for name in reads:
                 children.setdefault(name, set()).add(statement.target.name)
-        self.factors = {s.target.name for s in statements if isinstance(s, Factor)}
-        computed = {s.target.name for s in statements if isinstance(s, Define)}
-        drawn = dict.fromkeys(s.target.name for s in statements if isinstance(s, Draw) and s.target.name in nodes)
-        self.random = set(drawn)
-        above = reachable((p for name in (*drawn, *self.factors) for p in self.parents[name] - {name}), self.parents)
-        below = reachable((child for name in drawn for child in children.get(name, ())), children)
+        self.factors = {statement.target.name for statement in statements if isinstance(statement, Factor)}
+        deterministic = {statement.target.name for statement in statements if isinstance(statement, Define)}
+        stochastic = dict.fromkeys(
+            statement.target.name
+            for statement in statements
+            if isinstance(statement, Draw) and statement.target.name in nodes
+        )
+        self.stochastic = set(stochastic)
+        ancestors = reachable(
+            (parent for name in (*stochastic, *self.factors) for parent in self.parents[name] - {name}), self.parents
+        )
+        descendants = reachable((child for name in stochastic for child in children.get(name, ())), children)
         # No other distribution depends on an outcome, and a top-level parameter depends on none.
-        self.outcomes = [name for name in drawn if name not in above and name not in computed]
-        self.top_level = {name for name in drawn if name in above and name not in below}
+        self.outcomes = [name for name in stochastic if name not in ancestors and name not in deterministic]
+        self.top_level = {name for name in stochastic if name in ancestors and name not in descendants}
 
     def refuse_initial_values(self) -> None:
         """A file or list of nothing but parameters holds initial values. As data they would fix the parameters."""
-        parts: dict[tuple[str, int], list[str]] = {}
+        names_by_list: dict[tuple[str, int], list[str]] = {}
         for name, columns in self.loaded.used.items():
             for column in columns:
-                parts.setdefault((column.source, column.list_number), []).append(name)
-        for (source, _), names in parts.items():
-            only_parameters = self.random.issuperset(names) and set(names).isdisjoint(self.outcomes)
+                names_by_list.setdefault((column.source, column.list_number), []).append(name)
+        for (source, _), names in names_by_list.items():
+            only_parameters = self.stochastic.issuperset(names) and set(names).isdisjoint(self.outcomes)
             is_table = any(column.untyped for name in names for column in self.loaded.used[name])
-            if only_parameters and not is_table and source not in _NOT_FROM_A_FILE and (fixed := self._fixed(names)):
+            if (
+                only_parameters
+                and not is_table
+                and source not in _NOT_FROM_A_FILE
+                and (fixed := self._fixed_parameters(names))
+            ):
                 raise InputError(
                     f"{source} gives {', '.join(names)} apart from the other data, and the model has a prior for "
                     f"{fixed[0]}, so these look like initial values. As data they would fix {fixed[0]}. Give them "
                     f"with --inits, or put a line 'Inits' above them. To fix a parameter, use --set {fixed[0]}=VALUE."
                 )
 
-    def _fixed(self, names: Collection[str]) -> list[str]:
+    def _fixed_parameters(self, names: Collection[str]) -> list[str]:
         """A covariate may have a distribution too, but it has as many values as an outcome has rows."""
         values = self.loaded.inputs.values
         rows = {len(values[name]) for name in self.outcomes if name in values and values[name].size > 1}
@@ -78,7 +94,7 @@ class Roles:
         in_files = [name for name, columns in self.loaded.used.items() if columns[0].source != "--set"]
         return [
             f"{name} has a prior, but the data give its value, so it is fixed and not estimated."
-            for name in self._fixed(in_files)
+            for name in self._fixed_parameters(in_files)
             if not np.isnan(self.loaded.inputs.values[name]).any()
         ]
 
@@ -88,12 +104,16 @@ class Roles:
         absent = [name for name in self.outcomes if name not in self.given]
         if not unused or not absent:
             return
-        observed = {bound.declared_name(s.target.name) for s in bound.statements if bound.is_likelihood(s)}
+        observed = {
+            bound.declared_name(statement.target.name)
+            for statement in bound.statements
+            if bound.is_likelihood(statement)
+        }
         informed = reachable(observed, self.parents)
         for name in absent:
-            ancestors = reachable(self.parents[name], self.parents) & self.random
+            ancestors = reachable(self.parents[name], self.parents) & self.stochastic
             same_size = [column for column in unused if column.cells.size == math.prod(bound.shapes[name])]
-            candidates = [column for column in same_size if _letters(column.name) == _letters(name)]
+            candidates = [column for column in same_size if _simplified(column.name) == _simplified(name)]
             if not observed and ancestors:
                 candidates = candidates or same_size or unused
             elif (ancestors & self.top_level) - informed - self.given and math.prod(bound.shapes[name]) > 1:
@@ -102,7 +122,7 @@ class Roles:
                 raise _misnamed(name, candidates)
 
 
-def _letters(name: str) -> str:
+def _simplified(name: str) -> str:
     return fold(name).replace("_", "")
 
 

@@ -79,7 +79,7 @@ class AssessmentMethods(FitBase):
         Returns
         -------
         pandas.DataFrame
-            `fitted`, the posterior mean and SD of the residual (`residual`, `residual_sd`), its probability of lying
+            The `observed` and `fitted` values, the residual's posterior mean and SD, its probability of lying
             beyond 2 (`p_outlier`), the posterior predictive ordinate (`ppo`), and the contributions to `dic` and
             `p_dic`.
 
@@ -87,7 +87,7 @@ class AssessmentMethods(FitBase):
         --------
         >>> fit = bb.fit("osteoporosis", backend="exact", seed=1, progress=False)
         >>> fit.residuals().columns.tolist()
-        ['fitted', 'residual', 'residual_sd', 'p_outlier', 'ppo', 'dic', 'p_dic']
+        ['observed', 'fitted', 'residual', 'residual_sd', 'p_outlier', 'ppo', 'dic', 'p_dic']
         """
         from ..analysis.assessment.cases import residuals
 

@@ -351,7 +351,7 @@ def code(
 
     Examples
     --------
-    >>> "theta ~ beta(9" in bb.code("stroke", "stan")
+    >>> "binomial_lpmf(events | n, theta)" in bb.code("stroke", "stan")
     True
     """
     return find_engine(backend).code(plan(model, single_prior(prior, priors), rewrite, {"data": data, **keywords}))

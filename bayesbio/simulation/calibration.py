@@ -69,7 +69,7 @@ def calibrate(
         A case, a formula, a model file or a model. Its priors must be proper.
     backend : str or Backend, default "auto"
         The backend whose fits are checked.
-    prior : str or mapping, optional
+    prior, priors : str or mapping, optional
         The name of one of the case's priors, or a prior as `bayesbio.fit` takes it.
     replicates : int, default 200
         The number of data sets to simulate and fit. It must be at least 20.

@@ -179,8 +179,10 @@ class _Builder(Builder):
         declared_before = len(self.model.declaration.variables)
         terms = list(super()._fixed(blocks))
         coefficients = [variable.name for variable in self.model.declaration.variables[declared_before:]]
+        # The coefficients of a basis, or of a factor without a reference level, are not log ratios.
+        without_ratios = self.variables.basis_dims | self.variables.reference_places.keys()
         for block, name in zip(blocks, coefficients, strict=True):
-            if block.name and not any(dim.endswith(("_column", "_level")) for dim in block.dims):
+            if block.name and without_ratios.isdisjoint(block.dims):
                 ratio = self._new(f"{family.ratio}_ratio_{block.name}")
                 self.model.derive(ratio, fn.exp(self.model[name]), description=self._meaning(block))
         if family.intercept:

@@ -89,6 +89,7 @@ class Variables:
         self.in_arithmetic: set[str] = set()
         self.references: dict[str, str] = {}  # the level that each dimension of contrasts leaves out
         self.reference_places: dict[str, int] = {}  # where that level is, in each dimension that has every level
+        self.basis_dims: set[str] = set()  # the dimensions over the columns of a polynomial or a spline
         self._arrays = dict(inputs.values) if inputs else {}
         self._made: dict[tuple[Node, bool], Term] = {}
         self._at_boundary: dict[Node, Array] = {}  # each spline's centred columns at the least value in the data
@@ -316,6 +317,7 @@ class Variables:
     def _basis(self, node: Node, u: Term, raw: splines.TruncatedPowers, weights: Array, values: Array) -> Term:
         piece = self.dimension(f"{slug(node)}_piece", [str(k + 1) for k in range(len(weights))])
         column = self.dimension(f"{slug(node)}_column", [str(k + 1) for k in range(weights.shape[1])])
+        self.basis_dims.add(column.dims[0])
         shifted = u - as_term(raw.knots)[piece]
         powers = fn.where((piece < raw.whole) | (shifted > 0), shifted, 0) ** as_term(raw.powers)[piece]
         mixed = fn.sum((powers - as_term(values.mean(axis=0))[piece]) * as_term(weights)[piece, column], piece.dims[0])

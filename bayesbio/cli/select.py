@@ -62,11 +62,13 @@ def command(
     from ..report.outputs import PICTURES, checked_output
     from ..report.terminal import blocks_text
     from ..selection import select
+    from ..selection.result import check_plot_kind
     from ..selection.text import prediction_table
 
     forbid_install(no_install)
     if plot is not None:
         checked_output(plot, PICTURES, [*data.data, *filter(None, [predict])])
+        check_plot_kind(method, plot_kind)
     elif plot_kind is not None:
         raise InputError("--plot-kind needs --plot FILE.png.")
     options = {**asdict(priors), **asdict(search), **data.arguments}

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..analysis.findings import Findings
-from ..errors import unknown
 from ..report.figures.canvas import GREY, Panel, Sheet, plain
 from ..report.labels import Labels
 from ..report.numbers import percent
@@ -106,8 +105,6 @@ def draw(selection: Selection, kind: str | None) -> Figure:
             "models": Panel(models, "The most probable models", "cumulative posterior probability"),
             "size": Panel(size, "Model size", "number of terms", "posterior probability"),
         }
-    if kind is not None and kind not in panels:
-        raise unknown(f"kind of figure for the method {selection.method}", kind, panels)
     chosen = list(panels.values()) if kind is None else [panels[kind]]
     height = max(2.5, 0.9 + 0.16 * min(column_count, MOST_TERMS))
     return Sheet(f"Selection by {selection.method}", chosen, height=height).figure(_Labels(selection))

@@ -232,7 +232,7 @@ class MarginalLikelihood:
         with_intercept = np.insert(columns + 1, 0, 0, axis=1)
         is_slope = np.arange(size + 1) > 0
         mode = None
-        # A grid of g shares one expansion of the likelihood: the second is about the mode at the likeliest g.
+        # All the values of g share one expansion of the likelihood. A second pass expands at the most probable g.
         g = np.full(count, prior.g[0] if len(prior.g) == 1 else self.size)
         for _ in range(1 if len(prior.g) == 1 else 2):
             mode, log_likelihood, score, information = self.likelihood.at_modes(
@@ -244,9 +244,8 @@ class MarginalLikelihood:
                 information[:, 1:, 1:] - information[:, 1:, :1] * intercept_regression[:, None]
             )
             rotation = _with_intercept(eigenvectors)
-            rotation[:, 0, 1:] = -np.vecmat(
-                intercept_regression, eigenvectors
-            )  # so that the first coordinate is independent of the rest
+            # This makes the first coordinate independent of the others.
+            rotation[:, 0, 1:] = -np.vecmat(intercept_regression, eigenvectors)
             precision_mean = np.vecmat(score + np.matvec(information, mode), rotation)
             precision = np.insert(
                 eigenvalues.clip(0)[:, None] + 1 / prior.g[:, None], 0, intercept_precision[:, None], axis=2

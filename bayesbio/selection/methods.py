@@ -21,7 +21,7 @@ from .averaging import average_coefficients
 from .design import Design, design_of
 from .marginal_likelihood import MarginalLikelihood
 from .priors import NumberOrPrior
-from .result import Selection
+from .result import SHRINKAGE_METHODS, Selection
 from .space import ModelProbabilities, ModelSpace, enumerate_models
 
 _SUBSET_OPTIONS = ("inclusion", "keep", "heredity", "search", "window", "razor", "most")
@@ -33,7 +33,7 @@ METHODS = {
     "hyper-g": (*_SUBSET_OPTIONS, "g"),
     "spike-and-slab": (*_SUBSET_OPTIONS, "slab", "standardise"),
     "ssvs": (*_SUBSET_OPTIONS, "slab", "spike", "standardise", *_ENGINE_OPTIONS),
-    **dict.fromkeys(("lasso", "ridge", "elastic-net"), ("penalty", *_ENGINE_OPTIONS)),
+    **dict.fromkeys(SHRINKAGE_METHODS, ("penalty", *_ENGINE_OPTIONS)),
 }
 MOST_ENUMERATED = 22  # candidates, on request
 ALLOWED_ERRORS = 4.5  # Monte Carlo errors by which an engine's inclusion probability may differ
@@ -148,7 +148,7 @@ def select(
     design = design_of(model, DataOptions(data, **keywords))
     rng = np.random.default_rng(seed)
     sampling = {"backend": backend or "auto", "draws": draws, "seed": seed, "level": level, "progress": progress}
-    if "penalty" in METHODS[method]:
+    if method in SHRINKAGE_METHODS:
         return _select_by_shrinkage(design, method, penalty, sampling)
     space, model_note = priors.model_prior(design, inclusion, keep, heredity)
     if method == "bic":

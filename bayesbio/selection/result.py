@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..api.fit import Fit
-from ..errors import InputError
+from ..errors import InputError, unknown
 from ..inference.posterior import Posterior
 from ..inference.quantities import random_elements
 from ..inference.settings import Settings
@@ -27,7 +27,15 @@ if TYPE_CHECKING:
     from ..analysis.forecast.prediction import Prediction
     from ..data import Source
 
-MODELS_IN_RECORD = 100  # models in the JSON
+MODELS_IN_RECORD = 100
+SHRINKAGE_METHODS = ("lasso", "ridge", "elastic-net")  # they drop no term, so they give no models
+
+
+def check_plot_kind(method: str, kind: str | None) -> None:
+    """Refuses a plot that the method does not have. It needs no result, so it can be called before the search."""
+    kinds = ["coefficients"] if method in SHRINKAGE_METHODS else ["inclusion", "coefficients", "models", "size"]
+    if kind is not None and kind not in kinds:
+        raise unknown(f"kind of plot for the method {method}", kind, kinds)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -281,6 +289,7 @@ class Selection:
         from ..report.figures import save
         from .figures import draw
 
+        check_plot_kind(self.method, kind)
         target = None if path is None else checked_output(path, PICTURES)
         figure = draw(self, kind)
         if target:

@@ -237,10 +237,9 @@ def _by_counts(
         parts = zip(counters, np.split(_allocate(n, weights), ends), strict=True)
         planned.append(Look(n, {name: part.reshape(known[name].shape) for name, part in parts}, shapes))
     ratio = "equally" if np.ptp(weights) == 0 else ":".join(f"{weight:g}" for weight in weights)
-    note = (
-        f"Each look's total of {' and '.join(counters)} is allocated {ratio} among the {len(current_sizes)} arms."
-        * (len(current_sizes) > 1)
-    )
+    note = ""
+    if len(current_sizes) > 1:
+        note = f"Each look's total of {' and '.join(counters)} is allocated {ratio} among the {len(weights)} arms."
     return Accrual(problem, tuple(planned), counters, observed_look if complete and additive else None, note)
 
 

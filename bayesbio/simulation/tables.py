@@ -34,18 +34,12 @@ def _with_error(value: float | None, error: float | None, decimals: int) -> str:
 
 def _probability_text(probability: float, tally: Tally | None, *, error: bool = True) -> str:
     if tally is None:
-        return (
-            "<0.0001"
-            if 0 < probability < 5e-5
-            else ">0.9999"
-            if 0 < 1 - probability < 5e-5
-            else numbers.fixed(probability, 4)
-        )
+        if 0 < probability < 5e-5:
+            return "<0.0001"
+        return ">0.9999" if 0 < 1 - probability < 5e-5 else numbers.fixed(probability, 4)
     decimals = 3 if tally.replicates < 100_000 else 4
-    return (
-        numbers.fixed(probability, decimals)
-        + f" ±{numbers.fixed(proportion_error(probability, tally), decimals)}" * error
-    )
+    text = numbers.fixed(probability, decimals)
+    return f"{text} ±{numbers.fixed(proportion_error(probability, tally), decimals)}" if error else text
 
 
 def opening(study: StudyResult) -> list[Block]:
@@ -77,10 +71,10 @@ def replicates_text(tallies: Sequence[Tally], seed: int) -> list[Block]:
     )
     methods = listed(f"{count:,} by {name}" for name, count in fits.most_common())
     counts = f"Of {total:,} replicates, {failed:,} failed and {unconverged:,} did not converge."
+    if fits:
+        counts += f" Fits: {methods}."
     return [
-        Text(
-            f"{counts}{f' Fits: {methods}.' * bool(fits)} Seed {seed}.", "caution" if failed or unconverged else "plain"
-        ),
+        Text(f"{counts} Seed {seed}.", "caution" if failed or unconverged else "plain"),
         *(Text(f"{count:,} for this reason: {reason}") for reason, count in reasons.most_common(3)),
     ]
 
@@ -143,15 +137,14 @@ class DesignTables:
                 f" in the arm of {first.arms[1]}, given those in the arm of {first.arms[0]}" if first.arms[1:] else ""
             )
             title = f"Stopping boundary{for_rule}: number of events{arms_text}"
-            notes = [
-                f"Counts above {first.most[-1]:,} have negligible probability, and were not examined."
-            ] * first.unlimited
-            notes += ["--json and --report give every count."] * (
-                len(first.arms) == 2 and len(first.ranges[-1]) > most_rows
-            )
-            tables.append(
-                Table(title, ["given" * (len(first.arms) > 1), *(f"n = {n}" for n in self.looks)], lines, notes=notes)
-            )
+            two_arms = len(first.arms) == 2
+            notes = []
+            if first.unlimited:
+                notes.append(f"Counts above {first.most[-1]:,} have negligible probability, and were not examined.")
+            if two_arms and len(first.ranges[-1]) > most_rows:
+                notes.append("--json and --report give every count.")
+            header = ["given" if two_arms else "", *(f"n = {n}" for n in self.looks)]
+            tables.append(Table(title, header, lines, notes=notes))
         return tables
 
     def stopping(self) -> Table | None:
@@ -206,43 +199,33 @@ class DesignTables:
         if not (interims := self.study.interims):
             return None
         lines = []
-        has_outlook = any(interim.outlook for interim in interims)
+        outlooks = [interim.outlook for interim in interims if interim.outlook]
         for number, rule in enumerate(self.rules):
             lines += [Line([self.rule_name(number)])] * (len(self.rules) > 1)
-            rows = [
-                [
-                    f"P({text})",
-                    *(_posterior_probability_text(interim.probabilities[number][event]) for interim in interims),
-                ]
-                for event, text in enumerate(rule.events)
-            ]
+            rows = []
+            for event, text in enumerate(rule.events):
+                probabilities = (interim.probabilities[number][event] for interim in interims)
+                rows.append([f"P({text})", *map(_posterior_probability_text, probabilities)])
             rows.append(["rule met now", *("yes" if interim.met[number] else "no" for interim in interims)])
-            for label, name in (
-                ("stops at a later look", "later"),
-                (f"met at n = {self.looks[-1]}", "at_end"),
-            ) * has_outlook:
-                cells = (
-                    _probability_text(getattr(interim.outlook, name)[number], interim.outlook.tally)
-                    for interim in interims
-                    if interim.outlook
-                )
-                rows.append([f"predictive P({label})", *cells])
+            if outlooks:
+                later = (_probability_text(outlook.later[number], outlook.tally) for outlook in outlooks)
+                at_end = (_probability_text(outlook.at_end[number], outlook.tally) for outlook in outlooks)
+                rows.append(["predictive P(stops at a later look)", *later])
+                rows.append([f"predictive P(met at n = {self.looks[-1]})", *at_end])
             lines += [Line(row, indented=len(self.rules) > 1) for row in rows]
         lines.append(Line(["decision", *(decision(interim) for interim in interims)]))
-        notes = [f"n = {interims[0].n} is not one of the planned looks."] * (interims[0].n not in self.looks)
-        notes += [
-            "There are no predictive probabilities, as an arm already exceeds its allocation at a later look."
-        ] * (not has_outlook and interims[0].n < self.looks[-1])
-        notes += [
-            "Predictive probabilities assume that the trial continues. The second assumes that it runs to its end."
-        ] * has_outlook
-        return Table(f"Interim analysis at n = {interims[0].n}", ["", *map(self.prior, interims)], lines, notes=notes)
+        n = interims[0].n
+        notes = [] if n in self.looks else [f"n = {n} is not one of the planned looks."]
+        if outlooks:
+            notes.append("Both predictive probabilities assume that the trial continues, the second to its end.")
+        elif n < self.looks[-1]:
+            notes.append("There are no predictive probabilities, as an arm exceeds its allocation at a later look.")
+        return Table(f"Interim analysis at n = {n}", ["", *map(self.prior, interims)], lines, notes=notes)
 
 
 def decision(interim: Interim) -> str:
-    return ("STOP" if any(interim.met) else "continue" if interim.outlook else "no rule met") + f" {MARK}" * (
-        not interim.fit.converged
-    )
+    text = "STOP" if any(interim.met) else "continue" if interim.outlook else "no rule met"
+    return text if interim.fit.converged else f"{text} {MARK}"
 
 
 def _posterior_probability_text(probability: Probability) -> str:

@@ -135,15 +135,11 @@ class Trials:
     def _analyse_weighted(self, posterior: importance.WeightedDraws, truth: Sequence[float]) -> Analysis:
         values = posterior.values
         weights = posterior.weights
+        met = []
         with np.errstate(all="ignore"):
-            met = [
-                bool(
-                    rule.met(
-                        [weights @ (Evaluator({}).on_arrays(event, values) != 0) for event in rule.events.values()]
-                    )
-                )
-                for rule in self.rules
-            ]
+            for rule in self.rules:
+                indicators = (Evaluator({}).on_arrays(event, values) != 0 for event in rule.events.values())
+                met.append(bool(rule.met([weights @ indicator for indicator in indicators])))
             means = [float(weights @ values[key]) for key in self.keys]
         tail = (1 - self.request.level) / 2
         covered = [

@@ -83,7 +83,7 @@ def top_level(bound: Bound, outcomes: Collection[str]) -> list[Draw]:
 
 def fixed_truth(scenario: Scenario, bound: Bound, outcomes: Collection[str]) -> Truth:
     """A parameter that is forgotten would be drawn from a prior that may be vague, so it is refused instead."""
-    random = {name: elements_of for name, elements_of in random_elements(bound).items() if name not in outcomes}
+    random = {name: elements for name, elements in random_elements(bound).items() if name not in outcomes}
     values = {name: np.full(math.prod(bound.shapes[name]), np.nan) for name in random}
     named = {name: np.zeros(len(array), bool) for name, array in values.items()}
     for key, value in sorted(scenario.items(), key=lambda item: ElementKey(item[0]).has_subscript):
@@ -97,11 +97,8 @@ def fixed_truth(scenario: Scenario, bound: Bound, outcomes: Collection[str]) -> 
     roots = top_level(bound, outcomes)
     for number, elements in bound.dependencies.writes.items():
         if isinstance(statement := bound.statements[number], Draw) and (name := statement.target.name) in random:
-            if (
-                scenario
-                and any(statement is root for root in roots)
-                and len(unnamed := elements[~named[name][elements]])
-            ):
+            unnamed = elements[~named[name][elements]]
+            if scenario and len(unnamed) and any(statement is root for root in roots):
                 key = bound.element_name(name, int(unnamed[0])) if named[name].any() else name
                 raise InputError(f"{key} needs a true value: --truth {key}=VALUE, or {key}={FROM_PRIOR} to draw it.")
             _check_possible(statement, values[name][elements], bound)

@@ -279,6 +279,14 @@ def test_refusals(text, options, message):
         select(text, DATA.assign(high=1 * (Y > 5), gaps=DATA["y"].where(DATA["arm"] != "p")), **options)
 
 
+@pytest.mark.parametrize(("method", "kind"), [("lasso", "inclusion"), ("g", "modles")])
+def test_a_plot_that_the_method_lacks_is_refused_before_the_search(method, kind, capsys, tmp_path):
+    assert main(["select", "diabetes", "--method", method, "--plot", str(tmp_path / "a.png"), "--plot-kind", kind]) == 2
+    printed = capsys.readouterr()
+    assert f"kind of plot for the method {method}" in printed.err
+    assert not printed.out
+
+
 def test_the_command(capsys, tmp_path):
     DATA.head(2).to_csv(new := tmp_path / "new.csv", index=False)
     DATA.to_csv(old := tmp_path / "old.csv", index=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from inspect import signature
 from numbers import Integral, Real
 from typing import Any, Unpack
 
@@ -132,7 +133,7 @@ def select(
     if method not in METHODS:
         raise unknown("method", method, METHODS)
     given = dict(locals())
-    defaults = select.__kwdefaults__ or {}
+    defaults = {name: parameter.default for name, parameter in signature(select).parameters.items()}
     for name in dict.fromkeys(name for names in METHODS.values() for name in names):
         if name not in METHODS[method] and (len(keep) if name == "keep" else given[name] != defaults[name]):
             methods_with_option = ", ".join(other for other, names in METHODS.items() if name in names)

@@ -19,7 +19,6 @@ from ...model.binding.graphs import reachable
 from ...model.ir.expressions import names_read
 from ...model.ir.statements import ROW, Declaration, Define
 from ...model.keys import ElementKey
-from ...numerics.arrays import Array
 from ...report.progress import progress_display
 from .. import outcomes, sweeps
 from ..composing import renamed
@@ -215,15 +214,14 @@ class Attenuation:
         return bands.render(Sheet("Attenuation", [*curves, *panels][:MAX_PANELS], legend), findings, path)
 
     def _densities(self, key: str, axes: Axes) -> None:
-        from scipy.stats import gaussian_kde
-
+        from ...analysis.shape.curves import curve_of_draws
         from ..bands import colour
 
         for position, fit in enumerate((self.naive, self.corrected)):
-            draws = fit.element(key).ravel()
+            if (curve := curve_of_draws(fit.element(key).ravel(), integer=False)) is None:
+                continue
             summary = fit.table[key]
-            x: Array = np.linspace(np.quantile(draws, 0.001), np.quantile(draws, 0.999), 200)
-            density = gaussian_kde(draws)(x)
+            x, density = curve.x, curve.y
             inside = (x >= summary["lower"]) & (x <= summary["upper"])
             axes.plot(x, density, color=colour(position), linewidth=1.8)
             axes.fill_between(x[inside], density[inside], color=colour(position), alpha=0.16, linewidth=0)

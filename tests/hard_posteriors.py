@@ -331,6 +331,18 @@ def groups(rng, family, count, sd):
     return Hard(program, {"y": y}, shares(logs, {"u < -3": u < -3, "u < -1.5": u < -1.5}))
 
 
+@hard(two_variances_one_sum=())
+def variances(rng):
+    y = 3 * rng.normal(size=40)
+    first, second = grid(axis(-4, 10, 700), axis(-4, 10, 700))
+    variance = np.exp(-first) + np.exp(-second)
+    logs = -(39 * np.log(variance) + 40 * y.var() / variance) / 2 + log_gamma(first) + log_gamma(second)
+    program = """m ~ dnorm(0, 1.0E-8); a ~ dgamma(0.001, 0.001); b ~ dgamma(0.001, 0.001)
+        for (i in 1:40) { t[i] ~ dnorm(m, a); y[i] ~ dnorm(t[i], b) }"""
+    limits = (-2, -1, 3, 6)
+    return Hard(program, {"y": y}, shares(logs, {f"log(a) < {limit}": first < limit for limit in limits}))
+
+
 @hard(negative_binomial_plateau=())
 def negative_binomial(rng):
     y = rng.negative_binomial(8, 8 / 18, 30)

@@ -24,7 +24,7 @@ from ..verdict import Exploration
 from .datatree import Layout
 from .files import atomically
 
-FORMAT = 1
+FORMAT = 2  # which only adds to format 1, so what a file lacks takes its default
 MAX_COMPRESSION = 100  # draws hardly compress, so no large fit is this much smaller as a file
 _PLAIN = ("backend", "algorithm", "level", "monitor", "rewrites", "retries")
 

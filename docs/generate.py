@@ -55,7 +55,7 @@ def examples() -> Iterator[str]:
     yield "# The book's examples"
     yield paragraph(
         """The command or call for each example of Lesaffre & Lawson's *Bayesian Biostatistics* and of Farrow's notes,
-        or why it has none. `bayesbio verify CASE` checks the figures that are counted here; see [Cases](cases.md)."""
+        or why it has none. `bayesbio verify CASE` checks the values that are counted here; see [Cases](cases.md)."""
     )
     rows: dict[int, list[tuple[Any, list[str]]]] = {}
     for case in bb.cases():
@@ -68,12 +68,12 @@ def examples() -> Iterator[str]:
             rows.setdefault(place(example)[0], []).append((place(example), cells))
     for chapter, own in sorted(rows.items()):
         yield "## Farrow's notes" if chapter == 99 else f"## Chapter {chapter}"
-        yield table(["Example", "Case", "Figures", "How"], (cells for _, cells in sorted(own)))
+        yield table(["Example", "Case", "Values", "How"], (cells for _, cells in sorted(own)))
 
 
 def errata() -> Iterator[str]:
     yield "# Errata"
-    yield "Printed figures that we find to be wrong. `bayesbio verify` checks each right value."
+    yield "Printed values that we find to be wrong. `bayesbio verify` checks each right value."
     wrong = [(figure, case.name) for case in bb.cases() for figure in now(case.figures) if figure.erratum]
     reasons: dict[tuple[str, str, str], list[str]] = {}
     for figure, name in sorted(wrong, key=lambda pair: place(pair[0].example)):
@@ -82,7 +82,7 @@ def errata() -> Iterator[str]:
         source = "Notes " * is_of_the_notes(figure.example) + figure.example.removeprefix(NOTES)
         reasons.setdefault((source, name, figure.erratum.why), []).append(found)
     yield table(
-        ["Example", "Case", "Figure", "Why"],
+        ["Example", "Case", "Value", "Why"],
         ([example, name, "; ".join(found), why] for (example, name, why), found in reasons.items()),
     )
 
@@ -91,7 +91,7 @@ def gallery() -> Iterator[str]:
     yield "# Gallery of cases"
     yield paragraph(
         """`bayesbio show CASE` prints a case's model, and `bayesbio run CASE --report page.html` fits it and draws its
-        figures. The bare name means the first variant."""
+        plots. The bare name means the first variant."""
     )
     for case in bb.cases():
         yield f"## {case.name}"

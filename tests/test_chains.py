@@ -100,7 +100,7 @@ def test_report_compares_and_diagnoses(arms, tmp_path, capsys):
     assert main(["report", ours, index, "--diagnostics"]) == 3
     assert "THE FITS DISAGREE" in capsys.readouterr().out
     assert main(["report", str(CODA / "CODAindex.txt"), "--diagnostics"]) == 3
-    assert "1.260        1.757          1.090" in capsys.readouterr().out
+    assert "1.260        1.757               1.090" in capsys.readouterr().out
 
 
 @pytest.mark.skipif(not shutil.which("jags"), reason="needs JAGS")

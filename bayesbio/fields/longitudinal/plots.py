@@ -14,7 +14,7 @@ from ...analysis.event_times import ENTRY, LOG_SURVIVAL, TIME, read_times
 from ...errors import InputError, unknown
 from ...model.builder.model import Model
 from ...numerics.arrays import Array
-from ...report.figures.canvas import GREY, MOST_PANELS, Panel, Sheet
+from ...report.figures.canvas import GREY, MAX_PANELS, Panel, Sheet
 from ...report.labels import explained
 from .. import bands, sweeps
 from ..survival import product_limit
@@ -185,8 +185,8 @@ def plot_subjects(
     chosen = sweeps.as_labels(labels)
     if unknown_labels := [label for label in chosen if label not in known]:
         raise unknown(study.subject, unknown_labels[0], known)
-    if not 0 < len(chosen) <= MOST_PANELS:
-        raise InputError(f"Name from 1 to {MOST_PANELS} of the {study.subject} labels, not {len(chosen)}.")
+    if not 0 < len(chosen) <= MAX_PANELS:
+        raise InputError(f"Name from 1 to {MAX_PANELS} of the {study.subject} labels, not {len(chosen)}.")
     groups = [
         Group(f"{study.subject} {label}", np.flatnonzero(study.subject_codes == known.index(label)), {})
         for label in chosen

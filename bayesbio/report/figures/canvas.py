@@ -21,7 +21,7 @@ from ..labels import alias_definitions
 from . import NothingToDraw
 from .encoding import encoded
 
-MOST_PANELS = 18
+MAX_PANELS = 18
 WIDTH = 9.6  # inches
 GREY = "#6b7280"
 _STYLE: Any = {
@@ -94,7 +94,7 @@ class Sheet:
     def figure(self, labels: Captions, *, titled: bool = True) -> Figure:
         count = len(self.panels)
         columns = min(self.columns or (2 if count == 4 else 3), count)
-        panels = self.panels[: MOST_PANELS // columns * columns]
+        panels = self.panels[: MAX_PANELS // columns * columns]
         rows = math.ceil(len(panels) / columns)
         width = WIDTH if columns > 1 else WIDTH * 0.7
         left_out = [f"The first {len(panels)} of {count} panels."] * (len(panels) < count)

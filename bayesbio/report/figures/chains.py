@@ -17,7 +17,7 @@ from ...model.keys import ElementKey
 from ...numerics.arrays import Array
 from ..labels import Labels, colour
 from . import NothingToDraw
-from .canvas import GREY, MOST_PANELS, Panel, Sheet, chosen_keys, plain
+from .canvas import GREY, MAX_PANELS, Panel, Sheet, chosen_keys, plain
 
 MAX_QUANTITIES = 3
 MAX_CHAINS = 8
@@ -43,7 +43,7 @@ def _sheet(
     if not groups:
         raise NothingToDraw(NO_CHAINS)
     counts = [sum(not fit.independent for fit in group.fits) for group in groups]
-    quantities_per_fit = max(1, min(MAX_QUANTITIES, MOST_PANELS * 2 // 3 // sum(counts)))
+    quantities_per_fit = max(1, min(MAX_QUANTITIES, MAX_PANELS * 2 // 3 // sum(counts)))
     panels = [
         Panel(partial(draw, fit, key), f"{labels.fit(fit)}: {key}", x_label, y_label or _with_unit(fit, key))
         for group in sorted(groups, key=lambda group: all(fit.converged for fit in group.fits))

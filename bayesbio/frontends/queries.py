@@ -42,7 +42,8 @@ _arguments: _argument ("," _argument)* ","?
 _argument: either | keyword
 keyword: NAME "=" either
 RELATION.2: "<=" | ">=" | "==" | "!=" | "<" | ">"
-NAME: /[^\W\d][\w.]*(\[[^\]]*\])?/
+// A label may be an interval, such as R's (0,10], or have a subscript, such as a[1].
+NAME: /[^\W\d][\w.]*(\[(?>[\[(][-+.\deIinf ]+,[-+.\deIinf ]+[\])]|\[\w+\]|[^\]])*\])?/
 NUMBER: /(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?/
 %ignore /\s+/
 """

@@ -205,7 +205,7 @@ def prior_blocks(labels: Labels) -> list[Block]:
     flags = labels.flags([group.best for group in groups])
     tables = [
         Table(
-            f"Power-scaling sensitivity to the prior and the likelihood{flags}",
+            f"Sensitivity to the prior and the likelihood, by power-scaling{flags}",
             ["", "prior", "likelihood", "conclusion"],
             scaling_lines,
             left=(0, 3),

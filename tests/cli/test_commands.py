@@ -69,7 +69,8 @@ def test_prediction_from_values_and_from_a_file(command, tmp_path):
     assert row["mean"] == pytest.approx(stats.betabinom(50, 19, 133).mean(), abs=5 * (row["mcse_mean"] or 1e-6))
     (tmp_path / "new.csv").write_text("bmi\n30\n")
     text = command("run", "osteoporosis", *EXACT, "--predict", "new.csv")
-    assert "Prediction at new.csv, with 95% equal-tailed prediction intervals [surrogate data]" in text
+    title = "Prediction at new.csv, with 95% equal-tailed prediction intervals [surrogate data]"
+    assert title in " ".join(text.split())
 
 
 def test_saved_fits_report_what_the_run_did(command, tmp_path):

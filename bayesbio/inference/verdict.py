@@ -67,11 +67,14 @@ def judge(
             if r_hat[worst] < 1.1
             else "Look at the traces: the posterior may have several modes, or be improper."
         )
-        problems.append(f"The chains disagree: R-hat of {worst} is {r_hat[worst]:.3f}, above {limit:.3f}. {advice}")
+        digits = 3 if r_hat[worst] - limit > 0.001 else 4
+        problems.append(
+            f"The chains disagree: R-hat of {worst} is {r_hat[worst]:.{digits}f}, above {limit:.{digits}f}. {advice}"
+        )
     sizes = {key: min(bulk[key], tail.get(key, math.inf)) for key in bulk}
     if sizes and sizes[worst := min(sizes, key=sizes.__getitem__)] < LEAST_ESS:
         problems.append(
-            f"The draws of {worst} are worth only {sizes[worst]:.0f} independent ones, below {LEAST_ESS}. Draw more."
+            f"The effective sample size of {worst} is only {sizes[worst]:.0f}, below {LEAST_ESS}. Draw more."
         )
     divergences = int(stats["diverging"].sum()) if "diverging" in stats else None
     if divergences and exploration.renewed:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model.binding.graphs import reachable
+from ..compiler.structure.graph import FactorGraph
 from ..model.evaluation.run import run
 from ..model.ir.statements import Define, Draw, Factor, Statement
 from ..model.lowering.lower import lower
@@ -22,21 +22,12 @@ class Blanket:
         bound = target.collapsed
         known = list(target.priors)
         statements = bound.statements
-        needs = bound.dependencies.needs
         declarations = [
             number
             for number, statement in enumerate(statements)
             if bound.is_parameter(statement) and statement.target.name in names
         ]
-        transparent = {
-            *declarations,
-            *(number for number, statement in enumerate(statements) if isinstance(statement, Define)),
-        }
-        users = {
-            number: [user for user in needs if number in needs[user]] if number in transparent else []
-            for number in needs
-        }
-        touched = (statements[number] for number in sorted(reachable(declarations, users)))
+        touched = (statements[number] for number in sorted(FactorGraph(bound).blanket(declarations)))
         self.terms = [_as_factor(statement) for statement in touched if not isinstance(statement, Define)]
         with_terms = bound.with_statements(
             [*self.terms, *(statement for statement in statements if not isinstance(statement, Factor))]

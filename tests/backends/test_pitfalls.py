@@ -109,10 +109,11 @@ def test_an_improper_posterior_is_not_passed_off_as_converged():
     ).converged
 
 
-def test_chains_start_at_every_mode_that_matters():
+def test_two_distant_modes_get_their_shares():
     fit = bb.fit(bugs("m ~ dnorm(0, 0.01); y ~ dnorm(m * m, 100)"), data={"y": 9}, backend="stan", seed=0)
-    assert not fit.converged
-    assert set(np.sign(fit["m"]).ravel()) == {-1, 1}
+    assert fit.converged
+    assert "separate modes" in fit.verdict.warnings[0]
+    assert_moments(fit, "m", 0)
 
 
 @pytest.mark.slow

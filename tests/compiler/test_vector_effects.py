@@ -147,4 +147,4 @@ def test_newton_takes_one_step_however_a_groups_effects_are_correlated():
         np.zeros((1, size)), iterations=1
     )
     np.testing.assert_allclose(mode.point, linalg.solve(precision, design.T @ data["y"]), atol=1e-5)
-    assert mode.log_volume == pytest.approx(-np.linalg.slogdet(precision)[1] / 2, abs=1e-4)
+    assert mode.log_volume == pytest.approx(-np.linalg.slogdet(precision / (2 * np.pi))[1] / 2, abs=1e-4)

@@ -46,6 +46,6 @@ def test_the_verdict_names_each_failure():
     assert problems(good) == problems(1e-20 * good) == problems(good.reshape(1, -1)) == ""
     assert "disagree" in problems(good + np.array([[0], [0], [0], [0.5]]))
     assert "disagree" in problems(np.linspace(0, 3, 4000) + good.reshape(1, -1))
-    assert "worth only" in problems(lfilter([1], [1, -0.95], good))
+    assert "effective sample size" in problems(lfilter([1], [1, -0.95], good))
     assert "did not move" in problems(np.ones((4, 1000)))
     assert "4 of 4000 transitions diverged" in problems(good, diverging=np.eye(4, 1000, dtype=bool))

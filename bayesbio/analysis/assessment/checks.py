@@ -21,7 +21,7 @@ from ...model.tables.moments import moments
 from ...numerics.arrays import Array
 from ..forecast.prediction import drawn_forward
 from ..monte_carlo import Probability, effective_size
-from ..shape.objective import random_effects
+from ..shape.objective import unknowns_to_integrate
 from .left_out import observations_of
 from .points import Points, is_scalar_draw, thinned
 
@@ -130,7 +130,7 @@ def replicable(fit: Posterior, name: str) -> Points:
 
 def fresh_effects(bound: Bound) -> set[str]:
     """Those that a new group would have of its own. A missing value is none."""
-    return random_effects(bound) - bound.known_part.keys()
+    return unknowns_to_integrate(bound) - bound.known_part.keys()
 
 
 def replicates(fit: Posterior, points: Points, *, fresh: bool = False) -> Iterator[tuple[Sample, Sample]]:

@@ -20,7 +20,7 @@ from ...model.lowering.lower import lower
 from ...model.lowering.program import Program
 from ...numerics.arrays import Array
 from ..bare import require_model
-from ..shape.objective import random_effects
+from ..shape.objective import unknowns_to_integrate
 from .effects import FEWEST_NODES, Effect
 from .points import Points, batches, log_term, subset
 
@@ -38,7 +38,7 @@ class Marginalised:
             s.target.name: copies_of(s.target.name, whole) for s in filter(bound.is_parameter, bound.statements)
         }
         self.observations = Points.observations(bound)
-        effects = sorted(random_effects(bound), key=lambda name: (-math.prod(bound.shapes[name]), name))
+        effects = sorted(unknowns_to_integrate(bound), key=lambda name: (-math.prod(bound.shapes[name]), name))
         self.effect = next(filter(None, (Effect.find(self.observations, name) for name in effects)), None)
         self.left = [name for name in effects if not self.effect or name != self.effect.name]
 

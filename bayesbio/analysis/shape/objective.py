@@ -5,23 +5,19 @@ zero, and would not give the likelihood that a mixed model means.
 """
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from ...compiler.rewrites.compress.collapse import collapse_rows
-from ...compiler.rewrites.compress.design import gather_designs
-from ...compiler.rewrites.compress.regression import reduce_regressions
-from ...compiler.rewrites.eliminate.groups import integrate_group_effects
 from ...compiler.rewrites.eliminate.increments import integrate_increments
-from ...compiler.rewrites.eliminate.joining import join_effects
 from ...compiler.rewrites.eliminate.prune import sampled_part
 from ...compiler.rewrites.eliminate.quadrature import integrate_numerically
 from ...compiler.rewrites.pieces import flat_on_support, public_name
-from ...compiler.rewrites.pipelines import rewrite
-from ...compiler.structure.roles import LOCATIONS
+from ...compiler.rewrites.pipelines import COMPRESS, INTEGRATE_EFFECTS, apply, rewrite
+from ...compiler.structure.graph import FactorGraph
+from ...compiler.structure.roles import random_effects
 from ...errors import InputError
 from ...inference.problem import Problem
 from ...inference.quantities import reported_names, shown_elements
@@ -29,12 +25,11 @@ from ...inference.starting.mode import Mode, NewtonOptimiser
 from ...inference.starting.start import Start
 from ...model.binding.bind import bind
 from ...model.binding.bound import Bound
-from ...model.binding.graphs import reachable
 from ...model.binding.ranges import Range, Ranges
 from ...model.evaluation.gradient import value_and_gradient
 from ...model.evaluation.run import chunks, dimension, free_slices, run
-from ...model.ir.expressions import ONE, ZERO, Call, Ref, names_read, walk
-from ...model.ir.statements import Define, Draw, Factor, Statement
+from ...model.ir.expressions import Ref
+from ...model.ir.statements import Draw, Factor, Statement
 from ...model.lowering.lower import lower
 from ...model.lowering.program import Program, Score
 from ...model.tables.densities import is_discrete, support
@@ -46,52 +41,10 @@ LARGE_GRADIENT = 100  # a gradient, per SD, that shows a point to be nowhere nea
 NODES, FINER_NODES = np.linspace(-8, 8, 201), np.linspace(-11, 11, 551)  # in SDs of a random effect
 
 
-def _parameters_behind(bound: Bound, numbers: Iterable[int]) -> set[int]:
-    """The parameters' statements among these, and those that the definitions among them read."""
-    needs = bound.dependencies.needs
-    through = {n: needs[n] for n, s in enumerate(bound.statements) if isinstance(s, Define)}
-    return {number for number in reachable(set(numbers), through) if bound.is_parameter(bound.statements[number])}
-
-
-def _parents(bound: Bound, numbers: Iterable[int]) -> set[int]:
-    return _parameters_behind(bound, (needed for number in numbers for needed in bound.dependencies.needs[number]))
-
-
-def _is_scaled_noise(draw: Draw, bound: Bound) -> bool:
-    """Standard normal effects that a positive parameter multiplies: the non-centred spelling of random effects."""
-    if draw.distribution.family != "Normal" or tuple(draw.distribution.arguments.values()) != (ZERO, ONE):
-        return False
-    ranges = Ranges(bound)
-    nodes = (node for s in bound.statements for expr in s.expressions() for node in walk(expr))
-    return any(
-        draw.target.name in names_read(effect) and not bound.constants.is_data(scale) and ranges.of(scale)[0] >= 0
-        for node in nodes
-        if isinstance(node, Call) and node.function == "multiply"
-        for effect, scale in (node.args, node.args[::-1])
-    )
-
-
-def random_effects(bound: Bound) -> set[str]:
-    """Missing covariates, and arrays whose spread has a parameter that the data see only through them.
-
-    An array with a known spread about an unknown mean is only a correlated prior.
-    """
-    statements = bound.statements
-    dependencies = bound.dependencies
-    names_of_effects = set[str]()
-    direct = _parents(bound, (n for n, s in enumerate(statements) if bound.is_likelihood(s)))
-    for number, s in enumerate(statements):
-        if isinstance(s, Factor) and not s.likelihood and (parents := _parents(bound, [number])) - direct:
-            names = (statements[n].target.name for n in parents & direct)
-            names_of_effects |= {name for name in names if math.prod(bound.shapes[name]) > 1}
-        elif isinstance(s, Draw) and bound.is_parameter(s):
-            spreads = [value for keyword, value in s.distribution.arguments.items() if keyword not in LOCATIONS]
-            spreads += [expr for part in s.distribution.components for expr in part.expressions()]
-            hidden = _parameters_behind(bound, dependencies.sources(dependencies.reads_of(s, spreads))) - direct
-            effects = math.prod(bound.shapes[s.target.name]) > 1 and (hidden or _is_scaled_noise(s, bound))
-            if effects or public_name(s, bound) in bound.known_part:
-                names_of_effects.add(s.target.name)
-    return names_of_effects
+def unknowns_to_integrate(bound: Bound) -> set[str]:
+    """The random effects and the missing covariates."""
+    missing = (s for s in bound.statements if bound.is_parameter(s) and public_name(s, bound) in bound.known_part)
+    return random_effects(bound) | {statement.target.name for statement in missing}
 
 
 def _without_priors(bound: Bound, effects: Collection[str]) -> Bound:
@@ -104,16 +57,15 @@ def _without_priors(bound: Bound, effects: Collection[str]) -> Bound:
         if not isinstance(s, Factor) or s.likelihood
     )
     statements = flat.statements
-    needs = flat.dependencies.needs
-    used = reachable((n for n, s in enumerate(statements) if flat.is_likelihood(s)), needs)
-    users = {number: [user for user, needed in needs.items() if number in needed] for number in needs}
-    gone = reachable((n for n, s in enumerate(statements) if flat.is_parameter(s) and n not in used), users)
+    graph = FactorGraph(flat)
+    used = graph.ancestors(n for n, s in enumerate(statements) if flat.is_likelihood(s))
+    gone = graph.descendants(n for n, s in enumerate(statements) if flat.is_parameter(s) and n not in used)
     return flat.with_statements(s for number, s in enumerate(statements) if number not in gone)
 
 
 def _integrated(bound: Bound, effects: Collection[str], nodes: Array) -> Bound:
     fixed = {s.target.name for s in bound.statements if bound.is_parameter(s)}.difference(effects)
-    bound = integrate_group_effects(join_effects(bound)[0])[0] if effects else bound
+    bound = apply(INTEGRATE_EFFECTS, bound).bound if effects else bound
     while left := [s for s in bound.statements if bound.is_parameter(s) and s.target.name not in fixed]:
         draw = max(left, key=bound.count)
         normal = isinstance(draw, Draw) and draw.distribution.family == "Normal" and not draw.distribution.truncated
@@ -126,17 +78,16 @@ def _integrated(bound: Bound, effects: Collection[str], nodes: Array) -> Bound:
                 "effects, and for one normal effect in each group under a logit, probit or log link."
             )
         bound = integrated
-    for shorten in (reduce_regressions, collapse_rows, gather_designs):
-        bound = shorten(bound)[0]
-    return bound
+    return apply(COMPRESS, bound).bound
 
 
 def _refuse_switched_priors(bound: Bound) -> None:
     """Summing such a discrete parameter out would leave the prior inside the likelihood."""
+    graph = FactorGraph(bound)
     discrete = {n for n, s in enumerate(bound.statements) if isinstance(s, Draw) and is_discrete(s.distribution)}
     for number, s in enumerate(bound.statements):
         fixed = bound.is_parameter(s) and number not in discrete and s.target.name not in bound.known_part
-        if fixed and (switches := _parents(bound, [number]) & discrete):
+        if fixed and (switches := graph.parameters(graph.parents([number])) & discrete):
             raise InputError(
                 f"The prior of {s.target.name} depends on the discrete {bound.statements[min(switches)].target.name}, "
                 "so the likelihood cannot be told apart from the prior."
@@ -157,7 +108,7 @@ class Objective:
         # Bound afresh, so that the rewrites give the parameters the same names with and without the priors.
         bound = rewrite(bind(problem.declaration, problem.inputs), optional=False)[0]
         bound = integrate_increments(bound)[0]  # a Cox model's likelihood is the partial one
-        self.effects = random_effects(bound)
+        self.effects = unknowns_to_integrate(bound)
         if not priors:
             _refuse_switched_priors(problem.bound)
             bound = _without_priors(bound, self.effects)

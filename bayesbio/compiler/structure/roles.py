@@ -8,8 +8,9 @@ y[i] ~ Normal(b[g[i]] + c * x[i], v)   v is a dispersion, as s and t are; x is l
 import math
 
 from ...model.binding.bound import Bound
-from ...model.ir.expressions import ZERO, Expr
-from ...model.ir.statements import Draw, Statement
+from ...model.binding.ranges import Ranges
+from ...model.ir.expressions import ONE, ZERO, Call, Expr, names_read, walk
+from ...model.ir.statements import Draw, Factor, Statement
 from ...model.tables.densities import support
 from .graph import FactorGraph
 
@@ -73,6 +74,39 @@ def dispersions(bound: Bound) -> set[str]:
         spread |= graph.feeding(draw, _arguments(draw, among=DISPERSIONS))
         location |= graph.feeding(draw, _arguments(draw, besides=DISPERSIONS))
     return group_scales(bound) | graph.names(graph.parameters(spread - location))
+
+
+def random_effects(bound: Bound) -> set[str]:
+    """The arrays whose spread has a parameter that the data see only through them.
+
+    An array with a known spread about an unknown mean is only a correlated prior.
+    """
+    graph, effects = FactorGraph(bound), set[str]()
+    direct = graph.parameters(graph.parents(n for n, s in enumerate(bound.statements) if bound.is_likelihood(s)))
+    for number, statement in enumerate(bound.statements):
+        if isinstance(statement, Factor) and not statement.likelihood:
+            parents = graph.parameters(graph.parents([number]))
+            effects |= graph.names(parents & direct) if parents - direct else set()
+        elif isinstance(statement, Draw) and bound.is_parameter(statement):
+            spreads = _arguments(statement, besides=LOCATIONS)
+            spreads += [expr for part in statement.distribution.components for expr in part.expressions()]
+            if graph.parameters(graph.feeding(statement, spreads)) - direct or _is_scaled_noise(statement, bound):
+                effects.add(statement.target.name)
+    return {name for name in effects if math.prod(bound.shapes[name]) > 1}
+
+
+def _is_scaled_noise(draw: Draw, bound: Bound) -> bool:
+    """Standard normal effects that a positive parameter multiplies: the non-centred spelling of random effects."""
+    if draw.distribution.family != "Normal" or tuple(draw.distribution.arguments.values()) != (ZERO, ONE):
+        return False
+    ranges = Ranges(bound)
+    nodes = (node for s in bound.statements for expr in s.expressions() for node in walk(expr))
+    return any(
+        draw.target.name in names_read(effect) and not bound.constants.is_data(scale) and ranges.of(scale)[0] >= 0
+        for node in nodes
+        if isinstance(node, Call) and node.function == "multiply"
+        for effect, scale in (node.args, node.args[::-1])
+    )
 
 
 def _arguments(draw: Draw, *, among: tuple[str, ...] = (), besides: tuple[str, ...] = ()) -> list[Expr]:

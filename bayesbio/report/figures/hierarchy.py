@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from ...analysis.assessment.hierarchy import Hierarchy, group_effects
 from ...analysis.findings import Group
-from ...analysis.shape.objective import random_effects
+from ...analysis.shape.objective import unknowns_to_integrate
 from ...model.keys import ElementKey
 from ...numerics.arrays import Array
 from ..labels import Labels, explained
@@ -43,7 +43,7 @@ def caterpillars(labels: Labels, quantities: Sequence[str]) -> Sheet:
     panels = []
     for group in labels.findings.groups:
         vectors = [name for name, keys in group.keys.items() if len(keys) > 1]
-        wanted = quantities or random_effects(group.problem.bound) or vectors
+        wanted = quantities or unknowns_to_integrate(group.problem.bound) or vectors
         for name in (name for name in vectors if name in wanted):
             y_label = "rank" * (len(group.keys[name]) > MAX_LABELLED)
             panels.append(

@@ -174,17 +174,17 @@ class _Builder(Builder):
         declare(survival_model := SurvivalModel.of(self.model.declaration))
         self.model.declaration = survival_model.declaration
 
-    def _fixed(self, blocks: Sequence[Block]) -> Iterator[Term]:
+    def _fixed_effects(self, blocks: Sequence[Block]) -> Iterator[Term]:
         family = self.outcome.family
         declared_before = len(self.model.declaration.variables)
-        terms = list(super()._fixed(blocks))
+        terms = list(super()._fixed_effects(blocks))
         coefficients = [variable.name for variable in self.model.declaration.variables[declared_before:]]
         # The coefficients of a basis, or of a factor without a reference level, are not log ratios.
         without_ratios = self.variables.basis_dims | self.variables.reference_places.keys()
         for block, name in zip(blocks, coefficients, strict=True):
             if block.name and without_ratios.isdisjoint(block.dims):
-                ratio = self._new(f"{family.ratio}_ratio_{block.name}")
-                self.model.derive(ratio, fn.exp(self.model[name]), description=self._meaning(block))
+                ratio = self._new_name(f"{family.ratio}_ratio_{block.name}")
+                self.model.derive(ratio, fn.exp(self.model[name]), description=self._description(block))
         if family.intercept:
             yield from terms
             return
@@ -194,13 +194,13 @@ class _Builder(Builder):
             )
         self.model.declaration = self.model.without(coefficients[0]).declaration
         if terms[1:]:  # centred, or the whole baseline would have to move with each coefficient
-            linear = self.model.derive(self._new("linear"), sum(terms[1:], as_term(0)), reported=False)
-            yield linear - self.model.derive(self._new("mean_linear"), fn.mean(linear), reported=False)
+            linear = self.model.derive(self._new_name("linear"), sum(terms[1:], as_term(0)), reported=False)
+            yield linear - self.model.derive(self._new_name("mean_linear"), fn.mean(linear), reported=False)
 
     def _finish(self, predictor: Term) -> None:
         if self.inputs is None:
             self._declare_times()
-        eta = self.model.derive(self._new("eta"), predictor, description="linear predictor", reported=False)
+        eta = self.model.derive(self._new_name("eta"), predictor, description="linear predictor", reported=False)
         distribution = self.outcome.family.distribution(eta, self)
         self._as_survival(lambda survival_model: survival_model.score_times(distribution))
         declaration = self.model.declaration  # the many effects come after the few parameters that describe them

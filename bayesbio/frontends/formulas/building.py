@@ -128,7 +128,7 @@ class Builder:
         level = 0 if self._spans_constant else self.centre + self._log_odds
         self.effect_scale = widened(self.spread, math.hypot(self.spread, level))
         parts = [
-            *self._fixed(blocks),
+            *self._fixed_effects(blocks),
             *map(self._smooth, smooths),
             *(areal_effect(self, term) for term in areal),
         ]
@@ -188,12 +188,14 @@ class Builder:
         family = FAMILIES[self.formula.family]
         if self.model.declaration.variable(formula.outcome):
             raise InputError(f"{formula.outcome} is the outcome, so it cannot also stand on the right of the formula.")
-        read_last = (self._new("eta"), self._new("mu"), formula.outcome)
+        read_last = (self._new_name("eta"), self._new_name("mu"), formula.outcome)
         if formula.link != "identity":
-            predictor = self.model.derive(self._new("eta"), predictor, description="linear predictor", reported=False)
-        mu = self.model.derive(self._new("mu"), INVERSE_LINKS[formula.link](predictor), description=family.meaning)
+            predictor = self.model.derive(
+                self._new_name("eta"), predictor, description="linear predictor", reported=False
+            )
+        mu = self.model.derive(self._new_name("mu"), INVERSE_LINKS[formula.link](predictor), description=family.meaning)
         if formula.link == "log" and AREA in self.model.declaration.labels:
-            self.model.derive(self._new("risk"), fn.exp(self._without_offset), description="relative risk")
+            self.model.derive(self._new_name("risk"), fn.exp(self._without_offset), description="relative risk")
         self.model.observe(formula.outcome, family.likelihood(mu, self))
         declaration = self.model.declaration  # the many effects come after the few parameters that describe them
         reordered = sorted(
@@ -215,11 +217,11 @@ class Builder:
             if statement.target.name.startswith("b_")
         }
 
-    def _new(self, name: str) -> str:
+    def _new_name(self, name: str) -> str:
         return self.variables.new_name(name)
 
     def parameter(self, name: str, default: Dist, description: str, dims: Sequence[str] = ()) -> Term:
-        name = self._new(name)
+        name = self._new_name(name)
         prior = self.formula.priors.get(name, default)
         if not (self.inputs or dims) and isinstance(prior, Dist) and (prior.batch_dims() or prior.rank):
             prior = default  # until the data make the parameter an array too
@@ -227,17 +229,17 @@ class Builder:
 
     def sd(self, name: str, variance: str, scale: float, of: str) -> Term:
         """The variance is the parameter if it is given a prior."""
-        truth = self._largest_truth(self._new(name), variance=variance) or 0
+        truth = self._largest_truth(self._new_name(name), variance=variance) or 0
         self._relative_truths.append(truth / scale)
         default = dist.HalfNormal(sd=round_up(SD_WIDTH * widened(scale, truth)))
         if variance not in self.formula.priors:
             return self.parameter(name, default, f"SD of {of}")
         standard_deviation = fn.sqrt(self.parameter(variance, default, f"variance of {of}"))
-        return self.model.derive(self._new(name), standard_deviation, description=f"SD of {of}")
+        return self.model.derive(self._new_name(name), standard_deviation, description=f"SD of {of}")
 
     def residual_sd(self) -> Term:
         scale = self.effect_scale
-        name = self._new("sigma")
+        name = self._new_name("sigma")
         truth = self._largest_truth(name, variance="sigma2")
         if self.inputs and self.inputs.truths is not None and truth is None and not self._has_outcomes:
             raise InputError(
@@ -295,22 +297,22 @@ class Builder:
     def _labels(self, block: Block) -> list[tuple[str, ...]]:
         return list(itertools.product(*(self.model.declaration.labels[dim] for dim in block.dims)))
 
-    def _fixed(self, blocks: Sequence[Block]) -> Iterator[Term]:
+    def _fixed_effects(self, blocks: Sequence[Block]) -> Iterator[Term]:
         has_intercept = any(not block.name for block in blocks)
         of_columns = {block.name for block in blocks if block.is_column}  # these win their names from other terms
         scale = self.spread if has_intercept else math.hypot(self.spread, self.centre)
         for block, coefficient_bound in zip(blocks, self._coefficient_bounds(blocks), strict=True):
             name = f"beta_{block.name}" if block.name else "intercept"
             name += "_2" * (block.name in of_columns and not block.is_column)
-            truth = self._largest_truth(self._new(name), 0 if block.name else self.centre) or 0
+            truth = self._largest_truth(self._new_name(name), 0 if block.name else self.centre) or 0
             self._relative_truths += [truth / (scale * coefficient_bound)] * bool(block.name)
             sd = round_up(COEFFICIENT_WIDTH * widened(scale * coefficient_bound, truth))
             mean = 0 if block.name else round(self.centre, 2 - math.floor(math.log10(sd))) + 0
             prior = self.formula.coefficients or dist.Normal(mean=mean, sd=sd)
-            beta = self.parameter(name, prior, self._meaning(block), block.dims)
+            beta = self.parameter(name, prior, self._description(block), block.dims)
             yield fn.sum(beta * block.columns, block.dims) if block.name else beta
 
-    def _meaning(self, block: Block) -> str:
+    def _description(self, block: Block) -> str:
         """Nothing, if the name says it all."""
         references = ", ".join(self.variables.references[dim] for dim in block.dims if dim in self.variables.references)
         if references:

@@ -175,5 +175,5 @@ def test_single_numbers_from_a_failed_fit_are_marked():
 def test_no_rank_is_dropped_in_silence(treatments):
     body = "for (k in 1:K) { d[k] ~ dnorm(0, 0.01); y[k] ~ dnorm(d[k], 1) }; for (k in 1:K) { r[k] <- rank(d[], k) }"
     text = repr(fitted(body, {"K": treatments, "y": [*range(treatments - 1), 40]}, monitor=["r"]))
-    tables = [f"r[{k + 1}]: the probability" in text for k in range(treatments)]
+    tables = [f"r[{k + 1}]: the most probable values" in text for k in range(treatments)]
     assert all(tables) if treatments == 4 else not any(tables) and " mode " in text

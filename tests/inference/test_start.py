@@ -6,6 +6,7 @@ from helpers import plan_of
 from scipy.special import expit
 
 import bayesbio as bb
+from bayesbio.api import calls
 from bayesbio.fields import longitudinal
 from bayesbio.inference.settings import Settings
 
@@ -34,6 +35,12 @@ def test_the_slope_on_a_noisy_covariate_starts_near_its_true_value(name, units):
     points = plan_of(program, data, rewrite=True).start.points(Settings())
     slopes = points["b"][:, 1] if "b" in points else points["b1"]
     np.testing.assert_allclose(units * slopes, 0.8, atol=0.4)
+
+
+def test_a_density_that_rounding_makes_huge_is_no_mode():
+    """Far out, the marginal density of the rats' weights is a difference of numbers near 1e200."""
+    start = calls.plan("rats/m3", None, True, {}).start
+    assert (len(start.modes), start.modes[0].log_density < 0, start.metric is not None) == (1, True, True)
 
 
 def test_a_region_too_narrow_to_hit_is_still_checked():

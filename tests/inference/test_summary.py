@@ -4,7 +4,7 @@ import pytest
 from scipy.signal import lfilter
 
 from bayesbio.inference.summary import summarise
-from bayesbio.inference.verdict import judge
+from bayesbio.inference.verdict import Exploration, judge
 
 RNG = np.random.default_rng(0)
 STATS = {
@@ -19,7 +19,7 @@ def row_of(draws, integer=False):
 
 
 def problems(draws, **stats):
-    return " ".join(judge({"x": row_of(draws)}, ["x"], STATS | stats, 10).problems)
+    return " ".join(judge({"x": row_of(draws)}, ["x"], STATS | stats, 10, Exploration()).problems)
 
 
 def test_a_row_is_that_of_arviz():

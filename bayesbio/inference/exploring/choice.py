@@ -8,7 +8,7 @@ import numpy as np
 from ...numerics.arrays import Array
 from ..starting.mode import Mode, log_density
 from ..starting.start import Start
-from .jumps import Jump, MirrorJump, ModeJump, NeckJump
+from .jumps import TAILS, Jump, MirrorJump, ModeJump, NeckJump
 
 MATTERS = 0.01  # a probability
 APART = 4.0  # in SDs: a mirror image that is nearer belongs to the same mode
@@ -31,7 +31,7 @@ def choose_jumps(start: Start, drawn: Array, chains: int, *, keep_labelling: boo
         jumps += [] if exact and keep_labelling else [mirror]
     for profile in (each for each in start.profiles if not (left_out and start.moving[each.coordinate])):
         jump = NeckJump(profile, start.modes[0].scale)
-        missed = jump.regions(drawn).mean(axis=0) < jump.expected / 2 - 2 / len(drawn)
+        missed = jump.regions(drawn).mean(axis=0) < TAILS / 2 - 2 / len(drawn)
         if profile.has_neck or (len(start.modes) == 1 and missed.any()):
             jumps.append(jump)
     return Choice(jumps, left_out)

@@ -22,6 +22,7 @@ from ..starting.symmetries import Symmetry
 
 FURTHER_NODES = 30
 CUTS = np.array([0.002, 0.01, 0.04, 0.15, 0.5, 0.85, 0.96, 0.99, 0.998])  # quantiles of a profile
+TAILS = np.minimum(CUTS, 1 - CUTS)
 EVEN_SHARE = 0.2  # of the proposals, which ignore the estimated probabilities
 MOST_REFITTED = 12  # modes
 
@@ -156,7 +157,9 @@ class NeckJump:
 
     @property
     def expected(self) -> Array:
-        return np.asarray(np.minimum(CUTS, 1 - CUTS))
+        """Nothing is expected of a profile that held other coordinates fixed, and so is no marginal density."""
+        others_held = np.delete(~self.rough.optimiser.moving, self.rough.coordinate).any()
+        return np.asarray(TAILS * (not others_held))
 
     def regions(self, points: Array) -> Array:
         """The tails beyond some quantiles."""

@@ -69,9 +69,10 @@ class Approximation:
         return np.asarray(self.mean + self.deviations(standard * self.scale))
 
     def overlaps(self, other: Approximation) -> bool:
-        """Whether each is within about three SDs of the other's mean, with much the same volume."""
+        """Whether each is within about three SDs of the other's mean, with much the same shape."""
         distance = max((a.standardised(b.mean[None]) ** 2).sum() for a, b in ((self, other), (other, self)))
-        return bool(distance < 10 and abs(np.log(self.scale / other.scale).sum()) < 1 + 0.02 * len(self.mean))
+        ratios = np.log(self.scale / other.scale)
+        return bool(distance < 10 and abs(ratios).max() < 1 and abs(ratios.sum()) < 1 + 0.02 * len(self.mean))
 
 
 @dataclass(frozen=True)

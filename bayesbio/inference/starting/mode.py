@@ -14,6 +14,7 @@ from ...numerics.arrays import Array
 COLOURS = 3
 REACH = 2.0  # of a step that is held back, beyond the coordinate's own size
 LONGEST_BLOCK = 6
+ROUNDING = 0.01  # the error in a log density that can be borne
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 NEGLIGIBLE = 12.0  # what is this much lower in log mass is left out
 STEP_LENGTHS = np.array([4, 2, 1, 0.5, 0.2, 0.05, 1e-2, 1e-3, 1e-5, 1e-8])
@@ -50,6 +51,8 @@ class Mode:
     dense: Array = field(default_factory=lambda: np.zeros(0, int))
     weakest: float = 1.0  # the least eigenvalue of the curvature among those, scaled to a unit diagonal
     last_gain: float = 0.0  # in log density
+    expected_gain: float = 0.0  # of the last step, by the quadratic approximation
+    sound: bool = True  # False far out, where rounding errors swamp the log density and can make it seem very high
     rising: bool = False  # when the search ended, as it is on the way up a pole
 
     @property
@@ -104,6 +107,7 @@ class NewtonOptimiser:
         values, tolerance = log_density(self.program, starts), max(tolerance, 1e-2 if len(self.sparse) else 0)
         modes = [Mode(start, value, np.ones(len(start))) for start, value in zip(starts, values, strict=True)]
         held = dict(zip(modes, fixed, strict=True)) if fixed is not None else {}
+        last_sound: dict[Mode, tuple[Array, float]] = {}
         active = [mode for mode in modes if np.isfinite(mode.log_density)] if self.moving.any() else []
         for _ in range(iterations):
             if not active:
@@ -112,7 +116,17 @@ class NewtonOptimiser:
             reached = log_density(self.program, trials.reshape(-1, trials.shape[-1])).reshape(len(active), -1)
             rising = []
             for mode, points, values in zip(active, trials, reached, strict=True):
-                if not mode.stationary and (gain := values.max() - mode.log_density) > 0:
+                if mode.sound:
+                    last_sound[mode] = mode.point, mode.log_density
+                if not mode.sound and mode in last_sound:  # it has climbed rounding errors, and stops where it was
+                    mode.point, mode.log_density = last_sound[mode]
+                    mode.scale, mode.directions, mode.covariance, mode.log_volume = (
+                        np.ones(len(mode.point)),
+                        None,
+                        None,
+                        0,
+                    )
+                elif not mode.stationary and (gain := values.max() - mode.log_density) > 0:
                     mode.point, mode.log_density = points[values.argmax()], values.max()
                     mode.last_gain, mode.rising = gain, gain > tolerance
                     rising += [mode] if mode.rising and not abandon(mode, gain) else []
@@ -129,8 +143,13 @@ class NewtonOptimiser:
         offsets = np.vstack([np.zeros(len(self.moving)), self.probes]) * steps[:, None]
         offsets[rows, :, columns] = 0
         probes = (np.array([mode.point for mode in modes])[:, None] + offsets).reshape(-1, len(self.moving))
-        parts = (value_and_gradient(self.program, probes[part])[1] for part in chunks(self.program, len(probes)))
-        gradients = np.where(self.moving, np.concatenate(list(parts)).reshape(offsets.shape), 0)
+        parts = (value_and_gradient(self.program, probes[part]) for part in chunks(self.program, len(probes)))
+        values, gradients = map(np.concatenate, zip(*parts, strict=True))
+        values, gradients = values.reshape(len(modes), -1), np.where(self.moving, gradients.reshape(offsets.shape), 0)
+        with np.errstate(all="ignore"):
+            errors = values - values[:, :1] - (offsets * gradients[:, :1]).sum(axis=-1)
+        for mode, error, value in zip(modes, abs(errors).max(axis=1), values[:, 0], strict=True):
+            mode.sound = 1e-14 * abs(value) < ROUNDING and not ROUNDING < error < np.inf  # inf is a hard edge
         # A coordinate that is held for one search looks to it like an independent standard normal at its mode.
         gradients[rows, :, columns] = 0
         gradients[rows, 1 + self.colour[columns], columns] = -steps[rows, columns] * self.moving[columns]
@@ -161,7 +180,7 @@ class NewtonOptimiser:
         mode.stationary, mode.covariance = bool(move @ slope < 1e-4), None
         mode.log_volume, mode.weakest = np.log(scale[free]).sum() - np.log(values).sum() / 2, values.min(initial=1)
         mode.log_volume += log_stretch + len(free) * LOG_ROOT_TWO_PI
-        mode.dense = dense
+        mode.dense, mode.expected_gain = dense, move @ slope / 2
         mode.directions = np.zeros((len(slope), len(dense)))
         mode.directions[dense] = vectors / np.sqrt(values)
         mode.directions[sparse] = -edge.T @ mode.directions[dense]

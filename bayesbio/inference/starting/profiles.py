@@ -26,12 +26,12 @@ FINE = 400  # points at which the density is interpolated
 ITERATIONS, TOLERANCE = 5, 0.01
 
 
-def locate_scale(optimiser: NewtonOptimiser, coordinate: int, mode: Mode, *, roughly: bool = False) -> Profile:
+def locate_scale(optimiser: NewtonOptimiser, coordinate: int, mode: Mode) -> Profile:
     """From a point at which the coordinate may be far from its mass."""
     profile = Profile(optimiser, coordinate)
     profiles = _grown([profile], [profile.offset(mode.point, COARSE)], exact=True)
     profiles = _extended(profiles, lambda profile, end: profile.best is profile.nodes[end], exact=True)
-    for offsets in () if roughly else FINER:
+    for offsets in FINER:
         profiles = _grown(profiles, [profile.offset(profiles[0].best.point, offsets)], exact=True)
     return profiles[0]
 
@@ -112,7 +112,7 @@ class Profile:
 
     def including(self, more: Iterable[Mode]) -> Profile:
         nodes = [*self.nodes, *more]
-        finite = [node for node in nodes if np.isfinite(node.log_mass)]
+        finite = [node for node in nodes if np.isfinite(node.log_mass) and node.sound]
         # Where the curvature has lost its digits the mass would seem to fall, so such nodes are left out.
         floor = min(ILL_CONDITIONED, max((node.weakest for node in finite), default=0) / 100)
         usable = sorted((node for node in finite if node.weakest > floor), key=lambda node: node.log_mass)
@@ -150,6 +150,12 @@ class Profile:
     def reliable(self) -> bool:
         """False if Newton's method was still far from the mode of the others, as it can be among crossed effects."""
         return self.best.last_gain < 0.5
+
+    @property
+    def accurate(self) -> bool:
+        """Whether Newton's method converged at every node that holds mass."""
+        matter = (node for node in self.nodes if node.log_mass > self.best.log_mass - NEGLIGIBLE / 2)
+        return len(self.nodes) > 2 and all(max(node.last_gain, node.expected_gain) < 0.25 for node in matter)
 
     @property
     def spread(self) -> float:

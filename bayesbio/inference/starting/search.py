@@ -76,7 +76,7 @@ def _searched(optimiser: NewtonOptimiser, starts: Array, known: list[Mode]) -> l
         arrived = any((each.standardised(mode.point[None]) ** 2).sum() < 2 for each in nearby)
         return (arrived and mode.log_density < best + 1) or is_hopeless(mode, gain, best)
 
-    return optimiser.maximise(starts, ITERATIONS, tolerance=1e-4, abandon=abandon)
+    return [mode for mode in optimiser.maximise(starts, ITERATIONS, tolerance=1e-4, abandon=abandon) if mode.sound]
 
 
 def _most_promising(program: Program, points: Array, modes: list[Mode], count: int) -> Array:

@@ -170,9 +170,6 @@ class Start:
         if self.moving.all() and not self.loadings:
             return mode
         spreads, profiles, coordinates = np.ones(len(mode.point)), [], self._affordable(~self.moving)
-        for coordinate in coordinates[:0:-1]:  # or the first would be found with the others far from their places
-            rough = locate_scale(self._optimiser, coordinate, mode, roughly=True)
-            mode = rough.best if rough.reliable else mode
         for coordinate in coordinates:
             profiles.append(locate_scale(self._optimiser, coordinate, mode))
             mode = profiles[-1].best
@@ -212,16 +209,19 @@ class Start:
     def profiles(self) -> list[Profile]:
         """About the main mode, for the group scales and the other coordinates that may have a neck."""
         plain = {step.name for step in self.program.parameters if not step.constraint}
-        mask, profiles = self._mask(self._varied & plain) & self._optimiser.moving, list(self._held_profiles)
+        mask = self._mask(self._varied & plain) & self._optimiser.moving
         discrete = any(
             isinstance(s, Draw) and self.unsummed.is_parameter(s) and is_discrete(s.distribution)
             for s in self.unsummed.statements
         )
         if mask.sum() > MOST_PROFILED or (discrete and len(self.modes) > 1):  # each state's tails are its own mode's
             mask &= self._mask(group_scales(self.unsummed)) | self._improper
-        about = profiles_about(self._optimiser, self._affordable(mask)[:MOST_PROFILED], self.modes[0])
-        profiles += with_tails(about, self._improper)
-        return [profile for profile in profiles if len(profile.nodes) > 2 and profile.reliable]
+        # All but the last group scale were located while others were still far from their places.
+        earlier = [profile.coordinate for profile in self._held_profiles[:-1]]
+        coordinates = earlier + self._affordable(mask)[:MOST_PROFILED]
+        profiles = with_tails(profiles_about(self._optimiser, coordinates, self.modes[0]), self._improper)
+        profiles += self._held_profiles[-1:]
+        return [profile for profile in profiles if profile.accurate]
 
     @cached_property
     def endless(self) -> str | None:

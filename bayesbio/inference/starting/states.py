@@ -115,7 +115,8 @@ class _GivenStates:
     def search(self, states: list[tuple[int, ...]], start: Array) -> list[Mode]:
         starts = np.tile(start, (len(states), 1))
         starts[:, self.discrete] = self.first + np.array(states)
-        return self.optimiser.maximise(starts, iterations=20, tolerance=1e-3)
+        modes = self.optimiser.maximise(starts, iterations=20, tolerance=1e-3)
+        return [mode if mode.sound else replace(mode, log_density=-np.inf) for mode in modes]
 
     def transferred(self, given: Mode) -> Mode:
         """In the other coordinates. Those that did not move here keep the place and spread of the known mode."""

@@ -24,6 +24,7 @@ from .choice import MATTERS, choose_jumps
 from .jumps import Jump, ModeJump, NeckJump
 
 FIRST_SWEEPS, FEWEST_SWEEPS, MOST_SWEEPS = 2, 8, 256
+ENOUGH_FOR_A_NECK = 16  # sweeps, once the flow has stopped. Longer chains then help more than further sweeps would
 BUDGET = 300_000_000  # elements of the density, over all the sweeps
 FLOWING, STILL_FLOWING = 3.0, 5.0  # standard errors of a net flow: to go on, and to mark the fit at the end
 WELL_MIXED = 0.3  # the ESS of a region's indicator, for each draw
@@ -134,6 +135,7 @@ class Population:
                 return False
             finished = self._mixed(after) and (not renew or self.renewed.mean() >= RENEWED)
             finished &= not self._unreached(after).any()
+            finished |= not self.multimodal and self.sweeps >= ENOUGH_FOR_A_NECK
             if 2 * self.sweeps > most or (balanced and not first and (finished or stuck)):
                 return True
             before = after

@@ -180,7 +180,7 @@ class NewtonOptimiser:
         mode.stationary, mode.covariance = bool(move @ slope < 1e-4), None
         mode.log_volume, mode.weakest = np.log(scale[free]).sum() - np.log(values).sum() / 2, values.min(initial=1)
         mode.log_volume += log_stretch + len(free) * LOG_ROOT_TWO_PI
-        mode.dense, mode.expected_gain = dense, move @ slope / 2
+        mode.dense, mode.expected_gain = dense, float(move @ slope) / 2
         mode.directions = np.zeros((len(slope), len(dense)))
         mode.directions[dense] = vectors / np.sqrt(values)
         mode.directions[sparse] = -edge.T @ mode.directions[dense]

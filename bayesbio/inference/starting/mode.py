@@ -147,8 +147,10 @@ class NewtonOptimiser:
         values, gradients = map(np.concatenate, zip(*parts, strict=True))
         values, gradients = values.reshape(len(modes), -1), np.where(self.moving, gradients.reshape(offsets.shape), 0)
         with np.errstate(all="ignore"):
-            errors = values - values[:, :1] - (offsets * gradients[:, :1]).sum(axis=-1)
-        for mode, error, value in zip(modes, abs(errors).max(axis=1), values[:, 0], strict=True):
+            # What neither the gradient nor its change accounts for.
+            errors = abs(values - values[:, :1] - (offsets * gradients[:, :1]).sum(axis=-1))
+            errors -= abs(offsets * (gradients - gradients[:, :1])).sum(axis=-1)
+        for mode, error, value in zip(modes, errors.max(axis=1), values[:, 0], strict=True):
             mode.sound = 1e-14 * abs(value) < ROUNDING and not ROUNDING < error < np.inf  # inf is a hard edge
         # A coordinate that is held for one search looks to it like an independent standard normal at its mode.
         gradients[rows, :, columns] = 0

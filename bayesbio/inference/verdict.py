@@ -24,7 +24,7 @@ class Exploration:
 
     problems: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    # Every draw was replaced by an independent Metropolis-Hastings proposal, so none rests on a divergent transition.
+    # Independent Metropolis-Hastings proposals replaced nearly every draw, so divergent transitions do not matter.
     renewed: bool = False
 
 
@@ -80,7 +80,7 @@ def judge(
     if divergences and exploration.renewed:
         warnings.append(
             f"{divergences} of {stats['diverging'].size} transitions diverged. That does not affect the results, "
-            "because every draw was then replaced by a Metropolis-Hastings jump."
+            "because Metropolis-Hastings jumps then replaced nearly every draw."
         )
     elif divergences:
         problems.append(

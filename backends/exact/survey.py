@@ -7,11 +7,12 @@ import numpy as np
 
 from bayesbio.inference.plan import Plan
 from bayesbio.inference.starting.candidates import Candidates, is_peak
-from bayesbio.inference.starting.mode import Mode, NewtonOptimiser, log_density
 from bayesbio.inference.starting.tails import endless_rays, rays
+from bayesbio.model.evaluation.density import LogDensity, log_density
 from bayesbio.model.evaluation.run import free_slices
 from bayesbio.model.lowering.program import Program
 from bayesbio.numerics.arrays import Array
+from bayesbio.numerics.newton import Mode, NewtonOptimiser
 
 from .grid import Frame
 
@@ -47,7 +48,7 @@ def survey(plan: Plan) -> Survey:
     peaks = peaks[abs(frame.locate(points[peaks])).max(axis=1) > 1]
     if len(peaks):
         starts = points[peaks[np.argsort(-values[peaks])[:SEARCHES]]]
-        further = NewtonOptimiser(program, np.ones(size, bool), size).maximise(starts)
+        further = NewtonOptimiser(LogDensity(program), np.ones(size, bool), size).maximise(starts)
         points = np.vstack([points, [mode.point for mode in further]])
         values = np.append(values, [mode.log_density for mode in further])
     t = frame.locate(points)

@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..model.binding.bound import Bound, new_variable
 from ..model.binding.checks import located
+from ..model.evaluation.density import log_density
 from ..model.evaluation.run import run
 from ..model.ir.expressions import INFINITY, Call, Expr, Loop, Over, Pick, Ref, children, free_indexes, used_loops, walk
 from ..model.ir.statements import Define, Statement
@@ -14,7 +15,6 @@ from ..model.lowering.lower import lower
 from ..model.lowering.program import Program
 from ..model.tables.functions import COMPARISONS
 from ..numerics.arrays import Array
-from .starting.mode import log_density
 from .starting.start import Start
 
 _STEPS = COMPARISONS - {"equal", "not_equal"} | {"floor", "round", "trunc"}

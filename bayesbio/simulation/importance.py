@@ -14,8 +14,8 @@ from ..compiler.rewrites.pieces import separate_parameters
 from ..compiler.rewrites.reparameterise.links import use_links
 from ..compiler.structure.roles import group_scales, is_per_observation
 from ..inference.problem import Problem
-from ..inference.starting.mode import NEGLIGIBLE, Mode, NewtonOptimiser
 from ..model.binding.bound import Bound
+from ..model.evaluation.density import LogDensity
 from ..model.evaluation.primitives import special
 from ..model.evaluation.run import cost, dimension, free_slices, run
 from ..model.ir.statements import Distribution, Draw, Factor, Statement
@@ -23,6 +23,7 @@ from ..model.lowering.lower import lower
 from ..model.lowering.program import Input, Sample
 from ..model.tables.densities import is_discrete, log_density
 from ..numerics.arrays import Array
+from ..numerics.newton import NEGLIGIBLE, Mode, NewtonOptimiser
 from .generation import Outcomes
 from .truths import Readout
 
@@ -107,7 +108,7 @@ class ImportanceSampler:
         starts[..., self.is_free] = rng.uniform(-2, 2, (len(data), 1, self.size)) * np.array([[0.05], [-1]])
         for name, positions in self.outcome_slices.items():
             starts[..., positions] = np.array([data_set[name].ravel() for data_set in data])[:, None]
-        modes = NewtonOptimiser(self.program, self.is_free, MOST_PARAMETERS).maximise(
+        modes = NewtonOptimiser(LogDensity(self.program), self.is_free, MOST_PARAMETERS).maximise(
             starts.reshape(-1, len(self.is_free))
         )
         pairs = [sorted(pair, key=lambda mode: -mode.log_density) for pair in zip(modes[::2], modes[1::2], strict=True)]

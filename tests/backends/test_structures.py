@@ -7,9 +7,8 @@ from helpers import log_density, plan_of
 from scipy import stats
 from scipy.special import expit, logsumexp
 
-from bayesbio.inference.starting import mode
 from bayesbio.inference.starting.start import scattered
-from bayesbio.model.evaluation.gradient import value_and_gradient
+from bayesbio.model.evaluation.density import LogDensity, value_and_gradient
 from bayesbio.model.evaluation.run import run
 
 NA = np.nan
@@ -221,7 +220,7 @@ def test_the_evaluator_and_its_gradient(name):
     program = check([name], "evaluator").program
     free = scattered(program, 1, np.random.default_rng(1))
     steps = 1e-6 * np.eye(free.shape[1])
-    differences = (mode.log_density(program, free + steps) - mode.log_density(program, free - steps)) / 2e-6
+    differences = (LogDensity(program).values(free + steps) - LogDensity(program).values(free - steps)) / 2e-6
     np.testing.assert_allclose(value_and_gradient(program, free)[1][0], differences, rtol=1e-5, atol=1e-6)
 
 

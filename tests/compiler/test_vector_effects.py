@@ -7,9 +7,10 @@ from helpers import plan_of
 from scipy import linalg, stats
 
 from bayesbio.inference.quantities import recover
-from bayesbio.inference.starting.mode import NewtonOptimiser
 from bayesbio.inference.starting.start import scattered
+from bayesbio.model.evaluation.density import LogDensity
 from bayesbio.model.evaluation.run import free_slices, run
+from bayesbio.numerics.newton import NewtonOptimiser
 
 GROUPS = 20
 COMMON = "a ~ dnorm(0, 1); c ~ dnorm(0, 1); s ~ dgamma(20, 20); W[1:K, 1:K] ~ dwish(R[, ], 9); for (k in 1:K) { m[k] <- c * k };"
@@ -143,7 +144,7 @@ def test_newton_takes_one_step_however_a_groups_effects_are_correlated():
     design[:, own["a"]] = data["x"][:, None]
     design[:, own["b"]] = (np.eye(GROUPS)[data["g"] - 1][:, :, None] * data["Z"][:, None, :]).reshape(data["N"], -1)
     precision = np.eye(size) + design.T @ design
-    (mode,) = NewtonOptimiser(plan.program, np.ones(size, bool), most_dense=1).maximise(
+    (mode,) = NewtonOptimiser(LogDensity(plan.program), np.ones(size, bool), most_dense=1).maximise(
         np.zeros((1, size)), iterations=1
     )
     np.testing.assert_allclose(mode.point, linalg.solve(precision, design.T @ data["y"]), atol=1e-5)

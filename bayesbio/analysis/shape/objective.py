@@ -21,12 +21,11 @@ from ...compiler.structure.roles import random_effects
 from ...errors import InputError
 from ...inference.problem import Problem
 from ...inference.quantities import reported_names, shown_elements
-from ...inference.starting.mode import Mode, NewtonOptimiser
 from ...inference.starting.start import Start
 from ...model.binding.bind import bind
 from ...model.binding.bound import Bound
 from ...model.binding.ranges import Range, Ranges
-from ...model.evaluation.gradient import value_and_gradient
+from ...model.evaluation.density import LogDensity, value_and_gradient
 from ...model.evaluation.run import chunks, dimension, free_slices, run
 from ...model.ir.expressions import Ref
 from ...model.ir.statements import Draw, Factor, Statement
@@ -34,6 +33,7 @@ from ...model.lowering.lower import lower
 from ...model.lowering.program import Program, Score
 from ...model.tables.densities import is_discrete, support
 from ...numerics.arrays import Array
+from ...numerics.newton import Mode, NewtonOptimiser
 from ..bare import require_model
 
 MOST_PARAMETERS = 500  # the whole Hessian is found at every step
@@ -152,7 +152,7 @@ class Objective:
         if abs(loss_and_gradient(mode.point)[1] * mode.scale).max() < LARGE_GRADIENT:
             return mode
         point = minimize(loss_and_gradient, np.zeros(self.size), jac=True, method="L-BFGS-B").x
-        refined = NewtonOptimiser(self.program, np.ones(self.size, bool), self.size).maximise(
+        refined = NewtonOptimiser(LogDensity(self.program), np.ones(self.size, bool), self.size).maximise(
             point[None], iterations=5
         )[0]
         return refined if refined.log_density > mode.log_density else mode

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...model.evaluation.density import log_density
 from ...numerics.arrays import Array
-from ..starting.mode import Mode, log_density
+from ...numerics.newton import Mode
 from ..starting.start import Start
 from .jumps import TAILS, Jump, MirrorJump, ModeJump, NeckJump
 

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...model.evaluation.density import log_density
 from ...model.evaluation.run import cost, free_slices, free_values, run_in_chunks
 from ...model.lowering.lower import lower
 from ...numerics.arrays import Array
@@ -17,7 +18,6 @@ from ..jobs import Samples
 from ..plan import Plan
 from ..settings import Settings
 from ..starting.approximation import MOST_FITTED
-from ..starting.mode import log_density
 from ..starting.start import Start
 from ..verdict import Exploration
 from .choice import MATTERS, choose_jumps

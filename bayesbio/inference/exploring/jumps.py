@@ -14,8 +14,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ...numerics.arrays import Array
+from ...numerics.newton import Mode
 from ..starting.approximation import MOST_FITTED, Approximation, Mixture, StandardT
-from ..starting.mode import Mode
 from ..starting.profiles import Profile, interpolated
 from ..starting.search import probabilities
 from ..starting.symmetries import Symmetry

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ...numerics.arrays import Array
-from .mode import Mode
+from ...numerics.newton import Mode
 
 MOST_FITTED = 40  # coordinates, for a covariance that is estimated from points
 

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from ...model.binding.bound import Bound
+from ...model.evaluation.density import log_density
 from ...model.evaluation.run import free_slices, run
 from ...model.evaluation.simulation import simulate
 from ...model.evaluation.transforms import unconstrain
@@ -13,7 +14,6 @@ from ...model.ir.statements import Distribution, Draw
 from ...model.lowering.program import Program
 from ...model.tables.densities import is_proper
 from ...numerics.arrays import Array
-from .mode import log_density
 
 LANDMARKS = 12  # values taken from each array of data or of a prior's constants
 MAX_LANDMARKS = 120

@@ -11,8 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ...model.evaluation.density import LogDensity
 from ...numerics.arrays import Array
-from .mode import NEGLIGIBLE, Mode, NewtonOptimiser, is_hopeless
+from ...numerics.newton import NEGLIGIBLE, Mode, NewtonOptimiser, is_hopeless
 
 COARSE = np.array([-9, -5, -2, 0, 2, 5, 9])  # offsets of a scale whose place is not yet known
 FINER = (np.array([-2.2, 2.2]), np.array([-1.2, -0.6, -0.25, 0.25, 0.6, 1.2]))  # from the best value so far
@@ -26,7 +27,7 @@ FINE = 400  # points at which the density is interpolated
 ITERATIONS, TOLERANCE = 5, 0.01
 
 
-def locate_scale(optimiser: NewtonOptimiser, coordinate: int, mode: Mode) -> Profile:
+def locate_scale(optimiser: NewtonOptimiser[LogDensity], coordinate: int, mode: Mode) -> Profile:
     """From a point at which the coordinate may be far from its mass."""
     profile = Profile(optimiser, coordinate)
     profiles = _grown([profile], [profile.offset(mode.point, COARSE)], exact=True)
@@ -36,7 +37,7 @@ def locate_scale(optimiser: NewtonOptimiser, coordinate: int, mode: Mode) -> Pro
     return profiles[0]
 
 
-def profiles_about(optimiser: NewtonOptimiser, coordinates: list[int], mode: Mode) -> list[Profile]:
+def profiles_about(optimiser: NewtonOptimiser[LogDensity], coordinates: list[int], mode: Mode) -> list[Profile]:
     """From the joint mode. The other coordinates start where the normal approximation expects them."""
     directions = np.zeros((len(mode.point), 0)) if mode.directions is None else np.nan_to_num(mode.directions)
     profiles, starts = [Profile(optimiser, coordinate) for coordinate in coordinates], []
@@ -103,7 +104,7 @@ def _grown(
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    optimiser: NewtonOptimiser
+    optimiser: NewtonOptimiser[LogDensity]
     coordinate: int
     nodes: tuple[Mode, ...] = ()  # the mode of the other coordinates at each value, in increasing order
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...model.evaluation.density import LogDensity, log_density
 from ...model.evaluation.run import cost
 from ...model.lowering.program import Program
 from ...numerics.arrays import Array
+from ...numerics.newton import NEGLIGIBLE, Mode, NewtonOptimiser, is_hopeless
 from .approximation import Approximation, Mixture
 from .candidates import Candidates
-from .mode import NEGLIGIBLE, Mode, NewtonOptimiser, is_hopeless, log_density
 from .symmetries import Symmetry
 
 BUDGET = 6_000_000  # elements in all the steps of one Newton iteration, over all the starts of a round
@@ -27,10 +28,15 @@ BETWEEN = np.array([0.1, 0.3, 0.5, 0.7, 0.9])[:, None]
 
 
 def search_modes(
-    optimiser: NewtonOptimiser, candidates: Candidates, first: Mode, symmetries: list[Symmetry], *, nonlinear: bool
+    optimiser: NewtonOptimiser[LogDensity],
+    candidates: Candidates,
+    first: Mode,
+    symmetries: list[Symmetry],
+    *,
+    nonlinear: bool,
 ) -> tuple[list[Mode], bool]:
     """The distinct modes by decreasing mass, and whether the search stopped finding new ones that matter."""
-    program, rng = optimiser.program, np.random.default_rng(1)
+    program, rng = optimiser.density.program, np.random.default_rng(1)
     affordable = max(
         BUDGET // (cost(program) * len(program.steps) * (len(optimiser.probes) + 11)), FEWEST_STARTS * nonlinear
     )
@@ -67,7 +73,7 @@ def search_modes(
     return modes, not fresh
 
 
-def _searched(optimiser: NewtonOptimiser, starts: Array, known: list[Mode]) -> list[Mode]:
+def _searched(optimiser: NewtonOptimiser[LogDensity], starts: Array, known: list[Mode]) -> list[Mode]:
     """A search is dropped once it nears a known mode, or lags hopelessly."""
     nearby = [Approximation.about(mode) for mode in known[:4]]
     best = max(mode.log_density for mode in known)

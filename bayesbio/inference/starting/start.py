@@ -18,14 +18,15 @@ from ...errors import InputError
 from ...model.binding.bound import Bound
 from ...model.binding.checks import located
 from ...model.binding.dependencies import written
+from ...model.evaluation.density import LogDensity, log_density
 from ...model.evaluation.run import cost, dimension, free_slices, run
 from ...model.ir.statements import Draw
 from ...model.lowering.program import Program
 from ...model.tables.densities import is_discrete, is_proper
 from ...numerics.arrays import Array
+from ...numerics.newton import LOG_ROOT_TWO_PI, Mode, NewtonOptimiser
 from ..settings import Settings
 from .candidates import Candidates
-from .mode import LOG_ROOT_TWO_PI, Mode, NewtonOptimiser, log_density
 from .profiles import Profile, locate_scale, profiles_about, with_tails
 from .search import MOST_MODES, distinct, merged, probabilities, search_modes, weighed
 from .states import modes_by_state
@@ -90,8 +91,8 @@ class Start:
         return mask
 
     @cached_property
-    def _optimiser(self) -> NewtonOptimiser:
-        return NewtonOptimiser(self.program, self.moving & ~self.at_zero, self.most_dense)
+    def _optimiser(self) -> NewtonOptimiser[LogDensity]:
+        return NewtonOptimiser(LogDensity(self.program), self.moving & ~self.at_zero, self.most_dense)
 
     @cached_property
     def _first(self) -> Array:
@@ -154,7 +155,7 @@ class Start:
         """With the coefficients of unseen values where regression calibration puts them."""
         if not self.loadings:
             return mode
-        fixed = NewtonOptimiser(self.program, self.moving & ~self._mask(self.unseen), self.most_dense)
+        fixed = NewtonOptimiser(LogDensity(self.program), self.moving & ~self._mask(self.unseen), self.most_dense)
         calibrated = fixed.maximise(mode.point[None])[0]
         mode = self._with_scales(self._optimiser.maximise(calibrated.point[None])[0])
         return replace(mode, scale=np.where(self.at_zero, calibrated.scale, mode.scale))

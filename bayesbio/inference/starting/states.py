@@ -17,13 +17,14 @@ from ...compiler.rewrites.eliminate.prune import sampled_part
 from ...compiler.structure.roles import group_scales
 from ...errors import InputError
 from ...model.binding.bound import Bound
+from ...model.evaluation.density import LogDensity
 from ...model.evaluation.run import cost, dimension, free_slices
 from ...model.ir.statements import Distribution, Draw, Factor, Statement
 from ...model.lowering.lower import lower
 from ...model.lowering.program import Program
 from ...model.tables.densities import is_discrete, log_density
 from ...numerics.arrays import Array
-from .mode import LOG_ROOT_TWO_PI, NEGLIGIBLE, Mode, NewtonOptimiser
+from ...numerics.newton import LOG_ROOT_TWO_PI, NEGLIGIBLE, Mode, NewtonOptimiser
 
 MOST_ELEMENTS = 19  # a longer discrete vector has an element for each subject, and stays summed out
 MOST_STATES = 600  # that are searched
@@ -93,7 +94,7 @@ class _GivenStates:
         moving = np.ones(dimension(self.program), bool)
         for name in group_scales(bound) | {draw.target.name for draw in fixed}:
             moving[here[name]] = False
-        self.optimiser = NewtonOptimiser(self.program, moving, most_dense)
+        self.optimiser = NewtonOptimiser(LogDensity(self.program), moving, most_dense)
         self.start = np.zeros(len(moving))
         self.start[self.here] = mode.point[self.there]
 

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 
+from ...model.evaluation.density import log_density
 from ...model.lowering.program import Program
 from ...numerics.arrays import Array
-from .mode import log_density
 
 RADII = np.concatenate([1.5 ** np.arange(23), 10.0 ** np.arange(4.5, 9), 10.0 ** np.arange(10, 61, 10)])  # in SDs
 MOST_COMBINED = 3  # axes, along every combination of which there is a ray

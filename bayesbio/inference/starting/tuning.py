@@ -21,13 +21,14 @@ from ...compiler.structure.graph import is_cyclic
 from ...compiler.structure.roles import has_lone_scale
 from ...model.binding.bound import Bound, new_variable
 from ...model.binding.ranges import Ranges
+from ...model.evaluation.density import LogDensity
 from ...model.evaluation.run import dimension, free_slices, run
 from ...model.ir.statements import Define, Draw
 from ...model.lowering.lower import lower
 from ...model.lowering.program import Program
 from ...numerics.arrays import Array
+from ...numerics.newton import NewtonOptimiser
 from .group_likelihoods import group_likelihood, without_prior
-from .mode import NewtonOptimiser
 from .start import Start
 
 type Points = dict[str, Array]  # constrained values of each parameter, with a row for each point
@@ -159,7 +160,10 @@ def _information(draw: Draw, start: Start) -> Array:
     coordinates, moving = free_slices(program)[draw.target.name], np.zeros(dimension(program), bool)
     moving[coordinates] = True
     return (
-        NewtonOptimiser(program, moving, most_dense=0).maximise(point[None], iterations=1)[0].scale[coordinates] ** -2.0
+        NewtonOptimiser(LogDensity(program), moving, most_dense=0)
+        .maximise(point[None], iterations=1)[0]
+        .scale[coordinates]
+        ** -2.0
     )
 
 
@@ -213,7 +217,7 @@ def _rotated(tuning: Tuning, start: Start) -> Tuning:
         unbounded = step.lower is None and step.upper is None and not step.constraint
         point[slices[step.name]] = values[step.name].ravel() if unbounded else start.modes[0].point[old[step.name]]
         moving[slices[step.name]] = unbounded and step.name not in start.held
-    optimiser = NewtonOptimiser(program, moving, most_dense=start.most_dense)
+    optimiser = NewtonOptimiser(LogDensity(program), moving, most_dense=start.most_dense)
     if not len(optimiser.dense) or len(optimiser.dense) * moving.sum() > MAX_LOADINGS:
         return tuning
     mode = optimiser.maximise(point[None], iterations=1 if start.loadings else 3)[0]  # they would run away

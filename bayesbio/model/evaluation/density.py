@@ -1,6 +1,7 @@
-"""The gradient of the log density: the one evaluator, run on autograd's arrays."""
+"""A program's log density on the unconstrained scale, and its gradient."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -9,7 +10,38 @@ import numpy as np
 from ...numerics.arrays import Array
 from ..lowering.program import Program
 from .primitives import SPECIAL, Primitives, primitives, running_logsumexp, segment_sum, special, store
-from .run import run
+from .run import chunks, free_slices, run
+
+
+def log_density(program: Program, free: Array) -> Array:
+    """With the Jacobian, at each row. It is -inf wherever it is not a finite number."""
+    runs = (run(program, free=free[part]) for part in chunks(program, len(free)))
+    with np.errstate(all="ignore"):
+        values = np.concatenate([each.log_density + each.log_jacobian for each in runs])
+    return np.where(np.isfinite(values), values, -np.inf)
+
+
+@dataclass(frozen=True)
+class LogDensity:
+    """What Newton's method needs of a program."""
+
+    program: Program
+
+    @property
+    def parameters(self) -> list[tuple[slice, int]]:
+        program, slices = self.program, free_slices(self.program)
+        return [
+            (slices[step.name], program.shape(step.name)[-1] if step.event and not step.constraint else 0)
+            for step in program.parameters
+        ]
+
+    def values(self, points: Array) -> Array:
+        return log_density(self.program, points)
+
+    def values_and_gradients(self, points: Array) -> tuple[Array, Array]:
+        parts = (value_and_gradient(self.program, points[part]) for part in chunks(self.program, len(points)))
+        values, gradients = map(np.concatenate, zip(*parts, strict=True))
+        return values, gradients
 
 
 def value_and_gradient(program: Program, free: Array) -> tuple[Array, Array]:

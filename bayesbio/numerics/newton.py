@@ -1,15 +1,13 @@
-"""Maximises the log density on the unconstrained scale by Newton's method, from several points at once."""
+"""Maximises a log density by Newton's method, from several points at once, and gives Laplace's approximation."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
-from ...model.evaluation.gradient import value_and_gradient
-from ...model.evaluation.run import chunks, dimension, free_slices, run
-from ...model.lowering.program import Program
-from ...numerics.arrays import Array
+from .arrays import Array
 
 COLOURS = 3
 REACH = 2.0  # of a step that is held back, beyond the coordinate's own size
@@ -20,12 +18,17 @@ NEGLIGIBLE = 12.0  # what is this much lower in log mass is left out
 STEP_LENGTHS = np.array([4, 2, 1, 0.5, 0.2, 0.05, 1e-2, 1e-3, 1e-5, 1e-8])
 
 
-def log_density(program: Program, free: Array) -> Array:
-    """With the Jacobian, at each row. It is -inf wherever it is not a finite number."""
-    runs = (run(program, free=free[part]) for part in chunks(program, len(free)))
-    with np.errstate(all="ignore"):
-        values = np.concatenate([each.log_density + each.log_jacobian for each in runs])
-    return np.where(np.isfinite(values), values, -np.inf)
+class Density(Protocol):
+    """A log density of unbounded coordinates. Each row of `points` is a point."""
+
+    @property
+    def parameters(self) -> Sequence[tuple[slice, int]]:
+        """The coordinates of each parameter, and the length of its vectors if it has one for each group, or else 0."""
+
+    def values(self, points: Array) -> Array:
+        """It is -inf wherever it is not a finite number."""
+
+    def values_and_gradients(self, points: Array) -> tuple[Array, Array]: ...
 
 
 def _trials(points: Array, moves: Array) -> Array:
@@ -66,7 +69,7 @@ def is_hopeless(mode: Mode, gain: float, best: float) -> bool:
     return mode.log_density + 10 * gain < best - 3 * NEGLIGIBLE
 
 
-class NewtonOptimiser:
+class NewtonOptimiser[D: Density]:
     """Coordinates outside the mask `moving` stay where they start.
 
     The smallest parameters, up to `most_dense` coordinates, are *dense*: their whole columns of the Hessian are
@@ -74,17 +77,18 @@ class NewtonOptimiser:
     is a short vector for each group, the blocks on its diagonal.
     """
 
-    def __init__(self, program: Program, moving: Array, most_dense: int) -> None:
-        self.program, self.moving = program, moving
-        colour, count, dense = np.full(dimension(program), -1), 0, 0
-        vectors = {p.name: program.shape(p.name)[-1] for p in program.parameters if p.event and not p.constraint}
+    def __init__(self, density: D, moving: Array, most_dense: int) -> None:
+        self.density = density
+        self.moving = moving
+        colour = np.full(len(moving), -1)
+        count = dense = 0
         self.blocks: list[Array] = []  # coordinates, with a row for each group
-        for name, part in sorted(free_slices(program).items(), key=lambda pair: pair[1].stop - pair[1].start):
+        for part, vector in sorted(density.parameters, key=lambda pair: pair[0].stop - pair[0].start):
             coordinates = np.arange(part.start, part.stop)[moving[part]]
             whole = count == dense and dense + len(coordinates) <= most_dense
             colours = len(coordinates) if whole else min(COLOURS, len(coordinates))
-            if not whole and moving[part].all() and 1 < vectors.get(name, 0) <= LONGEST_BLOCK:
-                self.blocks.append(coordinates.reshape(-1, colours := vectors[name]))
+            if not whole and moving[part].all() and 1 < vector <= LONGEST_BLOCK:
+                self.blocks.append(coordinates.reshape(-1, colours := vector))
             colour[coordinates] = count + np.arange(len(coordinates)) % max(colours, 1)
             count, dense = count + colours, dense + colours * whole
         self.colour, self.probes = colour, colour == np.arange(count)[:, None]
@@ -104,7 +108,7 @@ class NewtonOptimiser:
 
         A search ends when a step gains less than `tolerance`, or when `abandon` says so of its state and last gain.
         """
-        values, tolerance = log_density(self.program, starts), max(tolerance, 1e-2 if len(self.sparse) else 0)
+        values, tolerance = self.density.values(starts), max(tolerance, 1e-2 if len(self.sparse) else 0)
         modes = [Mode(start, value, np.ones(len(start))) for start, value in zip(starts, values, strict=True)]
         held = dict(zip(modes, fixed, strict=True)) if fixed is not None else {}
         last_sound: dict[Mode, tuple[Array, float]] = {}
@@ -113,7 +117,7 @@ class NewtonOptimiser:
             if not active:
                 break
             trials = _trials(np.array([mode.point for mode in active]), self._moves(active, held))
-            reached = log_density(self.program, trials.reshape(-1, trials.shape[-1])).reshape(len(active), -1)
+            reached = self.density.values(trials.reshape(-1, trials.shape[-1])).reshape(len(active), -1)
             rising = []
             for mode, points, values in zip(active, trials, reached, strict=True):
                 if mode.sound:
@@ -143,8 +147,7 @@ class NewtonOptimiser:
         offsets = np.vstack([np.zeros(len(self.moving)), self.probes]) * steps[:, None]
         offsets[rows, :, columns] = 0
         probes = (np.array([mode.point for mode in modes])[:, None] + offsets).reshape(-1, len(self.moving))
-        parts = (value_and_gradient(self.program, probes[part]) for part in chunks(self.program, len(probes)))
-        values, gradients = map(np.concatenate, zip(*parts, strict=True))
+        values, gradients = self.density.values_and_gradients(probes)
         values, gradients = values.reshape(len(modes), -1), np.where(self.moving, gradients.reshape(offsets.shape), 0)
         with np.errstate(all="ignore"):
             # What neither the gradient nor its change accounts for.

@@ -26,8 +26,20 @@ def renamed(declaration: Declaration, names: Mapping[str, str], *, targets: bool
         return replace(declaration, statements=tuple(statements))
     variables = tuple(replace(v, name=names.get(v.name, v.name)) for v in declaration.variables)
     return replace(
-        declaration, variables=variables, statements=tuple(s.with_value(rename(s.value)) for s in statements)
+        declaration,
+        variables=variables,
+        statements=tuple(s.with_value(rename(s.value)) for s in statements),
+        regressions=tuple(replace(r, outcome=names.get(r.outcome, r.outcome)) for r in declaration.regressions),
     )
+
+
+def with_label_prefix(declaration: Declaration, prefix: str) -> Declaration:
+    """So that its coefficients can be told from those of another formula."""
+    for variable in declaration.variables:
+        if (annotation := variable.annotation) and annotation.labels:
+            labels = tuple(prefix + label for label in annotation.labels)
+            declaration = declaration.annotated(variable.name, replace(annotation, labels=labels))
+    return declaration
 
 
 def untyped_columns(model: Model) -> frozenset[str]:

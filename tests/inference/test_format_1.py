@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import bayesbio as bb
+from bayesbio.analysis.coefficients import coefficients
 from bayesbio.fields import survival
 
 FOLDER = Path(__file__).with_name("format-1")
@@ -29,3 +30,10 @@ def test_a_sampled_fit_gives_what_it_gave(name, tmp_path):
         assert total == pytest.approx(expected["log_likelihood"])
         if "survival" in expected:
             assert survival.curves(each, [1, 3], by="arm")["mean"].tolist() == pytest.approx(expected["survival"])
+
+
+@pytest.mark.parametrize("name", ["cox", "weibull"])
+def test_a_formula_gets_its_labels_and_ratios(name):
+    (arm,) = coefficients(bb.load(FOLDER / f"{name}.nc").posterior, intercept=False)
+    assert (arm.label, arm.ratio) == ("arm (b vs a)", "hazard ratio")
+    assert arm.ratio_row["median"] == pytest.approx(RESULTS[name]["medians"]["hazard_ratio_arm[b]"], rel=1e-3)

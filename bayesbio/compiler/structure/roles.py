@@ -1,4 +1,4 @@
-"""The role of a parameter, from the places where it is used.
+"""The role of a parameter, from the places where it is used, unless its front end declared it.
 
 b[j] ~ Normal(0, s)                    s is a group scale
 c ~ Normal(0, t)                       t is a lone scale: the group scale of one or two coefficients
@@ -6,19 +6,45 @@ y[i] ~ Normal(b[g[i]] + c * x[i], v)   v is a dispersion, as s and t are; x is l
 """
 
 import math
+from collections.abc import Mapping
+from weakref import WeakKeyDictionary
 
 from ...model.binding.bound import Bound
 from ...model.binding.ranges import Ranges
+from ...model.ir.annotations import Annotation, Role
 from ...model.ir.expressions import ONE, ZERO, Call, Expr, names_read, walk
 from ...model.ir.statements import Draw, Factor, Statement
 from ...model.tables.densities import support
-from .graph import FactorGraph
+from .graph import FactorGraph, is_cyclic
+from .predictors import inferred_coefficients
 
 LOCATIONS = ("mean", "meanlog", "location")
 SCALES = ("sd", "sdlog", "scale")
 DISPERSIONS = (*SCALES, "covariance", "precision", "shape", "size", "df")
 FEWEST_LATENT = 20
 MOST_LONE = 2  # coefficients. More are a group of effects, from which their scale can be learnt
+
+
+_ANNOTATIONS = WeakKeyDictionary[Bound, Mapping[str, Annotation]]()
+
+
+def annotations(bound: Bound) -> Mapping[str, Annotation]:
+    """The role of every variable of a model as it was declared, with its labels if its front end gave any."""
+    if bound not in _ANNOTATIONS:
+        declared = {v.name: v.annotation for v in bound.declaration.variables if v.annotation}
+        _ANNOTATIONS[bound] = dict.fromkeys(bound.shapes, Annotation("other")) | _inferred(bound, declared) | declared
+    return _ANNOTATIONS[bound]
+
+
+def _inferred(bound: Bound, declared: Mapping[str, Annotation]) -> dict[str, Annotation]:
+    missing = dict.fromkeys(bound.known_part, Annotation("missing value"))
+    draws = [s for s in bound.statements if bound.is_parameter(s) and s.target.name not in {*declared, *missing}]
+    if all((v := bound.declaration.variable(s.target.name)) and v.role == "prepared" for s in draws):
+        return missing
+    roles: dict[str, Role] = dict.fromkeys(dispersions(bound), "scale")
+    roles |= dict.fromkeys(random_effects(bound), "group effect")
+    roles |= {s.target.name: "latent state" for s in draws if is_per_observation(s, bound) or is_cyclic(s, bound)}
+    return inferred_coefficients(bound) | {name: Annotation(role) for name, role in roles.items()} | missing
 
 
 def is_per_observation(draw: Statement, bound: Bound) -> bool:

@@ -10,7 +10,7 @@ from ...model.builder.term import Term
 from ...model.inputs import Inputs
 from ...model.ir.expressions import Expr, Over, Ref, Size, map_children, names_read, substitute
 from ...model.ir.statements import ROW, Declaration, Define, Draw, Statement, Variable
-from ..composing import renamed, untyped_columns
+from ..composing import renamed, untyped_columns, with_label_prefix
 
 type Change = Callable[[Model, Inputs | None], Model]
 
@@ -75,6 +75,7 @@ def joined(first: Model, second: Model, prefix: str, kept: Callable[[str], bool]
     base = first.declaration
     declared = (v.name for v in second.declaration.variables if v.role not in ("data", "index"))
     addition = renamed(second.declaration, {name: prefix + name for name in declared if not kept(name)}, targets=True)
+    addition = with_label_prefix(addition, f"{prefix.strip('_')}: ")
     if duplicates := [v.name for v in addition.variables if v.role not in ("data", "index") and base.variable(v.name)]:
         raise InputError(f"{duplicates[0]} is already declared in the model.")
     if conflicts := [dim for dim, labels in addition.labels.items() if base.labels.get(dim, labels) != labels]:
@@ -84,7 +85,17 @@ def joined(first: Model, second: Model, prefix: str, kept: Callable[[str], bool]
     equal_sizes = base.equal_sizes + addition.equal_sizes
     statements = base.statements + addition.statements
     statistics = base.statistics + addition.statistics
-    return Model.of(Declaration(base.name, variables, statements, labels, equal_sizes, statistics=statistics))
+    return Model.of(
+        Declaration(
+            base.name,
+            variables,
+            statements,
+            labels,
+            equal_sizes,
+            statistics=statistics,
+            regressions=base.regressions + addition.regressions,
+        )
+    )
 
 
 def written_out(declaration: Declaration, expr: Expr, given: Mapping[str, Expr]) -> Expr:

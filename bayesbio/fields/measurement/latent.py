@@ -11,7 +11,7 @@ from ...frontends.formulas.terms import expand, is_grouped
 from ...model.builder.model import Model
 from ...model.inputs import Inputs
 from ...model.ir.statements import Declaration
-from ..composing import mean_imputed, renamed
+from ..composing import mean_imputed, renamed, with_label_prefix
 
 # By these names `attenuation` finds the correction in a fit, and undoes it.
 TRUE = "true_"  # the prefix of a covariate's true value
@@ -33,7 +33,7 @@ def truth_model(text: str, family: str, covariate: str, inputs: Inputs | None) -
     names = {v.name: f"{true_name}_{v.name}" for v in declaration.variables if v.role not in ("data", "index")} | {
         covariate: true_name
     }
-    declaration = renamed(declaration, names, targets=True)
+    declaration = with_label_prefix(renamed(declaration, names, targets=True), f"true {covariate}: ")
     changes: dict[str, Any] = {
         true_name: {"role": "parameter", "description": "true value"},
         f"{true_name}_mu": {"role": "prepared"},
@@ -84,6 +84,7 @@ def with_latent(
             labels,
             equal_sizes,
             statistics=error_model.statistics + response_model.statistics,
+            regressions=response_model.regressions,
         )
         return Model.of(corrected)
 

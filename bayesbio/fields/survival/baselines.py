@@ -21,10 +21,12 @@ from ...analysis.event_times import (
     time_labels,
 )
 from ...frontends.formulas.defaults import round_up
+from ...frontends.formulas.families import auxiliary
 from ...model.builder import dist, fn
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
+from ...model.ir.annotations import Annotation
 from ...model.ir.expressions import call, fresh
 from ...model.ir.statements import JUMPS
 from ...numerics.arrays import Array
@@ -40,7 +42,9 @@ class SurvivalBuilder(Protocol):
     times: Times
     cuts: Array | None
 
-    def parameter(self, name: str, default: Dist, description: str, dims: Sequence[str] = ()) -> Term: ...
+    def parameter(
+        self, name: str, default: Dist, description: str, dims: Sequence[str] = (), *, about: Annotation
+    ) -> Term: ...
 
 
 @dataclass(frozen=True)
@@ -60,12 +64,14 @@ def _log_mean_time(times: Times) -> float:
     return -math.log(crude_rate(times))
 
 
-def _positive_parameter(builder: SurvivalBuilder, name: str, description: str) -> Term:
-    return builder.parameter(name, dist.LogNormal(meanlog=0, sdlog=2), description)
+def _positive_parameter(builder: SurvivalBuilder, name: str, description: str, label: str = "") -> Term:
+    return builder.parameter(
+        name, dist.LogNormal(meanlog=0, sdlog=2), description, about=auxiliary(label or description)
+    )
 
 
 def _shape(builder: SurvivalBuilder) -> Term:
-    return _positive_parameter(builder, "shape", "above 1 the hazard rises, and below 1 it falls")
+    return _positive_parameter(builder, "shape", "above 1 the hazard rises, and below 1 it falls", "Weibull shape")
 
 
 def _weibull(eta: Term, builder: SurvivalBuilder) -> TimeDistribution:
@@ -113,7 +119,8 @@ def _piecewise(eta: Term, builder: SurvivalBuilder) -> TimeDistribution:
         builder, "piece", [f"{a} to {b}" for a, b in itertools.pairwise(labels)] + [f"after {labels[-1]}"]
     )
     prior = dist.Normal(mean=round(math.log(crude_rate(times)), 1), sd=5)
-    log_hazard = builder.parameter("log_hazard", prior, "at the mean of the covariates", piece.dims)
+    about = Annotation("baseline", ("log baseline hazards",))
+    log_hazard = builder.parameter("log_hazard", prior, "at the mean of the covariates", piece.dims, about=about)
     start = builder.model.derive(CUTS, as_term(starts)[piece], description="where each piece starts", reported=False)
     width = as_term(np.r_[np.diff(starts), np.inf])[piece]
 
@@ -139,7 +146,10 @@ def _cox(eta: Term, builder: SurvivalBuilder) -> TimeDistribution:
     jump = _dimension(builder, "jump", time_labels(jumps))
     event_times = model.derive(JUMPS, as_term(jumps)[jump], description="times of the events", reported=False)
     prior = dist.PowerLaw(exponent=-1)
-    increment = builder.parameter("increment", prior, "of the cumulative hazard, at the mean covariates", jump.dims)
+    about = Annotation("baseline", ("increments of the baseline hazard",))
+    increment = builder.parameter(
+        "increment", prior, "of the cumulative hazard, at the mean covariates", jump.dims, about=about
+    )
     cumulative_hazard = model.derive(CUMULATIVE_HAZARD, fn.cumsum(increment), reported=False)
 
     def last_jump(t: Term) -> Term:

@@ -18,6 +18,7 @@ from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
+from ...model.ir.annotations import Annotation, Ratio, Regression
 from ...model.ir.expressions import Index, Pick, Table
 from ...model.ir.statements import ROW
 from ...numerics.arrays import Array
@@ -126,6 +127,13 @@ class _Builder(Builder):
         self.times = _PLACEHOLDER_TIMES
         super().__init__(formula, inputs)
 
+    def _regression(self) -> Regression:
+        return replace(super()._regression(), outcome="Surv", link="")
+
+    @property
+    def _ratio(self) -> Ratio:
+        return "hazard ratio" if self.outcome.family.ratio == "hazard" else "time ratio"
+
     def _find_scale(self, inputs: Inputs, offset: Term) -> None:
         self._declare_times()
         self.times = read_times(self.model.declaration, inputs)
@@ -185,6 +193,7 @@ class _Builder(Builder):
             if block.name and without_ratios.isdisjoint(block.dims):
                 ratio = self._new_name(f"{family.ratio}_ratio_{block.name}")
                 self.model.derive(ratio, fn.exp(self.model[name]), description=self._description(block))
+                self.annotate(ratio, Annotation("ratio", block.words, self._ratio, block.title, block.is_interaction))
         if family.intercept:
             yield from terms
             return

@@ -10,6 +10,7 @@ from ...model.builder import dist, fn
 from ...model.builder.areal import Field
 from ...model.builder.term import Term, as_term
 from ...model.inputs import AREA_OF_ROW, MAP_LABELS, OF_A_MAP
+from ...model.ir.annotations import Annotation
 from ...model.ir.expressions import ZERO, Index, Loop, Over, Ref, Size
 from ...model.ir.statements import ROW, Variable
 from .syntax import Node
@@ -72,18 +73,32 @@ def areal_effect(builder: Builder, node: Node) -> Term:
         {*builder.variables.names, *(variable.name for variable in model.declaration.variables)},
         dims=(AREA,),
     )
+    group = area_column(node)
+    builder.group_counts[group] = len(labels)
+    words = f"spatial effects by {group}"
     sd = builder.sd(
-        f"sd_{kind}", f"var_{kind}", builder.effect_scale, f"b_{kind}" + ", given its neighbours" * (kind != "bym2")
+        f"sd_{kind}",
+        f"var_{kind}",
+        builder.effect_scale,
+        f"b_{kind}" + ", given its neighbours" * (kind != "bym2"),
+        words,
+        group,
     )
     if kind == "car":
-        rho = builder.parameter("rho_car", dist.Uniform(lower=0, upper=1), "dependence on the neighbours")
+        meaning = "dependence on the neighbours"
+        about = Annotation("correlation", (meaning,), group=group)
+        rho = builder.parameter("rho_car", dist.Uniform(lower=0, upper=1), meaning, about=about)
         standard = field.by_neighbours(rho.expr)
     else:
         standard = field.intrinsic(power=1 if kind == "l1" else 2, scaled=kind == "bym2")
     effect = Term(standard(Index(AREA)), (AREA,))
     if kind == "bym2":
-        mixing = builder.parameter("rho_bym2", dist.Beta(alpha=1, beta=1), "proportion of the variance that is spatial")
+        meaning = "proportion of the variance that is spatial"
+        about = Annotation("correlation", (meaning,), group=group)
+        mixing = builder.parameter("rho_bym2", dist.Beta(alpha=1, beta=1), meaning, about=about)
         unstructured = field.independent()(Index(AREA))
         effect = fn.sqrt(mixing) * effect + fn.sqrt(1 - mixing) * Term(unstructured, (AREA,))
     model.extend(field.variables, field.statements)
-    return model.derive(name, sd * effect, description="effect of the area")[area_of_row]
+    effects = model.derive(name, sd * effect, description="effect of the area")
+    builder.annotate(name, Annotation("group effect", (words,), term=str(node), group=group))
+    return effects[area_of_row]

@@ -17,6 +17,7 @@ from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import ROW_LABELS, Inputs
+from ...model.ir.annotations import Annotation, Ratio, Regression
 from ...model.ir.statements import ROW
 from ...model.keys import ElementKey
 from .areal import AREA, AREAL, area_column, areal_effect
@@ -31,10 +32,11 @@ from .defaults import (
     round_up,
     widened,
 )
-from .families import FAMILIES, INVERSE_LINKS
+from .families import FAMILIES, INVERSE_LINKS, ratio_of
 from .syntax import Node, names_in, renamed
 from .terms import Terms, expand, is_grouped
 from .variables import Variables, labelled, slug
+from .wording import Phrases, column_labels, is_interaction, plain
 
 MAX_CORRELATED_EFFECTS = 5
 MAX_DESIGN = 50_000_000
@@ -64,16 +66,21 @@ class Block:
     columns: Term
     spans_constant: bool = False
     is_column: bool = False  # whether the term is just a column of the data
+    words: tuple[str, ...] = ()  # for each column
+    is_interaction: bool = False
+    has_ratios: bool = False  # whether each coefficient is a difference in the predictor that a reader can name
 
     @property
     def dims(self) -> tuple[str, ...]:
         return tuple(dim for dim in self.columns.dims if dim != ROW)
 
-    def column(self, labels: tuple[str, ...]) -> Block:
+    def column(self, labels: tuple[str, ...], words: str) -> Block:
         """The single column that has these labels."""
         if not labels:
             return self
-        return Block("_".join((self.name, *labels)), " ".join((self.title, *labels)), self.columns[:, *labels])
+        return Block(
+            "_".join((self.name, *labels)), " ".join((self.title, *labels)), self.columns[:, *labels], words=(words,)
+        )
 
 
 def _total(terms: Sequence[Term]) -> Term:
@@ -100,6 +107,7 @@ class Builder:
         self.centre, self.spread = 0.0, 1.0
         self._log_odds = 0.0
         self._offset_spread = 0.0
+        self.group_counts: dict[str, int] = {}
         self._relative_truths: list[float] = []  # each parameter's largest true value, over the scale of its default
         has_row_labels = ROW_LABELS in inputs.labels if inputs else ROW in labelled(formula.right)
         right = renamed(formula.right, ROW, ROW_LABELS) if has_row_labels else formula.right
@@ -118,7 +126,13 @@ class Builder:
         fixed = terms.minus(Terms(tuple((term,) for term in (*grouped, *offsets, *smooths, *areal))))
         blocks = self._blocks(fixed, right, drop_repeats=not formula.coefficients)
         blocks += [
-            Block(slug(term), f"the linear part of {term}", self.variables.columns(term)[:, 0]) for term in smooths
+            Block(
+                slug(term),
+                f"the linear part of {term}",
+                self.variables.columns(term)[:, 0],
+                words=(f"{plain(term)}, linear part",),
+            )
+            for term in smooths
         ]
         if inputs:
             self._find_scale(inputs, offset)
@@ -140,6 +154,18 @@ class Builder:
         ]
         self._without_offset = _total(parts)
         self._finish(self._without_offset + offset)
+        self.model.declaration = replace(self.model.declaration, regressions=(self._regression(),))
+
+    def _regression(self) -> Regression:
+        formula = self.formula
+        return Regression(formula.outcome, formula.family, formula.link, tuple(self.group_counts.items()))
+
+    @property
+    def _ratio(self) -> Ratio:
+        return ratio_of(self.formula.family, self.formula.link)
+
+    def annotate(self, name: str, annotation: Annotation) -> None:
+        self.model.declaration = self.model.declaration.annotated(name, annotation)
 
     @property
     def undecided(self) -> set[str]:
@@ -220,22 +246,31 @@ class Builder:
     def _new_name(self, name: str) -> str:
         return self.variables.new_name(name)
 
-    def parameter(self, name: str, default: Dist, description: str, dims: Sequence[str] = ()) -> Term:
+    def parameter(
+        self, name: str, default: Dist, description: str, dims: Sequence[str] = (), *, about: Annotation
+    ) -> Term:
         name = self._new_name(name)
         prior = self.formula.priors.get(name, default)
         if not (self.inputs or dims) and isinstance(prior, Dist) and (prior.batch_dims() or prior.rank):
             prior = default  # until the data make the parameter an array too
-        return self.model.parameter(name, prior, dims=dims, description=description)
+        parameter = self.model.parameter(name, prior, dims=dims, description=description)
+        self.annotate(name, about)
+        return parameter
 
-    def sd(self, name: str, variance: str, scale: float, of: str) -> Term:
-        """The variance is the parameter if it is given a prior."""
+    def sd(self, name: str, variance: str, scale: float, of: str, words: str, group: str = "") -> Term:
+        """The variance is the parameter if it is given a prior. `of` and `words` say what varies."""
+        about_sd, about_variance = (
+            Annotation("scale", (f"{kind} of {words}",), group=group) for kind in ("SD", "variance")
+        )
         truth = self._largest_truth(self._new_name(name), variance=variance) or 0
         self._relative_truths.append(truth / scale)
         default = dist.HalfNormal(sd=round_up(SD_WIDTH * widened(scale, truth)))
         if variance not in self.formula.priors:
-            return self.parameter(name, default, f"SD of {of}")
-        standard_deviation = fn.sqrt(self.parameter(variance, default, f"variance of {of}"))
-        return self.model.derive(self._new_name(name), standard_deviation, description=f"SD of {of}")
+            return self.parameter(name, default, f"SD of {of}", about=about_sd)
+        standard_deviation = fn.sqrt(self.parameter(variance, default, f"variance of {of}", about=about_variance))
+        sd = self.model.derive(name := self._new_name(name), standard_deviation, description=f"SD of {of}")
+        self.annotate(name, about_sd)
+        return sd
 
     def residual_sd(self) -> Term:
         scale = self.effect_scale
@@ -252,10 +287,10 @@ class Builder:
             if self._offset_spread or not self._spans_constant:  # the fit can then be worse than the outcome's mean
                 scale = widened(scale, math.hypot(scale, mean))
             scale = scale if self._has_outcomes else truth or scale
-        return self.sd("sigma", "sigma2", scale, "the residuals")
+        return self.sd("sigma", "sigma2", scale, "the residuals", "the residuals")
 
     def _blocks(self, terms: Terms, source: Node, *, drop_repeats: bool = False) -> list[Block]:
-        blocks = [Block("", "intercept", as_term(1), spans_constant=True)] * bool(terms.intercept)
+        blocks = [Block("", "intercept", as_term(1), spans_constant=True, words=("intercept",))] * bool(terms.intercept)
         for coding in codings(terms, source, self.variables.has_levels):
             product = coding.product
             parts = {
@@ -270,7 +305,17 @@ class Builder:
             if drop_repeats and coding.repeated:
                 columns = self._without_repeats(name, columns, parts, coding)
             is_column = len(product) == 1 and product[0].kind == "name" and product[0].value == name
-            blocks.append(Block(name, title, columns, coding.spans_constant, is_column))
+            block = Block(name, title, columns, coding.spans_constant, is_column)
+            phrases = self.variables.phrases
+            is_level = coding.spans_constant and not (drop_repeats and coding.repeated)
+            blocks.append(
+                replace(
+                    block,
+                    words=column_labels(parts, block.dims, phrases),
+                    is_interaction=is_interaction(parts, phrases),
+                    has_ratios=not is_level and self.variables.basis_dims.isdisjoint(block.dims),
+                )
+            )
         return blocks
 
     def _without_repeats(self, name: str, columns: Term, parts: Mapping[Node, Term], coding: Coding) -> Term:
@@ -289,8 +334,12 @@ class Builder:
         position = self.variables.dimension(
             f"{name}_cell", [":".join(labels[dim][place] for dim, place in cell.items()) for cell in cells]
         )
+        phrases = self.variables.phrases
+        texts = [" and ".join(phrases[dim].texts[place] for dim, place in cell.items()) for cell in cells]
         if coding.repeated == {frozenset()} and len(factors) == len(parts):
             self.variables.references[position.dims[0]] = ":".join(labels[dim][references[dim]] for dim in factors)
+            texts = [f"{text} (vs {' and '.join(labels[dim][references[dim]] for dim in factors)})" for text in texts]
+        phrases[position.dims[0]] = Phrases(tuple(texts), selects_rows=True)
         places = {dim: as_term([cell[dim] for cell in cells])[position] for dim in factors}
         return columns[tuple(places.get(dim, slice(None)) for dim in columns.dims)]
 
@@ -309,7 +358,14 @@ class Builder:
             sd = round_up(COEFFICIENT_WIDTH * widened(scale * coefficient_bound, truth))
             mean = 0 if block.name else round(self.centre, 2 - math.floor(math.log10(sd))) + 0
             prior = self.formula.coefficients or dist.Normal(mean=mean, sd=sd)
-            beta = self.parameter(name, prior, self._description(block), block.dims)
+            about = Annotation(
+                "coefficient" if block.name else "intercept",
+                block.words,
+                self._ratio if block.has_ratios else "",
+                block.title,
+                block.is_interaction,
+            )
+            beta = self.parameter(name, prior, self._description(block), block.dims, about=about)
             yield fn.sum(beta * block.columns, block.dims) if block.name else beta
 
     def _description(self, block: Block) -> str:
@@ -341,8 +397,12 @@ class Builder:
         basis = self.variables.columns(node)
         name = slug(node)
         position = self.variables.dimension(f"{name}_wiggle", self.model.declaration.labels[basis.dims[1]][:-1])
-        sd = self.sd(f"sd_{name}", f"var_{name}", self.spread, f"the penalised coefficients of {node}")
-        b = self.parameter(f"b_{name}", dist.Normal(mean=0, sd=sd), f"coefficient of {node}", position.dims)
+        words = f"the penalised coefficients of {node}"
+        sd = self.sd(f"sd_{name}", f"var_{name}", self.spread, words, words)
+        about = Annotation("group effect", (words,), term=str(node))
+        b = self.parameter(
+            f"b_{name}", dist.Normal(mean=0, sd=sd), f"coefficient of {node}", position.dims, about=about
+        )
         return fn.sum(b * basis[:, position + 1], position.dims)
 
     def _random_effects(self, node: Node, groups: tuple[str, ...]) -> Iterator[Term]:
@@ -357,21 +417,28 @@ class Builder:
         codes = {name: self.model.position() if name == ROW else self.variables.column(name) for name in groups}
         dims = self._identifying_columns(codes)
         blocks = self._blocks(terms, node.parts[0])
-        effects = [block.column(labels) for block in blocks for labels in self._labels(block)]
-        cholesky_factor = self._correlation_cholesky(group, effects) if node.operators == ("|",) else None
-        standardised: list[Term] = []
+        effects = [
+            block.column(*column) for block in blocks for column in zip(self._labels(block), block.words, strict=True)
+        ]
         title = ":".join(groups).replace(ROW_LABELS, ROW)
+        if self.inputs:
+            columns = [self.variables.values(group_codes, name) for name, group_codes in codes.items()]
+            self.group_counts[title] = len(np.unique(np.column_stack(columns), axis=0))
+        cholesky_factor = self._correlation_cholesky(group, title, effects) if node.operators == ("|",) else None
+        standardised: list[Term] = []
         scales = self._effect_scales(effects, correlated=cholesky_factor is not None)
         for place, (effect, scale) in enumerate(zip(effects, scales, strict=True)):
             name = slug(Node("name", text=f"{group} {effect.name}"))
-            sd = self.sd(f"sd_{name}", f"var_{name}", scale, f"b_{name}")
+            words = f"{effect.words[0] + ' slopes' if effect.name else 'intercepts'} by {title}"
+            sd = self.sd(f"sd_{name}", f"var_{name}", scale, f"b_{name}", words, title)
+            about = Annotation("group effect", (words,), term=effect.title, group=title)
             description = f"random {f'slope of {effect.title}' if effect.name else 'intercept'} for each {title}"
             mean = as_term(0)
             conditional_sd = sd
             if cholesky_factor:
                 mean = sd * _total(list(map(mul, cholesky_factor[place], standardised))) if place else mean
                 conditional_sd = sd * cholesky_factor[place][-1]
-            b = self.parameter(f"b_{name}", dist.Normal(mean=mean, sd=conditional_sd), description, dims)
+            b = self.parameter(f"b_{name}", dist.Normal(mean=mean, sd=conditional_sd), description, dims, about=about)
             standardised.append((b - mean) / conditional_sd)
             yield b[tuple(codes[name] for name in dims)] * effect.columns
 
@@ -395,7 +462,7 @@ class Builder:
         needed = random_effect_bounds(design).tolist() if correlated else usual
         return [self.effect_scale * scale for scale in map(widened, usual, needed)]
 
-    def _correlation_cholesky(self, group: str, effects: Sequence[Block]) -> list[list[Term]] | None:
+    def _correlation_cholesky(self, group: str, title: str, effects: Sequence[Block]) -> list[list[Term]] | None:
         """The rows of the Cholesky factor of the effects' correlation matrix, whose prior is uniform."""
         if (size := len(effects)) < 2:
             return None
@@ -405,11 +472,13 @@ class Builder:
             )
         name = f"cor_{group}"
         description = f"correlation of the effects of {group}"
+        pairs = [f"correlation of {a.words[0]} and {b.words[0]} by {title}" for a in effects for b in effects]
+        about = Annotation("correlation", (pairs[1],) if size == 2 else tuple(pairs), group=title)
         if size == 2:
-            cor = self.parameter(name, dist.Uniform(lower=-1, upper=1), description)
+            cor = self.parameter(name, dist.Uniform(lower=-1, upper=1), description, about=about)
             return [[as_term(1)], [cor, fn.sqrt(1 - cor**2)]]
         (dim,) = self.variables.dimension(f"{group}_effect", [effect.title for effect in effects]).dims
-        cor = self.parameter(name, dist.LKJ(size=size, eta=1), description, (dim, dim))
+        cor = self.parameter(name, dist.LKJ(size=size, eta=1), description, (dim, dim), about=about)
         cholesky_factor = [[as_term(1)]]
         for i in range(1, size):
             row: list[Term] = []

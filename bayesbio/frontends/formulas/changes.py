@@ -42,6 +42,7 @@ def with_changes(final: Declaration, as_read: Declaration, changed: Declaration)
         {**{dim: labels for dim, labels in changed.labels.items() if dim not in as_read.labels}, **final.labels},
         final.equal_sizes + changed.equal_sizes[len(as_read.equal_sizes) :],
         statistics=final.statistics,
+        regressions=final.regressions,
     )
 
 

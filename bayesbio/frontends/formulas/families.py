@@ -12,6 +12,7 @@ from ...errors import InputError, unknown
 from ...model.builder import dist, fn
 from ...model.builder.dist import Dist
 from ...model.builder.term import Term
+from ...model.ir.annotations import Annotation, Ratio
 from ...numerics.arrays import Array
 
 INVERSE_LINKS: dict[str, Callable[[Term], Term]] = {
@@ -28,7 +29,7 @@ class Parts(Protocol):
 
     trials: Term | None
 
-    def parameter(self, name: str, default: Dist, description: str) -> Term: ...
+    def parameter(self, name: str, default: Dist, description: str, *, about: Annotation) -> Term: ...
 
     def residual_sd(self) -> Term: ...
 
@@ -39,10 +40,15 @@ class Family:
     likelihood: Callable[[Term, Parts], Dist]  # from the inverse link of the predictor
     meaning: str = "mean"  # of that
     scale: Callable[[Array], Array] = lambda y: y  # on which the link applies
+    log_ratio: Ratio = "mean ratio"  # what a coefficient's exponential is, under the log link
 
 
-def _positive(parts: Parts, name: str, description: str) -> Term:
-    return parts.parameter(name, dist.LogNormal(meanlog=1, sdlog=3), description)
+def auxiliary(label: str) -> Annotation:
+    return Annotation("auxiliary", (label,))
+
+
+def _positive(parts: Parts, name: str, description: str, label: str) -> Term:
+    return parts.parameter(name, dist.LogNormal(meanlog=1, sdlog=3), description, about=auxiliary(label))
 
 
 def _binomial(p: Term, parts: Parts) -> Dist:
@@ -50,17 +56,19 @@ def _binomial(p: Term, parts: Parts) -> Dist:
 
 
 def _student(location: Term, parts: Parts) -> Dist:
-    df = parts.parameter("nu", dist.Gamma(shape=2, rate=0.1), "degrees of freedom")
+    df = parts.parameter(
+        "nu", dist.Gamma(shape=2, rate=0.1), "degrees of freedom", about=auxiliary("degrees of freedom")
+    )
     return dist.StudentT(df=df, location=location, scale=parts.residual_sd())
 
 
 def _gamma(mean: Term, parts: Parts) -> Dist:
-    shape = _positive(parts, "shape", "1 / squared coefficient of variation")
+    shape = _positive(parts, "shape", "1 / squared coefficient of variation", "shape")
     return dist.Gamma(shape=shape, rate=shape / mean)
 
 
 def _beta(mean: Term, parts: Parts) -> Dist:
-    phi = _positive(parts, "phi", "precision")
+    phi = _positive(parts, "phi", "precision", "precision")
     return dist.Beta(alpha=mean * phi, beta=(1 - mean) * phi)
 
 
@@ -69,16 +77,19 @@ def _poisson(mean: Term, _: Parts) -> Dist:
 
 
 def _negative_binomial(mean: Term, parts: Parts) -> Dist:
-    return dist.NegativeBinomial(size=_positive(parts, "size", "the variance is mu + mu^2 / size"), mean=mean)
+    return dist.NegativeBinomial(
+        size=_positive(parts, "size", "the variance is mu + mu^2 / size", "negative binomial size"), mean=mean
+    )
 
 
 def _inflated(counts: Callable[[Term, Parts], Dist]) -> Family:
     def likelihood(mean: Term, parts: Parts) -> Dist:
-        p_zero = parts.parameter("p_zero", dist.Beta(alpha=1, beta=1), "probability of an extra zero")
+        meaning = "probability of an extra zero"
+        p_zero = parts.parameter("p_zero", dist.Beta(alpha=1, beta=1), meaning, about=auxiliary(meaning))
         zero = dist.DiscreteUniform(lower=0, upper=0)
         return dist.Mixture(weights=[p_zero, 1 - p_zero], components=[zero, counts(mean, parts)])
 
-    return Family(("log",), likelihood, "mean without the extra zeros")
+    return Family(("log",), likelihood, "mean without the extra zeros", log_ratio="rate ratio")
 
 
 _PROPORTION = ("logit", "probit", "cloglog")
@@ -91,8 +102,8 @@ FAMILIES = {
     "gamma": Family(("log",), _gamma),
     "beta": Family(_PROPORTION, _beta),
     "binomial": Family(_PROPORTION, _binomial, "probability"),
-    "poisson": Family(("log",), _poisson),
-    "negative-binomial": Family(("log",), _negative_binomial),
+    "poisson": Family(("log",), _poisson, log_ratio="rate ratio"),
+    "negative-binomial": Family(("log",), _negative_binomial, log_ratio="rate ratio"),
     "zero-inflated-poisson": _inflated(_poisson),
     "zero-inflated-negative-binomial": _inflated(_negative_binomial),
 }
@@ -104,6 +115,14 @@ def family_name(typed: str) -> str:
     if (name := _ALIASES.get(name, name)) not in FAMILIES:
         raise unknown("family", typed, FAMILIES)
     return name
+
+
+def ratio_of(family: str, link: str) -> Ratio:
+    """What the exponential of a coefficient is."""
+    if family == "lognormal":
+        return "geometric mean ratio"
+    by_link: dict[str, Ratio] = {"log": FAMILIES[family].log_ratio, "logit": "odds ratio", "cloglog": "hazard ratio"}
+    return by_link.get(link, "")
 
 
 def link_of(family: str, link: str | None) -> str:

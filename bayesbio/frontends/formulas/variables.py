@@ -22,6 +22,7 @@ from ...numerics.arrays import Array
 from . import splines
 from .levels import as_numbers, level_named, position_of
 from .syntax import Node
+from .wording import Phrases, plain
 
 MAX_BASIS = 40
 
@@ -89,6 +90,7 @@ class Variables:
         self.in_arithmetic: set[str] = set()
         self.references: dict[str, str] = {}  # the level that each dimension of contrasts leaves out
         self.reference_places: dict[str, int] = {}  # where that level is, in each dimension that has every level
+        self.phrases: dict[str, Phrases] = {}  # for each dimension over a variable's columns
         self.basis_dims: set[str] = set()  # the dimensions over the columns of a polynomial or a spline
         self._arrays = dict(inputs.values) if inputs else {}
         self._made: dict[tuple[Node, bool], Term] = {}
@@ -241,8 +243,10 @@ class Variables:
     def dimension(self, hint: str, labels: Sequence[str]) -> Term:
         return self.model.dimension(self.new_name(hint), labels)
 
-    def _every_level(self, name: str, levels: Sequence[str], reference: int) -> Term:
+    def _every_level(self, name: str, levels: Sequence[str], reference: int, title: str = "") -> Term:
         position = self.dimension(f"{name}_level", levels)
+        texts = tuple(f"{title or name} = {level}" for level in levels)
+        self.phrases[position.dims[0]] = Phrases(texts, selects_rows=True)
         self.reference_places[position.dims[0]] = reference
         return position
 
@@ -251,7 +255,7 @@ class Variables:
         is_true = self.column(node.value) if node.kind == "name" else self.number(node.parts[0] if node.value else node)
         if not every_level:
             return is_true
-        level = self._every_level(slug(node), ("FALSE", "TRUE"), 0)
+        level = self._every_level(slug(node), ("FALSE", "TRUE"), 0, f"({plain(node)})" if node.parts else plain(node))
         return is_true * level + (1 - is_true) * (1 - level)
 
     def _indicators(self, node: Node, every_level: bool) -> Term:
@@ -273,6 +277,10 @@ class Variables:
             f"{name.strip('`')}_contrast", [level for level in levels if level != levels[reference]]
         )
         self.references[position.dims[0]] = f"{name.strip('`')} = {levels[reference]}"
+        texts = (
+            f"{name.strip('`')} ({level} vs {levels[reference]})" for level in levels if level != levels[reference]
+        )
+        self.phrases[position.dims[0]] = Phrases(tuple(texts))
         return codes == position + (position >= reference if reference else 1)
 
     def _constant(self, node: Node) -> float:
@@ -318,6 +326,7 @@ class Variables:
         piece = self.dimension(f"{slug(node)}_piece", [str(k + 1) for k in range(len(weights))])
         column = self.dimension(f"{slug(node)}_column", [str(k + 1) for k in range(weights.shape[1])])
         self.basis_dims.add(column.dims[0])
+        self.phrases[column.dims[0]] = Phrases(tuple(f"{plain(node)}, column {k + 1}" for k in range(weights.shape[1])))
         shifted = u - as_term(raw.knots)[piece]
         powers = fn.where((piece < raw.whole) | (shifted > 0), shifted, 0) ** as_term(raw.powers)[piece]
         mixed = fn.sum((powers - as_term(values.mean(axis=0))[piece]) * as_term(weights)[piece, column], piece.dims[0])

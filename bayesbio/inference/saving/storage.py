@@ -115,9 +115,12 @@ def _restore(tree: xr.DataTree) -> Posterior:
     values = {name: unpooled(place) for name, place in manifest["inputs"].items()}
     inputs = Inputs(values, {name: tuple(labels) for name, labels in manifest["labels"].items()})
     provenance, settings = _record(Provenance, manifest["provenance"]), _record(Settings, manifest["settings"])
-    problem = Problem(
-        manifest["name"], from_json(stored.attrs["model"]), inputs, manifest["prior"], manifest["question"], provenance
-    )
+    declaration = from_json(stored.attrs["model"])
+    if tree.attrs["bayesbio_format"] == 1:
+        from .format_1 import with_annotations
+
+        declaration = with_annotations(declaration, inputs)
+    problem = Problem(manifest["name"], declaration, inputs, manifest["prior"], manifest["question"], provenance)
     state = {}
     for name, elements in random_elements(problem.bound).items():
         shown = shown_elements(problem.bound, name)

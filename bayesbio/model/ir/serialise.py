@@ -7,11 +7,15 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from ...errors import InputError
+from .annotations import Annotation, Regression
 from .expressions import Call, Const, Index, Label, Loop, Over, Pick, Ref, Size, Table, Value
 from .statements import Declaration, Define, Distribution, Draw, Factor, Variable
 
 _NODES = (Const, Table, Index, Size, Label, Ref, Value, Call, Loop, Over, Pick)
-_CLASSES = {cls.__name__: cls for cls in (*_NODES, Distribution, Define, Factor, Draw, Variable, Declaration)}
+_ANNOTATIONS = (Annotation, Regression)
+_CLASSES = {
+    cls.__name__: cls for cls in (*_NODES, *_ANNOTATIONS, Distribution, Define, Factor, Draw, Variable, Declaration)
+}
 
 
 def to_json(declaration: Declaration) -> str:

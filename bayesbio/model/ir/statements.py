@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
 
+from .annotations import Annotation, Regression
 from .expressions import Expr, Loop, Over, Ref, substitute
 
 type Change = Callable[[Expr], Expr]
@@ -142,6 +143,7 @@ class Variable:
     description: str = ""
     unit: str = ""
     shaped_like: str = ""  # another variable, whose shape this one has even if it is defined only in part
+    annotation: Annotation | None = None  # None: `compiler.structure.roles` infers it
 
 
 @dataclass(frozen=True)
@@ -155,9 +157,14 @@ class Declaration:
     equal_sizes: tuple[tuple[str, str], ...] = ()  # pairs of dimensions that an operation lines up
     origin: int = 0  # the first subscript of every axis: 0 in Python, 1 in BUGS
     statistics: tuple[str, ...] = ()  # what the likelihood holds as numbers that were computed from the data
+    regressions: tuple[Regression, ...] = ()  # one for each formula that the model was made from
 
     def with_statistic(self, description: str) -> Declaration:
         return replace(self, statistics=tuple(dict.fromkeys((*self.statistics, description))))
+
+    def annotated(self, name: str, annotation: Annotation) -> Declaration:
+        variables = (replace(v, annotation=annotation) if v.name == name else v for v in self.variables)
+        return replace(self, variables=tuple(variables))
 
     def variable(self, name: str) -> Variable | None:
         return self._by_name.get(name)

@@ -79,4 +79,4 @@ def test_a_fit_lists_what_users_may_call_and_holds_its_posterior():
     fit = bb.fit("stroke", progress=False)
     assert {"summary", "prob", "geweke", "criteria", "converged", "verdict", "exact", "problem"} <= set(dir(fit))
     assert set(dir(fit)).isdisjoint({"state", "extended", "carried", "rows", "evaluate", "findings", "of"})
-    assert bb.Fit(fit.posterior).table is fit.table
+    assert bb.Fit(fit.posterior).table == fit.table

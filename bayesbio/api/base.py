@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 from ..analysis.findings import Findings
 from .displayed import Displayed
+from .tables import SummaryTable, write_summary
 
 if TYPE_CHECKING:
     from ..inference.exact import Exact
@@ -137,9 +138,34 @@ class FitBase(Displayed):
         return self.posterior.names
 
     @property
-    def table(self) -> dict[str, Row]:
-        """The summary as a plain dict, with a row for each element."""
-        return self.posterior.table
+    def table(self) -> SummaryTable[Row]:
+        """The summary table. Call it to write it to a file, or index it to read an element's row.
+
+        Parameters
+        ----------
+        path : str or path
+            A Word (.docx), LaTeX (.tex), Markdown (.md) or .csv file.
+        quantities : list of str, optional
+            Quantities or single elements, such as "effect[p17]". By default, all but the long vectors.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> fit = bb.fit("stroke", progress=False)
+        >>> fit.table("results.docx").name
+        'results.docx'
+        >>> round(fit.table["theta"]["mean"], 3)
+        0.125
+        """
+        return self._summary_table
+
+    @cached_property
+    def _summary_table(self) -> SummaryTable[Row]:
+        return SummaryTable(self.posterior.table, partial(write_summary, self.findings))
 
     @property
     def level(self) -> float:

@@ -16,6 +16,7 @@ from ..report.labels import Labels
 from ..report.outputs import FITS, PathLike, checked_output, fit_paths
 from .displayed import Displayed
 from .fit import Fit
+from .tables import write_summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,6 +104,29 @@ class Comparison(Displayed):
             key = (labels.group_of[fit.posterior].model, fit.problem.prior, labels.backend(fit.posterior))
             frames[key] = fit.summary(*names, level=level)
         return self._marked(pd.concat(frames, names=["model", "prior", "backend", "quantity"]))
+
+    def table(self, path: PathLike, *, quantities: Sequence[str] = ()) -> Path:
+        """Write the summary of every fit as a table for a paper, with the verdict on agreement.
+
+        Parameters
+        ----------
+        path : str or path
+            A Word (.docx), LaTeX (.tex), Markdown (.md) or .csv file.
+        quantities : list of str, optional
+            Quantities or single elements, such as "effect[p17]". By default, all but the long vectors.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> comparison = bb.compare("stroke", priors=["ecass2", "flat"], backends=["exact"], progress=False)
+        >>> comparison.table("priors.tex").name
+        'priors.tex'
+        """
+        return write_summary(self.findings, path, quantities=quantities)
 
     def ranking(self) -> pd.DataFrame:
         """Rank the models and priors by leave-one-out cross-validation (LOO), with the best first.

@@ -4,14 +4,17 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
 from ..errors import InputError
+
+if TYPE_CHECKING:
+    from ..report.blocks import Block
 
 UNTRUSTWORTHY = 3  # the exit status of a result that is not to be relied on
 
@@ -26,6 +29,7 @@ NoInstall = Annotated[bool, Parameter(help="Never download CmdStan.")]
 Workers = Annotated[
     int | None, Parameter(help="The number of local processes (as many as the cores and the work can use).")
 ]
+TableFile = Annotated[str | None, Parameter(help="Write the tables to FILE.docx, .tex, .md or .csv.")]
 Scheduler = Annotated[str | None, Parameter(help="Use the Dask cluster at this address instead.")]
 
 
@@ -125,6 +129,7 @@ class Results:
     predictive_check: Annotated[bool, Parameter(help="Add a posterior predictive check.")] = False
     as_json: Json = False
     out: Annotated[str | None, Parameter(help="Save the fit to FILE.nc; several get a file each.")] = None
+    table: TableFile = None
     report: Annotated[str | None, Parameter(help="Write a self-contained report to FILE.html.")] = None
     plot: Annotated[str | None, Parameter(help="Write a plot to FILE.png, .svg or .pdf.")] = None
     plot_kind: Annotated[
@@ -145,6 +150,20 @@ def print_json(record: Any) -> None:
 def notice(text: str) -> None:
     with suppress(OSError):  # a log on a full disk must not cost the results
         print(text, file=sys.stderr)
+
+
+def table_writer(path: str | None, inputs: Iterable[str]) -> Callable[[Callable[[], Iterable["Block"]]], None]:
+    """Checks the path of --table at once. The function that it returns writes the tables, if there is a path."""
+    from ..report.export import tables_and_warnings, write_blocks
+    from ..report.outputs import TABLES, checked_output
+
+    target = None if path is None else checked_output(path, TABLES, inputs)
+
+    def write(blocks: Callable[[], Iterable["Block"]]) -> None:
+        if target:
+            notice(f"Wrote {write_blocks(tables_and_warnings(blocks()), target)}")
+
+    return write
 
 
 def attempt_all(*steps: Callable[[], object]) -> None:

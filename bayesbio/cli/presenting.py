@@ -16,13 +16,14 @@ from ..inference.problem import Problem
 from ..inference.quantities import check_keys, reported_names
 from ..inference.settings import Request
 from ..model.ir.expressions import Expr
+from ..report.blocks import Block
 from ..report.extras import NAMES, extra
 from ..report.figures import check_kind
 from ..report.outputs import FITS, PAGES, PICTURES, checked_output
 from ..report.overview import overview
 from ..report.records import findings_record
 from ..report.terminal import blocks_text
-from .options import UNTRUSTWORTHY, Results, attempt_all, names, notice, pairs, print_json
+from .options import UNTRUSTWORTHY, Results, attempt_all, names, notice, pairs, print_json, table_writer
 
 
 class Presenter:
@@ -36,6 +37,7 @@ class Presenter:
             None if path is None else checked_output(path, suffixes, [*inputs, *results.predict])
             for path, suffixes in ((results.out, FITS), (results.report, PAGES), (results.plot, PICTURES))
         )
+        self.write_table = table_writer(results.table, [*inputs, *results.predict])
         if results.plot_kind is not None:
             check_kind(results.plot_kind)
             if not self.plot_path:
@@ -80,6 +82,7 @@ class Presenter:
             lambda: self._save(fits),
             lambda: self._predict(findings, fits),
             lambda: self._print(findings),
+            lambda: self.write_table(lambda: self._paper_blocks(findings)),
             lambda: self._write_report(findings),
             lambda: self._write_plot(findings),
         )
@@ -106,6 +109,11 @@ class Presenter:
         else:
             paragraphs = overview(findings, hpd=self.results.hpd, priors=with_prior_checks, monitored=sys.maxsize)
             print(blocks_text(paragraphs), flush=True)
+
+    def _paper_blocks(self, findings: Findings) -> list[Block]:
+        from ..report.paper import paper_blocks
+
+        return paper_blocks(findings, hpd=self.results.hpd, priors=self.results.sensitivity)
 
     def _write_report(self, findings: Findings) -> None:
         if self.report_path:

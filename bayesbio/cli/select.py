@@ -1,12 +1,24 @@
 """`bayesbio select`: variable selection and model averaging."""
 
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from ..errors import InputError
-from .options import UNTRUSTWORTHY, Data, Json, NoInstall, attempt_all, forbid_install, notice, print_json
+from .options import (
+    UNTRUSTWORTHY,
+    Data,
+    Json,
+    NoInstall,
+    TableFile,
+    attempt_all,
+    forbid_install,
+    notice,
+    print_json,
+    table_writer,
+)
 
 
 @Parameter(name="*", group="Priors")
@@ -52,6 +64,7 @@ def command(
     predict: Annotated[str | None, Parameter(help="A file of new data, to predict by model averaging.")] = None,
     plot: Annotated[str | None, Parameter(help="Write a plot to FILE.png, .svg or .pdf.")] = None,
     plot_kind: Annotated[str | None, Parameter(help="inclusion, coefficients, models or size (all).")] = None,
+    table: TableFile = None,
     as_json: Json = False,
     no_install: NoInstall = False,
     priors: Priors = Priors(),
@@ -63,11 +76,13 @@ def command(
     from ..report.terminal import blocks_text
     from ..selection import select
     from ..selection.result import check_plot_kind
-    from ..selection.text import prediction_table
+    from ..selection.text import paragraphs, prediction_table
 
     forbid_install(no_install)
+    inputs = [*data.data, *filter(None, [predict])]
+    write_table = table_writer(table, inputs)
     if plot is not None:
-        checked_output(plot, PICTURES, [*data.data, *filter(None, [predict])])
+        checked_output(plot, PICTURES, inputs)
         check_plot_kind(method, plot_kind)
     elif plot_kind is not None:
         raise InputError("--plot-kind needs --plot FILE.png.")
@@ -92,5 +107,5 @@ def command(
             selection.plot(plot_kind, path=plot)
             notice(f"Wrote {plot}")
 
-    attempt_all(print_result, write_plot)
+    attempt_all(print_result, lambda: write_table(lambda: chain(*paragraphs(selection, whole=True))), write_plot)
     return 0 if selection.converged else UNTRUSTWORTHY

@@ -6,7 +6,19 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from .options import UNTRUSTWORTHY, Json, NoInstall, Scheduler, Workers, attempt_all, forbid_install, notice, print_json
+from .options import (
+    UNTRUSTWORTHY,
+    Json,
+    NoInstall,
+    Scheduler,
+    TableFile,
+    Workers,
+    attempt_all,
+    forbid_install,
+    notice,
+    print_json,
+    table_writer,
+)
 
 
 @Parameter(name="*", group="Running")
@@ -18,6 +30,7 @@ class Running:
     scheduler: Scheduler = None
     no_install: NoInstall = False
     as_json: Json = False
+    table: TableFile = None
     report: Annotated[str | None, Parameter(help="Write a self-contained report to FILE.html.")] = None
     plot: Annotated[str | None, Parameter(help="Write a plot to FILE.png, .svg or .pdf.")] = None
 
@@ -30,6 +43,7 @@ class Running:
             None if path is None else checked_output(path, suffixes, inputs)
             for path, suffixes in ((self.report, PAGES), (self.plot, PICTURES))
         )
+        write_table = table_writer(self.table, inputs)
         try:
             result = study(seed=self.seed, out=self.out, workers=self.workers, scheduler=self.scheduler)
         except KeyboardInterrupt:
@@ -45,6 +59,7 @@ class Running:
         attempt_all(
             lambda: print_json(result.record()) if self.as_json else print(result, flush=True),
             lambda: notice(f"Wrote {result.report(report_path)}") if report_path else None,
+            lambda: write_table(result.blocks),
             write_plot,
         )
         return 0 if result.trustworthy else UNTRUSTWORTHY

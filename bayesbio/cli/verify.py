@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from .options import UNTRUSTWORTHY, BookData, Json, NoInstall, Scheduler, Workers, forbid_install, print_json
+from .options import (
+    UNTRUSTWORTHY,
+    BookData,
+    Json,
+    NoInstall,
+    Scheduler,
+    TableFile,
+    Workers,
+    forbid_install,
+    print_json,
+    table_writer,
+)
 
 if TYPE_CHECKING:
     from ..api.verification import Check
@@ -32,6 +43,7 @@ def command(
     scheduler: Scheduler = None,
     no_install: NoInstall = False,
     as_json: Json = False,
+    table: TableFile = None,
 ) -> int:
     """Recompute the published values of the cases."""
     from ..api.verification import verify
@@ -39,18 +51,20 @@ def command(
     from ..report.terminal import blocks_text
 
     forbid_install(no_install)
+    write_table = table_writer(table, ())
     checks = verify(
         *cases, backends=backend or ["auto"], seed=seed, book_data=book_data, workers=workers, scheduler=scheduler
     )
     counts = Counter(check.status for check in checks)
-    if as_json:
-        print_json({"checks": list(map(asdict, checks))})
-        return UNTRUSTWORTHY if counts["differs"] else 0
     groups: dict[tuple[str, str, str], list[Check]] = {}
     for check in checks:
         groups.setdefault((check.case, check.backend, check.data), []).append(check)
     totals = ", ".join(f"{count} {status}" for status, count in counts.items()) or "There are no published values."
-    print(blocks_text([*([_table(group)] for group in groups.values()), [Text(totals)]]))
+    if as_json:
+        print_json({"checks": list(map(asdict, checks))})
+    else:
+        print(blocks_text([*([_table(group)] for group in groups.values()), [Text(totals)]]))
+    write_table(lambda: map(_table, groups.values()))
     return UNTRUSTWORTHY if counts["differs"] else 0
 
 

@@ -59,10 +59,12 @@ def posterior_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",)
     return _summary_table(labels, title, rows, intervals, dict.fromkeys(monitored_names, monitored), diagnostics=True)
 
 
-def prediction_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",)) -> Table:
+def prediction_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",), *, whole: bool = False) -> Table:
+    predicted = labels.findings.predicted
+    counts = {ElementKey(key).variable: len(rows) for rows in predicted.values() for key in rows} if whole else {}
     title = f"Prediction at {labels.findings.predicted_at}" if labels.findings.predicted_at else "Prediction"
     title += f", with {_interval_names(labels, intervals)} prediction intervals"
-    return _summary_table(labels, title, labels.findings.predicted, intervals, {}, diagnostics=False)
+    return _summary_table(labels, title, predicted, intervals, counts, diagnostics=False)
 
 
 def _interval_names(labels: Labels, intervals: Sequence[str]) -> str:
@@ -127,11 +129,11 @@ def _summary_table(
         ["", *columns.values(), "mode", "MCSE", "ESS", "R-hat"],
         lines,
         optional=("median", "MCSE", "ESS", "R-hat"),
-        notes=[*notes, *_caveats(displayed)],
+        notes=[*notes, *caveats(displayed)],
     ).without_empty_columns()
 
 
-def _caveats(rows: Sequence[tuple[str, Row]]) -> list[str]:
+def caveats(rows: Sequence[tuple[str, Row]]) -> list[str]:
     subjects = (([key for key, row in rows if applies(row)], note) for applies, note in _CAVEATS)
     return [note.format(_truncated_list(keys)) for keys, note in subjects if keys]
 

@@ -92,6 +92,11 @@ def percent(proportion: float) -> str:
     return f"{100 * proportion:.6g}%"
 
 
+def limit_names(level: float) -> list[str]:
+    """The headers of an equal-tailed interval's limits, such as 2.5% and 97.5%."""
+    return [percent((1 - level) / 2), percent((1 + level) / 2)]
+
+
 def whole(value: float | None) -> str:
     return "" if value is None else f"{value:.0f}"
 

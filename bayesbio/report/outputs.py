@@ -14,6 +14,8 @@ type PathLike = str | os.PathLike[str]
 PAGES = (".html", ".htm")
 PICTURES = (".png", ".svg", ".pdf")
 FITS = (".nc",)
+TABLES = (".docx", ".tex", ".md", ".csv")
+TEXTS = (".docx", ".tex", ".md", ".txt")
 MAX_NAME_BYTES = 160  # with a fit's label and a temporary suffix it must stay within a file system's 255
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from rich.cells import cell_len, chop_cells
 
@@ -31,11 +31,6 @@ def paragraph(text: str, indent: str = "", hanging: str = "  ") -> str:
         text, WIDTH, initial_indent=indent, subsequent_indent=indent + hanging, break_on_hyphens=False
     )
     return "\n".join(part for line in lines for part in chop_cells(line, WIDTH))  # some letters take two columns
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:
-    """The first `left` columns are text, and the rest are numbers."""
-    return table_text(Table("", header, [Line(row) for row in rows], range(left)))
 
 
 def _cells(line: Line) -> list[str]:

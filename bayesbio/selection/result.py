@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..api.fit import Fit
+from ..api.tables import SummaryTable
 from ..errors import InputError, unknown
 from ..inference.posterior import Posterior
 from ..inference.quantities import random_elements
 from ..inference.settings import Settings
 from ..numerics.arrays import Array
-from ..report.outputs import PICTURES, PathLike, checked_output
+from ..report.export import tables_and_warnings, write_blocks
+from ..report.outputs import PICTURES, TABLES, PathLike, checked_output
 from .averaging import AveragedCoefficients
 from .design import Design
 from .space import ModelProbabilities
@@ -169,8 +172,8 @@ class Selection:
         return np.column_stack([self.averaged.draws[:, 0] - slopes @ self.design.centres, slopes])
 
     @cached_property
-    def table(self) -> dict[str, dict[str, float]]:
-        """The rows of `summary()`, as dictionaries by the name of the column."""
+    def table(self) -> SummaryTable[dict[str, float]]:
+        """The rows of `summary()`, by column. `table("terms.docx")` writes the tables to a file, as a fit's does."""
         design = self.design
         mean = self.averaged.mean[1:]
         sd = self.averaged.sd[1:]
@@ -178,10 +181,17 @@ class Selection:
         columns = {} if self.weighted is None else {"inclusion": self.weighted.inclusion[design.term_of]}
         columns |= {"mean": mean / design.sds, "sd": sd / design.sds, "lower": lower, "upper": upper}
         columns |= {"mean_per_sd": mean, "sd_per_sd": sd}
-        return {
+        rows = {
             key: {name: float(values[position]) for name, values in columns.items()}
             for position, key in enumerate(design.columns)
         }
+        return SummaryTable(rows, self._write_tables)
+
+    def _write_tables(self, path: PathLike) -> Path:
+        from .text import paragraphs
+
+        blocks = (block for blocks in paragraphs(self, whole=True) for block in blocks)
+        return write_blocks(tables_and_warnings(blocks), checked_output(path, TABLES))
 
     def summary(self) -> pd.DataFrame:
         """Summarise the coefficients, averaged over the models. A coefficient is 0 in a model that lacks its term.

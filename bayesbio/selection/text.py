@@ -41,11 +41,11 @@ def _probability_text(p: float, error: float | None) -> str:
     )
 
 
-def _coefficient_table(selection: Selection, flags: str) -> Table:
+def _coefficient_table(selection: Selection, flags: str, most: int) -> Table:
     design = selection.design
     weighted = selection.weighted
     rows = []
-    for key in (keys := columns_shown(selection)):
+    for key in (keys := columns_shown(selection, most)):
         row = selection.table[key]
         term = design.term_of[design.columns.index(key)]
         error = None if weighted is None or weighted.errors is None else weighted.errors[term]
@@ -113,12 +113,14 @@ def prediction_table(selection: Selection, prediction: Prediction) -> Table:
     return table if selection.converged else replace(table, title=f"{table.title} [NOT CONVERGED]")
 
 
-def paragraphs(selection: Selection) -> list[Sequence[Block]]:
+def paragraphs(selection: Selection, *, whole: bool = False) -> list[Sequence[Block]]:
+    """The table of coefficients is cut short, unless it is wanted `whole`."""
+    most = len(selection.table) if whole else MOST_ROWS
     problem = selection.design.problem
     flags = f" [{selection.flags}]" if selection.flags else ""
     opening = [Text(text) for text in (problem.name, problem.question) if text]
     opening += [Text(problem.data.caveat, "caution")] * bool(problem.data.caveat)
-    sections: list[Sequence[Block]] = [opening, [_coefficient_table(selection, flags)]]
+    sections: list[Sequence[Block]] = [opening, [_coefficient_table(selection, flags, most)]]
     if selection.weighted:
         table, *sentences = _model_blocks(selection, flags)
         sections += [[table], [*sentences, *_hyperparameter_lines(selection)]]

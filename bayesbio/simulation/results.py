@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from ..inference.problem import Problem
 from ..inference.saving.files import atomically
-from ..report.blocks import Block
+from ..report.blocks import Block, Text
+from ..report.export import tables_and_warnings, write_blocks
 from ..report.labels import prior_aliases
-from ..report.outputs import PAGES, PICTURES, PathLike, checked_output
+from ..report.outputs import PAGES, PICTURES, TABLES, PathLike, checked_output
 from ..report.terminal import blocks_text
 from .accrual import Accrual
 from .findings import Design, Interim, Tally, proportion_error
@@ -96,6 +97,31 @@ class StudyResult:
         if target:
             save(figure, target)
         return figure
+
+    def blocks(self) -> list[Block]:
+        alarms = [Text(alarm, "bad") for alarm in self.alarms]
+        return [*alarms, *(block for blocks in self.paragraphs() for block in blocks)]
+
+    def table(self, path: PathLike) -> Path:
+        """Write the study's tables for a paper or a protocol.
+
+        Parameters
+        ----------
+        path : str or path
+            A Word (.docx), LaTeX (.tex), Markdown (.md) or .csv file.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> study = bb.simulate("stroke", truth={"theta": 0.2}, progress=False)
+        >>> study.table("design.docx").name
+        'design.docx'
+        """
+        return write_blocks(tables_and_warnings(self.blocks()), checked_output(path, TABLES))
 
     def report(self, path: PathLike) -> Path:
         """Write the study as one self-contained HTML page.

@@ -1,0 +1,97 @@
+"""LaTeX, to be read into a manuscript with \\input."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ..blocks import Block, Line, Table, Text
+from .cells import NUMBER, column_lengths, for_print
+
+MAX_FLOAT_ROWS = 36  # a longer table runs over pages
+LINE_LENGTH = 76  # small characters across the text of an article
+_COLUMN_GAP = 2
+
+# pandas' own escaping leaves <, >, | and ", which print as other signs, and [ and *, which a row's end would read.
+_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': "''"}
+)
+
+
+def content(blocks: Sequence[Block]) -> bytes:
+    body = "\n\n".join(_paragraph(block) if isinstance(block, Text) else _table(for_print(block)) for block in blocks)
+    packages = [name for name, sign in (("booktabs", r"\toprule"), ("longtable", r"\endhead")) if sign in body]
+    needs = [f"% Needs \\usepackage{{{','.join(packages)}}}\n"] * bool(packages)
+    needs += ["% Letters outside the Latin alphabet need LuaLaTeX or XeLaTeX, and a font that has them.\n"] * (
+        max(body, default="") > "\u017f"
+    )
+    return f"{''.join(needs)}{body}\n".encode()
+
+
+def _escaped(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", text.translate(_ESCAPES))
+
+
+def _paragraph(block: Text) -> str:
+    return rf"\noindent\textbf{{{_escaped(block.text)}}}" if block.tone == "bad" else _escaped(block.text)
+
+
+def _number(cell: str) -> str:
+    """In mathematics, so that a minus sign is not a hyphen."""
+    words = (
+        f"${word}$" if NUMBER.fullmatch(word) and word[0] in "-<>" and "e" not in word else _escaped(word)
+        for word in cell.split(" ")
+    )
+    return " ".join(words)
+
+
+def _row(table: Table, line: Line) -> list[str]:
+    cells = [_escaped(cell) if column in table.left else _number(cell) for column, cell in enumerate(line.cells)]
+    if len(cells) < len(table.header):
+        text = _escaped(line.cells[0])
+        cells = [text if line.indented else rf"\textbf{{{text}}}", *[""] * (len(table.header) - 1)]
+    return [r"\quad " * line.indented + cells[0], *cells[1:]]
+
+
+def _column_format(table: Table) -> str:
+    """Columns of text wrap if the table would be wider than the page."""
+    lengths = column_lengths(table)
+    lengths[0] = max([lengths[0], *(len(line.cells[0]) for line in table.lines)])
+    for_text = sum(lengths[column] for column in table.left)
+    spare = LINE_LENGTH - sum(lengths) - _COLUMN_GAP * len(lengths) + for_text
+    formats = ["r"] * len(lengths)
+    for column in table.left:
+        share = max(spare * lengths[column] / (for_text or 1), 14)
+        formats[column] = "l" if share >= lengths[column] else rf"p{{{share / LINE_LENGTH:.2f}\linewidth}}"
+    return f"@{{}}{''.join(formats)}@{{}}"
+
+
+def _header(table: Table) -> list[str]:
+    """A header that is wider than its column goes on two lines."""
+    names = []
+    for column, (name, length) in enumerate(zip(table.header, column_lengths(table), strict=True)):
+        words = _escaped(name).split(" ")
+        half = len(words) // 2
+        stacked = rf"\shortstack[r]{{{' '.join(words[:half])}\\{' '.join(words[half:])}}}"
+        names.append(stacked if half and len(name) > length + 3 and column not in table.left else " ".join(words))
+    return names
+
+
+def _table(table: Table) -> str:
+    frame = pd.DataFrame([_row(table, line) for line in table.lines], columns=range(len(table.header)))
+    styler = frame.style.hide().format_index(_header(table).__getitem__, axis=1)
+    layout = _column_format(table)
+    caption = _escaped(table.title)
+    notes = [rf"\par\smallskip\noindent{{\footnotesize {_escaped(note)}\par}}" for note in table.notes]
+    if len(frame) > MAX_FLOAT_ROWS:
+        body = styler.to_latex(column_format=layout, hrules=True, environment="longtable", caption=caption)
+        return "\n".join([r"{\small", body.rstrip(), *notes, "}"])
+    body = styler.to_latex(column_format=layout, hrules=True).rstrip()
+    return "\n".join(
+        [r"\begin{table}[htbp]", rf"\caption{{{caption}}}", r"\smallskip\small\centering", body]
+        + [r"\par\raggedright", *notes] * bool(notes)
+        + [r"\end{table}"]
+    )

@@ -59,7 +59,8 @@ def discrete_marginals(plan: Plan, grid: Grid) -> dict[str, Marginal]:
 
 def _state_probabilities(plan: Plan, grid: Grid, draw: Draw, logits: Over) -> Array | None:
     """A row for each unit, or None if the grid is too coarse for them."""
-    loops, constants = draw.loops + logits.loops, plan.rewritten.constants
+    loops = draw.loops + logits.loops
+    constants = plan.rewritten.constants.builder()
     target, shape = Ref(constants.new_name("logits"), indexes_of(loops)), constants.shape(loops)
     function = Function(plan, target.name, Define(target=target, loops=loops, expr=logits.body), shape=shape)
     heavy = grid.weights > NEGLIGIBLE

@@ -55,6 +55,7 @@ def _refuse(statement: Statement, cause: str) -> None:
 
 def _jumps(switch: Expr, loops: tuple[Loop, ...], bound: Bound, program: Program, start: Start) -> bool:
     """Bisect paths that lead away from the mode down to where the switch flips, and compare the two sides."""
+    bound = bound.draft()
     shapes: dict[str, tuple[int, ...]] = {}
     probe = Define(target=new_variable("switch", loops, bound.constants, shapes), loops=loops, expr=switch)
     names = [step.name for step in program.parameters]

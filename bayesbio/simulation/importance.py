@@ -11,6 +11,7 @@ import numpy as np
 
 from ..compiler.rewrites.eliminate.prune import sampled_part, simulate_leaves
 from ..compiler.rewrites.pieces import separate_parameters
+from ..compiler.rewrites.pipelines import apply
 from ..compiler.rewrites.reparameterise.links import use_links
 from ..compiler.structure.roles import group_scales, is_per_observation
 from ..inference.problem import Problem
@@ -48,7 +49,7 @@ class WeightedDraws:
 def _with_outcomes_free(blank: Bound, outcomes: Sequence[str]) -> Bound | None:
     """Each outcome as a flat parameter with a likelihood term, or None if the model is not of the kind."""
     statements: list[Statement] = []
-    for statement in (bound := use_links(blank)[0]).statements:
+    for statement in (bound := apply((use_links,), blank).bound).statements:
         if isinstance(statement, Draw) and statement.target.name in outcomes:
             if not bound.is_whole(statement):
                 return None
@@ -66,7 +67,7 @@ def _with_outcomes_free(blank: Bound, outcomes: Sequence[str]) -> Bound | None:
             )
         else:
             statements.append(statement)
-    bound = separate_parameters(simulate_leaves(bound.with_statements(statements))[0])[0]
+    bound = apply((simulate_leaves, separate_parameters), bound.with_statements(statements)).bound
     discrete = any(
         isinstance(statement, Draw) and bound.is_parameter(statement) and is_discrete(statement.distribution)
         for statement in statements

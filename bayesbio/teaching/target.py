@@ -39,7 +39,7 @@ class Target(Plan):
     @cached_property
     def collapsed(self) -> Bound:
         """The same density of the same parameters, with like rows counted once. It changes only the time taken."""
-        return sampled_part(collapse_rows(self.rewritten)[0])
+        return sampled_part(apply((collapse_rows,), self.rewritten).bound)
 
     @cached_property
     def priors(self) -> dict[str, Draw]:

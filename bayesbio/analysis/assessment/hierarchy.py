@@ -35,7 +35,7 @@ def _latent_moments(statement: Statement, *_: object) -> tuple[Expr, Expr]:
 
 
 def group_effects(declared: Bound) -> dict[str, Effect]:
-    bound = use_links(declared)[0]
+    bound = use_links(declared.draft())[0].finished()
     names = fresh_effects(bound)
     points = Points.observations(bound)
     if not (

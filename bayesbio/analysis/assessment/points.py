@@ -147,14 +147,16 @@ class Points:
     @cached_property
     def _inlined(self) -> tuple[Bound, list[Statement]]:
         """So that a few rows can be computed without the rest."""
-        bound = replace(self.bound, constants=self.bound.constants.scratch())
-        return bound, [with_rows_inlined(s, bound) for s in self.statements]
+        bound = self.bound.draft()
+        inlined = [with_rows_inlined(s, bound) for s in self.statements]
+        return bound.finished(), inlined
 
     def evaluator(self, formulas: Formulas, part: slice = slice(None)) -> Callable[..., list[Array]]:
         """A function of draws and a generator. It gives each formula's values, by draw and point."""
         bound, inlined = self._inlined
         first, last, _ = part.indices(self.count)
-        constants = bound.constants.scratch()
+        bound = bound.draft()
+        constants = bound.constants
         shapes = dict[str, tuple[int, ...]]()
         added = list[Statement]()
         outputs = list[list[str]]()
@@ -179,7 +181,7 @@ class Points:
                 added.append(Define(target=target, loops=statement.loops, expr=expr))
                 outputs[-1].append(target.name)
         kept = [s for s in bound.statements if isinstance(s, Define) or bound.is_parameter(s)]
-        whole = replace(bound, constants=constants).with_statements(kept + added, shapes)
+        whole = bound.with_statements(kept + added, shapes).finished()
         parts = {}
 
         def evaluate(draws: Draws, rng: np.random.Generator | None = None) -> list[Array]:

@@ -229,17 +229,18 @@ def for_replicates(problem: Problem) -> Problem:
 
 def drawn_forward(bound: Bound, given: Draws, rng: np.random.Generator) -> Draws:
     """Draw every random element of `bound` that `given` does not hold."""
+    draft = bound.draft()
     statements: list[Statement] = []
     for number, s in enumerate(bound.statements):
         if isinstance(s, Draw) and number in bound.dependencies.writes:
             new = ~np.isin(bound.dependencies.writes[number][:, 0], given.random.get(s.target.name, []))
             if new.any() and not is_proper(s.distribution):
                 raise InputError(f"Nothing can be drawn from the prior of {s.target.name}, which is improper.")
-            statements += restrict(replace(s, simulated=True), new, bound.constants, s.target.name)
+            statements += restrict(replace(s, simulated=True), new, draft.constants, s.target.name)
         elif isinstance(s, Define):
             statements.append(s)
     wanted = random_elements(bound)
-    part = bound.with_statements(statements)
+    part = draft.with_statements(statements).finished()
     drawn = {s.target.name for s in statements if isinstance(s, Draw)}
     runs = given.runs(part.computing(drawn), rng, extended=True)
     state = collect(runs, {name: wanted[name] for name in drawn}, given.count)

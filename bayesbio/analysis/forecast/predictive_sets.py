@@ -125,7 +125,7 @@ class Predictive:
     def _given_each_draw(self, formula: Callable[[Expr], Expr], values: Array) -> Array:
         """A row for each draw and a column for each value: the exponential of the formula."""
         draws = self._parameters
-        bound = self.simulated.problem.bound
+        bound = self.simulated.problem.bound.draft()
         loop = bound.constants.loop("@value", len(values), "n_values")
         term = Factor(
             target=Ref("@term", (Index(loop.index),)),

@@ -1,7 +1,6 @@
 """Copies of variables as they were in the fit, which statistics read in place of the new data."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -70,7 +69,7 @@ class FittedCopies:
         """The value in the fit, if `expr` is a single number that follows from the data."""
         if free_indexes(expr) or not all(name in self.fitted.constants for name in names_read(expr)):
             return None
-        scratch = replace(self.fitted, constants=self.fitted.constants.scratch())
+        scratch = self.fitted.draft()
         shifted = from_origin(Define(target=Ref(""), expr=expr), self.fitted.declaration.origin).expressions()[0]
         value = scratch.constants.evaluate(Resolver(scratch).resolve(shifted, ()), ()).data
         return Const(float(value)) if np.ndim(value) == 0 else None

@@ -107,7 +107,7 @@ class Objective:
         self.name = "posterior density" if priors else "likelihood"
         # Bound afresh, so that the rewrites give the parameters the same names with and without the priors.
         bound = rewrite(bind(problem.declaration, problem.inputs), optional=False)[0]
-        bound = integrate_increments(bound)[0]  # a Cox model's likelihood is the partial one
+        bound = apply((integrate_increments,), bound).bound  # a Cox model's likelihood is the partial one
         self.effects = unknowns_to_integrate(bound)
         if not priors:
             _refuse_switched_priors(problem.bound)

@@ -10,7 +10,7 @@ from operator import and_
 
 import numpy as np
 
-from ...model.binding.bound import Bound, new_variable
+from ...model.binding.bound import Bound, Draft, new_variable
 from ...model.binding.inline import inline
 from ...model.evaluation.run import run
 from ...model.ir.expressions import ZERO, Call, Expr, Loop, Over, Ref, call, free_indexes, used_loops
@@ -69,7 +69,7 @@ class Conditional:
     @cached_property
     def _program(self) -> tuple[Program, dict[str, list[tuple[str, str]]]]:
         """It computes each term, and the flat position to which the term is added."""
-        bound, shapes, statements = self.bound, dict[str, tuple[int, ...]](), list[Define]()
+        bound, shapes, statements = self.bound.draft(), dict[str, tuple[int, ...]](), list[Define]()
 
         def define(expr: Expr, loops: tuple[Loop, ...]) -> str:
             target = new_variable(f"{self.name}_term", loops, bound.constants, shapes)
@@ -104,44 +104,46 @@ def full_conditional(bound: Bound, prior: Draw) -> Conditional | None:
     """`bound` has only the statements of the log density, and each of its parameters is a whole array."""
     try:
         require(not is_discrete(prior.distribution))
-        return _conditional(bound, prior)
+        return _conditional(bound.draft(), prior)
     except NotConjugate:
         return None
 
 
-def _conditional(bound: Bound, prior: Draw) -> Conditional:
+def _conditional(bound: Draft, prior: Draw) -> Conditional:
     name, constraint = prior.target.name, family_of(prior.distribution).constraint
     shape, ends = bound.shapes[name], tuple(_end(end, prior, bound) for end in support(prior.distribution))
     statistics = _statistics(bound, prior, positive=ends[0] == 0, simplex=constraint == "simplex")
+
+    finished = bound.finished()
 
     def argument(statistic: str, offset: float = 0.0, scale: float = 1.0) -> Argument:
         return Argument(shape[:-2] if statistic == "logdet" else shape, statistics.get(statistic, []), offset, scale)
 
     if constraint == "simplex":
         require(statistics.keys() <= {"log"})
-        return Conditional(bound, name, "Dirichlet", {"alpha": argument("log", 1)}, _family("dirichlet", 1))
+        return Conditional(finished, name, "Dirichlet", {"alpha": argument("log", 1)}, _family("dirichlet", 1))
     if constraint == "positive_definite" and statistics.keys() == {"logdet", "power 1"}:
         arguments = {"df": argument("logdet", (shape[-1] + 1) / 2, 2), "inverse_scale": argument("power 1", 0, -2)}
-        return Conditional(bound, name, "Wishart", arguments, _wishart)
+        return Conditional(finished, name, "Wishart", arguments, _wishart)
     if constraint == "positive_definite" and statistics.keys() == {"logdet", "inverse"}:
         arguments = {"df": argument("logdet", (shape[-1] + 1) / 2, -2), "scale": argument("inverse", 0, -2)}
-        return Conditional(bound, name, "InverseWishart", arguments, _inverse_wishart)
+        return Conditional(finished, name, "InverseWishart", arguments, _inverse_wishart)
     require(not constraint)
     if ends == (0, 1):
         require(statistics.keys() <= {"log", "log1m"})
-        return Conditional(bound, name, "Beta", {"alpha": argument("log", 1), "beta": argument("log1m", 1)}, _beta)
+        return Conditional(finished, name, "Beta", {"alpha": argument("log", 1), "beta": argument("log1m", 1)}, _beta)
     if ends == (0, None):
         others = list(statistics.keys() - {"log"})
         require(len(others) == 1 and others[0].startswith("power"))
         power = float(others[0].split()[1])
         arguments = {"shape": argument("log", 1, 1 / power), "rate": argument(others[0], 0, -1)}
-        return Conditional(bound, name, "Gamma", arguments, _gamma, power)
+        return Conditional(finished, name, "Gamma", arguments, _gamma, power)
     require(
         ends == (None, None) and statistics.keys() - {"power 1"} and statistics.keys() <= {"power 1", "power 2", "pair"}
     )
     precision = _precision(shape, statistics.get("power 2", []), statistics.get("pair", []))
     family = "Normal" if precision.shape == shape else "MultivariateNormal"
-    return Conditional(bound, name, family, {"precision": precision, "shift": argument("power 1")}, _normal)
+    return Conditional(finished, name, family, {"precision": precision, "shift": argument("power 1")}, _normal)
 
 
 def _end(end: Expr | None, prior: Draw, bound: Bound) -> float | None:
@@ -153,7 +155,7 @@ def _end(end: Expr | None, prior: Draw, bound: Bound) -> float | None:
     return float(values.flat[0])
 
 
-def _statistics(bound: Bound, prior: Draw, *, positive: bool, simplex: bool) -> dict[str, list[Placed]]:
+def _statistics(bound: Draft, prior: Draw, *, positive: bool, simplex: bool) -> dict[str, list[Placed]]:
     """The terms of the log density, by the function of the parameter that each multiplies."""
     name, statements = prior.target.name, bound.statements
     moving = FactorGraph(bound).changing([statements.index(prior)])

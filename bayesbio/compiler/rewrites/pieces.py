@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import InputError
-from ...model.binding.bound import Bound, new_variable
+from ...model.binding.bound import Bound, Draft, new_variable
 from ...model.binding.checks import located
 from ...model.binding.dependencies import written
 from ...model.ir.expressions import Const, Expr, Ref
@@ -22,7 +22,7 @@ from ..structure.graph import FactorGraph
 MAX_CHAINED_BOUNDS = 100
 
 
-def separate_parameters(bound: Bound) -> tuple[Bound, list[str]]:
+def separate_parameters(bound: Draft) -> tuple[Bound, list[str]]:
     shapes: dict[str, tuple[int, ...]] = {}
     statements: list[Statement] = []
     for number, statement in enumerate(bound.statements):
@@ -35,19 +35,19 @@ def separate_parameters(bound: Bound) -> tuple[Bound, list[str]]:
     return bound.with_statements(statements, shapes), []
 
 
-def separated(draw: Draw, bound: Bound, shapes: dict[str, tuple[int, ...]], suffix: str = "free") -> list[Statement]:
+def separated(draw: Draw, bound: Draft, shapes: dict[str, tuple[int, ...]], suffix: str = "free") -> list[Statement]:
     """A draw of a new array, and the definition that copies it into place."""
     loops = draw.loops + draw.event
-    piece = new_variable(f"{draw.target.name}_{suffix}", loops, bound.constants, shapes)
+    piece = new_variable(f"{draw.target.name}_{suffix}", loops, bound.constants, shapes, draw.target.name)
     return [replace(draw, target=piece), Define(target=draw.target, loops=loops, expr=piece, place=draw.place)]
 
 
 def public_name(draw: Statement, bound: Bound) -> str:
-    """The declared variable that a parameter stands for. Rewrites name their own by adding a suffix."""
-    declared = (variable.name for variable in bound.declaration.variables)
-    return max(
-        (name for name in declared if f"{draw.target.name}_".startswith(f"{name}_")), key=len, default=draw.target.name
-    )
+    """The declared variable that a parameter stands for."""
+    name, generated = draw.target.name, bound.constants.generated
+    while name in generated and (origin := generated[name].origin):
+        name = origin
+    return bound.declared_name(name)
 
 
 def copies_of(name: str, bound: Bound) -> list[tuple[str, Array, Array]]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ...model.binding.bound import Bound
+from ...model.binding.bound import Bound, Draft
 from .compress.collapse import collapse_rows
 from .compress.design import gather_designs
 from .compress.regression import reduce_regressions
@@ -20,7 +20,7 @@ from .reparameterise.links import use_links
 from .reparameterise.logs import take_logs
 from .reparameterise.ordering import order_sorted_vectors
 
-type Rewrite = Callable[[Bound], tuple[Bound, list[str]]]
+type Rewrite = Callable[[Draft], tuple[Bound, list[str]]]
 
 type Pipeline = tuple[Rewrite, ...]
 
@@ -48,7 +48,8 @@ class Rewritten(NamedTuple):
 def apply(pipeline: Pipeline, bound: Bound) -> Rewritten:
     notes, unsummed = [], bound
     for step in pipeline:
-        bound, sentences = step(bound)
+        changed, sentences = step(bound.draft())
+        bound = changed.finished()
         notes += sentences
         unsummed = bound if step in PREPARE else unsummed
     return Rewritten(bound, notes, unsummed)

@@ -6,7 +6,7 @@ Every step is then one array operation over the groups, where a matrix routine w
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...model.binding.bound import Bound, new_variable
+from ...model.binding.bound import Bound, Draft, new_variable
 from ...model.ir.expressions import ONE, ZERO, Call, Const, Expr, Loop, Pick, Ref, element, transform, used_loops
 from ...model.ir.statements import Define, Draw, Statement
 from ...model.tables.functions import log, sqrt
@@ -47,7 +47,7 @@ def _columns(matrix: Matrix) -> Matrix:
 class Algebra:
     """Collects the definitions of intermediate results. Each runs over those of `loops` that it uses."""
 
-    bound: Bound
+    bound: Draft
     loops: tuple[Loop, ...]
     name: str
     statements: list[Statement] = field(default_factory=list)

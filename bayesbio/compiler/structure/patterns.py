@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...model.binding.bound import Bound
+from ...model.binding.bound import Draft
 from ...model.binding.constants import Constants
 from ...model.binding.inline import inline
 from ...model.binding.ragged import is_ragged
@@ -24,7 +24,7 @@ class Patterns:
     sizes: Array
 
 
-def with_rows_inlined[S: Statement](statement: S, bound: Bound) -> S:
+def with_rows_inlined[S: Statement](statement: S, bound: Draft) -> S:
     """The statement with every per-row definition that it reads written out."""
     count = bound.count(statement)
     per_row = {name for name in bound.dependencies.owner if math.prod(bound.shapes[name]) >= count}

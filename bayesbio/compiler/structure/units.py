@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...model.binding.bound import Bound
+from ...model.binding.bound import Bound, Draft
 from ...model.binding.constants import Constants
 from ...model.ir.expressions import ZERO, Expr, Index, Loop, Over, Ref, fresh, indexes_of, substitute, walk
 from ...model.ir.statements import Statement
@@ -33,7 +33,7 @@ def sum_all(expr: Expr, loops: tuple[Loop, ...]) -> Expr:
     return expr
 
 
-def sum_by_unit(expr: Expr, loops: tuple[Loop, ...], units: Array, batch: tuple[Loop, ...], bound: Bound) -> Expr:
+def sum_by_unit(expr: Expr, loops: tuple[Loop, ...], units: Array, batch: tuple[Loop, ...], bound: Draft) -> Expr:
     """The sum of `expr` over the points of `loops` whose unit is the current point of `batch`."""
     constants, sizes = bound.constants, bound.constants.shape(batch)
     if (axes := _unit_loops(loops, units, sizes, constants)) is not None:
@@ -45,9 +45,7 @@ def sum_by_unit(expr: Expr, loops: tuple[Loop, ...], units: Array, batch: tuple[
     stop = (
         constants.add("count", counts.reshape(sizes), *here) if np.ptp(counts) else constants.add("n_each", counts[0])
     )
-    points = {
-        index: constants.add(f"{index}_index", at[order], start + term) for index, at in constants.points(loops).items()
-    }
+    points = {index: constants.look_up(index, at[order], start + term) for index, at in constants.points(loops).items()}
     return total(Over((Loop(term.name, ZERO, stop),), substitute(expr, points)))
 
 

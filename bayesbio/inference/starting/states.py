@@ -78,8 +78,7 @@ class _GivenStates:
         for draw in fixed:
             prior = Factor(target=draw.target, loops=draw.loops, expr=log_density(draw.distribution, draw.value))
             statements += [replace(draw, distribution=Distribution("Flat")), prior]
-        apart = replace(unsummed, constants=unsummed.constants.scratch())
-        bound = sampled_part(sum_out_discrete(apart.with_statements(statements))[0])
+        bound = sampled_part(sum_out_discrete(unsummed.with_statements(statements).draft())[0].finished())
         self.program, self.mode = lower(bound), mode
         here, there = (
             {name: np.arange(part.start, part.stop) for name, part in free_slices(each).items()}

@@ -72,6 +72,7 @@ def tune(bound: Bound, start: Start) -> Tuning:
 
 
 def _location_and_scale(draw: Draw, bound: Bound, program: Program) -> Probe:
+    bound = bound.draft()
     shapes: dict[str, tuple[int, ...]] = {}
     probes = [
         Define(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.binding.bound import Bound, new_variable
+from ...model.binding.bound import Draft, new_variable
 from ...model.binding.dependencies import written
 from ...model.binding.inline import inline
 from ...model.binding.ranges import Ranges
@@ -21,7 +21,7 @@ JUST_INSIDE = 1e-3  # a continuous parameter does not take the value at the end 
 
 def apply_known_tails(probe: Probe) -> None:
     declared = probe.draws.bound
-    bound = replace(declared, constants=probe.bound.constants)
+    bound = replace(declared, constants=probe.bound.constants).draft()
     for draw in (draw for draw in probe.uninformed if draw.target.name in probe.names):
         name = draw.target.name
         for order in tail_orders(draw.distribution):
@@ -30,7 +30,7 @@ def apply_known_tails(probe: Probe) -> None:
             probe.record(name, orders[None, probe.shown[name]])
 
 
-def _least(order: Expr, draw: Draw, bound: Bound, draws: Draws) -> Array:
+def _least(order: Expr, draw: Draw, bound: Draft, draws: Draws) -> Array:
     """At each point of the statement, a value that the posterior reaches."""
     if bound.constants.is_data(order):
         return bound.constants.at(order, bound.constants.points(draw.loops))

@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from ...model.binding.bound import new_variable
+from ...model.binding.bound import Draft, new_variable
 from ...model.binding.inline import definition_of
 from ...model.binding.ranges import Ranges
 from ...model.ir.expressions import Call, Expr, Loop, Ref, call, free_indexes, used_loops, walk_scoped
@@ -57,10 +57,10 @@ def _supports(unknown: Unknown) -> Iterator[tuple[Support, Array]]:
 
 
 def follow_to_poles(probe: Probe) -> None:
-    bound, shapes = probe.bound, dict[str, tuple[int, ...]]()
+    bound, shapes = probe.bound.draft(), dict[str, tuple[int, ...]]()
     definitions = [
         Define(target=new_variable("denominator", loops, bound.constants, shapes), loops=loops, expr=expr)
-        for expr, loops in dict.fromkeys(_denominators(probe))
+        for expr, loops in dict.fromkeys(_denominators(probe, bound))
     ]
     if not definitions:
         return
@@ -123,8 +123,8 @@ def _approach(line: Line, zeros: Array, widths: Array) -> Array:
     return np.asarray(is_pole.reshape(-1, 2).any(axis=1))
 
 
-def _denominators(probe: Probe) -> Iterator[tuple[Expr, tuple[Loop, ...]]]:
-    bound, ranges = probe.bound, Ranges(probe.bound)
+def _denominators(probe: Probe, bound: Draft) -> Iterator[tuple[Expr, tuple[Loop, ...]]]:
+    ranges = Ranges(bound)
 
     def factors(expr: Expr, loops: tuple[Loop, ...], depth: int) -> Iterator[Expr]:
         """`x * x` never changes sign, but `x` does."""

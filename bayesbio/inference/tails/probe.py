@@ -1,14 +1,14 @@
 """A model that gives its quantities and its density anywhere, however far from the draws."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ...compiler.rewrites.reparameterise.links import use_links
 from ...compiler.structure.graph import FactorGraph
-from ...model.binding.bound import Bound, new_variable, restrict
+from ...model.binding.bound import Bound, Draft, new_variable, restrict
 from ...model.binding.graphs import reachable
 from ...model.evaluation.extended import EXTENDED, is_extended
 from ...model.evaluation.primitives import NUMPY
@@ -80,7 +80,7 @@ class Density:
     def __init__(self, bound: Bound, statements: Iterable[int]) -> None:
         self.factors: dict[int, Statement] = {}
         # Far out, a probability rounds to 1 where its logit is still exact.
-        bound, _ = use_links(replace(bound, constants=bound.constants.scratch()))
+        bound, _ = use_links(bound.draft())
         for number in statements:
             if isinstance(s := bound.statements[number], Draw | Factor):
                 expr = log_density(s.distribution, s.value) if isinstance(s, Draw) else s.expr
@@ -129,7 +129,7 @@ class Probe:
         self.bound = self._standardised(draws.bound)
 
     def _standardised(self, declared: Bound) -> Bound:
-        bound = replace(declared, constants=declared.constants.scratch())
+        bound = declared.draft()
         dependencies, shapes, statements = declared.dependencies, dict[str, tuple[int, ...]](), list[Statement]()
         needed = [] if self.carried else dependencies.backward(_evidence(declared))
         read = set[int]().union(*dependencies.needs.values())
@@ -153,10 +153,10 @@ class Probe:
                     statements.append(Define(target=part.target, loops=part.loops, expr=moments(law)[0]))
                 else:
                     statements += self._with_noise(part, bound, shapes)
-        return bound.with_statements(statements, shapes)
+        return bound.with_statements(statements, shapes).finished()
 
     @staticmethod
-    def _with_noise(draw: Draw, bound: Bound, shapes: dict[str, tuple[int, ...]]) -> list[Statement]:
+    def _with_noise(draw: Draw, bound: Draft, shapes: dict[str, tuple[int, ...]]) -> list[Statement]:
         if bound.constants.is_data(*draw.distribution.expressions()) or not (form := standardised(draw.distribution)):
             return [draw]
         noise = new_variable(f"{draw.target.name}_noise", draw.loops, bound.constants, shapes)

@@ -27,9 +27,9 @@ from ..ir.expressions import (
 from ..ir.statements import Declaration, Define, Draw, Factor, Statement
 from ..lowering.lower import lower
 from ..tables.densities import canonical, log_normaliser
-from .bound import Bound, restrict
+from .bound import Bound, Draft, restrict
 from .checks import Checker, bad_subscript, located
-from .constants import Constants, check_size
+from .constants import ConstantsBuilder, check_size
 from .dependencies import written
 from .domains import place, split_by_length
 from .draw_checks import DrawChecker
@@ -78,14 +78,14 @@ class _Binder:
         names = [variable.name for variable in declaration.variables] + [
             statement.target.name for statement in self.statements
         ]
-        self.constants = Constants(arrays, names)
+        self.constants = ConstantsBuilder(arrays, names)
         self.shapes = {name: array.shape for name, array in arrays.items()}
         self.ranks = {statement.target.name: len(statement.target.indices) for statement in reversed(self.statements)}
         self.given = set(arrays)
         self.known_part: dict[str, str] = {}
         self.placed: dict[int, list[Statement]] = {}  # by the number of the declared statement
         self.copies: list[Statement] = []
-        self.bound = Bound(declaration, self.constants, (), self.shapes, dimensions, self.known_part)
+        self.bound = Draft(declaration, self.constants, (), self.shapes, dimensions, self.known_part)
         self.resolve = Resolver(self.bound).resolve
         self._fit_single_values()
 
@@ -131,7 +131,7 @@ class _Binder:
         bound = self.bound.with_statements(statements)
         check_definitions(bound)
         check_cycles(bound)
-        return bound
+        return bound.finished()
 
     def _settle(self, writers: dict[str, list[int]]) -> None:
         """Find the shapes of variables that define each other, and their values if these follow from the data."""

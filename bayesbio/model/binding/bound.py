@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ...numerics.arrays import Array
 from ..ir.expressions import Expr, Index, Loop, Ref, indexes_of
 from ..ir.statements import ROW, Declaration, Draw, Factor, Statement, base_dimension
 from ..keys import ElementKey
-from .constants import Constants
+from .constants import Constants, ConstantsBuilder
 from .dependencies import Dependencies
 from .graphs import reachable
 
@@ -36,10 +37,19 @@ class Bound:
     def dependencies(self) -> Dependencies:
         return Dependencies(self.statements, self.constants, self.shapes)
 
-    def with_statements(self, statements: Iterable[Statement], shapes: Mapping[str, tuple[int, ...]] = {}) -> Bound:
+    def draft(self) -> Draft:
+        """A copy to which a rewrite can add constants and names. This model does not see them."""
+        parts = self.statements, self.shapes, self.dimensions, self.known_part
+        return Draft(self.declaration, self.constants.builder(), *parts, source=self)
+
+    def finished(self) -> Bound:
+        """The model with constants that no longer change."""
+        return self
+
+    def with_statements(self, statements: Iterable[Statement], shapes: Mapping[str, tuple[int, ...]] = {}) -> Self:
         return replace(self, statements=tuple(statements), shapes={**self.shapes, **shapes})
 
-    def needed_by(self, roots: Iterable[int], known: Collection[str] = ()) -> Bound:
+    def needed_by(self, roots: Iterable[int], known: Collection[str] = ()) -> Self:
         """Only the statements `roots` and those that they need, short of the draws of the variables in `known`."""
         skipped = {
             number
@@ -51,7 +61,7 @@ class Bound:
         )
         return self.with_statements(statement for number, statement in enumerate(self.statements) if number in kept)
 
-    def computing(self, names: Collection[str], known: Collection[str] = ()) -> Bound:
+    def computing(self, names: Collection[str], known: Collection[str] = ()) -> Self:
         """Only what it takes to compute the variables `names` from those in `known`."""
         return self.needed_by(
             (number for number in self.dependencies.writes if self.statements[number].target.name in names), known
@@ -112,14 +122,55 @@ class Bound:
         return self.element_name(name, element)
 
 
-def new_variable(hint: str, loops: tuple[Loop, ...], constants: Constants, shapes: dict[str, tuple[int, ...]]) -> Ref:
-    """The element, at the current point of `loops`, of a new variable with those axes."""
-    name = constants.new_name(hint)
+@dataclass(frozen=True, eq=False)
+class Draft(Bound):
+    """A model that one piece of work is changing. What it hands on is `finished()`."""
+
+    constants: ConstantsBuilder
+    source: Bound | None = field(default=None, repr=False)  # of which it began as a copy
+
+    def _is_unchanged(self) -> bool:
+        source = self.source
+        return (
+            source is not None
+            and len(source.statements) == len(self.statements)
+            and all(old is new for old, new in zip(source.statements, self.statements, strict=True))
+        )
+
+    @cached_property
+    def dependencies(self) -> Dependencies:
+        if self.source is not None and self._is_unchanged():
+            return self.source.dependencies.with_constants(self.constants, self.shapes)
+        return Dependencies(self.statements, self.constants, self.shapes)
+
+    def finished(self) -> Bound:
+        source = self.source
+        if source and self._is_unchanged() and source.constants.generated == self.constants.generated:
+            return source.finished()
+        constants = self.constants.finished()
+        bound = Bound(self.declaration, constants, self.statements, self.shapes, self.dimensions, self.known_part)
+        if "dependencies" in vars(self):  # they are costly, and still hold
+            vars(bound)["dependencies"] = self.dependencies.with_constants(constants, self.shapes)
+        return bound
+
+
+def new_variable(
+    hint: str,
+    loops: tuple[Loop, ...],
+    constants: ConstantsBuilder,
+    shapes: dict[str, tuple[int, ...]],
+    origin: str | None = None,
+) -> Ref:
+    """The element, at the current point of `loops`, of a new variable with those axes.
+
+    A new parameter gives as its `origin` the variable that it stands for, so that messages can name that one.
+    """
+    name = constants.new_name(hint, origin)
     shapes[name] = constants.shape(loops)
     return Ref(name, indexes_of(loops))
 
 
-def restrict[S: Statement](statement: S, keep: Array, constants: Constants, hint: str) -> list[S]:
+def restrict[S: Statement](statement: S, keep: Array, constants: ConstantsBuilder, hint: str) -> list[S]:
     """The statement at only the points that the mask `keep` marks: a list of one statement, or of none."""
     if keep.all() or not keep.any():
         return [statement] if keep.any() else []
@@ -129,7 +180,7 @@ def restrict[S: Statement](statement: S, keep: Array, constants: Constants, hint
     first = statement.loops[cut[0]]
     flat = constants.loop(first.index, len(chosen[0]), f"n_{hint}")
     values: dict[str, Expr] = {
-        statement.loops[axis].index: constants.add(f"{hint}_index", positions, Index(flat.index))
+        statement.loops[axis].index: constants.look_up(hint, positions, Index(flat.index))
         for axis, positions in zip(cut, chosen, strict=True)
     }
     loops = tuple(

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections import ChainMap
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import Iterable, Iterator, Mapping
+from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,36 +44,40 @@ def check_size(count: float, what: str) -> None:
         raise InputError(f"{what} would have {count:.3g} elements; the limit is {MAX_POINTS:,}.")
 
 
-class Constants:
-    """Named arrays. Binding and rewriting add to them and never change one."""
+class Generated(NamedTuple):
+    """What is known of a name that binding or a rewrite made up."""
 
-    def __init__(self, arrays: MutableMapping[str, Array], taken: Iterable[str] = ()) -> None:
-        self.arrays = arrays
-        self.taken = {*arrays, *taken}
-        self.hints: dict[str, str] = {}  # what each added array should be called, if no other were
+    hint: str  # what it would be called if that name were free
+    origin: str | None = None  # the variable that it stands for
+    is_look_up: bool = False  # whether it only holds the positions at which other arrays are read
+
+
+def _read_only(array: Array) -> Array:
+    if array.flags.writeable:
+        array = array.view()
+        array.flags.writeable = False
+    return array
+
+
+class Constants:
+    """Named arrays, which never change. To add some, take a `builder()`."""
+
+    def __init__(
+        self, arrays: Mapping[str, Array], reserved: Iterable[str] = (), generated: Mapping[str, Generated] = {}
+    ) -> None:
+        self.arrays: Mapping[str, Array] = MappingProxyType({name: _read_only(array) for name, array in arrays.items()})
+        self.reserved = frozenset(reserved)  # the model's names, which no generated name may repeat
+        self.generated: Mapping[str, Generated] = MappingProxyType(dict(generated))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (dict(self.arrays), self.reserved, dict(self.generated))
 
     def __contains__(self, name: str) -> bool:
         return name in self.arrays
 
-    def scratch(self) -> Constants:
-        """A copy whose additions are forgotten with it."""
-        copy = Constants(ChainMap({}, self.arrays), self.taken)
-        copy.hints = dict(self.hints)
-        return copy
-
-    def new_name(self, hint: str) -> str:
-        self.taken.add(name := fresh(hint, self.taken))
-        return name
-
-    def add(self, hint: str, array: Array | float, *indices: Expr) -> Ref:
-        name = self.new_name(hint)
-        self.arrays[name] = np.asarray(array, float)
-        self.hints[name] = hint
-        return Ref(name, indices)
-
-    def loop(self, index: str, size: int, hint: str) -> Loop:
-        """A loop whose length is data."""
-        return Loop(index, ZERO, self.add(hint, size))
+    def builder(self) -> ConstantsBuilder:
+        """A copy to add to. These constants do not see its additions."""
+        return ConstantsBuilder(self.arrays, self.reserved, self.generated)
 
     def is_data(self, *exprs: Expr) -> bool:
         nodes = (node for expr in exprs for node in walk(expr))
@@ -96,9 +101,9 @@ class Constants:
 
     def evaluate(self, expr: Expr, loops: tuple[Loop, ...] = ()) -> Tensor:
         """`expr` over those of the rectangular `loops` that it uses."""
-        source = self
+        source: Constants = self
         if any(map(is_ragged, walk(expr))):
-            source = self.scratch()
+            source = self.builder()
             expr = rectangular(expr, loops, source)
         evaluator = Evaluator(source.arrays, primitives=keeping_missing())
         with np.errstate(all="ignore"):
@@ -119,7 +124,7 @@ class Constants:
 
     def at(self, expr: Expr, coordinates: Mapping[str, Array]) -> Array:
         """`expr` at each point, along the first axis."""
-        scratch = self.scratch()
+        scratch = self.builder()
         used = free_indexes(expr)
         count = len(next(iter(coordinates.values()))) if coordinates else 1
         loop = Loop("@point", ZERO, Const(count))
@@ -127,9 +132,50 @@ class Constants:
         data, axes = scratch.evaluate(substitute(expr, tables), (loop,))
         return data if axes else np.broadcast_to(data, (count, *data.shape))
 
+
+class ConstantsBuilder(Constants):
+    """The constants of one piece of work, such as a rewrite, which adds arrays and names as it goes."""
+
+    arrays: dict[str, Array]
+    generated: dict[str, Generated]
+
+    def __init__(
+        self, arrays: Mapping[str, Array], reserved: Iterable[str] = (), generated: Mapping[str, Generated] = {}
+    ) -> None:
+        self.arrays = dict(arrays.items())
+        self.reserved = frozenset(reserved)
+        self.generated = dict(generated.items())
+
+    def finished(self) -> Constants:
+        return Constants(self.arrays, self.reserved, self.generated)
+
+    def _register(self, name: Generated) -> str:
+        unique = fresh(name.hint, {*self.arrays, *self.generated, *self.reserved})
+        self.generated[unique] = name
+        return unique
+
+    def new_name(self, hint: str, origin: str | None = None) -> str:
+        """`origin` is the variable that it stands for, under whose name messages speak of it."""
+        return self._register(Generated(hint, origin))
+
+    def add(self, hint: str, array: Array | float, *indices: Expr) -> Ref:
+        name = self.new_name(hint)
+        self.arrays[name] = np.asarray(array, float)
+        return Ref(name, indices)
+
+    def look_up(self, index: str, positions: Array, *indices: Expr) -> Ref:
+        """A table of the values that a subscript takes."""
+        name = self._register(Generated(f"{index}_index", is_look_up=True))
+        self.arrays[name] = np.asarray(positions, float)
+        return Ref(name, indices)
+
+    def loop(self, index: str, size: int, hint: str) -> Loop:
+        """A loop whose length is data."""
+        return Loop(index, ZERO, self.add(hint, size))
+
     def tables(self, loop: Loop, coordinates: Mapping[str, Array]) -> dict[str, Expr]:
         """Each old index as a look-up by the index of one flat loop."""
-        return {index: self.add(f"{index}_index", values, Index(loop.index)) for index, values in coordinates.items()}
+        return {index: self.look_up(index, values, Index(loop.index)) for index, values in coordinates.items()}
 
 
 def returns_array(expr: Expr) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -94,6 +95,12 @@ class Dependencies:
                 self.owner[name], self.point[name] = np.full((2, math.prod(shapes[name])), -1)
             self.owner[name][elements] = number
             self.point[name][elements] = np.arange(len(elements))[:, None]
+
+    def with_constants(self, constants: Constants, shapes: Shapes) -> Dependencies:
+        """The same, for a model that has the same statements and more constants."""
+        shared = copy.copy(self)
+        shared.constants, shared.shapes, shared.reads = constants, shapes, self.reads
+        return shared
 
     def reads_of(self, statement: Statement, exprs: Iterable[Expr]) -> list[Read]:
         found = {

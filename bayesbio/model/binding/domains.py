@@ -31,7 +31,7 @@ from ..ir.notation import describe
 from ..ir.statements import Statement
 from ..tables.functions import REDUCTIONS
 from .bound import restrict
-from .constants import Constants, check_size
+from .constants import ConstantsBuilder, check_size
 from .ragged import is_ragged
 
 MAX_LENGTHS = 100  # each length of a ragged vector argument becomes a statement of its own
@@ -39,7 +39,7 @@ MAX_LENGTHS = 100  # each length of a ragged vector argument becomes a statement
 type Resolve = Callable[[Expr, tuple[Loop, ...]], Expr]
 
 
-def _count(loop: Loop, start: Expr, stop: Expr, scope: tuple[Loop, ...], constants: Constants) -> Expr:
+def _count(loop: Loop, start: Expr, stop: Expr, scope: tuple[Loop, ...], constants: ConstantsBuilder) -> Expr:
     """The number of turns: a literal, a scalar constant, or an expression in `scope` if it really varies."""
     if not constants.is_data(start, stop):
         unknown = min(name for name in names_read(start, stop) if name not in constants)
@@ -64,7 +64,7 @@ def _count(loop: Loop, start: Expr, stop: Expr, scope: tuple[Loop, ...], constan
     return constants.add(f"n_{loop.index}" if free_indexes(count) else describe(count), size)
 
 
-def place[S: Statement](statement: S, constants: Constants, resolve: Resolve) -> list[S]:
+def place[S: Statement](statement: S, constants: ConstantsBuilder, resolve: Resolve) -> list[S]:
     """The statement over rectangular loops, with its target resolved. What it reads is left for later."""
     loops: tuple[Loop, ...] = ()
     values: dict[str, Expr] = {}
@@ -97,7 +97,7 @@ def place[S: Statement](statement: S, constants: Constants, resolve: Resolve) ->
     return split_by_length(statement, constants, target_only=True)
 
 
-def resolve_target(value: Expr, scope: tuple[Loop, ...], constants: Constants, resolve: Resolve) -> Expr:
+def resolve_target(value: Expr, scope: tuple[Loop, ...], constants: ConstantsBuilder, resolve: Resolve) -> Expr:
     if isinstance(value, Over):
         loops, body = from_zero(value, scope, constants, resolve)
         return Over(loops, resolve_target(body, scope + loops, constants, resolve))
@@ -108,7 +108,7 @@ def resolve_target(value: Expr, scope: tuple[Loop, ...], constants: Constants, r
 
 
 def from_zero(
-    array: Over, scope: tuple[Loop, ...], constants: Constants, resolve: Resolve
+    array: Over, scope: tuple[Loop, ...], constants: ConstantsBuilder, resolve: Resolve
 ) -> tuple[tuple[Loop, ...], Expr]:
     """The loops of an inner array, from 0 and with indexes unlike those of `scope`, and its body in their terms."""
     loops: tuple[Loop, ...] = ()
@@ -129,7 +129,7 @@ def _ragged_lengths(expr: Expr, reduced: bool = False) -> list[Expr]:
     return [length for child in children(expr) for length in _ragged_lengths(child, reduces)]
 
 
-def split_by_length[S: Statement](statement: S, constants: Constants, *, target_only: bool = False) -> list[S]:
+def split_by_length[S: Statement](statement: S, constants: ConstantsBuilder, *, target_only: bool = False) -> list[S]:
     """One statement for each length of a vector or matrix whose length varies from point to point."""
     exprs = (statement.value,) if target_only else statement.expressions()
     lengths = [length for expr in exprs for length in _ragged_lengths(expr)]

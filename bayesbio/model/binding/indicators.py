@@ -10,13 +10,13 @@ from ...numerics.arrays import Array
 from ..ir.expressions import Expr, Ref
 from ..ir.statements import Draw, Factor, Statement
 from ..tables.densities import canonical, is_discrete, log_normaliser, tightest
-from .bound import Bound
+from .bound import Bound, Draft
 from .checks import located
 from .dependencies import written
 from .observations import split_by_bounds
 
 
-def resolve_indicators(statements: Sequence[Statement], bound: Bound, observed: Collection[str]) -> Iterator[Statement]:
+def resolve_indicators(statements: Sequence[Statement], bound: Draft, observed: Collection[str]) -> Iterator[Statement]:
     """On a node in `observed`, I(,) censors. Elsewhere it becomes a truncation, or is refused."""
     draws = [
         statement
@@ -42,7 +42,7 @@ def _truncated(draw: Draw, above: Expr | None, upto: Expr | None) -> Draw:
     return replace(draw, distribution=replace(prior, lower=lower, upper=upper), censored=(None, None))
 
 
-def _in_order(draw: Draw, siblings: list[Draw], bound: Bound) -> Iterator[Statement]:
+def _in_order(draw: Draw, siblings: list[Draw], bound: Draft) -> Iterator[Statement]:
     """Cut points that each name their neighbours as bounds have their own priors, restricted to that order.
 
     Each is then bounded by the one below it and by the top of its chain, and the truncation's normaliser is undone.

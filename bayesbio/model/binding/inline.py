@@ -4,11 +4,11 @@ import numpy as np
 
 from ..ir.expressions import Expr, Index, Loop, Over, Ref, fresh, map_children, substitute
 from ..ir.statements import Define
-from .bound import Bound
+from .bound import Draft
 from .dependencies import read_of
 
 
-def definition_of(ref: Ref, scope: tuple[Loop, ...], bound: Bound) -> Expr | None:
+def definition_of(ref: Ref, scope: tuple[Loop, ...], bound: Draft) -> Expr | None:
     """What `ref` stands for, if one definition, which is not opaque, covers all the elements that it reads."""
     dependencies = bound.dependencies
     constants = bound.constants
@@ -30,13 +30,13 @@ def definition_of(ref: Ref, scope: tuple[Loop, ...], bound: Bound) -> Expr | Non
     defined_here = dependencies.owner[ref.name] == number
     coordinates = np.unravel_index(points * defined_here, constants.shape(define.loops)) if define.loops else ()
     values = {
-        loop.index: constants.add(f"{ref.name}_index", positions.reshape(shape), *ref.indices)
+        loop.index: constants.look_up(ref.name, positions.reshape(shape), *ref.indices)
         for loop, positions in zip(define.loops, coordinates, strict=True)
     }
     return substitute(define.expr, values)
 
 
-def inline(expr: Expr, scope: tuple[Loop, ...], bound: Bound, only: set[str] | None = None) -> Expr:
+def inline(expr: Expr, scope: tuple[Loop, ...], bound: Draft, only: set[str] | None = None) -> Expr:
     """`expr` with the deterministic variables (those in `only`, if it is given) replaced by their definitions."""
     if isinstance(expr, Over):
         names = {loop.index for loop in scope}

@@ -11,12 +11,12 @@ from ..ir.expressions import Call, Const, Expr, Ref, call
 from ..ir.statements import Distribution, Draw, Factor, Statement
 from ..tables.densities import family_of, is_discrete, log_density, log_probability, tightest
 from ..tables.functions import where
-from .bound import Bound, restrict
-from .constants import Constants
+from .bound import Draft, restrict
+from .constants import ConstantsBuilder
 from .dependencies import written
 
 
-def split_observed(draw: Draw, bound: Bound) -> Iterator[Draw | Factor]:
+def split_observed(draw: Draw, bound: Draft) -> Iterator[Draw | Factor]:
     """The draw at its observed points, which then target the constant, and at the rest."""
     name = draw.target.name
     constants = bound.constants
@@ -39,7 +39,7 @@ def split_observed(draw: Draw, bound: Bound) -> Iterator[Draw | Factor]:
         yield from restrict(free, ~present[any_present & ~all_present].ravel(), constants, f"{name}_missing")
 
 
-def split_by_bounds(draw: Draw, constants: Constants) -> list[Draw]:
+def split_by_bounds(draw: Draw, constants: ConstantsBuilder) -> list[Draw]:
     """Drop each bound at the points where it is missing or infinite."""
     pieces = [draw]
     for slot in range(4):
@@ -47,7 +47,7 @@ def split_by_bounds(draw: Draw, constants: Constants) -> list[Draw]:
     return pieces
 
 
-def _split_by_bound(draw: Draw, slot: int, constants: Constants) -> list[Draw]:
+def _split_by_bound(draw: Draw, slot: int, constants: ConstantsBuilder) -> list[Draw]:
     bounds: list[Expr | None] = [draw.distribution.lower, draw.distribution.upper, *draw.censored]
     bound = bounds[slot]
     unbounded = np.inf if slot % 2 else -np.inf

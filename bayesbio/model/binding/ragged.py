@@ -26,7 +26,7 @@ from ..ir.expressions import (
 from ..tables.functions import maximum, minimum, where
 
 if TYPE_CHECKING:
-    from .constants import Constants
+    from .constants import ConstantsBuilder
 
 IDENTITY = {"sum": 0, "prod": 1, "max": -math.inf, "min": math.inf, "logsumexp": -math.inf}
 
@@ -35,7 +35,7 @@ def is_ragged(expr: Expr) -> bool:
     return isinstance(expr, Over) and any(free_indexes(loop.stop) for loop in expr.loops)
 
 
-def rectangular(expr: Expr, loops: tuple[Loop, ...], constants: Constants, *, stepwise: bool = False) -> Expr:
+def rectangular(expr: Expr, loops: tuple[Loop, ...], constants: ConstantsBuilder, *, stepwise: bool = False) -> Expr:
     """`stepwise` says that only one point of the outer loops is computed at a time, as in a recurrence."""
     match expr:
         case Call(reduction, (Over((loop,), body) as terms,)) if is_ragged(terms):
@@ -56,7 +56,7 @@ def rectangular(expr: Expr, loops: tuple[Loop, ...], constants: Constants, *, st
     return map_children(expr, lambda child: rectangular(child, loops, constants, stepwise=stepwise))
 
 
-def _segments(loop: Loop, body: Expr, outer: tuple[Loop, ...], taken: set[str], constants: Constants) -> Expr:
+def _segments(loop: Loop, body: Expr, outer: tuple[Loop, ...], taken: set[str], constants: ConstantsBuilder) -> Expr:
     coordinates = constants.points((*outer, loop))
     shape = constants.shape(outer)
     flat = constants.loop(fresh("term", taken), len(coordinates[loop.index]), "n_terms")
@@ -68,7 +68,7 @@ def _segments(loop: Loop, body: Expr, outer: tuple[Loop, ...], taken: set[str], 
 
 
 def _padded(
-    loop: Loop, longest: Loop, body: Expr, identity: float, outer: tuple[Loop, ...], constants: Constants
+    loop: Loop, longest: Loop, body: Expr, identity: float, outer: tuple[Loop, ...], constants: ConstantsBuilder
 ) -> Over:
     """Padding repeats a real term and masks it, so that nothing undefined is ever computed."""
     counts = constants.evaluate(loop.stop, outer).data

@@ -21,7 +21,7 @@ from ..ir.expressions import (
 )
 from ..ir.statements import Define, anonymous_size, base_dimension
 from ..tables.functions import FUNCTIONS, equal, where
-from .bound import Bound
+from .bound import Draft
 from .checks import Checker, check_rank
 from .dependencies import read_of
 from .domains import from_zero
@@ -31,7 +31,7 @@ from .ragged import IDENTITY
 class Resolver:
     """It sees the shapes and the known parts of `bound` as binding settles them."""
 
-    def __init__(self, bound: Bound) -> None:
+    def __init__(self, bound: Draft) -> None:
         self.bound = bound
         self.constants = bound.constants
         self.shapes = bound.shapes

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...numerics.arrays import Array
-from ..binding.constants import Constants
+from ..binding.constants import ConstantsBuilder
 from ..ir.expressions import (
     Call,
     Const,
@@ -30,7 +30,7 @@ MAX_LITERAL_SHIFT = 3  # a larger offset probably comes from the data, and would
 
 
 class InputTable:
-    def __init__(self, constants: Constants, variables: set[str]) -> None:
+    def __init__(self, constants: ConstantsBuilder, variables: set[str]) -> None:
         self.constants = constants
         self.inputs: dict[str, Input] = {}
         self.taken = set(variables)
@@ -92,12 +92,18 @@ class InputTable:
         text = "_".join(self._words(expr)) or "constant"
         return re.sub(r"_+[^_]*$", "", text[:33]) if len(text) > 32 and not isinstance(expr, Ref) else text
 
+    def _is_telling(self, subscript: Expr) -> bool:
+        """Whether a subscript says something of what is read: `dose[arm]` does, and a generated look-up does not."""
+        if isinstance(subscript, Ref) and subscript.name in self.constants.generated:
+            return not self.constants.generated[subscript.name].is_look_up
+        return isinstance(subscript, Const | Ref)
+
     def _words(self, expr: Expr) -> list[str]:
         match expr:
             case Ref(name, indices):
-                subscripts = (self._words(index) if isinstance(index, Const | Ref) else [] for index in indices)
-                subscript_words = [word for words in subscripts for word in words[:1] if not word.endswith("_index")]
-                return [self.constants.hints.get(name, name), *subscript_words]
+                subscripts = (self._words(index) for index in indices if self._is_telling(index))
+                generated = self.constants.generated.get(name)
+                return [generated.hint if generated else name, *(word for words in subscripts for word in words[:1])]
             case Index(name):
                 return [name]
             case Const(value):

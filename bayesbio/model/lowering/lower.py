@@ -52,8 +52,8 @@ class Lowering:
     """Lists of steps made by one `Lowering` share their inputs and their names."""
 
     def __init__(self, bound: Bound, native: Native | None = None) -> None:
-        self.bound = bound
-        self.constants = bound.constants
+        self.bound = bound.draft()
+        self.constants = self.bound.constants
         self.ranges = Ranges(bound)
         self.native = native
         self.table = InputTable(self.constants, {name for name in bound.shapes if name not in self.constants})
@@ -168,7 +168,7 @@ class Lowering:
             points = points.reshape(self.constants.shape(turn + lanes))
             coordinates = np.unravel_index(points, self.constants.shape(statement.loops)) if statement.loops else ()
             values: dict[str, Expr] = {
-                loop.index: self.constants.add(f"{loop.index}_index", positions, *indexes_of(turn + lanes))
+                loop.index: self.constants.look_up(loop.index, positions, *indexes_of(turn + lanes))
                 for loop, positions in zip(statement.loops, coordinates, strict=True)
             }
             self._statement(statement.reindexed(lanes, values), stepwise=True)

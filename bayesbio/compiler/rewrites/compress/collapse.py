@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....model.binding.bound import Bound
+from ....model.binding.bound import Draft
 from ....model.binding.checks import MAX_COUNT
 from ....model.ir.expressions import ONE, ZERO, Expr, Index, Ref
 from ....model.ir.statements import Distribution, Draw, Factor, Statement
@@ -22,7 +22,7 @@ from ...structure.units import sum_all
 FEWEST_ROWS = 30  # below this there is nothing to gain
 
 
-def collapse_rows(bound: Bound) -> tuple[Bound, list[str]]:
+def collapse_rows(bound: Draft) -> tuple[Draft, list[str]]:
     statements, notes, shapes = list[Statement](), list[str](), dict[str, tuple[int, ...]]()
     for statement in bound.statements:
         collapsed = None
@@ -37,7 +37,7 @@ def collapse_rows(bound: Bound) -> tuple[Bound, list[str]]:
     return bound.with_statements(statements, shapes), notes
 
 
-def constant_term(value: Expr, name: str, bound: Bound) -> Factor:
+def constant_term(value: Expr, name: str, bound: Draft) -> Factor:
     """What a rewrite owes the log density, so that a marginal likelihood stays right."""
     constants = bound.constants
     amount = constants.add(f"{name}_constant", constants.evaluate(value).data)
@@ -45,7 +45,7 @@ def constant_term(value: Expr, name: str, bound: Bound) -> Factor:
 
 
 class _Collapse:
-    def __init__(self, bound: Bound, statement: Statement, shapes: dict[str, tuple[int, ...]]) -> None:
+    def __init__(self, bound: Draft, statement: Statement, shapes: dict[str, tuple[int, ...]]) -> None:
         self.bound, self.constants, self.statement, self.shapes = bound, bound.constants, statement, shapes
         self.name = bound.declared_name(statement.target.name)
         self.coordinates = self.constants.points(statement.loops)

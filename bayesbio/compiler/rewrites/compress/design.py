@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....model.binding.bound import Bound
+from ....model.binding.bound import Draft
 from ....model.ir.expressions import ONE, ZERO, Call, Const, Expr, Index, Loop, Over, Pick, call, free_indexes
 from ....model.ir.statements import Draw
 from ....model.tables.functions import total
@@ -20,7 +20,7 @@ FEWEST_ROWS = 500
 _PREDICTORS = ("logit", "probit", "cloglog", "log_mean", "mean", "location", "meanlog")
 
 
-def gather_designs(bound: Bound) -> tuple[Bound, list[str]]:
+def gather_designs(bound: Draft) -> tuple[Draft, list[str]]:
     statements = list(bound.statements)
     for number, draw in enumerate(statements):
         if isinstance(draw, Draw) and bound.is_observed(draw) and not draw.event and bound.count(draw) >= FEWEST_ROWS:
@@ -32,7 +32,7 @@ def gather_designs(bound: Bound) -> tuple[Bound, list[str]]:
     return bound.with_statements(statements), []
 
 
-def _gathered(predictor: Expr, draw: Draw, bound: Bound) -> Expr | None:
+def _gathered(predictor: Expr, draw: Draw, bound: Draft) -> Expr | None:
     constants, rows = bound.constants, {loop.index for loop in draw.loops}
 
     def is_atom(expr: Expr) -> bool:

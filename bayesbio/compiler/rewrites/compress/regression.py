@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from ....model.binding.bound import Bound
+from ....model.binding.bound import Draft
 from ....model.binding.ragged import is_ragged
 from ....model.ir.expressions import ONE, ZERO, Expr, Index, Over, Ref, free_indexes, indexes_of, walk
 from ....model.ir.statements import Distribution, Draw, Factor, Statement
@@ -27,7 +27,7 @@ MAX_COLUMNS = 100
 MAX_DESIGN = 50_000_000
 
 
-def reduce_regressions(bound: Bound) -> tuple[Bound, list[str]]:
+def reduce_regressions(bound: Draft) -> tuple[Draft, list[str]]:
     statements, notes, shapes = list[Statement](), list[str](), dict[str, tuple[int, ...]]()
     for statement in bound.statements:
         reduced = None
@@ -43,7 +43,7 @@ def reduce_regressions(bound: Bound) -> tuple[Bound, list[str]]:
     return bound.with_statements(statements, shapes), notes
 
 
-def _reduced(draw: Draw, bound: Bound, shapes: dict[str, tuple[int, ...]]) -> list[Statement] | None:
+def _reduced(draw: Draw, bound: Draft, shapes: dict[str, tuple[int, ...]]) -> list[Statement] | None:
     constants, rows = bound.constants, {loop.index for loop in draw.loops}
     mean, sd = draw.distribution.arguments.values()
 
@@ -100,7 +100,7 @@ def _reduced(draw: Draw, bound: Bound, shapes: dict[str, tuple[int, ...]]) -> li
     ]
 
 
-def by_element(part: Product, bound: Bound) -> Product:
+def by_element(part: Product, bound: Draft) -> Product:
     """`effect[group]` as a sum over all the effects, with indicators as their coefficients."""
     assert isinstance(part.atom, Ref)
     shape, name = bound.shapes[part.atom.name], part.atom.name
@@ -114,7 +114,7 @@ def by_element(part: Product, bound: Bound) -> Product:
     return Product(sum_all(coefficient, part.loops), Ref(name, indexes_of(loops)), loops)
 
 
-def _all_sampled(name: str, bound: Bound) -> bool:
+def _all_sampled(name: str, bound: Draft) -> bool:
     """Whether every element of a variable has a value while the engine runs."""
     owner = sampled_part(bound).dependencies.owner.get(name)
     return owner is not None and bool((owner >= 0).all())

@@ -15,7 +15,7 @@ import math
 import numpy as np
 
 from ....errors import InputError
-from ....model.binding.bound import Bound, new_variable
+from ....model.binding.bound import Bound, Draft, new_variable
 from ....model.binding.checks import Checker, located
 from ....model.binding.graphs import components
 from ....model.binding.inline import inline
@@ -49,7 +49,7 @@ MAX_JOINT_STATES = 4096
 MAX_TERMS = 50_000_000  # states times the points that depend on them
 
 
-def sum_out_discrete(bound: Bound) -> tuple[Bound, list[str]]:
+def sum_out_discrete(bound: Draft) -> tuple[Draft, list[str]]:
     notes = []
     while draws := [
         s for s in bound.statements if isinstance(s, Draw) and bound.is_parameter(s) and is_discrete(s.distribution)
@@ -82,7 +82,7 @@ def states_of(draw: Draw, bound: Bound) -> tuple[Array, Array]:
 
 
 class _Elimination:
-    def __init__(self, bound: Bound, draw: Draw) -> None:
+    def __init__(self, bound: Draft, draw: Draw) -> None:
         self.bound, self.draw, self.constants = bound, draw, bound.constants
         self.name, self.public = draw.target.name, public_name(draw, bound)
         self.part, self.state = sampled_part(bound), unused_index("state", bound)
@@ -90,7 +90,7 @@ class _Elimination:
         self.copies: dict[str, str] = {}  # of the variables downstream, with an axis of states
         self.added: list[Statement] = []
 
-    def result(self) -> Bound:
+    def result(self) -> Draft:
         first, counts = states_of(self.draw, self.bound)
         self.units, separate = self._units()
         statements = self.part.statements
@@ -113,7 +113,7 @@ class _Elimination:
             prior = self.constants.add(f"{self.public}_log_prior", values, *map(Index, axes))
             sums = [prior, *(term for term in sums if term not in fixed)]
         weights = new_variable(f"{self.public}_log_weight", (*batch, self.states), self.constants, self.shapes)
-        chosen = new_variable(f"{self.public}_state", batch, self.constants, self.shapes)
+        chosen = new_variable(f"{self.public}_state", batch, self.constants, self.shapes, self.public)
         logits, marginal = Over((self.states,), weights), self.constants.new_name(f"{self.public}_marginal")
         self.added += [
             Define(target=weights, loops=(*batch, self.states), expr=sum(sums, ZERO), place=self.draw.place),
@@ -231,7 +231,7 @@ class _Elimination:
                     Define(target=target, loops=(*s.loops, *s.core, self.states), expr=expr, place=s.place)
                 )
 
-    def _without_constants(self, added: Bound) -> list[Statement]:
+    def _without_constants(self, added: Draft) -> list[Statement]:
         """A copy that follows from the state and the data alone becomes data, so that it can serve as a subscript."""
         reads: dict[str, set[str]] = {}
         for statement in added.statements:
@@ -247,7 +247,7 @@ class _Elimination:
         return list(remaining.statements)
 
     @staticmethod
-    def _check_subscripts(added: Bound) -> None:
+    def _check_subscripts(added: Draft) -> None:
         for statement in added.statements:
             with located(statement):
                 Checker(added, statement).subscripts(*statement.expressions())

@@ -6,7 +6,7 @@ after:   y[j] ~ Normal(mu, sqrt(tau^2 + se[j]^2)); t[j] is drawn afterwards
 
 from typing import NamedTuple
 
-from ....model.binding.bound import Bound
+from ....model.binding.bound import Draft
 from ....model.binding.inline import inline
 from ....model.binding.ranges import Ranges
 from ....model.ir.expressions import ONE, ZERO, Const, Expr, Ref, free_indexes, names_read
@@ -30,7 +30,7 @@ _CONJUGATE = {
 }
 
 
-def integrate_group_effects(bound: Bound) -> tuple[Bound, list[str]]:
+def integrate_group_effects(bound: Draft) -> tuple[Draft, list[str]]:
     notes = []
     for draw in sorted((s for s in bound.statements if isinstance(s, Draw)), key=bound.count, reverse=True):
         if _may_be_conjugate(draw, bound) and (uses := _uses(draw, bound)):
@@ -39,7 +39,7 @@ def integrate_group_effects(bound: Bound) -> tuple[Bound, list[str]]:
     return bound, notes
 
 
-def _may_be_conjugate(draw: Draw, bound: Bound) -> bool:
+def _may_be_conjugate(draw: Draw, bound: Draft) -> bool:
     hierarchical = bound.is_parameter(draw) and not bound.constants.is_data(*draw.expressions())
     grouped = is_short_vector(draw, bound) if draw.event else bound.count(draw) > 1
     hierarchical |= draw.distribution.family == "Normal" and is_per_observation(draw, bound)
@@ -48,11 +48,11 @@ def _may_be_conjugate(draw: Draw, bound: Bound) -> bool:
 
 class Dependents(NamedTuple):
     terms: list[Draw]
-    part: Bound  # the sampled statements
+    part: Draft  # the sampled statements
     changing: set[str]  # the effects, and every definition between them and the terms
 
 
-def dependents(draw: Draw, bound: Bound) -> Dependents | None:
+def dependents(draw: Draw, bound: Draft) -> Dependents | None:
     """What depends on some effects, if it is all plain observations."""
     graph = FactorGraph(part := sampled_part(bound))
     effects = graph.number(draw)
@@ -65,7 +65,7 @@ def dependents(draw: Draw, bound: Bound) -> Dependents | None:
     return Dependents(terms, part, graph.changing([effects]))
 
 
-def _uses(draw: Draw, bound: Bound) -> list[Use] | None:
+def _uses(draw: Draw, bound: Draft) -> list[Use] | None:
     """Everything that depends on the effects, if all of it is conjugate."""
     if (dependent := dependents(draw, bound)) is None:
         return None
@@ -73,7 +73,7 @@ def _uses(draw: Draw, bound: Bound) -> list[Use] | None:
     return uses if len(uses) == len(dependent.terms) else None
 
 
-def _use(term: Draw, draw: Draw, dependent: Dependents, bound: Bound) -> Use | None:
+def _use(term: Draw, draw: Draw, dependent: Dependents, bound: Draft) -> Use | None:
     family, name, changing = draw.distribution.family, draw.target.name, dependent.changing
     arguments = dict(term.distribution.arguments)
     argument = arguments.pop(_CONJUGATE[family].get(term.distribution.family, ""), None)

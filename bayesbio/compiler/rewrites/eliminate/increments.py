@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ....model.binding.bound import Bound, new_variable
+from ....model.binding.bound import Draft, new_variable
 from ....model.binding.inline import inline
 from ....model.ir.expressions import ONE, ZERO, Call, Expr, Index, Over, Pick, Ref, call, indexes_of, names_read
 from ....model.ir.statements import Define, Distribution, Draw, Factor
@@ -34,7 +34,7 @@ class _Part(NamedTuple):
     log_risk: Expr = ZERO
 
 
-def integrate_increments(bound: Bound) -> tuple[Bound, list[str]]:
+def integrate_increments(bound: Draft) -> tuple[Draft, list[str]]:
     notes = []
     for draw in bound.statements:
         if isinstance(draw, Draw) and _has_gamma_kernel(draw, bound) and (integrated := _integrated(draw, bound)):
@@ -46,14 +46,14 @@ def integrate_increments(bound: Bound) -> tuple[Bound, list[str]]:
     return bound, notes
 
 
-def _has_gamma_kernel(draw: Draw, bound: Bound) -> bool:
+def _has_gamma_kernel(draw: Draw, bound: Draft) -> bool:
     prior = draw.distribution
     if prior.family not in ("Gamma", "PowerLaw") or prior.truncated or not bound.is_parameter(draw):
         return False
     return len(draw.loops) == 1 and bound.is_whole(draw) and bound.constants.is_data(*draw.expressions())
 
 
-def _only_term(draw: Draw, bound: Bound) -> tuple[Factor, list[_Part]] | None:
+def _only_term(draw: Draw, bound: Draft) -> tuple[Factor, list[_Part]] | None:
     """The one custom term that reads the increments, as a sum of parts."""
     sampled = sampled_part(bound)
     graph = FactorGraph(sampled)
@@ -102,7 +102,7 @@ def _spans(weights: Array, stops: Array) -> tuple[Array, Array] | None:
     return (first, stop) if (first <= stop).all() else None
 
 
-def _integrated(draw: Draw, bound: Bound) -> Bound | None:
+def _integrated(draw: Draw, bound: Draft) -> Draft | None:
     if (split := _only_term(draw, bound)) is None:
         return None
     (term, parts), constants, name = split, bound.constants, draw.target.name

@@ -10,7 +10,7 @@ from collections import Counter
 
 import numpy as np
 
-from ....model.binding.bound import Bound, new_variable
+from ....model.binding.bound import Draft, new_variable
 from ....model.binding.inline import inline
 from ....model.binding.ranges import Ranges
 from ....model.ir.expressions import (
@@ -37,7 +37,7 @@ from ..pieces import public_name
 from ..vectors import MOST_COMPONENTS, Algebra, Matrix, Vector, components, dot
 
 
-def join_effects(bound: Bound) -> tuple[Bound, list[str]]:
+def join_effects(bound: Draft) -> tuple[Draft, list[str]]:
     notes = []
     for names in _read_together(bound):
         draws = [s for s in bound.statements if isinstance(s, Draw) and s.target.name in names]
@@ -48,18 +48,18 @@ def join_effects(bound: Bound) -> tuple[Bound, list[str]]:
     return bound, notes
 
 
-def _is_normal_effect(draw: Draw, bound: Bound) -> bool:
+def _is_normal_effect(draw: Draw, bound: Draft) -> bool:
     law = draw.distribution
     plain = bound.is_parameter(draw) and law.family == "Normal" and not law.truncated and bound.count(draw) > 2
     return plain and not bound.constants.is_data(law.arguments["sd"]) and Ranges(bound).of(law.arguments["sd"])[0] >= 0
 
 
-def _changing(names: set[str], bound: Bound) -> set[str]:
+def _changing(names: set[str], bound: Draft) -> set[str]:
     graph = FactorGraph(bound)
     return graph.changing(graph.writers(*names))
 
 
-def _read_together(bound: Bound) -> list[set[str]]:
+def _read_together(bound: Draft) -> list[set[str]]:
     """The sets of effects of which some observation reads just one element each, all at the same place."""
     names = {s.target.name for s in bound.statements if isinstance(s, Draw) and _is_normal_effect(s, bound)}
     shapes = Counter(bound.shapes[name] for name in names)
@@ -80,7 +80,7 @@ def _read_together(bound: Bound) -> list[set[str]]:
     return sorted((member for member in together if 1 < len(member) <= MOST_COMPONENTS), key=len, reverse=True)
 
 
-def _in_order(draws: list[Draw], bound: Bound) -> list[Draw] | None:
+def _in_order(draws: list[Draw], bound: Draft) -> list[Draw] | None:
     """Each after those that it depends on. None if one depends on itself, or on another through a third unknown."""
     graph, numbers = FactorGraph(bound), [bound.statements.index(draw) for draw in draws]
     later = {number: graph.descendants(graph.users[number]) for number in numbers}
@@ -120,7 +120,7 @@ def _location_and_root(draws: list[Draw], algebra: Algebra) -> tuple[Vector, Mat
     return location, root
 
 
-def _joined(draws: list[Draw], bound: Bound) -> Bound | None:
+def _joined(draws: list[Draw], bound: Draft) -> Draft | None:
     if (ordered := _in_order(draws, bound)) is None:
         return None
     loops, size, name = ordered[0].loops, len(draws), ordered[0].target.name
@@ -136,7 +136,10 @@ def _joined(draws: list[Draw], bound: Bound) -> Bound | None:
         "mean": Over((row,), Pick(call("stack", *location), (Index(row.index),))),
         "covariance": Over((row, column), Pick(entries, (Index(row.index) * size + Index(column.index),))),
     }
-    vector, place = new_variable(f"{name}_joint", (*loops, row), bound.constants, algebra.shapes), ordered[0].place
+    vector, place = (
+        new_variable(f"{name}_joint", (*loops, row), bound.constants, algebra.shapes, name),
+        ordered[0].place,
+    )
     law = Distribution("MultivariateNormal", arguments)
     added: list[Statement] = [
         *algebra.statements,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from ....model.binding.bound import Bound, new_variable
+from ....model.binding.bound import Draft, new_variable
 from ....model.binding.inline import inline
 from ....model.binding.ranges import Ranges
 from ....model.ir.expressions import ONE, ZERO, Expr, Ref, free_indexes, indexes_of, substitute
@@ -30,12 +30,12 @@ class Use:
 
 
 class Integration:
-    def __init__(self, bound: Bound, draw: Draw, uses: list[Use]) -> None:
+    def __init__(self, bound: Draft, draw: Draw, uses: list[Use]) -> None:
         self.bound, self.draw, self.uses, self.name = bound, draw, uses, public_name(draw, bound)
         self.algebra = Algebra(bound, draw.loops, self.name)
         self.added, self.shapes = self.algebra.statements, self.algebra.shapes
 
-    def result(self) -> Bound:
+    def result(self) -> Draft:
         marginal = self._of_vectors() if self.draw.event else self._of_scalars()
         target = Ref(self.bound.constants.new_name(f"{self.name}_marginal"), indexes_of(self.draw.loops))
         if marginal != ZERO:
@@ -56,7 +56,7 @@ class Integration:
         means, root = self.algebra.location_and_root(self.draw)
         targets = components(self.draw.target, len(means))
         update, loops = Update(self.algebra, root, *self._information_and_score(means)), self.draw.loops
-        noise = [new_variable(f"{self.name}_noise", loops, self.bound.constants, self.shapes) for _ in means]
+        noise = [new_variable(f"{self.name}_noise", loops, self.bound.constants, self.shapes, self.name) for _ in means]
         standard = Distribution("Normal", {"mean": ZERO, "sd": ONE})
         self.added += [Draw(target=each, loops=loops, distribution=standard, simulated=True) for each in noise]
         effects = update.effects(means, update.standardised(noise))

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ....errors import InputError
-from ....model.binding.bound import Bound, restrict
+from ....model.binding.bound import Bound, Draft, restrict
 from ....model.binding.checks import located
 from ....model.ir.statements import Define, Draw, Factor, Statement
 from ....model.tables.densities import is_proper, support
@@ -20,12 +20,12 @@ def _is_root(statement: Statement, bound: Bound) -> bool:
     return improper or isinstance(statement, Factor) or bound.is_observed(statement)
 
 
-def sampled_part(bound: Bound) -> Bound:
+def sampled_part[B: Bound](bound: B) -> B:
     """The statements that make up the engine's log density."""
     return bound.needed_by(n for n, s in enumerate(bound.statements) if _is_root(s, bound) or bound.is_parameter(s))
 
 
-def simulate_leaves(bound: Bound) -> tuple[Bound, list[str]]:
+def simulate_leaves(bound: Draft) -> tuple[Bound, list[str]]:
     dependencies = bound.dependencies
     needed = dependencies.backward(n for n, statement in enumerate(bound.statements) if _is_root(statement, bound))
     _refuse_unused_flat_priors(bound)

@@ -47,6 +47,7 @@ EFFICIENCY = 6  # sampling the effects takes at least this many times the gradie
 
 def integrate_numerically(bound: Bound, draw: Draw, nodes: Array, *, must_pay: bool = True) -> Bound | None:
     """On evenly spaced `nodes`. None unless the effect feeds one outcome, with so few patterns that this pays."""
+    bound = bound.draft()
     constants, dependent = bound.constants, dependents(draw, bound)
     if (
         dependent is None
@@ -115,7 +116,7 @@ def integrate_numerically(bound: Bound, draw: Draw, nodes: Array, *, must_pay: b
     here = Index(node.index)
     sides = [substitute(shares, {node.index: at}) for at in (maximum(here - 1, 0), minimum(here + 1, node.stop - 1))]
     state, first, second = (
-        new_variable(f"{name}_{part}", draw.loops, constants, shapes) for part in ("node", "up", "down")
+        new_variable(f"{name}_{part}", draw.loops, constants, shapes, name) for part in ("node", "up", "down")
     )
     pattern_of_group = constants.add(
         f"{name}_pattern", patterns.of_row.reshape(bound.shapes[effect.name]), *draw.target.indices
@@ -136,4 +137,6 @@ def integrate_numerically(bound: Bound, draw: Draw, nodes: Array, *, must_pay: b
         ),
         Define(target=draw.target, loops=draw.loops, expr=mean + sd * standard),
     ]
-    return bound.with_statements([s for s in bound.statements if s is not draw and s is not term] + added, shapes)
+    return bound.with_statements(
+        [s for s in bound.statements if s is not draw and s is not term] + added, shapes
+    ).finished()

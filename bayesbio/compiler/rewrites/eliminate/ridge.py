@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....model.binding.bound import Bound, new_variable
+from ....model.binding.bound import Draft, new_variable
 from ....model.binding.inline import inline
 from ....model.binding.ragged import is_ragged
 from ....model.ir.expressions import ONE, ZERO, Expr, Index, Over, Ref, free_indexes, indexes_of, names_read, walk
@@ -27,7 +27,7 @@ from .marginals import Integration, Use
 MOST_COEFFICIENTS = 300
 
 
-def integrate_shrunk_coefficients(bound: Bound) -> tuple[Bound, list[str]]:
+def integrate_shrunk_coefficients(bound: Draft) -> tuple[Draft, list[str]]:
     notes = []
     for draw in sorted((s for s in bound.statements if isinstance(s, Draw)), key=bound.count, reverse=True):
         if _share_an_unknown_sd(draw, bound) and (regression := _regression(draw, bound)):
@@ -36,13 +36,13 @@ def integrate_shrunk_coefficients(bound: Bound) -> tuple[Bound, list[str]]:
     return bound, notes
 
 
-def _share_an_unknown_sd(draw: Draw, bound: Bound) -> bool:
+def _share_an_unknown_sd(draw: Draw, bound: Draft) -> bool:
     law = draw.distribution
     alike = bound.is_parameter(draw) and law.family == "Normal" and not free_indexes(*law.expressions())
     return alike and 2 < bound.count(draw) <= MOST_COEFFICIENTS and not bound.constants.is_data(law.arguments["sd"])
 
 
-def _regression(draw: Draw, bound: Bound) -> tuple[Draw, list[Product]] | None:
+def _regression(draw: Draw, bound: Draft) -> tuple[Draw, list[Product]] | None:
     """The one observation that reads the coefficients, and the terms of its mean, if their design is data."""
     constants, dependent = bound.constants, dependents(draw, bound)
     if dependent is None or len(dependent.terms) != 1 or (term := dependent.terms[0]).distribution.family != "Normal":
@@ -68,7 +68,7 @@ def _regression(draw: Draw, bound: Bound) -> tuple[Draw, list[Product]] | None:
     return (term, parts) if all(part.atom == ONE or constants.is_data(part.coefficient) for part in parts) else None
 
 
-def _integrated(bound: Bound, draw: Draw, term: Draw, parts: list[Product]) -> Bound:
+def _integrated(bound: Draft, draw: Draw, term: Draw, parts: list[Product]) -> Draft:
     constants, name, shapes = bound.constants, draw.target.name, dict[str, tuple[int, ...]]()
     (mean, sd), count = draw.distribution.arguments.values(), bound.count(draw)
     rows, design = constants.shape(term.loops), np.zeros((bound.count(term), count))
@@ -81,7 +81,7 @@ def _integrated(bound: Bound, draw: Draw, term: Draw, parts: list[Product]) -> B
             )
     axes = np.linalg.svd(np.linalg.qr(design, mode="r"))[2]
     axis = constants.loop(unused_index("direction", bound).name, count, f"n_{name}_directions")
-    rotated = new_variable(f"{name}_rotated", (axis,), constants, shapes)
+    rotated = new_variable(f"{name}_rotated", (axis,), constants, shapes, name)
     back = constants.add(f"{name}_axes", axes.reshape(-1, *bound.shapes[name]), Index(axis.index), *draw.target.indices)
     at = indexes_of(term.loops)
     columns = constants.add(f"{name}_design", (design @ axes.T).reshape(*rows, count), *at, Index(axis.index))

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....model.binding.bound import Bound, new_variable
+from ....model.binding.bound import Draft, new_variable
 from ....model.ir.expressions import Expr, Index, Loop, Over, Pick, Ref, call, substitute
 from ....model.ir.statements import Define
 from ....numerics.arrays import Array
@@ -47,7 +47,7 @@ def log_risk_totals(
     rows: tuple[Loop, ...],
     spans: tuple[Array, Array],
     time: Loop,
-    bound: Bound,
+    bound: Draft,
     shapes: dict[str, tuple[int, ...]],
 ) -> tuple[list[Define], Expr]:
     """Definitions, and from them the log of the total risk at `time`. Some row must be at risk at every time."""

@@ -10,7 +10,7 @@ they are normal, so each is its conditional mean plus standard noise, and the me
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ....model.binding.bound import Bound, new_variable
+from ....model.binding.bound import Draft, new_variable
 from ....model.ir.expressions import ONE, ZERO, names_read
 from ....model.ir.statements import Define, Distribution, Draw, Factor, Statement
 from ...structure.graph import FactorGraph
@@ -23,7 +23,7 @@ FEWEST_REPEATS = 2  # measurements for each group
 _NORMAL = ("Normal", "MultivariateNormal")
 
 
-def condition_shared_effects(bound: Bound) -> tuple[Bound, list[str]]:
+def condition_shared_effects(bound: Draft) -> tuple[Draft, list[str]]:
     notes = []
     for draw in [s for s in bound.statements if isinstance(s, Draw) and s.distribution.family in _NORMAL]:
         if _may_be_conjugate(draw, bound) and not draw.distribution.truncated and (uses := _measurements(draw, bound)):
@@ -32,7 +32,7 @@ def condition_shared_effects(bound: Bound) -> tuple[Bound, list[str]]:
     return bound, notes
 
 
-def _measurements(draw: Draw, bound: Bound) -> list[Use]:
+def _measurements(draw: Draw, bound: Draft) -> list[Use]:
     """The conjugate ones, if a custom likelihood or a missing measurement also reads the effects."""
     part = sampled_part(bound)
     graph, statements = FactorGraph(part), part.statements
@@ -52,15 +52,15 @@ def _measurements(draw: Draw, bound: Bound) -> list[Use]:
     return uses if shared and sum(bound.count(u.original) for u in uses) >= FEWEST_REPEATS * bound.count(draw) else []
 
 
-def _unknowns(statement: Statement, bound: Bound) -> set[str]:
+def _unknowns(statement: Statement, bound: Draft) -> set[str]:
     return {name for name in names_read(*statement.expressions()) if name not in bound.constants}
 
 
-def _seen(bound: Bound) -> set[int]:
+def _seen(bound: Draft) -> set[int]:
     return {number for number, statement in enumerate(bound.statements) if bound.is_likelihood(statement)}
 
 
-def _with_noise_sampled(integrated: Bound, before: Bound) -> Bound:
+def _with_noise_sampled(integrated: Draft, before: Draft) -> Draft:
     shapes: dict[str, tuple[int, ...]] = {}
 
     def sampled(statement: Statement) -> Iterator[Statement]:
@@ -70,7 +70,9 @@ def _with_noise_sampled(integrated: Bound, before: Bound) -> Bound:
             yield replace(statement, simulated=False)
         else:
             (mean, sd), loops = statement.distribution.arguments.values(), statement.loops
-            noise = new_variable(f"{statement.target.name}_noise", loops, integrated.constants, shapes)
+            noise = new_variable(
+                f"{statement.target.name}_noise", loops, integrated.constants, shapes, statement.target.name
+            )
             yield Draw(target=noise, loops=loops, distribution=Distribution("Normal", {"mean": ZERO, "sd": ONE}))
             yield Define(target=statement.target, loops=loops, expr=mean + sd * noise, place=statement.place)
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ....model.binding.constants import Constants
+from ....model.binding.constants import ConstantsBuilder
 from ....model.ir.expressions import (
     Call,
     Const,
@@ -28,7 +28,9 @@ from ....model.tables.functions import where
 _INEQUALITIES = ("less", "less_equal", "greater", "greater_equal")
 
 
-def sum_by_threshold(expr: Expr, loops: tuple[Loop, ...], states: Loop, constants: Constants, hint: str) -> Expr | None:
+def sum_by_threshold(
+    expr: Expr, loops: tuple[Loop, ...], states: Loop, constants: ConstantsBuilder, hint: str
+) -> Expr | None:
     """The sum of `expr` over `loops` in the current state, or None if it has not that form."""
     loop_indexes = {loop.index for loop in loops}
     tests = {

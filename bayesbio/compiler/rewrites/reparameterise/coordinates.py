@@ -38,6 +38,7 @@ def non_centre(bound: Bound, effects: Mapping[str, Centring | None]) -> tuple[Bo
     With no `Centring`, the raw effect has location 0 and scale 1. With one, it keeps the share `weights` of its
     location, and that power of its scale (Gorinova, Moore and Hoffman 2020).
     """
+    bound = bound.draft()
     statements, shapes, raw_names = list[Statement](), dict[str, tuple[int, ...]](), {}
     for s in bound.statements:
         if not (isinstance(s, Draw) and (name := s.target.name) in effects):
@@ -45,7 +46,7 @@ def non_centre(bound: Bound, effects: Mapping[str, Centring | None]) -> tuple[Bo
             continue
         keywords, raw = (
             LOCATION_SCALE[s.distribution.family],
-            new_variable(f"{name}_raw", s.loops, bound.constants, shapes),
+            new_variable(f"{name}_raw", s.loops, bound.constants, shapes, name),
         )
         location, scale = (s.distribution.arguments[keyword] for keyword in keywords)
         kept: tuple[Expr, Expr] = (ZERO, ONE)
@@ -63,7 +64,7 @@ def non_centre(bound: Bound, effects: Mapping[str, Centring | None]) -> tuple[Bo
             replace(s, target=raw, distribution=Distribution(s.distribution.family, arguments)),
             Define(target=s.target, loops=s.loops, expr=location + scale * (raw - kept[0]), place=s.place),
         ]
-    return bound.with_statements(statements, shapes), raw_names
+    return bound.with_statements(statements, shapes).finished(), raw_names
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ def whiten(bound: Bound, name: str, likelihood: GroupLikelihood) -> tuple[Bound,
 
     It is the non-centred effect where the prior is narrow and the centred one where it is wide, so there is no funnel.
     """
+    bound = bound.draft()
     draw = next(s for s in bound.statements if isinstance(s, Draw) and s.target.name == name)
     algebra, constants, group = Algebra(bound, draw.loops, name), bound.constants, indexes_of(draw.loops)
     law, keywords = draw.distribution, LOCATION_SCALE.get(draw.distribution.family)
@@ -110,7 +112,7 @@ def whiten(bound: Bound, name: str, likelihood: GroupLikelihood) -> tuple[Bound,
             score[i] += sum_all(slope * Ref(coefficient, indexes_of(loops)), loops)
     score = [algebra.named(f"score_{i}", score[i] - dot(information[i], location)) for i in places]
     update = Update(algebra, root, information, score)
-    raw = new_variable(f"{name}_raw", draw.loops + draw.event, constants, algebra.shapes)
+    raw = new_variable(f"{name}_raw", draw.loops + draw.event, constants, algebra.shapes, name)
     noise, targets = ([each] if keywords else components(each, len(places)) for each in (raw, draw.target))
     standard = update.standardised(noise)
     effects = zip(targets, update.effects(location, standard), strict=True)
@@ -126,7 +128,9 @@ def whiten(bound: Bound, name: str, likelihood: GroupLikelihood) -> tuple[Bound,
             place=draw.place,
         ),
     ]
-    return bound.with_statements([*(s for s in bound.statements if s is not draw), *added], algebra.shapes), raw.name
+    return bound.with_statements(
+        [*(s for s in bound.statements if s is not draw), *added], algebra.shapes
+    ).finished(), raw.name
 
 
 def rotate(
@@ -137,6 +141,7 @@ def rotate(
     The base is the constant in `centres` if there is one, and otherwise a new parameter of the same shape.
     Also returns the name of `z`, and those of the new bases.
     """
+    bound = bound.draft()
     constants, shapes, bases = bound.constants, dict[str, tuple[int, ...]](), {}
     axis = constants.loop(
         unused_index("direction", bound).name, next(iter(loadings.values())).shape[-1], "n_directions"
@@ -151,7 +156,7 @@ def rotate(
         if name in centres:
             base = constants.add(f"{name}_centre", centres[name], *s.target.indices)
         else:
-            base = new_variable(f"{name}_residual", loops, constants, shapes)
+            base = new_variable(f"{name}_residual", loops, constants, shapes, name)
             bases[name] = base.name
             statements.append(Draw(target=base, loops=loops, distribution=Distribution("Flat")))
         loading = constants.add(f"{name}_loading", np.asarray(loadings[name]), *s.target.indices, Index(axis.index))
@@ -165,4 +170,4 @@ def rotate(
                 place=s.place,
             ),
         ]
-    return bound.with_statements(statements, shapes), z.name, bases
+    return bound.with_statements(statements, shapes).finished(), z.name, bases

@@ -6,7 +6,7 @@ after:   y[i] ~ Bernoulli(logit=eta[i])
 
 from dataclasses import replace
 
-from ....model.binding.bound import Bound
+from ....model.binding.bound import Draft
 from ....model.ir.expressions import (
     Call,
     Const,
@@ -33,7 +33,7 @@ _LINKS = {
 }
 
 
-def use_links(bound: Bound) -> tuple[Bound, list[str]]:
+def use_links(bound: Draft) -> tuple[Draft, list[str]]:
     linker = _Linker(bound)
     draws = {n: s for n, s in enumerate(linker.statements) if isinstance(s, Draw)}
     linked = {number: replace(draw, distribution=linker.linked(draw.distribution)) for number, draw in draws.items()}
@@ -56,7 +56,7 @@ def _named(expr: Expr) -> Expr:
 
 
 class _Linker:
-    def __init__(self, bound: Bound) -> None:
+    def __init__(self, bound: Draft) -> None:
         self.bound = bound
         self.statements = [statement.map(lambda expr: transform(expr, _named)) for statement in bound.statements]
         self.added: list[Statement] = []

@@ -6,7 +6,7 @@ after:   log(y[i]) ~ Normal(m[i], s); log density -= log(y[i])
 
 from dataclasses import replace
 
-from ....model.binding.bound import Bound
+from ....model.binding.bound import Draft
 from ....model.ir.expressions import indexes_of
 from ....model.ir.statements import Distribution, Draw, Statement
 from ....model.tables.functions import log
@@ -14,7 +14,7 @@ from ...structure.units import sum_all
 from ..compress.collapse import constant_term
 
 
-def take_logs(bound: Bound) -> tuple[Bound, list[str]]:
+def take_logs(bound: Draft) -> tuple[Draft, list[str]]:
     statements, shapes, constants = list[Statement](), dict[str, tuple[int, ...]](), bound.constants
     for s in bound.statements:
         lognormal = isinstance(s, Draw) and s.distribution.family == "LogNormal" and not s.distribution.truncated

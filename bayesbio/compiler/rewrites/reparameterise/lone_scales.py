@@ -21,13 +21,14 @@ def soften(bound: Bound, name: str, errors: Array) -> tuple[Bound, str]:
 
     Also returns the new name.
     """
+    bound = bound.draft()
     draw = next(s for s in bound.statements if isinstance(s, Draw) and s.target.name == name)
     shapes: dict[str, tuple[int, ...]] = {}
     mean, sd = (draw.distribution.arguments[keyword] for keyword in ("mean", "sd"))
-    raw = new_variable(f"{name}_raw", draw.loops, bound.constants, shapes)
+    raw = new_variable(f"{name}_raw", draw.loops, bound.constants, shapes, name)
     wide = sqrt(sd * sd + bound.constants.add(f"{name}_squared_error", errors**2, *draw.target.indices))
     added = [
         replace(draw, target=raw, distribution=Distribution("Normal", {"mean": ZERO, "sd": wide})),
         Define(target=draw.target, loops=draw.loops, expr=mean + raw * sd / wide, place=draw.place),
     ]
-    return bound.with_statements([*(s for s in bound.statements if s is not draw), *added], shapes), raw.name
+    return bound.with_statements([*(s for s in bound.statements if s is not draw), *added], shapes).finished(), raw.name

@@ -10,7 +10,7 @@ and the gaps above it, and the declared vector is a random permutation of that.
 import math
 from dataclasses import replace
 
-from ....model.binding.bound import Bound, new_variable
+from ....model.binding.bound import Draft, new_variable
 from ....model.ir.expressions import (
     ONE,
     ZERO,
@@ -35,7 +35,7 @@ from ..eliminate.prune import sampled_part
 from ..pieces import public_name
 
 
-def order_sorted_vectors(bound: Bound) -> tuple[Bound, list[str]]:
+def order_sorted_vectors(bound: Draft) -> tuple[Draft, list[str]]:
     notes = []
     for number, draw in enumerate(bound.statements):
         vector = isinstance(draw, Draw) and bound.is_parameter(draw) and len(draw.loops) == 1 and not draw.event
@@ -45,7 +45,7 @@ def order_sorted_vectors(bound: Bound) -> tuple[Bound, list[str]]:
     return bound, notes
 
 
-def _ordered(bound: Bound, number: int) -> Bound | None:
+def _ordered(bound: Draft, number: int) -> Draft | None:
     """The changed statements keep their places."""
     draw, constants = bound.statements[number], bound.constants
     assert isinstance(draw, Draw)
@@ -71,7 +71,7 @@ def _ordered(bound: Bound, number: int) -> Bound | None:
         replace(loop, index=unused_index("other", bound).name),
     )
     least, gaps, ordered, keys = (
-        new_variable(f"{name}_{part}", loops, constants, shapes)
+        new_variable(f"{name}_{part}", loops, constants, shapes, name)
         for part, loops in (("least", ()), ("gaps", (between,)), ("ordered", (loop,)), ("shuffle", (loop,)))
     )
     here = Index(loop.index)

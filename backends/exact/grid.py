@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesbio.model.evaluation.density import log_density
+from bayesbio.model.compilation.density import log_density
 from bayesbio.model.evaluation.run import cost
 from bayesbio.model.lowering.program import Program
 from bayesbio.numerics.arrays import Array

@@ -8,7 +8,7 @@ import numpy as np
 from bayesbio.inference.plan import Plan
 from bayesbio.inference.starting.candidates import Candidates, is_peak
 from bayesbio.inference.starting.tails import endless_rays, rays
-from bayesbio.model.evaluation.density import LogDensity, log_density
+from bayesbio.model.compilation.density import LogDensity, log_density
 from bayesbio.model.evaluation.run import free_slices
 from bayesbio.model.lowering.program import Program
 from bayesbio.numerics.arrays import Array

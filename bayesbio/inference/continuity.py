@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..model.binding.bound import Bound, new_variable
 from ..model.binding.checks import located
-from ..model.evaluation.density import log_density
+from ..model.compilation.density import log_density
 from ..model.evaluation.run import run
 from ..model.ir.expressions import INFINITY, Call, Expr, Loop, Over, Pick, Ref, children, free_indexes, used_loops, walk
 from ..model.ir.statements import Define, Statement

@@ -16,7 +16,7 @@ from ..compiler.rewrites.reparameterise.links import use_links
 from ..compiler.structure.roles import group_scales, is_per_observation
 from ..inference.problem import Problem
 from ..model.binding.bound import Bound
-from ..model.evaluation.density import LogDensity
+from ..model.compilation.density import LogDensity
 from ..model.evaluation.primitives import special
 from ..model.evaluation.run import cost, dimension, free_slices, run
 from ..model.ir.statements import Distribution, Draw, Factor, Statement

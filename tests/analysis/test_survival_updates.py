@@ -13,7 +13,7 @@ from bayesbio import dist
 from bayesbio.analysis.updating.sequential import updated_problem
 from bayesbio.fields import survival
 from bayesbio.inference.plan import Plan
-from bayesbio.model.evaluation.density import value_and_gradient
+from bayesbio.model.compilation.density import value_and_gradient
 
 
 def updated(model, *parts):

@@ -14,7 +14,7 @@ from scipy import special, stats
 
 import bayesbio as bb
 from bayesbio import dist, fn
-from bayesbio.model.evaluation.density import value_and_gradient
+from bayesbio.model.compilation.density import value_and_gradient
 
 NA = np.nan
 # kind: (program, data, the mean and SD of some elements)

@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import expit, logsumexp
 
 from bayesbio.inference.starting.start import scattered
-from bayesbio.model.evaluation.density import LogDensity, value_and_gradient
+from bayesbio.model.compilation.density import LogDensity, value_and_gradient
 from bayesbio.model.evaluation.run import run
 
 NA = np.nan

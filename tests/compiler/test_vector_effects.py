@@ -8,7 +8,7 @@ from scipy import linalg, stats
 
 from bayesbio.inference.quantities import recover
 from bayesbio.inference.starting.start import scattered
-from bayesbio.model.evaluation.density import LogDensity
+from bayesbio.model.compilation.density import LogDensity
 from bayesbio.model.evaluation.run import free_slices, run
 from bayesbio.numerics.newton import NewtonOptimiser
 

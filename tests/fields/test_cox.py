@@ -18,7 +18,7 @@ from bayesbio.analysis.shape.likelihood import maximum_likelihood
 from bayesbio.api import calls
 from bayesbio.compiler.rewrites.eliminate.risk_sets import nested_spans
 from bayesbio.fields import survival
-from bayesbio.model.evaluation.density import value_and_gradient
+from bayesbio.model.compilation.density import value_and_gradient
 from bayesbio.model.evaluation.run import run
 
 FLAT = dist.Flat()

@@ -25,7 +25,7 @@ from ...inference.starting.start import Start
 from ...model.binding.bind import bind
 from ...model.binding.bound import Bound
 from ...model.binding.ranges import Range, Ranges
-from ...model.evaluation.density import LogDensity, value_and_gradient
+from ...model.compilation.density import LogDensity, value_and_gradient
 from ...model.evaluation.run import chunks, dimension, free_slices, run
 from ...model.ir.expressions import Ref
 from ...model.ir.statements import Draw, Factor, Statement

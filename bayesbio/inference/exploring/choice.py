@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.evaluation.density import log_density
+from ...model.compilation.density import log_density
 from ...numerics.arrays import Array
 from ...numerics.newton import Mode
 from ..starting.start import Start

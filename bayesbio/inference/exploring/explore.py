@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...model.evaluation.density import log_density
+from ...model.compilation.density import log_density
 from ...model.evaluation.run import cost, free_slices, free_values, run_in_chunks
 from ...model.lowering.lower import lower
 from ...numerics.arrays import Array

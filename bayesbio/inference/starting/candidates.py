@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from ...model.binding.bound import Bound
-from ...model.evaluation.density import log_density
+from ...model.compilation.density import log_density
 from ...model.evaluation.run import free_slices, run
 from ...model.evaluation.simulation import simulate
 from ...model.evaluation.transforms import unconstrain

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...compiler.rewrites.pieces import flat_on_support
 from ...compiler.rewrites.reparameterise.coordinates import GroupLikelihood
-from ...model.evaluation.density import value_and_gradient
+from ...model.compilation.density import value_and_gradient
 from ...model.evaluation.run import dimension, free_slices
 from ...model.ir.statements import Draw
 from ...model.lowering.lower import lower

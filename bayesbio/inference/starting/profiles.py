@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...model.evaluation.density import LogDensity
+from ...model.compilation.density import LogDensity
 from ...numerics.arrays import Array
 from ...numerics.newton import NEGLIGIBLE, Mode, NewtonOptimiser, is_hopeless
 

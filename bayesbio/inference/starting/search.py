@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.evaluation.density import LogDensity, log_density
+from ...model.compilation.density import LogDensity, log_density
 from ...model.evaluation.run import cost
 from ...model.lowering.program import Program
 from ...numerics.arrays import Array

@@ -18,7 +18,7 @@ from ...errors import InputError
 from ...model.binding.bound import Bound
 from ...model.binding.checks import located
 from ...model.binding.dependencies import written
-from ...model.evaluation.density import LogDensity, log_density
+from ...model.compilation.density import LogDensity, log_density
 from ...model.evaluation.run import cost, dimension, free_slices, run
 from ...model.ir.statements import Draw
 from ...model.lowering.program import Program

@@ -17,7 +17,7 @@ from ...compiler.rewrites.eliminate.prune import sampled_part
 from ...compiler.structure.roles import group_scales
 from ...errors import InputError
 from ...model.binding.bound import Bound
-from ...model.evaluation.density import LogDensity
+from ...model.compilation.density import LogDensity
 from ...model.evaluation.run import cost, dimension, free_slices
 from ...model.ir.statements import Distribution, Draw, Factor, Statement
 from ...model.lowering.lower import lower

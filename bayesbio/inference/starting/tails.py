@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from ...model.evaluation.density import log_density
+from ...model.compilation.density import log_density
 from ...model.lowering.program import Program
 from ...numerics.arrays import Array
 

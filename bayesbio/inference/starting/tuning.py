@@ -21,7 +21,7 @@ from ...compiler.structure.graph import is_cyclic
 from ...compiler.structure.roles import has_lone_scale
 from ...model.binding.bound import Bound, new_variable
 from ...model.binding.ranges import Ranges
-from ...model.evaluation.density import LogDensity
+from ...model.compilation.density import LogDensity
 from ...model.evaluation.run import dimension, free_slices, run
 from ...model.ir.statements import Define, Draw
 from ...model.lowering.lower import lower

@@ -14,7 +14,7 @@ from ..analysis.forecast import prediction
 from ..data import with_encoding
 from ..errors import EngineUnavailable, InputError
 from ..inference import fitting
-from ..inference.backends import Backend, backend_names, engine_names, find_backend, find_engine
+from ..inference.backends import Backend, backend_names, find_backend, find_engine, find_sampler, sampler_names
 from ..inference.comparison import fit_all
 from ..inference.plan import Plan
 from ..inference.quantities import reported_names
@@ -73,7 +73,7 @@ def fit(
     data : DataFrame, dict, path, Data or a list of these, optional
         The data. They replace a case's data.
     backend : str or Backend, default "auto"
-        "exact", "pymc", "numpyro" or "stan". By default bayesbio chooses one that suits the model.
+        "exact", "native", "pymc", "numpyro" or "stan". By default "exact" where it applies, and otherwise "native".
     prior, priors : str or dict, optional
         Under either name: one of a case's named priors, text such as "theta ~ Beta(alpha=2, beta=8)", or a dict of
         distributions by parameter. The parameters that it does not name keep their default priors.
@@ -154,7 +154,7 @@ def compare(
     data : DataFrame, dict, path, Data or a list of these, optional
         The data, if they do not follow the models. A data file must be given here.
     backends : list of str, optional
-        Any of "exact", "pymc", "numpyro" and "stan". By default, every backend that applies.
+        Any of "exact", "native", "pymc", "numpyro" and "stan". By default, all that apply except "native".
     priors : list of str or dict, optional
         The alternative priors, each in any form that `fit` takes. By default, the model's default prior.
     seed : int, optional
@@ -485,7 +485,7 @@ def check_translation(
     data : DataFrame, dict, path, Data or a list of these, optional
         The data. They replace a case's data.
     backends : list of str, optional
-        Any of "pymc", "numpyro" and "stan". By default, every engine that is available.
+        Any of "native", "pymc", "numpyro" and "stan". By default, every one that is available.
     prior, priors : str or dict, optional
         The prior, under either name and in any form that `fit` takes.
     points : int, default 10
@@ -503,7 +503,7 @@ def check_translation(
 
     Examples
     --------
-    >>> checks = bb.check_translation("stroke", backends=["numpyro"], points=3, progress=False)
+    >>> checks = bb.check_translation("stroke", backends=["native"], points=3, progress=False)
     >>> all(check.equal for check in checks)
     True
     """
@@ -513,7 +513,7 @@ def check_translation(
     rewritten = Plan(declared.problem)
     display = progress_display(progress)
     checks = []
-    for engine in map(find_engine, as_list(backends) or engine_names()):
+    for engine in map(find_sampler, as_list(backends) or sampler_names()):
         try:
             is_rewritten = rewritten.for_engines.rewrites != declared.rewrites
             for version in (declared, rewritten) if is_rewritten else (declared,):

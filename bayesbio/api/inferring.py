@@ -282,13 +282,13 @@ class InferenceMethods(FitBase):
         from ..analysis.updating.sequential import updated_problem
         from ..data import with_encoding
         from ..inference import fitting
-        from ..inference.backends import engine_names
+        from ..inference.backends import sampler_names
         from ..inference.plan import Plan
         from ..inference.settings import Request
         from ..report.progress import progress_display
 
         plan = Plan(updated_problem(self.problem, with_encoding(data, encoding), columns, values))
-        default_backend = self.backend if self.backend in engine_names() else "auto"
+        default_backend = self.backend if self.backend in sampler_names() else "auto"
         chosen_backend = fitting.choose_backend(backend or default_backend, plan)
         seed = int(self.settings.rng("update").integers(2**31)) if seed is None else seed
         request = Request(seed, self.settings.chains, level=self.level)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .progress import Progress
     from .settings import Settings
 
-ORDER = ("exact", "pymc", "numpyro", "stan")  # in tables; any others follow
+ORDER = ("exact", "native", "pymc", "numpyro", "stan")  # in tables; any others follow
 
 
 class Backend(Protocol):
@@ -45,21 +45,26 @@ class FixedLength(Backend, Protocol):
 
 
 @runtime_checkable
-class GeneratesSource(Backend, Protocol):
+class GradientSampler(Backend, Protocol):
+    """It samples `plan.for_engines`. Its chains are extended, or started again, until they converge."""
+
     def prepare(self) -> None:
         """Start loading the engine, without waiting for it."""
-
-    def compiling(self, plans: Sequence[Plan], progress: Progress) -> AbstractContextManager[None]:
-        """Get ready for these plans in the background, for as long as the context lasts."""
 
     def resume(self, earlier: Samples, settings: Settings, draws: int, progress: Progress) -> Samples:
         """So many more draws from each of the chains that a run under `settings` gave."""
 
+    def log_density(self, plan: Plan, points: dict[str, Array], progress: Progress) -> Array: ...
+
+
+@runtime_checkable
+class GeneratesSource(GradientSampler, Protocol):
+    def compiling(self, plans: Sequence[Plan], progress: Progress) -> AbstractContextManager[None]:
+        """Get ready for these plans in the background, for as long as the context lasts."""
+
     def code(self, plan: Plan) -> str: ...
 
     def export(self, plan: Plan) -> dict[str, str]: ...
-
-    def log_density(self, plan: Plan, points: dict[str, Array], progress: Progress) -> Array: ...
 
 
 @cache
@@ -86,6 +91,16 @@ def find_backend(name: str) -> Backend:
 
 def engine_names() -> list[str]:
     return [name for name in backend_names() if isinstance(find_backend(name), GeneratesSource)]
+
+
+def sampler_names() -> list[str]:
+    return [name for name in backend_names() if isinstance(find_backend(name), GradientSampler)]
+
+
+def find_sampler(name: str) -> GradientSampler:
+    if not isinstance(backend := find_backend(name), GradientSampler):
+        raise InputError(f"The {name} backend translates no model. Choose from: {', '.join(sampler_names())}.")
+    return backend
 
 
 def start_engines(names: Sequence[str]) -> None:

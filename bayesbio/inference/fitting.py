@@ -13,7 +13,7 @@ from ..compiler.conjugacy import has_proper_priors
 from ..errors import EngineError, EngineUnavailable, InputError
 from ..numerics.convergence import bulk_ess
 from . import policy
-from .backends import Backend, FixedLength, GeneratesSource, backend_names, find_backend
+from .backends import Backend, FixedLength, GradientSampler, backend_names, find_backend
 from .exact import Exact
 from .exploring.explore import explore, improper_problems
 from .integration import TOLERANCE
@@ -25,7 +25,7 @@ from .quantities import random_elements, recover, reported_names
 from .settings import Request, Settings
 from .verdict import LEAST_ESS, Exploration, r_hat_limit
 
-AUTOMATIC = ("exact", "numpyro")  # `auto` takes the first that does not decline
+AUTOMATIC = ("exact", "native", "numpyro")  # `auto` takes the first that does not decline
 MAX_DRAWS = 16_000  # in each chain, unless the user asks for more
 MAX_STORED = 500_000_000  # numbers in one fit
 
@@ -87,7 +87,7 @@ class _Fitting:
             warmup = self.backend.usual_warmup if self.request.warmup is None else self.request.warmup
             draws = self.request.draws or min(self.backend.usual_draws, self.most_draws)
             settings = replace(settings, draws=draws, warmup=warmup)
-        if not isinstance(self.backend, GeneratesSource):
+        if not isinstance(self.backend, GradientSampler):
             return self._single_run(settings)
         if not self.plan.suits_engines:
             return self._posterior(settings, Samples({}, {}, "independent draws: nothing is left for a sampler to do"))
@@ -104,7 +104,7 @@ class _Fitting:
                 exploration = Exploration(improper_problems(self.plan))
         return self._posterior(settings, samples, exploration)
 
-    def _with_retries(self, engine: GeneratesSource, settings: Settings) -> Posterior:
+    def _with_retries(self, engine: GradientSampler, settings: Settings) -> Posterior:
         """Chains that are only short are extended. Those that diverge or stick start again, more carefully."""
         chains, restarts = self._checked(engine.run(self.plan, settings, self.progress), settings.draws), 0
         while True:

@@ -54,7 +54,11 @@ class Job:
 
     @property
     def algorithm(self) -> str:
-        return f"NUTS, {'adapted diagonal metric' if self.metric is None else 'metric from the curvature at the mode'}"
+        return nuts_description(from_curvature=self.metric is not None)
+
+
+def nuts_description(*, from_curvature: bool) -> str:
+    return f"NUTS, {'metric from the curvature at the mode' if from_curvature else 'adapted diagonal metric'}"
 
 
 @dataclass(frozen=True)

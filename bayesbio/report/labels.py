@@ -15,7 +15,7 @@ MAX_PRIOR_NAME_LENGTH = 16
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 _COLOURS = {"exact": "#000000", "pymc": "#0072B2", "numpyro": "#009E73", "stan": "#D55E00"}
-_COLOURS |= {"gibbs": "#CC79A7", "metropolis": "#E69F00"}
+_COLOURS |= {"native": "#56B4E9", "gibbs": "#CC79A7", "metropolis": "#E69F00"}
 _SPARE_COLOURS = ("#CC79A7", "#E69F00", "#56B4E9")
 
 

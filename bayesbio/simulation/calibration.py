@@ -12,7 +12,7 @@ from ..analysis.forecast.prediction import drawn_forward, for_replicates
 from ..api.arguments import DataLike, ModelKeywords, expand_keywords, single_prior
 from ..compiler.conjugacy import has_proper_priors
 from ..errors import InputError
-from ..inference.backends import Backend, GeneratesSource, find_backend
+from ..inference.backends import Backend, GradientSampler, find_backend
 from ..inference.fitting import choose_backend
 from ..inference.plan import Plan
 from ..inference.posterior import Posterior
@@ -122,7 +122,7 @@ def calibrate(
         study.refuse_extremes(first)
     plan = Plan(study.problem_of(study.prior_draws(0), 0), rewrite)
     chosen = choose_backend(backend, plan) if isinstance(backend, str) else backend
-    rewrites = (plan.for_engines if isinstance(chosen, GeneratesSource) else plan).rewrites
+    rewrites = (plan.for_engines if isinstance(chosen, GradientSampler) else plan).rewrites
     records = runner.records([study], replicates)[0]
     rank_table = np.array([record["ranks"] for record in records if "ranks" in record], int).reshape(-1, len(keys) + 1)
     ranks = tuple(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...inference.backends import GeneratesSource
+from ...inference.backends import GradientSampler
 from ...inference.plan import Plan
 from ...inference.progress import Progress
 from ...inference.settings import Settings
@@ -27,7 +27,7 @@ class TranslationCheck:
 
 
 def check_translation(
-    plan: Plan, engine: GeneratesSource, points: int, seed: int, progress: Progress
+    plan: Plan, engine: GradientSampler, points: int, seed: int, progress: Progress
 ) -> TranslationCheck:
     """At random unconstrained points, with every constant and without the Jacobian, which is each engine's own."""
     plan = plan.for_engines

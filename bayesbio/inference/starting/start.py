@@ -19,7 +19,7 @@ from ...model.binding.bound import Bound
 from ...model.binding.checks import located
 from ...model.binding.dependencies import written
 from ...model.compilation.density import LogDensity, log_density
-from ...model.evaluation.run import cost, dimension, free_slices, run
+from ...model.evaluation.run import cost, dimension, free_slices, parameter_values, run
 from ...model.ir.statements import Draw
 from ...model.lowering.program import Program
 from ...model.tables.densities import is_discrete, is_proper
@@ -300,8 +300,7 @@ class Start:
         return self.constrained(centres + offsets)
 
     def constrained(self, free: Array) -> dict[str, Array]:
-        values = run(self.program, free=free).variables
-        return {step.name: values[step.name] for step in self.program.parameters}
+        return parameter_values(self.program, free)
 
     def check_possible(self) -> None:
         """If the density is zero everywhere, name the term that is impossible most often."""

@@ -53,7 +53,7 @@ class Arrays:
     def stack(self, outer: Shape, parts: Sequence[Reader]) -> Reader:
         view = self.new((*outer, len(parts)))
         for position, part in enumerate(parts):
-            self.fill(view, outer, part, lambda *at, last=self.graph.number(position): (*at, last))
+            self.fill(view, outer, part, lambda *at, last=position: (*at, self.graph.number(last)))
         return self.reader(view)
 
     def segment_sum(self, shape: Shape, terms: Reader, segments: Reader, count: int) -> Reader:

@@ -25,7 +25,7 @@ COMPARISONS |= {"not_equal": "une"}
 INTRINSICS = {"sqrt": "sqrt", "abs": "fabs", "floor": "floor", "minimum": "minimum", "maximum": "maximum"}
 REDUCTIONS = {"sum": ("add", "fadd"), "prod": ("multiply", "fmul"), "max": ("maximum", "fmaximum")}
 REDUCTIONS |= {"min": ("minimum", "fminimum")}
-COSTLY = frozenset(["exp", "log", "expm1", "erfc", "power", "lgamma", "probit", "gamma_p", "gamma_q", "inc_beta", "sin", "cos", "tan", "arctan", "tanh"])
+COSTLY = {"exp", "log", "expm1", "erfc", "power", "lgamma", "probit", "gamma_p", "gamma_q", "inc_beta", "sin", "cos"}
 
 
 def real_type(wide: bool) -> str:

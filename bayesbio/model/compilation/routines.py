@@ -149,7 +149,7 @@ class _Routine:
         return self.choose(underflows, 0, series)
 
     def log(self, x: str) -> str:
-        """log(x) = n log(2) + 2 artanh(s), where x = 2^n m, m is within a factor of sqrt(2) of 1, and s = (m-1)/(m+1)."""
+        """log(2^n m) = n log(2) + 2 artanh(s), where m is within a factor of sqrt(2) of 1 and s = (m-1) / (m+1)."""
         tiny = self.op("less", x, 2.0**-1022)
         bits = self.as_bits(self.op("multiply", x, self.choose(tiny, 2.0**54, 1)))
         root_half = int(literal(math.sqrt(0.5)), 16)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -138,9 +139,33 @@ def free_slices(program: Program) -> dict[str, slice]:
     return slices
 
 
+def _for_parameters(program: Program) -> Program:
+    """With only the parameters, and the steps that their bounds need."""
+    needed: set[str] = set()
+    kept: list[Step] = []
+    for step in reversed(program.steps):
+        if isinstance(step, Sample):
+            needed |= names_read(*(bound for bound in (step.lower, step.upper) if bound is not None))
+        else:
+            parts = [part for part in flattened([step]) if isinstance(part, Assign | Store | Allocate)]
+            if needed.isdisjoint(part.target.name if isinstance(part, Store) else part.name for part in parts):
+                continue
+            needed |= names_read(*(part.expr for part in parts if not isinstance(part, Allocate)))
+            needed |= {part.target.name for part in parts if isinstance(part, Store)}
+        kept.append(step)
+    return replace(program, steps=tuple(reversed(kept)))
+
+
+def parameter_values(program: Program, free: Array) -> dict[str, Array]:
+    """The parameters that these rows of unconstrained values give."""
+    program = _for_parameters(program)
+    values = run(program, free=free).variables
+    return {step.name: values[step.name] for step in program.parameters}
+
+
 def free_values(program: Program, variables: Mapping[str, Array]) -> Array:
     """The rows of unconstrained values that give these parameters."""
-    completed = run(program, variables)
+    completed = run(_for_parameters(program), variables)
     parts = []
     for step in program.parameters:
         with np.errstate(all="ignore"):

@@ -12,16 +12,16 @@ from ..model.binding.graphs import reachable
 from ..model.inputs import Inputs
 from ..model.ir.expressions import names_read
 from ..model.ir.statements import EVENT, Declaration, Define
+from ..model.lowering.expansion.censoring import BASELINE as BASELINE
+from ..model.lowering.expansion.censoring import CUMULATIVE_HAZARD as CUMULATIVE_HAZARD
+from ..model.lowering.expansion.censoring import LOG_SURVIVAL as LOG_SURVIVAL
+from ..model.lowering.expansion.censoring import ROUND_OFF as ROUND_OFF
 from ..numerics.arrays import Array
 
 # Under these names a fit, even a saved one, tells what its times and its survival function are.
 TIME, ENTRY, UPPER = "Surv.time", "Surv.entry", "Surv.upper"
-LOG_SURVIVAL, CUTS = "Surv.log_survival", "Surv.cuts"
-# A Cox model's cumulative hazard at the mean covariates: after each jump, and at each row's time.
-CUMULATIVE_HAZARD, BASELINE = "Surv.cumulative_hazard", "Surv.baseline"
+CUTS = "Surv.cuts"
 COUNTED = "Surv.counted"  # where a subject has several rows, 1 in one of them
-
-ROUND_OFF = float(np.finfo(float).eps) ** 0.5
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,16 @@ from typing import Literal
 
 from ..model.ir.expressions import Loop, Ref, Size, free_indexes, names_read, walk
 from ..model.ir.notation import describe_loop
-from ..model.ir.statements import Declaration, Draw, Factor, Statement, anonymous_size, base_dimension
+from ..model.ir.statements import (
+    CensoredTime,
+    Compound,
+    Declaration,
+    Draw,
+    Factor,
+    Statement,
+    anonymous_size,
+    base_dimension,
+)
 
 type Kind = Literal["parameter", "observed", "derived", "constant", "factor"]
 
@@ -21,17 +30,19 @@ class Node:
 
 def model_graph(declaration: Declaration, given: Collection[str] = ()) -> dict[str, Node]:
     """`given` are the names in the data, which alone tell what a BUGS program observes."""
+    declaration = declaration.as_written()
     statements: dict[str, list[Statement]] = {}
     for statement in declaration.statements:
         statements.setdefault(statement.target.name, []).append(statement)
     nodes = {}
     for name, writers in statements.items():
-        draws = [writer for writer in writers if isinstance(writer, Draw)]
+        draws = [writer for writer in writers if isinstance(writer, Draw | Compound)]
         variable = declaration.variable(name)
         role = variable.role if variable else ""
         kind: Kind = "factor" if isinstance(writers[0], Factor) else "derived"
         if draws:
-            kind = "observed" if role == "observed" or (role == "node" and name in given) else "parameter"
+            is_given = role == "observed" or (role == "node" and name in given) or isinstance(draws[0], CensoredTime)
+            kind = "observed" if is_given else "parameter"
         parents = sorted(set().union(*(names_read(*writer.expressions()) for writer in writers)) - {name})
         loops = max((writer.loops for writer in writers), key=len)
         family = ", ".join(dict.fromkeys(writer.distribution.family for writer in draws))

@@ -10,6 +10,7 @@ from ..model.binding.bind import bind
 from ..model.binding.bound import Bound
 from ..model.inputs import Inputs
 from ..model.ir.statements import Declaration
+from ..model.lowering.expansion import expand
 
 BARE = "chains"  # the origin of draws that were read without their model
 
@@ -27,11 +28,14 @@ class Provenance:
 @dataclass(frozen=True, eq=False)
 class Problem:
     name: str
-    declaration: Declaration
+    declaration: Declaration  # with its compound statements expanded. `as_written` gives them back
     inputs: Inputs
     prior: str = "declared"
     question: str = ""
     data: Provenance = field(default_factory=Provenance)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "declaration", expand(self.declaration))
 
     @property
     def bare(self) -> bool:

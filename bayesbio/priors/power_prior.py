@@ -18,6 +18,7 @@ from ..model.inputs import Inputs
 from ..model.ir import expressions as ir
 from ..model.ir.expressions import Const, Expr, Index, Label, Loop, Over, Pick, Ref, Size, Table
 from ..model.ir.statements import ROW, Declaration, Define, Draw, Factor, Statement, base_dimension
+from ..model.lowering.expansion import expand
 from ..model.tables.densities import canonical, log_density, log_probability
 from ..numerics.arrays import Array
 from .historical import checked_weight
@@ -80,7 +81,8 @@ def with_power_prior(
             "The weight must be a number, because an unknown one changes the prior's normalising constant. "
             "power, for conjugate priors, takes a parameter."
         )
-    declaration = (model := resolved(model, data)).declaration
+    model = resolved(model, data)
+    declaration = expand(model.declaration)
     levels = {need.name: declaration.labels[need.name] for need in model.needs() if need.name in declaration.labels}
     inputs = _with_all_labels(
         load(

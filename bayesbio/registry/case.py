@@ -12,6 +12,7 @@ from ..model.builder.dist import Dist
 from ..model.builder.model import Model
 from ..model.ir.expressions import names_read
 from ..model.ir.statements import Declaration, Define, Draw, Factor, Statement
+from ..model.lowering.expansion import expand
 from .figures import Computed, Figure
 
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ def _likelihood(declaration: Declaration) -> list[Statement]:
     given = {
         variable.name for variable in declaration.variables if variable.role in ("data", "index", "observed", "node")
     }
-    statements = declaration.statements
+    statements = expand(declaration).statements
     definitions = {
         statement.target.name: names_read(statement.expr) for statement in statements if isinstance(statement, Define)
     }

@@ -18,6 +18,7 @@ from ..model.builder.model import Model
 from ..model.inputs import AREA_OF_ROW, Inputs
 from ..model.ir.expressions import names_read
 from ..model.ir.statements import Declaration
+from ..model.lowering.expansion import expand
 from .case import Case, Data, now
 from .catalogue import case_names, find_case
 from .roles import Roles, without_blank_outcomes
@@ -118,10 +119,11 @@ class Subject:
         if self.data is None and not options.has_data:
             options = replace(options, data=self.model.attached_data())
         inputs, provenance, loaded = _read_data(model, self.data, options)
-        roles = Roles(model.declaration, loaded)
+        provisional = expand(model.declaration)
+        roles = Roles(provisional, loaded)
         roles.refuse_initial_values()
-        inputs = without_blank_outcomes(inputs, model.declaration, options.values)
-        inputs = revise(model.declaration, inputs) if revise else inputs
+        inputs = without_blank_outcomes(inputs, provisional, options.values)
+        inputs = revise(provisional, inputs) if revise else inputs
         prior_name, model = replace(self, model=self.model.suited_to(inputs)).with_prior(prior)
         if loaded.map_mismatch and not _finds_areas_by_label(model.declaration):
             raise InputError(loaded.map_mismatch)

@@ -1,12 +1,11 @@
 """Repeated measurements and the time to an event, such as death or drop-out, which share each subject's effects."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from ...analysis.event_times import COUNTED, ENTRY, LOG_SURVIVAL, TIME, UPPER, read_times
+from ...analysis.event_times import COUNTED, ENTRY, UPPER, read_times
 from ...compiler.structure.affine import linear_parts
 from ...errors import InputError, unknown
 from ...frontends.formulas.defaults import round_up
@@ -15,12 +14,11 @@ from ...model.builder import dist, fn
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
-from ...model.ir.expressions import ONE, Expr, Ref, names_read, transform
-from ...model.ir.statements import EVENT, ROW, Factor
+from ...model.ir.expressions import Expr, Ref, Value, names_read, transform
+from ...model.ir.statements import ROW, CensoredTime
 from .. import outcomes, survival
 from ..composing import untyped_columns
 from ..survival.baselines import default_cuts
-from ..survival.times import SurvivalModel, TimeDistribution
 from . import subjects
 from .extending import (
     checked_model,
@@ -37,8 +35,6 @@ from .profiles import mean_of
 
 PREFIX = "event_"
 PRIOR_SD = 2  # of the default priors: the change in the log hazard for one SD of the outcome
-PIECES = 10  # of each subject's follow-up, within which the current value is taken at the middle
-LATER_PIECES = 30  # for a curve beyond the end of follow-up. They grow in proportion to the time.
 _CONTINUOUS_HAZARDS = ("weibull", "exponential", "piecewise")
 
 
@@ -128,8 +124,8 @@ def with_survival(
     return extended(base, f"with {survival_model.name}", add_survival, untyped_columns(survival_model))
 
 
-def _likelihood(model: Model) -> Factor:
-    return next(s for s in model.declaration.statements if isinstance(s, Factor) and s.target.name.startswith("Surv"))
+def _likelihood(model: Model) -> CensoredTime:
+    return next(s for s in model.declaration.statements if isinstance(s, CensoredTime))
 
 
 def _outcome_mean_and_sd(model: Model, inputs: Inputs | None) -> tuple[float, float]:
@@ -201,44 +197,11 @@ def _link_to_current_value(model: Model, mean: Term, time: str, subject: str, in
     association = model.parameter("association", prior, description=description)
     model.derive("hazard_ratio_value", fn.exp(association), description="for one unit of the current value")
 
-    def at(expr: Expr, name: str, value: Term) -> Term:
-        return Term(written_out(declaration, expr, {name: value.expr, EVENT: ONE}), (ROW, *value.dims[1:]))
-
     likelihood = _likelihood(model)
-    piece = model.dimension("Surv.piece", PIECES)
-    unlinked = TimeDistribution(partial(at, model[LOG_SURVIVAL].expr, TIME), lambda t, _: at(likelihood.expr, TIME, t))
-
-    def log_survival_over(piece_start: Callable[[Term], Term], piece: Term) -> Term:
-        """Within each piece the baseline's cumulative hazard is exact, and the current value is that at the middle."""
-        baseline_increment = unlinked.log_survival(piece_start(piece + 1)) - unlinked.from_zero(piece_start(piece))
-        return fn.sum(
-            baseline_increment * fn.exp(association * (at(mean.expr, time, piece_start(piece + 0.5)) - outcome_mean)),
-            piece.dims,
-        )
-
-    def log_survival(t: Term) -> Term:
-        return log_survival_over(lambda position: t * position / PIECES, piece)
-
-    def log_density(t: Term, log_survival_at_t: Term) -> Term:
-        baseline = unlinked.log_survival(t)
-        return (
-            unlinked.log_density(t, baseline)
-            - baseline
-            + association * (at(mean.expr, time, t) - outcome_mean)
-            + log_survival_at_t
-        )
-
-    linked = SurvivalModel.of(model.without(likelihood.target.name, LOG_SURVIVAL).declaration)
-    linked.score_times(TimeDistribution(log_survival, log_density))
-    likelihood = _likelihood(linked)  # written out, so that only each subject's one row pays for the integral
-    joint = replaced(linked, likelihood, replace(likelihood, expr=written_out(linked.declaration, likelihood.expr, {})))
-
-    # Tenths of a long horizon would step over the follow-up, where most of the hazard may lie.
-    end = read_times(declaration, inputs).end if inputs else 1
-    joint = joint.without(LOG_SURVIVAL)
-    growth = fn.maximum(model[TIME] / end, 1)
-    beyond_follow_up = log_survival_over(
-        lambda position: end * growth ** (position / LATER_PIECES), joint.dimension("Surv.later", LATER_PIECES)
+    current_value = written_out(declaration, mean.expr, {time: Value()})
+    linked = replace(
+        likelihood,
+        log_hazard_ratio=association.expr * (current_value - outcome_mean),
+        follow_up=read_times(declaration, inputs).end if inputs else 1,
     )
-    joint.derive(LOG_SURVIVAL, log_survival(fn.minimum(model[TIME], end)) + beyond_follow_up, reported=False)
-    return joint
+    return replaced(model, likelihood, linked)

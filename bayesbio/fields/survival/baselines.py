@@ -10,16 +10,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from ...analysis.event_times import (
-    BASELINE,
-    CUMULATIVE_HAZARD,
-    CUTS,
-    ROUND_OFF,
-    TIME,
-    Times,
-    cox_event_times,
-    time_labels,
-)
+from ...analysis.event_times import CUTS, ROUND_OFF, Times, cox_event_times, time_labels
 from ...frontends.formulas.defaults import round_up
 from ...frontends.formulas.families import auxiliary
 from ...model.builder import dist, fn
@@ -27,10 +18,9 @@ from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.ir.annotations import Annotation
-from ...model.ir.expressions import call, fresh
-from ...model.ir.statements import JUMPS
+from ...model.ir.expressions import Const, fresh
+from ...model.ir.statements import COX, JUMPS, PIECEWISE, Distribution
 from ...numerics.arrays import Array
-from .times import TimeDistribution
 
 MAX_PIECES = 10  # unless the cuts are given
 
@@ -49,7 +39,7 @@ class SurvivalBuilder(Protocol):
 
 @dataclass(frozen=True)
 class Family:
-    distribution: Callable[[Term, SurvivalBuilder], TimeDistribution]
+    distribution: Callable[[Term, SurvivalBuilder], Dist | Distribution]
     ratio: Literal["hazard", "time"]  # what a coefficient multiplies
     intercept: Callable[[Times], float] | None  # its prior mean. None if the baseline hazard takes its place
 
@@ -74,24 +64,20 @@ def _shape(builder: SurvivalBuilder) -> Term:
     return _positive_parameter(builder, "shape", "above 1 the hazard rises, and below 1 it falls", "Weibull shape")
 
 
-def _weibull(eta: Term, builder: SurvivalBuilder) -> TimeDistribution:
+def _weibull(eta: Term, builder: SurvivalBuilder) -> Dist:
     """The intercept belongs to a time within the study, so neither its prior nor its precision depends on the unit."""
     shape = _shape(builder)
     reference_time = round_up(float(builder.times.events.mean()) or 1)
     builder.model.declaration = builder.model.declaration.with_statistic("the typical event time")
-    return TimeDistribution.of(dist.Weibull(shape=shape, multiplier=fn.exp(eta) / reference_time**shape))
+    return dist.Weibull(shape=shape, multiplier=fn.exp(eta) / reference_time**shape)
 
 
-def _lognormal(eta: Term, builder: SurvivalBuilder) -> TimeDistribution:
-    return TimeDistribution.of(
-        dist.LogNormal(meanlog=eta, sdlog=_positive_parameter(builder, "sigma", "SD of the log time"))
-    )
+def _lognormal(eta: Term, builder: SurvivalBuilder) -> Dist:
+    return dist.LogNormal(meanlog=eta, sdlog=_positive_parameter(builder, "sigma", "SD of the log time"))
 
 
-def _loglogistic(eta: Term, builder: SurvivalBuilder) -> TimeDistribution:
-    return TimeDistribution.of(
-        dist.LogLogistic(shape=1 / _positive_parameter(builder, "sigma", "scale of the log time"), scale=fn.exp(eta))
-    )
+def _loglogistic(eta: Term, builder: SurvivalBuilder) -> Dist:
+    return dist.LogLogistic(shape=1 / _positive_parameter(builder, "sigma", "scale of the log time"), scale=fn.exp(eta))
 
 
 def _dimension(builder: SurvivalBuilder, name: str, labels: list[str]) -> Term:
@@ -108,7 +94,7 @@ def default_cuts(times: Times) -> Array:
     return cuts
 
 
-def _piecewise(eta: Term, builder: SurvivalBuilder) -> TimeDistribution:
+def _piecewise(eta: Term, builder: SurvivalBuilder) -> Distribution:
     times = builder.times
     cuts = default_cuts(times) if builder.cuts is None else builder.cuts
     if builder.cuts is None:
@@ -123,22 +109,14 @@ def _piecewise(eta: Term, builder: SurvivalBuilder) -> TimeDistribution:
     log_hazard = builder.parameter("log_hazard", prior, "at the mean of the covariates", piece.dims, about=about)
     start = builder.model.derive(CUTS, as_term(starts)[piece], description="where each piece starts", reported=False)
     width = as_term(np.r_[np.diff(starts), np.inf])[piece]
-
-    def log_survival(t: Term) -> Term:
-        return -fn.exp(eta) * fn.sum(fn.exp(log_hazard) * fn.minimum(fn.maximum(t - start, 0), width), piece.dims)
-
-    def log_density(t: Term, log_survival_at_t: Term) -> Term:
-        """An event at a cut belongs to the piece that ends there, even if round-off has put it a little later."""
-        return eta + log_hazard[fn.sum((t > start * (1 + ROUND_OFF)) & (piece > 0), piece.dims)] + log_survival_at_t
-
-    return TimeDistribution(log_survival, log_density)
+    arrays = {"log_hazards": log_hazard, "starts": start, "widths": width}
+    return Distribution(PIECEWISE, {"predictor": eta.expr} | {k: term.array(piece.dims) for k, term in arrays.items()})
 
 
-def _cox(eta: Term, builder: SurvivalBuilder) -> TimeDistribution:
+def _cox(eta: Term, builder: SurvivalBuilder) -> Distribution:
     """The counting-process likelihood, with a gamma process for the cumulative hazard (Kalbfleisch 1978).
 
-    The process has weight 0, so integrating its increments out leaves exactly Breslow's partial likelihood. Summed
-    over its risk sets, a row's Poisson terms need only the running total of the increments.
+    The process has weight 0, so integrating its increments out leaves exactly Breslow's partial likelihood.
     """
     model = builder.model
     jumps = cox_event_times(builder.times)
@@ -150,33 +128,21 @@ def _cox(eta: Term, builder: SurvivalBuilder) -> TimeDistribution:
     increment = builder.parameter(
         "increment", prior, "of the cumulative hazard, at the mean covariates", jump.dims, about=about
     )
-    cumulative_hazard = model.derive(CUMULATIVE_HAZARD, fn.cumsum(increment), reported=False)
-
-    def last_jump(t: Term) -> Term:
-        """A jump is at the earliest of the times that are tied with it, so all of these find it."""
-        return fn.maximum(Term(call("count_up_to", event_times.array(jump.dims), t.expr), t.dims) - 1, 0)
-
-    def baseline(t: Term) -> Term:
-        return fn.where(t >= float(jumps[0]), cumulative_hazard[last_jump(t)], 0)
-
-    at_exit = model.derive(BASELINE, baseline(model[TIME]), reported=False)
-    return TimeDistribution(
-        lambda t: -(fn.exp(eta) * (at_exit if t.expr == model[TIME].expr else baseline(t))),
-        lambda t, log_survival: eta + fn.log(increment[last_jump(t)]) + log_survival,
-    )
+    arrays = {"increments": increment.array(jump.dims), "jumps": event_times.array(jump.dims)}
+    return Distribution(COX, {"predictor": eta.expr, **arrays, "first": Const(float(jumps[0]))})
 
 
 FAMILIES = {
     "weibull": Family(_weibull, "hazard", lambda _: 0),
     "exponential": Family(
-        lambda eta, _: TimeDistribution.of(dist.Exponential(rate=fn.exp(eta))),
+        lambda eta, _: dist.Exponential(rate=fn.exp(eta)),
         "hazard",
         lambda times: -_log_mean_time(times),
     ),
     "piecewise": Family(_piecewise, "hazard", None),
     "cox": Family(_cox, "hazard", None),
     "weibull-aft": Family(
-        lambda eta, builder: TimeDistribution.of(dist.Weibull(shape=_shape(builder), scale=fn.exp(eta))),
+        lambda eta, builder: dist.Weibull(shape=_shape(builder), scale=fn.exp(eta)),
         "time",
         _log_mean_time,
     ),

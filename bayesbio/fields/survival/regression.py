@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...analysis.event_times import BASELINE, CUMULATIVE_HAZARD, Times, read_times, refuse_zero
+from ...analysis.event_times import Times, read_times, refuse_zero
 from ...errors import InputError, unknown
 from ...frontends.formulas import FormulaModel
 from ...frontends.formulas.building import Block, Builder, Formula
@@ -20,7 +20,7 @@ from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
 from ...model.ir.annotations import Annotation, Ratio, Regression
 from ...model.ir.expressions import Index, Pick, Table
-from ...model.ir.statements import ROW
+from ...model.ir.statements import ROW, CensoredTime
 from ...numerics.arrays import Array
 from ..sweeps import numbers
 from .baselines import FAMILIES, Family
@@ -213,9 +213,9 @@ class _Builder(Builder):
         distribution = self.outcome.family.distribution(eta, self)
         self._as_survival(lambda survival_model: survival_model.score_times(distribution))
         declaration = self.model.declaration  # the many effects come after the few parameters that describe them
-        listed_last = ("b_", "increment", "eta", CUMULATIVE_HAZARD, BASELINE, "Surv.log_", "Surv.counts")
         statements = sorted(
-            declaration.statements, key=lambda s: s.target.name.startswith(listed_last) or s.target.name == "Surv"
+            declaration.statements,
+            key=lambda s: s.target.name.startswith(("b_", "increment", "eta")) or isinstance(s, CensoredTime),
         )
         self.model.declaration = replace(declaration, statements=tuple(statements))
         parameters = [variable.name for variable in declaration.variables if variable.role == "parameter"]

@@ -5,39 +5,14 @@ Each row adds one term. No censored time is imputed, so a fit's size does not gr
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
-import numpy as np
-
-from ...analysis.event_times import ENTRY, LOG_SURVIVAL, TIME, UPPER, read_times, refuse_zero
-from ...model.builder import fn
+from ...analysis.event_times import ENTRY, TIME, UPPER, read_times, refuse_zero
 from ...model.builder.dist import Dist
 from ...model.builder.model import Model
-from ...model.builder.term import Like, Term, apply, as_term
+from ...model.builder.term import Like, Term, as_term, loops_over
 from ...model.inputs import Inputs
-from ...model.ir.statements import EVENT, JUMPS, ROW
-from ...model.tables.densities import canonical, log_density, log_probability
-
-
-@dataclass(frozen=True)
-class TimeDistribution:
-    """The distribution of each row's time to the event."""
-
-    log_survival: Callable[[Term], Term]
-    log_density: Callable[[Term, Term], Term]  # from a time and the log survival to it
-
-    @classmethod
-    def of(cls, distribution: Dist) -> TimeDistribution:
-        canonical_form = canonical(distribution.attach(TIME, (ROW,), (), set()))
-        return cls(
-            lambda t: Term(log_probability(canonical_form, t.expr, None), (ROW,)),
-            lambda t, _: Term(log_density(canonical_form, t.expr), (ROW,)),
-        )
-
-    def from_zero(self, t: Term) -> Term:
-        """The log survival, where `t` may be 0, at which the slope of a density may be undefined."""
-        return fn.where(t > 0, self.log_survival(fn.where(t > 0, t, 1)), 0)
+from ...model.ir.expressions import Index, Ref
+from ...model.ir.statements import COX, EVENT, PIECEWISE, ROW, CensoredTime, Distribution
+from ...model.tables.densities import canonical, log_probability
 
 
 class SurvivalModel(Model):
@@ -66,7 +41,7 @@ class SurvivalModel(Model):
 
     def observe_times(
         self,
-        distribution: Dist | TimeDistribution,
+        distribution: Dist,
         time: Like,
         event: Like = 1,
         *,
@@ -98,9 +73,7 @@ class SurvivalModel(Model):
         >>> model.observe_times(dist.Exponential(rate=rate), time, death, entry=model.data("entry"))
         """
         self.declare_times(time, event, entry, upper)
-        self.score_times(
-            distribution if isinstance(distribution, TimeDistribution) else TimeDistribution.of(distribution)
-        )
+        self.score_times(distribution)
 
     def declare_times(self, time: Like, event: Like, entry: Like | None, upper: Like | None) -> None:
         """Record the times under the reserved names by which `read_times` finds them. `observe_times` calls this."""
@@ -108,28 +81,24 @@ class SurvivalModel(Model):
             if value is not None:
                 self.derive(name, Term(as_term(value).expr, (ROW,)), reported=False)
 
-    def score_times(self, distribution: TimeDistribution) -> None:
-        """Add the log likelihood of the times that `declare_times` recorded. `observe_times` calls this."""
-        time, event = self[TIME], self[EVENT]
-        has_upper = self.declaration.variable(UPPER) is not None
-        log_censored = self.derive(
-            LOG_SURVIVAL, (distribution.from_zero if has_upper else distribution.log_survival)(time), reported=False
+    def score_times(self, distribution: Dist | Distribution) -> None:
+        """Add the likelihood of the times that `declare_times` recorded. `observe_times` calls this."""
+        if isinstance(distribution, Dist):
+            distribution = distribution.attach(TIME, (ROW,), (), set())
+        if distribution.family not in (COX, PIECEWISE):
+            log_probability(canonical(distribution), self[TIME].expr, None)  # refuses one that cannot be censored
+        name = "Surv.counts" if distribution.family == COX else "Surv"  # a Cox model's likelihood is not comparable
+        entry, upper = (self[limit].expr if self.declaration.variable(limit) else None for limit in (ENTRY, UPPER))
+        likelihood = CensoredTime(
+            target=Ref(name, (Index(ROW),)),
+            loops=loops_over((ROW,)),
+            distribution=distribution,
+            time=self[TIME].expr,
+            event=self[EVENT].expr,
+            entry=entry,
+            upper=upper,
         )
-        if has_upper:
-            in_interval = (self[UPPER] < np.inf) & ~event
-            log_survival_ratio = fn.where(
-                in_interval, distribution.log_survival(fn.where(in_interval, self[UPPER], 1)) - log_censored, -1
-            )
-            log_censored = log_censored + fn.where(in_interval, apply("log1mexp", log_survival_ratio), 0)
-            time = fn.where(event, time, 1)
-        log_likelihood = fn.where(event, distribution.log_density(time, self[LOG_SURVIVAL]), log_censored)
-        name = "Surv.counts" if self.declaration.variable(JUMPS) else "Surv"  # a Cox model is not comparable
-        self.factor(
-            name,
-            log_likelihood - distribution.from_zero(self[ENTRY])
-            if self.declaration.variable(ENTRY)
-            else log_likelihood,
-        )
+        self.extend((), [likelihood])
 
     def suited_to(self, inputs: Inputs) -> Model:
         """Check the times in the data, and return the model unchanged. A fit calls this first."""

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from ...errors import InputError
 from ...model.ir.expressions import INFINITY, ONE, Expr, Index, Loop, Ref, call, fresh, walk_with_depth
-from ...model.ir.statements import Declaration, Define, Draw, Factor, Statement, Variable
+from ...model.ir.statements import Car, Declaration, Define, Draw, Factor, Statement, Variable
 from ...model.tables.densities import family_of, is_discrete
 from ...model.tables.functions import maximum, minimum, where
-from .areal import CAR_RANKS, Car
+from .areal import CAR_RANKS, car_distribution
 from .distributions import distribution
 from .expressions import Expressions, locating_errors, target_of
 from .functions import LINKS
@@ -180,15 +180,9 @@ class _Translator:
         return [self._bounded(draw, bounds[0]) if bounds else draw]
 
     def _areal(self, left: Node, name: str, args: list[Value]) -> list[Statement]:
-        car = Car(name, args, self.arrays, name_of(left))
-        target, loops, (position,) = self._target(left, (car.size,))
-        if name_of(left) in self.given:
-            car.observe(self.expressions.reference(left, (car.size,)).at)
-            added = []
-        else:
-            added = [Define(target=target, loops=loops, expr=car.effect()(position))]
-        self.prepared |= {variable.name: variable for variable in car.field.variables}
-        return [*car.field.statements, *added]
+        declared, size = car_distribution(name, args, self.arrays)
+        target, loops, _ = self._target(left, (size,))
+        return [Car(target=target, loops=loops, distribution=declared, observed=name_of(left) in self.given)]
 
     def _bounded(self, draw: Draw, node: Node) -> Draw:
         lower, upper = (

@@ -6,19 +6,18 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...errors import InputError, unknown
-from ...model.builder import dist, fn
-from ...model.builder.areal import Field
-from ...model.builder.term import Term, as_term
+from ...model.builder import dist
+from ...model.builder.term import Term, as_term, loops_over
 from ...model.inputs import AREA_OF_ROW, MAP_LABELS, OF_A_MAP
 from ...model.ir.annotations import Annotation
 from ...model.ir.expressions import ZERO, Index, Loop, Over, Ref, Size
-from ...model.ir.statements import ROW, Variable
+from ...model.ir.statements import ROW, Car, Distribution, Variable
 from .syntax import Node
 
 if TYPE_CHECKING:
     from .building import Builder
 
-AREAL = ("icar", "bym2", "car", "l1")
+AREAL = {"icar": "ICAR", "bym2": "BYM2", "car": "CAR", "l1": "L1CAR"}  # the family of each term
 AREA = "map area"  # the dimension
 
 
@@ -66,13 +65,6 @@ def areal_effect(builder: Builder, node: Node) -> Term:
         area_of_row = model.derive(AREA_OF_ROW, area_of_row, reported=False)
     adj, num = (Over((Loop("k", ZERO, Size(name, 0)),), Ref(name, (Index("k"),))) for name in ("adj", "num"))
     name = builder.variables.new_name(f"b_{kind}")
-    field = Field(
-        name,
-        adj,
-        num,
-        {*builder.variables.names, *(variable.name for variable in model.declaration.variables)},
-        dims=(AREA,),
-    )
     group = area_column(node)
     builder.group_counts[group] = len(labels)
     words = f"spatial effects by {group}"
@@ -84,21 +76,17 @@ def areal_effect(builder: Builder, node: Node) -> Term:
         words,
         group,
     )
+    arguments = {"adj": adj, "num": num, "sd": sd.expr}
     if kind == "car":
         meaning = "dependence on the neighbours"
         about = Annotation("correlation", (meaning,), group=group)
-        rho = builder.parameter("rho_car", dist.Uniform(lower=0, upper=1), meaning, about=about)
-        standard = field.by_neighbours(rho.expr)
-    else:
-        standard = field.intrinsic(power=1 if kind == "l1" else 2, scaled=kind == "bym2")
-    effect = Term(standard(Index(AREA)), (AREA,))
-    if kind == "bym2":
+        arguments["rho"] = builder.parameter("rho_car", dist.Uniform(lower=0, upper=1), meaning, about=about).expr
+    elif kind == "bym2":
         meaning = "proportion of the variance that is spatial"
         about = Annotation("correlation", (meaning,), group=group)
-        mixing = builder.parameter("rho_bym2", dist.Beta(alpha=1, beta=1), meaning, about=about)
-        unstructured = field.independent()(Index(AREA))
-        effect = fn.sqrt(mixing) * effect + fn.sqrt(1 - mixing) * Term(unstructured, (AREA,))
-    model.extend(field.variables, field.statements)
-    effects = model.derive(name, sd * effect, description="effect of the area")
+        arguments["rho"] = builder.parameter("rho_bym2", dist.Beta(alpha=1, beta=1), meaning, about=about).expr
+    target = Ref(name, (Index(AREA),))
+    prior = Car(target=target, loops=loops_over((AREA,)), distribution=Distribution(AREAL[kind], arguments))
+    model.extend([Variable(name, "derived", (AREA,), "effect of the area")], [prior])
     builder.annotate(name, Annotation("group effect", (words,), term=str(node), group=group))
-    return effects[area_of_row]
+    return model[name][area_of_row]

@@ -25,6 +25,7 @@ from ..ir.expressions import (
     walk,
 )
 from ..ir.statements import Declaration, Define, Draw, Factor, Statement
+from ..lowering.expansion import expand
 from ..lowering.lower import lower
 from ..tables.densities import canonical, log_normaliser
 from .bound import Bound, Draft, restrict
@@ -42,7 +43,7 @@ from .resolver import Resolver
 
 
 def bind(declaration: Declaration, inputs: Inputs) -> Bound:
-    return _Binder(declaration, inputs).bind()
+    return _Binder(expand(declaration), inputs).bind()
 
 
 def from_origin(statement: Statement, origin: int) -> Statement:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...numerics.arrays import Array
 from ..ir.expressions import Expr, Index, Loop, Ref, indexes_of
-from ..ir.statements import ROW, Declaration, Draw, Factor, Statement, base_dimension
+from ..ir.statements import ROW, Car, Declaration, Draw, Factor, Statement, base_dimension
 from ..keys import ElementKey
 from .constants import Constants, ConstantsBuilder
 from .dependencies import Dependencies
@@ -81,6 +81,20 @@ class Bound:
         loops = statement.loops + statement.core
         same_shape = self.constants.shape(loops) == self.shapes[statement.target.name]
         return same_shape and statement.target.indices == indexes_of(loops)
+
+    def neighbours(self, car: Car) -> tuple[str | None, Array, Array]:
+        """For one of `car_statements`: the field that is sampled, each pair of neighbours, and the pairs' weights.
+
+        The pairs are positions from 0, in two columns. No field is sampled if the values are observed.
+        """
+        parts = next(expansion.parts for expansion in self.declaration.expansions if expansion.statement == car)
+        first, second, weights = (self.constants.arrays[parts[part]] for part in ("first", "second", "weight"))
+        return parts.get("raw"), np.column_stack([first, second]).astype(int), weights
+
+    @property
+    def car_statements(self) -> list[Car]:
+        """The conditional autoregressive distributions, as they were declared."""
+        return [each.statement for each in self.declaration.expansions if isinstance(each.statement, Car)]
 
     def count(self, statement: Statement) -> int:
         return math.prod(self.constants.shape(statement.loops))

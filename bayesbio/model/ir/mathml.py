@@ -7,7 +7,7 @@ from html import escape
 
 from .expressions import Call, Const, Expr, Index, Label, Loop, Over, Pick, Ref, Size, Table, Value, transform
 from .notation import ATOM, OPERATORS, UNARY, describe, describe_loop, is_slice, number, operand_levels
-from .statements import Declaration, Define, Distribution, Draw, Factor, Statement
+from .statements import Compound, Declaration, Define, Distribution, Draw, Factor, Statement
 
 _GREEK = re.compile(
     "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|phi|chi|psi|omega", re.I
@@ -185,6 +185,8 @@ class _Writer:
             return target, _operator("=") + self.expr(statement.expr)
         if isinstance(statement, Factor):
             return _words("log density"), _operator("+=") + self.expr(statement.expr)
+        if isinstance(statement, Compound):
+            return target, _operator("\u223c") + self.distribution(statement.distribution)
         assert isinstance(statement, Draw)
         distribution = statement.distribution
         limits = (statement.distribution.lower, statement.distribution.upper)

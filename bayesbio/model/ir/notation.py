@@ -20,7 +20,7 @@ from .expressions import (
     indexes_of,
     walk,
 )
-from .statements import Declaration, Define, Distribution, Draw, Factor, Statement, anonymous_size
+from .statements import Compound, Declaration, Define, Distribution, Draw, Factor, Statement, anonymous_size
 
 # The symbol of each operator and how tightly it binds.
 OPERATORS = {
@@ -154,6 +154,8 @@ def describe_statement(statement: Statement) -> str:
             return f"{target}: log density += {describe(expr)}"
         case Draw(distribution=distribution, censored=censored):
             return f"{target} ~ {describe_distribution(distribution)}{_censoring(*censored)}"
+        case Compound(distribution=distribution):
+            return f"{target} ~ {describe_distribution(distribution)}"
     raise TypeError(statement)
 
 

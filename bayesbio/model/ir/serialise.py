@@ -9,13 +9,11 @@ from typing import Any
 from ...errors import InputError
 from .annotations import Annotation, Regression
 from .expressions import Call, Const, Index, Label, Loop, Over, Pick, Ref, Size, Table, Value
-from .statements import Declaration, Define, Distribution, Draw, Factor, Variable
+from .statements import Car, CensoredTime, Declaration, Define, Distribution, Draw, Expansion, Factor, Variable
 
 _NODES = (Const, Table, Index, Size, Label, Ref, Value, Call, Loop, Over, Pick)
-_ANNOTATIONS = (Annotation, Regression)
-_CLASSES = {
-    cls.__name__: cls for cls in (*_NODES, *_ANNOTATIONS, Distribution, Define, Factor, Draw, Variable, Declaration)
-}
+_STATEMENTS = (Define, Factor, Draw, Car, CensoredTime, Distribution, Expansion)
+_CLASSES = {cls.__name__: cls for cls in (*_NODES, *_STATEMENTS, Annotation, Regression, Variable, Declaration)}
 
 
 def to_json(declaration: Declaration) -> str:

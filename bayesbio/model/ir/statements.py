@@ -132,6 +132,72 @@ class Draw(Statement):
         return super().with_value(value)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Compound(Statement):
+    """A statement that `lowering.expansion` turns into several definitions, draws and factors."""
+
+    distribution: Distribution
+
+    def expressions(self) -> tuple[Expr, ...]:
+        return self.distribution.expressions()
+
+    def map(self, change: Change) -> Self:
+        return replace(self, distribution=self.distribution.map(change))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Car(Compound):
+    """Over its one loop, the target has a conditional autoregressive distribution on the map `adj` and `num`.
+
+    A formula's families are `ICAR` and `L1CAR`, with an `sd`, and `CAR` and `BYM2`, with a `rho` too. GeoBUGS's are
+    `car.normal`, `car.l1` and `car.proper`, with the arguments that they have there.
+    """
+
+    observed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class CensoredTime(Compound):
+    """The likelihood of a time to an event, which is `time` where `event` is 1, and later elsewhere.
+
+    The distribution is an ordinary one, `COX` or `PIECEWISE`. The first loop runs over the rows. The target only names
+    the likelihood, as that of a `Factor` does.
+    """
+
+    time: Expr
+    event: Expr
+    entry: Expr | None = None  # left truncation
+    upper: Expr | None = None  # where the event is not seen, it came by this time
+    log_hazard_ratio: Expr | None = None  # a further one, which changes with the time `Value()`
+    follow_up: float = 1  # the longest in the data, which scales the integral of that ratio
+
+    def expressions(self) -> tuple[Expr, ...]:
+        optional = (self.entry, self.upper, self.log_hazard_ratio)
+        return (*super().expressions(), self.time, self.event, *(expr for expr in optional if expr is not None))
+
+    def map(self, change: Change) -> Self:
+        return replace(
+            super().map(change),
+            time=change(self.time),
+            event=change(self.event),
+            entry=_optional(change, self.entry),
+            upper=_optional(change, self.upper),
+            log_hazard_ratio=_optional(change, self.log_hazard_ratio),
+        )
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """A compound statement that has been expanded, and the names of the variables and factors that this added."""
+
+    statement: Compound
+    parts: Mapping[str, str]  # by their purpose
+
+    def made(self, statement: Statement) -> bool:
+        has_target = (statement.target, statement.loops) == (self.statement.target, self.statement.loops)
+        return has_target or statement.target.name in self.parts.values()
+
+
 @dataclass(frozen=True)
 class Variable:
     """What is known of a name before the data arrive."""
@@ -158,6 +224,18 @@ class Declaration:
     origin: int = 0  # the first subscript of every axis: 0 in Python, 1 in BUGS
     statistics: tuple[str, ...] = ()  # what the likelihood holds as numbers that were computed from the data
     regressions: tuple[Regression, ...] = ()  # one for each formula that the model was made from
+    expansions: tuple[Expansion, ...] = ()  # of the compound statements that `statements` once held
+
+    def as_written(self) -> Declaration:
+        """For printing: with each compound statement back in the place of its parts."""
+        statements: list[Statement] = []
+        for statement in self.statements:
+            written = next((each.statement for each in self.expansions if each.made(statement)), statement)
+            if written is statement or written not in statements:
+                statements.append(written)
+        parts = {name for expansion in self.expansions for name in expansion.parts.values()}
+        variables = tuple(variable for variable in self.variables if variable.name not in parts)
+        return replace(self, variables=variables, statements=tuple(statements), expansions=())
 
     def with_statistic(self, description: str) -> Declaration:
         return replace(self, statistics=tuple(dict.fromkeys((*self.statistics, description))))
@@ -177,6 +255,7 @@ class Declaration:
 ROW = "row"  # the dimension of the table's rows
 EVENT = "Surv.event"  # of a survival model: 1 in the rows whose event was seen
 JUMPS = "Surv.jumps"  # of a Cox model: the times at which its cumulative hazard rises
+COX, PIECEWISE = "Cox", "PiecewiseHazard"  # the distributions that only a `CensoredTime` has
 FITTED = "fitted:"  # begins the name of a variable's copy from an earlier fit, from which statistics are taken
 
 

@@ -4,39 +4,104 @@ What is sampled is a Markov random field of unit scale, `raw`. An intrinsic prio
 connected component. Here that mean has a normal prior and is then subtracted, so the effect sums to zero exactly.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from __future__ import annotations
 
-from ..ir.expressions import ONE, ZERO, Expr, Index, Loop, Over, Pick, Ref, call, element, fresh, length
-from ..ir.statements import Define, Distribution, Draw, Factor, Statement, Variable
-from ..tables.functions import equal, log, log1p, total
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from ...ir.expressions import (
+    ONE,
+    ZERO,
+    Expr,
+    Index,
+    Loop,
+    Over,
+    Pick,
+    Ref,
+    call,
+    element,
+    elementwise,
+    fresh,
+    length,
+    over,
+)
+from ...ir.statements import Car, Define, Distribution, Draw, Factor, Variable
+from ...tables.functions import equal, log, log1p, sqrt, total
+from .parts import Parts
 
 type Vector = Callable[[Expr], Expr]  # from a position, counted from 0
 
 
-@dataclass
-class Field:
-    """A Markov random field on a map. `adj` and `num` are arrays, as in GeoBUGS.
+def expand_car(car: Car, parts: Parts, origin: int, dims: tuple[str, ...] | None) -> None:
+    family, given = car.distribution.family, car.distribution.arguments
+    field = _Field(car.target.name, given["adj"], given["num"], parts, origin, dims)
+    (loop,) = car.loops
+    if car.observed:
+        _observe(field, family, given, lambda i: element(Over(car.loops, car.target), i))
+        return
+    effect = (_formula_effect if "sd" in given else _geobugs_effect)(field, family, given)
+    parts.statements.append(Define(target=car.target, loops=car.loops, expr=effect(Index(loop.index) - loop.start)))
 
-    The variables and statements that its methods need collect in `variables` and `statements`.
-    """
+
+def _formula_effect(field: _Field, family: str, given: Mapping[str, Expr]) -> Vector:
+    sd = given["sd"]
+    if family == "CAR":
+        spatial = field.by_neighbours(given["rho"])
+    else:
+        spatial = field.intrinsic(power=1 if family == "L1CAR" else 2, scaled=family == "BYM2")
+    if family != "BYM2":
+        return lambda i: sd * spatial(i)
+    unstructured = field.independent()
+    return lambda i: sd * (sqrt(given["rho"]) * spatial(i) + sqrt(1 - given["rho"]) * unstructured(i))
+
+
+def _power_and_scale(family: str, tau: Expr) -> tuple[int, Expr]:
+    return (1, ONE / tau) if family == "car.l1" else (2, ONE / sqrt(tau))
+
+
+def proper_precision(given: Mapping[str, Expr]) -> tuple[Expr, Expr]:
+    """Off and on the diagonal, from the arguments of `car.proper`."""
+    c, adj, num, m = (given[keyword] for keyword in ("C", "adj", "num", "M"))
+    size = length(c) if length(c) == length(adj) else call("same_length", length(c), length(adj))
+    owners = call("map_owners", adj, num)
+    weights = over((size,), lambda k: element(c, k) / element(m, Pick(owners, (k,))), c, adj, num, m)
+    return weights, elementwise(lambda variance: 1 / variance, m)
+
+
+def _geobugs_effect(field: _Field, family: str, given: Mapping[str, Expr]) -> Vector:
+    power, scale = _power_and_scale(family, given["tau"])
+    if family != "car.proper":
+        return field.as_in_geobugs(given["weights"], scale, power)
+    standard = field.proper(*proper_precision(given), given["gamma"])
+    return lambda i: element(given["mu"], i) + scale * standard(i)
+
+
+def _observe(field: _Field, family: str, given: Mapping[str, Expr], values: Vector) -> None:
+    power, scale = _power_and_scale(family, given["tau"])
+    if family != "car.proper":
+        field.observed(values, given["weights"], scale, power)
+        return
+    field.proper(*proper_precision(given), given["gamma"], lambda i: (values(i) - element(given["mu"], i)) / scale)
+    field.normalise(length(field.num), scale)
+
+
+@dataclass
+class _Field:
+    """A Markov random field on a map. `adj` and `num` are arrays, as in GeoBUGS. Its methods add to `parts`."""
 
     name: str
     adj: Expr
     num: Expr
-    taken: set[str]
-    origin: int = 0
-    dims: tuple[str, ...] | None = None  # of the areas, if the model names them
-    variables: list[Variable] = field(default_factory=list)
-    statements: list[Statement] = field(default_factory=list)
+    parts: Parts
+    origin: int
+    dims: tuple[str, ...] | None  # of the areas, if the model names them
 
     def _loop(self, hint: str, size: Expr) -> tuple[Loop, Expr]:
-        index = fresh(hint, self.taken)
+        index = fresh(hint, self.parts.taken)
         return Loop(index, ZERO + self.origin, size + self.origin), Index(index) - self.origin
 
     def _target(self, suffix: str, loop: Loop) -> Ref:
-        self.taken.add(name := fresh(f"{self.name}_{suffix}", self.taken))
-        return Ref(name, (Index(loop.index),))
+        return Ref(self.parts.new_name(suffix, f"{self.name}_{suffix}"), (Index(loop.index),))
 
     def _vector(self, target: Ref) -> Vector:
         return lambda position: Ref(target.name, (position + self.origin,))
@@ -47,10 +112,10 @@ class Field:
 
     def _define(self, suffix: str, hint: str, size: Expr, value: Vector) -> Vector:
         loop, position = self._loop(hint, size)
-        self.statements.append(
+        self.parts.statements.append(
             Define(target=(target := self._target(suffix, loop)), loops=(loop,), expr=value(position))
         )
-        self.variables.append(Variable(target.name, "prepared"))
+        self.parts.variables.append(Variable(target.name, "prepared"))
         return self._vector(target)
 
     def _by_area(self, suffix: str, function: str, *more: Expr) -> Vector:
@@ -60,13 +125,13 @@ class Field:
     def _factor(self, suffix: str, hint: str, size: Expr, value: Vector, *, likelihood: bool = False) -> None:
         loop, position = self._loop(hint, size)
         target = self._target(suffix, loop)
-        self.statements.append(Factor(target=target, loops=(loop,), expr=value(position), likelihood=likelihood))
+        self.parts.statements.append(Factor(target=target, loops=(loop,), expr=value(position), likelihood=likelihood))
 
     def _drawn(self, suffix: str, distribution: Distribution) -> Vector:
         loop, _ = self._loop("area", length(self.num))
         target = self._target(suffix, loop)
-        self.statements.append(Draw(target=target, loops=(loop,), distribution=distribution))
-        self.variables.append(Variable(target.name, "prepared", self.dims))
+        self.parts.statements.append(Draw(target=target, loops=(loop,), distribution=distribution))
+        self.parts.variables.append(Variable(target.name, "prepared", self.dims))
         return self._vector(target)
 
     def _raw(self) -> Vector:

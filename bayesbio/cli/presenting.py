@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..analysis.findings import Findings
-from ..analysis.forecast.prediction import at_new_data, outcome_names
+from ..analysis.forecast.scenario import at_new_data, outcome_names
 from ..api.comparison import Comparison
 from ..api.fit import Fit
 from ..data import read, with_encoding

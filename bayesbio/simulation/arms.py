@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.forecast.prediction import outcome_names
+from ..analysis.forecast.scenario import outcome_names
 from ..compiler.conjugacy import closed_form
 from ..compiler.conjugacy.forms import NotConjugate, require
 from ..errors import InputError

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..analysis.forecast.new_inputs import unobserved
-from ..analysis.forecast.prediction import outcome_names
+from ..analysis.forecast.scenario import outcome_names
 from ..errors import InputError
 from ..inference.problem import Problem
 from ..model.ir.expressions import Const, Ref

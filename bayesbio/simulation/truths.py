@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..analysis.forecast.prediction import moved_elements
+from ..analysis.forecast.scenario import moved_elements
 from ..errors import InputError, unknown
 from ..inference.posterior import Posterior
 from ..inference.quantities import Draws, element_keys, find_element, random_elements, reported_names, shown_elements

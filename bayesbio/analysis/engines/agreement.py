@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ...inference.exact import Marginal
 from ...inference.posterior import Posterior
+from ...inference.summary import Row
 from ...numerics.arrays import Array
 from ..monte_carlo import effective_size
 
@@ -68,6 +71,15 @@ class Agreement:
     weakest: str | None = None
 
 
+class Drawn(NamedTuple):
+    """One quantity in one fit."""
+
+    draws: Array
+    row: Row
+    redraw: Callable[[], Array]  # gives the draws again, so that those of every quantity need not be kept
+    marginal: Marginal | None = None
+
+
 class _Statistic(NamedTuple):
     """Each statistic is the mean of a series, so that all have their Monte Carlo error in the same way."""
 
@@ -97,6 +109,7 @@ class _Test:
     pair: tuple[int, int]
     estimates: tuple[_Estimate, _Estimate]
     pooled_variance: float
+    redraws: Mapping[int, Callable[[], Array]]
 
     @property
     def errors(self) -> float:
@@ -116,15 +129,19 @@ class _Test:
 
 def judge_agreement(fits: Sequence[Posterior]) -> Agreement:
     """Each fit against the exact one if there is one, and otherwise every pair."""
-    if len(fits) < 2:
-        return Agreement()
+    return judge_quantities(fits, _shared_elements(fits)) if len(fits) > 1 else Agreement()
+
+
+def judge_quantities(fits: Sequence[Posterior], quantities: Iterable[tuple[str, Mapping[int, Drawn]]]) -> Agreement:
+    """The same for any named quantities, each with its draws in the fits that have it, by their places."""
     reference = next((place for place, fit in enumerate(fits) if fit.exact.marginals), None)
     tests = list[_Test]()
     noise = dict[str, float]()
-    for key, draws in _shared_elements(fits):
-        if _same_constant(list(draws.values())):
+    for key, drawn in quantities:
+        if _same_constant([each.draws for each in drawn.values()]):
             continue
-        sides = {place: _ElementOfFit(fits[place], key, fit_draws) for place, fit_draws in draws.items()}
+        sides = {place: _ElementOfFit(each) for place, each in drawn.items()}
+        redraws = {place: each.redraw for place, each in drawn.items()}
         pairs = [pair for pair in combinations(sides, 2) if reference not in sides or reference in pair]
         usable = [(a, b) for a, b in pairs if min(sides[a].size, sides[b].size) >= LEAST_SIZE]
         noise[key] = max(math.sqrt(1 / sides[a].mean_size + 1 / sides[b].mean_size) for a, b in pairs)
@@ -133,7 +150,7 @@ def judge_agreement(fits: Sequence[Posterior]) -> Agreement:
         for statistic in _statistics(list(sides.values())) if usable else ():
             estimates = {place: side.estimate(statistic) for place, side in sides.items()}
             pooled = sum(estimate.variance for estimate in estimates.values()) / len(estimates)
-            tests += [_Test(key, statistic, (a, b), (estimates[a], estimates[b]), pooled) for a, b in usable]
+            tests += [_Test(key, statistic, (a, b), (estimates[a], estimates[b]), pooled, redraws) for a, b in usable]
     normal = NormalDist()
     limit = -normal.inv_cdf(FALSE_ALARMS / (2 * max(len(tests), 1)))
     gaps = _largest_gaps(tests, fits, limit)
@@ -147,7 +164,7 @@ def judge_agreement(fits: Sequence[Posterior]) -> Agreement:
     return Agreement(agree, reference, len(tests), limit, gaps, visible, weakest)
 
 
-def _shared_elements(fits: Sequence[Posterior]) -> Iterator[tuple[str, dict[int, Array]]]:
+def _shared_elements(fits: Sequence[Posterior]) -> Iterator[tuple[str, dict[int, Drawn]]]:
     """The draws, by fit, of each element that two or more report, unless all have it undefined somewhere."""
     reported = [fit.names for fit in fits]
     for name in dict.fromkeys(name for names in reported for name in names):
@@ -157,7 +174,11 @@ def _shared_elements(fits: Sequence[Posterior]) -> Iterator[tuple[str, dict[int,
                 columns.setdefault(key, {})[place] = column
         for key, draws in columns.items():
             if len(draws) > 1 and any(np.isfinite(fit_draws).all() for fit_draws in draws.values()):
-                yield key, {place: np.ascontiguousarray(fit_draws) for place, fit_draws in draws.items()}
+                yield key, {place: _drawn(fits[place], key, fit_draws) for place, fit_draws in draws.items()}
+
+
+def _drawn(fit: Posterior, key: str, draws: Array) -> Drawn:
+    return Drawn(np.ascontiguousarray(draws), fit.table[key], partial(fit.element, key), fit.exact.marginals.get(key))
 
 
 def _same_constant(draws: Sequence[Array]) -> bool:
@@ -170,10 +191,10 @@ def _same_constant(draws: Sequence[Array]) -> bool:
 class _ElementOfFit:
     """One fit's knowledge of one element."""
 
-    def __init__(self, fit: Posterior, key: str, draws: Array) -> None:
-        row = fit.table[key]
+    def __init__(self, drawn: Drawn) -> None:
+        draws, row = drawn.draws, drawn.row
         self.draws = draws
-        self.marginal = fit.exact.marginals.get(key)
+        self.marginal = drawn.marginal
         self.integer = "mode" in row
         self.size = self.mean_size = math.inf if self.marginal else float(len(draws))
         self.lacks_moments = "finite_moments" in row
@@ -253,15 +274,15 @@ def _largest_gaps(tests: Sequence[_Test], fits: Sequence[Posterior], limit: floa
             gaps[test.key, test.pair] = test.gap()
             continue
         first, second = (
-            _with_series_ess(estimate, fits[place], test)
+            _with_series_ess(estimate, fits[place], test.redraws[place], test)
             for estimate, place in zip(test.estimates, test.pair, strict=True)
         )
-        test = _Test(test.key, test.statistic, test.pair, (first, second), test.pooled_variance)
+        test = replace(test, estimates=(first, second))
         heapq.heappush(queue, (-test.errors, number, True, test))
     return tuple(gaps.values())
 
 
-def _with_series_ess(estimate: _Estimate, fit: Posterior, test: _Test) -> _Estimate:
+def _with_series_ess(estimate: _Estimate, fit: Posterior, redraw: Callable[[], Array], test: _Test) -> _Estimate:
     if math.isinf(estimate.size) or test.statistic.kind == "mean":
         return estimate
-    return estimate._replace(size=min(estimate.size, effective_size(fit, test.statistic.series(fit.element(test.key)))))
+    return estimate._replace(size=min(estimate.size, effective_size(fit, test.statistic.series(redraw()))))

@@ -30,7 +30,8 @@ from ..frames import summary_frame
 from ..freezing import Changes, freeze
 from ..monte_carlo import Probability, marked, probability_caveat, warn_if_unconverged
 from ..rows import aligned_axes, per_row
-from .new_inputs import new_inputs, sized_by, unobserved
+from .new_inputs import unobserved
+from .scenario import at_new_data, blanked, outcome_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -213,13 +214,6 @@ class Prediction:
         return repr(self.summary())
 
 
-def outcome_names(bound: Bound) -> list[str]:
-    """The names of the observed variables, in the order of their declaration."""
-    declared = (variable.name for variable in bound.declaration.variables if variable.role == "observed")
-    scored = (s for s in bound.statements if bound.is_likelihood(s) and s.target.name in bound.shapes)
-    return list(dict.fromkeys((*declared, *(bound.declared_name(s.target.name) for s in scored))))
-
-
 def for_replicates(problem: Problem) -> Problem:
     """The problem in which statistics of the outcomes keep their values when the outcomes are drawn again."""
     outcomes = outcome_names(problem.bound)
@@ -247,17 +241,12 @@ def drawn_forward(bound: Bound, given: Draws, rng: np.random.Generator) -> Draws
     return Draws(bound, {**given.unrounded_state, **state}, given.count)
 
 
-def _blanked(problem: Problem, outcomes: Collection[str]) -> Inputs:
-    blanks = {name: np.full(problem.bound.shapes[name], np.nan) for name in outcomes}
-    return replace(problem.inputs, values={**problem.inputs.values, **blanks})
-
-
 def prior_predictive(problem: Problem, count: int, seed: int | None) -> Draws:
     """Parameters from their priors, and outcomes from those."""
     outcomes = outcome_names(problem.bound)
     if any(isinstance(s, Factor) and not s.likelihood for s in problem.bound.statements):
         raise InputError("Nothing can be drawn from a prior that has a custom log-density term.")
-    bound = bind(unobserved(for_replicates(problem).declaration, outcomes), _blanked(problem, outcomes))
+    bound = bind(unobserved(for_replicates(problem).declaration, outcomes), blanked(problem, outcomes))
     return prior_draws(bound, count, np.random.default_rng(seed))
 
 
@@ -271,67 +260,6 @@ def caveat_of(posterior: Posterior) -> str:
     return "; ".join(filter(None, marks))
 
 
-class NewData(NamedTuple):
-    problem: Problem  # to simulate from
-    outcomes: list[str]
-    new_rows: bool
-    fitted_unknowns: Mapping[str, str]  # the variables of `problem` that hold a fitted unknown, with its name
-
-
-def at_new_data(
-    problem: Problem, data: Source | None, columns: Mapping[str, str], values: Mapping[str, object]
-) -> NewData:
-    """The fitted model, joined to the new data. Bad data are refused here, without a fit."""
-    require_model(problem)
-    if not (fitted_outcomes := outcome_names(old := problem.bound)):
-        raise InputError(
-            "The model has no outcome to predict: its likelihood is only custom terms, or it has none. "
-            "A survival fit predicts through curves() and summary() of bayesbio.fields.survival."
-        )
-    if columns and data is None and not values:
-        raise InputError("Columns are named, but there are no new data to take them from.")
-    if data is None and not values:
-        inputs = _blanked(problem, fitted_outcomes)
-        outcomes = fitted_outcomes
-        new_rows = False
-        changes = Changes.of_replicates(outcomes)
-    else:
-        sources = [] if data is None else [data]
-        inputs, outcomes, new_rows = new_inputs(problem, fitted_outcomes, sources, columns, values)
-        redrawn = per_row(problem.declaration, outcomes) & random_elements(old).keys() if new_rows else set()
-        changes = Changes.between(old, problem.inputs, inputs, {*outcomes, *redrawn})
-    frozen = freeze(old, fitted_outcomes, changes)
-    declaration = sized_by(frozen.declaration, outcomes, changes.names & inputs.values.keys())
-    statements = (
-        Draw(target=s.target, loops=s.loops, distribution=Distribution("Flat"))
-        if s.target.name in frozen.random_copies
-        else s
-        for s in unobserved(declaration, outcomes).statements
-    )
-    at_new = replace(problem, declaration=replace(declaration, statements=tuple(statements)), inputs=inputs)
-    _check_all_rows_used(old, at_new, outcomes)
-    return NewData(at_new, outcomes, new_rows, frozen.random_copies)
-
-
-def _check_all_rows_used(old: Bound, at_new: Problem, outcomes: list[str]) -> None:
-    """A BUGS loop that kept its fitted length would pass over the last of the new rows."""
-    shapes = at_new.bound.shapes
-    for outcome in outcomes:
-        for axis, aligned in aligned_axes(at_new.declaration, outcome).items():
-            for name, data_axis in sorted(aligned):
-                given = at_new.inputs.values.get(name)
-                if given is None or np.array_equal(given, old.constants.arrays.get(name, []), equal_nan=True):
-                    continue
-                if (
-                    shapes[name][data_axis] > shapes[outcome][axis]
-                    and old.shapes[name][data_axis] == old.shapes[outcome][axis]
-                ):
-                    raise InputError(
-                        f"The new {name} has {shapes[name][data_axis]} values, but the loop over {outcome} covers only "
-                        f"{shapes[outcome][axis]}. Give the loop's new length too."
-                    )
-
-
 def predict(
     posterior: Posterior,
     data: Source | None = None,
@@ -341,10 +269,9 @@ def predict(
     seed: int | None = None,
 ) -> Prediction:
     """A group that was fitted keeps its effect. A new label, or a new row, gets a fresh one."""
-    problem = posterior.problem
-    old = posterior.problem.bound
     settings = posterior.settings
-    at_new, outcomes, new_rows, fitted_unknowns = at_new_data(problem, data, columns, values)
+    scenario = at_new_data(posterior.problem, data, columns, values)
+    at_new, outcomes = scenario.problem, scenario.outcomes
     bound = at_new.bound
     by_row = per_row(at_new.declaration, outcomes)
     wanted = random_elements(bound)
@@ -354,25 +281,10 @@ def predict(
         raise InputError(
             f"So large a prediction would need more than {MOST_NUMBERS:,} numbers. Give fewer rows at a time."
         )
-    state = {}
-    placed = {}
     chosen = np.linspace(0, settings.draws - 1, draws_per_chain).astype(int)
-    fitted = {}
-    for name, elements in random_elements(old).items():
-        if name in wanted and name not in outcome_names(old) and not (new_rows and name in by_row):
-            moved = moved_elements(elements, old.shapes[name], bound.shapes[name])
-            kept = np.isin(moved, wanted[name])
-            fitted[name] = elements[kept]
-            placed[name] = moved[kept]
-            state[name] = posterior.unrounded_state[name][:, chosen][..., kept].reshape(
-                settings.chains * draws_per_chain, -1
-            )
-    for copy, name in fitted_unknowns.items():
-        whole = posterior.draws.completed(name).reshape(settings.chains, settings.draws, -1)
-        placed[copy] = wanted[copy]
-        state[copy] = whole[:, chosen].reshape(settings.chains * draws_per_chain, -1)
+    given, carried = scenario.fitted_draws(posterior, chosen)
     rng = settings.rng("predict") if seed is None else np.random.default_rng(Request(seed).seed)
-    drawn = drawn_forward(bound, Draws(bound, state, settings.chains * draws_per_chain, placed), rng)
+    drawn = drawn_forward(bound, given, rng)
     derived = [
         name for name in quantity_names(bound) if name not in wanted and name not in bound.constants and name in by_row
     ]
@@ -385,16 +297,7 @@ def predict(
         {name: values[:, chosen] for name, values in posterior.stats.items()},
         posterior.level,
         markov=not posterior.independent,
-        carried=Carried(posterior.draws, placed, fitted),
+        carried=carried,
     )
     least_ess = posterior.verdict.ess_bulk or math.inf
     return Prediction(simulated, (*outcomes, *derived), caveat_of(posterior), posterior.exact.marginals, least_ess)
-
-
-def moved_elements(elements: Array, old: tuple[int, ...], new: tuple[int, ...]) -> Array:
-    """The flat places of the same subscripts in another shape, or -1 where there is none."""
-    if not old:
-        return elements
-    at = np.unravel_index(elements, old)
-    inside = np.all([positions < size for positions, size in zip(at, new, strict=True)], axis=0)
-    return np.where(inside, np.ravel_multi_index(at, new, mode="clip"), -1)

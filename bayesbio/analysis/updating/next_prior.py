@@ -20,7 +20,7 @@ from ...model.ir.expressions import Index, Pick
 from ...model.ir.statements import Factor
 from ...numerics.arrays import Array
 from ..bare import require_model
-from ..forecast.prediction import outcome_names
+from ..forecast.scenario import outcome_names
 from ..freezing import uses_statistics
 from ..rows import per_row
 from ..shape.ordinate import supports

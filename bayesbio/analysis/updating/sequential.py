@@ -13,7 +13,7 @@ from ...model.ir.expressions import Index, Over, Ref, walk
 from ...model.ir.statements import Declaration
 from ..bare import require_model
 from ..event_times import TIME
-from ..forecast.prediction import outcome_names
+from ..forecast.scenario import outcome_names
 from ..freezing import Changes, freeze, uses_statistics
 from ..rows import per_row
 from .next_prior import exact_prior

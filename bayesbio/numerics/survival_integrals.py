@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...numerics.arrays import Array
+from .arrays import Array
 
 type Curve = Callable[[Array], Array]
 

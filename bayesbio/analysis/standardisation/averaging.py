@@ -1,0 +1,297 @@
+"""The mean of a row's expression over the rows and the random effects, in each draw.
+
+Draws are taken a few at a time, so memory does not grow with rows times draws. Rows that the expression cannot tell
+apart are evaluated once. If it is costly, and many rows differ only in one linear predictor, it is interpolated.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...inference.quantities import Draws
+from ...model.binding.constants import Constants
+from ...model.evaluation.evaluator import DRAW, Evaluator
+from ...model.evaluation.primitives import NUMPY
+from ...model.ir.expressions import Expr, Index, Over, Ref, names_read, substitute, transform, walk
+from ...model.ir.expressions import free_indexes
+from ...numerics import chebyshev
+from ...numerics.arrays import Array
+from ...numerics.normal_rules import normal_rules
+from .covariates import patterns
+from .population import NODE, PRIMITIVES, Integrand
+from .predictors import UNIT, data_columns, without_predictors
+
+POINT = "@point"  # the index along a curve
+GRID = Ref("@grid", (Index(POINT),))  # the value there of the covariate that the curve follows
+
+BATCH = 1_000_000  # draws times rows of a linear predictor at a time
+BLOCK = 100_000  # elements of an expression at a time, which stay near the cache
+MOST_KEPT = 4_000_000  # draws of one variable's elements. Those of a larger one are worked out for each batch
+TOLERANCE = 1e-6  # relative, of the quadrature and of the interpolation
+LOOSEST = 1e-3  # of the finest quadrature, beyond which the mean may not exist
+NEGLIGIBLE = 1e-9  # an error in a probability
+PILOT_DRAWS, PILOT_UNITS, PILOT_POINTS = 40, 6, 5  # on which the quadrature is tried
+FEWEST_INTERPOLATED = 200  # distinct rows
+MOST_STRATA = 12  # sets of rows that differ in more than the linear predictor, as visits do under a random slope
+
+
+def _inv_logit(x: Array) -> Array:
+    """Faster than the language's own, which is written for its gradient."""
+    return 1 / (1 + np.exp(-x))
+
+
+class _Evaluator(Evaluator):
+    def __init__(self, constants: Mapping[str, Array], variables: dict[str, Array], batch: int) -> None:
+        super().__init__(constants, variables, batch, NUMPY | {"inv_logit": _inv_logit})
+
+    def apply(self, function: str, *args: Any) -> Any:
+        return PRIMITIVES[function](*args) if function in PRIMITIVES else super().apply(function, *args)
+
+
+class Unknowns:
+    """The draws of whole variables, with the given values in place where the data give some."""
+
+    def __init__(self, draws: Draws) -> None:
+        self.draws = draws
+        self.count = draws.count
+        self._kept: dict[str, Array] = {}
+
+    def of(self, name: str, chosen: slice | Array) -> Array:
+        draws = self.draws
+        bound = draws.bound
+        size = math.prod(bound.shapes[name])
+        if name in draws.state and draws.state[name].shape[1] == size:
+            return draws.state[name][chosen].reshape(-1, *bound.shapes[name])
+        if size * self.count > MOST_KEPT:
+            state = {variable: values[chosen] for variable, values in draws.unrounded_state.items()}
+            return Draws(bound, state, len(np.arange(self.count)[chosen])).completed(name)
+        if name not in self._kept:
+            self._kept[name] = draws.completed(name)
+        return self._kept[name][chosen]
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """The Bayesian bootstrap: in each draw, each cluster of rows has a random weight whose mean is 1."""
+
+    clusters: Array  # of each row that is averaged, counted from 0
+    sizes: Array  # of each cluster of the whole sample: the independent people that it stands for
+    seed: int
+
+    def weights(self, draw: int) -> Array:
+        """They depend only on the draw, so that every mean in a contrast has the same ones."""
+        sizes = self.sizes.clip(1)
+        return np.asarray(np.random.default_rng([self.seed, draw]).standard_gamma(sizes) / sizes)[self.clusters]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What to average over."""
+
+    positions: Mapping[str, Array]  # each index of the expression, in each row
+    weights: Array
+    bootstrap: Bootstrap | None = None
+    on_link_scale: bool = False  # whether to average the linear predictors, as least-squares means do
+
+
+class Average:
+    def __init__(self, integrand: Integrand, constants: Constants, unknowns: Unknowns, rows: Rows) -> None:
+        self.unknowns, self._rows = unknowns, rows
+        self.constants = constants = constants.builder()
+        columns = [
+            constants.at(column, {index: positions})
+            for index, positions in rows.positions.items()
+            for column in dict.fromkeys(data_columns(integrand.expr, constants, index))
+        ]
+        first, self._unit_of_row = patterns(columns, len(rows.weights))
+        self.units = len(first)
+        self._unit_weights = np.bincount(self._unit_of_row, rows.weights) / rows.weights.sum()
+        lookups = {index: constants.add("row", at[first], Index(UNIT)) for index, at in rows.positions.items()}
+        self._expr = substitute(integrand.expr, lookups)
+        self._names = {name for name in names_read(self._expr) if name not in constants} - {GRID.name, NODE}
+        self._rules = normal_rules(integrand.dimensions)
+        self._rule = next(self._rules)
+        self._finer: tuple[Array, Array] | None = next(self._rules, None)
+
+    @cached_property
+    def _parts(self) -> tuple[Expr, Mapping[str, Any]]:
+        """What is left of the expression reads the data at `@block[UNIT]`, so that it can take some of the units."""
+        with np.errstate(all="ignore"):
+            outer, predictors = without_predictors(self._expr, self.constants, self.units)
+        outer = transform(outer, lambda node: Ref(node.name) if getattr(node, "name", "") in predictors else node)  # type: ignore[attr-defined]
+        return outer, predictors
+
+    @cached_property
+    def _outer(self) -> Expr:
+        outer, predictors = self._parts
+        outer = substitute(outer, {UNIT: Ref("@block", (Index(UNIT),))})
+        return transform(
+            outer, lambda node: Ref(node.name, (Index(UNIT),)) if isinstance(node, Ref) and node.name in predictors else node
+        )
+
+    @cached_property
+    def _inner_size(self) -> int:
+        """The length of the longest sum that is still evaluated for each unit."""
+        sums = (node for node in walk(self._outer) if isinstance(node, Over) and UNIT in free_indexes(node))
+        return max((math.prod(self.constants.shape(node.loops)) for node in sums), default=1)
+
+    def at(self, grid: Array | None = None) -> Array:
+        """By draw and point. If `grid` is a matrix, it has a row of points for each draw."""
+        grid = np.zeros(1) if grid is None else grid
+        grid = np.broadcast_to(grid, (self.unknowns.count, grid.shape[-1]))
+        means = np.empty(grid.shape)
+        with np.errstate(all="ignore"):
+            self._refine_rule(grid)
+            is_costly = grid.shape[1] * len(self._rule[1]) > 2 or "_moments" in vars(self)
+            pending = np.arange(len(grid))
+            if is_costly and self._strata:
+                pending = self._interpolate(grid, means)
+            for draws in _batches(pending, BATCH // self.units):
+                means[draws] = self._directly(draws, grid[draws])
+        return means
+
+    def _variables(self, draws: Array) -> dict[str, Array]:
+        return {name: self.unknowns.of(name, draws) for name in self._names}
+
+    def _predictors(self, variables: dict[str, Array], draws: Array) -> dict[str, Array]:
+        evaluator = _Evaluator(self.constants.arrays, variables, len(draws))
+        values = {name: predictor.values(evaluator) for name, predictor in self._parts[1].items()}
+        if not self._rows.on_link_scale:
+            return values
+        return {name: np.broadcast_to((each @ self._unit_weights)[:, None], each.shape) for name, each in values.items()}
+
+    def _weights(self, draws: Array) -> Array:
+        """By draw and unit."""
+        if (bootstrap := self._rows.bootstrap) is None:
+            return np.broadcast_to(self._unit_weights, (len(draws), self.units))
+        weights = np.array(
+            [np.bincount(self._unit_of_row, self._rows.weights * bootstrap.weights(draw)) for draw in draws.tolist()]
+        )
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+    def _evaluate(
+        self,
+        variables: Mapping[str, Array],
+        predictors: Mapping[str, Array],
+        units: Array,
+        grid: Array,
+        rule: tuple[Array, Array],
+    ) -> Iterator[tuple[slice, slice, Array]]:
+        """Blocks of draws and of units, with the expression by draw, point and unit, averaged over the nodes."""
+        nodes, node_weights = rule
+        points = grid.shape[1]
+        room = max(BLOCK // (points * len(nodes) * self._inner_size), 1)
+        unit_step = min(len(units), max(room, 8))
+        draw_step = max(room // unit_step, 1)
+        arrays = {**self.constants.arrays, NODE: nodes}
+        for draws in (slice(start, start + draw_step) for start in range(0, len(grid), draw_step)):
+            here = {name: values[draws] for name, values in variables.items()} | {GRID.name: grid[draws]}
+            for block in (slice(start, start + unit_step) for start in range(0, len(units), unit_step)):
+                arrays["@block"] = units[block]
+                here |= {name: values[draws, block] for name, values in predictors.items()}
+                evaluator = _Evaluator(arrays, here, len(grid[draws]))
+                sizes = {DRAW: evaluator.batch, POINT: points, NODE: len(nodes), UNIT: len(units[block])}
+                values = evaluator.spread(evaluator.evaluate(self._outer, sizes), sizes)
+                yield draws, block, node_weights @ values if len(nodes) > 1 else values[:, :, 0]
+
+    def _directly(self, draws: Array, grid: Array) -> Array:
+        variables, weights = self._variables(draws), self._weights(draws)
+        predictors = self._predictors(variables, draws)
+        means = np.zeros(grid.shape)
+        for part, block, values in self._evaluate(variables, predictors, np.arange(self.units), grid, self._rule):
+            means[part] += (values @ weights[part, block, None])[..., 0]
+        return means
+
+    def _whole(self, variables: Mapping[str, Array], predictors: Mapping[str, Array], *rest: Any) -> Array:
+        """`_evaluate`, as one array."""
+        units, grid, _ = rest
+        result = np.empty((*grid.shape, len(units)))
+        for part, block, values in self._evaluate(variables, predictors, *rest):
+            result[part, :, block] = values
+        return result
+
+    def _refine_rule(self, grid: Array) -> None:
+        """Take more nodes until a finer rule changes nothing, in a few draws, rows and points."""
+        if self._finer is None:
+            return
+        draws, units, variables, predictors = self._pilot
+        pilot = variables, predictors, units, grid[draws][:, _spread(grid.shape[1], PILOT_POINTS)]
+        coarse = self._whole(*pilot, self._rule)
+        while self._finer is not None:
+            fine = self._whole(*pilot, self._finer)
+            errors = (abs(fine - coarse) - NEGLIGIBLE).mean(axis=2) / abs(fine).mean(axis=2).clip(1e-300)
+            scale = abs(fine).max(axis=2) > 1e-300
+            if not (errors[scale] > TOLERANCE).any() and np.isfinite(fine).all() == np.isfinite(coarse).all():
+                return
+            self._rule, self._finer, coarse = self._finer, next(self._rules, None), fine
+        if not np.quantile(errors, 0.9) < LOOSEST:
+            raise InputError(
+                "The average over the random effects does not settle, and may not exist, as with t effects under a "
+                'log link. Ask for a typical group or for the fitted ones, with random_effects="typical" or "fitted".'
+            )
+
+    @cached_property
+    def _pilot(self) -> tuple[Array, Array, dict[str, Array], dict[str, Array]]:
+        draws, units = _spread(self.unknowns.count, PILOT_DRAWS), _spread(self.units, PILOT_UNITS)
+        variables = self._variables(draws)
+        predictors = {name: values[:, units] for name, values in self._predictors(variables, draws).items()}
+        return draws, units, variables, predictors
+
+    @cached_property
+    def _strata(self) -> list[Array]:
+        """The sets of units that differ only in the one linear predictor, if they are large enough to be worth it."""
+        outer, predictors = self._parts
+        if len(predictors) != 1 or self._rows.on_link_scale or self.units < FEWEST_INTERPOLATED:
+            return []
+        every = {UNIT: np.arange(self.units)}
+        columns = [self.constants.at(column, every) for column in dict.fromkeys(data_columns(outer, self.constants))]
+        first, codes = patterns(columns, self.units)
+        if len(first) > min(MOST_STRATA, self.units // FEWEST_INTERPOLATED):
+            return []
+        return [np.flatnonzero(codes == stratum) for stratum in range(len(first))]
+
+    @cached_property
+    def _moments(self) -> list[chebyshev.Moments]:
+        """The distribution of the linear predictor in each stratum and draw. This is the only pass over the rows."""
+        moments = [chebyshev.Moments.empty(self.unknowns.count) for _ in self._strata]
+        for draws in _batches(np.arange(self.unknowns.count), min(BATCH // self.units, 256)):
+            (values,) = self._predictors(self._variables(draws), draws).values()
+            weights = self._weights(draws)
+            for stratum, units in zip(moments, self._strata, strict=True):
+                chosen = slice(None) if len(self._strata) == 1 else units
+                stratum.fill(draws, values[:, chosen], weights[:, chosen])
+        return moments
+
+    def _interpolate(self, grid: Array, means: Array) -> Array:
+        """Fills in `means`, and returns the draws in which no polynomial was close enough."""
+        pending = np.arange(len(grid))
+        for size in chebyshev.SIZES:
+            failed = [pending[:0]]
+            for draws in _batches(pending, BATCH // (size * grid.shape[1])):
+                variables = self._variables(draws)
+                mean, error = np.zeros((2, len(draws), grid.shape[1]))
+                for moments, units in zip(self._moments, self._strata, strict=True):
+                    predictors = dict.fromkeys(self._parts[1], moments.nodes(draws, size))
+                    values = self._whole(variables, predictors, np.full(size, units[0]), grid[draws], self._rule)
+                    stratum_mean, stratum_error = moments.mean(draws, values)
+                    mean, error = mean + stratum_mean, error + stratum_error
+                means[draws] = mean
+                failed.append(draws[~(error <= TOLERANCE * abs(mean) + NEGLIGIBLE * (abs(mean) <= 1)).all(axis=1)])
+            pending = np.concatenate(failed)
+        return pending
+
+
+def _batches(draws: Array, size: int) -> Iterator[Array]:
+    size = max(size, 1)
+    return (draws[start : start + size] for start in range(0, len(draws), size))
+
+
+def _spread(count: int, most: int) -> Array:
+    return np.unique(np.linspace(0, count - 1, most).astype(int))

@@ -1,0 +1,109 @@
+"""Tables of effects and means, for one fit or by engine and prior."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..inference.summary import unreliable_moments
+from . import numbers
+from .blocks import Block, Line, Table, Text
+from .checks import agreement_verdict
+from .estimates import fit_line
+from .labels import Labels
+
+if TYPE_CHECKING:
+    from ..analysis.effects.answer import Answer
+    from ..analysis.effects.answers import Answers
+    from ..analysis.effects.estimates import Estimate
+
+_NNT_NOTE = "The number needed to treat is 1 / difference, so it is negative where the level lowers the probability."
+
+
+def median_and_interval(estimate: Estimate, *, hpd: bool = False) -> tuple[str, str]:
+    """As text. A number needed to treat has both branches of its interval, if the difference's includes 0."""
+    if estimate.measure != "nnt":
+        limits = ("hpd_lower", "hpd_upper") if hpd else ("lower", "upper")
+        median, lower, upper = numbers.estimates(estimate.row, ("median", *limits))
+        return median, f"{lower} to {upper}"
+    median, lower, upper = (_needed(estimate.row[name]) for name in ("median", "lower", "upper"))
+    if estimate.through_infinity:
+        return median, f"-inf to {upper}, {lower} to inf"
+    return median, f"{lower} to {upper}"
+
+
+def _needed(value: float | None) -> str:
+    return "inf" if value is None else numbers.significant(value, 2)
+
+
+def _cells(estimate: Estimate, hpd: bool) -> list[str]:
+    p = estimate.p_above
+    error = estimate.row["mcse_mean"]
+    sides = ["", ""] if p is None or estimate.measure == "nnt" else map(numbers.probability, (estimate.p_below, p))
+    is_reliable = error and "mean" not in unreliable_moments(estimate.row)
+    return [*median_and_interval(estimate, hpd=hpd), *sides, numbers.significant(error, 1) if is_reliable else ""]
+
+
+def _table(
+    labels: Labels, answers: Answers, title: str, rows: Callable[[Answer], Sequence[Estimate]], hpd: bool
+) -> Table:
+    fits = list(answers.of)
+    same: dict[tuple[str, str], list[Estimate]] = {}
+    for answer in answers.of.values():
+        for estimate in rows(answer):
+            same.setdefault((estimate.label, estimate.measure_words), []).append(estimate)
+    lines: list[Line] = []
+    heading = ""
+    for (label, measure), estimates in same.items():
+        first = estimates[0]
+        if len(fits) > 1:
+            lines.append(Line([label if first.measure == "mean" else f"{label}: {measure}"]))
+            lines += [fit_line(labels, each.fit, _cells(each, hpd), indented=True) for each in estimates]
+        elif first.measure == "mean":
+            lines.append(Line([label, *_cells(first, hpd)], failed=not first.fit.converged))
+        else:
+            lines += [Line([label])] * (label != heading)
+            lines.append(Line([measure, *_cells(first, hpd)], failed=not first.fit.converged, indented=True))
+            heading = label
+    interval = f"{numbers.percent(fits[0].level)} {'HPD' if hpd else 'credible'} interval"
+    header = ["", "median", interval, "P(lower)", "P(higher)", "MCSE"]
+    return Table(title + labels.flags(fits), header, lines, optional=("MCSE", "P(lower)")).without_empty_columns()
+
+
+def effect_tables(labels: Labels, answers: Answers, *, hpd: bool = False) -> list[Table]:
+    """The effects or means and then, if there are subgroups, how the effect differs between them."""
+    from ..analysis.effects.notes import notes, title
+
+    designs = [answer.design for answer in answers.of.values()]
+    heading = "; ".join(dict.fromkeys(map(title, designs)))
+    remarks = list(dict.fromkeys(note for design in designs for note in notes(design)))
+    remarks += [_NNT_NOTE] * any(estimate.measure == "nnt" for estimate in answers.first.estimates)
+    main = _table(labels, answers, heading, lambda answer: answer.estimates, hpd)
+    between = _table(labels, answers, "How the effect differs between subgroups", lambda answer: answer.between, hpd)
+    return [replace(main, notes=remarks), *([between] if between.lines else [])]
+
+
+def effect_verdicts(labels: Labels, answers: Answers) -> list[Text]:
+    """Whether the fits of each model and prior agree on these effects or means."""
+    verdicts = (
+        agreement_verdict(labels, labels.group_of[fits[0]], fits, answers.agreement[fits[0]])
+        for fits in answers.groups
+        if len(fits) > 1
+    )
+    return [Text(f"On these {answers.question.kind}: {verdict.text}", verdict.tone) for verdict in verdicts]
+
+
+def effect_blocks(labels: Labels, answers: Answers, *, hpd: bool = False) -> list[Block]:
+    return [*effect_tables(labels, answers, hpd=hpd), *effect_verdicts(labels, answers)]
+
+
+def asked_blocks(labels: Labels, *, hpd: bool = False) -> list[Block]:
+    """For every question in the findings. If one has no answer, the reason takes its place."""
+    blocks: list[Block] = []
+    for question, answers in labels.findings.answers.items():
+        if isinstance(answers, str):
+            blocks.append(Text(f"No {question.kind} for {question.term}: {answers}", "bad"))
+        else:
+            blocks += effect_blocks(labels, answers, hpd=hpd)
+    return blocks

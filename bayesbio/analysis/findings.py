@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import count
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -33,6 +34,10 @@ from .updating.sensitivity import (
     power_scaling,
     prior_checks,
 )
+
+if TYPE_CHECKING:
+    from .effects.answers import Answers
+    from .effects.question import Question
 
 SMALL = 8  # a quantity with no more elements than this is shown element by element
 MOST_LEADING = 12
@@ -151,6 +156,7 @@ class Findings:
     predictions: Mapping[Posterior, Prediction] = field(default_factory=dict)
     predicted_at: str = ""
     extras: Mapping[str, Sequence[str]] = field(default_factory=dict)  # further tables, with their arguments
+    questions: Sequence[Question] = ()  # the effects and means that were asked for
     _updated: dict[tuple[str, str], dict[Group, Triplot]] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
@@ -205,7 +211,25 @@ class Findings:
 
     @property
     def trustworthy(self) -> bool:
-        return self.converged and self.agree is not False
+        disputed = any(not isinstance(answers, str) and answers.agree is False for answers in self.answers.values())
+        return self.converged and self.agree is not False and not disputed
+
+    def answer(self, question: Question) -> Answers:
+        """The effects or means of every fit."""
+        from .effects.answers import Answers
+
+        return Answers([group.fits for group in self.groups], question)
+
+    @cached_property
+    def answers(self) -> dict[Question, Answers | str]:
+        """To each of `questions`, or why there are none."""
+        answers: dict[Question, Answers | str] = {}
+        for question in self.questions:
+            try:
+                answers[question] = self.answer(question)
+            except InputError as error:
+                answers[question] = str(error)
+        return answers
 
     def updating(self, model: str, key: str) -> dict[Group, Triplot]:
         """The prior, likelihood and posterior of one element under each of a model's priors, over one range."""

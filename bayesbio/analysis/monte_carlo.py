@@ -93,7 +93,11 @@ def probability_of(fit: Posterior, event: Expr) -> Probability:
     """The posterior probability of the event: exact where that is known, and otherwise from the draws."""
     if (exact := fit.exact.probability(event)) is not None:
         return Probability(exact)
-    holds = fit.evaluate(event)
+    return probability_from_draws(fit, fit.evaluate(event))
+
+
+def probability_from_draws(fit: Posterior, holds: Array) -> Probability:
+    """The share of the fit's draws in which something holds."""
     share = float(holds.mean())
     size = effective_size(fit, holds) if 0 < share < 1 else min(holds.size, fit.verdict.ess_tail or holds.size)
     return Probability.from_draws(share, size)

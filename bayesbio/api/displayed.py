@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..analysis.findings import Findings
-from ..report.labels import MARK, Labels
+from ..report.labels import Labels
 from ..report.outputs import PAGES, PICTURES, PathLike, checked_output
 from ..report.overview import overview
 from ..report.terminal import blocks_text
+from .effects import EffectMethods
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,11 +20,7 @@ if TYPE_CHECKING:
     from ..inference.posterior import Posterior
 
 
-class Displayed:
-    @property
-    def findings(self) -> Findings:
-        raise NotImplementedError
-
+class Displayed(EffectMethods):
     def _fit_of(self, posterior: Posterior) -> object:
         """The fit that holds one of the posteriors in `findings`."""
         raise NotImplementedError
@@ -118,13 +115,7 @@ class Displayed:
         return self._marked(pd.DataFrame(rows, columns=columns).set_index(index))
 
     def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A data frame has no caption, so its caveats go above its columns, where they are always printed."""
-        labels = Labels(self.findings)
-        not_converged = [labels.fit(fit, marked=False) for fit in self.findings.fits if not fit.converged]
-        flags = labels.flags().strip(" []").replace(f"{MARK} ", "")
-        frame.columns.name = (f"{flags}: {'; '.join(not_converged)}" if not_converged else flags) or None
-        frame.attrs = {"converged": self.findings.converged, "caveats": labels.caveats}
-        return frame
+        return Labels(self.findings).marked(frame)
 
     def __repr__(self) -> str:
         return blocks_text(overview(self.findings))

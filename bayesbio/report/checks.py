@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..analysis.engines.agreement import LEAST_SIZE, SHIFT, Gap
+from ..analysis.engines.agreement import LEAST_SIZE, SHIFT, Agreement, Gap
 from ..analysis.findings import Group
 from ..analysis.monte_carlo import effective_draws_per_second
 from ..analysis.updating.sensitivity import THRESHOLD
@@ -37,10 +37,10 @@ def _merge_messages(
     return merged
 
 
-def _describe_difference(labels: Labels, group: Group, gap: Gap) -> str:
+def _describe_difference(labels: Labels, fits: Sequence[Posterior], gap: Gap) -> str:
     digits = next((n for n in range(3, 12) if len({numbers.significant(value, n) for value in gap.values}) > 1), 3)
     estimates = (
-        f"{numbers.significant(value, digits)} by {labels.backend(group.fits[position])}"
+        f"{numbers.significant(value, digits)} by {labels.backend(fits[position])}"
         for value, position in zip(gap.values, gap.fits, strict=True)
     )
     statistic = gap.figure if gap.figure.startswith("P(") else f"the {gap.figure} of {gap.key}"
@@ -48,15 +48,15 @@ def _describe_difference(labels: Labels, group: Group, gap: Gap) -> str:
 
 
 def agreement_verdicts(labels: Labels) -> list[Text]:
-    return [_agreement_verdict(labels, group) for group in labels.findings.groups if len(group.fits) > 1]
+    compared = (group for group in labels.findings.groups if len(group.fits) > 1)
+    return [agreement_verdict(labels, group, group.fits, group.agreement) for group in compared]
 
 
-def _agreement_verdict(labels: Labels, group: Group) -> Text:
-    agreement = group.agreement
-    sampled = [labels.backend(fit) for position, fit in enumerate(group.fits) if position != agreement.reference]
+def agreement_verdict(labels: Labels, group: Group, fits: Sequence[Posterior], agreement: Agreement) -> Text:
+    sampled = [labels.backend(fit) for position, fit in enumerate(fits) if position != agreement.reference]
     chance = f"With {agreement.comparisons:,} comparisons, chance explains up to {agreement.limit:.1f}"
     if agreement.agree is False:
-        differences = "; ".join(_describe_difference(labels, group, gap) for gap in agreement.gaps)
+        differences = "; ".join(_describe_difference(labels, fits, gap) for gap in agreement.gaps)
         advice = (
             "A real difference persists with more draws. Check the trace plots, and run check-translation on the model."
         )

@@ -1,7 +1,10 @@
 """What each fit, prior and quantity is called, and its colour, in every table and figure alike."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 from ..analysis.findings import Findings, Group
@@ -9,6 +12,9 @@ from ..inference.posterior import Posterior
 from ..inference.problem import Problem
 from ..model.ir.statements import Variable
 from ..model.keys import ElementKey
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MARK = "!"  # beside a fit that has not converged
 MAX_PRIOR_NAME_LENGTH = 16
@@ -119,6 +125,14 @@ class Labels:
         if not all(fit.converged for fit in fits):
             flags.append("NOT CONVERGED" if len(self.findings.fits) == 1 else f"{MARK} NOT CONVERGED")
         return f" [{'; '.join(dict.fromkeys(flags))}]" if flags else ""
+
+    def marked(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A data frame has no caption, so its caveats go above its columns, where they are always printed."""
+        not_converged = [self.fit(fit, marked=False) for fit in self.findings.fits if not fit.converged]
+        flags = self.flags().strip(" []").replace(f"{MARK} ", "")
+        frame.columns.name = (f"{flags}: {'; '.join(not_converged)}" if not_converged else flags) or None
+        frame.attrs = {"converged": self.findings.converged, "caveats": self.caveats}
+        return frame
 
     @property
     def caveats(self) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..analysis.findings import Findings
 from . import checks
 from .blocks import Block, Text
+from .effects import asked_blocks
 from .estimates import estimate_tables
 from .extras import extra_blocks
 from .labels import Labels, alias_definitions
@@ -29,6 +30,7 @@ def overview(
     paragraphs: list[Sequence[Block]] = [
         [*opening, *warnings(labels)],
         *([table] for table in estimate_tables(labels, ["HPD" if hpd else "equal-tailed"], monitored=monitored)),
+        *([block] for block in asked_blocks(labels, hpd=hpd)),
         *([block] for block in extra_blocks(labels)),
         *([block] for block in (checks.prior_blocks(labels) if priors else ())),
         *([[convergence], [checks.cost_table(labels)]] if convergence else []),

@@ -20,6 +20,7 @@ from ..model.ir.mathml import glossary_html, statements_html
 from ..registry.catalogue import case_names, find_case
 from . import checks, numbers
 from .blocks import Block, Line, Table, Text
+from .effects import asked_blocks
 from .estimates import estimate_tables, probability_table
 from .extras import extra_blocks
 from .figures import NothingToDraw, sheet
@@ -67,7 +68,7 @@ def page_html(findings: Findings, as_fit: Callable[[Posterior], object]) -> str:
         opening=[*warnings(labels), *prior_legend(labels)],
         headlines=_headlines(labels),
         models=[_model_section(labels, groups, as_fit) for groups in findings.models.values()],
-        estimates=[*estimate_tables(labels, ("equal-tailed", "HPD")), *extra_blocks(labels)],
+        estimates=[*asked_blocks(labels), *estimate_tables(labels, ("equal-tailed", "HPD")), *extra_blocks(labels)],
         programs=_programs(labels),
         versions=_versions(findings),
     )

@@ -16,6 +16,7 @@ def findings_record(findings: Findings, *, priors: bool = False) -> dict[str, An
     record = {
         "format": FORMAT,
         "agree": findings.agree,
+        "effects_agree": [None if isinstance(each, str) else each.agree for each in findings.answers.values()],
         "fits": [_fit_record(fit, findings) for fit in findings.fits],
         "agreement": [_agreement_record(group) for group in findings.groups if len(group.fits) > 1],
         "priors": [_prior_record(group) for group in findings.groups] if priors else None,
@@ -49,6 +50,7 @@ def _fit_record(fit: Posterior, findings: Findings) -> dict[str, Any]:
         "probability_mcse": {text: p.mcse for text, p in probabilities.items()},
         "summary": fit.table,
         "prediction": findings.predicted.get(fit),
+        **_effect_records(fit, findings),
         "criteria": dict.fromkeys(("dic", "p_dic", "waic", "elpd_loo")),
         "log_marginal_likelihood": fit.exact.log_marginal_likelihood,
         "level": fit.level,
@@ -62,6 +64,15 @@ def _fit_record(fit: Posterior, findings: Findings) -> dict[str, Any]:
         "versions": dict(fit.versions),
         **extra_records(fit, findings.extras),
     }
+
+
+def _effect_records(fit: Posterior, findings: Findings) -> dict[str, list[dict[str, Any]]]:
+    records: dict[str, list[dict[str, Any]]] = {"effects": [], "means": [], "between_subgroups": []}
+    for question, answers in findings.answers.items():
+        if not isinstance(answers, str) and (answer := answers.of.get(fit)):
+            records[question.kind] += (estimate.record() for estimate in answer.estimates)
+            records["between_subgroups"] += (estimate.record() for estimate in answer.between)
+    return records
 
 
 def _agreement_record(group: Group) -> dict[str, Any]:

@@ -89,9 +89,13 @@ class Answer:
         text = f"The expected value of {design.outcome.name} is undefined or infinite in some draws"
         if shift:
             return f"{text}, close to the values of {design.question.term}. Compare two values in place of a slope."
-        return f"{text}{f' at {where}' * bool(where)}. Check that the model allows these values, and that it has a mean."
+        return (
+            f"{text}{f' at {where}' * bool(where)}. Check that the model allows these values, and that it has a mean."
+        )
 
-    def _estimates(self, subgroup: Subgroup, level: str | None, measure: str, draws: Mapping[Quantity, Array]) -> Iterator[Estimate]:
+    def _estimates(
+        self, subgroup: Subgroup, level: str | None, measure: str, draws: Mapping[Quantity, Array]
+    ) -> Iterator[Estimate]:
         design = self.design
         term = design.term and design.term.name
         at = {column.name: column.label(subgroup.values[column]) for column in design.at}
@@ -125,7 +129,14 @@ class Answer:
         differences = []
         for each in self.estimates:
             if each.by and each.measure not in ("mean", "nnt"):
-                key = (tuple(each.by), tuple(each.by.items())[:-1], each.level, each.reference, each.quantity, each.measure)
+                key = (
+                    tuple(each.by),
+                    tuple(each.by.items())[:-1],
+                    each.level,
+                    each.reference,
+                    each.quantity,
+                    each.measure,
+                )
                 if (first := firsts.setdefault(key, each)) is not each:
                     differences.append(each.against(first))
         return differences

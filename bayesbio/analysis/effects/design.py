@@ -52,13 +52,19 @@ class Design:
         stops = (TIME, curves.time_variable(problem))
         reads = [read for expr in self.expressions.values() for read in sample.reads(expr, stops)]
         self.covariates = covariates_of(sample, reads)
-        self.reads_outcome = any(read.ref.name == sample.element.name for read in reads if sample.is_observed(read.ref.name))
+        self.reads_outcome = any(
+            read.ref.name == sample.element.name for read in reads if sample.is_observed(read.ref.name)
+        )
         self.effects = group_effects(sample, reads, self.covariates)
         self.term = None if question.term is None else self._settable(question.term)
-        self.at = {column: column.codes(given) for name, given in question.at.items() for column in [self._settable(name)]}
+        self.at = {
+            column: column.codes(given) for name, given in question.at.items() for column in [self._settable(name)]
+        }
         self.by, self.each = ([self._divider(name) for name in names] for names in (question.by, question.subgroups))
         self.is_slope = question.kind == "effects" and question.values is None and not self._term.is_factor
-        if (both := next((c for c in self.at if c in (*self.by, *self.each) or self._is_set_term(c)), None)) is not None:
+        if (
+            both := next((c for c in self.at if c in (*self.by, *self.each) or self._is_set_term(c)), None)
+        ) is not None:
             raise InputError(f"{both.name} is named twice. Give its values in one place.")
         self.levels = self._levels()
         self.subgroups = list(self._subgroups())
@@ -91,7 +97,9 @@ class Design:
             raise InputError(f"{name} is the outcome. Name a covariate.")
         column = find_covariate(self.covariates, name)
         if not column.is_read:
-            raise InputError(f"The expected value of {self.outcome.name} does not depend on {name}, so it cannot be set.")
+            raise InputError(
+                f"The expected value of {self.outcome.name} does not depend on {name}, so it cannot be set."
+            )
         if column.at_other_rows:
             raise InputError(
                 f"Each row of the model reads {name} in other rows too, as a lag or a baseline does, so giving it one "
@@ -114,7 +122,9 @@ class Design:
         question, term = self.question, self.term
         if term is None or self.is_slope:
             if question.pairs or question.reference is not None:
-                raise InputError(f"{question.term} is a number, so say which values to compare, as in {question.term}=1,2.")
+                raise InputError(
+                    f"{question.term} is a number, so say which values to compare, as in {question.term}=1,2."
+                )
             if term and len(term.distinct) < 2:
                 raise InputError(f"{term.name} has one value in the data. Say which values to compare.")
             return [None]
@@ -163,11 +173,15 @@ class Design:
     @cached_property
     def visit(self) -> tuple[Covariate, Array] | None:
         """A column of `by` that counts each subject's visits, and the subjects, if no other covariate follows it."""
-        for column, subjects in itertools.product((c for c in self.by if c.is_read and c is not self.term), self._subjects):
+        for column, subjects in itertools.product(
+            (c for c in self.by if c.is_read and c is not self.term), self._subjects
+        ):
             others = (c for c in self.covariates.values() if c.is_read and c not in (column, self.term, *self.at))
             is_once_each = len(patterns([subjects, column.values], len(subjects))[0]) == len(subjects)
             if is_once_each and not column.at_other_rows:
-                if all(is_function_of(other.values, [subjects]) for other in (*others, *self.by) if other is not column):
+                if all(
+                    is_function_of(other.values, [subjects]) for other in (*others, *self.by) if other is not column
+                ):
                     return column, subjects
         return None
 
@@ -297,7 +311,9 @@ class Design:
         used = free_indexes(expr)
         sizes = {index: size for index, size in factors.items() if index in used} | {EACH_ROW: len(first)}
         if (count := math.prod(sizes.values())) > MAX_CELLS:
-            raise InputError(f"The factors make {count:,} cells, and equal weights allow {MAX_CELLS:,}. Fix some with at=.")
+            raise InputError(
+                f"The factors make {count:,} cells, and equal weights allow {MAX_CELLS:,}. Fix some with at=."
+            )
         positions = dict(zip(sizes, np.indices(tuple(sizes.values())).reshape(len(sizes), -1), strict=True))
         weights = np.bincount(codes)[positions[EACH_ROW]].astype(float)
         return Rows(positions | {EACH_ROW: rows[first][positions[EACH_ROW]]}, weights, on_link_scale=True)

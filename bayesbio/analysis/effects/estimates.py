@@ -106,6 +106,10 @@ class Estimate:
     def p_above(self) -> Probability | None:
         return None if self.null is None else probability_from_draws(self.fit, self.draws > self.null)
 
+    @cached_property
+    def p_below(self) -> Probability | None:
+        return None if self.null is None else probability_from_draws(self.fit, self.draws < self.null)
+
     @property
     def contrast_label(self) -> str:
         """Such as "new against placebo", "arm = new" or "per unit of age"."""

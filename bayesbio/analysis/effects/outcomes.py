@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -117,7 +117,9 @@ def outcome_of(problem: Problem, name: str) -> Outcome:
     scale = scales.pop()
     trials = in_row(*(distribution.arguments.get("n", ONE) for distribution in distributions))
     if not sample.is_column(trials):
-        raise InputError(f"The number of trials of {name} is not data. Name its probability, with outcome= or --outcome.")
+        raise InputError(
+            f"The number of trials of {name} is not data. Name its probability, with outcome= or --outcome."
+        )
     if family_of(first).name == "Categorical":
         classes = [classes_of(distribution, sample.constants) for distribution in distributions]
         expected: dict[str | None, Expr] = {

@@ -129,12 +129,16 @@ class _Test:
 
 def judge_agreement(fits: Sequence[Posterior]) -> Agreement:
     """Each fit against the exact one if there is one, and otherwise every pair."""
-    return judge_quantities(fits, _shared_elements(fits)) if len(fits) > 1 else Agreement()
-
-
-def judge_quantities(fits: Sequence[Posterior], quantities: Iterable[tuple[str, Mapping[int, Drawn]]]) -> Agreement:
-    """The same for any named quantities, each with its draws in the fits that have it, by their places."""
+    if len(fits) < 2:
+        return Agreement()
     reference = next((place for place, fit in enumerate(fits) if fit.exact.marginals), None)
+    return judge_quantities(fits, _shared_elements(fits), reference)
+
+
+def judge_quantities(
+    fits: Sequence[Posterior], quantities: Iterable[tuple[str, Mapping[int, Drawn]]], reference: int | None
+) -> Agreement:
+    """The same for any named quantities, each with its draws in the fits that have it, by their places."""
     tests = list[_Test]()
     noise = dict[str, float]()
     for key, drawn in quantities:

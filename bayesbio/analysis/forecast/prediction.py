@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,18 +18,15 @@ from ...inference.problem import Problem
 from ...inference.quantities import Draws, collect, quantity_names, random_elements
 from ...inference.settings import Request
 from ...inference.summary import Row
-from ...inference.tails import Carried
 from ...model.binding.bind import bind
 from ...model.binding.bound import Bound, restrict
-from ...model.inputs import Inputs
-from ...model.ir.statements import Define, Distribution, Draw, Factor, Statement
+from ...model.ir.statements import Define, Draw, Factor, Statement
 from ...model.tables.densities import is_proper
 from ...numerics.arrays import Array
-from ..bare import require_model
 from ..frames import summary_frame
 from ..freezing import Changes, freeze
 from ..monte_carlo import Probability, marked, probability_caveat, warn_if_unconverged
-from ..rows import aligned_axes, per_row
+from ..rows import per_row
 from .new_inputs import unobserved
 from .scenario import at_new_data, blanked, outcome_names
 

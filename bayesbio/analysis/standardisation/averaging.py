@@ -19,8 +19,7 @@ from ...inference.quantities import Draws
 from ...model.binding.constants import Constants
 from ...model.evaluation.evaluator import DRAW, Evaluator
 from ...model.evaluation.primitives import NUMPY
-from ...model.ir.expressions import Expr, Index, Over, Ref, names_read, substitute, transform, walk
-from ...model.ir.expressions import free_indexes
+from ...model.ir.expressions import Expr, Index, Over, Ref, free_indexes, names_read, substitute, transform, walk
 from ...numerics import chebyshev
 from ...numerics.arrays import Array
 from ...numerics.normal_rules import normal_rules
@@ -133,7 +132,8 @@ class Average:
         outer, predictors = self._parts
         outer = substitute(outer, {UNIT: Ref("@block", (Index(UNIT),))})
         return transform(
-            outer, lambda node: Ref(node.name, (Index(UNIT),)) if isinstance(node, Ref) and node.name in predictors else node
+            outer,
+            lambda node: Ref(node.name, (Index(UNIT),)) if isinstance(node, Ref) and node.name in predictors else node,
         )
 
     @cached_property
@@ -165,7 +165,9 @@ class Average:
         values = {name: predictor.values(evaluator) for name, predictor in self._parts[1].items()}
         if not self._rows.on_link_scale:
             return values
-        return {name: np.broadcast_to((each @ self._unit_weights)[:, None], each.shape) for name, each in values.items()}
+        return {
+            name: np.broadcast_to((each @ self._unit_weights)[:, None], each.shape) for name, each in values.items()
+        }
 
     def _weights(self, draws: Array) -> Array:
         """By draw and unit."""

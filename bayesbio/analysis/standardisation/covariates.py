@@ -145,7 +145,9 @@ def _read_covariates(sample: Sample, name: str, reads: Sequence[Read], is_subscr
     for cell in np.ndindex(by_row.shape[1:]):
         column = dict(zip(fixed_axes, cell, strict=True))
         if any(_may_read(read.ref, column) for read in reads):
-            spelt = (sample.bound.labels(name, axis)[column[axis]] if axis in column else "" for axis in range(array.ndim))
+            spelt = (
+                sample.bound.labels(name, axis)[column[axis]] if axis in column else "" for axis in range(array.ndim)
+            )
             yield Covariate(
                 ElementKey.spell(name, spelt) if column else name,
                 name,

@@ -108,7 +108,9 @@ class Sample:
             declared = [s for s in declaration.statements if s.target.name == name and not isinstance(s, Factor)]
             declared = [s for s in declared if isinstance(s, Draw)] if self.is_observed(name) else declared
             placed = (
-                piece for s in declared for piece in place(from_origin(s, declaration.origin), self.constants, self._resolve)
+                piece
+                for s in declared
+                for piece in place(from_origin(s, declaration.origin), self.constants, self._resolve)
             )
             self._pieces[name] = list(map(self._resolved, placed))
         return self._pieces[name]
@@ -151,7 +153,10 @@ class Sample:
                 flat[elements] = values
                 return self.constants.add("point", flat.reshape(shape))
 
-            self._tables[identity] = table(1), list(map(table, self.constants.points(piece.loops + piece.core).values()))
+            self._tables[identity] = (
+                table(1),
+                list(map(table, self.constants.points(piece.loops + piece.core).values())),
+            )
         return self._tables[identity]
 
     @staticmethod

@@ -45,7 +45,7 @@ class Setting:
     typical: Collection[str] = ()  # the unknowns that are set to their means
 
 
-class _InsideSum(Exception):  # noqa: N818
+class _InsideSum(Exception):
     """A random effect's subscript has the index of a sum, which must then be written term by term."""
 
     def __init__(self, indexes: set[str]) -> None:

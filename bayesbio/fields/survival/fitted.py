@@ -16,8 +16,8 @@ from ...model.builder import fn
 from ...model.builder.model import Model
 from ...model.ir.statements import JUMPS
 from ...numerics.arrays import Array
+from ...numerics.survival_integrals import Curve
 from ..sweeps import Group, Sweep
-from .integrals import Curve
 
 if TYPE_CHECKING:
     from ...api.fit import Fit

@@ -11,10 +11,11 @@ import numpy as np
 from ...analysis.event_times import COUNTED, CUTS, ROUND_OFF, TIME, Times, read_times
 from ...errors import InputError
 from ...model.ir.expressions import Ref
+from ...numerics import survival_integrals as integrals
 from ...numerics.arrays import Array
 from .. import sweeps
 from ..sweeps import CovariateValues, Group
-from . import integrals, product_limit
+from . import product_limit
 from .fitted import MAX_STEPS, fitted_curves, jumps_of
 
 if TYPE_CHECKING:

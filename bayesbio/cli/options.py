@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from ..errors import InputError
+from .questions import Questions
 
 if TYPE_CHECKING:
     from ..report.blocks import Block
@@ -127,6 +128,7 @@ class Results:
     criteria: Annotated[bool, Parameter(help="Add DIC, WAIC, LOO and other information criteria.")] = False
     influence: Annotated[bool, Parameter(help="List the most outlying and most influential observations.")] = False
     predictive_check: Annotated[bool, Parameter(help="Add a posterior predictive check.")] = False
+    questions: Questions = field(default_factory=Questions)
     as_json: Json = False
     out: Annotated[str | None, Parameter(help="Save the fit to FILE.nc; several get a file each.")] = None
     table: TableFile = None

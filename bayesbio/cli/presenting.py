@@ -44,6 +44,7 @@ class Presenter:
                 raise InputError("--plot-kind needs --plot FILE.png.")
         requested = {name: getattr(results, name) for name in NAMES}
         self.extras = {name: texts if isinstance(texts, list) else [] for name, texts in requested.items() if texts}
+        self.questions = results.questions.asked()
         self.events: dict[str, Expr] = {}
         if results.prob:
             from ..frontends.queries import parse_event
@@ -64,6 +65,10 @@ class Presenter:
             for name, texts in self.extras.items():
                 if hasattr(extra(name), "check"):
                     extra(name).check(problem, texts)
+            for question in self.questions:
+                from ..analysis.effects.design import Design
+
+                Design(problem, question)
             if self.results.predict:
                 at_new_data(problem, self.new_data, self._new_columns(problem), self.new_values)
 
@@ -77,7 +82,9 @@ class Presenter:
         """Returns the exit status. The draws are saved first, and one output that fails does not cost the others."""
         fits = list(map(Fit, posteriors))
         predicted_at = ", ".join(self.results.predict)
-        findings = Findings(posteriors, skipped, self.events, predicted_at=predicted_at, extras=self.extras)
+        findings = Findings(
+            posteriors, skipped, self.events, predicted_at=predicted_at, extras=self.extras, questions=self.questions
+        )
         attempt_all(
             lambda: self._save(fits),
             lambda: self._predict(findings, fits),
@@ -85,8 +92,15 @@ class Presenter:
             lambda: self.write_table(lambda: self._paper_blocks(findings)),
             lambda: self._write_report(findings),
             lambda: self._write_plot(findings),
+            lambda: self._refuse_unanswered(findings),
         )
         return 0 if findings.trustworthy else UNTRUSTWORTHY
+
+    @staticmethod
+    def _refuse_unanswered(findings: Findings) -> None:
+        for reason in findings.answers.values():
+            if isinstance(reason, str):
+                raise InputError(reason)
 
     def _save(self, fits: Sequence[Fit]) -> None:
         if self.fit_path:

@@ -1,6 +1,6 @@
 """Whether the results can be trusted, in tables and in plain words: agreement, convergence, timing and the prior."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..analysis.engines.agreement import LEAST_SIZE, SHIFT, Agreement, Gap
 from ..analysis.findings import Group

@@ -124,7 +124,7 @@ class Answer:
 
     @cached_property
     def between(self) -> list[Estimate]:
-        """How each subgroup's effect differs from that of the first subgroup that differs from it in the last column."""
+        """Each subgroup's effect against the first one's. Of several columns, only the last differs between them."""
         firsts: dict[object, Estimate] = {}
         differences = []
         for each in self.estimates:

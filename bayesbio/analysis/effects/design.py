@@ -178,11 +178,9 @@ class Design:
         ):
             others = (c for c in self.covariates.values() if c.is_read and c not in (column, self.term, *self.at))
             is_once_each = len(patterns([subjects, column.values], len(subjects))[0]) == len(subjects)
-            if is_once_each and not column.at_other_rows:
-                if all(
-                    is_function_of(other.values, [subjects]) for other in (*others, *self.by) if other is not column
-                ):
-                    return column, subjects
+            are_steady = (is_function_of(c.values, [subjects]) for c in (*others, *self.by) if c is not column)
+            if is_once_each and not column.at_other_rows and all(are_steady):
+                return column, subjects
         return None
 
     def _subgroups(self) -> Iterator[Subgroup]:

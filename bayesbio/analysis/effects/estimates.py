@@ -23,7 +23,7 @@ def _odds(p: Array) -> Array:
     return p / (1 - p)
 
 
-# Each measure from the means at the level and at the reference. The number needed to treat keeps the difference's draws.
+# Each measure, from the means at the level and at the reference. An NNT keeps the draws of the difference.
 CONTRASTS: dict[str, Callable[[Array, Array], Array]] = {
     "difference": np.subtract,
     "ratio": np.divide,

@@ -1,7 +1,7 @@
 """Random effects as functions of standard normal noise, and the mean of an expression over that noise.
 
 Effects that enter through one linear predictor add up to one normal variable, whether they are crossed, nested or
-correlated. So the integral usually has one dimension, and under the identity, log and probit links it has a closed form.
+correlated. So the integral usually has one dimension. Under the identity, log and probit links it has a closed form.
 """
 
 from __future__ import annotations

@@ -8,12 +8,10 @@ from .compress.collapse import collapse_rows
 from .compress.design import gather_designs
 from .compress.regression import reduce_regressions
 from .eliminate.discrete import sum_out_discrete
-from .eliminate.groups import integrate_group_effects
+from .eliminate.gamma_beta import integrate_gamma_and_beta_effects
+from .eliminate.gaussian import eliminate_normal_effects
 from .eliminate.increments import integrate_increments
-from .eliminate.joining import join_effects
 from .eliminate.prune import simulate_leaves
-from .eliminate.ridge import integrate_shrunk_coefficients
-from .eliminate.sharing import condition_shared_effects
 from .pieces import separate_parameters
 from .reparameterise.choices import spell_out_choices
 from .reparameterise.links import use_links
@@ -28,14 +26,8 @@ type Pipeline = tuple[Rewrite, ...]
 PREPARE: Pipeline = (use_links, simulate_leaves, separate_parameters, order_sorted_vectors)
 # Without these an engine cannot run a model, or would get it wrong.
 MAKE_CONTINUOUS: Pipeline = (sum_out_discrete, spell_out_choices)
-INTEGRATE_EFFECTS: Pipeline = (join_effects, integrate_group_effects)
-ELIMINATE: Pipeline = (
-    integrate_increments,
-    take_logs,
-    *INTEGRATE_EFFECTS,
-    condition_shared_effects,
-    integrate_shrunk_coefficients,
-)
+INTEGRATE_EFFECTS: Pipeline = (eliminate_normal_effects, integrate_gamma_and_beta_effects)
+ELIMINATE: Pipeline = (integrate_increments, take_logs, *INTEGRATE_EFFECTS)
 COMPRESS: Pipeline = (reduce_regressions, collapse_rows, gather_designs)
 
 

@@ -7,15 +7,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...model.binding.bound import Bound, Draft, new_variable
-from ...model.ir.expressions import ONE, ZERO, Call, Const, Expr, Loop, Pick, Ref, element, transform, used_loops
-from ...model.ir.statements import Define, Draw, Statement
+from ...model.ir.expressions import (
+    ONE,
+    ZERO,
+    Call,
+    Const,
+    Expr,
+    Loop,
+    Pick,
+    Ref,
+    element,
+    indexes_of,
+    transform,
+    used_loops,
+)
+from ...model.ir.statements import Define, Draw, Factor, Statement
 from ...model.tables.functions import log, sqrt
 from ...model.tables.multivariate import inverse
+from ..structure.blocks import MOST_COMPONENTS
 
 type Vector = Sequence[Expr]
 type Matrix = Sequence[Vector]
-
-MOST_COMPONENTS = 6  # the code grows with the cube of this
 
 
 def is_short_vector(draw: Draw, bound: Bound) -> bool:
@@ -27,8 +39,8 @@ def dot(first: Vector, second: Vector) -> Expr:
     return sum((a * b for a, b in zip(first, second, strict=True) if ZERO not in (a, b)), ZERO)
 
 
-def _entry(array: Expr, *places: Expr) -> Expr:
-    """One element, with nothing left of any list in which it was written."""
+def unlisted(expr: Expr) -> Expr:
+    """With nothing left of any list from which it picks a fixed element."""
 
     def picked(node: Expr) -> Expr:
         match node:
@@ -36,10 +48,10 @@ def _entry(array: Expr, *places: Expr) -> Expr:
                 return entries[int(place)]
         return node
 
-    return transform(element(array, *places), picked)
+    return transform(expr, picked)
 
 
-def _columns(matrix: Matrix) -> Matrix:
+def columns_of(matrix: Matrix) -> Matrix:
     return list(zip(*matrix, strict=True))
 
 
@@ -53,48 +65,67 @@ class Algebra:
     statements: list[Statement] = field(default_factory=list)
     shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
+    def variable(self, hint: str, loops: tuple[Loop, ...]) -> Ref:
+        return new_variable(f"{self.name}_{hint}", loops, self.bound.constants, self.shapes, self.name)
+
     def named(self, hint: str, expr: Expr) -> Expr:
-        if not isinstance(expr, Call) or self.bound.constants.is_data(expr):
+        constants, loops = self.bound.constants, used_loops(self.loops, expr)
+        if not isinstance(expr, Call):
             return expr
-        loops = used_loops(self.loops, expr)
-        target = new_variable(f"{self.name}_{hint}", loops, self.bound.constants, self.shapes)
-        self.statements.append(Define(target=target, loops=loops, expr=expr))
+        if constants.is_data(expr):
+            return constants.add(f"{self.name}_{hint}", constants.evaluate(expr, loops).data, *indexes_of(loops))
+        self.statements.append(Define(target=(target := self.variable(hint, loops)), loops=loops, expr=expr))
         return target
 
-    def cholesky(self, hint: str, matrix: Matrix) -> Matrix:
-        """The lower triangular root. Only the lower triangle of `matrix` is read."""
-        root: list[list[Expr]] = [[ZERO] * len(matrix) for _ in matrix]
-        for i, row in enumerate(root):
-            for j in range(i + 1):
-                left = matrix[i][j] - dot(row[:j], root[j][:j])
-                row[j] = self.named(f"{hint}_{i}{j}", sqrt(left) if i == j else left / root[j][j])
-        return root
+    def add_term(self, hint: str, expr: Expr, place: str, *, likelihood: bool = True) -> None:
+        """Add one term for each group to the log density."""
+        target = Ref(self.bound.constants.new_name(f"{self.name}_{hint}"), indexes_of(self.loops))
+        if expr != ZERO:
+            self.statements.append(
+                Factor(target=target, loops=self.loops, expr=expr, likelihood=likelihood, place=place)
+            )
+
+    def replacing(self, *old: Statement) -> Draft:
+        """The model with the collected statements in place of some others."""
+        kept = (s for s in self.bound.statements if not any(s is each for each in old))
+        return self.bound.with_statements([*kept, *self.statements], self.shapes)
+
+    def factorised(self, hint: str, matrix: Matrix) -> tuple[Matrix, Vector]:
+        """L and the diagonal of D, where `matrix` is L D L' and L is unit lower triangular."""
+        lower: list[Vector] = []
+        diagonal: list[Expr] = []
+        for i, row in enumerate(matrix):
+            scaled = self.solved(f"{hint}_scaled_{i}", [earlier[:i] for earlier in lower], row[:i])
+            ratios = [x if x == ZERO else self.named(f"{hint}_{i}{j}", x / diagonal[j]) for j, x in enumerate(scaled)]
+            diagonal.append(self.named(f"{hint}_{i}{i}", row[i] - dot(scaled, ratios)))
+            lower.append([*ratios, ONE, *[ZERO] * (len(matrix) - i - 1)])
+        return lower, diagonal
 
     def solved(self, hint: str, triangle: Matrix, right: Vector, *, transposed: bool = False) -> Vector:
-        """x, where a lower triangular matrix, or its transpose, times x is `right`."""
+        """x, where a unit lower triangular matrix, or its transpose, times x is `right`."""
         x: list[Expr] = [ZERO] * len(right)
-        rows = _columns(triangle) if transposed else triangle
+        rows = columns_of(triangle) if transposed else triangle
         for i in sorted(range(len(x)), reverse=transposed):
-            x[i] = self.named(f"{hint}_{i}", (right[i] - dot(rows[i], x)) / rows[i][i])
+            x[i] = self.named(f"{hint}_{i}", right[i] - dot(rows[i], x))
         return x
 
-    def location_and_root(self, draw: Draw) -> tuple[Vector, Matrix]:
-        """Of a multivariate normal or t distribution."""
+    def root(self, draw: Draw) -> Matrix:
+        """The Cholesky factor of a multivariate normal's covariance, or of a multivariate t's scale."""
         arguments, places = (
             draw.distribution.arguments,
             list(map(Const, range(self.bound.shapes[draw.target.name][-1]))),
         )
-        location, spread = list(arguments.values())[-2:]
-        spread = inverse(spread) if "precision" in arguments else spread
-        root = self.cholesky("root", [[_entry(spread, i, j) for j in places] for i in places])
-        return [_entry(location, i) for i in places], root
+        spread = inverse(arguments["precision"]) if "precision" in arguments else list(arguments.values())[-1]
+        lower, diagonal = self.factorised("factor", [[unlisted(element(spread, i, j)) for j in places] for i in places])
+        sds = [self.named(f"sd_{i}", sqrt(variance)) for i, variance in enumerate(diagonal)]
+        return [[self.named("root", dot([x], [sd])) for x, sd in zip(row, sds, strict=True)] for row in lower]
 
 
 class Update:
     """Effects `root @ u`, with u standard normal, given a log likelihood `score @ b - b @ information @ b / 2`."""
 
     def __init__(self, algebra: Algebra, root: Matrix, information: Matrix, score: Vector) -> None:
-        self.algebra, self.root, columns = algebra, root, _columns(root)
+        self.algebra, self.root, columns = algebra, root, columns_of(root)
         mixed = [
             [algebra.named(f"weighted_{i}{j}", dot(row, column)) for i, row in enumerate(information)]
             for j, column in enumerate(columns)
@@ -102,18 +133,22 @@ class Update:
         precision = [
             [dot(columns[j], mixed[i]) + (ONE if i == j else ZERO) for j in range(i + 1)] for i in range(len(root))
         ]
-        self.sharpness = algebra.cholesky("sharpness", precision)
-        self.shift = algebra.solved("shift", self.sharpness, [dot(column, score) for column in columns])
-        self.log_shrinkage = -sum((log(row[i]) for i, row in enumerate(self.sharpness)), ZERO)
+        self.lower, self.diagonal = algebra.factorised("precision", precision)
+        self.shift = algebra.solved("shift", self.lower, [dot(column, score) for column in columns])
+        self.log_determinant = sum(map(log, self.diagonal), ZERO)  # of the precision of u
 
     @property
     def log_marginal(self) -> Expr:
-        return 0.5 * dot(self.shift, self.shift) + self.log_shrinkage
+        squares = sum((x * (x / precision) for x, precision in zip(self.shift, self.diagonal, strict=True)), ZERO)
+        return 0.5 * (squares - self.log_determinant)
 
     def standardised(self, noise: Vector) -> Vector:
-        """u, with its conditional posterior if the noise is standard normal. `log_shrinkage` is the log Jacobian."""
-        moved = [a + b for a, b in zip(self.shift, noise, strict=True)]
-        return self.algebra.solved("standard", self.sharpness, moved, transposed=True)
+        """u, with its conditional posterior if the noise is standard normal."""
+        moved = [
+            x / precision + z / sqrt(precision)
+            for x, precision, z in zip(self.shift, self.diagonal, noise, strict=True)
+        ]
+        return self.algebra.solved("standard", self.lower, moved, transposed=True)
 
     def effects(self, location: Vector, standardised: Vector) -> Vector:
         return [mean + dot(row, standardised) for mean, row in zip(location, self.root, strict=True)]

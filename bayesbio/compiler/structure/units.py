@@ -1,15 +1,74 @@
-"""Sums of a statement's terms by unit: by the element of a group-level parameter on which each depends."""
+"""Units: the element of a group-level parameter on which each point of a statement depends, and sums by unit."""
 
 import math
+from collections.abc import Container
 
 import numpy as np
 
 from ...model.binding.bound import Bound, Draft
 from ...model.binding.constants import Constants
 from ...model.ir.expressions import ZERO, Expr, Index, Loop, Over, Ref, fresh, indexes_of, substitute, walk
-from ...model.ir.statements import Statement
+from ...model.ir.statements import Define, Statement
 from ...model.tables.functions import total
 from ...numerics.arrays import Array
+
+type Axes = tuple[int, ...]
+type Positions = dict[int, list[Array | None]]
+
+
+class Units:
+    """`units[name][number]` has, for each axis of a parameter, the position that each point of a statement reads.
+
+    It is None for an axis along which some point reads several positions, or none. Definitions are looked through,
+    unless they are opaque. The parameter's prior also counts as reading the elements that it draws.
+    """
+
+    def __init__(self, bound: Bound) -> None:
+        self.bound = bound
+        self._positions: dict[str, Positions] = {}
+
+    def __getitem__(self, name: str) -> Positions:
+        if name not in self._positions:
+            statements, dependencies = self.bound.statements, self.bound.dependencies
+            passing = {n for n, s in enumerate(statements) if isinstance(s, Define)} - dependencies.opaque
+            positions = self._positions[name] = {}
+            for places in np.indices(self.bound.shapes[name], float):
+                ends = extremes_read(name, places.ravel(), self.bound, passing)
+                for number in (n for n in dependencies.writes if statements[n].target.name == name):
+                    drawn, (least, largest) = (
+                        places.ravel()[dependencies.writes[number]],
+                        ends.get(number, (np.inf, -np.inf)),
+                    )
+                    ends[number] = np.minimum(least, drawn.min(axis=1)), np.maximum(largest, drawn.max(axis=1))
+                for number, (least, largest) in ends.items():
+                    positions.setdefault(number, []).append(least.astype(int) if (least == largest).all() else None)
+        return self._positions[name]
+
+    def shape(self, name: str, axes: Axes) -> tuple[int, ...]:
+        return tuple(self.bound.shapes[name][axis] for axis in axes)
+
+    def of(self, name: str, axes: Axes, number: int) -> Array | None:
+        """The flat position along some axes."""
+        positions = [each for axis in axes if (each := self[name][number][axis]) is not None]
+        return (
+            np.asarray(np.ravel_multi_index(positions, self.shape(name, axes)))
+            if 0 < len(axes) == len(positions)
+            else None
+        )
+
+
+def extremes_read(name: str, marks: Array, bound: Bound, passing: Container[int]) -> dict[int, tuple[Array, Array]]:
+    """For each statement that reads a variable, the least and the largest mark of the elements that each point reads.
+
+    Reading goes on through the statements `passing`. A NaN marks nothing, and a point with no marks has inf and -inf.
+    """
+    negated, largest = (
+        bound.dependencies.forward(
+            {name: np.where(np.isnan(marks), -np.inf, sign * marks)}, -np.inf, passing.__contains__
+        )
+        for sign in (-1, 1)
+    )
+    return {number: (-negated[number], ends) for number, ends in largest.items() if np.isfinite(ends).any()}
 
 
 def unused_index(hint: str, bound: Bound) -> Index:

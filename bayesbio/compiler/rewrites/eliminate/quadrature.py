@@ -35,10 +35,11 @@ from ....model.tables.continuous import LOG_ROOT_TWO_PI
 from ....model.tables.densities import log_density
 from ....model.tables.functions import exp, maximum, minimum, total
 from ....numerics.arrays import Array
+from ...structure.blocks import Block
 from ...structure.patterns import data_patterns, distinct_rows, with_rows_inlined
 from ...structure.units import unit_of, unused_index
 from ..pieces import public_name
-from .groups import dependents
+from .prune import sampled_part
 
 _LINKS = {"logit", "probit", "cloglog", "log_mean"}  # under these the log density is finite at every node
 MAX_COUNTS = 20_000_000  # groups times distinct rows
@@ -48,20 +49,15 @@ EFFICIENCY = 6  # sampling the effects takes at least this many times the gradie
 def integrate_numerically(bound: Bound, draw: Draw, nodes: Array, *, must_pay: bool = True) -> Bound | None:
     """On evenly spaced `nodes`. None unless the effect feeds one outcome, with so few patterns that this pays."""
     bound = bound.draft()
-    constants, dependent = bound.constants, dependents(draw, bound)
-    if (
-        dependent is None
-        or len(dependent.terms) != 1
-        or not _LINKS & (term := dependent.terms[0]).distribution.arguments.keys()
-    ):
+    constants = bound.constants
+    block = Block.of(draw, sampled_part(bound))
+    if not block.is_only_observed or len(block.readers) != 1 or draw.distribution.truncated:
         return None
-    density = inline(
-        log_density(with_rows_inlined(term, bound).distribution, term.value),
-        term.loops,
-        dependent.part,
-        dependent.changing,
-    )
-    effects = {node for node in walk(density) if isinstance(node, Ref) and node.name in dependent.changing}
+    if not _LINKS & (term := block.observations[0]).distribution.arguments.keys():
+        return None
+    density = log_density(with_rows_inlined(term, bound).distribution, term.value)
+    density = inline(density, term.loops, block.bound, block.changing)
+    effects = {node for node in walk(density) if isinstance(node, Ref) and node.name in block.changing}
     effect = next(iter(effects))
     if (
         term.event

@@ -11,14 +11,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ....model.binding.bound import Bound, new_variable
-from ....model.ir.expressions import ONE, ZERO, Expr, Index, Over, Ref, indexes_of
+from ....model.ir.expressions import ONE, ZERO, Const, Expr, Index, Over, Ref, element, indexes_of
 from ....model.ir.statements import Define, Distribution, Draw, Factor, Statement
 from ....model.tables.continuous import LOG_ROOT_TWO_PI
 from ....model.tables.densities import log_density
 from ....model.tables.functions import exp, log, log1p, log_rising, total
 from ....numerics.arrays import Array
 from ...structure.units import sum_all, unused_index
-from ..vectors import Algebra, Update, Vector, components, dot
+from ..vectors import Algebra, Update, Vector, components, dot, unlisted
 
 # The keywords of the location and the scale.
 LOCATION_SCALE = {"Normal": ("mean", "sd")} | dict.fromkeys(("StudentT", "Laplace", "Logistic"), ("location", "scale"))
@@ -95,10 +95,9 @@ def whiten(bound: Bound, name: str, likelihood: GroupLikelihood) -> tuple[Bound,
     draw = next(s for s in bound.statements if isinstance(s, Draw) and s.target.name == name)
     algebra, constants, group = Algebra(bound, draw.loops, name), bound.constants, indexes_of(draw.loops)
     law, keywords = draw.distribution, LOCATION_SCALE.get(draw.distribution.family)
-    location, root = (
-        ([law.arguments[keywords[0]]], [[law.arguments[keywords[1]]]]) if keywords else algebra.location_and_root(draw)
-    )
-    places = range(len(location))
+    root = [[law.arguments[keywords[1]]]] if keywords else algebra.root(draw)
+    places, centre = range(len(root)), list(law.arguments.values())[-2]
+    location = [law.arguments[keywords[0]]] if keywords else [unlisted(element(centre, Const(i))) for i in places]
     information = [
         [constants.add(f"{name}_information", likelihood.information[..., i, j], *group) for j in places]
         for i in places
@@ -116,21 +115,11 @@ def whiten(bound: Bound, name: str, likelihood: GroupLikelihood) -> tuple[Bound,
     noise, targets = ([each] if keywords else components(each, len(places)) for each in (raw, draw.target))
     standard = update.standardised(noise)
     effects = zip(targets, update.effects(location, standard), strict=True)
-    added = [
-        Draw(target=raw, loops=draw.loops + draw.event, distribution=Distribution("Flat")),
-        *algebra.statements,
-        *(Define(target=target, loops=draw.loops, expr=expr, place=draw.place) for target, expr in effects),
-        Factor(
-            target=Ref(constants.new_name(f"{name}_prior"), group),
-            loops=draw.loops,
-            expr=_standard_log_density(law, standard) + update.log_shrinkage,
-            likelihood=False,
-            place=draw.place,
-        ),
-    ]
-    return bound.with_statements(
-        [*(s for s in bound.statements if s is not draw), *added], algebra.shapes
-    ).finished(), raw.name
+    algebra.statements.insert(0, Draw(target=raw, loops=draw.loops + draw.event, distribution=Distribution("Flat")))
+    algebra.statements += [Define(target=t, loops=draw.loops, expr=expr, place=draw.place) for t, expr in effects]
+    log_prior = _standard_log_density(law, standard) - 0.5 * update.log_determinant  # with the Jacobian
+    algebra.add_term("prior", log_prior, draw.place, likelihood=False)
+    return algebra.replacing(draw).finished(), raw.name
 
 
 def rotate(

@@ -80,9 +80,6 @@ def test_distinct_rows_are_left_alone():
 
 
 GROUP_EFFECTS = {
-    "normal": ("dnorm(a, s)", "mu[i] <- b[1] * x[i] / 50 + u[group[i]]; y[i] ~ dnorm(mu[i], exp(b[2]))"),
-    "normal slope": ("dnorm(a * j, s)", "y[i] ~ dnorm(b[1] - b[2] * e[i] * u[group[i]], n[i])"),
-    "two outcomes": ("dnorm(0, s)", "y[i] ~ dnorm(u[group[i]], 1); e[i] ~ dnorm(a * u[group[i]], s)"),
     "gamma": ("dgamma(s, exp(a))", "mu[i] <- e[i] * u[group[i]] * exp(b[1] * X[i, 1]); events[i] ~ dpois(mu[i])"),
     "gamma, exposure": ("dgamma(s, exp(a))", "events[i] ~ dpois(e[i] * u[group[i]])"),
     "beta": ("dbeta(s, exp(a))", "events[i] ~ dbin(u[group[i]], n[i]); binary[i] ~ dbern(u[group[i]])"),

@@ -22,7 +22,7 @@ PRECISION = np.array([[2, 0.7], [0.7, 1]])
 SPELLINGS = {
     "scalar": ("u[j] ~ dnorm(a * j, t)", ["u[#]"], lambda a, t, j: ([a * j], [[t]])),
     "non-centred": (
-        "raw_u[j] ~ dnorm(0, 1); u[j] <- a + raw_u[j] * (1 / sqrt(t))",
+        "raw_u[j] ~ dnorm(0, 1); u[j] <- a + raw_u[j] / sqrt(t)",
         ["u[#]"],
         lambda a, t, j: ([a], [[t]]),
     ),
@@ -93,7 +93,7 @@ def as_affine_map(bound, point, read):
     return values[0], (values[1:] - values[0]).T @ (values[1:] - values[0])
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(12), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(12, 100))])
 def test_the_marginal_density_and_the_conditional_posterior(seed):
     program, data, arrays, unit = random_model(seed)
     plan, rng = plan_of(program, data, rewrite=True), np.random.default_rng(seed)
@@ -108,13 +108,18 @@ def test_the_marginal_density_and_the_conditional_posterior(seed):
     columns = data["Z"].reshape(len(unit), -1)[seen]
     design = ((unit[seen, None] == units)[:, :, None] * columns[:, None]).reshape(len(y), -1)
     centre, total = np.exp(a * x) + design @ mean, design @ covariance @ design.T + np.diag(1 / (s * x))
-    expected = stats.multivariate_normal(centre, total).logpdf(y) + stats.norm.logpdf(a) + stats.gamma(2).logpdf([s, t]).sum()
+    expected = (
+        stats.multivariate_normal(centre, total).logpdf(y) + stats.norm.logpdf(a) + stats.gamma(2).logpdf([s, t]).sum()
+    )
     point = {"a": a, "s": s, "t": t}
     ours = run(plan.program, {name: np.array([value]) for name, value in point.items()}).log_density[0]
     assert ours == pytest.approx(expected, rel=1e-10)
 
     def effects(variables):
-        parts = (variables[name].mT if how == "transposed" else np.atleast_3d(variables[name]) for name, how in arrays.items())
+        parts = (
+            variables[name].mT if how == "transposed" else np.atleast_3d(variables[name])
+            for name, how in arrays.items()
+        )
         return np.concatenate(list(parts), axis=-1)[:, units].reshape(-1, len(mean))
 
     gain = covariance @ design.T @ linalg.inv(total)

@@ -62,6 +62,7 @@ class Algebra:
     bound: Draft
     loops: tuple[Loop, ...]
     name: str
+    place: str = ""
     statements: list[Statement] = field(default_factory=list)
     shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
@@ -77,13 +78,15 @@ class Algebra:
         self.statements.append(Define(target=(target := self.variable(hint, loops)), loops=loops, expr=expr))
         return target
 
-    def add_term(self, hint: str, expr: Expr, place: str, *, likelihood: bool = True) -> None:
+    def define(self, targets: Sequence[Ref], values: Vector) -> None:
+        pairs = zip(targets, values, strict=True)
+        self.statements += [Define(target=target, loops=self.loops, expr=x, place=self.place) for target, x in pairs]
+
+    def add_term(self, hint: str, expr: Expr, *, likelihood: bool = True) -> None:
         """Add one term for each group to the log density."""
         target = Ref(self.bound.constants.new_name(f"{self.name}_{hint}"), indexes_of(self.loops))
-        if expr != ZERO:
-            self.statements.append(
-                Factor(target=target, loops=self.loops, expr=expr, likelihood=likelihood, place=place)
-            )
+        term = Factor(target=target, loops=self.loops, expr=expr, likelihood=likelihood, place=self.place)
+        self.statements += [term] if expr != ZERO else []
 
     def replacing(self, *old: Statement) -> Draft:
         """The model with the collected statements in place of some others."""
@@ -110,11 +113,11 @@ class Algebra:
         return x
 
     def root(self, draw: Draw) -> Matrix:
-        """The Cholesky factor of a multivariate normal's covariance, or of a multivariate t's scale."""
-        arguments, places = (
-            draw.distribution.arguments,
-            list(map(Const, range(self.bound.shapes[draw.target.name][-1]))),
-        )
+        """The Cholesky factor of a normal's covariance, or of a multivariate t's scale."""
+        arguments = draw.distribution.arguments
+        if not draw.event:
+            return [[self.named("sd", unlisted(arguments["sd"]))]]
+        places = list(map(Const, range(self.bound.shapes[draw.target.name][-1])))
         spread = inverse(arguments["precision"]) if "precision" in arguments else list(arguments.values())[-1]
         lower, diagonal = self.factorised("factor", [[unlisted(element(spread, i, j)) for j in places] for i in places])
         sds = [self.named(f"sd_{i}", sqrt(variance)) for i, variance in enumerate(diagonal)]

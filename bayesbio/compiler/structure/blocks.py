@@ -10,8 +10,8 @@ them: its *slopes* are 1, x[i] and z[i], and its *rest* is c * x[i]. So y is a *
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,20 +27,15 @@ from .units import Axes, Units, sum_all, sum_by_unit
 
 MOST_COMPONENTS = 6  # the code for their algebra grows with the cube of this
 
-
-@dataclass(frozen=True)
-class Linear:
-    """`rest + slopes @ components`."""
-
-    rest: Expr
-    slopes: Sequence[Expr]
+type Linear = tuple[Expr, list[Expr]]  # the rest and the slopes
 
 
-@dataclass(frozen=True)
-class Use(Linear):
-    """An observation with one argument that is linear in the components of one unit."""
+class Use(NamedTuple):
+    """An observation with one argument that is `rest + slopes @ components`, for the components of one unit."""
 
     term: Draw
+    rest: Expr
+    slopes: list[Expr]
     subscripts: Mapping[str, Expr]  # of that unit, by the index of each of the block's loops
     units: Array | None  # the unit of each point. None if all read every unit, through orthogonal columns
 
@@ -52,36 +47,23 @@ class Block:
         self.bound = bound
         self.axes = axes
         self.units = units or Units(bound)
-        self.graph = graph = FactorGraph(self.bound)
+        self.graph = graph = FactorGraph(bound)
         numbers = graph.writers(*axes)
         self.numbers = sorted(numbers, key=lambda number: len(graph.ancestors([number]).intersection(numbers)))
         self.draws = [s for number in self.numbers if isinstance(s := graph.statements[number], Draw)]
         self.loops = tuple(self.draws[0].loops[axis] for axis in axes[self.draws[0].target.name])
-        self.count = math.prod(self.bound.constants.shape(self.loops))
-        self.later = graph.descendants(user for number in numbers for user in graph.users[number])
-        self.readers = sorted(graph.blanket(numbers) - graph.definitions - set(numbers))
-        self.changing = {
-            *axes,
-            *graph.names(n for n in self.later if not self.bound.is_likelihood(graph.statements[n])),
-        }
+        self.count = math.prod(bound.constants.shape(self.loops))
+        self.later = graph.descendants(user for number in numbers for user in graph.users[number])  # at any remove
+        self.readers = sorted(graph.blanket(numbers) - graph.definitions - set(numbers))  # the other terms
+        self.changing = {*axes, *graph.names(n for n in self.later if not bound.is_likelihood(graph.statements[n]))}
+        terms = (s for number in self.readers if isinstance(s := graph.statements[number], Draw))
+        self.observations = [s for s in terms if bound.is_observed(s) and not s.distribution.truncated]
+        self.is_only_observed = len(self.observations) == len(self.readers) and self.later.isdisjoint(numbers)
 
     @classmethod
     def of(cls, draw: Draw, bound: Draft) -> "Block":
         """The block in which each point of one statement is a unit."""
         return cls(bound, {draw.target.name: tuple(range(len(draw.loops)))})
-
-    @property
-    def observations(self) -> list[Draw]:
-        """The readers that are plain observations."""
-        readers = (self.bound.statements[number] for number in self.readers)
-        return [
-            s for s in readers if isinstance(s, Draw) and self.bound.is_observed(s) and not s.distribution.truncated
-        ]
-
-    @property
-    def is_only_observed(self) -> bool:
-        """Whether nothing else reads the effects, not even their prior."""
-        return len(self.observations) == len(self.readers) and self.later.isdisjoint(self.numbers)
 
     @cached_property
     def priors(self) -> list[Draw]:
@@ -91,9 +73,8 @@ class Block:
             unit = dict(zip(self.axes[draw.target.name], indexes_of(self.loops), strict=True))
             sizes = enumerate(self.bound.constants.shape(draw.loops))
             for at in itertools.product(*([unit[axis]] if axis in unit else map(Const, range(n)) for axis, n in sizes)):
-                priors.append(
-                    draw.reindexed(self.loops, {loop.index: i for loop, i in zip(draw.loops, at, strict=True)})
-                )
+                values = {loop.index: position for loop, position in zip(draw.loops, at, strict=True)}
+                priors.append(draw.reindexed(self.loops, values))
         return priors
 
     @cached_property
@@ -112,34 +93,32 @@ class Block:
             return None
         for prior in self.priors:
             mean, spread = prior.distribution.arguments.values()
-            dependent, first = not self.later.isdisjoint(self.graph.writers(prior.target.name)), len(means)
+            first = len(means)
             for each in self._elements(mean, prior):
-                parts = self.parts(each, prior, besides=[spread]) if dependent else [Product(each)]
-                if parts is None:
+                if (parts := self.parts(each, prior, besides=[spread])) is None:
                     return None
                 means.append(self._linear(parts))
-                if any(slope != ZERO for slope in means[-1].slopes[first:]):
+                if set(means[-1][1][first:]) != {ZERO}:  # it depends on itself
                     return None
         return means
 
     def uses(self, keywords: Mapping[str, str]) -> list[Use]:
         """`keywords` gives the families that count, each with the argument that must be linear in the effects."""
-        uses, constants = [], self.bound.constants
+        constants = self.bound.constants
+        uses = []
         for term in (s for s in self.observations if s.distribution.family in keywords):
             arguments = dict(term.distribution.arguments)
-            argument, units = (
-                arguments.pop(keywords[term.distribution.family], None),
-                self._units_of(self.graph.number(term)),
-            )
+            argument = arguments.pop(keywords[term.distribution.family], None)
+            units = self._units_of(self.graph.number(term))
             if argument is None or units is None or not (parts := self.parts(argument, term, list(arguments.values()))):
                 continue
-            effect, linear = next(part.atom for part in parts if isinstance(part.atom, Ref)), self._linear(parts)
+            effect = next(part.atom for part in parts if isinstance(part.atom, Ref))
             subscripts = [effect.indices[axis] for axis in self.axes[effect.name]]
             if not free_indexes(*subscripts) <= {loop.index for loop in term.loops}:  # a look-up, inside a sum
                 positions = np.unravel_index(units.reshape(constants.shape(term.loops)), constants.shape(self.loops))
                 subscripts = [constants.look_up("unit", each, *indexes_of(term.loops)) for each in positions]
-            indexes = (loop.index for loop in self.loops)
-            uses.append(Use(linear.rest, linear.slopes, term, dict(zip(indexes, subscripts, strict=True)), units))
+            by_index = {loop.index: subscript for loop, subscript in zip(self.loops, subscripts, strict=True)}
+            uses.append(Use(term, *self._linear(parts), by_index, units))
         return uses
 
     def total(self, use: Use, expr: Expr) -> Expr:
@@ -155,14 +134,14 @@ class Block:
 
     def parts(self, expr: Expr, statement: Statement, besides: Sequence[Expr]) -> list[Product] | None:
         """The terms of `expr`, if it is linear in the effects and the expressions `besides` do not depend on them."""
-        if names_read(*besides) & self.changing:
+        bound = self.bound
+        expr, *others = (inline(each, statement.loops, bound, self.changing) for each in (expr, *besides))
+        if names_read(*others) & self.changing:
             return None
         return linear_parts(
-            inline(expr, statement.loops, self.bound, self.changing),
+            expr,
             lambda each: not names_read(each) & self.changing,
-            lambda each: (
-                isinstance(each, Ref) and each.name in self.axes and self.bound.constants.is_data(*each.indices)
-            ),
+            lambda each: isinstance(each, Ref) and each.name in self.axes and bound.constants.is_data(*each.indices),
         )
 
     def _linear(self, parts: list[Product]) -> Linear:
@@ -177,8 +156,7 @@ class Block:
                     coefficient *= equal(read, place)
             return sum_all(coefficient, part.loops)
 
-        slopes = [sum((slope(part, component) for part in parts), ZERO) for component in self.components]
-        return Linear(rest_of(parts), slopes)
+        return rest_of(parts), [sum((slope(part, each) for part in parts), ZERO) for each in self.components]
 
     def _units_of(self, number: int | None) -> Array | None:
         """The unit that each point of a statement reads, if that is just one."""
@@ -198,12 +176,13 @@ def rest_of(parts: list[Product]) -> Expr:
     return sum((sum_all(part.coefficient, part.loops) for part in parts if part.atom == ONE), ZERO)
 
 
-def possible_blocks(draws: Sequence[Draw], bound: Draft, preferred: set[str]) -> Iterator[Block]:
+def possible_blocks(draws: Sequence[Draw], bound: Draft) -> Iterator[Block]:
     """The blocks that these draws could form, from the largest. They overlap, and each draw is also one by itself.
 
-    Effects belong together if some likelihood reads them at the same unit. Those in `preferred` are also tried alone.
+    Effects belong together if some likelihood reads them at the same unit.
     """
-    units, together = Units(bound), dict[tuple[int, tuple[int, ...], bytes], set[tuple[str, Axes]]]()
+    units = Units(bound)
+    together: dict[object, set[tuple[str, Axes]]] = {}
     for draw in draws:
         name = draw.target.name
         for number, positions in units[name].items():
@@ -211,11 +190,11 @@ def possible_blocks(draws: Sequence[Draw], bound: Draft, preferred: set[str]) ->
             if bound.is_likelihood(bound.statements[number]) and (read := units.of(name, axes, number)) is not None:
                 together.setdefault((number, units.shape(name, axes), read.tobytes()), set()).add((name, axes))
     sets = [each.union(*(other for other in together.values() if other & each)) for each in together.values()]
-    sets += [*together.values(), *({pair for pair in each if pair[0] in preferred} for each in together.values())]
-    sets += [{pair} for each in together.values() for pair in each]
+    sets += [*together.values(), *({member} for each in together.values() for member in each)]
     sets += [{(draw.target.name, tuple(range(len(draw.loops))))} for draw in draws]
-    order, ranks = [draw.target.name for draw in draws], {}
-    for members in (tuple(sorted(each)) for each in sets if each):
+    order = [draw.target.name for draw in draws]
+    ranks = {}
+    for members in (tuple(sorted(each)) for each in sets):
         elements = sum(math.prod(bound.shapes[name]) for name, _ in members)
         if (count := math.prod(units.shape(*members[0]))) > 1 and elements <= count * MOST_COMPONENTS:
             ranks[members] = -elements, count, [(order.index(name), axes) for name, axes in members]

@@ -12,8 +12,8 @@ from weakref import WeakKeyDictionary
 from ...model.binding.bound import Bound
 from ...model.binding.ranges import Ranges
 from ...model.ir.annotations import Annotation, Role
-from ...model.ir.expressions import ONE, ZERO, Call, Expr, names_read, walk
-from ...model.ir.statements import Draw, Factor, Statement
+from ...model.ir.expressions import ZERO, Call, Expr, free_indexes, names_read, walk
+from ...model.ir.statements import Define, Draw, Factor, Statement
 from ...model.tables.densities import support
 from .graph import FactorGraph, is_cyclic
 from .predictors import inferred_coefficients
@@ -123,15 +123,20 @@ def random_effects(bound: Bound) -> set[str]:
 
 def _is_scaled_noise(draw: Draw, bound: Bound) -> bool:
     """Standard normal effects that a positive parameter multiplies: the non-centred spelling of random effects."""
-    if draw.distribution.family != "Normal" or tuple(draw.distribution.arguments.values()) != (ZERO, ONE):
+    law, constants = draw.distribution, bound.constants
+    if law.family != "Normal" or not constants.is_data(*law.expressions()) or free_indexes(*law.expressions()):
+        return False
+    if [float(constants.evaluate(argument).data) for argument in law.arguments.values()] != [0, 1]:
         return False
     ranges = Ranges(bound)
+    copies = (s for s in bound.statements if isinstance(s, Define) and s.expr == draw.target)
+    names = {s.target.name for s in (draw, *copies)}
     nodes = (node for s in bound.statements for expr in s.expressions() for node in walk(expr))
     return any(
-        draw.target.name in names_read(effect) and not bound.constants.is_data(scale) and ranges.of(scale)[0] >= 0
+        names & names_read(effect) and not constants.is_data(scale) and ranges.of(scale)[0] >= 0
         for node in nodes
-        if isinstance(node, Call) and node.function == "multiply"
-        for effect, scale in (node.args, node.args[::-1])
+        if isinstance(node, Call) and node.function in ("multiply", "divide")
+        for effect, scale in (node.args, node.args[::-1])[: 1 if node.function == "divide" else 2]
     )
 
 

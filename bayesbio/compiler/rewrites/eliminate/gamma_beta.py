@@ -40,8 +40,9 @@ def integrate_gamma_and_beta_effects(bound: Draft) -> tuple[Draft, list[str]]:
 
 
 def _is_conjugate(use: Use, bound: Draft) -> bool:
-    (slope,), counts = use.slopes, use.term.distribution.family == "Poisson"
-    return use.rest == ZERO and (Ranges(bound).of(slope)[0] >= 0 if counts else slope == ONE)
+    if use.term.distribution.family == "Poisson":
+        return use.rest == ZERO and Ranges(bound).of(use.slopes[0])[0] >= 0
+    return use.rest == ZERO and use.slopes[0] == ONE
 
 
 def _trials(use: Use) -> Expr:
@@ -49,12 +50,14 @@ def _trials(use: Use) -> Expr:
 
 
 def _integrated(bound: Draft, draw: Draw, block: Block, uses: list[Use]) -> Draft:
-    law, algebra = draw.distribution, Algebra(bound, draw.loops, public_name(draw, bound))
+    law = draw.distribution
+    algebra = Algebra(bound, draw.loops, public_name(draw, bound), draw.place)
 
     def statistic(hint: str, each: Callable[[Use], Expr]) -> Expr:
         return algebra.named(hint, sum((block.total(use, each(use)) for use in uses), ZERO))
 
-    (a, b), events = law.arguments.values(), statistic("events", lambda use: use.term.target)
+    a, b = law.arguments.values()
+    events = statistic("events", lambda use: use.term.target)
     if law.family == "Gamma":
         gain = statistic("exposure", lambda use: use.slopes[0])
         marginal = log_rising(a, events) - a * log1p(gain / b) - events * log(b + gain)
@@ -72,5 +75,5 @@ def _integrated(bound: Draft, draw: Draw, block: Block, uses: list[Use]) -> Draf
         )
     conditional = Distribution(law.family, dict(zip(law.arguments, (a + events, b + gain), strict=True)))
     algebra.statements.append(replace(draw, distribution=conditional, simulated=True))
-    algebra.add_term("marginal", guard([x > 0 for x in (a, b) if Ranges(bound).of(x)[0] < 0], marginal), draw.place)
+    algebra.add_term("marginal", guard([x > 0 for x in (a, b) if Ranges(bound).of(x)[0] < 0], marginal))
     return algebra.replacing(draw, *terms)

@@ -93,7 +93,7 @@ def whiten(bound: Bound, name: str, likelihood: GroupLikelihood) -> tuple[Bound,
     """
     bound = bound.draft()
     draw = next(s for s in bound.statements if isinstance(s, Draw) and s.target.name == name)
-    algebra, constants, group = Algebra(bound, draw.loops, name), bound.constants, indexes_of(draw.loops)
+    algebra, constants, group = Algebra(bound, draw.loops, name, draw.place), bound.constants, indexes_of(draw.loops)
     law, keywords = draw.distribution, LOCATION_SCALE.get(draw.distribution.family)
     root = [[law.arguments[keywords[1]]]] if keywords else algebra.root(draw)
     places, centre = range(len(root)), list(law.arguments.values())[-2]
@@ -114,11 +114,10 @@ def whiten(bound: Bound, name: str, likelihood: GroupLikelihood) -> tuple[Bound,
     raw = new_variable(f"{name}_raw", draw.loops + draw.event, constants, algebra.shapes, name)
     noise, targets = ([each] if keywords else components(each, len(places)) for each in (raw, draw.target))
     standard = update.standardised(noise)
-    effects = zip(targets, update.effects(location, standard), strict=True)
     algebra.statements.insert(0, Draw(target=raw, loops=draw.loops + draw.event, distribution=Distribution("Flat")))
-    algebra.statements += [Define(target=t, loops=draw.loops, expr=expr, place=draw.place) for t, expr in effects]
+    algebra.define(targets, update.effects(location, standard))
     log_prior = _standard_log_density(law, standard) - 0.5 * update.log_determinant  # with the Jacobian
-    algebra.add_term("prior", log_prior, draw.place, likelihood=False)
+    algebra.add_term("prior", log_prior, likelihood=False)
     return algebra.replacing(draw).finished(), raw.name
 
 

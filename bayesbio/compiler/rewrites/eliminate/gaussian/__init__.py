@@ -3,11 +3,11 @@
     before:  t[j] ~ Normal(mu, tau); y[j] ~ Normal(t[j], se[j])
     after:   y[j] ~ Normal(mu, sqrt(tau^2 + se[j]^2)); t[j] is drawn afterwards, given y
 
-`structure/blocks.py` finds the effects that are read together, however they are spelt. `METHODS` then lists what can be
-done with a block, and the first that applies to any block is taken.
-"""
+A joint model's hazard shares the effects, so they stay. But given the measurements alone they are still normal:
 
-from collections.abc import Callable, Iterator
+    before:  b[j] ~ Normal(0, s); y[i] ~ Normal(b[g[i]], sd); time[j] ~ Exponential(exp(b[j]))
+    after:   z[j] ~ Normal(0, 1); b[j] = E(b[j] | y) + SD(b[j] | y) * z[j]; y has its marginal density
+"""
 
 from .....model.binding.bound import Draft
 from .....model.ir.expressions import names_read
@@ -19,52 +19,61 @@ from ..prune import sampled_part
 from .marginal import as_one_vector, marginalised, sd_conditions
 from .rotation import rotated
 
-FEWEST_REPEATS = 2  # measurements for each unit, for effects that cannot be integrated out to be centred on them
-_NORMAL = ("Normal", "MultivariateNormal")
-
-type Method = Callable[[Draft, Block, list[Use]], tuple[Draft, str] | None]
+FEWEST_REPEATS = 2  # measurements of each unit, for shared effects to be centred on them
 
 
 def eliminate_normal_effects(bound: Draft) -> tuple[Draft, list[str]]:
-    notes, draws = [], _normal_effects(bound)
-    while draws:
-        blocks = list(_blocks(draws, sampled_part(bound)))
-        results = (
-            (block, result) for method in METHODS for block, uses in blocks if (result := method(bound, block, uses))
-        )
-        if (first := next(results, None)) is None:
-            break
-        block, (bound, note) = first
-        notes += [note] if note else []
+    notes = []
+    draws = _normal_effects(bound)
+    while draws and (step := _step(bound, _blocks(draws, sampled_part(bound)))):
+        bound, block, note = step
+        notes.append(note.format(" and ".join(dict.fromkeys(public_name(draw, bound) for draw in block.draws))))
         draws = [draw for draw in draws if draw.target.name not in block.axes]
     return bound, notes
+
+
+def _step(bound: Draft, blocks: dict[Block, list[Use]]) -> tuple[Draft, Block, str] | None:
+    """The best method that suits any block.
+
+    Crossed or nested effects are several blocks with the same uses. Integrating out the largest leaves a term that
+    reads the others, which are then only centred. A sparse method that takes them all at once would come first here.
+    """
+    for block, uses in blocks.items():
+        if _is_conjugate(block, uses):
+            note = "Integrated out the group effects {}, and drew them afterwards."
+            return marginalised(bound, block, uses), block, note
+    for block, uses in blocks.items():
+        if _is_shared(block, uses):
+            note = "Centred {} on the conditional mean given the normal outcomes."
+            return marginalised(bound, block, uses, simulated=False), block, note
+    for block in blocks:
+        if orthogonal := rotated(bound, block):
+            return marginalised(*orthogonal), block, "Integrated out the coefficients {}, and drew them afterwards."
+    for block in filter(_is_joinable, blocks):
+        return as_one_vector(bound, block), block, "Took {} together, as one vector for each group."
+    return None
 
 
 def _normal_effects(bound: Draft) -> list[Draw]:
     """Those with unknowns in their prior, the true values behind an outcome, and the noise of non-centred effects."""
     draws = (s for s in bound.statements if isinstance(s, Draw) and bound.is_parameter(s) and bound.count(s) > 1)
-    normal = [s for s in draws if s.distribution.family in _NORMAL and not s.distribution.truncated]
+    normal = [s for s in draws if s.distribution.family in ("Normal", "MultivariateNormal")]
     effects = random_effects(bound) if normal else set()
-    return [
-        s
-        for s in normal
-        if not bound.constants.is_data(*s.expressions()) or is_per_observation(s, bound) or s.target.name in effects
-    ]
+    effects |= {
+        s.target.name for s in normal if is_per_observation(s, bound) or not bound.constants.is_data(*s.expressions())
+    }
+    return [s for s in normal if s.target.name in effects and not s.distribution.truncated]
 
 
-def _blocks(draws: list[Draw], bound: Draft) -> Iterator[tuple[Block, list[Use]]]:
-    """Each draw goes to the largest block with which something can be done, or else stays by itself."""
-    free, scaled = {draw.target.name for draw in draws}, {s.target.name for s in draws if _has_unknown_spread(s, bound)}
-    for block in possible_blocks(draws, bound, scaled):
-        if free.issuperset(block.axes) and block.means is not None:
+def _blocks(draws: list[Draw], bound: Draft) -> dict[Block, list[Use]]:
+    """Each draw goes to the largest block that some method suits, or else stays by itself."""
+    blocks: dict[Block, list[Use]] = {}
+    for block in possible_blocks(draws, bound):
+        if all(block.axes.keys().isdisjoint(other.axes) for other in blocks) and block.means is not None:
             uses = block.uses({"Normal": "mean"})
             if len(block.priors) == 1 or _is_conjugate(block, uses) or _is_shared(block, uses) or _is_joinable(block):
-                free.difference_update(block.axes)
-                yield block, uses
-
-
-def _has_unknown_spread(draw: Draw, bound: Draft) -> bool:
-    return not bound.constants.is_data(list(draw.distribution.arguments.values())[-1])
+                blocks[block] = uses
+    return blocks
 
 
 def _is_conjugate(block: Block, uses: list[Use]) -> bool:
@@ -86,48 +95,7 @@ def _is_shared(block: Block, uses: list[Use]) -> bool:
 
 
 def _is_joinable(block: Block) -> bool:
-    scaled = all(_has_unknown_spread(draw, block.bound) for draw in block.draws)
-    return len(block.draws) > 1 and block.count > 2 and scaled and not sd_conditions(block)
-
-
-def _names(block: Block) -> str:
-    return " and ".join(dict.fromkeys(public_name(draw, block.bound) for draw in block.draws))
-
-
-def _integrate(bound: Draft, block: Block, uses: list[Use]) -> tuple[Draft, str] | None:
-    if not _is_conjugate(block, uses):
-        return None
-    note = f"Integrated out the group effects {_names(block)}, and drew them afterwards."
-    return marginalised(bound, block, uses, simulated=True), note
-
-
-def _centre(bound: Draft, block: Block, uses: list[Use]) -> tuple[Draft, str] | None:
-    """A joint model's hazard shares the effects, so they stay. Given the measurements alone they are still normal.
-
-    before:  b[j] ~ Normal(0, s); y[i] ~ Normal(b[g[i]], sd); time[j] ~ Exponential(exp(b[j]))
-    after:   z[j] ~ Normal(0, 1); b[j] = E(b[j] | y) + SD(b[j] | y) * z[j]; y has its marginal density
-    """
-    if not _is_shared(block, uses):
-        return None
-    note = f"Centred {_names(block)} on the conditional mean given the normal outcomes."
-    return marginalised(bound, block, uses, simulated=False), note
-
-
-def _rotate(bound: Draft, block: Block, _: list[Use]) -> tuple[Draft, str] | None:
-    if (orthogonal := rotated(bound, block)) is None:
-        return None
-    note = f"Integrated out the coefficients {_names(block)}, and drew them afterwards."
-    return marginalised(*orthogonal, simulated=True), note
-
-
-def _join(bound: Draft, block: Block, _: list[Use]) -> tuple[Draft, str] | None:
-    """As one vector, effects that stay can be standardised together when the sampler's coordinates are chosen."""
-    if not _is_joinable(block):
-        return None
-    several = len({public_name(draw, bound) for draw in block.draws}) > 1
-    return as_one_vector(bound, block), f"Took {_names(block)} together, as one vector for each group." * several
-
-
-# Crossed and nested effects form several blocks that the same observations use. Integrating out the largest leaves a
-# term that reads the others, so they are only centred. A method that takes them all at once belongs before the rest.
-METHODS: tuple[Method, ...] = (_integrate, _centre, _rotate, _join)
+    """Effects that stay are standardised better as one vector, if several have an unknown spread."""
+    spreads = (list(draw.distribution.arguments.values())[-1] for draw in block.draws)
+    unknown = sum(not block.bound.constants.is_data(spread) for spread in spreads)
+    return unknown > 1 and block.count > 2 and not sd_conditions(block)

@@ -15,8 +15,8 @@ import numpy as np
 from .....model.binding.bound import Draft
 from .....model.binding.inline import inline
 from .....model.binding.ragged import is_ragged
-from .....model.ir.expressions import ZERO, Index, Over, Ref, free_indexes, indexes_of, names_read, walk
-from .....model.ir.statements import Define, Distribution
+from .....model.ir.expressions import ZERO, Expr, Over, Ref, free_indexes, indexes_of, names_read, walk
+from .....model.ir.statements import Distribution, Draw
 from .....numerics.arrays import Array
 from ....structure.blocks import Block, Use, rest_of
 from ....structure.units import sum_all, unused_index
@@ -29,55 +29,50 @@ MOST_COEFFICIENTS = 300
 
 def rotated(bound: Draft, block: Block) -> tuple[Draft, Block, list[Use]] | None:
     """The model, the block and its use after the rotation. None unless the coefficients are of that kind."""
-    constants, draw, count = bound.constants, block.draws[0], block.count
-    (mean, sd), name = draw.distribution.arguments.values(), draw.target.name
-    alike = (
-        len(block.components) == 1 and not draw.event and not free_indexes(mean, sd) and 2 < count <= MOST_COEFFICIENTS
-    )
-    if not alike or not block.is_only_observed or [s.distribution.family for s in block.observations] != ["Normal"]:
+    if (regression := _regression(block)) is None:
         return None
-    predictor, noise = (term := block.observations[0]).distribution.arguments.values()
-    if free_indexes(noise) or bound.count(term) * count > MAX_DESIGN:
+    term, design, rest = regression
+    constants, draw = bound.constants, block.draws[0]
+    name = draw.target.name
+    mean, sd = draw.distribution.arguments.values()
+    axes = np.linalg.svd(np.linalg.qr(design.reshape(-1, block.count), mode="r"))[2]
+    loop = constants.loop(unused_index("direction", bound).name, block.count, f"n_{name}_directions")
+    algebra = Algebra(bound, draw.loops, name, draw.place)
+    law = Distribution("Normal", {"mean": ZERO, "sd": sd})
+    new = replace(draw, target=algebra.variable("rotated", (loop,)), loops=(loop,), distribution=law)
+    back = constants.add(f"{name}_axes", axes.reshape(-1, *bound.shapes[name]), *indexes_of((loop, *draw.loops)))
+    algebra.statements.append(new)
+    algebra.define([draw.target], [mean + sum_all(back * new.target, (loop,))])
+    columns = constants.add(f"{name}_design", design @ axes.T, *indexes_of((*term.loops, loop)))
+    if mean != ZERO:
+        rest += mean * constants.add(f"{name}_row_sums", design.sum(axis=-1), *indexes_of(term.loops))
+    bound = algebra.replacing(draw)
+    return bound, Block.of(new, sampled_part(bound)), [Use(term, rest, [columns], {}, None)]
+
+
+def _regression(block: Block) -> tuple[Draw, Array, Expr] | None:
+    """The one observation that reads the coefficients, their design, which must be data, and the rest of its mean."""
+    bound, constants = block.bound, block.bound.constants
+    if not block.is_only_observed or [s.distribution.family for s in block.observations] != ["Normal"]:
         return None
-    in_prior, in_noise = (names_read(inline(each, (), bound)) for each in (sd, noise))
-    if all(each in constants for each in in_prior - in_noise):  # a conjugate prior, which is better left recognisable
+    prior, term = block.draws[0].distribution, block.observations[0]
+    mean, sd = term.distribution.arguments.values()
+    alike = len(block.components) == 1 and prior.family == "Normal" and not free_indexes(*prior.expressions(), sd)
+    if not alike or not 2 < block.count <= min(MOST_COEFFICIENTS, MAX_DESIGN / bound.count(term)):
         return None
-    if (parts := block.parts(predictor, term, besides=[noise])) is None:
+    in_prior, in_errors = (names_read(inline(each, (), bound)) for each in (prior.arguments["sd"], sd))
+    conjugate = all(name in constants for name in in_prior - in_errors)  # such a prior is better left recognisable
+    if conjugate or (parts := block.parts(mean, term, besides=[sd])) is None:
         return None
-    design: Array = np.zeros((bound.count(term), count))
+    design = np.zeros((*constants.shape(term.loops), block.count))
     for part in parts:
         if isinstance(part.atom, Ref):
             if not constants.is_data(part.coefficient) or any(map(is_ragged, walk(Over(part.loops, part.coefficient)))):
                 return None
-            plain = part.atom.indices == indexes_of(part.loops) and math.prod(constants.shape(part.loops)) == count
-            whole = part if plain else by_element(part, bound)
-            design += constants.at(Over(whole.loops, whole.coefficient), constants.points(term.loops)).reshape(
-                -1, count
+            plain = (
+                part.atom.indices == indexes_of(part.loops) and math.prod(constants.shape(part.loops)) == block.count
             )
-
-    axes, rows, row = (
-        np.linalg.svd(np.linalg.qr(design, mode="r"))[2],
-        constants.shape(term.loops),
-        indexes_of(term.loops),
-    )
-    loop = constants.loop(unused_index("direction", bound).name, count, f"n_{name}_directions")
-    algebra, direction = Algebra(bound, (loop,), name), Index(loop.index)
-    new = replace(
-        draw,
-        target=algebra.variable("rotated", (loop,)),
-        loops=(loop,),
-        distribution=Distribution("Normal", {"mean": ZERO, "sd": sd}),
-    )
-    back = constants.add(f"{name}_axes", axes.reshape(-1, *bound.shapes[name]), direction, *draw.target.indices)
-    algebra.statements += [
-        new,
-        Define(target=draw.target, loops=draw.loops, expr=mean + sum_all(back * new.target, (loop,)), place=draw.place),
-    ]
-    columns, rest = (
-        constants.add(f"{name}_design", (design @ axes.T).reshape(*rows, count), *row, direction),
-        rest_of(parts),
-    )
-    if mean != ZERO:
-        rest += mean * constants.add(f"{name}_row_sums", design.sum(axis=1).reshape(rows), *row)
-    bound = algebra.replacing(draw)
-    return bound, Block.of(new, sampled_part(bound)), [Use(rest, [columns], term, {}, None)]
+            whole = part if plain else by_element(part, bound)
+            columns = constants.at(Over(whole.loops, whole.coefficient), constants.points(term.loops))
+            design += columns.reshape(design.shape)
+    return term, design, rest_of(parts)

@@ -161,7 +161,8 @@ class Block:
     def _units_of(self, number: int | None) -> Array | None:
         """The unit that each point of a statement reads, if that is just one."""
         read = [self.units.of(name, axes, number) for name, axes in self.axes.items() if number in self.units[name]]
-        return read[0] if read and all(each is not None and np.array_equal(each, read[0]) for each in read) else None
+        known = [each for each in read if each is not None]
+        return known[0] if 0 < len(known) == len(read) and (known[0] == known).all() else None
 
 
 def common_factors(expr: Expr, bound: Draft) -> dict[Expr, Expr] | None:

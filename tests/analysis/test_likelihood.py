@@ -132,8 +132,9 @@ def one_way(centred):
     return model
 
 
-def test_random_effects_are_integrated_out_as_in_the_analysis_of_variance():
-    found = maximised(one_way(True), data={"y": GROUPS.ravel(), "group": np.repeat(range(5), 3)})
+@pytest.mark.parametrize("centred", [True, False])
+def test_random_effects_are_integrated_out_as_in_the_analysis_of_variance(centred):
+    found = maximised(one_way(centred), data={"y": GROUPS.ravel(), "group": np.repeat(range(5), 3)})
     within = GROUPS.var(axis=1, ddof=1).mean()
     between = GROUPS.mean(axis=1).var() - within / 3
     assert found.estimates == pytest.approx({"mu": GROUPS.mean(), "tau": between**0.5, "sigma": within**0.5}, rel=1e-6)
@@ -149,8 +150,10 @@ def test_groups_that_are_too_alike_have_no_spread():
 
 
 def test_effects_that_cannot_be_integrated_are_not_taken_for_parameters():
+    model = one_way(False)
+    errors = dist.StudentT(df=4, location=model["tau"] * model["effect"][model["group"]], scale=model["sigma"])
     with pytest.raises(bb.InputError, match="effect would have to be integrated out"):
-        maximised(one_way(False), data={"y": GROUPS.ravel(), "group": np.repeat(range(5), 3)})
+        maximised(model.with_likelihood(y=errors), data={"y": GROUPS.ravel(), "group": np.repeat(range(5), 3)})
 
 
 def test_a_hyperprior_and_a_prior_on_the_scale_of_the_noise_are_only_priors():

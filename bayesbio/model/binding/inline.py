@@ -1,5 +1,7 @@
 """Looks through deterministic variables, so that a pattern is found however a model names its parts."""
 
+from functools import cache
+
 import numpy as np
 
 from ..ir.expressions import Expr, Index, Loop, Over, Ref, fresh, map_children, substitute
@@ -38,14 +40,20 @@ def definition_of(ref: Ref, scope: tuple[Loop, ...], bound: Draft) -> Expr | Non
 
 def inline(expr: Expr, scope: tuple[Loop, ...], bound: Draft, only: set[str] | None = None) -> Expr:
     """`expr` with the deterministic variables (those in `only`, if it is given) replaced by their definitions."""
-    if isinstance(expr, Over):
-        names = {loop.index for loop in scope}
-        renamed = {loop.index: fresh(loop.index, names) for loop in expr.loops}
-        loops = tuple(Loop(renamed[loop.index], loop.start, loop.stop) for loop in expr.loops)
-        body = substitute(expr.body, {old: Index(new) for old, new in renamed.items()})
-        return Over(loops, inline(body, scope + loops, bound, only))
-    expr = map_children(expr, lambda child: inline(child, scope, bound, only))
-    if isinstance(expr, Ref) and (only is None or expr.name in only):
-        definition = definition_of(expr, scope, bound)
-        return expr if definition is None else inline(definition, scope, bound, only)
-    return expr
+
+    @cache  # one definition may be read thousands of times along a chain of others
+    def resolved(ref: Ref, scope: tuple[Loop, ...]) -> Expr:
+        definition = definition_of(ref, scope, bound)
+        return ref if definition is None else inlined(definition, scope)
+
+    def inlined(expr: Expr, scope: tuple[Loop, ...]) -> Expr:
+        if isinstance(expr, Over):
+            names = {loop.index for loop in scope}
+            renamed = {loop.index: fresh(loop.index, names) for loop in expr.loops}
+            loops = tuple(Loop(renamed[loop.index], loop.start, loop.stop) for loop in expr.loops)
+            body = substitute(expr.body, {old: Index(new) for old, new in renamed.items()})
+            return Over(loops, inlined(body, scope + loops))
+        expr = map_children(expr, lambda child: inlined(child, scope))
+        return resolved(expr, scope) if isinstance(expr, Ref) and (only is None or expr.name in only) else expr
+
+    return inlined(expr, scope)

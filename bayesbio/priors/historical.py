@@ -3,6 +3,7 @@
 from numbers import Real
 from typing import Any
 
+from ..compiler.conjugacy.pairs import PAIRS, updated_normal
 from ..errors import InputError
 from ..model.builder import dist
 from ..model.builder.dist import Dist
@@ -72,15 +73,15 @@ def power(
     for key, value in zip(distribution.arguments, arguments, strict=True):
         if not isinstance(value, Term) and key != "mean":
             number(f"The initial prior's {key}", value, POSITIVE)
-    if initial.family in ("Beta", "Gamma"):
+    if initial.family in PAIRS:
         if events is None or mean is not None or sd is not None:
             raise InputError(f"With a {initial.family} prior, give the earlier data as events= and n=.")
         if number("events", events) < 0 or (initial.family == "Beta" and events > n):
             raise InputError(f"There cannot be {events:g} events with n={n:g}.")
-        if initial.family == "Beta":
-            updated = dist.Beta(alpha=arguments[0] + weight * events, beta=arguments[1] + weight * (n - events))
-        else:
-            updated = dist.Gamma(shape=arguments[0] + weight * events, rate=arguments[1] + weight * n)
+        first, second = PAIRS[initial.family].updated(arguments[0], arguments[1], events, n, weight)
+        updated = (
+            dist.Beta(alpha=first, beta=second) if initial.family == "Beta" else dist.Gamma(shape=first, rate=second)
+        )
         return updated.truncated(lower=initial.lower, upper=initial.upper)
     if events is not None or mean is None or sd is None:
         raise InputError(f"With a {initial.family} prior, give the earlier data as mean=, sd= and n=.")
@@ -89,10 +90,8 @@ def power(
     if isinstance(weight, Real) and not weight:
         return initial
     if arguments:
-        precision = arguments[1] ** -2 + data_precision
-        updated = dist.Normal(
-            mean=arguments[0] + (mean - arguments[0]) * data_precision / precision, sd=precision**-0.5
-        )
+        centre, spread = updated_normal(arguments[0], arguments[1], mean, data_precision)
+        updated = dist.Normal(mean=centre, sd=spread)
     else:
         updated = dist.Normal(mean=mean, sd=data_precision**-0.5)
     return updated.truncated(lower=initial.lower, upper=initial.upper)

@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
+from ..compiler.conjugacy.pairs import PAIRS
 from ..errors import InputError, unknown
 from ..model.builder import dist
 from ..model.builder.dist import Dist
 from ..model.evaluation.evaluator import Evaluator
-from ..model.evaluation.primitives import special
 from ..numerics.arrays import Array
 from .curve import evaluate, numeric_distribution
 from .families import FITTABLE, POSITIVE, UNIT, number
@@ -67,15 +67,12 @@ class _Conjugate:
 
     def _on_natural_scale(self, eta: Array) -> tuple[Array, Array, Array]:
         """Each component's log density, the log of one observation's variance, and its mean."""
-        totals = self.means * self.sizes
-        if self.family == "Beta":
-            log_p, log_q = -np.logaddexp(0, -eta), -np.logaddexp(0, eta)
-            failures = self.sizes - totals
-            return totals * log_p + failures * log_q - special("betaln")(totals, failures), log_p + log_q, np.exp(log_p)
-        if self.family == "Gamma":
-            kernel = totals * (eta + np.log(self.sizes)) - self.sizes * np.exp(eta)
-            return kernel - special("gammaln")(totals), eta, np.exp(eta)
-        return (np.log(self.sizes / (2 * math.pi)) - self.sizes * (eta - self.means) ** 2) / 2, 0 * eta, eta
+        if self.family == "Normal":
+            return (np.log(self.sizes / (2 * math.pi)) - self.sizes * (eta - self.means) ** 2) / 2, 0 * eta, eta
+        pair = PAIRS[self.family]
+        arguments = pair.updated(0, 0, self.means * self.sizes, self.sizes)
+        log_variance = -np.logaddexp(0, -eta) - np.logaddexp(0, eta) if self.family == "Beta" else eta
+        return pair.log_density(eta, *arguments), log_variance, pair.mean(eta)
 
 
 def _conjugate(prior: Dist) -> _Conjugate | None:

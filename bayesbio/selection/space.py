@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import betaln, softmax
+from scipy.special import softmax
 
+from ..compiler.conjugacy.pairs import BetaBinomial
 from ..errors import InputError
 from ..numerics.arrays import Array
 from .marginal_likelihood import MarginalLikelihood
@@ -30,7 +31,7 @@ class ModelSpace:
         """Up to a constant."""
         present = models.sum(axis=1) - self.kept.sum()
         if isinstance(self.inclusion, tuple):
-            logs = betaln(self.inclusion[0] + present, self.inclusion[1] + len(self.free) - present)
+            logs = BetaBinomial.log_integral(*BetaBinomial.updated(*self.inclusion, present, len(self.free)))
         else:
             logs = present * np.log(self.inclusion / (1 - self.inclusion))
         return np.where(self.heredity_violations(models).any(axis=1), -np.inf, logs)

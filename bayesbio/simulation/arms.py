@@ -1,13 +1,13 @@
 """Recognises a trial of one or two conjugate arms, whose posterior depends only on each arm's total of events."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..analysis.forecast.scenario import outcome_names
-from ..compiler.conjugacy import closed_form
-from ..compiler.conjugacy.forms import NotConjugate, require
+from ..compiler.conjugacy import NotConjugate, closed_form, require
+from ..compiler.conjugacy.pairs import BetaBinomial, GammaPoisson, Pair
 from ..errors import InputError
 from ..inference.plan import Plan
 from ..inference.problem import Problem
@@ -21,11 +21,8 @@ from ..model.tables.densities import family_of
 from ..numerics.arrays import Array
 from .truths import MOST_ELEMENTS, Readout
 
-PARAMETER_ARGUMENTS = {
-    "bernoulli": "p",
-    "binomial": "p",
-    "poisson": "mean",
-}  # the argument that must be an arm's parameter
+# The outcomes whose totals can be enumerated, and the argument that must be an arm's parameter.
+PARAMETER_ARGUMENTS = {"bernoulli": "p", "binomial": "p", "poisson": "mean"}
 
 
 @dataclass(frozen=True)
@@ -38,46 +35,37 @@ class Arm:
     first: Array  # the beta's alpha, or the gamma's shape
     second: Array  # the beta's beta, or the gamma's rate
 
+    @property
+    def pair(self) -> Pair:
+        return BetaBinomial if self.is_risk else GammaPoisson
+
     def updated(self, events: Array | float, size: float | None = None) -> tuple[Array, Array]:
         """The parameters of the conjugate posterior."""
-        size = self.size if size is None else size
-        return self.first + events, self.second + size - self.is_risk * events
+        return self.pair.updated(self.first, self.second, events, self.size if size is None else size)
 
     def log_integral(self, events: Array, size: float | None = None) -> Array:
         """Of the prior's kernel times the likelihood's, by component and count."""
-        first, second = self.updated(events, size)
         with np.errstate(all="ignore"):
-            log_integral = (
-                special("betaln")(first, second) if self.is_risk else special("gammaln")(first) - first * np.log(second)
-            )
-        return np.asarray(log_integral)
+            return self.pair.log_integral(*self.updated(events, size))
 
     def value(self, unconstrained: Array) -> Array:
         """From the logit or the log."""
-        return np.asarray(special("expit")(unconstrained) if self.is_risk else np.exp(unconstrained))
+        return self.pair.mean(unconstrained)
+
+    def _by_point(self, events: Array) -> list[Array]:
+        return [parameter[..., None] for parameter in self.updated(events)]
 
     def log_density(self, unconstrained: Array, events: Array) -> Array:
         """The posterior log density of the logit or the log, by mixture component, count and point."""
-        first, second = (parameter[..., None] for parameter in self.updated(events))
-        if self.is_risk:
-            kernel = -first * np.logaddexp(0, -unconstrained) - second * np.logaddexp(0, unconstrained)
-        else:
-            kernel = first * unconstrained - second * np.exp(unconstrained)
-        return np.asarray(kernel - self.log_integral(events)[..., None])
+        with np.errstate(all="ignore"):
+            return self.pair.log_density(unconstrained, *self._by_point(events))
 
     def cdf(self, unconstrained: Array, events: Array) -> Array:
         """The posterior distribution function, with the same axes as `log_density`."""
-        first, second = (parameter[..., None] for parameter in self.updated(events))
-        if self.is_risk:
-            return np.asarray(special("betainc")(first, second, self.value(unconstrained)))
-        return np.asarray(special("gammainc")(first, second * self.value(unconstrained)))
+        return self.pair.cdf(unconstrained, *self._by_point(events))
 
     def survival(self, unconstrained: Array, events: Array) -> Array:
-        """The complement of `cdf`, computed directly so that it is accurate in the far tail."""
-        first, second = (parameter[..., None] for parameter in self.updated(events))
-        if self.is_risk:
-            return np.asarray(special("betainc")(second, first, self.value(-unconstrained)))
-        return np.asarray(special("gammaincc")(first, second * self.value(unconstrained)))
+        return self.pair.survival(unconstrained, *self._by_point(events))
 
 
 @dataclass(frozen=True)
@@ -122,7 +110,7 @@ def conjugate_arms(problem: Problem, keys: list[str]) -> Arms:
     is_risk = parts[0].share
     require(reader.size in (1, 2))
     for part in parts:
-        require(np.where(is_risk, part.share & (part.kernels.simplex < 0), part.gamma & (part.kernels.power == 1)))
+        require(np.where(is_risk, part.share & (part.simplex < 0), part.gamma & (part.power == 1)))
     sizes, events = np.zeros((2, reader.size))
     for statement in filter(bound.is_likelihood, bound.statements):
         require(
@@ -153,13 +141,13 @@ def conjugate_arms(problem: Problem, keys: list[str]) -> Arms:
     probed = Readout(declared, bound, element_keys)(given, np.random.default_rng(0))
     names = [next(key for key in element_keys if probed[key] == probe) for probe in probes]
     first, second = np.array([part.first for part in parts]), np.array([part.second for part in parts])
-    first, second = first - events, second - sizes + is_risk * events
-    arms = tuple(
-        Arm(names[number], bool(is_risk[number]), float(sizes[number]), first[:, [number]], second[:, [number]])
-        for number in range(reader.size)
-    )
+    arms = []
+    for number, name in enumerate(names):
+        posterior = Arm(name, bool(is_risk[number]), float(sizes[number]), first[:, [number]], second[:, [number]])
+        prior = posterior.updated(-events[number], -posterior.size)  # with the data taken out again
+        arms.append(replace(posterior, first=prior[0], second=prior[1]))
     readout = Readout(problem.bound, bound, keys)
     require(not any(isinstance(step, Simulate) for step in readout.program.steps))
     integrals = sum(arm.log_integral(events[[number]])[:, 0] for number, arm in enumerate(arms))
     log_weights = np.array([np.log(weight) + part.log_evidence for weight, part in form.components])
-    return Arms(arms, log_weights - integrals, tuple(map(int, events)), reader.numbers, readout)
+    return Arms(tuple(arms), log_weights - integrals, tuple(map(int, events)), reader.numbers, readout)

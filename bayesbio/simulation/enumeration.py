@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..compiler.conjugacy.forms import require
+from ..compiler.conjugacy import require
 from ..model.evaluation.primitives import special
 from ..numerics.arrays import Array
 from .accrual import Accrual

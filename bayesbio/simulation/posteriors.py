@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..compiler.conjugacy.forms import NotConjugate
+from ..compiler.conjugacy import NotConjugate
 from ..model.evaluation.evaluator import Evaluator
 from ..model.ir.expressions import Call, Const, Expr, Ref, walk
 from ..model.tables.functions import COMPARISONS

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from ..analysis.monte_carlo import Probability, probability_of
 from ..api.arguments import DataLike, ModelKeywords, expand_keywords
-from ..compiler.conjugacy.forms import NotConjugate
+from ..compiler.conjugacy import NotConjugate
 from ..errors import InputError, unknown
 from ..inference import fitting
 from ..inference.backends import backend_names

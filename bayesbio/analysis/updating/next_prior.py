@@ -81,8 +81,8 @@ def _conjugate_priors(model: Model, form: Conjugate) -> Priors:
         first, second = (
             _term(hyperparameter[elements], model[name].dims) for hyperparameter in (form.first, form.second)
         )
-        powers = set(np.ravel(form.kernels.power[elements]).tolist())
-        if (form.kernels.simplex[elements] >= 0).all():
+        powers = set(np.ravel(form.power[elements]).tolist())
+        if (form.simplex[elements] >= 0).all():
             priors[name] = dist.Dirichlet(alpha=first)
         elif form.share[elements].all():
             priors[name] = dist.Beta(alpha=first, beta=second)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import and_
 
@@ -13,15 +13,27 @@ import numpy as np
 from ...model.binding.bound import Bound, Draft, new_variable
 from ...model.binding.inline import inline
 from ...model.evaluation.run import run
-from ...model.ir.expressions import ZERO, Call, Expr, Loop, Over, Ref, call, free_indexes, used_loops
-from ...model.ir.statements import Define, Draw, Factor, Statement
+from ...model.ir.expressions import ZERO, Expr, Loop, Over, call, free_indexes, used_loops
+from ...model.ir.statements import Define, Draw, Factor
 from ...model.lowering.lower import lower
 from ...model.lowering.program import Program
-from ...model.tables.densities import FAMILIES, family_of, is_discrete, log_normaliser, support
+from ...model.tables.densities import FAMILIES, family_of, is_discrete, support
 from ...numerics.arrays import Array
 from ..structure.graph import FactorGraph
-from .expansion import Expansion, Term, product
-from .forms import MAX_TERMS, NotConjugate, require
+from ..structure.statistics import (
+    LINEAR,
+    LOGDET,
+    MAX_TERMS,
+    PAIR,
+    Expansion,
+    NotConjugate,
+    Statistic,
+    Term,
+    product,
+    require,
+    unguarded_density,
+)
+from .families import Support, recognise
 
 MAX_BLOCK = 300  # normal elements that are drawn together
 
@@ -46,7 +58,6 @@ class Conditional:
     name: str
     family: str
     arguments: Mapping[str, Argument]
-    sample: Callable[..., Array] = field(repr=False)  # from a generator and the arguments' values
     power: float = 1.0
 
     def values(self, state: Mapping[str, Array]) -> dict[str, Array]:
@@ -63,7 +74,7 @@ class Conditional:
         return values
 
     def draw(self, values: Mapping[str, Array], rng: np.random.Generator) -> Array:
-        drawn = self.sample(rng, *values.values()).reshape(-1, *self.bound.shapes[self.name])
+        drawn = _SAMPLERS[self.family](rng, *values.values()).reshape(-1, *self.bound.shapes[self.name])
         return drawn if self.power == 1 else drawn ** (1 / self.power)
 
     @cached_property
@@ -111,97 +122,62 @@ def full_conditional(bound: Bound, prior: Draw) -> Conditional | None:
 
 def _conditional(bound: Draft, prior: Draw) -> Conditional:
     name, constraint = prior.target.name, family_of(prior.distribution).constraint
-    shape, ends = bound.shapes[name], tuple(_end(end, prior, bound) for end in support(prior.distribution))
-    statistics = _statistics(bound, prior, positive=ends[0] == 0, simplex=constraint == "simplex")
-
-    finished = bound.finished()
-
-    def argument(statistic: str, offset: float = 0.0, scale: float = 1.0) -> Argument:
-        return Argument(shape[:-2] if statistic == "logdet" else shape, statistics.get(statistic, []), offset, scale)
-
-    if constraint == "simplex":
-        require(statistics.keys() <= {"log"})
-        return Conditional(finished, name, "Dirichlet", {"alpha": argument("log", 1)}, _family("dirichlet", 1))
-    if constraint == "positive_definite" and statistics.keys() == {"logdet", "power 1"}:
-        arguments = {"df": argument("logdet", (shape[-1] + 1) / 2, 2), "inverse_scale": argument("power 1", 0, -2)}
-        return Conditional(finished, name, "Wishart", arguments, _wishart)
-    if constraint == "positive_definite" and statistics.keys() == {"logdet", "inverse"}:
-        arguments = {"df": argument("logdet", (shape[-1] + 1) / 2, -2), "scale": argument("inverse", 0, -2)}
-        return Conditional(finished, name, "InverseWishart", arguments, _inverse_wishart)
-    require(not constraint)
-    if ends == (0, 1):
-        require(statistics.keys() <= {"log", "log1m"})
-        return Conditional(finished, name, "Beta", {"alpha": argument("log", 1), "beta": argument("log1m", 1)}, _beta)
-    if ends == (0, None):
-        others = list(statistics.keys() - {"log"})
-        require(len(others) == 1 and others[0].startswith("power"))
-        power = float(others[0].split()[1])
-        arguments = {"shape": argument("log", 1, 1 / power), "rate": argument(others[0], 0, -1)}
-        return Conditional(finished, name, "Gamma", arguments, _gamma, power)
-    require(
-        ends == (None, None) and statistics.keys() - {"power 1"} and statistics.keys() <= {"power 1", "power 2", "pair"}
-    )
-    precision = _precision(shape, statistics.get("power 2", []), statistics.get("pair", []))
-    family = "Normal" if precision.shape == shape else "MultivariateNormal"
-    return Conditional(finished, name, family, {"precision": precision, "shift": argument("power 1")}, _normal)
+    shape = bound.shapes[name]
+    lower, upper = support(prior.distribution)
+    ends = _end(lower, prior, bound, -math.inf), _end(upper, prior, bound, math.inf)
+    domain = Support(*ends, constraint, shape[-1] if constraint else 0)
+    statistics = _statistics(bound, prior, domain)
+    family, hyperparameters, power = recognise(domain, statistics)
+    arguments = {
+        keyword: Argument(shape[:-2] if statistic == LOGDET else shape, statistics.get(statistic, []), offset, scale)
+        for keyword, (statistic, offset, scale) in hyperparameters.items()
+    }
+    if family == "Gamma":
+        require(bool(arguments["rate"].terms))
+    if family == "Normal":
+        require(bool(statistics.keys() - {LINEAR}))
+        arguments["precision"] = _with_pairs(arguments["precision"], statistics.get(PAIR, []))
+        family = "Normal" if arguments["precision"].shape == shape else "MultivariateNormal"
+    return Conditional(bound.finished(), name, family, arguments, power)
 
 
-def _end(end: Expr | None, prior: Draw, bound: Bound) -> float | None:
+def _end(end: Expr | None, prior: Draw, bound: Bound, unbounded: float) -> float:
     if end is None:
-        return None
+        return unbounded
     require(bound.constants.is_data(end))
     values = bound.constants.evaluate(end, prior.loops + prior.event).data
     require(values == values.flat[0])
     return float(values.flat[0])
 
 
-def _statistics(bound: Draft, prior: Draw, *, positive: bool, simplex: bool) -> dict[str, list[Placed]]:
+def _statistics(bound: Draft, prior: Draw, domain: Support) -> dict[Statistic, list[Placed]]:
     """The terms of the log density, by the function of the parameter that each multiplies."""
-    name, statements = prior.target.name, bound.statements
-    moving = FactorGraph(bound).changing([statements.index(prior)])
-    expansion, by_statistic = (
-        Expansion(bound, name, moving, positive=positive, simplex=simplex),
-        dict[str, list[Placed]](),
-    )
-    for statement in statements:
-        if isinstance(statement, Define) or not (statement is prior or expansion.moves(*statement.expressions())):
-            continue
-        density = inline(_density(statement, expansion), statement.loops, bound, moving)
-        for term in expansion.of_density(density, statement.loops):
-            require(math.prod(bound.constants.shape(term.loops)) <= MAX_TERMS)
-            match list(term.unknown.items()):
-                case [(Ref(_, at), power)]:
-                    statistic = f"power {power:.17g}"
-                case [(Call(statistic, (Ref(_, at),)), 1)]:
-                    pass
-                case [(Ref(_, first), 1), (Ref(_, second), 1)]:
-                    statistic, at = "pair", first + second
-                case _:
-                    raise NotConjugate
-            by_statistic.setdefault(statistic, []).append((at, term))
+    names = {prior.target.name}
+    moving = FactorGraph(bound).changing([bound.statements.index(prior)])
+    positive = names if domain.lower == 0 else ()
+    expansion = Expansion(bound, names, moving, positive, names if domain.constraint == "simplex" else ())
+    by_statistic = dict[Statistic, list[Placed]]()
+    for statement in bound.statements:
+        if isinstance(statement, Draw | Factor) and (statement is prior or expansion.moves(*statement.expressions())):
+            density = inline(unguarded_density(statement, expansion.is_known), statement.loops, bound, moving)
+            for term in expansion.of_density(density, statement.loops):
+                require(math.prod(bound.constants.shape(term.loops)) <= MAX_TERMS)
+                statistic, elements = term.statistic
+                at = tuple(index for element in elements for index in element.indices)
+                by_statistic.setdefault(statistic, []).append((at, term))
     return by_statistic
 
 
-def _density(statement: Statement, expansion: Expansion) -> Expr:
-    """Without the guards, which hold all over the parameter's support if it sets no bounds itself."""
-    if isinstance(statement, Factor):
-        return statement.expr
-    assert isinstance(statement, Draw)
-    distribution = statement.distribution
-    require(not distribution.components and not expansion.moves(*filter(None, support(distribution))))
-    density = family_of(distribution).log_density(statement.value, *distribution.arguments.values())
-    return density - log_normaliser(distribution)
-
-
-def _precision(shape: tuple[int, ...], squares: list[Placed], pairs: list[Placed]) -> Argument:
-    """Elements meet only within blocks, which share their first subscripts. Each block has a matrix."""
-    rank = len(shape)
+def _with_pairs(diagonal: Argument, pairs: list[Placed]) -> Argument:
+    """A normal's precision. Elements meet only within blocks, which share their first subscripts: each has a matrix."""
+    shape, rank = diagonal.shape, len(diagonal.shape)
     shared = next((axis for axis in range(rank) if any(at[axis] != at[rank + axis] for at, _ in pairs)), rank)
     require(math.prod(shape[shared:]) <= MAX_BLOCK and math.prod(shape + shape[shared:]) <= MAX_TERMS)
-    terms = [(at + at[shared:], replace(term, number=2 * term.number)) for at, term in squares]
-    terms += [(at[:rank] + at[rank + shared :], term) for at, term in pairs]
-    terms += [(at[rank:] + at[shared:rank], term) for at, term in pairs]
-    return Argument(shape + shape[shared:], terms, scale=-1)
+    halves = [(at, replace(term, number=term.number / 2)) for at, term in pairs]
+    terms = [(at + at[shared:], term) for at, term in diagonal.terms]
+    terms += [(at[:rank] + at[rank + shared :], term) for at, term in halves]
+    terms += [(at[rank:] + at[shared:rank], term) for at, term in halves]
+    return replace(diagonal, shape=shape + shape[shared:], terms=terms)
 
 
 def _normal(rng: np.random.Generator, precision: Array, shift: Array) -> Array:
@@ -234,3 +210,15 @@ def _wishart(rng: np.random.Generator, df: Array, inverse_scale: Array) -> Array
 
 def _inverse_wishart(rng: np.random.Generator, df: Array, scale: Array) -> Array:
     return _family("inverse_wishart", 2)(rng, df, (scale + scale.mT) / 2)
+
+
+# Each takes a generator and the arguments' values.
+_SAMPLERS: dict[str, Callable[..., Array]] = {
+    "Normal": _normal,
+    "MultivariateNormal": _normal,
+    "Gamma": _gamma,
+    "Beta": _beta,
+    "Dirichlet": _family("dirichlet", 1),
+    "Wishart": _wishart,
+    "InverseWishart": _inverse_wishart,
+}

@@ -27,8 +27,8 @@ from ...model.ir.expressions import (
     transform,
 )
 from ...model.ir.notation import describe, number
+from ..structure.statistics import added, product
 from .conditionals import Argument, Conditional, Placed
-from .expansion import added, product
 
 _UNNAMED = re.compile(r"k(_\d+)*")  # the indexes of a density's own sums
 
@@ -139,6 +139,6 @@ def _as_declared(expr: Expr, bound: Bound) -> Expr:
 def _without_double_inverse(node: Expr) -> Expr:
     """A Wishart that is given by its inverse scale has one."""
     match node:
-        case Pick(Call("inverse", (Over(loops, Pick(Call("inverse", (matrix,)), own)),)), at):
-            return element(matrix, *at) if own == indexes_of(loops) else node
+        case Pick(Call("inverse", (Over(loops, Pick(Call("inverse", (matrix,)), inner)),)), at):
+            return element(matrix, *at) if inner == indexes_of(loops) else node
     return node

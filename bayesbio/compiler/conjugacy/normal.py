@@ -16,7 +16,8 @@ from ...model.ir.statements import Draw
 from ...model.tables.continuous import LOG_ROOT_TWO_PI
 from ...model.tables.densities import family_of
 from ...numerics.arrays import Array
-from .forms import MAX_TERMS, Linear, Monomial, Reader, require
+from ..structure.pointwise import Linear, Monomial, Reader
+from ..structure.statistics import MAX_TERMS, require
 from .kernels import Kernels
 
 MAX_COEFFICIENTS = 500  # in one block
@@ -57,7 +58,7 @@ def residuals(draw: Draw, reader: Reader, kernels: Kernels) -> Residuals:
     if not isinstance(spread, Over):
         sd = reader.monomial(spread, points)
         return reader.linear(value - mean, points), sd
-    (size,), sign = reader.bound.constants.shape(draw.event), -1 if key.endswith("precision") else 1
+    (size,), sign = reader.bound.constants.shape(draw.event), -1 if "precision" in draw.distribution.arguments else 1
     matrix = reader.monomial(spread.body, reader.within(spread.loops, points)[0])
     factor, parameter, power = (part.reshape(-1, size * size) for part in matrix)
     require((factor == 0) | ((parameter == parameter[:, :1]) & (power == power[:, :1])))

@@ -19,13 +19,16 @@ from ...model.evaluation.extended import EXTENDED, from_log, rounded
 from ...model.evaluation.primitives import special
 from ...model.ir.expressions import Const, Expr, Index, Ref, element
 from ...model.ir.statements import Define, Draw, Factor
-from ...model.tables.densities import FAMILIES, family_of, is_discrete, is_proper, log_normaliser, support
+from ...model.tables.densities import FAMILIES, family_of, is_discrete, is_proper, support
 from ...numerics.arrays import Array
 from ..structure.graph import FactorGraph
+from ..structure.pointwise import POINT, Reader, count
+from ..structure.statistics import NotConjugate, require, unguarded_density
 from . import normal
-from .forms import POINT, NotConjugate, Reader, count, require
+from .families import Support, recognise
 from .kernels import Kernels
 from .laws import Beta, Law, PowerGamma, Student
+from .pairs import BetaBinomial, GammaPoisson
 
 MAX_COMPONENTS = 64  # over all the mixture priors together
 
@@ -97,61 +100,66 @@ class Conjugate:
 
     def __init__(self, bound: Bound) -> None:
         self.reader = reader = Reader(bound)
-        self.priors = [s for s in bound.statements if isinstance(s, Draw) and bound.is_parameter(s)]
-        lower, upper = np.repeat([[-np.inf], [np.inf]], reader.size, axis=1)
-        simplex, flat = np.full(reader.size, -1), np.zeros(reader.size, bool)
+        self.priors = reader.priors
+        self.simplex = np.full(reader.size, -1)  # the first element of the simplex that each is part of
+        flat = np.zeros(reader.size, bool)
         for prior in self.priors:
             numbers, family = reader.numbers[prior.target.name], family_of(prior.distribution)
             require(family.constraint in ("", "simplex") and not is_discrete(prior.distribution))
-            for ends, end in zip((lower, upper), support(prior.distribution), strict=True):
-                if end is not None:
-                    ends[numbers.ravel()] = reader.data(end, reader.points(prior.loops + prior.event))
-            simplex[numbers], flat[numbers] = numbers[..., :1] if family.constraint else -1, family.key == "flat"
-        self.real, self.gamma = np.isinf(lower) & np.isinf(upper), (lower == 0) & np.isinf(upper)
-        self.share = (lower == 0) & (upper == 1)
+            self.simplex[numbers] = numbers[..., :1] if family.constraint else -1
+            flat[numbers] = family.key == "flat"
+        self.real = np.isinf(reader.lower) & np.isinf(reader.upper)
+        self.gamma = (reader.lower == 0) & np.isinf(reader.upper)
+        self.share = (reader.lower == 0) & (reader.upper == 1)
         require(self.real | self.gamma | self.share)
-        self.kernels = kernels = Kernels(reader, simplex)
+        self.kernels = Kernels(reader, self.simplex)
         residuals = self._read_terms(bound)
         try:
-            self.regressions, self._constant = normal.integrate(residuals, self.real, flat, kernels)
+            self.regressions, self._constant = normal.integrate(residuals, self.real, flat, self.kernels)
         except normal.Unidentified as error:
-            self._check_kernels()
+            self._hyperparameters()
             raise self._improper(error.args[0], "the data do not determine it apart from other coefficients") from None
-        self._check_kernels()
-        # The first argument of each element's beta, Dirichlet or gamma, and the second.
-        self.first = (kernels.logs + 1) / np.where(kernels.power != 0, kernels.power, 1)
-        totals = np.bincount(simplex + 1, self.first)[simplex + 1]
-        self.second = np.where(
-            simplex >= 0, totals - self.first, np.where(self.gamma, kernels.rate, kernels.complements + 1)
-        )
+        self.first, self.second, self.power = self._hyperparameters()
         require(np.isfinite(self.first + self.second))
-        if len(improper := np.flatnonzero(~self.real & ((self.first <= 0) | ((self.second <= 0) & (simplex < 0))))):
-            raise self._improper(improper[0], "the data are too few or too alike to make up for its improper prior")
+        improper = ~self.real & ((self.first <= 0) | ((self.second <= 0) & (self.simplex < 0)))
+        if improper.any():
+            why = "the data are too few or too alike to make up for its improper prior"
+            raise self._improper(int(improper.argmax()), why)
         require(self.real | (self.second > 0))
 
     def _read_terms(self, bound: Bound) -> list[normal.Residuals]:
         reader, residuals = self.reader, []
         for statement in bound.statements:
-            if isinstance(statement, Factor):
-                density = statement.expr
-            elif not isinstance(statement, Draw) or statement.simulated:
+            if isinstance(statement, Draw) and statement.simulated:
                 continue
-            elif normal.is_normal(statement, bound.is_observed(statement)):
+            if isinstance(statement, Draw) and normal.is_normal(statement, bound.is_observed(statement)):
                 residuals.append(normal.residuals(statement, reader, self.kernels))
-                continue
-            else:
-                distribution = statement.distribution
-                require(not distribution.components and reader.is_data(*filter(None, support(distribution))))
-                density = family_of(distribution).log_density(statement.value, *distribution.arguments.values())
-                density -= log_normaliser(distribution)
-            self.kernels.add(density, reader.points(statement.loops), np.ones(bound.count(statement)))
+            elif isinstance(statement, Draw | Factor):
+                density = unguarded_density(statement, reader.is_data)
+                self.kernels.add(density, reader.points(statement.loops), np.ones(bound.count(statement)))
         return residuals
 
-    def _check_kernels(self) -> None:
-        """Each element's terms must be those that its support can integrate."""
-        kernels = self.kernels
-        require(~(kernels.positive & self.real) & (self.gamma | (kernels.power == 0)))
-        require(~kernels.below_one | (self.share & (kernels.simplex < 0)))
+    def _hyperparameters(self) -> tuple[Array, Array, Array]:
+        """The two arguments of each element's marginal beta or gamma, and the power of the element that has it."""
+        reader, kernels = self.reader, self.kernels
+        arguments, power = np.ones((2, reader.size)), np.ones(reader.size)
+        require(not any(present[self.real].any() for present in kernels.present.values()))  # least squares took these
+        kinds = [np.where(self.simplex >= 0, 2, self.share), *kernels.present.values()]
+        remaining = ~self.real
+        while remaining.any():
+            first = remaining.argmax()
+            alike = remaining & np.all([kind == kind[first] for kind in kinds], axis=0)
+            constraint = "simplex" if self.simplex[first] >= 0 else ""
+            recognised = recognise(
+                Support(reader.lower[first], reader.upper[first], constraint),
+                [statistic for statistic, present in kernels.present.items() if present[first]],
+            )
+            for values, (statistic, offset, scale) in zip(arguments, recognised.arguments.values(), strict=False):
+                values[alike] = scale * (offset + (kernels.sums[statistic][alike] if statistic in kernels.sums else 0))
+            power[alike] = recognised.power
+            remaining &= ~alike
+        others = np.bincount(self.simplex + 1, arguments[0])[self.simplex + 1] - arguments[0]
+        return arguments[0], np.where(self.simplex >= 0, others, arguments[1]), power
 
     def _improper(self, number: int, why: str) -> InputError:
         bound, numbers = self.reader.bound, self.reader.numbers
@@ -170,18 +178,20 @@ class Conjugate:
     def log_evidence(self) -> float:
         """The log of the integral of prior times likelihood."""
         kernels, lgamma = self.kernels, special("gammaln")
-        first, second, simplex = self.first, self.second, kernels.simplex
+        first, second, simplex = self.first, self.second, self.simplex
         with np.errstate(all="ignore"):
-            gamma = lgamma(first) - first * np.log(second) - np.log(abs(kernels.power))
+            gamma = GammaPoisson.log_integral(first, second) - np.log(abs(self.power))
             dirichlet = lgamma(first) - (simplex == np.arange(len(first))) * lgamma(first + second)
-            terms = np.where(self.gamma, gamma, np.where(simplex >= 0, dirichlet, special("betaln")(first, second)))
+            terms = np.where(
+                self.gamma, gamma, np.where(simplex >= 0, dirichlet, BetaBinomial.log_integral(first, second))
+            )
             return float(terms[~self.real].sum() + self._constant + kernels.log_constant())
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         """A row for each draw, and a column for each parameter element. Small shapes give extended numbers."""
         values, first, second = np.zeros((size, self.reader.size)), self.first, self.second
         store, power = EXTENDED["store"], EXTENDED["power"]
-        beta, gamma = self.share & (self.kernels.simplex < 0), self.gamma
+        beta, gamma = self.share & (self.simplex < 0), self.gamma
         if extreme_draws.has_small_shape(first[beta], second[beta]):
             values = store(
                 values, np.s_[:, beta], extreme_draws.beta(rng, (size, beta.sum()), first[beta], second[beta])
@@ -190,9 +200,9 @@ class Conjugate:
             values[:, beta] = rng.beta(first[beta], second[beta], (size, beta.sum()))
         if extreme_draws.has_small_shape(first[gamma]):
             logs = extreme_draws.log_gamma(rng, (size, gamma.sum()), first[gamma]) - np.log(second[gamma])
-            drawn = from_log(logs / self.kernels.power[gamma])
+            drawn = from_log(logs / self.power[gamma])
         else:
-            drawn = (rng.gamma(first[gamma], 1, (size, gamma.sum())) / second[gamma]) ** (1 / self.kernels.power[gamma])
+            drawn = (rng.gamma(first[gamma], 1, (size, gamma.sum())) / second[gamma]) ** (1 / self.power[gamma])
         values = store(values, np.s_[:, gamma], drawn)
         for prior in self.priors:
             if family_of(prior.distribution).constraint:
@@ -222,7 +232,7 @@ class Conjugate:
 
     def _power_law(self, factor: float, number: int, power: float) -> Law | None:
         if power and factor > 0 and self.gamma[number]:
-            power = self.kernels.power[number] / power
+            power = self.power[number] / power
             return PowerGamma(self.first[number], self.second[number] / factor**power, power)
         return Beta(self.first[number], self.second[number]) if factor == power == 1 else None
 

@@ -5,7 +5,7 @@ logit(p[i]) <- a + b * x[i]; y[i] ~ dbern(p[i])     a is an intercept, and exp(b
 
 from collections.abc import Iterator
 
-from ...model.binding.bound import Bound
+from ...model.binding.bound import Bound, Draft
 from ...model.binding.inline import inline
 from ...model.ir.annotations import Annotation, Ratio
 from ...model.ir.expressions import Call, Const, Expr, Ref, free_indexes
@@ -27,6 +27,7 @@ _LINEAR = ("add", "subtract", "negative", "multiply", "divide", "sum")
 
 def inferred_coefficients(bound: Bound) -> dict[str, Annotation]:
     """The parameters that enter a linear predictor with a covariate, and the intercepts beside them."""
+    bound = bound.draft()
     uses: dict[str, set[Annotation]] = {}
     for draw in (s for s in bound.statements if isinstance(s, Draw) and bound.is_observed(s)):
         for predictor, ratio in _predictors(draw, bound):
@@ -36,7 +37,7 @@ def inferred_coefficients(bound: Bound) -> dict[str, Annotation]:
     return {name: found.pop() if len(found) == 1 else Annotation("coefficient") for name, found in uses.items()}
 
 
-def _predictors(draw: Draw, bound: Bound) -> Iterator[tuple[Expr, Ratio]]:
+def _predictors(draw: Draw, bound: Draft) -> Iterator[tuple[Expr, Ratio]]:
     for keyword, argument in draw.distribution.arguments.items():
         multiplied = _MULTIPLIED.get((draw.distribution.family, keyword))
         if not (multiplied or keyword in (*_LOCATIONS, "p")):

@@ -77,6 +77,7 @@ class Spelling:
 
 FAMILIES: dict[str, Family] = {}
 FAMILY_OF_DENSITY: dict[str, Family] = {}  # by the name of the log density function
+FAMILY_OF_SURVIVAL: dict[str, Family] = {}  # and of the log survival function
 SPELLINGS: dict[str, list[Spelling]] = {}
 
 
@@ -89,6 +90,7 @@ def register(family: Family) -> Family:
         FAMILY_OF_DENSITY[family.density_function] = family
         define(family.density_function, parameters, lambda x, *args: _guarded_density(family, x, args))
     if family.log_cdf and family.log_survival:
+        FAMILY_OF_SURVIVAL[f"{family.key}_log_survival"] = family
         define(f"{family.key}_log_cdf", parameters, _guarded_tail(family, family.log_cdf, -INFINITY, wrap(0)))
         define(f"{family.key}_log_survival", parameters, _guarded_tail(family, family.log_survival, wrap(0), -INFINITY))
     return family

@@ -1,5 +1,8 @@
 """Integrates the increments of a cumulative hazard out of a counting-process likelihood.
 
+    before:  d[j] ~ Gamma(a, b); log density += event[i] * log(d[time[i]] * risk[i]) - risk[i] * sum(d[1:time[i]])
+    after:   log density += event[i] * log(risk[i]) - (a + events[j]) * log(b + R[j]); d[j] is drawn afterwards
+
 A row with an event at time j adds log(increment[j]), and every row takes away its risk times the increments during
 which it was at risk. With d events and a total risk R at one time, a Gamma(a, b) increment is Gamma(a + d, b + R)
 afterwards, and leaves the factor (b + R)^-(a + d). At a = b = 0 that is Breslow's partial likelihood.
@@ -17,6 +20,7 @@ from ....model.ir.expressions import ONE, ZERO, Call, Expr, Index, Over, Pick, R
 from ....model.ir.statements import Define, Distribution, Draw, Factor
 from ....model.tables.functions import exp, lgamma, log, where
 from ....numerics.arrays import Array
+from ...structure.affine import summands
 from ...structure.graph import FactorGraph
 from ...structure.units import sum_all
 from ..compress.collapse import constant_term
@@ -69,11 +73,6 @@ def _only_term(draw: Draw, bound: Draft) -> tuple[Factor, list[_Part]] | None:
         match expr:
             case _ if changing.isdisjoint(names_read(expr)):
                 yield _Part("free", expr, weight, log_risk)
-            case Call("add" | "subtract" as sign, (left, right)):
-                yield from parts(left, weight, log_risk)
-                yield from parts(right, weight if sign == "add" else -weight, log_risk)
-            case Call("negative", (inner,)):
-                yield from parts(inner, -weight, log_risk)
             case Call("where", (test, yes, no)) if is_data(test):
                 yield from parts(yes, where(test, weight, 0), log_risk)
                 yield from parts(no, where(test, 0, weight), log_risk)
@@ -84,6 +83,9 @@ def _only_term(draw: Draw, bound: Draft) -> tuple[Factor, list[_Part]] | None:
             case Pick(Call("cumsum", (Over((loop,), body),)), (position,)) if is_data(position):
                 whole = body == Ref(name, (Index(loop.index),)) and loop.start == ZERO
                 yield _Part("running total" if whole else "other", position, weight, log_risk)
+            case _ if (linear := summands(expr, is_data)) and not linear[0].loops:
+                for summand in linear:
+                    yield from parts(summand.operand, summand.scaled(weight), log_risk)
             case _:
                 yield _Part("other", expr, weight)
 

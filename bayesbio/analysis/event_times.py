@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
+from ..compiler.structure.graph import VariableGraph
 from ..errors import InputError
 from ..model.binding.bind import bind
-from ..model.binding.graphs import reachable
 from ..model.inputs import Inputs
-from ..model.ir.expressions import names_read
-from ..model.ir.statements import EVENT, Declaration, Define
+from ..model.ir.expressions import Call, Const, Expr, Index, Pick, Table, call, names_read
+from ..model.ir.statements import EVENT, ROW, Declaration, Define
 from ..model.lowering.expansion.censoring import BASELINE as BASELINE
 from ..model.lowering.expansion.censoring import CUMULATIVE_HAZARD as CUMULATIVE_HAZARD
 from ..model.lowering.expansion.censoring import LOG_SURVIVAL as LOG_SURVIVAL
@@ -83,7 +84,7 @@ def read_times(declaration: Declaration, inputs: Inputs) -> Times:
     if not declaration.variable(TIME):
         raise InputError("This is not a survival model. Make one with survival.model or survival.SurvivalModel.")
     defines = {s.target.name: s for s in declaration.statements if isinstance(s, Define)}
-    used = reachable([TIME, EVENT, ENTRY, UPPER], {name: names_read(s.expr) for name, s in defines.items()})
+    used = VariableGraph(defines.values()).ancestors([TIME, EVENT, ENTRY, UPPER])
     variables = tuple(variable for variable in declaration.variables if variable.name in used)
     statements = tuple(s for name, s in defines.items() if name in used)
     arrays = bind(
@@ -104,6 +105,25 @@ def read_times(declaration: Declaration, inputs: Inputs) -> Times:
     if not len(times.events):
         raise InputError("The data have no events, so they cannot show when events happen.")
     return times
+
+
+def with_open_limits(limit: Expr, end: Literal["entry", "lower", "upper"], inputs: Inputs) -> Expr:
+    """The limit, which is 0 or infinite in the rows where the data leave it open.
+
+    An infinite value is open, and so is a missing end of an interval. A missing entry is an error, and stays missing.
+    The model language cannot ask whether a value is missing, so the rows are listed. An earlier list is replaced.
+    """
+    match limit:
+        case Call("where", (Pick(Table(), _), Const(), given)):
+            limit = given
+    columns = [inputs.values[name] for name in names_read(limit) if name in inputs.values]
+    unbounded = np.inf if end == "upper" else -np.inf
+    is_open = ((values == unbounded) | (np.isnan(values) & (end != "entry")) for values in columns)
+    open_rows = np.any(np.broadcast_arrays(*is_open), axis=0)
+    if not open_rows.any():
+        return limit
+    listed = Pick(Table(tuple(np.ravel(open_rows).astype(int).tolist())), (Index(ROW),))
+    return call("where", listed, Const(max(unbounded, 0)), limit)
 
 
 def cox_event_times(times: Times) -> Array:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
+from ..compiler.structure.graph import VariableGraph
 from ..errors import unknown
-from ..model.binding.graphs import reachable
 from ..model.builder.dist import Dist
 from ..model.builder.model import Model
 from ..model.ir.expressions import names_read
@@ -107,13 +107,7 @@ def _likelihood(declaration: Declaration) -> list[Statement]:
         variable.name for variable in declaration.variables if variable.role in ("data", "index", "observed", "node")
     }
     statements = expand(declaration).statements
-    definitions = {
-        statement.target.name: names_read(statement.expr) for statement in statements if isinstance(statement, Define)
-    }
-    users = {
-        name: [user for user, reads in definitions.items() if name in reads] for name in given | definitions.keys()
-    }
-    depends_on_data = reachable(given, users)
+    depends_on_data = VariableGraph.of_definitions(statements).descendants(given)
     return [
         statement
         for statement in statements

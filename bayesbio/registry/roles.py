@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..compiler.structure.graph import VariableGraph
 from ..data import Column, Loaded
 from ..data.dataset import fold
 from ..errors import InputError
 from ..model.binding.bound import Bound
-from ..model.binding.graphs import reachable
 from ..model.inputs import MAP_LABELS, MAP_OUTLINE, Inputs
-from ..model.ir.expressions import names_read
 from ..model.ir.statements import Declaration, Define, Draw, Factor
 
 _NOT_OUTCOMES = {"adj", "num", "weights", "sumNumNeigh", MAP_LABELS, MAP_OUTLINE, "row.names"}
@@ -40,13 +39,7 @@ class Roles:
         self.given = set(loaded.used)
         nodes = {variable.name for variable in declaration.variables if variable.role == "node"}
         statements = declaration.statements if nodes else ()
-        self.parents: dict[str, set[str]] = {}
-        children: dict[str, set[str]] = {}
-        for statement in statements:
-            reads = names_read(*statement.expressions())
-            self.parents.setdefault(statement.target.name, set()).update(reads)
-            for name in reads:
-                children.setdefault(name, set()).add(statement.target.name)
+        self.graph = graph = VariableGraph(statements)
         self.factors = {statement.target.name for statement in statements if isinstance(statement, Factor)}
         deterministic = {statement.target.name for statement in statements if isinstance(statement, Define)}
         stochastic = dict.fromkeys(
@@ -55,10 +48,10 @@ class Roles:
             if isinstance(statement, Draw) and statement.target.name in nodes
         )
         self.stochastic = set(stochastic)
-        ancestors = reachable(
-            (parent for name in (*stochastic, *self.factors) for parent in self.parents[name] - {name}), self.parents
+        ancestors = graph.ancestors(
+            parent for name in (*stochastic, *self.factors) for parent in graph.needs[name] - {name}
         )
-        descendants = reachable((child for name in stochastic for child in children.get(name, ())), children)
+        descendants = graph.descendants(user for name in stochastic for user in graph.users[name])
         # No other distribution depends on an outcome, and a top-level parameter depends on none.
         self.outcomes = [name for name in stochastic if name not in ancestors and name not in deterministic]
         self.top_level = {name for name in stochastic if name in ancestors and name not in descendants}
@@ -109,9 +102,9 @@ class Roles:
             for statement in bound.statements
             if bound.is_likelihood(statement)
         }
-        informed = reachable(observed, self.parents)
+        informed = self.graph.ancestors(observed)
         for name in absent:
-            ancestors = reachable(self.parents[name], self.parents) & self.stochastic
+            ancestors = self.graph.ancestors(self.graph.needs[name]) & self.stochastic
             same_size = [column for column in unused if column.cells.size == math.prod(bound.shapes[name])]
             candidates = [column for column in same_size if _simplified(column.name) == _simplified(name)]
             if not observed and ancestors:

@@ -1,8 +1,9 @@
 """What each variable of a model is for, as far as new data are concerned."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from ...compiler.structure.graph import VariableGraph
 from ...model.binding.bound import Bound
 from ...model.binding.graphs import reachable
 from ...model.ir.expressions import Const, Expr, Over, Ref, Size, free_indexes, names_read, walk
@@ -27,21 +28,12 @@ def _loop_ends(statement: Statement) -> list[Expr]:
     return [end for loop in statement.loops + statement.core for end in (loop.start, loop.stop)]
 
 
-def _used_by(statements: Iterable[Statement], *, through_draws: bool) -> dict[str, set[str]]:
-    used: dict[str, set[str]] = {}
-    for statement in statements:
+def _graph(statements: Iterable[Statement], *, through_draws: bool) -> VariableGraph:
+    def used(statement: Statement) -> set[str]:
         values = statement.expressions() if through_draws or isinstance(statement, Define) else ()
-        names = names_used(*_loop_ends(statement), *statement.target.indices, *values)
-        used.setdefault(statement.target.name, set()).update(names)
-    return used
+        return names_used(*_loop_ends(statement), *statement.target.indices, *values)
 
-
-def _downstream(names: Collection[str], reads: Mapping[str, set[str]]) -> set[str]:
-    readers: dict[str, set[str]] = {}
-    for reader, read in reads.items():
-        for name in read:
-            readers.setdefault(name, set()).add(reader)
-    return reachable(names, readers)
+    return VariableGraph(statements, used)
 
 
 class Roles:
@@ -53,15 +45,16 @@ class Roles:
         self.dimensions = dimensions = Dimensions(fitted.declaration, outcomes, rows)
         statements = fitted.declaration.statements
         self.drawn = {s.target.name for s in statements if isinstance(s, Draw)}
-        self.reads = _used_by(statements, through_draws=False)  # by each variable that the model writes
+        self.graph = _graph(statements, through_draws=False)
+        self.reads = self.graph.needs  # by each variable that the model writes
         changed = {*changes.names, *map(_size_of, changes.dimensions)}
         for dimension in () if changes.replicates else dimensions.rows:  # a column that is not given again goes too
             if not changes.names.isdisjoint(columns := {axis.name for axis in dimensions.axes(dimension)}):
                 changed |= {name for name in columns if name in fitted.constants}
-        self.affected = _downstream(changed, self.reads)
-        self.from_outcomes = _downstream(outcomes, self.reads)
+        self.affected = self.graph.descendants(changed)
+        self.from_outcomes = self.graph.descendants(outcomes)
         scored = (s.target.name for s in statements if not isinstance(s, Define))
-        self.in_posterior = reachable(scored, _used_by(statements, through_draws=True))  # the rest is only reported
+        self.in_posterior = _graph(statements, through_draws=True).ancestors(scored)  # the rest is only reported
         self.layout = self._layout()
         self.lengths = self._lengths_of_reductions()
         effects = self.drawn - {*outcomes, *fitted.constants.arrays, *per_row(fitted.declaration, outcomes)}
@@ -92,7 +85,7 @@ class Roles:
         prepared = {variable.name for variable in declaration.variables if variable.role == "prepared"}
         by_row = {s.target.name for s in declaration.statements if dimensions.has_rows(s.target)} & prepared
         among_rows = reachable(positions & by_row, {name: self.reads[name] & by_row for name in by_row})
-        return reachable(lengths, self.reads) | among_rows
+        return self.graph.ancestors(lengths) | among_rows
 
     def _lengths_of_reductions(self) -> dict[Expr, Dimension | None]:
         """Such as `n` in `sum(x[1:n]) / n`, where no loop of the model ends at `n`."""
@@ -108,13 +101,13 @@ class Roles:
     def without_leftovers(self, frozen: Declaration) -> Declaration:
         """Without the columns that only fed statistics, which would ask the new data for values that nothing needs."""
         old = self.fitted.declaration.statements
-        read = set().union(*_used_by(old, through_draws=True).values())
+        read = set().union(*_graph(old, through_draws=True).needs.values())
         by_row = {s.target.name for s in old if isinstance(s, Define) and self.dimensions.has_rows(s.target)}
         optional = {name for name in by_row & read if name in self.fitted.constants} - self.drawn
         prepared = {variable.name for variable in frozen.variables if variable.role == "prepared"}
         optional |= {name for name in prepared if name.startswith(FITTED)}
-        reads = _used_by(frozen.statements, through_draws=True)
-        unused = optional - reachable(reads.keys() - optional, reads)
+        graph = _graph(frozen.statements, through_draws=True)
+        unused = optional - graph.ancestors(graph.needs.keys() - optional)
         return replace(
             frozen,
             variables=tuple(variable for variable in frozen.variables if variable.name not in unused),

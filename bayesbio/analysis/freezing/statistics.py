@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ...errors import InputError
 from ...model.binding.bound import Bound
-from ...model.binding.graphs import components, reachable
+from ...model.binding.graphs import components
 from ...model.ir.expressions import (
     Call,
     Expr,
@@ -68,7 +68,7 @@ def uses_statistics(fitted: Bound, outcomes: Collection[str]) -> bool:
     roles = freezer.roles
     scored = {*outcomes, *(s.target.name for s in statements if isinstance(s, Factor) and s.likelihood)}
     arguments = (expr for s in statements if s.target.name in scored for expr in s.expressions())
-    used = {*scored, *(reachable(names_used(*arguments), roles.reads) - roles.drawn)}
+    used = {*scored, *(roles.graph.ancestors(names_used(*arguments)) - roles.drawn)}
     return any(s not in statements for s in freezer.frozen().declaration.statements if s.target.name in used)
 
 

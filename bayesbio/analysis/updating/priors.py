@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
+from ...compiler.structure.graph import FactorGraph
 from ...model.binding.bound import Bound
-from ...model.binding.graphs import reachable
 from ...model.evaluation.evaluator import Evaluator
 from ...model.ir.expressions import Const, Expr, Index, Ref, free_indexes, names_read, substitute
 from ...model.ir.statements import Declaration, Distribution, Draw, Factor
@@ -62,7 +62,7 @@ def fixed_prior(bound: Bound, name: str, element: int) -> Distribution | None:
     if not isinstance(statement, Draw) or statement.core or dependencies.reads[number]:
         return None
     factors = [n for n, s in enumerate(bound.statements) if isinstance(s, Factor) and not s.likelihood]
-    if number in reachable(factors, dependencies.needs):
+    if number in FactorGraph(bound).ancestors(factors):
         return None
     place = np.unravel_index(dependencies.point[name][element], bound.constants.shape(statement.loops))
     indices = {loop.index: Const(int(at)) for loop, at in zip(statement.loops, place, strict=True)}

@@ -1,15 +1,12 @@
 """A survival model holds its event times and lists its open limits. Further rows extend both."""
 
-from collections.abc import Callable
 from dataclasses import replace
-
-import numpy as np
 
 from ...errors import InputError
 from ...inference.problem import Problem
 from ...model.inputs import Inputs
 from ...model.ir.expressions import Call, Const, Expr, Index, Pick, Table, call, names_read, transform
-from ...model.ir.statements import EVENT, JUMPS, ROW, Declaration, Define
+from ...model.ir.statements import EVENT, JUMPS, Declaration, Define
 from ...numerics.arrays import Array
 from ..event_times import (
     CUMULATIVE_HAZARD,
@@ -21,6 +18,7 @@ from ..event_times import (
     read_times,
     refuse_zero,
     time_labels,
+    with_open_limits,
 )
 from .stacking import holds_list
 
@@ -55,24 +53,12 @@ def _with_open_limits(declaration: Declaration, inputs: Inputs) -> Declaration:
     old = _definitions(declaration)
     new = dict[str, Expr]()
     if ENTRY in old:
-        new[ENTRY] = _relisted(old[ENTRY], 0, np.isneginf, inputs)
+        new[ENTRY] = with_open_limits(old[ENTRY], "entry", inputs)
     if UPPER in old and old[EVENT] == call("equal", old[TIME], old[UPPER]):  # Surv(lower, upper, type="interval2")
-        new[TIME] = _relisted(old[TIME], 0, lambda values: np.isnan(values) | np.isneginf(values), inputs)
-        new[UPPER] = _relisted(old[UPPER], np.inf, lambda values: np.isnan(values) | np.isposinf(values), inputs)
+        new[TIME] = with_open_limits(old[TIME], "lower", inputs)
+        new[UPPER] = with_open_limits(old[UPPER], "upper", inputs)
         new[EVENT] = call("equal", new[TIME], new[UPPER])
     return _redefined(declaration, new)
-
-
-def _relisted(limit: Expr, open_value: float, is_open: Callable[[Array], Array], inputs: Inputs) -> Expr:
-    match limit:
-        case Call("where", (Pick(Table(), _), Const(), given)):
-            limit = given
-    columns = [inputs.values[name] for name in names_read(limit) if name in inputs.values]
-    open_rows = np.any(np.broadcast_arrays(*map(is_open, columns)), axis=0)
-    if not open_rows.any():
-        return limit
-    listed = Pick(Table(tuple(np.ravel(open_rows).astype(int).tolist())), (Index(ROW),))
-    return call("where", listed, Const(open_value), limit)
 
 
 def _with_event_times(fitted: Problem, declaration: Declaration, event_times: Array) -> Declaration:

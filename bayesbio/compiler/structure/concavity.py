@@ -10,11 +10,11 @@ Integrating parameters out keeps a density log-concave, so what is found here al
 import math
 
 from ...model.binding.bound import Bound
-from ...model.binding.graphs import reachable
 from ...model.binding.ranges import Ranges
 from ...model.ir.expressions import Call, Const, Expr, Over, Pick, Ref, names_read
 from ...model.ir.statements import Define, Draw, Factor
 from ...model.tables.densities import FAMILIES, family_of, is_discrete
+from .graph import VariableGraph
 
 CONCAVE, AFFINE, CONVEX = -1, 0, 1
 VALUE = "value"
@@ -72,10 +72,10 @@ class _Rules:
         for statement in bound.statements:
             if isinstance(statement, Define):
                 self.definitions.setdefault(statement.target.name, []).append(statement.expr)
-        self.reads = {name: names_read(*exprs) for name, exprs in self.definitions.items()}
+        self.graph = VariableGraph.of_definitions(bound.statements)
 
     def parameters(self, *exprs: Expr) -> set[str]:
-        return reachable(names_read(*exprs), self.reads) & self.sizes.keys()
+        return self.graph.ancestors(names_read(*exprs)) & self.sizes.keys()
 
     def density(self, family: str, arguments: dict[str, Expr]) -> set[str]:
         names = set[str]()

@@ -8,17 +8,57 @@
 A *term* is a statement that adds to the log density: 0, 2 and 3. A statement *needs* those that write what it reads,
 and is one of their *users*. Definitions only pass values on, so 0 is a *parent* of 2. The *Markov blanket* of tau is
 the terms that its value changes: 0 and 2. `Dependencies` knows the same for each element.
+
+Before there are data, only names are known. `VariableGraph` has a node for each: y needs b and g, and b needs sd.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 
 from ...model.binding.bound import Bound
 from ...model.binding.graphs import reachable
-from ...model.ir.expressions import Expr
+from ...model.ir.expressions import Expr, names_read
 from ...model.ir.statements import Define, Statement
 
 type Edges = dict[int, list[int]]
+
+
+def _reversed[Node: Hashable](needs: Mapping[Node, Iterable[Node]]) -> dict[Node, list[Node]]:
+    users: dict[Node, list[Node]] = {node: [] for node in needs}
+    for user, needed in needs.items():
+        for node in needed:
+            users.setdefault(node, []).append(user)
+    return users
+
+
+class VariableGraph:
+    """What each variable's statements read. `reads` gives the names for one statement."""
+
+    def __init__(
+        self,
+        statements: Iterable[Statement],
+        reads: Callable[[Statement], set[str]] = lambda statement: names_read(*statement.expressions()),
+    ) -> None:
+        self.needs: dict[str, set[str]] = {}
+        for statement in statements:
+            self.needs.setdefault(statement.target.name, set()).update(reads(statement))
+
+    @classmethod
+    def of_definitions(cls, statements: Iterable[Statement]) -> "VariableGraph":
+        """Its paths end at the nearest draws."""
+        return cls(statement for statement in statements if isinstance(statement, Define))
+
+    @cached_property
+    def users(self) -> dict[str, list[str]]:
+        return _reversed(self.needs)
+
+    def ancestors(self, names: Iterable[str]) -> set[str]:
+        """These variables, and all on which they depend."""
+        return reachable(names, self.needs)
+
+    def descendants(self, names: Iterable[str]) -> set[str]:
+        """These variables, and all that depend on them."""
+        return reachable(names, self.users)
 
 
 class FactorGraph:
@@ -43,11 +83,7 @@ class FactorGraph:
 
     @cached_property
     def users(self) -> Edges:
-        users: Edges = {number: [] for number in self.needs}
-        for user, needed in self.needs.items():
-            for number in needed:
-                users[number].append(user)
-        return users
+        return _reversed(self.needs)
 
     def ancestors(self, numbers: Iterable[int]) -> set[int]:
         """These statements, and all on which they depend."""

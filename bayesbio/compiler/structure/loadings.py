@@ -9,10 +9,9 @@ import math
 from typing import NamedTuple
 
 from ...model.binding.bound import Bound
-from ...model.binding.graphs import reachable
 from ...model.binding.ranges import Ranges
 from ...model.ir.expressions import Call, Ref, names_read, walk
-from ...model.ir.statements import Define
+from .graph import VariableGraph
 
 FEWEST_UNSEEN = 10  # values for each coefficient
 
@@ -25,12 +24,11 @@ class Loadings(NamedTuple):
 def find_loadings(bound: Bound) -> Loadings:
     names = (s.target.name for s in bound.statements if bound.is_parameter(s))
     sizes = {name: math.prod(bound.shapes[name]) for name in names}
-    loadings, through, ranges = Loadings(set(), set()), dict[str, set[str]](), Ranges(bound)
+    loadings = Loadings(set(), set())
     if max(sizes.values(), default=0) < FEWEST_UNSEEN:
         return loadings
-    for statement in bound.statements:
-        if isinstance(statement, Define):
-            through.setdefault(statement.target.name, set()).update(names_read(statement.expr))
+    graph = VariableGraph.of_definitions(bound.statements)
+    ranges = Ranges(bound)
 
     def may_run_away(name: str) -> bool:
         """A scale is held anyway, and a correlation cannot go far."""
@@ -40,10 +38,10 @@ def find_loadings(bound: Bound) -> Loadings:
     nodes = (node for statement in bound.statements for expr in statement.expressions() for node in walk(expr))
     for pair in (node.args for node in nodes if isinstance(node, Call) and node.function == "multiply"):
         for one, other in (pair, pair[::-1]):
-            coefficients = reachable([one.name], through) & sizes.keys() if isinstance(one, Ref) else set()
+            coefficients = graph.ancestors([one.name]) & sizes.keys() if isinstance(one, Ref) else set()
             if coefficients and isinstance(one, Ref) and all(map(may_run_away, {one.name, *coefficients})):
                 least = FEWEST_UNSEEN * max(sizes[name] for name in coefficients)
-                if unseen := {name for name in reachable(names_read(other), through) if sizes.get(name, 0) >= least}:
+                if unseen := {name for name in graph.ancestors(names_read(other)) if sizes.get(name, 0) >= least}:
                     loadings.coefficients.update(coefficients)
                     loadings.unseen.update(unseen)
     return loadings

@@ -11,11 +11,11 @@ import numpy as np
 
 from ...analysis.findings import Findings
 from ...api.fit import Fit
+from ...compiler.structure.graph import VariableGraph
 from ...errors import InputError, unknown
 from ...inference import fitting
 from ...inference.plan import Plan
 from ...inference.settings import Request
-from ...model.binding.graphs import reachable
 from ...model.ir.expressions import names_read
 from ...model.ir.statements import ROW, Declaration, Define
 from ...model.keys import ElementKey
@@ -50,7 +50,7 @@ def uncorrected(declaration: Declaration) -> Declaration:
     outcome = outcomes.response(declaration).target.name
     naive = renamed(declaration, replacements)
     statements = [s for s in naive.statements if s.target.name not in measured]
-    used = reachable([outcome], {s.target.name: names_read(*s.expressions()) for s in statements})
+    used = VariableGraph(statements).ancestors([outcome])
     for s in statements:  # what is derived from the remaining parameters is still reported
         if isinstance(s, Define) and s.target.name not in replacements and names_read(s.expr) <= used:
             used.add(s.target.name)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
-from ...analysis.event_times import Times, read_times, refuse_zero
+from ...analysis.event_times import Times, read_times, refuse_zero, with_open_limits
 from ...errors import InputError, unknown
 from ...frontends.formulas import FormulaModel
 from ...frontends.formulas.building import Block, Builder, Formula
@@ -19,8 +20,7 @@ from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
 from ...model.ir.annotations import Annotation, Ratio, Regression
-from ...model.ir.expressions import Index, Pick, Table
-from ...model.ir.statements import ROW, CensoredTime
+from ...model.ir.statements import CensoredTime
 from ...numerics.arrays import Array
 from ..sweeps import numbers
 from .baselines import FAMILIES, Family
@@ -157,26 +157,17 @@ class _Builder(Builder):
         upper = None
         time, event = (*terms, as_term(1))[:2]
         if entry is not None:
-            entry = self._with_open_limits(entry, parts[0], 0, np.isneginf)
+            entry = self._with_open_limits(entry, "entry")
         if kind == "left":
             time, upper = fn.where(event == 1, time, 0), time
         elif kind == "interval2":
-            time = self._with_open_limits(time, parts[0], 0, lambda values: np.isnan(values) | np.isneginf(values))
-            upper = self._with_open_limits(
-                event, parts[1], np.inf, lambda values: np.isnan(values) | np.isposinf(values)
-            )
+            time = self._with_open_limits(time, "lower")
+            upper = self._with_open_limits(event, "upper")
             event = time == upper
         self._as_survival(lambda survival_model: survival_model.declare_times(time, event, entry, upper))
 
-    def _with_open_limits(self, limit: Term, node: Node, otherwise: float, is_open: Callable[[Array], Array]) -> Term:
-        """The model language cannot ask whether a value is missing, so the rows with an open limit are listed."""
-        if self.inputs is None or not any(names_in(node)):
-            return limit
-        missing = np.any(np.broadcast_arrays(*(is_open(self.inputs.values[name]) for name in names_in(node))), axis=0)
-        if not missing.any():
-            return limit
-        is_open_row = Term(Pick(Table(tuple(np.ravel(missing).astype(int).tolist())), (Index(ROW),)), (ROW,))
-        return fn.where(is_open_row, otherwise, limit)
+    def _with_open_limits(self, limit: Term, end: Literal["entry", "lower", "upper"]) -> Term:
+        return Term(with_open_limits(limit.expr, end, self.inputs), limit.dims) if self.inputs else limit
 
     def _as_survival(self, declare: Callable[[SurvivalModel], None]) -> None:
         declare(survival_model := SurvivalModel.of(self.model.declaration))

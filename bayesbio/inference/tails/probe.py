@@ -9,7 +9,6 @@ import numpy as np
 from ...compiler.rewrites.reparameterise.links import use_links
 from ...compiler.structure.graph import FactorGraph
 from ...model.binding.bound import Bound, Draft, new_variable, restrict
-from ...model.binding.graphs import reachable
 from ...model.evaluation.extended import EXTENDED, is_extended
 from ...model.evaluation.primitives import NUMPY
 from ...model.evaluation.run import Run, cost, run
@@ -97,7 +96,7 @@ class Density:
         }
 
 
-def _evidence(bound: Bound) -> list[int]:
+def _observations_and_factors(bound: Bound) -> list[int]:
     return [n for n, s in enumerate(bound.statements) if isinstance(s, Factor) or bound.is_observed(s)]
 
 
@@ -131,7 +130,7 @@ class Probe:
     def _standardised(self, declared: Bound) -> Bound:
         bound = declared.draft()
         dependencies, shapes, statements = declared.dependencies, dict[str, tuple[int, ...]](), list[Statement]()
-        needed = [] if self.carried else dependencies.backward(_evidence(declared))
+        needed = [] if self.carried else dependencies.backward(_observations_and_factors(declared))
         read = set[int]().union(*dependencies.needs.values())
         for number, s in enumerate(bound.statements):
             if not isinstance(s, Draw) or number not in dependencies.writes:
@@ -236,7 +235,7 @@ class Probe:
     @cached_property
     def _density(self) -> Density:
         bound = self.bound
-        wanted = reachable({*_evidence(bound), *self.writers(self.names)}, bound.dependencies.needs)
+        wanted = self.graph.ancestors({*_observations_and_factors(bound), *self.writers(self.names)})
         given = {id(each) for each in self.informed} if self.carried else ()
         return Density(bound, (n for n in sorted(wanted) if id(bound.statements[n]) not in given))
 
@@ -245,7 +244,7 @@ class Probe:
         assert self.carried
         bound = self.carried.fit.bound
         drawn = (n for n in bound.dependencies.writes if bound.statements[n].target.name in self.carried.elements)
-        return Density(bound, sorted(reachable({*_evidence(bound), *drawn}, bound.dependencies.needs)))
+        return Density(bound, sorted(FactorGraph(bound).ancestors({*_observations_and_factors(bound), *drawn})))
 
     @cached_property
     def most_paths(self) -> int:
@@ -261,10 +260,10 @@ class Probe:
                 if len(elements):
                     fitted[name][:, elements] = points[name][:, self.carried.elements[name]]
             total = sum(self._fitted_density.changes(fitted).values(), total)
-        changes, needs = self._density.changes(points), self.bound.dependencies.needs
-        informed = reachable(set(_evidence(self.bound)), needs)
+        changes = self._density.changes(points)
+        informed = self.graph.ancestors(_observations_and_factors(self.bound))
         total = sum((change for number, change in changes.items() if number in informed), total)
-        later = {name: reachable(set(self.writers([name])), needs) - informed for name in self.names}
+        later = {name: self.graph.ancestors(self.writers([name])) - informed for name in self.names}
         return {name: sum((changes[n] for n in numbers & changes.keys()), total) for name, numbers in later.items()}
 
     def record(self, name: str, orders: Array) -> None:

@@ -13,7 +13,7 @@ def risk_model(name: str, outcome: str, terms: str, *, expected: str = "expected
     """Counts against their expected values. Each SD is half-normal with scale 1, on the log of the risk."""
 
     def build() -> bb.Model:
-        model = bb.formula(f"{outcome} ~ {terms} + offset(log({expected}))", family="poisson", name=name)
+        model = bb.formula(f"{outcome} ~ {terms} + offset(log({expected}))", family="poisson", name=name, vague=True)
         sds = [variable.name for variable in model.declaration.variables if variable.name.startswith("sd_")]
         return model.with_priors(dict.fromkeys(sds, dist.HalfNormal(sd=1)))
 

@@ -221,11 +221,23 @@ def _takes_codes(need: Need, column: Column) -> bool:
     return need.kind == "number" and need.factor_as_codes and column.r_factor
 
 
+def _is_binary(column: Column) -> bool:
+    try:
+        return bool(to_binary(column)[1])
+    except InputError:
+        return False
+
+
 def _convert(need: Need, column: Column, known: Sequence[str]) -> tuple[Array, tuple[str, ...]]:
     if _takes_codes(need, column):
         return np.where(column.cells < 0, np.nan, column.cells + 1.0), ()
     if need.kind == "number":
-        return to_numbers(column), ()
+        try:
+            return to_numbers(column), ()
+        except InputError:
+            if need.if_binary and _is_binary(column):
+                raise InputError(need.if_binary) from None
+            raise
     if need.kind == "event":
         return to_events(column, need.name)[0], ()
     if need.kind == "either":

@@ -42,6 +42,11 @@ def with_label_prefix(declaration: Declaration, prefix: str) -> Declaration:
     return declaration
 
 
+def has_vague_priors(model: Model) -> bool:
+    """Whether it is a formula that asked for vague default priors, which a formula added to it then has too."""
+    return isinstance(model, FormulaModel) and model.formula is not None and model.formula.vague
+
+
 def untyped_columns(model: Model) -> frozenset[str]:
     """The columns of a formula that may hold either numbers or labels, which only the data can decide."""
     return model.undecided if isinstance(model, FormulaModel) else frozenset()

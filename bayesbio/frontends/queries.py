@@ -20,6 +20,7 @@ from ..model.ir.notation import OPERATORS
 from ..model.keys import ElementKey
 from ..model.tables.densities import SPELLINGS
 from ..model.tables.functions import COMPARISONS, FUNCTIONS, LOGICAL
+from .habits import respelt
 
 MAX_LENGTH = 2000
 
@@ -85,7 +86,13 @@ def parse_event(text: str) -> Expr:
 
 def parse_priors(text: str, model: Model, makers: Mapping[str, Maker] = {}) -> dict[str, Dist]:
     """One or more priors, separated by semicolons. Their arguments may use the model's other quantities."""
-    priors: list[tuple[str, Any]] = _read(text, "priors", "theta ~ Beta(alpha=2, beta=8)", model, makers)
+    try:
+        priors: list[tuple[str, Any]] = _read(text, "priors", "theta ~ Beta(alpha=2, beta=8)", model, makers)
+    except InputError:
+        scales = [v.name for v in model.declaration.variables if v.annotation and v.annotation.role == "scale"]
+        if len(text) <= MAX_LENGTH and (advice := respelt(text, scales)):
+            raise InputError(advice) from None
+        raise
     if len(dict(priors)) < len(priors):
         raise InputError(f'"{text}" gives one parameter two priors. Use --prior twice to compare them.')
     return dict(priors)

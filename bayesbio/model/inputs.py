@@ -28,6 +28,8 @@ class Need:
     exact_case: bool = False
     # R gives a BUGS program the codes of a factor, whatever its levels say.
     factor_as_codes: bool = False
+    # The message for a column that should hold numbers, if it holds two labels.
+    if_binary: str = ""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ..data import Loaded, Source, load, with_encoding
 from ..data.dataset import fold
 from ..errors import InputError, unknown
 from ..frontends.files import read_model
+from ..frontends.habits import respelt
 from ..inference.problem import Problem, Provenance
 from ..model.builder.dist import Dist
 from ..model.builder.model import Model
@@ -99,7 +100,7 @@ class Subject:
         default = next(iter(named_priors))
         if prior is None or (isinstance(prior, str) and "~" not in prior):
             if (name := prior or default) not in named_priors:
-                raise unknown("prior", name, named_priors)
+                raise InputError(advice) if (advice := respelt(name)) else unknown("prior", name, named_priors)
             return name, self.model.with_priors(named_priors[name])
         model = self.model.with_priors(named_priors[default])
         if not isinstance(prior, str):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..analysis.forecast.scenario import moved_elements
+from ..compiler.structure.roles import is_fixed_effect
 from ..errors import InputError, unknown
 from ..inference.posterior import Posterior
 from ..inference.quantities import Draws, element_keys, find_element, random_elements, reported_names, shown_elements
@@ -72,13 +73,18 @@ class Truth:
 
 
 def top_level(bound: Bound, outcomes: Collection[str]) -> list[Draw]:
-    """The parameters whose priors depend on no other."""
+    """The parameters whose priors depend on no other, and an intercept whose default prior is centred."""
     draws = (
         statement
         for statement in bound.statements
         if isinstance(statement, Draw) and statement.target.name not in outcomes
     )
-    return [draw for draw in draws if bound.constants.is_data(*draw.distribution.expressions())]
+    return [
+        draw
+        for draw in draws
+        if bound.constants.is_data(*draw.distribution.expressions())
+        or (draw.default and is_fixed_effect(draw, bound.declaration))
+    ]
 
 
 def fixed_truth(scenario: Scenario, bound: Bound, outcomes: Collection[str]) -> Truth:

@@ -23,7 +23,7 @@ def simulated() -> dict[str, Any]:
 
 
 def full() -> bb.Model:
-    return bb.formula(f"outcome ~ {' + '.join(TERMS)}", family="binomial", link="probit")
+    return bb.formula(f"outcome ~ {' + '.join(TERMS)}", family="binomial", link="probit", vague=True)
 
 
 def figures() -> list[bb.Computed]:

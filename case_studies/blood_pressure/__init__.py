@@ -60,6 +60,7 @@ def validated() -> bb.Model:
         sensitivity=(85, 100),
         specificity=(85, 100),
         family="binomial",
+        vague=True,
         coefficients=COEFFICIENT,
     )
 

@@ -38,7 +38,7 @@ def children() -> dict[str, Any]:
 
 
 def _inflated(counts: str) -> bb.Model:
-    model = bb.formula("dmft ~ 1", family=f"zero-inflated-{counts}", name="caries")
+    model = bb.formula("dmft ~ 1", family=f"zero-inflated-{counts}", name="caries", vague=True)
     model.derive("theta", (1 - model["p_zero"]) * model["mu"], description="mean dmft index", unit="teeth")
     return model
 
@@ -66,7 +66,7 @@ VARIANTS: dict[str, bb.Variant] = {
     ),
     "regression": bb.Variant(
         description="A Poisson regression of 500 children's counts, in which to look for outliers.",
-        model=lambda: bb.formula("dmft ~ age + gender + candy + frbr", family="poisson", name="caries"),
+        model=lambda: bb.formula("dmft ~ age + gender + candy + frbr", family="poisson", name="caries", vague=True),
         data=bb.Data(
             values=children,
             origin="simulated",

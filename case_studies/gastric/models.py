@@ -48,7 +48,7 @@ def loglogistic(*, frailty: bool = False) -> bb.Model:
 
 
 def from_formula(family: str) -> bb.Model:
-    return survival.model("Surv(time, death) ~ arm", family=family, name="gastric")
+    return survival.model("Surv(time, death) ~ arm", family=family, name="gastric", vague=True)
 
 
 def toy() -> bb.Model:

@@ -129,7 +129,7 @@ def _alcohol(description: str, age: str) -> bb.Variant:
     )
     return bb.Variant(
         description=description,
-        model=lambda: bb.formula(text, family="binomial", name="ibbens"),
+        model=lambda: bb.formula(text, family="binomial", name="ibbens", vague=True),
         data=data,
         priors={"weak": {}},
     )

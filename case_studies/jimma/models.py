@@ -18,10 +18,10 @@ def incomplete() -> bb.Model:
 def selection(current: float | None = None) -> bb.Model:
     from bayesbio.fields import longitudinal
 
-    return longitudinal.with_dropout(GROWTH, "month", current=current, given="sqrt(month)")
+    return longitudinal.with_dropout(bb.formula(GROWTH, vague=True), "month", current=current, given="sqrt(month)")
 
 
 def clinic() -> bb.Model:
     from bayesbio.fields import survival
 
-    return survival.model("Surv(start, stop, visited) ~ underweight + (1 | child)")
+    return survival.model("Surv(start, stop, visited) ~ underweight + (1 | child)", vague=True)

@@ -31,7 +31,9 @@ def counties() -> Any:
 def with_counties(terms: str) -> bb.Model:
     from bayesbio.fields import survival
 
-    return survival.model(f"Surv(months, death) ~ {' + '.join(SLOPES)}{terms}", family="lognormal", name="prostate")
+    return survival.model(
+        f"Surv(months, death) ~ {' + '.join(SLOPES)}{terms}", family="lognormal", name="prostate", vague=True
+    )
 
 
 def curves(fit: "bb.Fit") -> Any:

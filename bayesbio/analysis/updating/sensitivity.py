@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...compiler.structure.roles import is_fixed_effect
 from ...inference.posterior import Posterior
 from ...inference.quantities import Draws
 from ...model.binding.bound import Bound
@@ -89,7 +90,10 @@ def power_scaling(fit: Posterior, keys: Sequence[str]) -> dict[str, Sensitivity]
     group_effects = {
         statement.target.name
         for statement, reads in zip(bound.statements, bound.dependencies.reads, strict=True)
-        if isinstance(statement, Draw) and reads and bound.count(statement) > 1
+        if isinstance(statement, Draw)
+        and reads
+        and bound.count(statement) > 1
+        and not (statement.default and is_fixed_effect(statement, bound.declaration))
     }
     prior = total_log_density(draws, likelihood=False, without=group_effects)
     likelihood = total_log_density(draws, likelihood=True)

@@ -13,7 +13,7 @@ from ...model.binding.bound import Bound
 from ...model.binding.ranges import Ranges
 from ...model.ir.annotations import Annotation, Role
 from ...model.ir.expressions import ZERO, Call, Expr, free_indexes, names_read, walk
-from ...model.ir.statements import Define, Draw, Factor, Statement
+from ...model.ir.statements import Declaration, Define, Draw, Factor, Statement
 from ...model.tables.densities import support
 from .graph import FactorGraph, is_cyclic
 from .predictors import inferred_coefficients
@@ -45,6 +45,12 @@ def _inferred(bound: Bound, declared: Mapping[str, Annotation]) -> dict[str, Ann
     roles |= dict.fromkeys(random_effects(bound), "group effect")
     roles |= {s.target.name: "latent state" for s in draws if is_per_observation(s, bound) or is_cyclic(s, bound)}
     return inferred_coefficients(bound) | {name: Annotation(role) for name, role in roles.items()} | missing
+
+
+def is_fixed_effect(draw: Statement, declaration: Declaration) -> bool:
+    """Whether a front end declared it an intercept or a coefficient. Its prior may then read other coefficients."""
+    variable = declaration.variable(draw.target.name)
+    return bool(variable and variable.annotation and variable.annotation.role in ("intercept", "coefficient"))
 
 
 def is_per_observation(draw: Statement, bound: Bound) -> bool:

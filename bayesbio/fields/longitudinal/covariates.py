@@ -11,7 +11,7 @@ from ...model.inputs import Inputs
 from ...model.ir.expressions import Expr, Index, Ref, transform
 from ...model.ir.statements import ROW, Declaration, Draw
 from .. import outcomes
-from ..composing import mean_imputed, untyped_columns
+from ..composing import has_vague_priors, mean_imputed, untyped_columns
 from . import subjects
 from .extending import checked_model, joined, parameters_before_effects, replaced, resolved
 
@@ -59,7 +59,7 @@ def with_missing_covariate(
         raise unknown("covariate of the model", covariate, covariates)
 
     def regression(terms: str, covariate_family: str | None) -> Model:
-        return formula(f"`{covariate}` ~ {terms}", family=covariate_family)
+        return formula(f"`{covariate}` ~ {terms}", family=covariate_family, vague=has_vague_priors(base))
 
     def build(inputs: Inputs | None) -> Model:
         complete = mean_imputed(covariate, inputs) if inputs else None

@@ -13,7 +13,7 @@ from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
 from .. import outcomes
-from ..composing import untyped_columns
+from ..composing import has_vague_priors, untyped_columns
 from ..outcomes import DROPOUT_ETA, DROPPED
 from . import subjects
 from .extending import checked_model, extended, joined, parameters_before_effects, replaced, resolved
@@ -67,7 +67,7 @@ def with_dropout(
     ['dropout_intercept', 'dropout_beta_arm', 'dropout_previous', 'dropout_current']
     """
     base = checked_model(model)
-    dropout_model = formula(f"{DROPPED} ~ {given}", family="binomial")
+    dropout_model = formula(f"{DROPPED} ~ {given}", family="binomial", vague=has_vague_priors(base))
     subject_column = subjects.subject_of(base.declaration, subject)
 
     def add_dropout(combined: Model, inputs: Inputs | None) -> Model:

@@ -17,7 +17,7 @@ from ...model.inputs import Inputs
 from ...model.ir.expressions import Expr, Ref, Value, names_read, transform
 from ...model.ir.statements import ROW, CensoredTime
 from .. import outcomes, survival
-from ..composing import untyped_columns
+from ..composing import has_vague_priors, untyped_columns
 from ..survival.baselines import default_cuts
 from . import subjects
 from .extending import (
@@ -82,7 +82,7 @@ def with_survival(
     ['hazard_ratio_arm', 'association_patient']
     """
     base = checked_model(model)
-    survival_model = survival.model(event, family=family, cuts=cuts)
+    survival_model = survival.model(event, family=family, cuts=cuts, vague=has_vague_priors(base))
     subject_column = subjects.subject_of(base.declaration, subject)
     if association not in ("effects", "value"):
         raise unknown("association", association, ("effects", "value"))
@@ -107,7 +107,13 @@ def with_survival(
                     subjects.first_rows(subject_column, inputs)
                 )
                 event_model = resolved(
-                    survival.model(event, family=family, cuts=default_cuts(subject_times).tolist() or None), inputs
+                    survival.model(
+                        event,
+                        family=family,
+                        cuts=default_cuts(subject_times).tolist() or None,
+                        vague=has_vague_priors(base),
+                    ),
+                    inputs,
                 )
         mean = combined["eta"] if combined.declaration.variable("eta") else mean_of(combined.declaration)
         combined = joined(

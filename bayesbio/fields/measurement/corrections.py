@@ -92,7 +92,9 @@ def classical(
         if inputs and truth in ("lognormal", "gamma"):  # noise can take the measure of a positive quantity below 0
             values = inputs.values[covariate]
             inputs = replace(inputs, values={**inputs.values, covariate: np.where(values > 0, values, np.nan)})
-        model = truth_model(given or other_terms(text, covariate), truth, covariate, inputs)
+        model = truth_model(
+            given or other_terms(text, covariate), truth, covariate, inputs, vague=options.get("vague", False)
+        )
         observed_sd = float(np.nanstd(inputs.values[covariate])) if inputs else 1
         if inputs and isinstance(error_sd, Real) and not repeats and error_sd >= observed_sd and truth == "normal":
             raise InputError(f"error_sd is {error_sd:g}, but {covariate} itself has an SD of only {observed_sd:.3g}.")
@@ -230,7 +232,9 @@ def misclassified_predictor(
     """
 
     def measurement(inputs: Inputs | None) -> Model:
-        model = truth_model(given or other_terms(text, covariate), "binomial", covariate, inputs)
+        model = truth_model(
+            given or other_terms(text, covariate), "binomial", covariate, inputs, vague=options.get("vague", False)
+        )
         true_name = TRUE + covariate
         if validated:
             _check_coding(validated, covariate, inputs)

@@ -26,9 +26,11 @@ def other_terms(text: str, covariate: str) -> str:
     return " + ".join(":".join(map(str, product)) for product in kept) or "1"
 
 
-def truth_model(text: str, family: str, covariate: str, inputs: Inputs | None) -> Model:
+def truth_model(text: str, family: str, covariate: str, inputs: Inputs | None, *, vague: bool) -> Model:
     """The exposure model: a regression of the latent true values, whose parameters are named after them."""
-    declaration = _resolved(formula(f"`{covariate}` ~ {text}", family=family), covariate, inputs).declaration
+    declaration = _resolved(
+        formula(f"`{covariate}` ~ {text}", family=family, vague=vague), covariate, inputs
+    ).declaration
     true_name = TRUE + covariate
     names = {v.name: f"{true_name}_{v.name}" for v in declaration.variables if v.role not in ("data", "index")} | {
         covariate: true_name

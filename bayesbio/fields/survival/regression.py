@@ -12,6 +12,7 @@ from ...analysis.event_times import Times, read_times, refuse_zero, with_open_li
 from ...errors import InputError, unknown
 from ...frontends.formulas import FormulaModel
 from ...frontends.formulas.building import Block, Builder, Formula
+from ...frontends.formulas.defaults import COEFFICIENT_WIDTH
 from ...frontends.formulas.syntax import Node, names_in, parse
 from ...frontends.formulas.variables import labelled
 from ...model.builder import fn
@@ -50,6 +51,7 @@ def model(
     priors: Mapping[str, Dist] = {},
     coefficients: Dist | None = None,
     name: str | None = None,
+    vague: bool = False,
 ) -> Model:
     """Return a survival regression model, from a formula whose left side is written as in R.
 
@@ -70,6 +72,8 @@ def model(
         One prior for the intercept and all the fixed effects.
     name : str, optional
         The name of the model. The default is the formula and the family.
+    vague : bool, optional
+        With True, the default priors of the coefficients are vague, and not weakly informative.
 
     Returns
     -------
@@ -95,7 +99,7 @@ def model(
     )
     name = name or f"{' '.join(text.split())}, {family_name}"
     formula = Formula(
-        name, next(names_in(outcome.parts[0])), None, right, family_name, "log", dict(priors), coefficients
+        name, next(names_in(outcome.parts[0])), None, right, family_name, "log", dict(priors), coefficients, vague
     )
     provisional = _Builder(formula, None, outcome)
     return FormulaModel.until_data(
@@ -133,6 +137,11 @@ class _Builder(Builder):
     @property
     def _ratio(self) -> Ratio:
         return "hazard ratio" if self.outcome.family.ratio == "hazard" else "time ratio"
+
+    @property
+    def _level_width(self) -> float:
+        """A steep hazard puts the intercept far from the crude rate."""
+        return COEFFICIENT_WIDTH
 
     def _find_scale(self, inputs: Inputs, offset: Term) -> None:
         self._declare_times()

@@ -13,6 +13,7 @@ from ...model.ir.statements import ROW, Declaration
 from .building import Builder, Formula
 from .changes import with_changes
 from .families import family_name, link_of
+from .outcomes import two_valued
 from .syntax import Node, parse
 
 PROVISIONAL = "Levels, knots, centres and the scales of default priors are placeholders until there are data."
@@ -43,6 +44,9 @@ class FormulaModel(Model):
 
     def needs(self) -> list[Need]:
         needs = [replace(need, kind="either") if need.name in self.undecided else need for need in super().needs()]
+        if self.formula and not self.formula.family_stated:
+            advice = two_valued(outcome := self.formula.outcome, "")
+            needs = [replace(need, if_binary=advice) if need.name == outcome else need for need in needs]
         if ROW_LABELS not in self.undecided:
             return needs
         # (1 | row) takes the column of that name if there is one, and otherwise gives each row an effect.
@@ -61,6 +65,7 @@ def formula(
     priors: Mapping[str, Dist] = {},
     coefficients: Dist | None = None,
     name: str | None = None,
+    vague: bool = False,
 ) -> Model:
     """A regression or mixed model, written as in R.
 
@@ -76,7 +81,7 @@ def formula(
     family : str, optional
         The outcome's distribution: "normal", "student-t", "lognormal", "gamma", "beta", "binomial", "poisson",
         "negative-binomial", "zero-inflated-poisson" or "zero-inflated-negative-binomial". The default is "normal", or
-        "binomial" if the formula has `trials`.
+        "binomial" if the formula has `trials`. An outcome with only two values has no default.
     link : str, optional
         The link function. The normal and t families take "identity" or "log". The binomial and beta take "logit",
         "probit" or "cloglog". The first is the default, and each other family has only one.
@@ -86,6 +91,8 @@ def formula(
         A prior for the intercept and for every coefficient that `priors` does not name.
     name : str, optional
         The title of the model. The default is the formula.
+    vague : bool, optional
+        With True, the default priors are vague under every link, as they are under the identity link.
 
     Returns
     -------
@@ -106,9 +113,9 @@ def formula(
     left, right = parse(text)
     outcome, trials, outcome_family = _response(left, family and family_name(family))
     name = name or " ".join(text.split())
-    parsed = Formula(
-        name, outcome, trials, right, outcome_family, link_of(outcome_family, link), dict(priors), coefficients
-    )
+    stated = family is not None or left.kind != "name"
+    link = link_of(outcome_family, link)
+    parsed = Formula(name, outcome, trials, right, outcome_family, link, dict(priors), coefficients, vague, stated)
     return model_of(parsed)
 
 
@@ -134,4 +141,8 @@ def _response(left: Node, family: str | None) -> tuple[str, Node | None, str]:
         if family not in (None, "binomial"):
             raise InputError(f"Only the binomial family has trials, not the {family}.")
         return first.value, last.parts[0], "binomial"
+    if left.calls("cbind") and len(left.parts) == 2:
+        events, failures = left.parts
+        total = failures.parts[0] if failures.operators == ("-",) and failures.parts[1] == events else None
+        raise InputError(f'Write {left} as "{events} | trials({total or f"{events} + {failures}"})".')
     raise InputError(f"The left of a formula is y, log(y) with normal errors, or events | trials(n); not {left}.")

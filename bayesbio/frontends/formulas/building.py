@@ -17,22 +17,29 @@ from ...model.builder.dist import Dist
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import ROW_LABELS, Inputs
-from ...model.ir.annotations import Annotation, Ratio, Regression
-from ...model.ir.statements import ROW
+from ...model.ir.annotations import Annotation, Ratio, Regression, Role
+from ...model.ir.statements import ROW, Draw
 from ...model.keys import ElementKey
+from ...numerics.arrays import Array
 from .areal import AREA, AREAL, area_column, areal_effect
 from .coding import Coding, codings
 from .defaults import (
     COEFFICIENT_WIDTH,
     SD_WIDTH,
+    WEAK_WIDTH,
+    centred_scales,
     coefficient_bounds,
+    four_digits,
+    log_crude_rate,
     log_odds,
     predictor_scale,
     random_effect_bounds,
     round_up,
+    rounded,
     widened,
 )
 from .families import FAMILIES, INVERSE_LINKS, ratio_of
+from .outcomes import require_binary, require_family
 from .syntax import Node, names_in, renamed
 from .terms import Terms, expand, is_grouped
 from .variables import Variables, labelled, slug
@@ -55,6 +62,13 @@ class Formula:
     link: str
     priors: Mapping[str, Dist]
     coefficients: Dist | None
+    vague: bool = False
+    family_stated: bool = True
+
+    @property
+    def weakly_informative(self) -> bool:
+        """Whether the default priors are. Otherwise they are vague."""
+        return self.link != "identity" and not self.vague
 
 
 @dataclass(frozen=True)
@@ -108,6 +122,7 @@ class Builder:
         self._log_odds = 0.0
         self._offset_spread = 0.0
         self.group_counts: dict[str, int] = {}
+        self._with_default_priors: set[str] = set()
         self._relative_truths: list[float] = []  # each parameter's largest true value, over the scale of its default
         has_row_labels = ROW_LABELS in inputs.labels if inputs else ROW in labelled(formula.right)
         right = renamed(formula.right, ROW, ROW_LABELS) if has_row_labels else formula.right
@@ -154,7 +169,13 @@ class Builder:
         ]
         self._without_offset = _total(parts)
         self._finish(self._without_offset + offset)
-        self.model.declaration = replace(self.model.declaration, regressions=(self._regression(),))
+        statements = tuple(
+            replace(s, default=True) if isinstance(s, Draw) and s.target.name in self._with_default_priors else s
+            for s in self.model.declaration.statements
+        )
+        self.model.declaration = replace(
+            self.model.declaration, statements=statements, regressions=(self._regression(),)
+        )
 
     def _regression(self) -> Regression:
         formula = self.formula
@@ -181,16 +202,23 @@ class Builder:
         shift = self.variables.values(offset, "The offset")
         if inputs.values[name].size != len(shift):
             raise InputError(f"{name} must have one value in each of the {len(shift)} rows.")
+        outcome = inputs.values[name].ravel()
+        if not self.formula.family_stated:
+            require_family(name, outcome)
+        if self.formula.family == "binomial" and self.trials is None:
+            require_binary(name, outcome)
         with np.errstate(all="ignore"):
-            self.centre, self.spread = predictor_scale(
-                family.scale(inputs.values[name].ravel()), shift, self.formula.link
-            )
+            self.centre, self.spread = predictor_scale(family.scale(outcome), shift, self.formula.link)
+        if self.formula.link == "log" and self.formula.weakly_informative:
+            self.centre = log_crude_rate(outcome, shift)
+        elif self.formula.weakly_informative:
+            self.centre = -float(shift.mean())
         if self.formula.link != "identity":  # the other terms may have to undo the offset
             self._offset_spread = float(shift.std())
             self.spread = widened(self.spread, self._offset_spread)
         if self.formula.link not in ("identity", "log"):
             trials = np.ones(len(shift)) if self.trials is None else self.variables.values(self.trials, "The trials")
-            self._log_odds = log_odds(inputs.values[name].ravel(), trials)
+            self._log_odds = log_odds(outcome, trials)
 
     @property
     def _has_outcomes(self) -> bool:
@@ -255,6 +283,8 @@ class Builder:
             prior = default  # until the data make the parameter an array too
         parameter = self.model.parameter(name, prior, dims=dims, description=description)
         self.annotate(name, about)
+        if prior is default and prior is not self.formula.coefficients:
+            self._with_default_priors.add(name)
         return parameter
 
     def sd(self, name: str, variance: str, scale: float, of: str, words: str, group: str = "") -> Term:
@@ -264,7 +294,8 @@ class Builder:
         )
         truth = self._largest_truth(self._new_name(name), variance=variance) or 0
         self._relative_truths.append(truth / scale)
-        default = dist.HalfNormal(sd=round_up(SD_WIDTH * widened(scale, truth)))
+        tidy = four_digits if self.formula.weakly_informative else round_up
+        default = dist.HalfNormal(sd=tidy(SD_WIDTH * widened(scale, truth)))
         if variance not in self.formula.priors:
             return self.parameter(name, default, f"SD of {of}", about=about_sd)
         standard_deviation = fn.sqrt(self.parameter(variance, default, f"variance of {of}", about=about_variance))
@@ -347,26 +378,69 @@ class Builder:
         return list(itertools.product(*(self.model.declaration.labels[dim] for dim in block.dims)))
 
     def _fixed_effects(self, blocks: Sequence[Block]) -> Iterator[Term]:
-        has_intercept = any(not block.name for block in blocks)
         of_columns = {block.name for block in blocks if block.is_column}  # these win their names from other terms
-        scale = self.spread if has_intercept else math.hypot(self.spread, self.centre)
-        for block, coefficient_bound in zip(blocks, self._coefficient_bounds(blocks), strict=True):
+        columns, bounds = self._design(blocks)
+        weak = self.formula.weakly_informative and not self.formula.coefficients
+        constant = next((place for place, block in enumerate(blocks) if block.spans_constant), None)
+        if weak and columns and constant is not None:
+            bounds = centred_scales(columns, bounds, constant)
+        names = []
+        terms = []
+        for block, bound in zip(blocks, bounds, strict=True):
             name = f"beta_{block.name}" if block.name else "intercept"
-            name += "_2" * (block.name in of_columns and not block.is_column)
-            truth = self._largest_truth(self._new_name(name), 0 if block.name else self.centre) or 0
-            self._relative_truths += [truth / (scale * coefficient_bound)] * bool(block.name)
-            sd = round_up(COEFFICIENT_WIDTH * widened(scale * coefficient_bound, truth))
-            mean = 0 if block.name else round(self.centre, 2 - math.floor(math.log10(sd))) + 0
-            prior = self.formula.coefficients or dist.Normal(mean=mean, sd=sd)
+            names.append(name := self._new_name(name + "_2" * (block.name in of_columns and not block.is_column)))
+            prior = self._weak_prior(name, block, bound) if weak else self._vague_prior(name, block, bound, blocks)
+            role: Role = "coefficient" if block.name else "intercept"
             about = Annotation(
-                "coefficient" if block.name else "intercept",
-                block.words,
-                self._ratio if block.has_ratios else "",
-                block.title,
-                block.is_interaction,
+                role, block.words, self._ratio if block.has_ratios else "", block.title, block.is_interaction
             )
-            beta = self.parameter(name, prior, self._description(block), block.dims, about=about)
-            yield fn.sum(beta * block.columns, block.dims) if block.name else beta
+            beta = self.parameter(
+                name, self.formula.coefficients or prior, self._description(block), block.dims, about=about
+            )
+            terms.append(fn.sum(beta * block.columns, block.dims) if block.name else beta)
+        if weak and constant is not None and names[constant] in self._with_default_priors:
+            others = {name: block for name, block in zip(names, columns, strict=False) if name != names[constant]}
+            self._centre_prior(names[constant], float(bounds[constant].max()), others)
+        yield from terms
+
+    def _vague_prior(self, name: str, block: Block, bounds: Array, blocks: Sequence[Block]) -> Dist:
+        has_intercept = any(not other.name for other in blocks)
+        scale = (self.spread if has_intercept else math.hypot(self.spread, self.centre)) * float(bounds.max())
+        truth = self._largest_truth(name, 0 if block.name else self.centre) or 0
+        self._relative_truths += [truth / scale] * bool(block.name)
+        sd = round_up(COEFFICIENT_WIDTH * widened(scale, truth))
+        mean = 0 if block.name else round(self.centre, 2 - math.floor(math.log10(sd))) + 0
+        return dist.Normal(mean=mean, sd=sd)
+
+    def _weak_prior(self, name: str, block: Block, scales: Array) -> Dist:
+        truth = self._largest_truth(name) or 0
+        sds = [four_digits(WEAK_WIDTH * widened(self.effect_scale * scale, truth)) for scale in scales.tolist()]
+        return dist.Normal(mean=0, sd=self._by_column(sds, block.dims))
+
+    def _by_column(self, values: Sequence[float], dims: Sequence[str]) -> Term:
+        if len(set(values)) == 1:
+            return as_term(values[0])
+        shape = [len(self.model.declaration.labels[dim]) for dim in dims]
+        return as_term(np.reshape(values, shape))[tuple(map(self.model.position, dims))]
+
+    def _centre_prior(self, name: str, scale: float, others: Mapping[str, Array]) -> None:
+        """The prior is for the predictor at the means of the `others`, while the parameter is its value at 0."""
+        shifts = []
+        truth = self._largest_truth(name, self.centre) or 0
+        for other, columns in others.items():
+            beta = self.model[other]
+            means = [rounded(float(column.mean()), float(column.std()) / 1000) for column in columns.T]
+            truth += (self._largest_truth(other) or 0) * max(map(abs, means))
+            shifts += [fn.sum(self._by_column(means, beta.dims) * beta, beta.dims)] * any(means)
+        sd = four_digits(self._level_width * widened(self.spread * scale, truth))
+        centre = rounded(self.centre, 1e-3)
+        prior = dist.Normal(mean=centre - _total(shifts) if centre or not shifts else -_total(shifts), sd=sd)
+        self.model.declaration = self.model.with_priors({name: prior}).declaration
+
+    @property
+    def _level_width(self) -> float:
+        """A very rare outcome, or a very common one, must not be pulled towards one half."""
+        return abs(self._log_odds) if abs(self._log_odds) > 2 * WEAK_WIDTH else WEAK_WIDTH
 
     def _description(self, block: Block) -> str:
         """Nothing, if the name says it all."""
@@ -375,9 +449,11 @@ class Builder:
             return f"against {references}"
         return f"coefficient of {block.title}" if block.name not in ("", block.title) else ""
 
-    def _coefficient_bounds(self, blocks: Sequence[Block]) -> list[float]:
+    def _design(self, blocks: Sequence[Block]) -> tuple[list[Array], list[Array]]:
+        """Each block's columns, and the `coefficient_bounds` of those. Until there are data there are no columns."""
+        ones = [np.ones(1)] * len(blocks)
         if not (self.inputs and blocks):
-            return [1] * len(blocks)
+            return [], ones
         names = [[ElementKey.spell(b.title, labels) for labels in self._labels(b)] for b in blocks]
         rows = self.inputs.values[self.formula.outcome].size
         widths = [len(block_names) for block_names in names]
@@ -389,9 +465,10 @@ class Builder:
             )
         design = np.hstack([self.variables.values(block.columns, block.title).reshape(rows, -1) for block in blocks])
         if self.formula.coefficients:
-            return [1] * len(blocks)
+            return [], ones
         bounds = coefficient_bounds(design, [name for block_names in names for name in block_names])
-        return [float(part.max()) for part in np.split(bounds, np.cumsum(widths)[:-1])]
+        ends = np.cumsum(widths)[:-1]
+        return np.split(design, ends, axis=1), np.split(bounds, ends)
 
     def _smooth(self, node: Node) -> Term:
         basis = self.variables.columns(node)

@@ -20,7 +20,7 @@ def with_changes(final: Declaration, as_read: Declaration, changed: Declaration)
         if old is new:  # not merely equal: the user's prior may happen to be the placeholder
             statements.append(statement)
         elif isinstance(statement, Draw) and isinstance(new, Draw):
-            statements.append(replace(statement, distribution=new.distribution, censored=new.censored))
+            statements.append(replace(statement, distribution=new.distribution, censored=new.censored, default=False))
         elif new is not None:
             statements.append(new)
     if absent := [name for name, new in after.items() if before.get(name, new) is not new]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -110,11 +111,35 @@ FAMILIES = {
 _ALIASES = {"gaussian": "normal", "t": "student-t", "bernoulli": "binomial", "negbin": "negative-binomial"}
 
 
+# What R, brms and glmmTMB call some families, by their letters and digits alone.
+_IN_R = {
+    **dict.fromkeys(("negbinomial", "negbinomial2", "negbinom", "nbinom", "nbinom2", "nb"), "negative-binomial"),
+    **dict.fromkeys(("zeroinflatednegbinomial", "zinb"), "zero-inflated-negative-binomial"),
+    **dict.fromkeys(("logistic", "logit", "binary"), "binomial"),
+    **dict.fromkeys(("betafamily", "betar"), "beta"),
+    "student": "student-t",
+    "zip": "zero-inflated-poisson",
+    **{name.replace("-", ""): _ALIASES.get(name, name) for name in (*FAMILIES, *_ALIASES)},
+}
+_OVERDISPERSED = {"quasipoisson": "use negative-binomial", "quasibinomial": "use binomial, and add (1 | row)"}
+_SURVIVAL = ("cox", "weibull", "exponential", "piecewise", "weibull-aft", "loglogistic")
+
+
 def family_name(typed: str) -> str:
     name = typed.strip().lower().replace("_", "-").replace(" ", "-")
-    if (name := _ALIASES.get(name, name)) not in FAMILIES:
-        raise unknown("family", typed, FAMILIES)
-    return name
+    if (name := _ALIASES.get(name, name)) in FAMILIES:
+        return name
+    called, _, arguments = typed.lower().partition("(")
+    letters = re.sub(r"[\W_]", "", called)
+    if letters in _IN_R:
+        links = [word for word in re.findall(r"\w+", arguments) if word in INVERSE_LINKS]
+        with_link = f", with the link '{links[0]}' as --link or link=" if links else ""
+        raise InputError(f"The family {typed} is written '{_IN_R[letters]}' here{with_link}.")
+    if letters in _OVERDISPERSED:
+        raise InputError(f"The family {typed} has no likelihood. For overdispersion, {_OVERDISPERSED[letters]}.")
+    if name in _SURVIVAL:
+        raise InputError(f'{typed} is a family of survival models, whose formula is "Surv(time, event) ~ ...".')
+    raise unknown("family", typed, FAMILIES)
 
 
 def ratio_of(family: str, link: str) -> Ratio:

@@ -114,6 +114,7 @@ class Draw(Statement):
     censored: tuple[Expr | None, Expr | None] = (None, None)
     truncates_prior: bool = False  # BUGS's I(,): on a parameter the same bounds are a truncation
     simulated: bool = False  # nothing observed depends on it, so it is drawn after the engine has run
+    default: bool = False  # it is a prior that a front end chose, and that the user has not replaced
 
     @property
     def core(self) -> tuple[Loop, ...]:

@@ -21,10 +21,12 @@ from ..model.ir.expressions import Expr
 from ..model.keys import ElementKey
 from ..numerics.arrays import Array
 from .bare import NO_MODEL
+from .derived import added_names, as_fitted
 from .engines.agreement import Agreement, judge_agreement
 from .forecast.prediction import Prediction, prior_predictive
 from .monte_carlo import Probability, effective_draws_per_second, probability_of
 from .shape.curves import Triplot, TriplotBuilder, posterior_curve
+from .updating.default_priors import influential_defaults
 from .updating.priors import Propriety, doubtful_priors
 from .updating.sensitivity import (
     PriorCheck,
@@ -84,10 +86,19 @@ class Group:
 
     @cached_property
     def leading(self) -> list[str]:
-        """The elements that a reader looks at first: single numbers, then short vectors, then missing values."""
+        """The elements that a reader looks at first: single numbers, then short vectors, then missing values.
+
+        What the user derived after the fit comes before all of these, and then a regression's fixed effects.
+        """
         outcomes = observed_outcomes(self.problem.bound)
         small = [name for name, keys in self.keys.items() if len(keys) <= SMALL]
         small.sort(key=lambda name: (name in outcomes, ElementKey(self.keys[name][0]).has_subscript))
+        declaration = self.best.problem.declaration
+        fixed = [
+            v.name for v in declaration.variables if v.annotation and v.annotation.role in ("intercept", "coefficient")
+        ]
+        first = [name for name in (*added_names(declaration), *fixed) if name in small]
+        small = list(dict.fromkeys((*first, *small)))
         leading_keys = [key for name in small for key in self.keys[name]] or [
             key for keys in self.keys.values() for key in keys[:2]
         ]
@@ -116,6 +127,10 @@ class Group:
     @cached_property
     def sensitivity(self) -> dict[str, Sensitivity]:
         return {} if self.problem.bare else power_scaling(self.best, self.leading)
+
+    @cached_property
+    def influential_defaults(self) -> dict[str, str]:
+        return {} if self.problem.bare else influential_defaults(self.best)
 
     @cached_property
     def prior_predictive(self) -> Draws | str:
@@ -181,7 +196,7 @@ class Findings:
                 if group is None:
                     groups.append(Group(name, problem.prior, [fit]))
                     break
-                if group.problem.declaration == problem.declaration:
+                if as_fitted(group.problem.declaration) == as_fitted(problem.declaration):
                     group.fits.append(fit)
                     break
         return groups

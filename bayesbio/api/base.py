@@ -28,6 +28,11 @@ class FitBase(Displayed):
     def findings(self) -> Findings:
         return Findings([self.posterior])
 
+    def _hold(self, posterior: Posterior) -> None:
+        """Take another posterior, and forget whatever was worked out from the last."""
+        vars(self).clear()
+        self.posterior = posterior
+
     def _fit_of(self, posterior: Posterior) -> Self:
         return self
 

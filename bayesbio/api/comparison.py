@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
+from ..analysis.derived import with_derived
 from ..analysis.findings import Findings
 from ..errors import InputError
 from ..inference.comparison import Skipped
@@ -53,9 +53,14 @@ class Comparison(Displayed):
         if len({fit.level for fit in self.fits}) > 1:
             raise InputError("The fits have intervals of different levels. Give them all the same `level`.")
 
-    @cached_property
+    @property
     def findings(self) -> Findings:
-        return Findings(list(dict.fromkeys(fit.posterior for fit in self.fits)), self.skipped)
+        """They are kept until `derive` gives one of the fits another posterior."""
+        posteriors = list(dict.fromkeys(fit.posterior for fit in self.fits))
+        findings: Findings | None = vars(self).get("_findings")
+        if findings is None or findings.fits != posteriors:
+            findings = vars(self)["_findings"] = Findings(posteriors, self.skipped)
+        return findings
 
     def _fit_of(self, posterior: Posterior) -> Fit:
         return Fit(posterior)
@@ -128,6 +133,32 @@ class Comparison(Displayed):
         """
         return write_summary(self.findings, path, quantities=quantities)
 
+    def derive(self, *definitions: str) -> Self:
+        """Add the same quantities to every fit, without sampling again.
+
+        Parameters
+        ----------
+        *definitions : str
+            Each is a name, "=" and an expression, such as "ratio = p1 / p2". The expression may use quantities,
+            single elements, data, arithmetic, conditions, and functions such as `exp` and `inv_logit`. A whole vector
+            gives a vector, unless it stands in `sum`, `mean`, `min` or `max`.
+
+        Returns
+        -------
+        Comparison
+            This comparison, whose fits now have the new quantities.
+
+        Examples
+        --------
+        >>> comparison = bb.compare("stroke", priors=["ecass2", "flat"], backends=["exact"], seed=1, progress=False)
+        >>> comparison.derive("odds = theta / (1 - theta)").summary("odds")["median"].round(1).tolist()
+        [0.1, 0.3]
+        """
+        posteriors = [with_derived(fit.posterior, definitions) for fit in self.fits]  # all of them, or none
+        for fit, posterior in zip(self.fits, posteriors, strict=True):
+            fit._hold(posterior)
+        return self
+
     def ranking(self) -> pd.DataFrame:
         """Rank the models and priors by leave-one-out cross-validation (LOO), with the best first.
 
@@ -177,10 +208,8 @@ class Comparison(Displayed):
         >>> len(comparison.save("stroke.nc"))
         2
         """
-        from ..inference.saving.storage import save
-
         labels = Labels(self.findings)
         paths = fit_paths(checked_output(path, FITS), [labels.fit(fit.posterior, marked=False) for fit in self.fits])
         for fit, fit_path in zip(self.fits, paths, strict=True):
-            save(fit.posterior, fit_path)
+            fit.save(fit_path)
         return paths

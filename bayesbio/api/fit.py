@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
+from ..analysis.derived import with_derived
 from ..analysis.forecast.prediction import caveat_of
 from ..analysis.frames import summary_frame
 from ..analysis.keys import named_keys
@@ -97,6 +98,30 @@ class Fit(InferenceMethods, DiagnosticMethods, AssessmentMethods):
         warn_if_unconverged(caveat := caveat_of(self.posterior))
         return marked(probability.value, probability_caveat(probability, caveat))
 
+    def derive(self, *definitions: str) -> Self:
+        """Add quantities that are computed from the fit's own, without sampling again.
+
+        Parameters
+        ----------
+        *definitions : str
+            Each is a name, "=" and an expression, such as "ratio = p1 / p2". The expression may use quantities,
+            single elements, data, arithmetic, conditions, and functions such as `exp` and `inv_logit`. A whole vector
+            gives a vector, unless it stands in `sum`, `mean`, `min` or `max`.
+
+        Returns
+        -------
+        Fit
+            This fit, which now has the new quantities in its summaries, plots and saved file.
+
+        Examples
+        --------
+        >>> fit = bb.fit("stroke", seed=1, progress=False).derive("odds = theta / (1 - theta)")
+        >>> fit.names, round(fit.prob("odds > 0.1"), 1)
+        (['theta', 'odds'], 0.9)
+        """
+        self._hold(with_derived(self.posterior, definitions))
+        return self
+
     def predict(
         self,
         data: Source | None = None,
@@ -140,9 +165,10 @@ class Fit(InferenceMethods, DiagnosticMethods, AssessmentMethods):
     @cached_property
     def idata(self) -> DataTree:
         """The fit as an `xarray.DataTree`, which ArviZ takes as it is."""
+        from ..analysis.arviz_groups import checking_draws
         from ..inference.saving.datatree import to_datatree
 
-        return to_datatree(self.posterior)
+        return to_datatree(self.posterior, checking_draws(self.posterior))
 
     def save(self, path: PathLike) -> Path:
         """Write the fit to a netCDF file that `bb.load` and ArviZ both open.
@@ -162,7 +188,8 @@ class Fit(InferenceMethods, DiagnosticMethods, AssessmentMethods):
         >>> bb.fit("stroke", progress=False).save("stroke.nc").name
         'stroke.nc'
         """
+        from ..analysis.arviz_groups import checking_draws
         from ..inference.saving.storage import save
 
-        save(self.posterior, target := checked_output(path, FITS))
+        save(self.posterior, target := checked_output(path, FITS), checking_draws(self.posterior))
         return target

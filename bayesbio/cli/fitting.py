@@ -39,4 +39,5 @@ def fit_and_print(
     presenter.check([plan.problem for plan in plans])
     for line in dict.fromkeys(line for plan in plans for line in (plan.problem.data.read, *plan.problem.data.notes)):
         notice(line)
-    return presenter.present(*fit_all(plans, backends, request, progress_display(), presenter.monitor, executor))
+    monitor = presenter.monitored_in(plans[0].problem)
+    return presenter.present(*fit_all(plans, backends, request, progress_display(), monitor, executor))

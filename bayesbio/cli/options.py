@@ -99,6 +99,9 @@ class Results:
     prob: Annotated[list[str], Parameter(help='A posterior probability, as "theta > 0.2".')] = field(
         default_factory=list
     )
+    derive: Annotated[list[str], Parameter(help='Add a quantity, as "ratio = p1 / p2". May be repeated.')] = field(
+        default_factory=list
+    )
     monitor: Annotated[list[str], Parameter(help="Also summarise this quantity, with all its elements.")] = field(
         default_factory=list
     )

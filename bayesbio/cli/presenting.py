@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..analysis.derived import problem_with_derived, with_derived
 from ..analysis.findings import Findings
 from ..analysis.forecast.scenario import at_new_data, outcome_names
 from ..api.comparison import Comparison
@@ -57,7 +58,7 @@ class Presenter:
         self.new_values = pairs("--predict", [item for item in results.predict if item not in files])
 
     def check(self, problems: Sequence[Problem]) -> None:
-        for problem in problems:
+        for problem in (problem_with_derived(problem, self.results.derive) for problem in problems):
             check_keys(problem.bound, self.events.values())
             if problem.bare and not all(other.bare for other in problems):
                 continue  # the rest is asked of the fits that have a model
@@ -72,6 +73,10 @@ class Presenter:
             if self.results.predict:
                 at_new_data(problem, self.new_data, self._new_columns(problem), self.new_values)
 
+    def monitored_in(self, problem: Problem) -> list[str]:
+        """The monitored quantities that the model has before any is derived."""
+        return [name for name in self.monitor if name in problem.bound.shapes]
+
     def _new_columns(self, problem: Problem) -> dict[str, str]:
         """`--column` holds for the new data too, wherever they have that column."""
         present = read(self.new_data) if self.new_data else ()
@@ -80,6 +85,7 @@ class Presenter:
 
     def present(self, posteriors: Sequence[Posterior], skipped: Sequence[Skipped] = ()) -> int:
         """Returns the exit status. The draws are saved first, and one output that fails does not cost the others."""
+        posteriors = [with_derived(posterior, self.results.derive) for posterior in posteriors]
         fits = list(map(Fit, posteriors))
         predicted_at = ", ".join(self.results.predict)
         findings = Findings(

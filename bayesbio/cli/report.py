@@ -56,10 +56,7 @@ def command(
         posteriors.append(imported.posterior)
     presenter.check([posterior.problem for posterior in posteriors])
     level = presenter.level or posteriors[0].level
-    monitors = [
-        [name for name in presenter.monitor if not posterior.problem.bare or name in posterior.names]
-        for posterior in posteriors
-    ]
+    monitors = [presenter.monitored_in(posterior.problem) for posterior in posteriors]
     return presenter.present(
         [
             replace(posterior, level=level, monitor=(*posterior.monitor, *monitor))

@@ -1,9 +1,9 @@
-"""The small grammar of `--prob "theta > 0.2"` and `--prior "theta ~ Beta(alpha=2, beta=8)"`."""
+"""The small grammar of `--prob "theta > 0.2"`, `--prior "theta ~ Beta(alpha=2, beta=8)"` and `--derive "d = a - b"`."""
 
 import inspect
 import re
 from collections.abc import Callable, Mapping
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..errors import InputError, unknown
 from ..model.builder import dist
 from ..model.builder.dist import Dist
 from ..model.builder.model import Model
-from ..model.builder.term import Term, apply
+from ..model.builder.term import Term, apply, as_term
 from ..model.evaluation.evaluator import Evaluator
 from ..model.ir.expressions import Call, Const, Expr, Ref, walk
 from ..model.ir.notation import OPERATORS
@@ -29,6 +29,8 @@ type Maker = Callable[..., Dist]  # a function that makes a prior, which the tex
 _GRAMMAR = r"""
 priors: prior (";" prior)* ";"?
 prior: NAME "~" either
+definitions: definition (";" definition)* ";"?
+definition: NAME ("=" | "<-") either
 ?either: both | either ("or" | "|") both -> or
 ?both: negation | both ("and" | "&") negation -> and
 ?negation: comparison | ("not" | "!") negation -> not
@@ -49,13 +51,14 @@ NUMBER: /(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?/
 %ignore /\s+/
 """
 _WORDS = ("family", "likelihood", "of")  # the arguments of a maker that are names, not values
+_REDUCTIONS = ("sum", "mean", "min", "max")  # over the elements of a vector, in a definition
 _OTHER_NAMES = {"ScaledInverseChiSquared": "InverseChiSquared"}
 _RELATIONS = {symbol: name for name, (symbol, _) in OPERATORS.items() if name in COMPARISONS}
 
 
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", start=["either", "priors"])
+    return Lark(_GRAMMAR, parser="lalr", start=["either", "priors", "definitions"])
 
 
 def _read(text: str, start: str, example: str, model: Model | None, makers: Mapping[str, Maker] = {}) -> Any:
@@ -84,6 +87,29 @@ def parse_event(text: str) -> Expr:
     return event.expr
 
 
+def parse_definitions(text: str) -> list[tuple[str, Expr]]:
+    """One or more new quantities, separated by semicolons. Each name in one is a quantity's, or an element's key."""
+    example = "ratio = p1 / p2"
+    if not isinstance(text, str) or not re.match(r"\s*[^\W\d][\w.]*\s*(=(?!=)|<-)", text):
+        raise InputError(f'A derived quantity is a plain name, "=" and an expression, as in "{example}"; not {text!r}.')
+    makers: Any = {name: partial(_reduction, name) for name in _REDUCTIONS}
+    definitions: list[tuple[str, Any]] = _read(text, "definitions", example, None, makers)
+    for name, value in definitions:
+        if ElementKey(name).has_subscript or not isinstance(value, Term):
+            raise InputError(f'{name} must be a plain name for a number that the fit gives, as in "{example}".')
+    return [(name, value.expr) for name, value in definitions]
+
+
+def _reduction(name: str, *terms: Any) -> Term:
+    """`max(a, b)` compares its arguments, as in R and BUGS."""
+    if len(terms) == 1:
+        return Term(Call(name, (as_term(terms[0]).expr,)))
+    if not terms:
+        raise InputError(f"{name}() needs an argument.")
+    combined: Term = reduce(partial(apply, {"min": "minimum", "max": "maximum"}.get(name, "add")), terms)
+    return combined / len(terms) if name == "mean" else combined
+
+
 def parse_priors(text: str, model: Model, makers: Mapping[str, Maker] = {}) -> dict[str, Dist]:
     """One or more priors, separated by semicolons. Their arguments may use the model's other quantities."""
     try:
@@ -108,9 +134,9 @@ def _build(node: Tree[Token] | Token, model: Model | None, makers: Mapping[str, 
         return model[key.variable][key.labels] if key.has_subscript else model[key.variable]
     parts = node.children
     match node.data:
-        case "prior":
+        case "prior" | "definition":
             return str(parts[0]), _build(parts[1], model, makers)
-        case "priors" | "list":
+        case "priors" | "definitions" | "list":
             return [_build(part, model, makers) for part in parts]
         case "comparison":
             terms = [_build(part, model, makers) for part in parts[::2]]
@@ -120,6 +146,8 @@ def _build(node: Tree[Token] | Token, model: Model | None, makers: Mapping[str, 
             )
         case "call" if model is not None and parts[0] in makers and _is_maker_call(node):
             return _call_maker(str(parts[0]), parts[1:], model, makers)
+        case "call" if model is None and parts[0] in makers and not _keywords(parts):
+            return makers[str(parts[0])](*(_build(part, model, makers) for part in parts[1:]))
         case "call" | "truncated":
             named = _keywords(parts)
             if node.data == "call":

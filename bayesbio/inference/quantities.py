@@ -238,15 +238,17 @@ class Draws:
         draws = (s for s in self.bound.statements if isinstance(s, Draw) and s.target.name == name)
         return all(is_discrete(statement.distribution) for statement in draws)
 
-    def terms(self, *, likelihood: bool) -> Iterator[dict[str, Array]]:
+    def terms(self, *, likelihood: bool, only: Collection[str] | None = None) -> Iterator[dict[str, Array]]:
         """Chunks of the log likelihood of each observation, or of the log prior of each element, by variable.
 
-        A censored value counts as an observation. A missing one belongs to neither.
+        A censored value counts as an observation. A missing one belongs to neither. `only` names the variables wanted.
         """
         bound, factors = self.bound, list[Statement]()
         outcomes = {bound.declared_name(s.target.name) for s in bound.statements if bound.is_likelihood(s)}
         for s in bound.statements:
             is_prior = not bound.is_likelihood(s) and (isinstance(s, Factor) or s.target.name not in outcomes)
+            if only is not None and s.target.name not in only:
+                continue
             if isinstance(s, Draw | Factor) and (bound.is_likelihood(s) if likelihood else is_prior):
                 expr = log_density(s.distribution, s.value) if isinstance(s, Draw) else s.expr
                 factors.append(Factor(target=s.target, loops=s.loops, expr=expr))

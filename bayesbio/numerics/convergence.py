@@ -27,18 +27,18 @@ def diagnose(draws: Array) -> dict[str, Array]:
     chains = draws if draws.shape[1] > 1 else draws[..., draws.shape[2] % 2 :].reshape(len(draws), 2, -1)
     with np.errstate(all="ignore"):
         split = _halves(chains)
-        scores, folded = _normal_scores(split), abs(split - np.median(split, axis=(1, 2), keepdims=True))
+        scores, folded = normal_scores(split), abs(split - np.median(split, axis=(1, 2), keepdims=True))
         tails = (mean_ess(draws <= end[:, None, None]) for end in np.quantile(flat, (0.05, 0.95), axis=1))
         return {
             "mcse_mean": flat.std(axis=1, ddof=1) / np.sqrt(mean_ess(draws)),
             "ess_bulk": _ess(scores) if chains is draws else bulk_ess(draws),
             "ess_tail": np.minimum(*tails),
-            "r_hat": np.fmax(_r_hat(scores), _r_hat(_normal_scores(folded))),  # folding two values leaves a constant
+            "r_hat": np.fmax(_r_hat(scores), _r_hat(normal_scores(folded))),  # folding two values leaves a constant
         }
 
 
 def bulk_ess(draws: Array) -> Array:
-    return _ess(_normal_scores(_halves(draws)))
+    return _ess(normal_scores(_halves(draws)))
 
 
 def mean_ess(draws: Array) -> Array:
@@ -84,7 +84,7 @@ def _blom_scores(count: int) -> Array:
     return np.fromiter(map(NormalDist().inv_cdf, shares.tolist()), float)
 
 
-def _normal_scores(draws: Array) -> Array:
+def normal_scores(draws: Array) -> Array:
     """Ties share their average rank."""
     flat = draws.reshape(len(draws), -1)
     order, count = flat.argsort(axis=1), flat.shape[1]

@@ -2,14 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
 
 from ..analysis.monte_carlo import Probability, value_probabilities
+from ..analysis.regressions import condensed_names, in_reading_order
+from ..compiler.structure.roles import annotations
 from ..inference.posterior import Posterior
 from ..inference.summary import Row, never_varied, unreliable_moments
 from ..model.keys import ElementKey
 from . import numbers
 from .blocks import Line, Table
-from .labels import Labels, explained, listed, meaning
+from .labels import Labels, explained, fit_line, listed_in_part, meaning
+from .regression import coefficient_scale, fixed_effect_tables
 
 MAX_UNTRUNCATED_ROWS = 32  # a quantity that would take more rows than this is truncated
 TRUNCATED_ROWS = 12  # the rows that a truncated quantity keeps
@@ -17,7 +21,14 @@ MAX_ROWS = 120  # once a table is this long, each further vector shows one eleme
 MAX_INTEGER_QUANTITIES = 3
 MAX_INTEGER_TABLES = 8  # a vector of integers gets a table for every element or for none
 MAX_INTEGER_VALUES = 7
-MAX_KEYS_IN_NOTE = 6
+
+# A regression has a table for each of these, with the quantities that have these roles.
+_FIXED, _OTHER = "the fixed effects", "other quantities"
+_SECTIONS = {
+    _FIXED: ("intercept", "coefficient"),
+    "the SDs, correlations and other parameters": ("scale", "correlation", "auxiliary"),
+    _OTHER: (),
+}
 
 # What may be wrong with a row, and what the note under the table then says.
 _CAVEATS: Sequence[tuple[Callable[[Row], object], str]] = (
@@ -45,18 +56,77 @@ _CAVEATS: Sequence[tuple[Callable[[Row], object], str]] = (
 type Rows = Mapping[Posterior, Mapping[str, Row]]
 
 
-def fit_line(labels: Labels, fit: Posterior, cells: Sequence[str], *, indented: bool = False) -> Line:
-    return Line([labels.fit(fit), *cells], fit.backend, not fit.converged, indented)
-
-
-def posterior_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",), *, monitored: int = 500) -> Table:
+def posterior_tables(labels: Labels, intervals: Sequence[str], *, monitored: int = 500) -> list[Table]:
     """`monitored` is the maximum number of elements to show of a quantity that the user named."""
     fits = labels.findings.fits
-    monitored_names = {name for fit in fits for name in fit.monitor}
-    shown = {fit: set(fit.shown_names) for fit in fits}
-    rows = {fit: {key: row for key, row in fit.table.items() if ElementKey(key).variable in shown[fit]} for fit in fits}
-    title = f"{labels.distribution()}, with {_interval_names(labels, intervals)} credible intervals"
-    return _summary_table(labels, title, rows, intervals, dict.fromkeys(monitored_names, monitored), diagnostics=True)
+    max_elements = dict.fromkeys((name for fit in fits for name in fit.monitor), monitored)
+    condensed = {fit: condensed_names(fit) for fit in fits}
+    in_sections = any(fit.problem.declaration.regressions for fit in fits)
+    sections: dict[str, dict[Posterior, dict[str, Row]]] = {section: {} for section in _SECTIONS}
+    for fit in fits:
+        for name in (name for name in in_reading_order(fit) if name not in condensed[fit]):
+            rows = sections[_section(fit, name) if in_sections else _OTHER].setdefault(fit, {})
+            rows |= {key: fit.table[key] for key in _distinct_keys(fit, name)}
+    filled = {section: rows for section, rows in sections.items() if rows} or {_OTHER: {fit: {} for fit in fits}}
+    tables = []
+    for section, rows_by_fit in filled.items():
+        subject = f" of {section}" * (section != _OTHER or len(filled) > 1)
+        if section == _FIXED and (scale := coefficient_scale(list(rows_by_fit))):
+            subject += f" on the {scale} scale"
+        title = f"{labels.distribution()}{subject}, with {_interval_names(labels, intervals)} credible intervals"
+        tables.append(_summary_table(labels, title, rows_by_fit, intervals, max_elements, diagnostics=True))
+    return [*tables, _condensed_table(labels, condensed)] if any(condensed.values()) else tables
+
+
+def _section(fit: Posterior, name: str) -> str:
+    role = "other" if fit.problem.bare else annotations(fit.problem.bound)[name].role
+    return next((section for section, roles in _SECTIONS.items() if role in roles), _OTHER)
+
+
+def _distinct_keys(fit: Posterior, name: str) -> list[str]:
+    """A formula's correlation matrix gives each pair once."""
+    keys, variable = fit.keys(name), fit.problem.declaration.variable(name)
+    if not (variable and variable.annotation and variable.annotation.role == "correlation" and variable.dims):
+        return keys
+    size = fit.problem.bound.shapes[name][0]
+    return [keys[row * size + column] for row, column in combinations(range(size), 2)]
+
+
+def _condensed_table(labels: Labels, condensed: Mapping[Posterior, Sequence[str]]) -> Table:
+    several = len(labels.findings.fits) > 1
+    names = list(dict.fromkeys(name for names in condensed.values() for name in names))
+    lines = []
+    notes = []
+    for name in names:
+        fits = [fit for fit in condensed if name in condensed[fit]]
+        is_missing = annotations(fits[0].problem.bound)[name].role == "missing value"
+        meant = f"{name}: missing values" if is_missing else explained(fits[0].problem, name)
+        lines += [Line([meant])] * several
+        notes += [meant] * (not several and meant != name)
+        for fit in fits:
+            cells = _condensed_cells([fit.table[key] for key in fit.keys(name)])
+            lines.append(
+                fit_line(labels, fit, cells, indented=True)
+                if several
+                else Line([name, *cells], failed=not fit.converged)
+            )
+    notes.append(f"To see every element, use --monitor {names[0]}, or summary({names[0]!r}) in Python.")
+    title = (
+        f"Group effects and other vectors, one line each{labels.flags([fit for fit in condensed if condensed[fit]])}"
+    )
+    header = ["", "elements", "lowest median", "highest median", "min ESS", "max R-hat"]
+    return Table(title, header, lines, optional=("min ESS", "max R-hat"), notes=notes).without_empty_columns()
+
+
+def _condensed_cells(rows: Sequence[Row]) -> list[str]:
+    defined = sorted((row for row in rows if row["median"] is not None), key=lambda row: row["median"] or 0) or rows
+    sizes, r_hats = ([value for row in rows if (value := row[name]) is not None] for name in ("ess_bulk", "r_hat"))
+    return [
+        f"{len(rows):,}",
+        *(numbers.estimates(row, ["median"])[0] for row in (defined[0], defined[-1])),
+        numbers.whole(min(sizes, default=None)),
+        numbers.r_hat(max(r_hats, default=None)),
+    ]
 
 
 def prediction_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",), *, whole: bool = False) -> Table:
@@ -91,6 +161,7 @@ def _summary_table(
         for key in table:
             quantities.setdefault(ElementKey(key).variable, {}).setdefault(key, []).append(fit)
     with_modes = not diagnostics or bool(_tabulated(_integer_keys(rows))[1])
+    several = len(labels.findings.fits if diagnostics else rows) > 1
     lines: list[Line] = []
     notes: list[str] = []
     displayed: list[tuple[str, Row]] = []
@@ -112,7 +183,7 @@ def _summary_table(
         ]
         aligned = zip(*map(numbers.align_decimal_points, zip(*cells, strict=True)), strict=True)
         for (key, fit), texts in zip(entries, aligned, strict=True):
-            if len(rows) == 1:
+            if not several:
                 lines.append(Line([key, *texts], failed=not fit.converged))
                 continue
             if key != previous_key:
@@ -122,7 +193,7 @@ def _summary_table(
         if len(elements) > shown_count:
             option = f"--monitor {name} or --json" if diagnostics and name not in max_elements else "--json"
             lines.append(Line([f"... and {len(elements) - shown_count:,} more of {name}; see {option}"], indented=True))
-        if len(rows) == 1 and meaning(problem, name):
+        if not several and meaning(problem, name):
             notes.append(explained(problem, name))
     return Table(
         title + labels.flags(list(rows)),
@@ -135,16 +206,7 @@ def _summary_table(
 
 def caveats(rows: Sequence[tuple[str, Row]]) -> list[str]:
     subjects = (([key for key, row in rows if applies(row)], note) for applies, note in _CAVEATS)
-    return [note.format(_truncated_list(keys)) for keys, note in subjects if keys]
-
-
-def _truncated_list(keys: Sequence[str]) -> str:
-    keys = list(dict.fromkeys(keys))
-    return listed(
-        keys
-        if len(keys) <= MAX_KEYS_IN_NOTE
-        else [*keys[: MAX_KEYS_IN_NOTE - 1], f"{len(keys) - MAX_KEYS_IN_NOTE + 1:,} more"]
-    )
+    return [note.format(listed_in_part(keys)) for keys, note in subjects if keys]
 
 
 def _estimates(rows: Rows, key: str, fit: Posterior, columns: Sequence[str]) -> list[str]:
@@ -196,7 +258,9 @@ def integer_tables(labels: Labels) -> list[Table]:
     """The mode and the most probable values of the first few integer quantities."""
     fits = labels.findings.fits
     tables = []
-    keys, left_out = _tabulated(_integer_keys({fit: fit.table for fit in fits}))
+    condensed = {name for fit in fits for name in condensed_names(fit)}
+    integers = _integer_keys({fit: fit.table for fit in fits})
+    keys, left_out = _tabulated([key for key in integers if ElementKey(key).variable not in condensed])
     for key in keys:
         distributions = {fit: value_probabilities(fit, key) for fit in fits if "mode" in fit.table.get(key, {})}
         totals = Counter[int]()
@@ -212,7 +276,7 @@ def integer_tables(labels: Labels) -> list[Table]:
         notes = []
         if left_out and key == keys[-1]:
             notes = [
-                f"There is no such table for {_truncated_list(left_out)}. Use --prob for the probability of any value."
+                f"There is no such table for {listed_in_part(left_out)}. Use --prob for the probability of any value."
             ]
         tables.append(
             Table(
@@ -252,7 +316,8 @@ def probability_table(labels: Labels, fits: Sequence[Posterior]) -> Table:
 def estimate_tables(labels: Labels, intervals: Sequence[str], *, monitored: int = 500) -> list[Table]:
     findings = labels.findings
     return [
-        posterior_table(labels, intervals, monitored=monitored),
+        *fixed_effect_tables(labels, intervals),
+        *posterior_tables(labels, intervals, monitored=monitored),
         *integer_tables(labels),
         *([probability_table(labels, findings.fits)] if findings.events else []),
         *([prediction_table(labels, intervals)] if findings.predictions else []),

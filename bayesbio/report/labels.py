@@ -12,12 +12,14 @@ from ..inference.posterior import Posterior
 from ..inference.problem import Problem
 from ..model.ir.statements import Variable
 from ..model.keys import ElementKey
+from .blocks import Line
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MARK = "!"  # beside a fit that has not converged
 MAX_PRIOR_NAME_LENGTH = 16
+MAX_KEYS_IN_NOTE = 6
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 _COLOURS = {"exact": "#000000", "pymc": "#0072B2", "numpyro": "#009E73", "stan": "#D55E00"}
@@ -35,8 +37,20 @@ def listed(words: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def listed_in_part(keys: Sequence[str]) -> str:
+    keys = list(dict.fromkeys(keys))
+    return listed(
+        keys
+        if len(keys) <= MAX_KEYS_IN_NOTE
+        else [*keys[: MAX_KEYS_IN_NOTE - 1], f"{len(keys) - MAX_KEYS_IN_NOTE + 1:,} more"]
+    )
+
+
 def variable_meaning(variable: Variable) -> str:
-    return " ".join(filter(None, (variable.description, variable.unit and f"({variable.unit})")))
+    about = variable.annotation
+    is_labelled = about and about.role in ("scale", "correlation") and len(about.labels) == 1
+    description = about.labels[0] if about and is_labelled else variable.description
+    return " ".join(filter(None, (description, variable.unit and f"({variable.unit})")))
 
 
 def meaning(problem: Problem, key: str) -> str:
@@ -149,3 +163,7 @@ class Labels:
         return alarms * bool(failed) + ["THE FITS DISAGREE by more than Monte Carlo error."] * (
             self.findings.agree is False
         )
+
+
+def fit_line(labels: Labels, fit: Posterior, cells: Sequence[str], *, indented: bool = False) -> Line:
+    return Line([labels.fit(fit), *cells], fit.backend, not fit.converged, indented)

@@ -69,6 +69,13 @@ def estimates(row: Row, names: Sequence[str]) -> list[str]:
     return texts
 
 
+def ratio(value: float | None, log_precision: float) -> str:
+    """The exponential of a number that is known to `log_precision`. It has at least two significant digits."""
+    if not value:
+        return fixed(value, None)
+    return fixed(value, max(math.ceil(-math.log10(value * log_precision) - 0.5), 1 - math.floor(math.log10(value))))
+
+
 def r_hat(value: float | None) -> str:
     return "" if value is None else fixed(value, 3) if value < 100 else significant(value)
 

@@ -9,6 +9,7 @@ from .effects import asked_blocks
 from .estimates import estimate_tables
 from .extras import extra_blocks
 from .labels import Labels, alias_definitions
+from .regression import default_prior_warnings, headers
 
 
 def warnings(labels: Labels) -> list[Text]:
@@ -26,7 +27,13 @@ def overview(
     labels = Labels(findings)
     questions = dict.fromkeys(fit.problem.question for fit in findings.fits if fit.problem.question)
     convergence = checks.convergence_table(labels)
-    opening = [Text(labels.title), *map(Text, questions), *prior_legend(labels), *checks.improper_priors(labels)]
+    opening = [
+        Text(labels.title),
+        *map(Text, questions),
+        *headers(labels),
+        *prior_legend(labels),
+        *checks.improper_priors(labels),
+    ]
     paragraphs: list[Sequence[Block]] = [
         [*opening, *warnings(labels)],
         *([table] for table in estimate_tables(labels, ["HPD" if hpd else "equal-tailed"], monitored=monitored)),
@@ -35,6 +42,6 @@ def overview(
         *([block] for block in (checks.prior_blocks(labels) if priors else ())),
         *([[convergence], [checks.cost_table(labels)]] if convergence else []),
         [*checks.methods(labels)],
-        [*checks.convergence_verdicts(labels), *checks.agreement_verdicts(labels)],
+        [*checks.convergence_verdicts(labels), *checks.agreement_verdicts(labels), *default_prior_warnings(labels)],
     ]
     return [paragraph for paragraph in paragraphs if paragraph]

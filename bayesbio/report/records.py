@@ -4,6 +4,7 @@ import math
 from dataclasses import asdict
 from typing import Any
 
+from ..analysis.coefficients import Coefficient, coefficients
 from ..analysis.findings import Findings, Group
 from ..analysis.monte_carlo import effective_draws_per_second
 from ..inference.posterior import Posterior
@@ -37,6 +38,7 @@ def _finite(value: Any) -> Any:
 def _fit_record(fit: Posterior, findings: Findings) -> dict[str, Any]:
     problem = fit.problem
     verdict = fit.verdict
+    regressions = problem.declaration.regressions
     probabilities = findings.probabilities[fit]
     return {
         "model": problem.name,
@@ -49,6 +51,8 @@ def _fit_record(fit: Posterior, findings: Findings) -> dict[str, Any]:
         "probabilities": {text: p.value for text, p in probabilities.items()},
         "probability_mcse": {text: p.mcse for text, p in probabilities.items()},
         "summary": fit.table,
+        "fixed_effects": [_coefficient_record(each) for each in coefficients(fit)] if regressions else [],
+        "influential_default_priors": next(g for g in findings.groups if fit in g.fits).influential_defaults,
         "prediction": findings.predicted.get(fit),
         **_effect_records(fit, findings),
         "criteria": dict.fromkeys(("dic", "p_dic", "waic", "elpd_loo")),
@@ -73,6 +77,15 @@ def _effect_records(fit: Posterior, findings: Findings) -> dict[str, list[dict[s
             records[question.kind] += (estimate.record() for estimate in answer.estimates)
             records["between_subgroups"] += (estimate.record() for estimate in answer.between)
     return records
+
+
+def _coefficient_record(coefficient: Coefficient) -> dict[str, Any]:
+    return {
+        "key": coefficient.key,
+        "label": coefficient.label,
+        "p_above": coefficient.p_above.value,
+        "ratio": coefficient.ratio_row and {"measure": coefficient.ratio.replace(" ", "_"), **coefficient.ratio_row},
+    }
 
 
 def _agreement_record(group: Group) -> dict[str, Any]:

@@ -80,14 +80,9 @@ def total_log_density(draws: Draws, *, likelihood: bool, without: Collection[str
     return np.concatenate(totals) if totals else np.zeros(draws.count)
 
 
-def power_scaling(fit: Posterior, keys: Sequence[str]) -> dict[str, Sensitivity]:
-    """Kallioinen et al. (2024). The distribution of group effects is part of the model, so it is not scaled."""
-    bound = fit.problem.bound
-    count = fit.draws.count
-    affordable = max(LEAST_DRAWS, MOST_TERMS // max(observation_count(bound), 1))
-    kept = np.linspace(0, count - 1, min(count, affordable)).astype(int)
-    draws = Draws(bound, {name: values[kept] for name, values in fit.draws.unrounded_state.items()}, len(kept))
-    group_effects = {
+def hierarchical_names(bound: Bound) -> set[str]:
+    """The arrays whose distributions depend on other parameters, as those of group effects do."""
+    return {
         statement.target.name
         for statement, reads in zip(bound.statements, bound.dependencies.reads, strict=True)
         if isinstance(statement, Draw)
@@ -95,7 +90,16 @@ def power_scaling(fit: Posterior, keys: Sequence[str]) -> dict[str, Sensitivity]
         and bound.count(statement) > 1
         and not (statement.default and is_fixed_effect(statement, bound.declaration))
     }
-    prior = total_log_density(draws, likelihood=False, without=group_effects)
+
+
+def power_scaling(fit: Posterior, keys: Sequence[str]) -> dict[str, Sensitivity]:
+    """Kallioinen et al. (2024). The distribution of group effects is part of the model, so it is not scaled."""
+    bound = fit.problem.bound
+    count = fit.draws.count
+    affordable = max(LEAST_DRAWS, MOST_TERMS // max(observation_count(bound), 1))
+    kept = np.linspace(0, count - 1, min(count, affordable)).astype(int)
+    draws = Draws(bound, {name: values[kept] for name, values in fit.draws.unrounded_state.items()}, len(kept))
+    prior = total_log_density(draws, likelihood=False, without=hierarchical_names(bound))
     likelihood = total_log_density(draws, likelihood=True)
     if not np.isfinite(prior + likelihood).all():
         return {}

@@ -21,6 +21,7 @@ from .predictors import inferred_coefficients
 LOCATIONS = ("mean", "meanlog", "location")
 SCALES = ("sd", "sdlog", "scale")
 DISPERSIONS = (*SCALES, "covariance", "precision", "shape", "size", "df")
+NUISANCE: tuple[Role, ...] = ("group effect", "latent state", "baseline", "missing value")
 FEWEST_LATENT = 20
 MOST_LONE = 2  # coefficients. More are a group of effects, from which their scale can be learnt
 

@@ -1,8 +1,8 @@
 """A fit as the `xarray.DataTree` that ArviZ takes."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -14,6 +14,13 @@ from ..posterior import Posterior
 
 MOST_LOG_LIKELIHOODS = 25_000_000  # beyond this the group is left out; `log_likelihood()` still gives it
 SAMPLE = ("chain", "draw")
+
+
+class CheckingDraws(NamedTuple):
+    """What ArviZ's checks of a model need. Each array is by chain, draw and element."""
+
+    replicates: Mapping[str, Array]  # of each outcome, wherever it was observed
+    log_prior: Mapping[str, Array]  # of each top-level parameter
 
 
 class Layout:
@@ -53,7 +60,7 @@ class Layout:
     def dataset(self, arrays: dict[str, xr.DataArray]) -> xr.Dataset:
         return xr.Dataset({self.name("variable", name): array for name, array in arrays.items()})
 
-    def groups(self) -> dict[str, xr.Dataset]:
+    def groups(self, checking: CheckingDraws) -> dict[str, xr.Dataset]:
         fit, bound, size = self.posterior, self.bound, (self.posterior.settings.chains, self.posterior.settings.draws)
         drawn = {
             name: self.array(
@@ -82,6 +89,19 @@ class Layout:
                     observed[name] = observed[name].rename(
                         {observed[name].dims[0]: self.name("dimension", f"{name}_uncensored")}
                     )
+        groups["posterior_predictive"] = {
+            name: xr.DataArray(
+                values.reshape(*size, *observed[name].shape),
+                {**dict(zip(SAMPLE, map(np.arange, size), strict=True)), **observed[name].coords},
+                (*SAMPLE, *observed[name].dims),
+            )
+            for name, values in checking.replicates.items()
+            if name in observed
+        }
+        groups["log_prior"] = {
+            name: xr.DataArray(values.sum(axis=2), dict(zip(SAMPLE, map(np.arange, size), strict=True)), SAMPLE)
+            for name, values in checking.log_prior.items()
+        }
         datasets = {group: self.dataset(arrays) for group, arrays in groups.items() if arrays}
         if fit.stats:
             coords = dict(zip(SAMPLE, map(np.arange, size), strict=True))
@@ -103,6 +123,6 @@ class Layout:
         }
 
 
-def to_datatree(posterior: Posterior) -> xr.DataTree:
+def to_datatree(posterior: Posterior, checking: CheckingDraws) -> xr.DataTree:
     layout = Layout(posterior)
-    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=layout.attributes()), **layout.groups()})
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=layout.attributes()), **layout.groups(checking)})

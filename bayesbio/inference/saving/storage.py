@@ -21,7 +21,7 @@ from ..problem import Problem, Provenance
 from ..quantities import random_elements, shown_elements
 from ..settings import Settings
 from ..verdict import Exploration
-from .datatree import Layout
+from .datatree import CheckingDraws, Layout
 from .files import atomically
 
 FORMAT = 2  # which only adds to format 1, so what a file lacks takes its default
@@ -29,7 +29,7 @@ MAX_COMPRESSION = 100  # draws hardly compress, so no large fit is this much sma
 _PLAIN = ("backend", "algorithm", "level", "monitor", "rewrites", "retries")
 
 
-def save(posterior: Posterior, path: Path) -> None:
+def save(posterior: Posterior, path: Path, checking: CheckingDraws) -> None:
     layout, problem, pool = Layout(posterior), posterior.problem, list[Array]()
 
     def pooled(value: Any) -> Any:
@@ -43,7 +43,7 @@ def save(posterior: Posterior, path: Path) -> None:
             for name, value in vars(marginal).items()
         }
 
-    groups = layout.groups()
+    groups = layout.groups(checking)
     manifest = {
         **{name: getattr(posterior, name) for name in _PLAIN},
         **{name: getattr(problem, name) for name in ("name", "prior", "question")},

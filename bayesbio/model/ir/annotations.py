@@ -12,8 +12,9 @@ type Role = Literal[
     "auxiliary",  # any other parameter of a distribution, such as a shape
     "group effect",
     "latent state",  # an unknown for each observation or time
-    "baseline",  # of a hazard
+    "baseline",  # of a hazard, or of each trial in a meta-analysis
     "missing value",
+    "added",  # derived after the fit
     "other",
 ]
 type Ratio = Literal["", "odds ratio", "rate ratio", "hazard ratio", "time ratio", "mean ratio", "geometric mean ratio"]

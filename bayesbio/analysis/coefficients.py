@@ -47,10 +47,6 @@ class Coefficient:
         """The probability that the coefficient is above 0, and so that its ratio is above 1."""
         return probability_of(self.fit, Ref(self.key) > 0)
 
-    @cached_property
-    def p_below(self) -> Probability:
-        return probability_of(self.fit, Ref(self.key) < 0)
-
 
 def coefficients(fit: Posterior, *, intercept: bool = True) -> list[Coefficient]:
     """The fixed effects, in the model's order. A model that is not a regression has none."""

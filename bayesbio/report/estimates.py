@@ -12,7 +12,7 @@ from ..inference.summary import Row, never_varied, unreliable_moments
 from ..model.keys import ElementKey
 from . import numbers
 from .blocks import Line, Table
-from .labels import Labels, explained, fit_line, listed_in_part, meaning
+from .labels import Labels, explained, fit_line, listed, listed_in_part, meaning
 from .regression import coefficient_scale, fixed_effect_tables
 
 MAX_UNTRUNCATED_ROWS = 32  # a quantity that would take more rows than this is truncated
@@ -23,12 +23,9 @@ MAX_INTEGER_TABLES = 8  # a vector of integers gets a table for every element or
 MAX_INTEGER_VALUES = 7
 
 # A regression has a table for each of these, with the quantities that have these roles.
-_FIXED, _OTHER = "the fixed effects", "other quantities"
-_SECTIONS = {
-    _FIXED: ("intercept", "coefficient"),
-    "the SDs, correlations and other parameters": ("scale", "correlation", "auxiliary"),
-    _OTHER: (),
-}
+_FIXED, _SPREAD, _OTHER = "the fixed effects", "the SDs", "other quantities"
+_SPREADS = {"scale": _SPREAD, "correlation": "correlations", "auxiliary": "other parameters"}
+_SECTIONS = {_FIXED: ("intercept", "coefficient"), _SPREAD: tuple(_SPREADS), _OTHER: ()}
 
 # What may be wrong with a row, and what the note under the table then says.
 _CAVEATS: Sequence[tuple[Callable[[Row], object], str]] = (
@@ -64,13 +61,18 @@ def posterior_tables(labels: Labels, intervals: Sequence[str], *, monitored: int
     in_sections = any(fit.problem.declaration.regressions for fit in fits)
     sections: dict[str, dict[Posterior, dict[str, Row]]] = {section: {} for section in _SECTIONS}
     for fit in fits:
-        for name in (name for name in in_reading_order(fit) if name not in condensed[fit]):
+        for name in in_reading_order(fit):
+            if name in condensed[fit] or (in_sections and _role(fit, name) == "ratio" and name not in fit.monitor):
+                continue  # it has a line in another table
             rows = sections[_section(fit, name) if in_sections else _OTHER].setdefault(fit, {})
             rows |= {key: fit.table[key] for key in _distinct_keys(fit, name)}
     filled = {section: rows for section, rows in sections.items() if rows} or {_OTHER: {fit: {} for fit in fits}}
     tables = []
     for section, rows_by_fit in filled.items():
         subject = f" of {section}" * (section != _OTHER or len(filled) > 1)
+        if section == _SPREAD:
+            roles = {_role(fit, ElementKey(key).variable) for fit, rows in rows_by_fit.items() for key in rows}
+            subject = f" of {listed(words for role, words in _SPREADS.items() if role in roles)}"
         if section == _FIXED and (scale := coefficient_scale(list(rows_by_fit))):
             subject += f" on the {scale} scale"
         title = f"{labels.distribution()}{subject}, with {_interval_names(labels, intervals)} credible intervals"
@@ -78,9 +80,12 @@ def posterior_tables(labels: Labels, intervals: Sequence[str], *, monitored: int
     return [*tables, _condensed_table(labels, condensed)] if any(condensed.values()) else tables
 
 
+def _role(fit: Posterior, name: str) -> str:
+    return "other" if fit.problem.bare else annotations(fit.problem.bound)[name].role
+
+
 def _section(fit: Posterior, name: str) -> str:
-    role = "other" if fit.problem.bare else annotations(fit.problem.bound)[name].role
-    return next((section for section, roles in _SECTIONS.items() if role in roles), _OTHER)
+    return next((section for section, roles in _SECTIONS.items() if _role(fit, name) in roles), _OTHER)
 
 
 def _distinct_keys(fit: Posterior, name: str) -> list[str]:
@@ -99,7 +104,7 @@ def _condensed_table(labels: Labels, condensed: Mapping[Posterior, Sequence[str]
     notes = []
     for name in names:
         fits = [fit for fit in condensed if name in condensed[fit]]
-        is_missing = annotations(fits[0].problem.bound)[name].role == "missing value"
+        is_missing = _role(fits[0], name) == "missing value"
         meant = f"{name}: missing values" if is_missing else explained(fits[0].problem, name)
         lines += [Line([meant])] * several
         notes += [meant] * (not several and meant != name)

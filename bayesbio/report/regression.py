@@ -1,16 +1,19 @@
 """What makes a regression's summary read like one: its header, its fixed effects in words, and its default priors."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..analysis.coefficients import Coefficient, coefficients
 from ..analysis.findings import Group
+from ..analysis.monte_carlo import probability_of
 from ..analysis.regressions import sample_of
 from ..analysis.updating.default_priors import NARROWING, SHIFT
 from ..inference.posterior import Posterior
 from ..inference.summary import Row, summarise
 from ..model.ir.annotations import Ratio, Regression
+from ..model.ir.expressions import Ref
 from . import numbers
 from .blocks import Line, Table, Text
 from .labels import Labels, fit_line, listed_in_part
@@ -125,19 +128,33 @@ def _fixed_effect_table(labels: Labels, ratio: Ratio, by_label: dict[str, list[C
         r.groups for f in fits for r in f.problem.declaration.regressions
     ):
         notes.append(f"The {ratio}s are conditional on the random effects, and are not population averages.")
+    variables = (variable for fit in fits for variable in fit.problem.declaration.variables)
+    if names := [v.name for v in variables if ratio and v.annotation and v.annotation.role == "ratio"]:
+        notes.append(f"For --prob and --monitor, the ratios are called {listed_in_part(names)}.")
     title = f"Fixed effects{f' as {ratio}s' * bool(ratio)}, with {numbers.percent(level)} {interval} credible intervals"
     header = ["", ratio or "estimate", *limits, f"P(> {null})", f"P(< {null})"]
-    return Table(title + labels.flags(fits), header, lines, optional=header[-1:], notes=[" ".join(notes)])
+    return Table(title + labels.flags(fits), header, lines, optional=header[-1:], notes=notes)
 
 
 def _cells(coefficient: Coefficient, *, hpd: bool) -> list[str]:
     names = ("median", "hpd_lower", "hpd_upper") if hpd else ("median", "lower", "upper")
-    signs = [numbers.probability(p) for p in (coefficient.p_above, coefficient.p_below)]
+    signs = _sign_probabilities(coefficient)
     if not coefficient.ratio:
         return [*numbers.estimates(coefficient.row, names), *signs]
     row = _hpd_of_ratio(coefficient) if hpd else coefficient.ratio_row or {}
     log_precision = 10.0 ** -(numbers.decimals_of(coefficient.row) or 0)
     return [*(numbers.ratio(row[name], log_precision) for name in names), *signs]
+
+
+def _sign_probabilities(coefficient: Coefficient) -> list[str]:
+    """They are rounded so that they add up to 1, unless a discrete prior lets the coefficient be exactly 0."""
+    above, fit = coefficient.p_above, coefficient.fit
+    if (fit.element(coefficient.key) == 0).any():
+        below = probability_of(fit, Ref(coefficient.key) < 0)
+    else:
+        shown = round(above.value, max(numbers.decimals_for(above.mcse), 1)) if above.mcse else above.value
+        below = replace(above, value=1 - shown)
+    return [numbers.probability(above), numbers.probability(below)]
 
 
 def _hpd_of_ratio(coefficient: Coefficient) -> Row:

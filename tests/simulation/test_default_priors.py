@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import bayesbio as bb
+from bayesbio.model.ir.expressions import Call, Const
 from bayesbio.model.ir.statements import Draw
 from bayesbio.simulation.priors import problem_to_study
 
@@ -15,11 +16,21 @@ def design(outcome=np.nan):
     return {"arm": ["a", "b"] * 32, "y": np.resize(outcome, 64), "g": np.arange(64) // 8}
 
 
+def where_coefficients_are_zero(expr):
+    """A centred intercept's prior mean is a number less a sum over the coefficients."""
+    match expr:
+        case Call("subtract", (Const(centre), _)):
+            return centre
+        case Call("negative"):
+            return 0
+    return getattr(expr, "value", None)
+
+
 def priors_of(model, scenarios, outcome=np.nan, prior=None, **options):
     problem = problem_to_study(model, prior, {"data": design(outcome), **options}, scenarios)
     draws = (s for s in problem.declaration.statements if isinstance(s, Draw))
     return {
-        s.target.name: {key: getattr(value, "value", None) for key, value in s.distribution.arguments.items()}
+        s.target.name: {key: where_coefficients_are_zero(value) for key, value in s.distribution.arguments.items()}
         for s in draws
     }
 
@@ -30,7 +41,9 @@ def priors_of(model, scenarios, outcome=np.nan, prior=None, **options):
 def test_the_error_rates_are_those_of_a_t_test_in_any_units(level, sigma, outcome):
     truth = {"intercept": level, "sigma": sigma, "beta_arm[b]": [0, sigma / 2]}
     rule = "P(beta_arm[b] > 0) > 0.9"
-    study = bb.simulate("y ~ arm", data=design(outcome), stop=rule, truth=truth, replicates=250, **QUIETLY)
+    study = bb.simulate(
+        "y ~ arm", family="normal", data=design(outcome), stop=rule, truth=truth, replicates=250, **QUIETLY
+    )
     for simulated, shift in zip(study.designs, (0, 2), strict=True):
         power = stats.nct.sf(stats.t.ppf(0.9, 62), 62, shift)
         assert simulated.p_stop == pytest.approx(power, abs=3.5 * np.sqrt(power * (1 - power) / 250))
@@ -55,8 +68,10 @@ def test_the_error_rates_are_those_of_a_t_test_in_any_units(level, sigma, outcom
 def test_the_priors_cover_the_truth_and_are_not_centred_on_it(model, options, truth, outcome):
     priors = priors_of(model, [truth], outcome, **options)
     for name in truth.keys() - {"nu", "shape"}:
-        assert priors[name].get("mean", 0) == 0
-        assert 2 * abs(truth[name]) <= priors[name]["sd"] <= 100 * max(map(abs, truth.values()))
+        no_events = (name, options.get("family"), outcome) == ("intercept", "poisson", 0)
+        centre = round(np.log(0.5 / 64), 3) if no_events else 0  # the crude rate, as in a fit
+        assert priors[name].get("mean", 0) == centre
+        assert 2 * abs(truth[name] - centre) <= priors[name]["sd"] <= 100 * max(map(abs, truth.values()))
     if "sd_g" in truth:
         assert priors["beta_arm"]["sd"] >= 10 * truth["sd_g"]
 

@@ -17,6 +17,7 @@ from ...numerics.convergence import normal_scores
 SHIFT = 0.2  # posterior SDs
 NARROWING = 0.1  # of the posterior SD
 CHANCE = 4  # Monte Carlo standard errors
+NEARLY_FLAT = 0.02  # the posterior SD of a log prior whose covariance with anything is too small to matter
 MOST_ELEMENTS = 200
 
 
@@ -33,14 +34,16 @@ def influential_defaults(fit: Posterior) -> dict[str, str]:
     priors = {name: values - values.mean() for name, values in priors.items() if np.isfinite(values).all()}
     log_priors = np.array(list(priors.values())).reshape(len(priors), fit.draws.count)
     spread = float(log_priors.sum(axis=0).std())
-    if spread < min(SHIFT, NARROWING * math.sqrt(2)):  # no covariance can then be large enough
+    if spread < NEARLY_FLAT:
         return {}
     error = CHANCE * spread / math.sqrt(fit.verdict.ess_bulk or fit.draws.count)
     names = [name for name in fit.shown_names if roles[name] not in (*NUISANCE, "ratio")]
     influential = {}
     for name, values in fit.draws.each_shown([name for name in names if len(fit.keys(name)) <= MOST_ELEMENTS]):
-        # Normal scores, so that a ratio gets the verdict of its logarithm.
-        scores = normal_scores(values.T[:, None, :])[:, 0]
+        # A derived ratio gets the verdict of its logarithm, and not that of its few largest draws.
+        scores = values.T if name in fit.state else normal_scores(values.T[:, None, :])[:, 0]
+        with np.errstate(all="ignore"):
+            scores = (scores - scores.mean(axis=1, keepdims=True)) / scores.std(axis=1, keepdims=True)
         shifts = scores @ log_priors.T / fit.draws.count
         narrowings = scores**2 @ log_priors.T / fit.draws.count / 2
         for key, shift, narrowing in zip(fit.keys(name), shifts, narrowings, strict=True):

@@ -61,7 +61,7 @@ def posterior_tables(labels: Labels, intervals: Sequence[str], *, monitored: int
     in_sections = any(fit.problem.declaration.regressions for fit in fits)
     sections: dict[str, dict[Posterior, dict[str, Row]]] = {section: {} for section in _SECTIONS}
     for fit in fits:
-        for name in in_reading_order(fit):
+        for name in sorted(in_reading_order(fit), key=lambda name: _role(fit, name) in ("correlation", "auxiliary")):
             if name in condensed[fit] or (in_sections and _role(fit, name) == "ratio" and name not in fit.monitor):
                 continue  # it has a line in another table
             rows = sections[_section(fit, name) if in_sections else _OTHER].setdefault(fit, {})

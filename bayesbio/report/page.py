@@ -30,6 +30,7 @@ from .labels import MARK, Labels, colour, explained
 from .markup import block_html, document_html, resource
 from .model import data_table
 from .overview import prior_legend, warnings
+from .regression import default_prior_warnings, headers
 
 MAX_HEADLINES = 5  # where there are several models or priors
 
@@ -65,7 +66,7 @@ def page_html(findings: Findings, as_fit: Callable[[Posterior], object]) -> str:
         checks=checks,
         colour=colour,
         picture=lambda kind: picture(lambda: sheet(labels, kind), labels),
-        opening=[*warnings(labels), *prior_legend(labels)],
+        opening=[*headers(labels), *warnings(labels), *default_prior_warnings(labels), *prior_legend(labels)],
         headlines=_headlines(labels),
         models=[_model_section(labels, groups, as_fit) for groups in findings.models.values()],
         estimates=[*asked_blocks(labels), *estimate_tables(labels, ("equal-tailed", "HPD")), *extra_blocks(labels)],

@@ -42,7 +42,9 @@ def test_the_draws_are_those_of_numpy_and_are_saved(make, text, expected, tmp_pa
     assert fit.derive(text) is fit
     for each in (fit, bb.load(fit.save(tmp_path / "fit.nc"))):
         assert each["d"][0] == pytest.approx(expected)
-        assert each.summary().loc[each.keys("d"), "mean"].to_numpy() == pytest.approx(np.ravel(expected.mean(axis=0)))
+        assert each.summary().loc[each.keys("d"), "median"].tolist() == pytest.approx(
+            np.ravel(np.median(expected, axis=0))
+        )
         assert each.idata.posterior["d"].shape == each["d"].shape
 
 

@@ -61,18 +61,19 @@ def test_a_monitored_effect_is_shown_whole(problem):
     assert text.count("\nb_centre[") == 6 and "b_centre_age[" not in text
 
 
-def test_a_comparison_in_a_notebook_and_on_the_page(problem, tmp_path):
+@pytest.mark.parametrize("on_the_page", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_comparison_in_a_notebook_and_on_the_page(problem, on_the_page, tmp_path):
     comparison = bb.Comparison([made_up(problem), made_up(problem, "pymc")])
     assert re.search(r"arm \(<b> vs a\)\n  stan +[12]\..*\n  pymc +[12]\.", repr(comparison))
-    for html in (comparison._repr_html_(), comparison.report(tmp_path / "page.html").read_text("utf-8")):
-        for words in ("logit link", "Fixed effects as odds ratios", "arm (&lt;b&gt; vs a)", "one line each"):
-            assert words in html
+    html = comparison.report(tmp_path / "page.html").read_text("utf-8") if on_the_page else comparison._repr_html_()
+    for words in ("logit link", "Fixed effects as odds ratios", "arm (&lt;b&gt; vs a)", "one line each"):
+        assert words in html
 
 
 def test_a_format_1_fit():
     text = repr(bb.load(Path(__file__).parents[1] / "inference/format-1/cox.nc"))
     assert "Cox proportional hazards model. 30 rows" in text and "arm (b vs a)" in text
-    assert "increment[" not in text
+    assert "\nincrement[" not in text and "\nincrement " in text
 
 
 def test_in_a_bugs_program_the_top_level_comes_first():

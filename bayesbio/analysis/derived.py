@@ -38,6 +38,12 @@ def as_fitted(declaration: Declaration) -> Declaration:
     return _without(declaration, added_names(declaration))
 
 
+def without_added(problem: Problem) -> Problem:
+    """For other data, which may lack the rows or groups that those quantities name."""
+    declaration = as_fitted(problem.declaration)
+    return problem if declaration is problem.declaration else replace(problem, declaration=declaration)
+
+
 def _without(declaration: Declaration, names: list[str]) -> Declaration:
     if not names:
         return declaration

@@ -22,6 +22,7 @@ from ...model.inputs import Inputs
 from ...model.ir.statements import Distribution, Draw
 from ...numerics.arrays import Array
 from ..bare import require_model
+from ..derived import without_added
 from ..freezing import Changes, freeze
 from ..rows import aligned_axes, per_row
 from .new_inputs import new_inputs, sized_by, unobserved
@@ -56,7 +57,7 @@ class Scenario:
 
 def at_fitted_rows(problem: Problem) -> Scenario:
     """The fitted model and data, in the form in which any covariate may be given other values."""
-    require_model(problem)
+    require_model(problem := without_added(problem))
     declaration = freeze(problem.bound, outcome_names(problem.bound), Changes.of_everything(problem.bound)).declaration
     return Scenario(problem if declaration is problem.declaration else replace(problem, declaration=declaration))
 
@@ -77,7 +78,7 @@ def at_new_data(
     problem: Problem, data: Source | None, columns: Mapping[str, str], values: Mapping[str, object]
 ) -> Scenario:
     """The fitted model, joined to the new data. Bad data are refused here, without a fit."""
-    require_model(problem)
+    require_model(problem := without_added(problem))
     if not (fitted_outcomes := outcome_names(old := problem.bound)):
         raise InputError(
             "The model has no outcome to predict: its likelihood is only custom terms, or it has none. "

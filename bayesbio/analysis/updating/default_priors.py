@@ -13,6 +13,7 @@ from ...compiler.structure.roles import NUISANCE, annotations
 from ...inference.posterior import Posterior
 from ...model.ir.statements import Draw
 from ...numerics.convergence import normal_scores
+from .sensitivity import hierarchical_names
 
 SHIFT = 0.2  # posterior SDs
 NARROWING = 0.1  # of the posterior SD
@@ -24,10 +25,8 @@ MOST_ELEMENTS = 200
 def influential_defaults(fit: Posterior) -> dict[str, str]:
     """The elements that the default priors move or narrow, each with the parameter whose prior does so most."""
     bound = fit.problem.bound
-    roles = {name: about.role for name, about in annotations(bound).items()}
     defaults = {s.target.name for s in bound.statements if isinstance(s, Draw) and s.default}
-    defaults = {name for name in defaults if roles[name] != "group effect" and name in fit.state}
-    if not defaults or fit.problem.prior_only:
+    if not defaults or fit.problem.prior_only or not (defaults := defaults - hierarchical_names(bound)):
         return {}
     chunks = list(fit.draws.terms(likelihood=False, only=defaults))
     priors = {name: np.concatenate([chunk[name].sum(axis=1) for chunk in chunks]) for name in chunks[0]}
@@ -37,6 +36,7 @@ def influential_defaults(fit: Posterior) -> dict[str, str]:
     if spread < NEARLY_FLAT:
         return {}
     error = CHANCE * spread / math.sqrt(fit.verdict.ess_bulk or fit.draws.count)
+    roles = {name: about.role for name, about in annotations(bound).items()}
     names = [name for name in fit.shown_names if roles[name] not in (*NUISANCE, "ratio")]
     influential = {}
     for name, values in fit.draws.each_shown([name for name in names if len(fit.keys(name)) <= MOST_ELEMENTS]):

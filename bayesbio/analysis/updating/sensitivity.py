@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...compiler.structure.roles import is_fixed_effect
+from ...compiler.structure.graph import FactorGraph
+from ...compiler.structure.roles import annotations, is_fixed_effect
 from ...inference.posterior import Posterior
 from ...inference.quantities import Draws
 from ...model.binding.bound import Bound
-from ...model.ir.statements import Draw
+from ...model.ir.statements import Draw, Statement
+from ...model.tables.densities import is_proper
 from ...numerics.arrays import Array
 from ...numerics.convergence import array_stats
 from ..monte_carlo import Probability
@@ -81,15 +83,25 @@ def total_log_density(draws: Draws, *, likelihood: bool, without: Collection[str
 
 
 def hierarchical_names(bound: Bound) -> set[str]:
-    """The arrays whose distributions depend on other parameters, as those of group effects do."""
-    return {
-        statement.target.name
-        for statement, reads in zip(bound.statements, bound.dependencies.reads, strict=True)
-        if isinstance(statement, Draw)
-        and reads
-        and bound.count(statement) > 1
-        and not (statement.default and is_fixed_effect(statement, bound.declaration))
-    }
+    """The terms that belong to the model and not to its prior.
+
+    They are the distributions of group and spatial effects, and the improper density of a Cox model's increments.
+    """
+    graph, found = FactorGraph(bound), annotations(bound)
+    effects = {variable.name for variable in bound.declaration.variables if variable.role == "prepared"}
+    effects |= {name for name, about in found.items() if about.role == "group effect"}
+
+    def is_hierarchical(number: int, statement: Statement) -> bool:
+        if not isinstance(statement, Draw):
+            return not effects.isdisjoint(graph.names(graph.parameters(graph.parents([number]))))
+        name = statement.target.name
+        if bound.count(statement) == 1 or (statement.default and is_fixed_effect(statement, bound.declaration)):
+            return False
+        is_increment = found[name].role == "baseline" and not is_proper(statement.distribution)
+        return bool(bound.dependencies.reads[number]) or name in effects or is_increment
+
+    priors = (number for number in graph.terms if not bound.is_likelihood(bound.statements[number]))
+    return graph.names(number for number in priors if is_hierarchical(number, bound.statements[number]))
 
 
 def power_scaling(fit: Posterior, keys: Sequence[str]) -> dict[str, Sensitivity]:

@@ -78,6 +78,7 @@ class Layout:
             elif values.size:
                 constant[name] = self.array(name, values, (), len(bound.shapes[name]))
         groups = {"posterior": drawn, "observed_data": observed, "constant_data": constant}
+        with_censoring = set[str]()  # the values that were seen are then no sample of the replicates
         if sum(map(bound.count, scored)) * math.prod(size) <= MOST_LOG_LIKELIHOODS:
             censored = {name for name, array in observed.items() if array.ndim == 1}
             groups["log_likelihood"] = {
@@ -86,6 +87,7 @@ class Layout:
             # A censored value has a likelihood and no value, so the two groups then count different things.
             for name in censored & groups["log_likelihood"].keys():
                 if observed[name].size != groups["log_likelihood"][name].shape[-1]:
+                    with_censoring.add(name)
                     observed[name] = observed[name].rename(
                         {observed[name].dims[0]: self.name("dimension", f"{name}_uncensored")}
                     )
@@ -96,7 +98,7 @@ class Layout:
                 (*SAMPLE, *observed[name].dims),
             )
             for name, values in checking.replicates.items()
-            if name in observed
+            if name in observed and name not in with_censoring
         }
         groups["log_prior"] = {
             name: xr.DataArray(values.sum(axis=2), dict(zip(SAMPLE, map(np.arange, size), strict=True)), SAMPLE)

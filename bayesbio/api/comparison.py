@@ -208,8 +208,11 @@ class Comparison(Displayed):
         >>> len(comparison.save("stroke.nc"))
         2
         """
+        from ..analysis.arviz_groups import checking_draws
+        from ..inference.saving.storage import save
+
         labels = Labels(self.findings)
         paths = fit_paths(checked_output(path, FITS), [labels.fit(fit.posterior, marked=False) for fit in self.fits])
         for fit, fit_path in zip(self.fits, paths, strict=True):
-            fit.save(fit_path)
+            save(fit.posterior, fit_path, checking_draws(fit.posterior))
         return paths

@@ -9,8 +9,7 @@ from ..analysis.updating.sensitivity import THRESHOLD
 from ..inference.posterior import Posterior
 from . import numbers
 from .blocks import Block, Line, Table, Text
-from .estimates import fit_line
-from .labels import MARK, Labels, listed
+from .labels import MARK, Labels, fit_line, listed
 
 
 def _with_group_label(labels: Labels, group: Group, text: str) -> str:

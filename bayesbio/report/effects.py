@@ -10,8 +10,7 @@ from ..inference.summary import unreliable_moments
 from . import numbers
 from .blocks import Block, Line, Table, Text
 from .checks import agreement_verdict
-from .estimates import fit_line
-from .labels import Labels
+from .labels import Labels, fit_line
 
 if TYPE_CHECKING:
     from ..analysis.effects.answer import Answer

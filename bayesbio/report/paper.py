@@ -10,10 +10,10 @@ from ..inference.summary import Row
 from ..model.keys import ElementKey
 from . import checks, numbers
 from .blocks import Block, Line, Table
-from .estimates import MAX_UNTRUNCATED_ROWS, caveats, fit_line, prediction_table, probability_table
+from .estimates import MAX_UNTRUNCATED_ROWS, caveats, prediction_table, probability_table
 from .export import tables_and_warnings
 from .extras import extra_blocks
-from .labels import Labels, alias_definitions, listed
+from .labels import Labels, alias_definitions, fit_line, listed
 from .overview import warnings
 from .words import distinct_words, in_words
 

@@ -7,9 +7,11 @@ from known_fits import problem_of
 
 import bayesbio as bb
 from bayesbio.analysis.coefficients import coefficients
+from bayesbio.analysis.updating.sensitivity import hierarchical_names
 from bayesbio.compiler.structure.roles import annotations
-from bayesbio.fields import survival
+from bayesbio.fields import spatial, survival
 from bayesbio.model.ir.annotations import Regression
+from bayesbio.model.ir.statements import Define
 
 RNG = np.random.default_rng(0)
 DATA = {
@@ -93,3 +95,16 @@ def test_roles_in_a_bugs_program_are_inferred(link, likelihood, ratio):
         "scale",
     ]
     assert found["b"].ratio == ratio
+
+
+@pytest.mark.parametrize(
+    ("text", "family", "scaled"),
+    [
+        ("Surv(t, y) ~ age + (1 | centre)", "cox", {"beta_age", "sd_centre"}),
+        ("y ~ 0 + arm + age + bym2(row)", "poisson", {"beta_arm", "beta_age", "sd_bym2", "rho_bym2"}),
+    ],
+)
+def test_only_top_level_priors_are_power_scaled(text, family, scaled):
+    bound = problem_of(text, data=[DATA, spatial.lattice(6, 10)], family=family).bound
+    priors = {s.target.name for s in bound.statements if not (bound.is_likelihood(s) or isinstance(s, Define))}
+    assert priors - hierarchical_names(bound) == scaled

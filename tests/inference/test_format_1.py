@@ -37,8 +37,3 @@ def test_a_formula_gets_its_labels_and_ratios(name):
     (arm,) = coefficients(bb.load(FOLDER / f"{name}.nc").posterior, intercept=False)
     assert (arm.label, arm.ratio) == ("arm (b vs a)", "hazard ratio")
     assert arm.ratio_row["median"] == pytest.approx(RESULTS[name]["medians"]["hazard_ratio_arm[b]"], rel=1e-3)
-
-
-@pytest.mark.parametrize(("name", "priors"), [("cox", ["beta_arm"]), ("car", ["intercept", "sd_bym2", "rho_bym2"])])
-def test_a_baseline_hazard_and_a_spatial_field_are_no_part_of_the_prior_that_is_scaled(name, priors):
-    assert list(bb.load(FOLDER / f"{name}.nc").idata.log_prior) == priors

@@ -38,7 +38,7 @@ def influential_defaults(fit: Posterior) -> dict[str, str]:
     error = CHANCE * spread / math.sqrt(fit.verdict.ess_bulk or fit.draws.count)
     roles = {name: about.role for name, about in annotations(bound).items()}
     names = [name for name in fit.shown_names if roles[name] not in (*NUISANCE, "ratio")]
-    influential = {}
+    influential: dict[str, str] = {}
     for name, values in fit.draws.each_shown([name for name in names if len(fit.keys(name)) <= MOST_ELEMENTS]):
         # A derived ratio gets the verdict of its logarithm, and not that of its few largest draws.
         scores = values.T if name in fit.state else normal_scores(values.T[:, None, :])[:, 0]

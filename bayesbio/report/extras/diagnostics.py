@@ -7,8 +7,7 @@ from ...analysis.convergence.classical import independent_draws_needed
 from ...analysis.convergence.diagnosis import NO_CHAINS, TESTS, Record, diagnose, worst
 from ...inference.posterior import Posterior
 from ..blocks import Block, Line, Table, Text
-from ..estimates import fit_line
-from ..labels import Labels
+from ..labels import Labels, fit_line
 from ..numbers import align_decimal_points, fixed, significant
 
 SLOWEST_SHOWN = 3  # the elements with the smallest ESS, which are shown as well as the leading ones

@@ -6,8 +6,7 @@ from typing import Any
 from ...errors import InputError
 from ...inference.posterior import Posterior
 from ..blocks import Line
-from ..estimates import fit_line
-from ..labels import Labels
+from ..labels import Labels, fit_line
 
 
 def answer_record(questions: Sequence[str], answer: Callable[[str], Any]) -> dict[str, Any]:

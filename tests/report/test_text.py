@@ -85,13 +85,13 @@ def test_hundreds_of_effects_with_long_labels_stay_short_and_narrow():
         assert len(text.splitlines()) < 70
         assert " 300 " in text and "--monitor effect" in text and "effect[" not in text
     doubled = bb.Model.of(fits[0].problem.declaration)
-    doubled.derive("doubled", 2 * doubled["effect"])
+    doubled.derive("double", 2 * doubled["effect"])
     problem = replace(fits[0].problem, declaration=doubled.declaration)
     with_vector = [bb.Fit(replace(fit.posterior, problem=problem)) for fit in fits]
     for shown, left_out in ((with_vector[0], 288), (bb.Comparison(with_vector), 294)):
         text = repr(shown)
         assert widest(text) <= 80
-        assert f"and {left_out} more of doubled" in text
+        assert f"and {left_out} more of double" in text
         assert "cardiologie 0000]" in unwrapped(text)
     assert "cardiologie 0299]" in unwrapped(repr(bb.Fit(replace(fits[0].posterior, monitor=("effect",)))))
 

@@ -86,6 +86,8 @@ MULTIVARIATE = {
     "multinomial_logit": (lambda s: dist.Multinomial(n=9, logits=s * P), lambda s: stats.multinomial(9, special.softmax(s * P)), [2, 4, 3]),
     "multivariate_normal": (lambda s: dist.MultivariateNormal(mean=[s, 2], covariance=s * S), lambda s: stats.multivariate_normal([s, 2], s * S), [0.3, 1.1]),
     "multivariate_normal_precision": (lambda s: dist.MultivariateNormal(mean=[s, 2], precision=s * S), lambda s: stats.multivariate_normal([s, 2], np.linalg.inv(s * S)), [0.3, 1.1]),
+    "multivariate_normal_correlation": (lambda s: dist.MultivariateNormal(mean=[s, 2, 0], sd=[s, 2, 3], correlation=s / 4), lambda s: stats.multivariate_normal([s, 2, 0], np.outer([s, 2, 3], [s, 2, 3]) * (s / 4 + (1 - s / 4) * np.eye(3))), [0.3, 1.1, -1]),
+    "multivariate_normal_correlations": (lambda s: dist.MultivariateNormal(mean=[s, 2], sd=[s, 2], correlation_matrix=[[1, -0.3], [-0.3, 1]]), lambda s: stats.multivariate_normal([s, 2], [[s * s, -0.6 * s], [-0.6 * s, 4]]), [0.3, 1.1]),
     "multivariate_t": (lambda s: dist.MultivariateT(df=6.5 * s, location=[s, 2], scale=s * S), lambda s: stats.multivariate_t([s, 2], s * S, 6.5 * s), [0.3, 1.1]),
     "multivariate_t_precision": (lambda s: dist.MultivariateT(df=6.5, location=[s, 2], precision=s * S), lambda s: stats.multivariate_t([s, 2], np.linalg.inv(s * S), 6.5), [0.3, 1.1]),
     "wishart": (lambda s: dist.Wishart(df=4.5 * s, scale=s * S), lambda s: stats.wishart(4.5 * s, s * S), [[3, 1], [1, 2]]),

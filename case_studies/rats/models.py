@@ -10,14 +10,18 @@ from .data import DAYS
 VAGUE, WIDE = dist.Normal(mean=0, variance=1e6), dist.Uniform(lower=0, upper=20)
 
 
-def _own_line(model: bb.Model, correlated: bool, suffix: str = "", common: fn.Term | None = None) -> fn.Term:
-    """`common` is the variance of a third effect, which the caller uses."""
+def _line_of_rat(model: bb.Model, correlated: bool, suffix: str = "", sd_common: fn.Term | None = None) -> fn.Term:
+    """With `sd_common`, each rat has a third effect, which is independent of its line."""
     sd0 = model.parameter(f"sd_intercept{suffix}", WIDE, description="SD of the rats' intercepts", unit="g")
     sd1 = model.parameter(f"sd_slope{suffix}", WIDE, description="SD of the rats' slopes", unit="g per day")
-    cor = model.parameter(f"correlation{suffix}", dist.Uniform(lower=-1, upper=1)) if correlated else 0
-    rows = [[sd0**2, cor * sd0 * sd1], [cor * sd0 * sd1, sd1**2]]
-    spread = fn.stack(*rows) if common is None else fn.stack(*([*row, 0] for row in rows), [0, 0, common])
-    law = dist.MultivariateNormal(mean=[0] * (2 if common is None else 3), covariance=spread)
+    r = model.parameter(f"correlation{suffix}", dist.Uniform(lower=-1, upper=1)) if correlated else 0
+    if sd_common is not None:
+        correlations = [[1, r, 0], [r, 1, 0], [0, 0, 1]]
+        law = dist.MultivariateNormal(mean=[0, 0, 0], sd=[sd0, sd1, sd_common], correlation_matrix=correlations)
+    elif correlated:
+        law = dist.MultivariateNormal(mean=[0, 0], sd=[sd0, sd1], correlation=r)
+    else:
+        law = dist.Normal(mean=0, sd=[sd0, sd1])
     b = model.parameter(f"b{suffix}", law, dims=("rat", "term"), description="effects of the rat")
     return b[model["rat"], 0] + b[model["rat"], 1] * model["age"]
 
@@ -50,12 +54,12 @@ def growth(
     mean = sum((beta[group] * age**power for power, beta in enumerate(powers[1:], 1)), powers[0][group])
     sd = sigma[group] if sd_by_group else sigma
     if apart:
-        mean += sum((group == own) * _own_line(model, correlated, f"_{own}") for own in ("control", "treated"))
-    elif errors == "equal":  # the share rho of each error is common to the rat, and is integrated out with its line
+        mean += sum((group == arm) * _line_of_rat(model, correlated, f"_{arm}") for arm in ("control", "treated"))
+    elif errors == "equal":  # the share rho of each error's variance is common to the rat
         rho = model.parameter("rho", dist.Uniform(lower=0, upper=1), description="correlation of any two errors")
-        mean += _own_line(model, correlated, common=rho) + sd * model["b"][rat, 2]
+        mean += _line_of_rat(model, correlated, sd_common=fn.sqrt(rho)) + sd * model["b"][rat, 2]
         sd *= fn.sqrt(1 - rho)
     else:
-        mean += _own_line(model, correlated)
+        mean += _line_of_rat(model, correlated)
     model.observe("weight", dist.Normal(mean=mean, sd=sd), unit="g")
     return longitudinal.with_ar1_errors(model, "age") if errors == "ar1" else model

@@ -78,6 +78,9 @@ class DrawChecker(Checker):
             rules.append((arguments["df"] > length(arguments["scale"]) - 1, "df above its dimension less one"))
         if family.name == "Hypergeometric" and not self.constants.is_data(*(rule for rule, _ in rules)):
             raise InputError(f"The margins in the Hypergeometric distribution of {name} must be data.")
+        if "covariance" in arguments and self.constants.is_data(arguments["covariance"]):  # perhaps from correlations
+            what = f"covariance in the {family.name} distribution of {name}"
+            self._within(arguments["covariance"], family.parameters["covariance"], what)
         for keyword in ("p", "weights"):
             if isinstance(weights := arguments.get(keyword), Over):
                 rules.append((total(weights) > 0, f"some {keyword} above zero"))

@@ -7,11 +7,23 @@ from typing import Any
 import numpy as np
 
 from ...numerics.arrays import Array
-from ..ir.expressions import Expr, Pick, call, element, elementwise, length, over
+from ..ir.expressions import Expr, Over, Pick, call, element, elementwise, length, over
 from .continuous import LOG_PI, LOG_ROOT_TWO_PI, LOG_TWO, log_beta
 from .discrete import weights_of
-from .families import COUNT, COVARIANCE, POSITIVE, POSITIVES, REALS, WEIGHTS, Family, guard, register, spell
-from .functions import lgamma, log, log1p, log_rising, total, xlogy
+from .families import (
+    CORRELATION,
+    COUNT,
+    COVARIANCE,
+    POSITIVE,
+    POSITIVES,
+    REALS,
+    WEIGHTS,
+    Family,
+    guard,
+    register,
+    spell,
+)
+from .functions import equal, lgamma, log, log1p, log_rising, total, where, xlogy
 
 type Shape = tuple[int, ...]
 
@@ -163,6 +175,27 @@ register(
         draw=lambda rng, size, mean, precision: mean + _draw_centred_normal(rng, size, np.linalg.inv(precision)),
     )
 )
+
+
+def _covariance(sd: Expr, correlation: Expr) -> Expr:
+    """From a matrix of correlations, or from one that every pair shares."""
+
+    def entry(i: Expr, j: Expr) -> Expr:
+        pair = element(correlation, i, j) if isinstance(correlation, Over) else where(equal(i, j), 1, correlation)
+        return element(sd, i) * element(sd, j) * pair
+
+    return over((length(sd), length(sd)), entry, sd, correlation)
+
+
+for _correlation in ({"correlation": CORRELATION}, {"correlation_matrix": COVARIANCE}):
+    spell(
+        "MultivariateNormal",
+        MULTIVARIATE_NORMAL,
+        lambda mean, sd, correlation: (mean, _covariance(sd, correlation)),
+        mean=REALS,
+        sd=POSITIVES,
+        **_correlation,
+    )
 
 MULTIVARIATE_T = register(
     Family(

@@ -57,10 +57,10 @@ def Multinomial(*, n: Like, p: Like | None = None, logits: Like | None = None) -
 
 
 @from_table
-def MultivariateNormal(*, mean: Like, covariance: Like | None = None, precision: Like | None = None) -> Dist:
+def MultivariateNormal(*, mean: Like, covariance: Like | None = None, precision: Like | None = None, sd: Like | None = None, correlation: Like | None = None, correlation_matrix: Like | None = None) -> Dist:
     """The multivariate normal distribution.
 
-    Give `mean` and one of `covariance` and `precision`.
+    Give `mean` with `covariance`, with `precision`, or with `sd` and one of `correlation` and `correlation_matrix`.
 
     Parameters
     ----------
@@ -70,6 +70,12 @@ def MultivariateNormal(*, mean: Like, covariance: Like | None = None, precision:
         The covariance matrix, which is symmetric and positive definite.
     precision : array_like or Term, optional
         The inverse of the covariance matrix, as in BUGS's `dmnorm`.
+    sd : array_like or Term, optional
+        The vector of standard deviations.
+    correlation : float or Term, optional
+        One correlation, which every pair of components shares.
+    correlation_matrix : array_like or Term, optional
+        The matrix of correlations, such as a parameter with an `LKJ` prior.
 
     Returns
     -------
@@ -80,6 +86,8 @@ def MultivariateNormal(*, mean: Like, covariance: Like | None = None, precision:
     --------
     >>> prior = bb.dist.MultivariateNormal(mean=[0, 0], covariance=[[1, 0.5], [0.5, 1]])
     >>> effects = bb.Model().parameter("effects", prior)
+    >>> bb.dist.MultivariateNormal(mean=[0, 0], sd=[12, 0.5], correlation=-0.2)
+    MultivariateNormal(mean=(0, 0), sd=(12, 0.5), correlation=-0.2)
     """
 
 

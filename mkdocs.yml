@@ -27,6 +27,7 @@ nav:
       - models.md
       - bugs.md
       - priors.md
+      - notation.md
   - Methods:
       - inference.md
       - prediction.md

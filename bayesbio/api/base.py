@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 from ..analysis.findings import Findings
+from ..model.builder.model import Model
 from .displayed import Displayed
 from .tables import SummaryTable, write_summary
 
@@ -226,6 +227,14 @@ class FitBase(Displayed):
     def exact(self) -> Exact:
         """What is known without Monte Carlo error: marginal posteriors and the log marginal likelihood."""
         return self.posterior.exact
+
+    @property
+    def model(self) -> Model:
+        """The model as it was fitted, with the levels, knots and default priors that the data gave it.
+
+        It prints as equations, and `fit.model.to_latex()` writes these for a paper.
+        """
+        return Model.of(self.problem.declaration)
 
     @property
     def problem(self) -> Problem:

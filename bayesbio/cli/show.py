@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from ..errors import InputError
 from .options import Data, Json, Model, Prior, notice, print_json
 
 
@@ -15,6 +16,7 @@ def command(
     *,
     prior: Prior = None,
     as_json: Json = False,
+    latex: Annotated[bool, Parameter(help="Print only the model, as LaTeX.")] = False,
     plot: Annotated[str | None, Parameter(help="Draw the model's directed graph in FILE.png, .svg or .pdf.")] = None,
     data: Data = Data(),
 ) -> None:
@@ -22,12 +24,17 @@ def command(
     from ..registry.resolve import DataOptions, subject_of
     from ..report.model import statement_lines, subject_text, varied_priors, with_any_data
 
+    if latex and as_json:
+        raise InputError("Give --latex or --json, not both.")
     subject, problem = with_any_data(subject_of(model, data.encoding), prior, DataOptions(**data.arguments))
     if plot is not None:
         from ..report.figures.graph import draw_graph
 
         draw_graph(subject.name, subject.with_prior(prior)[1].declaration, problem, plot)
         notice(f"Wrote {plot}")
+    if latex:
+        print(subject.with_prior(prior)[1].to_latex(), end="")
+        return
     if not as_json:
         print(subject_text(subject, prior, problem))
         if subject.formula and not problem:

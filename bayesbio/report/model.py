@@ -1,20 +1,20 @@
 """A model with its priors and data, in words: what `show` prints."""
 
-import re
 from dataclasses import replace
 
 from ..analysis.description import summarise_data
 from ..analysis.updating.priors import doubtful_priors
 from ..inference.problem import Problem
-from ..model.ir.notation import describe_model
 from ..model.ir.statements import Declaration, Draw
+from ..model.notation.equations import written
+from ..model.notation.layout import Equation, words
+from ..model.notation.text import equation_lines, equation_text, spelt
 from ..registry.resolve import DataOptions, PriorLike, Subject
 from .blocks import Line, Table
-from .labels import listed, variable_meaning
+from .labels import listed
 from .numbers import significant
-from .terminal import paragraph, table_text
+from .terminal import WIDTH, paragraph, table_text
 
-_NO_BREAK_SPACE = "\u00a0"
 _DATA_ROLES = ("data", "index", "observed")
 
 
@@ -27,23 +27,32 @@ def with_any_data(named: Subject, prior: PriorLike | None, options: DataOptions)
     return replace(subject, model=subject.model.suited_to(problem.inputs)), problem
 
 
-def statement_lines(declaration: Declaration, only: set[str] | None = None) -> list[str]:
-    """Each statement, or those of the names in `only`, with its loops. An improper prior is named as such."""
+def _equations(declaration: Declaration, only: set[str] | None = None) -> list[Equation]:
+    """All of them, or those of the names in `only`. An improper prior is named as such."""
     doubtful = doubtful_priors(declaration)
-    lines = []
-    for statement, (text, loops) in zip(declaration.statements, describe_model(declaration), strict=True):
-        name = statement.target.name
-        if only is None or name in only:
-            remark = f"[{doubtful[name]}]" if isinstance(statement, Draw) and name in doubtful else ""
-            lines.append("  ".join(filter(None, (text, loops, remark))))
-    return lines
+    equations = []
+    for equation in written(declaration).equations:
+        if only is None or any(statement.target.name in only for statement in equation.statements):
+            draws = (statement.target.name for statement in equation.statements if isinstance(statement, Draw))
+            remarks = (words(f"[{doubtful[name]}]") for name in draws if name in doubtful)
+            equations.append(replace(equation, asides=(*equation.asides, *remarks)))
+    return equations
+
+
+def statement_lines(declaration: Declaration) -> list[str]:
+    """Each equation on one line, with its loops."""
+    return list(map(equation_text, _equations(declaration)))
+
+
+def _varied_equations(subject: Subject) -> dict[str, list[Equation]]:
+    named = subject.case.priors if subject.case else {}
+    varied = {parameter for changes in named.values() for parameter in changes}
+    return {name: _equations(subject.with_prior(name)[1].declaration, varied) for name in named}
 
 
 def varied_priors(subject: Subject) -> dict[str, list[str]]:
     """Under each named prior, the statements that any of them changes."""
-    named = subject.case.priors if subject.case else {}
-    varied = {parameter for changes in named.values() for parameter in changes}
-    return {name: statement_lines(subject.with_prior(name)[1].declaration, varied) for name in named}
+    return {name: list(map(equation_text, equations)) for name, equations in _varied_equations(subject).items()}
 
 
 def data_table(problem: Problem) -> Table:
@@ -64,13 +73,9 @@ def data_table(problem: Problem) -> Table:
     return Table(title, header, lines).without(*["values"] * all_scalars).without_empty_columns()
 
 
-def _wrap_statement(text: str, indent: str = "  ") -> str:
-    """Break a long statement between its arguments or before its loops, where possible."""
-    unbreakable = (
-        part.replace(" ", _NO_BREAK_SPACE) if len(part) < 60 else part for part in re.split(r"((?<=,) |  )", text)
-    )
-    joined = "".join(part if part.strip(_NO_BREAK_SPACE) else " " * len(part) for part in unbreakable)
-    return paragraph(joined, indent, "    ").replace(_NO_BREAK_SPACE, " ")
+def _wrapped(equations: list[Equation], indent: str) -> list[str]:
+    lines = (line for equation in equations for line in equation_lines(equation, WIDTH - len(indent)))
+    return [paragraph(line, indent, "    ") for line in lines]
 
 
 def subject_text(subject: Subject, prior: str | None, problem: Problem | None) -> str:
@@ -81,13 +86,13 @@ def subject_text(subject: Subject, prior: str | None, problem: Problem | None) -
         [paragraph(subject.name), *(paragraph(t, "  ", "") for t in (case.question, case.text) if t)] if case else []
     ]
     title = f"Model, under the prior {prior_name}" if case else f"Model {subject.name}"
-    sections.append([paragraph(title), *map(_wrap_statement, statement_lines(declaration))])
-    if described := [v for v in declaration.variables if v.description or v.unit]:
-        sections.append(["Where", *(paragraph(f"{v.name}: {variable_meaning(v)}", "  ") for v in described)])
-    if any((priors := varied_priors(subject)).values()):
+    sections.append([paragraph(title), *_wrapped(_equations(declaration), "  ")])
+    if glossary := written(declaration).glossary:
+        sections.append(["Where", *(paragraph(f"{spelt(each.symbol)}: {each.text}", "  ") for each in glossary)])
+    if any((priors := _varied_equations(subject)).values()):
         sections.append(["Priors, the default first (choose with --prior)"])
-        for name, lines in priors.items():
-            sections[-1] += [paragraph(name, "  "), *(_wrap_statement(line, "    ") for line in lines)]
+        for name, equations in priors.items():
+            sections[-1] += [paragraph(name, "  "), *_wrapped(equations, "    ")]
     if case and case.variants:
         variant_descriptions = {
             f"{case.name}/{name}": getattr(variant, "description", "") for name, variant in case.variants.items()

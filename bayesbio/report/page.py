@@ -16,7 +16,8 @@ from ..inference.backends import engine_names, find_engine
 from ..inference.plan import Plan
 from ..inference.posterior import Posterior
 from ..inference.saving.files import atomically
-from ..model.ir.mathml import glossary_html, statements_html
+from ..model.notation.equations import shared_and_own
+from ..model.notation.mathml import equations_html, glossary_html
 from ..registry.catalogue import case_names, find_case
 from . import checks, numbers
 from .blocks import Block, Line, Table, Text
@@ -128,16 +129,9 @@ def _headlines(labels: Labels) -> list[Table]:
 def _model_section(labels: Labels, groups: list[Group], as_fit: Callable[[Posterior], object]) -> dict[str, Any]:
     """The statements that all the priors share are given once."""
     problem = groups[0].problem
-    declarations = [group.problem.declaration for group in groups]
-    shared = [
-        s for s in problem.declaration.statements if all(s in declaration.statements for declaration in declarations)
-    ]
+    shared, own = shared_and_own([group.problem.declaration for group in groups])
     priors = [
-        (
-            labels.prior(group),
-            Markup(statements_html(declaration, [s for s in declaration.statements if s not in shared])),
-        )
-        for group, declaration in zip(groups, declarations, strict=True)
+        (labels.prior(group), Markup(equations_html(equations))) for group, equations in zip(groups, own, strict=True)
     ]
     name, _, variant = problem.name.partition("/")
     case = find_case(name) if name in case_names() else None
@@ -152,9 +146,9 @@ def _model_section(labels: Labels, groups: list[Group], as_fit: Callable[[Poster
             _case_picture(title, draw(as_fit(groups[0].best)))
             for title, draw in (case.pictures if case else {}).items()
         ],
-        "statements": Markup("" if problem.bare else statements_html(problem.declaration, shared)),
-        "priors": priors if len(shared) < len(problem.declaration.statements) else [],
-        "glossary": Markup(glossary_html(problem.declaration)),
+        "statements": Markup("" if problem.bare else equations_html(shared.equations)),
+        "priors": priors if any(own) else [],
+        "glossary": Markup(glossary_html(shared.glossary)),
         "data": [
             *(Text(text) for text in (data.source or data.read, *data.notes) if text),
             data.caveat and Text(data.caveat, "caution"),

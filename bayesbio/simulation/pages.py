@@ -10,8 +10,9 @@ from markupsafe import Markup
 
 from ..analysis.findings import Findings
 from ..inference.jobs import versions
-from ..model.ir.mathml import glossary_html, statements_html
 from ..model.keys import ElementKey
+from ..model.notation.equations import shared_and_own
+from ..model.notation.mathml import equations_html, glossary_html
 from ..report import numbers
 from ..report.blocks import Block, Line, Table, Text
 from ..report.figures import sheet
@@ -29,25 +30,20 @@ MOST_COUNTS = 24
 
 
 def _page(study: StudyResult, template: str, **context: Any) -> str:
-    declarations = [problem.declaration for problem in study.problems]
-    shared = [
-        statement
-        for statement in declarations[0].statements
-        if all(statement in declaration.statements for declaration in declarations)
-    ]
+    shared, own = shared_and_own([problem.declaration for problem in study.problems])
     priors = [
-        (study.aliases.get(problem.prior, problem.prior), Markup(statements_html(problem.declaration, unshared)))
-        for problem in study.problems
-        if (unshared := [statement for statement in problem.declaration.statements if statement not in shared])
+        (study.aliases.get(problem.prior, problem.prior), Markup(equations_html(equations)))
+        for problem, equations in zip(study.problems, own, strict=True)
+        if equations
     ]
     return rendered(
         files(__package__).joinpath("page.html").read_text("utf-8"),
         study.title,
         kind=template,
         study=study,
-        statements=Markup(statements_html(declarations[0], shared)),
+        statements=Markup(equations_html(shared.equations)),
         priors=priors,
-        glossary=Markup(glossary_html(declarations[0])),
+        glossary=Markup(glossary_html(shared.glossary)),
         version=versions("bayesbio")["bayesbio"],
         **context,
     )

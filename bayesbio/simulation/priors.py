@@ -10,9 +10,10 @@ from ..api.arguments import DataArguments
 from ..inference.problem import Problem
 from ..inference.quantities import Draws
 from ..model.inputs import Inputs
-from ..model.ir.notation import describe_model
-from ..model.ir.statements import Declaration, Draw, Factor
+from ..model.ir.statements import Car, Declaration, Draw, Factor
 from ..model.keys import ElementKey
+from ..model.notation.equations import written
+from ..model.notation.text import equation_text
 from ..model.tables.densities import is_discrete
 from ..numerics.arrays import Array
 from ..registry.resolve import DataOptions, ModelLike, PriorLike, subject_of
@@ -103,11 +104,10 @@ def _likely_ranges(problem: Problem, names: set[str]) -> dict[str, Array]:
 
 def stated_priors(problem: Problem) -> list[str]:
     """Each statement of the prior, as `show` prints it."""
-    declaration = problem.declaration
     outcomes = outcomes_of(problem)
     return [
-        f"{text} {loops}".strip()
-        for statement, (text, loops) in zip(declaration.statements, describe_model(declaration), strict=True)
-        if (isinstance(statement, Draw) and statement.target.name not in outcomes)
+        equation_text(equation)
+        for equation in written(problem.declaration).equations
+        if (isinstance(statement := equation.statements[0], Draw | Car) and statement.target.name not in outcomes)
         or (isinstance(statement, Factor) and not statement.likelihood)
     ]

@@ -139,6 +139,12 @@ def test_show_takes_a_bugs_file_without_its_data(command, tmp_path):
     assert "so sd = 0.5  for i in 1:N" in text
 
 
+def test_show_gives_latex_under_the_chosen_prior(command):
+    text = command("show", "stroke", "--latex", "--prior", "theta ~ Beta(alpha=2, beta=8)")
+    assert text.startswith("%")
+    assert r"\theta & \sim \text{Beta}(2, 8)" in text
+
+
 @pytest.mark.parametrize(
     ("arguments", "allowed"), [(["--help"], []), (["list"], ["numpy"]), (["run", "stroke", *EXACT], ["numpy"])]
 )

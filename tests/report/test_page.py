@@ -99,7 +99,7 @@ def test_a_flat_prior_breaks_nothing(tmp_path):
     fit = fit_of(problem_of(model, data={"y": [1, 3]}), {"mu": np.random.default_rng(0).normal(2, 0.7, (4, 500, 1))})
     page = page_of(fit, tmp_path)
     assert "The prior of mu is improper." in page.text
-    assert "for i in 1:2" in page.text
+    assert "fori=1,\u2026,2" in "".join(page.text.split())
     assert any("improper prior" in picture for picture in page.pictures)
     with pytest.raises(bb.InputError, match="no prior predictive draws"):
         fit.plot("prior-predictive")
@@ -142,20 +142,20 @@ def test_each_backend_keeps_its_colour_and_axes_have_units():
 @pytest.mark.parametrize(
     ("statement", "expected"),
     [
-        ("a <- (x + y) * z", "a=(x+y)\u22c5z"),
+        ("a <- (x + y) * z", "a=(x+y)z"),
         ("a <- x - (y - z)", "a=x\u2212(y\u2212z)"),
         ("a <- pow(-x, 2)", "a=(\u2212x)2"),
         ("a <- -pow(x + y, 2)", "a=\u2212(x+y)2"),
         ("beta0 ~ dnorm(0, tau) T(0,)", "\u03b20\u223cNormal(mean=0,precision=\u03c4)within(0,\u221e)"),
         ("a <- 2.5E-7 + pow(1.0E-6, 2)", "a=2.5\u00d710\u22127+(10\u22126)2"),
         ("b[1, 1:2] ~ dmnorm(m[], R[,])", "b1,1:2\u223cMultivariateNormal(mean=m,precision=R)"),
-        ("for (i in 2:N) { b[i] <- b[i - 1] }", "bi=bi\u22121foriin2:N"),
+        ("for (i in 2:N) { b[i] <- b[i - 1] }", "bi=bi\u22121fori=2,\u2026,N"),
     ],
 )
 def test_the_mathematics_keeps_its_meaning(statement, expected):
     markup = bb.parse_bugs(f"model {{ {statement} }}")._repr_html_()
-    table = ElementTree.fromstring(re.search("<table.*</table>", markup)[0])
-    assert "".join("".join(table.itertext()).split()) == expected
+    equations = ElementTree.fromstring(re.search("<div.*</div>", markup)[0])
+    assert "".join("".join(equations.itertext()).split()) == expected
 
 
 @pytest.mark.parametrize("case", bb.cases(), ids=lambda case: case.name)

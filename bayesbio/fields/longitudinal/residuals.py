@@ -68,7 +68,8 @@ def with_ar1_errors(model: str | Model, time: str, *, subject: str | None = None
         rho = combined.parameter("rho", prior or dist.Uniform(lower=0, upper=1), description=description)
         # Rounded, because a negative rho has only whole powers.
         lag = fn.where(is_first, 1, fn.floor(1e9 * abs(times - times[previous]) / median_gap + 0.5) / 1e9)
-        lag = combined.derive("visit.steps", lag, reported=False)
+        description = f"the time since the previous row, in units of {median_gap:g}"
+        lag = combined.derive("visit.steps", lag, description=description, reported=False)
         correlation = combined.derive("visit.correlation", (1 - is_first) * rho**lag, reported=False)
         mean, sd = map(row_term, canonical(draw.distribution).arguments.values())
         mean = combined.derive(MARGINAL_MEAN, mean, reported=False)

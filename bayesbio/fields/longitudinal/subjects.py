@@ -139,8 +139,15 @@ def previous_rows(model: Model, subject: str, time: Term | None = None) -> tuple
     order = _order(model, f"{name}.order", key)
     rank = _order(model, f"{name}.place", order)
     preceding = order[fn.maximum(rank - 1, 0)]
-    is_first = model.derive(f"{name}.is_first", (rank == 0) | (subject_code[preceding] != subject_code), reported=False)
-    return is_first, model.derive(f"{name}.previous", fn.where(is_first, model.position(), preceding), reported=False)
+    is_first = model.derive(
+        f"{name}.is_first",
+        (rank == 0) | (subject_code[preceding] != subject_code),
+        description=f"1 in the first row of each {subject}, and 0 in the others",
+        reported=False,
+    )
+    previous = fn.where(is_first, model.position(), preceding)
+    description = f"the previous row of the same {subject}"
+    return is_first, model.derive(f"{name}.previous", previous, description=description, reported=False)
 
 
 def lagged(value: Term, is_first: Term, previous: Term) -> Term:

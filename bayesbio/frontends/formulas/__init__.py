@@ -42,6 +42,9 @@ class FormulaModel(Model):
     def _repr_html_(self) -> str:
         return f"{super()._repr_html_()}<p>{PROVISIONAL}</p>"
 
+    def to_latex(self) -> str:
+        return f"% {PROVISIONAL}\n{super().to_latex()}"
+
     def needs(self) -> list[Need]:
         needs = [replace(need, kind="either") if need.name in self.undecided else need for need in super().needs()]
         if self.formula and not self.formula.family_stated:

@@ -18,6 +18,8 @@ from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import ROW_LABELS, Inputs
 from ...model.ir.annotations import Annotation, Ratio, Regression, Role
+from ...model.ir.correlated import conditional_normal
+from ...model.ir.expressions import Expr, Ref
 from ...model.ir.statements import ROW, Draw
 from ...model.keys import ElementKey
 from ...numerics.arrays import Array
@@ -501,22 +503,23 @@ class Builder:
         if self.inputs:
             columns = [self.variables.values(group_codes, name) for name, group_codes in codes.items()]
             self.group_counts[title] = len(np.unique(np.column_stack(columns), axis=0))
-        cholesky_factor = self._correlation_cholesky(group, title, effects) if node.operators == ("|",) else None
-        standardised: list[Term] = []
-        scales = self._effect_scales(effects, correlated=cholesky_factor is not None)
-        for place, (effect, scale) in enumerate(zip(effects, scales, strict=True)):
+        correlation = self._correlation(group, title, effects) if node.operators == ("|",) else None
+        earlier: list[Expr] = []
+        sds: list[Expr] = []
+        scales = self._effect_scales(effects, correlated=correlation is not None)
+        for effect, scale in zip(effects, scales, strict=True):
             name = slug(Node("name", text=f"{group} {effect.name}"))
             words = f"{effect.words[0] + ' slopes' if effect.name else 'intercepts'} by {title}"
             sd = self.sd(f"sd_{name}", f"var_{name}", scale, f"b_{name}", words, title)
             about = Annotation("group effect", (words,), term=effect.title, group=title)
             description = f"random {f'slope of {effect.title}' if effect.name else 'intercept'} for each {title}"
-            mean = as_term(0)
-            conditional_sd = sd
-            if cholesky_factor:
-                mean = sd * _total(list(map(mul, cholesky_factor[place], standardised))) if place else mean
-                conditional_sd = sd * cholesky_factor[place][-1]
+            sds.append(sd.expr)
+            mean, conditional_sd = as_term(0), sd
+            if correlation and earlier:
+                given_earlier = conditional_normal(earlier, sds, correlation, len(effects))
+                mean, conditional_sd = Term(given_earlier[0], dims), Term(given_earlier[1])
             b = self.parameter(f"b_{name}", dist.Normal(mean=mean, sd=conditional_sd), description, dims, about=about)
-            standardised.append((b - mean) / conditional_sd)
+            earlier.append(b.expr)
             yield b[tuple(codes[name] for name in dims)] * effect.columns
 
     def _identifying_columns(self, codes: Mapping[str, Term]) -> tuple[str, ...]:
@@ -539,8 +542,8 @@ class Builder:
         needed = random_effect_bounds(design).tolist() if correlated else usual
         return [self.effect_scale * scale for scale in map(widened, usual, needed)]
 
-    def _correlation_cholesky(self, group: str, title: str, effects: Sequence[Block]) -> list[list[Term]] | None:
-        """The rows of the Cholesky factor of the effects' correlation matrix, whose prior is uniform."""
+    def _correlation(self, group: str, title: str, effects: Sequence[Block]) -> Ref | None:
+        """The correlation of two effects, or the correlation matrix of more. Its prior is uniform."""
         if (size := len(effects)) < 2:
             return None
         if size > MAX_CORRELATED_EFFECTS:
@@ -553,13 +556,8 @@ class Builder:
         about = Annotation("correlation", (pairs[1],) if size == 2 else tuple(pairs), group=title)
         if size == 2:
             cor = self.parameter(name, dist.Uniform(lower=-1, upper=1), description, about=about)
-            return [[as_term(1)], [cor, fn.sqrt(1 - cor**2)]]
-        (dim,) = self.variables.dimension(f"{group}_effect", [effect.title for effect in effects]).dims
-        cor = self.parameter(name, dist.LKJ(size=size, eta=1), description, (dim, dim), about=about)
-        cholesky_factor = [[as_term(1)]]
-        for i in range(1, size):
-            row: list[Term] = []
-            for j in range(i):
-                row.append((cor[i, j] - _total(list(map(mul, row, cholesky_factor[j])))) / cholesky_factor[j][j])
-            cholesky_factor.append([*row, fn.sqrt(1 - _total([entry**2 for entry in row]))])
-        return cholesky_factor
+        else:
+            (dim,) = self.variables.dimension(f"{group}_effect", [effect.title for effect in effects]).dims
+            cor = self.parameter(name, dist.LKJ(size=size, eta=1), description, (dim, dim), about=about)
+        assert isinstance(cor.expr, Ref)
+        return Ref(cor.expr.name)

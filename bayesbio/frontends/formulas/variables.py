@@ -18,6 +18,7 @@ from ...model.evaluation.evaluator import Evaluator
 from ...model.inputs import OF_A_MAP, Inputs
 from ...model.ir.expressions import Const, Label, fresh, names_read, transform
 from ...model.ir.statements import ROW
+from ...model.notation.factors import PLACEHOLDER_LEVELS
 from ...numerics.arrays import Array
 from . import splines
 from .levels import as_numbers, level_named, position_of
@@ -71,6 +72,13 @@ def _arguments(call: Node, *names: str) -> dict[str, Node]:
     if not 1 <= len(positional) <= len(free):
         raise InputError(f"{call} should be {call.value}({', '.join(('x', *(f'{name}=' for name in names)))}).")
     return given | dict(zip(free, positional, strict=False))
+
+
+def _basis_description(node: Node, degree: int, knots: Array) -> str:
+    kind = {"poly": "polynomials", "bs": f"splines of degree {degree}"}.get(node.value, "natural cubic splines")
+    at_knots = f" with inner knots at {', '.join(f'{knot:.4g}' for knot in knots)}" if len(knots) else ""
+    scaling = "The first is linear, and the rest are penalised" if node.value == "s" else "Each has SD 1"
+    return f"the basis of {node}: {kind}{at_knots}, centred and uncorrelated in the data. {scaling}"
 
 
 class Variables:
@@ -263,7 +271,7 @@ class Variables:
         if given["x"].kind != "name":
             raise InputError(f"{node} needs the name of a column.")
         codes = self.column(name := given["x"].value)
-        levels = self.inputs.labels[name] if self.inputs else ("its first level", "other levels")
+        levels = self.inputs.labels[name] if self.inputs else PLACEHOLDER_LEVELS
         reference = 0
         if self.inputs:
             if len(levels) < 2:
@@ -320,9 +328,12 @@ class Variables:
             )
         if node.value == "s":
             weights = np.c_[weights[:, :1], splines.penalised_weights(raw, weights, raw.at(u))]
-        return self._basis(node, (x - low) / span, raw, weights, raw.at(u))
+        description = _basis_description(node, counts["degree"], low + span * knots if self.inputs else knots[:0])
+        return self._basis(node, (x - low) / span, raw, weights, raw.at(u), description)
 
-    def _basis(self, node: Node, u: Term, raw: splines.TruncatedPowers, weights: Array, values: Array) -> Term:
+    def _basis(
+        self, node: Node, u: Term, raw: splines.TruncatedPowers, weights: Array, values: Array, description: str
+    ) -> Term:
         piece = self.dimension(f"{slug(node)}_piece", [str(k + 1) for k in range(len(weights))])
         column = self.dimension(f"{slug(node)}_column", [str(k + 1) for k in range(weights.shape[1])])
         self.basis_dims.add(column.dims[0])
@@ -333,4 +344,4 @@ class Variables:
         name = self.new_name(f"{slug(node)}_basis")
         self._at_boundary[node] = (raw.at(np.zeros(1))[0] - values.mean(axis=0)) @ weights
         self._arrays[name] = (values - values.mean(axis=0)) @ weights
-        return self.model.derive(name, mixed, description=f"the columns of {node}", reported=False)
+        return self.model.derive(name, mixed, description=description, reported=False)

@@ -11,7 +11,6 @@ from ...errors import InputError, unknown
 from ..binding.layout import needs_of
 from ..inputs import MAP_LABELS, MAP_OUTLINE, Inputs, Need
 from ..ir.expressions import Index, Ref
-from ..ir.notation import describe_model
 from ..ir.serialise import from_json, to_json
 from ..ir.statements import ROW, Declaration, Define, Draw, Factor, Statement, Variable
 from .dist import Dist
@@ -130,17 +129,43 @@ class Model:
         """The title of the model in tables and reports."""
         return self.declaration.name
 
+    def to_latex(self) -> str:
+        r"""Write the model's equations, and the meanings of its symbols, as LaTeX for a paper.
+
+        A formula's levels, knots and default priors come from the data, so use `fit.model.to_latex()` for one.
+
+        Returns
+        -------
+        str
+            An `align*` environment and a list. The document must load the package amsmath.
+
+        Examples
+        --------
+        >>> model = bb.Model("response")
+        >>> theta = model.parameter("theta", bb.dist.Beta(alpha=1, beta=1))
+        >>> print(model.to_latex().splitlines()[3].strip())
+        \theta & \sim \text{Beta}(1, 1)
+        """
+        from ..notation.equations import written
+        from ..notation.latex import model_latex
+
+        return model_latex(written(self.declaration))
+
     def __repr__(self) -> str:
-        return "\n".join(
-            [self.name, *(f"  {text}  {loops}".rstrip() for text, loops in describe_model(self.declaration))]
-        )
+        from ..notation.equations import written
+        from ..notation.text import WIDTH, equation_lines
+
+        equations = written(self.declaration).equations
+        return "\n  ".join([self.name, *(line for each in equations for line in equation_lines(each, WIDTH - 2))])
 
     def _repr_html_(self) -> str:
         from html import escape
 
-        from ..ir.mathml import glossary_html, statements_html
+        from ..notation.equations import written
+        from ..notation.mathml import equations_html, glossary_html
 
-        return f"<p><b>{escape(self.name)}</b></p>{statements_html(self.declaration)}{glossary_html(self.declaration)}"
+        model = written(self.declaration)
+        return f"<p><b>{escape(self.name)}</b></p>{equations_html(model.equations)}{glossary_html(model.glossary)}"
 
     def __getitem__(self, name: str) -> Term:
         """A quantity that is already declared.
@@ -312,7 +337,7 @@ class Model:
         >>> model
         centres
           sd ~ HalfNormal(sd=1)
-          effect[centre] ~ Normal(mean=0, sd=sd)  for each centre
+          effect[j] ~ Normal(mean=0, sd=sd)  for each centre j
         """
         self._check_distribution(name, prior)
         parameter_dims = prior.batch_dims() + prior.event_dims() if dims is None else _dims(dims)
@@ -591,7 +616,7 @@ class Model:
         >>> model.with_likelihood(y=bb.dist.NegativeBinomial(size=2, mean=rate))
         counts
           rate ~ Gamma(shape=1, rate=1)
-          y[row] ~ NegativeBinomial(size=2, mean=rate)  for each row
+          y[i] ~ NegativeBinomial(size=2, mean=rate)  for each row i
         """
         return self._with_distributions({**likelihoods, **named}, "observed")
 

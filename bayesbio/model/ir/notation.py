@@ -1,9 +1,8 @@
-"""Expressions and statements as plain mathematical text."""
+"""Expressions and distributions as plain text, for messages. `model/notation` prints whole models."""
 
 from collections.abc import Callable
 
 from .expressions import (
-    INFINITY,
     Call,
     Const,
     Expr,
@@ -20,7 +19,7 @@ from .expressions import (
     indexes_of,
     walk,
 )
-from .statements import Compound, Declaration, Define, Distribution, Draw, Factor, Statement, anonymous_size
+from .statements import Distribution, anonymous_size
 
 # The symbol of each operator and how tightly it binds.
 OPERATORS = {
@@ -131,47 +130,6 @@ def describe_distribution(distribution: Distribution) -> str:
 
 def _interval(lower: Expr | None, upper: Expr | None) -> str:
     return f"({'-inf' if lower is None else describe(lower)}, {'inf' if upper is None else describe(upper)})"
-
-
-def _censoring(above: Expr | None, upto: Expr | None) -> str:
-    """A bound that holds only at some points, as those of `dinterval` do, is given with its condition."""
-    match above, upto:
-        case None, None:
-            return ""
-        case Call("where", (low, lower, floor)), Call("where", (high, upper, top)) if floor == -INFINITY == -top:
-            parts = f"above {describe(lower)} if {describe(low)}, at most {describe(upper)} if {describe(high)}"
-            return f", censored where missing: {parts}"
-    return f", censored to {_interval(above, upto)} where missing"
-
-
-def describe_statement(statement: Statement) -> str:
-    """The statement without its loops."""
-    target = describe(statement.value, needed=1)
-    match statement:
-        case Define(expr=expr):
-            return f"{target} = {describe(expr)}"
-        case Factor(expr=expr):
-            return f"{target}: log density += {describe(expr)}"
-        case Draw(distribution=distribution, censored=censored):
-            return f"{target} ~ {describe_distribution(distribution)}{_censoring(*censored)}"
-        case Compound(distribution=distribution):
-            return f"{target} ~ {describe_distribution(distribution)}"
-    raise TypeError(statement)
-
-
-def describe_model(declaration: Declaration) -> list[tuple[str, str]]:
-    """Each statement with the loops that it runs over. A precision is also given as an SD."""
-    lines = []
-    for statement in declaration.statements:
-        text = describe_statement(statement)
-        precision = statement.distribution.arguments.get("precision") if isinstance(statement, Draw) else None
-        if isinstance(precision, Const) and precision.value > 0:
-            text += f", so sd = {precision.value**-0.5:.4g}"
-        elif precision is not None and not isinstance(precision, Over):
-            text += f", so sd = 1 / sqrt({describe(precision)})"
-        loops = ", ".join(map(describe_loop, statement.loops))
-        lines.append((text, f"for {loops}" if loops else ""))
-    return lines
 
 
 def _table(values: tuple[Nested, ...]) -> str:

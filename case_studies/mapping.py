@@ -14,7 +14,7 @@ def risk_model(name: str, outcome: str, terms: str, *, expected: str = "expected
 
     def build() -> bb.Model:
         model = bb.formula(f"{outcome} ~ {terms} + offset(log({expected}))", family="poisson", name=name, vague=True)
-        sds = [variable.name for variable in model.declaration.variables if variable.name.startswith("sd_")]
+        sds = [v.name for v in model.declaration.variables if v.annotation and v.annotation.role == "scale"]
         return model.with_priors(dict.fromkeys(sds, dist.HalfNormal(sd=1)))
 
     return build

@@ -1,5 +1,6 @@
 """Lowered programs as Stan source."""
 
+import re
 from collections.abc import Iterable
 
 from bayesbio.errors import InputError
@@ -101,7 +102,7 @@ class StanEmitter:
         lines = [f"{self.printer.type_of(self.program.shapes[name])} {self.names[name]};" for name in outputs]
         self.declared = set(outputs)
         body = self._lines(self.program.afterwards)
-        temporaries = any(line.startswith(("real", "vector", "matrix", "array")) for line in body)
+        temporaries = any(re.match(r"(real|vector|matrix|array)\b", line) for line in body)
         lines += _block("", body) if temporaries else body
         return lines + [
             f"// {identifier(name)} is left out: this engine cannot draw it." for name in self.program.omitted

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..model.binding.bind import bind
 from ..model.inputs import Inputs
 from ..model.ir.expressions import Call, Const, Expr, Index, Pick, Table, call, names_read
-from ..model.ir.statements import EVENT, ROW, Declaration, Define
+from ..model.ir.statements import EVENT, JUMPS, ROW, Declaration, Define
 from ..model.lowering.expansion.censoring import BASELINE as BASELINE
 from ..model.lowering.expansion.censoring import CUMULATIVE_HAZARD as CUMULATIVE_HAZARD
 from ..model.lowering.expansion.censoring import LOG_SURVIVAL as LOG_SURVIVAL
@@ -23,6 +23,7 @@ from ..numerics.arrays import Array
 TIME, ENTRY, UPPER = "Surv.time", "Surv.entry", "Surv.upper"
 CUTS = "Surv.cuts"
 COUNTED = "Surv.counted"  # where a subject has several rows, 1 in one of them
+RESERVED = (TIME, ENTRY, UPPER, EVENT, CUTS, JUMPS)
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,12 @@ def cox_event_times(times: Times) -> Array:
     if (instant := (tied.entry > 0) & (tied.entry >= np.nextafter(tied.time, 0))).any():
         raise InputError(f"The entry and the time in row {instant.argmax() + 1} differ only by round-off.")
     return np.unique(tied.events)
+
+
+def cox_increments(declaration: Declaration) -> set[str]:
+    """The parameter that holds the steps of a Cox model's cumulative hazard. Other models have none."""
+    jumps = declaration.variable(JUMPS)
+    return {v.name for v in declaration.variables if jumps and v.role == "parameter" and v.dims == jumps.dims}
 
 
 def time_labels(values: Array) -> list[str]:

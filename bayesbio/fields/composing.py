@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..frontends.formulas import FormulaModel
 from ..model.builder.model import Model
 from ..model.inputs import Inputs
-from ..model.ir.expressions import Expr, Ref, transform
+from ..model.ir.expressions import Expr, Ref, fresh, transform
 from ..model.ir.statements import Declaration
 
 
@@ -45,6 +45,11 @@ def with_label_prefix(declaration: Declaration, prefix: str) -> Declaration:
 def has_vague_priors(model: Model) -> bool:
     """Whether it is a formula that asked for vague default priors, which a formula added to it then has too."""
     return isinstance(model, FormulaModel) and model.formula is not None and model.formula.vague
+
+
+def formula_name(declaration: Declaration, name: str) -> str:
+    """What a formula calls its `eta` or `mu`: that, unless a column has taken the name."""
+    return fresh(name, {v.name for v in declaration.variables if v.role in ("data", "index", "observed")})
 
 
 def untyped_columns(model: Model) -> frozenset[str]:

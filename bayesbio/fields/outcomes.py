@@ -14,6 +14,7 @@ from ..model.builder.term import Term, apply
 from ..model.ir.expressions import names_read
 from ..model.ir.statements import ROW, Declaration, Draw
 from ..numerics.arrays import Array
+from .composing import formula_name
 
 # Each argument that can give an outcome's location, and the inverse link that takes it to the outcome's scale.
 _INVERSE_LINKS = {"p": "", "mean": "", "location": "", "logit": "inv_logit", "probit": "phi", "cloglog": "inv_cloglog"}
@@ -60,8 +61,8 @@ def expected_value(declaration: Declaration) -> Term:
         if keyword in _INVERSE_LINKS and (keyword != "p" or is_quantal(draw)):
             term = Term(argument, (ROW,))
             return apply(_INVERSE_LINKS[keyword], term) if _INVERSE_LINKS[keyword] else term
-    if declaration.variable("mu"):
-        return Model.of(declaration)["mu"]
+    if declaration.variable(mean := formula_name(declaration, "mu")):
+        return Model.of(declaration)[mean]
     raise InputError(f"The model has no probability or mean of {draw.target.name}. Derive one, and call it mu.")
 
 

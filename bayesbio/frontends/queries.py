@@ -18,7 +18,9 @@ from ..model.evaluation.evaluator import Evaluator
 from ..model.ir.expressions import Call, Const, Expr, Ref, walk
 from ..model.ir.notation import OPERATORS
 from ..model.keys import ElementKey
+from ..model.tables.continuous import STANDARD_TAILS
 from ..model.tables.densities import SPELLINGS
+from ..model.tables.families import FAMILY_OF_FUNCTION
 from ..model.tables.functions import COMPARISONS, FUNCTIONS, LOGICAL
 from .habits import respelt
 
@@ -203,7 +205,8 @@ def _plain(value: Any) -> Any:
 
 def _check_known(name: str, has_keywords: bool, makers: Mapping[str, Maker]) -> None:
     families = [family for family in (*SPELLINGS, *_OTHER_NAMES) if family.isidentifier() and family != "Kernel"]
-    functions = [row.name for row in FUNCTIONS.values() if row.elementwise and "_log_" not in row.name]
+    of_distributions = {*FAMILY_OF_FUNCTION, *STANDARD_TAILS}
+    functions = [row.name for row in FUNCTIONS.values() if row.elementwise and row.name not in of_distributions]
     if name in families or name in functions:
         return
     if has_keywords or name[0].isupper():

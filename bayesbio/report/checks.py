@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from ..analysis.engines.agreement import LEAST_SIZE, SHIFT, Agreement, Gap
+from ..analysis.event_times import cox_increments
 from ..analysis.findings import Group
 from ..analysis.monte_carlo import effective_draws_per_second
 from ..analysis.updating.sensitivity import THRESHOLD
@@ -165,8 +166,11 @@ def methods(labels: Labels) -> list[Text]:
 def improper_priors(labels: Labels) -> list[Text]:
     texts = []
     for group in labels.findings.groups:
-        for kind in dict.fromkeys(group.doubtful_priors.values()):
-            names = [name for name, propriety in group.doubtful_priors.items() if propriety == kind]
+        # A Cox model's increments have an improper prior by design: that gives the partial likelihood.
+        by_design = cox_increments(group.problem.declaration)
+        doubtful = {name: kind for name, kind in group.doubtful_priors.items() if name not in by_design}
+        for kind in dict.fromkeys(doubtful.values()):
+            names = [name for name, propriety in doubtful.items() if propriety == kind]
             subject = f"The priors of {listed(names)} are" if names[1:] else f"The prior of {names[0]} is"
             texts.append(Text(_with_group_label(labels, group, f"{subject} {kind}.")))
     return texts

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MARK = "!"  # beside a fit that has not converged
 MAX_PRIOR_NAME_LENGTH = 16
 MAX_KEYS_IN_NOTE = 6
+CUSTOM = "custom"  # what tables call a prior that was written out
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 _COLOURS = {"exact": "#000000", "pymc": "#0072B2", "numpyro": "#009E73", "stan": "#D55E00"}
@@ -68,7 +69,15 @@ def explained(problem: Problem, key: str) -> str:
 def prior_aliases(priors: Iterable[str]) -> dict[str, str]:
     """Short names for priors that were written out."""
     long = [prior for prior in dict.fromkeys(priors) if "~" in prior or len(prior) > MAX_PRIOR_NAME_LENGTH]
-    return {prior: "own" if len(long) == 1 else f"own {number}" for number, prior in enumerate(long, 1)}
+    return {prior: CUSTOM if len(long) == 1 else f"{CUSTOM} {number}" for number, prior in enumerate(long, 1)}
+
+
+def under_priors(priors: Iterable[str]) -> str:
+    """The end of a title, such as ", under the priors flat and sceptical"."""
+    names = [prior for prior in dict.fromkeys(priors) if prior != "declared"]
+    if names == [CUSTOM]:
+        return ", under a custom prior"
+    return f", under the prior{'s' * (len(names) > 1)} {listed(names)}" if names else ""
 
 
 def alias_definitions(aliases: Mapping[str, str]) -> list[str]:
@@ -102,10 +111,7 @@ class Labels:
 
     @property
     def title(self) -> str:
-        groups = self.findings.groups
-        priors = dict.fromkeys(self.prior(group) for group in groups if group.prior != "declared")
-        under = f", under the prior{'s' * (len(priors) > 1)} {listed(priors)}" if priors else ""
-        return listed(self.findings.models) + under
+        return listed(self.findings.models) + under_priors(map(self.prior, self.findings.groups))
 
     def group(self, group: Group) -> str:
         """The model and the prior, where they differ among the groups. It is empty if there is only one group."""

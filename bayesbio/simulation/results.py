@@ -12,7 +12,7 @@ from ..inference.problem import Problem
 from ..inference.saving.files import atomically
 from ..report.blocks import Block, Text
 from ..report.export import tables_and_warnings, write_blocks
-from ..report.labels import prior_aliases
+from ..report.labels import prior_aliases, under_priors
 from ..report.outputs import PAGES, PICTURES, TABLES, PathLike, checked_output
 from ..report.terminal import blocks_text
 from .accrual import Accrual
@@ -360,7 +360,7 @@ class Calibration(StudyResult):
     @property
     def title(self) -> str:
         prior = self.aliases.get(self.problem.prior, self.problem.prior)
-        return f"{self.problem.name}{f', under the prior {prior}' * (prior != 'declared')}, by {self.backend}"
+        return f"{self.problem.name}{under_priors([prior])}, by {self.backend}"
 
     @property
     def calibrated(self) -> bool:

@@ -100,8 +100,8 @@ def test_own_priors_get_short_names_that_are_explained():
     own = ["theta ~ Beta(alpha=2, beta=8)", "theta ~ Beta(alpha=2.0000001, beta=8).truncated(lower=0.001, upper=0.99)"]
     text = repr(bb.Comparison([stroke_fit(backend, prior) for prior in own for backend in ("pymc", "stan")]))
     assert widest(text) <= 80
-    assert f'The prior "own 2" is {own[1]}' in unwrapped(text)
-    assert "own 2, stan" in text
+    assert f'The prior "custom 2" is {own[1]}' in unwrapped(text)
+    assert "custom 2, stan" in text
 
 
 def test_every_table_of_results_carries_the_caveat_and_the_failure():

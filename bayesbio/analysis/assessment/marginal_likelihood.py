@@ -12,6 +12,7 @@ from ...model.evaluation.run import chunks, dimension, free_values, run
 from ...model.ir.statements import Draw, Factor
 from ...model.tables.densities import is_proper
 from ...numerics.arrays import Array
+from ..event_times import cox_increments
 from ..monte_carlo import effective_size
 from .marginalised import Marginalised
 from .points import log_sum_exp, subset
@@ -58,7 +59,7 @@ def refuse_unnormalised(fit: Posterior) -> None:
     bound = fit.problem.bound
     for s in bound.statements:
         improper = isinstance(s, Draw) and bound.is_parameter(s) and not is_proper(s.distribution)
-        if improper and "Surv.jumps" in bound.constants and bound.dims(s.target.name) == bound.dims("Surv.jumps"):
+        if improper and s.target.name in cox_increments(bound.declaration):
             continue  # all Cox models of the same times share the prior of the increments, so its constant cancels
         if improper or (isinstance(s, Factor) and not s.likelihood):
             raise InputError(f"The prior of {s.target.name} is improper, or has no known normalising constant.")

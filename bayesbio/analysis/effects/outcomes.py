@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
+from ...compiler.structure.graph import VariableGraph
 from ...errors import InputError, unknown
 from ...inference.problem import Problem
-from ...model.binding.graphs import reachable
 from ...model.ir.expressions import ONE, Const, Expr, Ref, element, names_read, walk
 from ...model.ir.statements import EVENT, Declaration, Define, Distribution, Draw
 from ...model.keys import ElementKey
@@ -47,11 +47,9 @@ class Outcome:
 
 def _reads(declaration: Declaration, observed: set[str]) -> dict[str, set[str]]:
     """For each outcome, all the names that its distribution reads, short of other outcomes' distributions."""
-    direct: dict[str, set[str]] = {}
-    for statement in declaration.statements:
-        direct.setdefault(statement.target.name, set()).update(names_read(*statement.expressions()))
-    through = {name: reads for name, reads in direct.items() if name not in observed}
-    return {name: set(reachable(direct.get(name, ()), through)) for name in observed}
+    direct = VariableGraph(declaration.statements).needs
+    unobserved = VariableGraph(s for s in declaration.statements if s.target.name not in observed)
+    return {name: unobserved.ancestors(direct.get(name, ())) for name in observed}
 
 
 def time_column(problem: Problem) -> str:

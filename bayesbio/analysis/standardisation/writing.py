@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from operator import add, and_
 
+from ...compiler.structure.graph import VariableGraph
 from ...errors import InputError
-from ...model.binding.graphs import reachable
 from ...model.binding.ragged import rectangular
 from ...model.ir.expressions import (
     Call,
@@ -23,7 +23,6 @@ from ...model.ir.expressions import (
     free_indexes,
     fresh,
     map_children,
-    names_read,
     substitute,
 )
 from ...model.ir.statements import Define, Draw
@@ -74,12 +73,8 @@ class Writer:
         return rectangular(written, (self.sample.loop,), self.sample.constants, stepwise=True)
 
     def _downstream(self, names: Collection[str]) -> set[str]:
-        readers: dict[str, set[str]] = {}
-        for statement in self.sample.bound.declaration.statements:
-            if isinstance(statement, Define | Draw) and not self.sample.is_observed(statement.target.name):
-                for name in names_read(*statement.expressions()):
-                    readers.setdefault(name, set()).add(statement.target.name)
-        return set(reachable(names, readers))
+        statements = (s for s in self.sample.bound.declaration.statements if isinstance(s, Define | Draw))
+        return VariableGraph(s for s in statements if not self.sample.is_observed(s.target.name)).descendants(names)
 
     @cached_property
     def _changed(self) -> set[str]:

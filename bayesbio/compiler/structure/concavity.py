@@ -13,7 +13,8 @@ from ...model.binding.bound import Bound
 from ...model.binding.ranges import Ranges
 from ...model.ir.expressions import Call, Const, Expr, Over, Pick, Ref, names_read
 from ...model.ir.statements import Define, Draw, Factor
-from ...model.tables.densities import FAMILIES, family_of, is_discrete
+from ...model.tables.densities import family_of, is_discrete
+from ...model.tables.families import FAMILY_OF_FUNCTION
 from .graph import VariableGraph
 
 CONCAVE, AFFINE, CONVEX = -1, 0, 1
@@ -36,7 +37,6 @@ _CONCAVE_IN_LOG = {
     **dict.fromkeys(("weibull", "log_logistic"), "scale"),
     "weibull_multiplier": "multiplier",
 }
-_FAMILY_OF = {f"{key}_log_{part}": key for key in FAMILIES for part in ("density", "cdf", "survival")}
 _SUMS = {"add", "sum", "cumsum", "segment_sum", "stack"}
 _INCREASING = {
     **dict.fromkeys(("exp", "softplus", "logsumexp", "logaddexp"), CONVEX),
@@ -129,8 +129,8 @@ class _Rules:
                 return [], [(inner, False, AFFINE)]
             case Call("log", (inner,)):
                 return [], [(inner, True, wanted)]
-            case Call(function, args) if function in _FAMILY_OF and wanted == CONCAVE:
-                family = FAMILIES[_FAMILY_OF[function]]
+            case Call(function, args) if function in FAMILY_OF_FUNCTION and wanted == CONCAVE:
+                family = FAMILY_OF_FUNCTION[function]
                 arguments = dict(zip((VALUE, *family.parameters), args, strict=True))
                 return list(map(Ref, self.density(family.key, arguments))), []
         return [node], []

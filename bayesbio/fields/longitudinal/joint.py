@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...analysis.event_times import COUNTED, ENTRY, UPPER, read_times
+from ...analysis.event_times import COUNTED, CUTS, ENTRY, RESERVED, UPPER, read_times
 from ...compiler.structure.affine import linear_parts
 from ...errors import InputError, unknown
 from ...frontends.formulas.defaults import round_up
@@ -14,10 +14,10 @@ from ...model.builder import dist, fn
 from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
-from ...model.ir.expressions import Expr, Ref, Value, names_read, transform
-from ...model.ir.statements import ROW, CensoredTime
+from ...model.ir.expressions import Expr, Ref, Value, fresh, names_read, transform
+from ...model.ir.statements import ROW, CensoredTime, Variable
 from .. import outcomes, survival
-from ..composing import has_vague_priors, untyped_columns
+from ..composing import formula_name, has_vague_priors, untyped_columns
 from ..survival.baselines import default_cuts
 from . import subjects
 from .extending import (
@@ -102,7 +102,7 @@ def with_survival(
         if inputs:
             reason = f"each {subject_column} has one time to the event"
             subjects.refuse_changes(subjects.columns(event_model.declaration), subject_column, inputs, reason)
-            if cuts is None and event_model.declaration.variable("log_hazard"):  # an event counts once, not in each row
+            if cuts is None and event_model.declaration.variable(CUTS):  # an event counts once, not in each row
                 subject_times = read_times(event_model.declaration, inputs).at(
                     subjects.first_rows(subject_column, inputs)
                 )
@@ -115,14 +115,17 @@ def with_survival(
                     ),
                     inputs,
                 )
-        mean = combined["eta"] if combined.declaration.variable("eta") else mean_of(combined.declaration)
-        combined = joined(
-            combined, event_model, PREFIX, lambda name: name.startswith(("Surv", "hazard_ratio_", "time_ratio_"))
-        )
+        eta = _linear_predictor(combined)
+        mean = mean_of(combined.declaration) if eta is None else eta
+        effects = random_effects(combined.declaration, subject_column)
+        ratios = (v.name for v in event_model.declaration.variables if v.annotation and v.annotation.role == "ratio")
+        unprefixed = {*RESERVED, _likelihood(event_model).target.name, *ratios}
+        event_eta = PREFIX + formula_name(event_model.declaration, "eta")
+        combined = joined(combined, event_model, PREFIX, lambda name: name in unprefixed)
         if time and association == "value":
             linked = _link_to_current_value(combined, mean, time, subject_column, inputs)
         else:
-            linked = _link_to_random_effects(combined, mean, subject_column, inputs)
+            linked = _link_to_random_effects(combined, mean, effects, combined[event_eta], subject_column, inputs)
         counted = linked.derive(COUNTED, subjects.previous_rows(linked, subject_column)[0], reported=False)
         likelihood = _likelihood(linked)
         return parameters_before_effects(replaced(linked, likelihood, subjects.only_where(likelihood, counted.expr)))
@@ -134,33 +137,43 @@ def _likelihood(model: Model) -> CensoredTime:
     return next(s for s in model.declaration.statements if isinstance(s, CensoredTime))
 
 
+def _linear_predictor(model: Model) -> Term | None:
+    """Of the repeated measurements, if they have a link."""
+    name = formula_name(model.declaration, "eta")
+    return model[name] if model.declaration.variable(name) else None
+
+
 def _outcome_mean_and_sd(model: Model, inputs: Inputs | None) -> tuple[float, float]:
     """Of the outcome, on the scale of its predictor. Under a link that scale has no unit."""
     draw = outcomes.response(model.declaration)
-    if inputs is None or draw.distribution.family not in ("Normal", "StudentT") or model.declaration.variable("eta"):
+    has_link = _linear_predictor(model) is not None
+    if inputs is None or draw.distribution.family not in ("Normal", "StudentT") or has_link:
         return 0, 1
     values = inputs.values[draw.target.name]
     return float(f"{np.nanmean(values):.3g}"), float(np.nanstd(values)) or 1
 
 
-def _link_to_random_effects(model: Model, mean: Term, subject: str, inputs: Inputs | None) -> Model:
+def _link_to_random_effects(
+    model: Model, mean: Term, effects: Sequence[Variable], eta: Term, subject: str, inputs: Inputs | None
+) -> Model:
+    """`eta` is the linear predictor of the event."""
     _, outcome_sd = _outcome_mean_and_sd(model, inputs)
     shift = as_term(0)
     predictor = written_out(model.declaration, mean.expr, {})
-    for effect in random_effects(model.declaration, subject):
-        if effect.name.startswith(PREFIX) or ROW in (dims := effect.dims or ()):
+    for effect in effects:
+        if ROW in (dims := effect.dims or ()):
             continue
         if dims[0] != subject or any(model.declaration.variable(dim) for dim in dims[1:]):
             raise InputError(f"{effect.name} has several values for one {subject}, so the hazard cannot share it.")
         prior = dist.Normal(
             mean=0, sd=round_up(PRIOR_SD * _largest_multiplier(model, effect.name, predictor, inputs) / outcome_sd)
         )
-        name = f"association_{effect.name.removeprefix('b_')}"
+        taken = {variable.name for variable in model.declaration.variables}
+        name = fresh(f"association_{effect.name.removeprefix('b_')}", taken)
         description = f"coefficient of {effect.name} for the event"
         association = model.parameter(name, prior, dims=dims[1:], description=description)
         shared = association * model[effect.name][model[subject]]
         shift += fn.sum(shared, dims[1:]) if dims[1:] else shared
-    eta = model[f"{PREFIX}eta"]
     shifted = (eta + model.derive(f"{PREFIX}shared", shift, reported=False)).expr
 
     def change(expr: Expr) -> Expr:

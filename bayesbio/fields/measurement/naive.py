@@ -12,11 +12,12 @@ import numpy as np
 from ...analysis.findings import Findings
 from ...api.fit import Fit
 from ...compiler.structure.graph import VariableGraph
+from ...compiler.structure.roles import annotations
 from ...errors import InputError, unknown
 from ...inference import fitting
 from ...inference.plan import Plan
 from ...inference.settings import Request
-from ...model.ir.expressions import names_read
+from ...model.ir.expressions import Call, names_read, walk
 from ...model.ir.statements import ROW, Declaration, Define
 from ...model.keys import ElementKey
 from ...report.progress import progress_display
@@ -37,6 +38,20 @@ _TITLES = ("uncorrected", "corrected")
 
 def _mismeasured(declaration: Declaration) -> list[str]:
     return [v.name for v in declaration.variables if declaration.variable(TRUE + v.name)]
+
+
+def _multipliers_of(names: set[str], declaration: Declaration) -> set[str]:
+    """The variables that multiply one of `names`, or something that is computed from one."""
+    following = VariableGraph.of_definitions(declaration.statements).descendants(names)
+    nodes = (node for s in declaration.statements for expr in s.expressions() for node in walk(expr))
+    products = (node.args for node in nodes if isinstance(node, Call) and node.function == "multiply")
+    return {
+        name
+        for factors in products
+        for one, other in (factors, factors[::-1])
+        if names_read(other) & following
+        for name in names_read(one)
+    }
 
 
 def uncorrected(declaration: Declaration) -> Declaration:
@@ -200,9 +215,12 @@ class Attenuation:
             name for name in quantities if not any(name in (key, ElementKey(key).variable) for key in known)
         ]:
             raise unknown("quantity of both fits", unknown_names[0], known)
-        slopes = [key for key in known if key.startswith("beta")]
+        roles = annotations(problem.bound)
+        coefficients = {name for name, annotation in roles.items() if annotation.role == "coefficient"}
+        slopes = [key for key in known if ElementKey(key).variable in coefficients]
+        of_true_values = _multipliers_of({TRUE + name for name in measured}, problem.declaration)
         chosen = [key for key in known if key in quantities or ElementKey(key).variable in quantities]
-        affected = [key for key in slopes if any(f"_{name}_" in f"{ElementKey(key).variable}_" for name in measured)]
+        affected = [key for key in slopes if ElementKey(key).variable in of_true_values]
         chosen = chosen or affected or slopes or known
         panels = [Panel(partial(self._densities, key), "", explained(problem, key), "density") for key in chosen]
         continuous = [name for name in measured if len(np.unique(problem.inputs.values[name])) > 3]

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...analysis.event_times import Times, read_times, refuse_zero, with_open_limits
+from ...analysis.event_times import Times, cox_increments, read_times, refuse_zero, with_open_limits
 from ...errors import InputError, unknown
 from ...frontends.formulas import FormulaModel
 from ...frontends.formulas.building import Block, Builder, Formula
@@ -209,15 +209,12 @@ class _Builder(Builder):
     def _finish(self, predictor: Term) -> None:
         if self.inputs is None:
             self._declare_times()
-        eta = self.model.derive(self._new_name("eta"), predictor, description="linear predictor", reported=False)
+        eta_name = self._new_name("eta")
+        eta = self.model.derive(eta_name, predictor, description="linear predictor", reported=False)
         distribution = self.outcome.family.distribution(eta, self)
         self._as_survival(lambda survival_model: survival_model.score_times(distribution))
         declaration = self.model.declaration  # the many effects come after the few parameters that describe them
-        statements = sorted(
-            declaration.statements,
-            key=lambda s: s.target.name.startswith(("b_", "increment", "eta")) or isinstance(s, CensoredTime),
-        )
+        last = {eta_name, *self.effects, *cox_increments(declaration)}
+        statements = sorted(declaration.statements, key=lambda s: s.target.name in last or isinstance(s, CensoredTime))
         self.model.declaration = replace(declaration, statements=tuple(statements))
-        parameters = [variable.name for variable in declaration.variables if variable.role == "parameter"]
-        if unknown_names := [name for name in self.formula.priors if name not in parameters]:
-            raise unknown("parameter", unknown_names[0], parameters)
+        self._check_prior_names()

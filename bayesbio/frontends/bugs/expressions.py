@@ -1,5 +1,6 @@
 """The value of each expression in a BUGS program."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
@@ -23,7 +24,7 @@ def locating_errors(node: Node) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise error if str(error).startswith("Line ") else error_at(node, str(error)) from None
+        raise error if re.match(r"Line \d", str(error)) else error_at(node, str(error)) from None
 
 
 class Expressions:

@@ -49,7 +49,6 @@ from .wording import Phrases, column_labels, is_interaction, plain
 
 MAX_CORRELATED_EFFECTS = 5
 MAX_DESIGN = 50_000_000
-_RANDOM_EFFECT_PREFIXES = ("b_", "cor_", "sd_", "var_")  # these are named after levels, which only the data give
 
 
 @dataclass(frozen=True)
@@ -136,6 +135,7 @@ class Builder:
         groups = {name for term in grouped for names in _groupings(term.parts[1]) for name in names}
         groups.update(map(area_column, areal))
         self._groups_by_row = ROW in groups
+        self._has_random_slopes = False
         names = {formula.outcome, *names_in(right), *(names_in(formula.trials) if formula.trials else ())}
         self.variables = Variables(self.model, inputs, groups - {ROW} | set(labelled(right)), names)
         self.trials = self.variables.number(formula.trials) if formula.trials else None
@@ -258,20 +258,21 @@ class Builder:
             declaration.statements, key=lambda statement: statement.target.name in (*self.effects, *read_last)
         )
         self.model.declaration = replace(declaration, statements=tuple(reordered))
-        parameters = [variable.name for variable in self.model.declaration.variables if variable.role == "parameter"]
-        if not parameters:
+        if not any(variable.role == "parameter" for variable in declaration.variables):
             raise InputError("The formula leaves nothing to estimate.")
-        later = () if self.inputs else _RANDOM_EFFECT_PREFIXES
-        if unknown_names := [name for name in formula.priors if name not in parameters and not name.startswith(later)]:
+        self._check_prior_names()
+
+    def _check_prior_names(self) -> None:
+        if self._has_random_slopes and not self.inputs:
+            return  # those of a factor are named after its levels, which only the data give
+        parameters = [variable.name for variable in self.model.declaration.variables if variable.role == "parameter"]
+        if unknown_names := [name for name in self.formula.priors if name not in parameters]:
             raise unknown("parameter", unknown_names[0], parameters)
 
     @property
     def effects(self) -> set[str]:
-        return {
-            statement.target.name
-            for statement in self.model.declaration.statements
-            if statement.target.name.startswith("b_")
-        }
+        variables = self.model.declaration.variables
+        return {v.name for v in variables if v.annotation and v.annotation.role == "group effect"}
 
     def _new_name(self, name: str) -> str:
         return self.variables.new_name(name)
@@ -475,7 +476,7 @@ class Builder:
     def _smooth(self, node: Node) -> Term:
         basis = self.variables.columns(node)
         name = slug(node)
-        position = self.variables.dimension(f"{name}_wiggle", self.model.declaration.labels[basis.dims[1]][:-1])
+        position = self.variables.dimension(f"{name}_penalised", self.model.declaration.labels[basis.dims[1]][:-1])
         words = f"the penalised coefficients of {node}"
         sd = self.sd(f"sd_{name}", f"var_{name}", self.spread, words, words)
         about = Annotation("group effect", (words,), term=str(node))
@@ -493,6 +494,7 @@ class Builder:
                 raise InputError(f"{term} cannot vary between groups.")
         if not (terms.intercept or terms.products):
             raise InputError(f"Nothing varies between the groups in {node}.")
+        self._has_random_slopes |= bool(terms.products)
         codes = {name: self.model.position() if name == ROW else self.variables.column(name) for name in groups}
         dims = self._identifying_columns(codes)
         blocks = self._blocks(terms, node.parts[0])

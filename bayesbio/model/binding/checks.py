@@ -3,6 +3,7 @@
 The engines would clamp a subscript or impute a missing covariate.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -25,7 +26,7 @@ def located(statement: Statement) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if not statement.place or str(error).startswith("Line "):
+        if not statement.place or re.match(r"Line \d", str(error)):
             raise
         raise InputError(f"{statement.place}: {error}") from None
 

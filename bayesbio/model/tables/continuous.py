@@ -35,6 +35,9 @@ def log_beta(a: Expr, b: Expr) -> Expr:
     return lgamma(a) + lgamma(b) - lgamma(a + b)
 
 
+STANDARD_TAILS = ("standard_t_log_cdf", "standard_cauchy_log_cdf", "standard_laplace_log_cdf")  # not for users
+
+
 @composite
 def standard_t_log_cdf(z: Expr, df: Expr) -> Expr:
     tail = 0.5 * call("inc_beta", 0.5 * df, 0.5, df / (df + maximum(z * z, 1e-12)))

@@ -1,6 +1,7 @@
 """What a row of the distribution table holds, and how a `Distribution` finds its row."""
 
 import math
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -78,7 +79,9 @@ class Spelling:
 
 FAMILIES: dict[str, Family] = {}
 FAMILY_OF_DENSITY: dict[str, Family] = {}  # by the name of the log density function
-FAMILY_OF_SURVIVAL: dict[str, Family] = {}  # and of the log survival function
+FAMILY_OF_CDF: dict[str, Family] = {}  # and likewise of the logs of its two tails
+FAMILY_OF_SURVIVAL: dict[str, Family] = {}
+FAMILY_OF_FUNCTION = ChainMap(FAMILY_OF_DENSITY, FAMILY_OF_CDF, FAMILY_OF_SURVIVAL)
 SPELLINGS: dict[str, list[Spelling]] = {}
 
 
@@ -91,7 +94,7 @@ def register(family: Family) -> Family:
         FAMILY_OF_DENSITY[family.density_function] = family
         define(family.density_function, parameters, lambda x, *args: _guarded_density(family, x, args))
     if family.log_cdf and family.log_survival:
-        FAMILY_OF_SURVIVAL[f"{family.key}_log_survival"] = family
+        FAMILY_OF_CDF[f"{family.key}_log_cdf"] = FAMILY_OF_SURVIVAL[f"{family.key}_log_survival"] = family
         define(f"{family.key}_log_cdf", parameters, _guarded_tail(family, family.log_cdf, -INFINITY, wrap(0)))
         define(f"{family.key}_log_survival", parameters, _guarded_tail(family, family.log_survival, wrap(0), -INFINITY))
     return family

@@ -138,7 +138,7 @@ class _Field:
         return self._drawn("raw", Distribution("Flat"))
 
     def independent(self) -> Vector:
-        """The unstructured effects of a BYM model, which are standard normal."""
+        """The unstructured effects of a BYM model, which are standard normal. Their name is a key of `fit.table`."""
         return self._drawn("own", Distribution("Normal", {"mean": ZERO, "sd": ONE}))
 
     def _pairs(self, weights: Expr, term: Callable[[Expr, Expr, Expr], Expr], *, likelihood: bool = False) -> None:

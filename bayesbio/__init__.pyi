@@ -1,4 +1,5 @@
 # The public names. At run time each is loaded from here on first use.
+from .analysis.estimand import Estimand as Estimand
 from .api.calls import case as case
 from .api.calls import cases as cases
 from .api.calls import check_translation as check_translation

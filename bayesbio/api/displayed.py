@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..analysis.findings import Findings
 from ..report.labels import Labels
-from ..report.outputs import PAGES, PICTURES, PathLike, checked_output
+from ..report.outputs import PAGES, PICTURES, TEXTS, PathLike, checked_output
 from ..report.overview import overview
 from ..report.terminal import blocks_text
-from .effects import EffectMethods
+from .effects import EffectMethods, Effects
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
     from ..inference.posterior import Posterior
+    from ..model.ir.expressions import Expr
 
 
 class Displayed(EffectMethods):
@@ -35,10 +36,11 @@ class Displayed(EffectMethods):
         Parameters
         ----------
         kind : str, optional
-            "posterior", "updating", "prior-predictive", "trace", "rank", "autocorrelation", "caterpillar", "residuals"
-            or another of the kinds in docs/commands.md. By default, the posterior densities.
+            "posterior", "forest", "effects", "updating", "prior-predictive", "trace", "rank", "caterpillar",
+            "residuals" or another of the kinds in docs/commands.md. By default, the posterior densities.
         quantities : list of str, optional
-            Quantities or single elements, such as "effect[p17]". By default, the main ones.
+            Quantities or single elements, such as "effect[p17]". By default, the main ones. For the kind
+            "effects" they are covariates.
         path : str or path, optional
             A .png, .svg or .pdf file in which to save the plot.
 
@@ -59,7 +61,7 @@ class Displayed(EffectMethods):
             save(figure, target)
         return figure
 
-    def report(self, path: PathLike, *, prob: Sequence[str] = ()) -> Path:
+    def report(self, path: PathLike, *, prob: Sequence[str] = (), effect: Effects | str | None = None) -> Path:
         """Write one self-contained HTML page with the model, the results and the checks.
 
         Parameters
@@ -68,6 +70,8 @@ class Displayed(EffectMethods):
             The file, whose name ends in .html.
         prob : list of str, optional
             Events such as "theta > 0.2", whose posterior probabilities are added to the page.
+        effect : Effects or str, optional
+            What `effect` or `means` returned, or a covariate's name. The page then opens with that effect.
 
         Returns
         -------
@@ -84,9 +88,48 @@ class Displayed(EffectMethods):
 
         target = checked_output(path, PAGES)
         events = {text: parse_event(text) for text in ([prob] if isinstance(prob, str) else prob)}
-        findings = Findings(self.findings.fits, self.findings.skipped, events) if events else self.findings
-        write_page(findings, target, self._fit_of)
+        write_page(self._asking(effect, events), target, self._fit_of)
         return target
+
+    def _asking(self, effect: Effects | str | None, events: Mapping[str, Expr]) -> Findings:
+        """The findings, with an effect and some events that were asked for."""
+        if effect is None and not events:
+            return self.findings
+        effects = [] if effect is None else [effect if isinstance(effect, Effects) else self.effect(effect)]
+        questions = [each.answers.question for each in effects]
+        return Findings(self.findings.fits, self.findings.skipped, events, questions=questions)
+
+    def methods(self, path: PathLike | None = None, *, effect: Effects | str | None = None) -> str:
+        """Describe what was done, in a paragraph for the methods section of a paper.
+
+        It gives the model, the priors, the missing data, the sampler and its diagnostics, the sensitivity to the prior
+        and the versions of the software.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A Word (.docx), LaTeX (.tex), Markdown (.md) or .txt file to which the text is also written.
+        effect : Effects or str, optional
+            What `effect` or `means` returned, or a covariate's name. The text then says how that was computed.
+
+        Returns
+        -------
+        str
+            The paragraph, as plain text. A comparison of several models has a paragraph for each.
+
+        Examples
+        --------
+        >>> print(bb.fit("stroke", progress=False).methods("methods.docx"))
+        We fitted a Bayesian model ... Beta(...9, ...93) ... in closed form, without Markov chains. ...
+        """
+        from ..report.export import write_blocks
+        from ..report.methods import methods_blocks
+
+        target = None if path is None else checked_output(path, TEXTS)
+        blocks = methods_blocks(self._asking(effect, {}))
+        if target:
+            write_blocks(blocks, target)
+        return "\n\n".join(block.text for block in blocks)
 
     def sensitivity(self) -> pd.DataFrame:
         """Measure how far the main quantities move when the prior, or the likelihood, is raised to a power.

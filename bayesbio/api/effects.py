@@ -6,13 +6,18 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..analysis.findings import Findings
+from ..errors import InputError, unknown
 from ..report.blocks import Block
 from ..report.labels import Labels
+from ..report.outputs import PICTURES, TABLES, PathLike, checked_output
 from ..report.overview import prior_legend, warnings
 from ..report.terminal import blocks_text
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import pandas as pd
+    from matplotlib.figure import Figure
 
     from ..analysis.effects.answers import Answers
     from ..analysis.effects.estimates import Estimate
@@ -52,8 +57,6 @@ class Effects:
     def draws(self) -> Array:
         """The posterior draws, with a column for each row of `summary`. They are those of one fit."""
         import numpy as np
-
-        from ..errors import InputError
 
         if len(self.answers.of) > 1:
             raise InputError("These are several fits. Ask one of `comparison.fits` for its effect.")
@@ -155,6 +158,77 @@ class Effects:
         if len(values) == 1:
             return next(iter(values.values()))
         return pd.Series(values, name=f"P({event}){labels.flags()}")
+
+    def plot(
+        self, kind: str | None = None, *, measure: str | Sequence[str] = (), path: PathLike | None = None
+    ) -> Figure:
+        """Draw a forest plot of the effects, or the means with their intervals over the data.
+
+        Parameters
+        ----------
+        kind : str, optional
+            "forest", which is the default for effects and for a comparison; or "effects", for the fitted means and
+            curves over the data, which is the default for one fit's means.
+        measure : str or list of str, optional
+            "difference", "ratio" or "odds_ratio", for a forest plot. By default, the difference and the ratio or, in
+            subgroups, the ratio if there is one.
+        path : str or path, optional
+            A .png, .svg or .pdf file in which to save the plot.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The plot.
+
+        Examples
+        --------
+        >>> trial = {"arm": list("abab"), "sex": list("FFMM"), "cured": [30, 45, 30, 32], "n": [100] * 4}  # made up
+        >>> fit = bb.fit("cured | trials(n) ~ arm * sex", data=trial, seed=1, progress=False)
+        >>> figure = fit.effect("arm", by="sex").plot(path="subgroups.png")
+        """
+        from ..report.figures import save
+        from ..report.figures.effects import effect_forest, means_sheet
+
+        target = None if path is None else checked_output(path, PICTURES)
+        labels, question = Labels(self.findings), self.answers.question
+        if kind not in (None, "forest", "effects"):
+            raise unknown("kind of plot", kind, ("forest", "effects"))
+        if kind == "effects" or (kind is None and question.kind == "means" and len(self.findings.fits) == 1):
+            sheet = means_sheet(labels, [question])
+        else:
+            sheet = effect_forest(labels, [self.answers], [measure] if isinstance(measure, str) else measure)
+        figure = sheet.figure(labels)
+        if target:
+            save(figure, target)
+        return figure
+
+    def table(self, path: PathLike) -> Path:
+        """Write the table for a paper. That of an effect also has the means that it compares.
+
+        Parameters
+        ----------
+        path : str or path
+            A Word (.docx), LaTeX (.tex), Markdown (.md) or .csv file.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> trial = {"arm": ["placebo", "new"], "cured": [30, 45], "n": [100, 100]}  # made up
+        >>> fit = bb.fit("cured | trials(n) ~ arm", data=trial, seed=1, progress=False)
+        >>> fit.effect("arm").table("results.tex").name
+        'results.tex'
+        """
+        from ..report.export import tables_and_warnings, write_blocks
+        from ..report.paper import effect_paper_blocks
+
+        target, labels = checked_output(path, TABLES), Labels(self.findings)
+        return write_blocks(
+            tables_and_warnings([*warnings(labels), *effect_paper_blocks(labels, self.answers)]), target
+        )
 
     def _blocks(self) -> list[Sequence[Block]]:
         from ..report.effects import effect_blocks

@@ -135,11 +135,12 @@ class Results:
     as_json: Json = False
     out: Annotated[str | None, Parameter(help="Save the fit to FILE.nc; several get a file each.")] = None
     table: TableFile = None
+    methods: Annotated[str | None, Parameter(help="Write a methods paragraph to FILE.docx, .tex, .md or .txt.")] = None
     report: Annotated[str | None, Parameter(help="Write a self-contained report to FILE.html.")] = None
     plot: Annotated[str | None, Parameter(help="Write a plot to FILE.png, .svg or .pdf.")] = None
     plot_kind: Annotated[
         str | None,
-        Parameter(help="posterior, priors, updating, trace, path, caterpillar, residuals and others."),
+        Parameter(help="posterior, forest, effects, priors, updating, trace, residuals and others."),
     ] = None
 
 

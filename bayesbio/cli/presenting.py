@@ -20,7 +20,7 @@ from ..model.ir.expressions import Expr
 from ..report.blocks import Block
 from ..report.extras import NAMES, extra
 from ..report.figures import check_kind
-from ..report.outputs import FITS, PAGES, PICTURES, checked_output
+from ..report.outputs import FITS, PAGES, PICTURES, TEXTS, checked_output
 from ..report.overview import overview
 from ..report.records import findings_record
 from ..report.terminal import blocks_text
@@ -34,10 +34,21 @@ class Presenter:
         self.columns = columns
         self.level = None if results.level is None else Request(level=results.level).level
         self.monitor = names(results.monitor)
-        self.fit_path, self.report_path, self.plot_path = (
+        self.fit_path, self.report_path, self.plot_path, self.methods_path = (
             None if path is None else checked_output(path, suffixes, [*inputs, *results.predict])
-            for path, suffixes in ((results.out, FITS), (results.report, PAGES), (results.plot, PICTURES))
+            for path, suffixes in (
+                (results.out, FITS),
+                (results.report, PAGES),
+                (results.plot, PICTURES),
+                (results.methods, TEXTS),
+            )
         )
+        if (
+            results.table
+            and self.methods_path
+            and Path(results.table).expanduser().resolve() == self.methods_path.resolve()
+        ):
+            raise InputError(f"--table and --methods both name {results.table}. Give each a file of its own.")
         self.write_table = table_writer(results.table, [*inputs, *results.predict])
         if results.plot_kind is not None:
             check_kind(results.plot_kind)
@@ -96,6 +107,7 @@ class Presenter:
             lambda: self._predict(findings, fits),
             lambda: self._print(findings),
             lambda: self.write_table(lambda: self._paper_blocks(findings)),
+            lambda: self._write_methods(findings),
             lambda: self._write_report(findings),
             lambda: self._write_plot(findings),
             lambda: self._refuse_unanswered(findings),
@@ -135,6 +147,13 @@ class Presenter:
 
         return paper_blocks(findings, hpd=self.results.hpd, priors=self.results.sensitivity)
 
+    def _write_methods(self, findings: Findings) -> None:
+        if self.methods_path:
+            from ..report.export import write_blocks
+            from ..report.methods import methods_blocks
+
+            notice(f"Wrote {write_blocks(methods_blocks(findings, hpd=self.results.hpd), self.methods_path)}")
+
     def _write_report(self, findings: Findings) -> None:
         if self.report_path:
             from ..report.page import write_page
@@ -146,5 +165,8 @@ class Presenter:
         if self.plot_path:
             from ..report.figures import draw, save
 
-            save(draw(findings, self.results.plot_kind, self.monitor), self.plot_path)
+            save(
+                draw(findings, self.results.plot_kind, () if self.results.plot_kind == "effects" else self.monitor),
+                self.plot_path,
+            )
             notice(f"Wrote {self.plot_path}")

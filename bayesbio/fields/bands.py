@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from ..numerics.arrays import Array
 from ..report.figures import save
-from ..report.figures.canvas import GREY, Sheet
+from ..report.figures.canvas import GREY, Sheet, series_colour
 from ..report.labels import Labels
 from ..report.outputs import PICTURES, PathLike, checked_output
 from .sweeps import median_and_interval
@@ -22,11 +22,7 @@ if TYPE_CHECKING:
 
     from ..analysis.findings import Findings
 
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
-
-
-def colour(position: int) -> str:
-    return _COLOURS[position % len(_COLOURS)]
+colour = series_colour
 
 
 def band(axes: Axes, x: Array, draws: Array, level: float, position: int) -> None:

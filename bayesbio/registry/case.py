@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
+from ..analysis.estimand import Estimand
 from ..compiler.structure.graph import VariableGraph
 from ..errors import unknown
 from ..model.builder.dist import Dist
@@ -136,6 +137,10 @@ class Variant:
         Replaces the case's background text.
     hard : str, optional
         Why this posterior is known not to converge at the default settings.
+    question : str, optional
+        What this variant asks, if that is not what the case asks.
+    answer : list of Estimand, optional
+        Replaces the quantities that answer the question.
 
     Examples
     --------
@@ -153,6 +158,8 @@ class Variant:
     pictures: Pictures | None = None
     text: str = ""
     hard: str = ""
+    question: str = ""
+    answer: Sequence[Estimand] | None = None
 
 
 class _BuiltOnUse:
@@ -199,6 +206,9 @@ class Case:
         The command or call that repeats each published example.
     omitted : dict of str to str, optional
         Why a published example, or a part of it, is not repeated.
+    answer : list of Estimand, optional
+        The quantities that answer the question, with which the report opens. By default, a regression's coefficients
+        or the model's main quantities.
 
     Examples
     --------
@@ -223,6 +233,7 @@ class Case:
     hard: str = ""
     examples: Mapping[str, str] = field(default_factory=dict)
     omitted: Mapping[str, str] = field(default_factory=dict)
+    answer: Sequence[Estimand] = ()
 
     def variant(self, name: str | None = None) -> tuple[Model, Data]:
         """Return the model and the data of one variant.
@@ -277,6 +288,8 @@ class Case:
             pictures=self.pictures if changes.pictures is None else changes.pictures,
             text=changes.text or self.text,
             hard=changes.hard or self.hard,
+            question=changes.question or self.question,
+            answer=self.answer if changes.answer is None else changes.answer,
             variants={},
         )
 

@@ -180,7 +180,9 @@ def subject_of(model: ModelLike, encoding: str | None = None) -> Subject:
 
 def _of_case(case: Case, variant: str | None) -> Subject:
     chosen = case.only(variant)
-    return Subject(chosen.name, chosen.model, replace(case, priors=chosen.priors), chosen.data)
+    return Subject(
+        chosen.name, chosen.model, replace(case, priors=chosen.priors, question=chosen.question), chosen.data
+    )
 
 
 def _read_data(model: Model, case_data: Data | None, options: DataOptions) -> tuple[Inputs, Provenance, Loaded]:

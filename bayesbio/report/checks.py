@@ -182,6 +182,22 @@ def _group_line(labels: Labels, group: Group, subject: str, cells: list[str]) ->
     return Line([label, *cells], failed=failed)
 
 
+def _reconciliation(group: Group) -> str:
+    """Why the two tables about a prior seem to differ, if they do."""
+    if not (group.prior_checks and group.sensitivity):
+        return ""
+    sensitivities = group.sensitivity.values()
+    conflict = any(check.conflict for check in group.prior_checks)
+    if not conflict and any(min(each.prior, each.likelihood) >= THRESHOLD for each in sensitivities):
+        return (
+            "The prior and the data both move the posterior, because both are informative and their centres differ. "
+            "The predictive check finds no conflict, because the prior expects such data often enough."
+        )
+    if conflict and all(each.prior < THRESHOLD for each in sensitivities):
+        return "The prior did not expect these data, but it matters little, because the data outweigh it."
+    return ""
+
+
 def prior_blocks(labels: Labels) -> list[Block]:
     """The tables of power-scaling sensitivity and of the prior predictive check."""
     groups = labels.findings.groups
@@ -190,7 +206,9 @@ def prior_blocks(labels: Labels) -> list[Block]:
     reasons: list[Block] = []
     for group in groups:
         for key, sensitivity in group.sensitivity.items():
-            cells = [f"{sensitivity.prior:.2f}", f"{sensitivity.likelihood:.2f}", sensitivity.diagnosis]
+            # Where the prior predictive check has run, it alone says whether there is a conflict.
+            diagnosis = sensitivity.diagnosis.partition(":")[0] if group.prior_checks else sensitivity.diagnosis
+            cells = [f"{sensitivity.prior:.2f}", f"{sensitivity.likelihood:.2f}", diagnosis]
             scaling_lines.append(_group_line(labels, group, key, cells))
         for check in group.prior_checks:
             subject = f"{check.statistic} {check.outcome}".strip()
@@ -198,6 +216,8 @@ def prior_blocks(labels: Labels) -> list[Block]:
             conclusion = "conflict" if check.conflict else "no conflict"
             cells = [observed, lower, upper, numbers.probability(check.tail), conclusion]
             check_lines.append(_group_line(labels, group, subject, cells))
+        if text := _reconciliation(group):
+            reasons.append(Text(_with_group_label(labels, group, text)))
         if isinstance(reason := group.prior_predictive, str) and not group.doubtful_priors:
             reasons.append(Text(_with_group_label(labels, group, f"No prior predictive check. {reason}")))
         elif not isinstance(reason, str) and (names := listed(group.unchecked_outcomes)):

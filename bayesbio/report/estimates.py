@@ -204,7 +204,7 @@ def _summary_table(
         title + labels.flags(list(rows)),
         ["", *columns.values(), "mode", "MCSE", "ESS", "R-hat"],
         lines,
-        optional=("median", "MCSE", "ESS", "R-hat"),
+        optional=("median", "MCSE", "ESS", "R-hat", *("HPD lower", "HPD upper") * (len(intervals) > 1)),
         notes=[*notes, *caveats(displayed)],
     ).without_empty_columns()
 

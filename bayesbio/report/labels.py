@@ -38,13 +38,10 @@ def listed(words: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def listed_in_part(keys: Sequence[str]) -> str:
-    keys = list(dict.fromkeys(keys))
-    return listed(
-        keys
-        if len(keys) <= MAX_KEYS_IN_NOTE
-        else [*keys[: MAX_KEYS_IN_NOTE - 1], f"{len(keys) - MAX_KEYS_IN_NOTE + 1:,} more"]
-    )
+def listed_in_part(words: Iterable[str], most: int = MAX_KEYS_IN_NOTE, others: str = "more") -> str:
+    """As `listed`, but with at most so many items: "a, b and 12 more"."""
+    words = list(dict.fromkeys(words))
+    return listed(words if len(words) <= most else [*words[: most - 1], f"{len(words) - most + 1:,} {others}"])
 
 
 def variable_meaning(variable: Variable) -> str:

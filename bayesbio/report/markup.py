@@ -35,18 +35,24 @@ def _row(table: Table, line: Line) -> str:
     cells = "".join(
         f'<td class="text">{"" if column else swatch(line.backend)}{escape(cell)}</td>'
         if column in table.left
+        else f'<td class="spare">{_number(cell)}</td>'
+        if table.header[column] in table.optional
         else f"<td>{_number(cell)}</td>"
         for column, cell in enumerate(line.cells)
     )
     return f'<tr class="failed">{cells}</tr>' if line.failed else f"<tr>{cells}</tr>"
 
 
+def _header_class(table: Table, column: int) -> str:
+    """A telephone leaves out the spare columns, as a narrow terminal does, to keep the intervals in view."""
+    return "text" if column in table.left else "number spare" if table.header[column] in table.optional else "number"
+
+
 def block_html(block: Block) -> str:
     if isinstance(block, Text):
         return f'<p class="{block.tone}">{escape(block.text)}</p>'
     header = "".join(
-        f'<th class="{"text" if column in block.left else "number"}">{escape(name)}</th>'
-        for column, name in enumerate(block.header)
+        f'<th class="{_header_class(block, column)}">{escape(name)}</th>' for column, name in enumerate(block.header)
     )
     notes = "".join(f'<p class="note">{escape(note)}</p>' for note in block.notes)
     return (

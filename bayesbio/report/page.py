@@ -3,7 +3,8 @@
 import base64
 import platform
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +19,24 @@ from ..inference.posterior import Posterior
 from ..inference.saving.files import atomically
 from ..model.notation.equations import shared_and_own
 from ..model.notation.mathml import equations_html, glossary_html
-from ..registry.catalogue import case_names, find_case
-from . import checks, numbers
-from .blocks import Block, Line, Table, Text
-from .effects import asked_blocks
+from . import checks
+from .answer import answer, case_of, question_of
+from .blocks import Block, Text
+from .effects import asked_blocks, effect_verdicts
 from .estimates import estimate_tables, probability_table
 from .extras import extra_blocks
 from .figures import NothingToDraw, sheet
-from .figures.canvas import WIDTH, Captions, Sheet
+from .figures.answers import answer_sheet
+from .figures.canvas import WIDTH, Captions, Sheet, with_fonts
+from .figures.effects import means_sheet
 from .figures.encoding import encoded
-from .labels import MARK, Labels, colour, explained
+from .figures.forest import PHONE_WIDTH
+from .labels import Labels, colour
 from .markup import block_html, document_html, resource
+from .methods import methods_blocks
 from .model import data_table
 from .overview import prior_legend, warnings
 from .regression import default_prior_warnings, headers
-
-MAX_HEADLINES = 5  # where there are several models or priors
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class _Picture:
     title: str
     address: str
     narrow: bool
+    phone_address: str = ""
 
 
 def write_page(findings: Findings, path: Path, as_fit: Callable[[Posterior], object]) -> None:
@@ -67,11 +71,13 @@ def page_html(findings: Findings, as_fit: Callable[[Posterior], object]) -> str:
         checks=checks,
         colour=colour,
         picture=lambda kind: picture(lambda: sheet(labels, kind), labels),
-        opening=[*headers(labels), *warnings(labels), *default_prior_warnings(labels), *prior_legend(labels)],
-        headlines=_headlines(labels),
+        opening=[*warnings(labels), *prior_legend(labels)],
+        context=[*headers(labels), *default_prior_warnings(labels)],
+        answer=_answer_section(labels),
         models=[_model_section(labels, groups, as_fit) for groups in findings.models.values()],
         estimates=[*asked_blocks(labels), *estimate_tables(labels, ("equal-tailed", "HPD")), *extra_blocks(labels)],
         programs=_programs(labels),
+        methods=methods_blocks(findings),
         versions=_versions(findings),
     )
 
@@ -89,41 +95,41 @@ def picture(make_sheet: Callable[[], Sheet], captions: Captions) -> _Picture | N
 
 
 def _case_picture(title: str, figure: Any) -> _Picture:
-    return _Picture(title.rstrip("."), address(figure), bool(figure.get_figwidth() < WIDTH))
+    return _Picture(title.rstrip("."), address(with_fonts(figure)), bool(figure.get_figwidth() < WIDTH))
 
 
 def _figure_html(image: _Picture | None, caption: str) -> Markup:
     if image is None:
         return Markup()
-    html = Markup('<figure{0}>\n<img src="{1}" alt="{2}">\n<figcaption><b>{2}.</b> {3}</figcaption>\n</figure>')
-    return html.format(Markup(' class="narrow"' * image.narrow), image.address, image.title, caption)
+    html = Markup('<img src="{}" alt="{}">').format(image.address, image.title)
+    if image.phone_address:
+        source = Markup('<source media="(max-width: 520px)" srcset="{}">').format(image.phone_address)
+        html = Markup("<picture>{}{}</picture>").format(source, html)
+    figure = Markup("<figure{}>\n{}\n<figcaption><b>{}.</b> {}</figcaption>\n</figure>")
+    return figure.format(Markup(' class="narrow"' * image.narrow), html, image.title, caption)
 
 
 def address(figure: Any) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(encoded(figure, 'svg', embedded=True)).decode()}"
 
 
-def _headlines(labels: Labels) -> list[Table]:
-    """The main estimates, from the most precise fit under each prior."""
-    findings = labels.findings
-    lines = []
-    for groups in findings.models.values():
-        for key in groups[0].leading[: MAX_HEADLINES if len(findings.groups) > 1 else None]:
-            lines += [Line([explained(groups[0].problem, key)])] * (len(findings.groups) > 1)
-            for group in groups:
-                fit = group.best
-                name = labels.group(group) or explained(group.problem, key)
-                if row := fit.table.get(key):
-                    median, lower, upper = numbers.estimates(row, ("median", "lower", "upper"))
-                    backend = labels.backend(fit) + f" {MARK}" * (not fit.converged)
-                    cells = [name, numbers.whole(row.get("mode")), median, f"{lower} to {upper}", backend]
-                    lines.append(Line(cells, failed=not fit.converged))
-    best = [group.best for group in findings.groups]
-    header = ["", "mode", "median", f"{numbers.percent(findings.level)} equal-tailed credible interval", "backend"]
-    tables = [
-        Table(f"{labels.distribution(best)}{labels.flags(best)}", header, lines, left=(0, 4)).without_empty_columns()
-    ]
-    return [table for table in (*tables, probability_table(labels, best)) if table.lines]
+def _answer_section(labels: Labels) -> dict[str, Any]:
+    """The sentences, the tables and the figure, which is drawn again for the width of a telephone."""
+    probabilities = probability_table(labels, [group.best for group in labels.findings.groups])
+    tables = [probabilities] * bool(probabilities.lines)
+    if (found := answer(labels)) is None:
+        return {"sentences": [], "tables": tables, "picture": None, "means": None}
+    asked = (answers for answers in labels.findings.answers.values() if not isinstance(answers, str))
+    wide, narrow = (picture(partial(answer_sheet, labels, found.estimates, narrow=n), labels) for n in (False, True))
+    means = cache(partial(means_sheet, labels, found.curves))
+    wide_means = picture(means, labels) if found.curves else None
+    narrow_means = wide_means and picture(lambda: replace(means(), columns=1, width=PHONE_WIDTH, height=2.4), labels)
+    return {
+        "sentences": found.sentences,
+        "tables": [found.table, *tables, *(text for each in asked for text in effect_verdicts(labels, each))],
+        "picture": wide and narrow and replace(wide, narrow=True, phone_address=narrow.address),
+        "means": wide_means and narrow_means and replace(wide_means, phone_address=narrow_means.address),
+    }
 
 
 def _model_section(labels: Labels, groups: list[Group], as_fit: Callable[[Posterior], object]) -> dict[str, Any]:
@@ -133,14 +139,11 @@ def _model_section(labels: Labels, groups: list[Group], as_fit: Callable[[Poster
     priors = [
         (labels.prior(group), Markup(equations_html(equations))) for group, equations in zip(groups, own, strict=True)
     ]
-    name, _, variant = problem.name.partition("/")
-    case = find_case(name) if name in case_names() else None
-    is_bundled_case = case and case.question == problem.question and variant in ("", *case.variants)
-    case = case.only(variant or None) if case and is_bundled_case else None
+    case = case_of(problem)
     data = problem.data
     return {
         "name": groups[0].model,
-        "question": problem.question,
+        "question": question_of(problem, labels.findings.questions),
         "background": case.text if case else "",
         "pictures": [
             _case_picture(title, draw(as_fit(groups[0].best)))

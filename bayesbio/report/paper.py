@@ -3,30 +3,43 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..analysis.coefficients import coefficients
+from ..analysis.effects.answers import Answers
+from ..analysis.effects.reported import overall_effect, reported_effect
 from ..analysis.findings import Findings, Group
 from ..analysis.keys import named_keys
+from ..analysis.reported import coefficient_estimates
+from ..compiler.structure.roles import annotations
 from ..inference.posterior import Posterior
 from ..inference.summary import Row
 from ..model.keys import ElementKey
 from . import checks, numbers
-from .blocks import Block, Line, Table
+from .answer import coefficient_notes
+from .blocks import Block, Line, Table, Text
+from .effects import effect_tables, effect_verdicts
 from .estimates import MAX_UNTRUNCATED_ROWS, caveats, prediction_table, probability_table
 from .export import tables_and_warnings
 from .extras import extra_blocks
+from .intervals import interval_table, probability_text
 from .labels import Labels, alias_definitions, fit_line, listed
 from .overview import warnings
 from .words import distinct_words, in_words
+
+_FIRST = ("intercept", "coefficient")
+_NUISANCE = ("group effect", "latent state", "baseline", "missing value")
 
 
 def paper_blocks(
     findings: Findings, quantities: Sequence[str] = (), *, hpd: bool = False, priors: bool = False
 ) -> list[Block]:
-    """The summary, then every table that was asked for."""
+    """Any effects, a regression's ratios and the summary, and then the other tables that were asked for."""
     labels = Labels(findings)
     intervals = ["HPD" if hpd else "equal-tailed"]
     return tables_and_warnings(
         [
             *warnings(labels),
+            *(block for answers in findings.answers.values() for block in effect_paper_blocks(labels, answers, hpd)),
+            *([] if quantities else _ratio_tables(labels)),
             summary_table(labels, quantities, hpd=hpd),
             *([probability_table(labels, findings.fits)] if findings.events else []),
             *([prediction_table(labels, intervals, whole=True)] if findings.predictions else []),
@@ -36,12 +49,51 @@ def paper_blocks(
     )
 
 
+def effect_paper_blocks(labels: Labels, answers: Answers | str, hpd: bool = False) -> list[Block]:
+    """The effects, the means that they compare, and how they differ between subgroups."""
+    if isinstance(answers, str):
+        return [Text(answers, "bad")]
+    main, *between = (table.without("MCSE") for table in effect_tables(labels, answers, hpd=hpd))
+    if overall := overall_effect(answers):
+        whole = effect_tables(labels, overall, hpd=hpd)[0].without("MCSE")
+        main = replace(main, lines=[*whole.lines, *main.lines])
+    verdicts = effect_verdicts(labels, answers)
+    notes = [*main.notes, *_prior_definitions(labels), *(verdict.text for verdict in verdicts)]
+    tables = [replace(main, notes=notes)]
+    if answers.question.kind == "effects" and answers.first.means:
+        means = {
+            fit: [replace(reported_effect(mean), label=mean.label, measure="") for mean in answer.means]
+            for fit, answer in answers.of.items()
+        }
+        design = answers.first.design
+        title = "Standardised survival" if design.is_over_time else f"Standardised {design.outcome.words}"
+        tables.append(interval_table(labels, f"{title}, with credible intervals", means))
+    return [*(verdict for verdict in verdicts if verdict.tone == "bad"), *tables, *between]
+
+
+def _ratio_tables(labels: Labels) -> list[Table]:
+    ratios = {fit: [each for each in coefficient_estimates(fit) if each.is_ratio] for fit in labels.findings.fits}
+    if not any(ratios.values()):
+        return []
+    title = f"Coefficients of {labels.title} as ratios, with credible intervals"
+    notes = dict.fromkeys(note for fit in ratios for note in coefficient_notes(fit))
+    return [interval_table(labels, title, ratios, [*notes, *_prior_definitions(labels)])]
+
+
 def _chosen_keys(group: Group) -> tuple[list[str], list[str]]:
-    """The elements to give, and the long vectors that are left out. A vector is given whole or not at all."""
+    """The elements to give, coefficients first, and the vectors that are left out. None is cut short."""
     fit = group.best
-    long = [name for name in fit.shown_names if len(fit.keys(name)) > MAX_UNTRUNCATED_ROWS and name not in fit.monitor]
-    left_out = long if len(long) < len(fit.shown_names) else []
-    return [key for name in fit.shown_names if name not in left_out for key in fit.keys(name)], left_out
+    declared = {} if fit.problem.bare else annotations(fit.problem.bound)
+    roles = {name: declared[name].role if name in declared else "other" for name in fit.shown_names}
+    names = sorted((name for name in roles if roles[name] != "ratio"), key=lambda name: roles[name] not in _FIRST)
+
+    def is_long(name: str) -> bool:
+        is_nuisance = roles[name] in _NUISANCE and bool(fit.problem.declaration.regressions)
+        return roles[name] not in _FIRST and (is_nuisance or len(fit.keys(name)) > MAX_UNTRUNCATED_ROWS)
+
+    long = [name for name in names if is_long(name) and name not in fit.monitor]
+    left_out = long if len(long) < len(names) else []
+    return [key for name in names if name not in left_out for key in fit.keys(name)], left_out
 
 
 def _rows(fit: Posterior, keys: Sequence[str]) -> dict[str, Row]:
@@ -56,6 +108,7 @@ def summary_table(labels: Labels, quantities: Sequence[str] = (), *, hpd: bool =
     columns = ("mean", "sd", "median", *(("hpd_lower", "hpd_upper") if hpd else ("lower", "upper")))
     entries: dict[str, list[tuple[Posterior, Row]]] = {}
     omitted: list[str] = []
+    signs: dict[tuple[Posterior, str], str] = {}
     for group in findings.groups:
         keys, left_out = (named_keys(group.problem, quantities), []) if quantities else _chosen_keys(group)
         omitted += [f"{in_words(group.problem, name)} ({len(group.best.keys(name)):,} values)" for name in left_out]
@@ -63,28 +116,40 @@ def summary_table(labels: Labels, quantities: Sequence[str] = (), *, hpd: bool =
         for fit in group.fits:
             for key, row in _rows(fit, keys).items():
                 entries.setdefault(words[key], []).append((fit, row))
+            slopes = (each for each in coefficients(fit, intercept=False) if each.key in words)
+            signs |= {(fit, words[each.key]): probability_text(each.p_above) for each in slopes}
     lines = []
     for label, rows in entries.items():
-        cells = [[*numbers.estimates(row, columns), numbers.whole(row.get("mode"))] for _, row in rows]
+        cells = [
+            [*numbers.estimates(row, columns), numbers.whole(row.get("mode")), signs.get((fit, label), "")]
+            for fit, row in rows
+        ]
         if len(findings.fits) == 1:
             lines.append(Line([label, *cells[0]], failed=not findings.converged))
         else:
             lines.append(Line([label]))
             lines += [fit_line(labels, fit, texts, indented=True) for (fit, _), texts in zip(rows, cells, strict=True)]
+    regressions = (each for group in findings.groups for each in group.problem.declaration.regressions)
+    links = dict.fromkeys(each.link or "log" for each in regressions if each.link != "identity")
     limits = ["HPD lower", "HPD upper"] if hpd else numbers.limit_names(findings.level)
     notes = [
         f"Intervals are {numbers.percent(findings.level)} {'highest posterior density' if hpd else 'equal-tailed'} "
         f"credible intervals. SD is the {labels.distribution().lower()} standard deviation.",
+        *(f"Coefficients are on the {link} scale." for link in links),
         *caveats([(label, row) for label, rows in entries.items() for _, row in rows]),
         *[f"Not shown: {listed(omitted)}."] * bool(omitted),
     ]
     title = f"{labels.distribution()} summary of {labels.title}"
-    table = Table(title, ["", "mean", "SD", "median", *limits, "mode"], lines, notes=notes)
-    return with_context(labels, table.without_empty_columns())
+    table = Table(title, ["", "mean", "SD", "median", *limits, "mode", "P(>0)"], lines, notes=notes)
+    return _with_context(labels, table.without_empty_columns())
 
 
-def with_context(labels: Labels, table: Table) -> Table:
+def _with_context(labels: Labels, table: Table) -> Table:
     """With what a table must say when it is pasted elsewhere: its flags, its priors and whether the engines agree."""
     agreement = [verdict.text for verdict in checks.agreement_verdicts(labels)]
-    notes = [*table.notes, *(f"{text}." for text in alias_definitions(labels.aliases)), *agreement]
+    notes = [*table.notes, *_prior_definitions(labels), *agreement]
     return replace(table, title=table.title + labels.flags(), notes=notes)
+
+
+def _prior_definitions(labels: Labels) -> list[str]:
+    return [f"{text}." for text in alias_definitions(labels.aliases)]

@@ -29,9 +29,29 @@ def survival_curves(fit: "bb.Fit") -> Any:
 
 _PROFILES = {"Each patient's counts. Those who stay are healthier, so their mean lies above the curve": profiles}
 
+SURVIVAL = [
+    bb.Estimand(
+        "hazard_ratio_drug", "hazard ratio of death for ddI against ddC", null=1, below="patients live longer on ddI"
+    )
+]
+
+COUNTS = [
+    bb.Estimand(
+        "beta_month_drug",
+        "monthly change in the root count on ddI less that on ddC",
+        null=0,
+        above="counts fall more slowly on ddI",
+    )
+]
+
 case = bb.Case(
     name="aids",
     question="How do CD4 counts and survival differ between ddI and ddC, and how are the two linked?",
+    answer=[
+        *SURVIVAL,
+        *COUNTS,
+        bb.Estimand("exp(association_b[intercept])", "hazard ratio for a starting root count that is 1 higher", null=1),
+    ],
     text=(
         "467 patients for whom AZT was no option were given ddI (drug = 1) or ddC. Those with low and falling counts "
         "died sooner, so the later counts are missing not at random. A joint model lets the hazard of death depend on "
@@ -57,6 +77,11 @@ case = bb.Case(
         "current-value": bb.Variant(
             description="A Weibull hazard that follows the patient's fitted count at each moment.",
             model=partial(models.joint, "weibull", "value"),
+            answer=[
+                *SURVIVAL,
+                *COUNTS,
+                bb.Estimand("hazard_ratio_value", "hazard ratio for a current root count that is 1 higher", null=1),
+            ],
         ),
         "wishart": bb.Variant(
             description="A constant hazard, with inverse Wishart priors on the effects' covariance.",
@@ -67,6 +92,8 @@ case = bb.Case(
             description="The mixed model by itself, which takes death to be ignorable.",
             model=models.counts,
             pictures=_PROFILES,
+            question="Do CD4 counts fall more slowly on ddI than on ddC?",
+            answer=COUNTS,
         ),
     },
     figures=figures,

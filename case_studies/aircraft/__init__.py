@@ -15,6 +15,14 @@ model.observe("crashes", dist.Poisson(mean=mean), description="crashes with seve
 case = bb.Case(
     name="aircraft",
     question="Do more planes crash after a murder and suicide that the newspapers made much of?",
+    answer=[
+        bb.Estimand(
+            "exp(100 * beta1)",
+            "rate ratio of crashes for 100 more points of coverage",
+            null=1,
+            above="crashes rise with the coverage",
+        )
+    ],
     text="A Poisson regression on 17 such events. It can show an association, and cannot show a cause.",
     model=model,
     priors={"notes": {}},

@@ -49,6 +49,10 @@ _RANGE = '.predict().reference_range("y[1]", transform=lambda y: 10000 / y**2)'
 case = bb.Case(
     name="alp",
     question="What is the reference range of serum alkaline phosphatase?",
+    answer=[
+        bb.Estimand("10000 / (mu + 1.96 * sqrt(sigma2))^2", "lower limit of the 95% reference range"),
+        bb.Estimand("10000 / (mu - 1.96 * sqrt(sigma2))^2", "upper limit of the 95% reference range"),
+    ],
     text=(
         "250 healthy patients were measured prospectively. The informative priors come from an earlier survey of 65, "
         "with a mean of 5.25 and an SD of 1.66. It conflicts with the new data, which the conjugate prior turns into "
@@ -76,7 +80,13 @@ case = bb.Case(
     ),
     variants={
         "normal": bb.Variant(description="The mean and the variance are both unknown."),
-        "known-sd": bb.Variant(description="The sample's SD is taken as known.", model=_known_sd, priors={"flat": {}}),
+        "known-sd": bb.Variant(
+            description="The sample's SD is taken as known.",
+            model=_known_sd,
+            priors={"flat": {}},
+            question="What is the median serum alkaline phosphatase of healthy patients?",
+            answer=[bb.Estimand("10000 / mu^2", "median alkaline phosphatase")],
+        ),
     },
     figures=published,
     examples={

@@ -21,6 +21,7 @@ def figures() -> list[bb.Figure | bb.Computed]:
 case = bb.Case(
     name="ames",
     question="How many colonies of Salmonella revert on a plate that holds a mutagen?",
+    answer=[bb.Estimand("theta", "mean number of colonies on a plate")],
     text=(
         "An assay of quinoline was run three times, on three plates each time. The posterior after one replicate is "
         "the prior for the next, and the end is the same as if all nine plates had come at once. "

@@ -49,6 +49,12 @@ def _variant(exposure: str, exponent: int | None) -> bb.Variant:
     power = f"the exponent {exponent}" if exponent else "a free exponent"
     return bb.Variant(
         description=f"Doses with {exposure}-term toxicity and {power}. The book's prior overwhelms the data.",
+        question="How fast does 1-nitropyrene make mutants of Salmonella, and how toxic is it?",
+        answer=[
+            bb.Estimand("b1", "number of mutants for each microgram"),
+            bb.Estimand("b2", "toxicity"),
+            bb.Estimand("b0", "number of colonies without the mutagen"),
+        ],
         model=partial(toxic, exposure, exponent),
         data=DATA,
         priors={"hierarchical": {}, "vague": _VAGUE},

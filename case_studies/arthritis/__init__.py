@@ -53,7 +53,11 @@ case = bb.Case(
     ),
     variants={
         "full": bb.Variant(description="A probit regression on all twelve.", model=full),
-        "null": bb.Variant(description="None of them."),
+        "null": bb.Variant(
+            description="None of them.",
+            question="How many patients with early joint complaints get rheumatoid arthritis?",
+            answer=[bb.Estimand("phi(intercept)", "risk of rheumatoid arthritis")],
+        ),
     },
     figures=figures,
     examples={

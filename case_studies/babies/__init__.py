@@ -54,6 +54,10 @@ def _code(group: int) -> bb.Computed:
 case = bb.Case(
     name="babies",
     question="Do a mother's age and smoking change the chances that her baby is premature, or dies in its first year?",
+    answer=[
+        bb.Estimand("exp(2 * betas)", "odds ratio of smoking", null=1),
+        bb.Estimand("exp(2 * betaa)", "odds ratio of an older mother", null=1),
+    ],
     text=(
         "Each of four groups of mothers has counts of four outcomes, which a multinomial logit model compares with a "
         "baby born at term and alive. The data file in the notes reverses the smoking codes of the young mothers."

@@ -57,6 +57,7 @@ vague = {
 case = bb.Case(
     name="beetles",
     question="What dose of carbon disulphide kills half of the flour beetles in five hours?",
+    answer=[bb.Estimand("ld50", "log10 of the concentration that kills half")],
     text=(
         "The links differ mainly in their tails. The book's prior is far from vague: it pulls the logit slope from 34 "
         "to 27, and causes most of that link's poor DIC. Under the prior called vague, sd0 and sd1 play no part."

@@ -75,6 +75,14 @@ def picture(fit: "bb.Fit") -> Any:
 case = bb.Case(
     name="blood-pressure",
     question="Is high blood pressure rarer on a healthy diet, when people misreport their diet?",
+    answer=[
+        bb.Estimand(
+            "exp(beta1)",
+            "odds ratio of a truly healthy diet",
+            null=1,
+            below="high blood pressure is rarer on a healthy diet",
+        )
+    ],
     text=(
         "The true diet is never seen. Without a validation study the data cannot tell a weak effect from unreliable "
         "reports, so the priors decide much. The book gives neither its priors nor its data, and these are ours."
@@ -91,10 +99,30 @@ case = bb.Case(
     ),
     variants={
         "joint": bb.Variant(description="The true diet explains both the report and the blood pressure."),
-        "exposure": bb.Variant(description="The diet, given the blood pressure.", model=exposure, pictures={}),
+        "exposure": bb.Variant(
+            description="The diet, given the blood pressure.",
+            model=exposure,
+            pictures={},
+            answer=[
+                bb.Estimand(
+                    "exp(alpha1)",
+                    "odds ratio of a truly healthy diet",
+                    null=1,
+                    below="high blood pressure is rarer on a healthy diet",
+                )
+            ],
+        ),
         "validated": bb.Variant(
             description="With a made-up validation study, in which 85 of 100 reports of each diet were right.",
             model=validated,
+            answer=[
+                bb.Estimand(
+                    "exp(beta_diet)",
+                    "odds ratio of a truly healthy diet",
+                    null=1,
+                    below="high blood pressure is rarer on a healthy diet",
+                )
+            ],
         ),
     },
     pictures={"The effect of the diet, with and without the correction": picture},

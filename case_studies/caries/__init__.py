@@ -35,6 +35,7 @@ overdispersed = overdispersed.with_likelihood(dmft=dist.NegativeBinomial(size=si
 case = bb.Case(
     name="caries",
     question="How many primary teeth of a Flemish seven-year-old are decayed, missing or filled, on average?",
+    answer=[bb.Estimand("theta", "mean dmft index", unit="teeth")],
     text="Earlier Belgian surveys found means from 1.4 to 4.1, which the prior Gamma(3, 1) covers.",
     model=model,
     priors={

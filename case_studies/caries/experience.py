@@ -38,6 +38,21 @@ def _read(path: Path) -> dict[str, Any]:
     return {"gender": frame["gender"], "xcen": frame["xcen"], "caries": np.sign(frame["dmft"])}
 
 
+def _answer(link: str) -> list[bb.Estimand]:
+    measure, scale, null = ("odds ratio", "exp", 1) if link == "logit" else ("change in the probit", "", 0)
+    return [
+        bb.Estimand(
+            f"{scale}(100 * beta_x)",
+            f"{measure} for 100 km further east",
+            null=null,
+            above="caries is commoner in the east",
+        ),
+        bb.Estimand(
+            f"{scale}(beta_gender)", f"{measure} for girls against boys", null=null, above="it is commoner in girls"
+        ),
+    ]
+
+
 _DATA = bb.Data(
     values=simulated,
     origin="simulated",
@@ -48,6 +63,8 @@ _DATA = bb.Data(
 VARIANTS = {
     name: bb.Variant(
         description=f"A {name} regression of having any caries, in 500 children.",
+        question="Is caries commoner in the east of Flanders, and in girls?",
+        answer=_answer(link),
         model=partial(regression, link),
         data=_DATA,
         priors={"vague": {}},

@@ -48,6 +48,7 @@ VARIANTS: dict[str, bb.Variant] = {
         description="Each of 20 teeth is affected with the same probability.",
         model=binomial,
         priors={"beta": {}, "uniform": {"theta": dist.Uniform(lower=0, upper=1)}},
+        answer=[bb.Estimand("20 * theta", "mean dmft index", unit="teeth")],
     ),
     "poisson-gamma": bb.Variant(
         description="The negative binomial, as Poisson counts whose means follow a gamma distribution.",
@@ -74,6 +75,8 @@ VARIANTS: dict[str, bb.Variant] = {
             book_file="caries.txt",
         ),
         priors={"weak": {}},
+        question="How does a child's number of affected teeth depend on age, sex, sweets and brushing?",
+        answer=[],
     ),
 }
 _THREE = "caries caries/binomial caries/poisson-gamma"

@@ -63,6 +63,7 @@ def _made_up(values: Any, error: str) -> bb.Data:
 case = bb.Case(
     name="cholesterol",
     question="How does HDL cholesterol depend on LDL, when LDL is measured with error?",
+    answer=[bb.Estimand("beta1", "slope of HDL on true LDL", null=0, above="HDL rises with LDL")],
     text=(
         "Noise in a covariate flattens its slope. With one reading of each person, only the skew of the true values "
         "shows how much noise there is. A second reading shows it directly."
@@ -80,16 +81,20 @@ case = bb.Case(
             description="Two noisy readings of each person, which makes the attenuation plain.",
             model=models.repeated,
             data=_made_up(noisy, "an error SD of 20 about true values with an SD of 28"),
+            answer=[bb.Estimand("beta_ldl", "slope of HDL on true LDL", null=0, above="HDL rises with LDL")],
         ),
         "berkson": bb.Variant(
             description="True values that scatter about assigned ones. The slope is not attenuated.",
             model=models.berkson,
             data=_made_up(assigned, "true values with an SD of 20 about the assigned ones"),
+            answer=[bb.Estimand("beta_ldl", "slope of HDL on true LDL", null=0, above="HDL rises with LDL")],
         ),
         "random-effect": bb.Variant(
             description="An effect for each person, which the data cannot tell from the residual.",
             model=models.random_effect,
             pictures={},
+            question="How does HDL cholesterol depend on LDL, when each person has an effect?",
+            answer=[bb.Estimand("beta1", "slope of HDL on LDL as measured", null=0, above="HDL rises with LDL")],
         ),
     },
     figures=figures,

@@ -52,6 +52,12 @@ def rates(fit: "bb.Fit") -> Any:
 case = bb.Case(
     name="coal-mining",
     question="When did the rate of British coal-mining disasters change, and by how much?",
+    answer=[
+        bb.Estimand("change_year", "last year of the early rate"),
+        bb.Estimand("ratio", "ratio of the early rate to the late rate", null=1, above="the rate fell"),
+        bb.Estimand("theta", "early rate", unit="disasters a year"),
+        bb.Estimand("lambda", "late rate", unit="disasters a year"),
+    ],
     text=(
         "Yearly counts for 1851-1962. The change may not fall in the last year: no data would then inform the late "
         "rate, and its improper prior would make the posterior improper."

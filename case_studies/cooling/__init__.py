@@ -38,6 +38,7 @@ model, named = one_estimate("cooling", math.log(1.96), "odds_ratio", "odds ratio
 case = bb.Case(
     name="cooling",
     question="Does cooling after a cardiac arrest still seem to save lives, to a sceptic?",
+    answer=[bb.Estimand("odds_ratio", "odds ratio of survival", null=1, above="cooling saves lives")],
     text=(
         "A cohort study found an adjusted odds ratio of 1.96, with the 95% interval 1.19 to 3.23. The sceptic expects "
         "no effect, and gives one as large as that the probability 0.05."

@@ -24,6 +24,9 @@ def published() -> list[bb.Figure | bb.Computed]:
 case = bb.Case(
     name="crossover",
     question="Does drug A lower blood pressure more than drug B, if it did so in 21 of 30 patients?",
+    answer=[
+        bb.Estimand("theta", "share of patients who do better on drug A", null=0.5, above="drug A is the better drug")
+    ],
     text=(
         "The P-value for no difference is 0.043 and the contour probability 0.023. Yet the Bayes factor of no "
         "difference, against a flat prior, is 0.41, which is hardly evidence at all."
@@ -40,6 +43,8 @@ case = bb.Case(
             model=z_statistic,
             data=bb.Data(values={"z": 1.96}, origin="fictive", source="Lesaffre & Lawson (2012), Section 3.8.3."),
             priors={"moderate": {}, "wide": {"effect": dist.Normal(mean=0, sd=100)}},
+            question="How strong is the evidence of an effect in a result with P = 0.05?",
+            answer=[bb.Estimand("effect", "effect", null=0, above="the effect is positive", unit="standard errors")],
         ),
     },
     figures=published,

@@ -37,6 +37,11 @@ model = imperfect_test("cysticercosis", dist.Beta(alpha=21, beta=12), dist.Beta(
 case = bb.Case(
     name="cysticercosis",
     question="What share of Zambian pigs have cysticercosis, if 496 of 868 are positive on an imperfect test?",
+    answer=[
+        bb.Estimand("prevalence", "share that is truly infected"),
+        bb.Estimand("sensitivity", "sensitivity of the test"),
+        bb.Estimand("specificity", "specificity of the test"),
+    ],
     text=(
         "One count cannot tell three unknowns apart, so the answer rests on the priors. Among 65 further pigs that "
         "were dissected, the test found 20 of 31 infected ones and cleared 31 of 34 others."

@@ -38,7 +38,11 @@ case = bb.Case(
     ),
     variants={
         "full": bb.Variant(description="All ten measurements.", model=full),
-        "null": bb.Variant(description="None of them."),
+        "null": bb.Variant(
+            description="None of them.",
+            question="How far does diabetes progress in a year, on average?",
+            answer=[bb.Estimand("intercept", "mean progression")],
+        ),
     },
     figures=figures,
     examples={

@@ -24,6 +24,15 @@ def picture(fit: "bb.Fit") -> Any:
 case = bb.Case(
     name="epilepsy",
     question="Does an anticonvulsant reduce the number of seizures?",
+    answer=[
+        bb.Estimand(
+            "exp(treatment + interaction * log(22 / 4))",
+            "rate ratio at the median baseline of 22 seizures",
+            null=1,
+            below="the drug reduces a typical patient's seizures",
+        ),
+        bb.Estimand("exp(treatment + interaction * log(80 / 4))", "rate ratio at a baseline of 80 seizures", null=1),
+    ],
     text=(
         "Fifty-nine patients counted their seizures before each of four visits. The counts vary far more than Poisson "
         "counts would, so each patient and each count has an effect. The treatment interacts with the baseline, "

@@ -34,6 +34,7 @@ def smoothed(terms: str) -> Callable[[], bb.Model]:
 case = bb.Case(
     name="fmri",
     question="Which voxels of the slice respond to tapping a finger?",
+    answer=[bb.Estimand("intercept + b_icar", "mean signal", null=0, element="voxel {}")],
     text=(
         "The signal is the contrast between task and rest, in two scans of each voxel. A prior on squared differences "
         "between neighbours smooths everything alike, and one on absolute differences keeps edges sharper."
@@ -47,7 +48,11 @@ case = bb.Case(
     ),
     variants={
         "smooth": bb.Variant(description="An intrinsic CAR prior."),
-        "edges": bb.Variant(description="A prior on absolute differences.", model=smoothed("l1(voxel)")),
+        "edges": bb.Variant(
+            description="A prior on absolute differences.",
+            model=smoothed("l1(voxel)"),
+            answer=[bb.Estimand("intercept + b_l1", "mean signal", null=0, element="voxel {}")],
+        ),
     },
     pictures={"Each voxel's activation, less the mean of the slice": lambda fit: fit.plot("map")},
     examples={"16.3.1.1": "bayesbio compare fmri/smooth fmri/edges --backend numpyro --plot slice.png --plot-kind map"},

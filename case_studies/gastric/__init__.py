@@ -1,5 +1,6 @@
 """Survival with gastric cancer after chemotherapy, alone or with radiation."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -33,9 +34,27 @@ def _by_formula(family: str, description: str) -> bb.Variant:
     return bb.Variant(description=description, model=partial(models.from_formula, family), priors={"weak": {}})
 
 
+MEDIAN = "(log(2) / exp(beta0 + mu[{0}]))^(1 / shape[{0}])"  # of an arm's survival times
+HAZARD_RATIO = [
+    bb.Estimand(
+        "hazard_ratio_arm", "hazard ratio of death with radiation", null=1, below="adding radiation lengthens survival"
+    )
+]
+
+TIME_RATIO = [
+    bb.Estimand(
+        "exp(-mu_diff)", "ratio of survival times with radiation", null=1, above="adding radiation lengthens survival"
+    )
+]
+
 case = bb.Case(
     name="gastric",
     question="Does adding radiation to chemotherapy lengthen survival with gastric cancer?",
+    answer=[
+        bb.Estimand(
+            "hazard_ratio", "hazard ratio of death with radiation", null=1, below="adding radiation lengthens survival"
+        )
+    ],
     text=(
         "With radiation more patients die early, but the curves cross after two years, so no one hazard ratio tells "
         "the story. The book's tables seem to leave the 16 censored patients out of the likelihood; here they count."
@@ -56,19 +75,52 @@ case = bb.Case(
             model=partial(models.weibull, frailty=True),
         ),
         "patient-shapes": bb.Variant(
-            description="A shape for each patient.", model=partial(models.weibull, shapes=("row",))
+            description="A shape for each patient.",
+            model=partial(models.weibull, shapes=("row",)),
+            answer=[
+                bb.Estimand(
+                    "exp(mu[radiation] - mu[chemotherapy])",
+                    "hazard ratio with radiation, for patients of the same shape",
+                    null=1,
+                    below="adding radiation lengthens survival",
+                )
+            ],
         ),
-        "arm-shapes": bb.Variant(description="A shape for each arm.", model=partial(models.weibull, shapes=("arm",))),
+        "arm-shapes": bb.Variant(
+            description="A shape for each arm.",
+            model=partial(models.weibull, shapes=("arm",)),
+            answer=[
+                bb.Estimand(
+                    f"{MEDIAN.format('radiation')} / {MEDIAN.format('chemotherapy')}",
+                    "ratio of median survival with radiation",
+                    null=1,
+                    above="adding radiation lengthens median survival",
+                )
+            ],
+        ),
         "loglogistic": bb.Variant(
-            description="Accelerated failure time, with logistic errors.", model=models.loglogistic
+            description="Accelerated failure time, with logistic errors.", model=models.loglogistic, answer=TIME_RATIO
         ),
         "loglogistic-frailty": bb.Variant(
             description="The same, with a normal effect on each patient's log time.",
             model=partial(models.loglogistic, frailty=True),
+            answer=TIME_RATIO,
         ),
-        "lognormal": _by_formula("lognormal", "Accelerated failure time, with normal errors."),
-        "piecewise": _by_formula("piecewise", "Proportional hazards that are constant between cut points."),
-        "cox": _by_formula("cox", "Proportional hazards, with a step at each death."),
+        "lognormal": replace(
+            _by_formula("lognormal", "Accelerated failure time, with normal errors."),
+            answer=[
+                bb.Estimand(
+                    "time_ratio_arm",
+                    "ratio of survival times with radiation",
+                    null=1,
+                    above="adding radiation lengthens survival",
+                )
+            ],
+        ),
+        "piecewise": replace(
+            _by_formula("piecewise", "Proportional hazards that are constant between cut points."), answer=HAZARD_RATIO
+        ),
+        "cox": replace(_by_formula("cox", "Proportional hazards, with a step at each death."), answer=HAZARD_RATIO),
         "toy": bb.Variant(
             description="Ten made-up times with frailties. The two censored ones are imputed.",
             model=models.toy,
@@ -82,6 +134,8 @@ case = bb.Case(
             ),
             priors={"vague": {}},
             pictures={},
+            question="How long do patients survive, if two of ten times are censored?",
+            answer=[bb.Estimand("median", "median survival", element="patient {}")],
         ),
     },
     figures=figures,

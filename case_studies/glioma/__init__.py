@@ -68,7 +68,12 @@ case = bb.Case(
     ),
     variants={
         "full": bb.Variant(description="Every gene, each with a small effect on the log of the time.", model=full),
-        "null": bb.Variant(description="No gene.", priors={"weak": {}}),
+        "null": bb.Variant(
+            description="No gene.",
+            priors={"weak": {}},
+            question="How long do patients with a glioma survive?",
+            answer=[bb.Estimand("exp(intercept)", "median survival time")],
+        ),
     },
     figures=[
         bb.Computed(

@@ -22,6 +22,13 @@ def _variant(description: str, **options: bool) -> bb.Variant:
 case = bb.Case(
     name="growth",
     question="Does the jaw grow faster in boys than in girls, and which mixed model describes its growth best?",
+    answer=[
+        bb.Estimand(
+            "beta3", "growth of girls less that of boys", null=0, below="the jaw grows faster in boys", unit="mm a year"
+        ),
+        bb.Estimand("beta1", "growth of boys", unit="mm a year"),
+        bb.Estimand("beta1 + beta3", "growth of girls", unit="mm a year"),
+    ],
     text=(
         "A distance on X-rays of the skull of 16 boys and 11 girls, at ages 8, 10, 12 and 14. Each child has a line "
         "of its own. The variants are the book's seven models, which differ in their variances and tails."

@@ -37,8 +37,14 @@ def _data(outcome: str) -> bb.Data:
     return bb.Data(values=risk_difference(outcome, "gusto"), origin="real", source=source)
 
 
-def _variant(outcome: str, description: str) -> bb.Variant:
-    return bb.Variant(description=description, data=_data(outcome), priors=partial(_priors, outcome))
+def _variant(outcome: str, description: str, question: str = "") -> bb.Variant:
+    event = description.rstrip(".").lower()
+    label = "risk under streptokinase less that under rt-PA"
+    reduction = bb.Estimand("ar", label, null=0, above=f"rt-PA lowers the risk of {event}", unit="percentage points")
+    priors = partial(_priors, outcome)
+    return bb.Variant(
+        description=description, data=_data(outcome), priors=priors, question=question, answer=[reduction]
+    )
 
 
 def _combined(trial: str, arm: int, printed: str) -> bb.Computed:
@@ -67,8 +73,12 @@ case = bb.Case(
     data=_data("deaths"),
     variants={
         "deaths": _variant("deaths", "Death within 30 days."),
-        "strokes": _variant("strokes", "Nonfatal stroke."),
-        "either": _variant("either", "Death or nonfatal stroke."),
+        "strokes": _variant(
+            "strokes", "Nonfatal stroke.", "Are nonfatal strokes rarer under rt-PA than under streptokinase?"
+        ),
+        "either": _variant(
+            "either", "Death or nonfatal stroke.", "Does rt-PA prevent more deaths and strokes than streptokinase?"
+        ),
     },
     figures=[_combined(trial, arm, x) for trial, texts in _PRINTED.items() for arm, x in enumerate(texts.split())],
     examples={

@@ -20,6 +20,7 @@ model.observe("cholesterol", dist.Normal(mean=mu, sd=119.5), description="choles
 case = bb.Case(
     name="ibbens",
     question="What is the mean daily cholesterol intake, given a small new survey and a large earlier one?",
+    answer=[bb.Estimand("mu", "mean cholesterol intake", unit="mg/day")],
     text=(
         "The IBBENS survey of 563 employees found a mean of 328 mg/day with a standard error of about 5. That is "
         "the prior for a follow-up survey of 50, whose SD of 119.5 is taken as known."

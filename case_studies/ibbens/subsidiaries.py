@@ -129,6 +129,8 @@ def _alcohol(description: str, age: str) -> bb.Variant:
     )
     return bb.Variant(
         description=description,
+        question="Which employees drink alcohol?",
+        answer=[],
         model=lambda: bb.formula(text, family="binomial", name="ibbens", vague=True),
         data=data,
         priors={"weak": {}},
@@ -173,21 +175,53 @@ def _variant(description: str, model: Callable[[], bb.Model], data: bb.Data = DA
     return bb.Variant(description=description, model=model, data=data, priors={"uniform": {}})
 
 
+VARIATION = "How much does cholesterol intake vary between the subsidiaries of a bank?"
+SPREAD = [
+    bb.Estimand("sigma_theta", "SD between subsidiaries", unit="mg/day"),
+    bb.Estimand("icc", "share of the variance that lies between subsidiaries"),
+    bb.Estimand("mu", "mean over subsidiaries", unit="mg/day"),
+]
+
 VARIANTS: dict[str, bb.Variant] = {
     "subsidiaries": bb.Variant(
         description="The first survey: a mean for each of eight subsidiaries, about a common mean.",
         model=centred,
         data=DATA,
         priors=variance_priors,
+        question=VARIATION,
+        answer=SPREAD,
     ),
-    "uncentred": _variant("The subsidiaries as deviations from the common mean.", uncentred),
-    "age-sex": _variant(
-        "The subsidiaries, with age and sex. Of the book's file, the four rows without an age are left out.",
-        age_and_sex,
-        replace(DATA, book_reader=_with_known_age),
+    "uncentred": replace(
+        _variant("The subsidiaries as deviations from the common mean.", uncentred), question=VARIATION, answer=SPREAD
     ),
-    "lognormal": _variant("The subsidiaries, with lognormal intakes.", lognormal),
-    "box-cox": _variant("The subsidiaries, with normal intakes after a power that is estimated.", box_cox),
+    "age-sex": replace(
+        _variant(
+            "The subsidiaries, with age and sex. Of the book's file, the four rows without an age are left out.",
+            age_and_sex,
+            replace(DATA, book_reader=_with_known_age),
+        ),
+        question="How does cholesterol intake depend on sex and age?",
+        answer=[
+            bb.Estimand(
+                "beta2",
+                "intake of women less that of men",
+                null=0,
+                below="women take less cholesterol than men",
+                unit="mg/day",
+            ),
+            bb.Estimand("beta1", "change for each year of age", null=0, unit="mg/day"),
+        ],
+    ),
+    "lognormal": replace(
+        _variant("The subsidiaries, with lognormal intakes.", lognormal),
+        question=VARIATION,
+        answer=[bb.Estimand("icc", "share of the transformed intakes' variance that lies between subsidiaries")],
+    ),
+    "box-cox": replace(
+        _variant("The subsidiaries, with normal intakes after a power that is estimated.", box_cox),
+        question=VARIATION,
+        answer=[bb.Estimand("icc", "share of the transformed intakes' variance that lies between subsidiaries")],
+    ),
     "alcohol": _alcohol("Who drinks alcohol: a logistic model with an effect of the subsidiary.", "age"),
     "alcohol-smooth": _alcohol("Who drinks alcohol, with a smooth curve in age.", "s(age)"),
 }

@@ -29,6 +29,7 @@ model.parameter("p", dist.Beta(alpha=1, beta=1), description=ABOUT)
 case = bb.Case(
     name="in-vitro",
     question="How likely is a cell to be transformed by the drug?",
+    answer=[bb.Estimand("p", "probability that a cell is transformed")],
     text="With one dose there is one probability. Its logit is where doses and random effects would enter.",
     model=with_counts(model),
     priors={"flat": {}, "jeffreys": {"p": dist.Beta(alpha=0.5, beta=0.5)}},

@@ -42,6 +42,10 @@ _LEAVING = _simulated(
 case = bb.Case(
     name="jimma",
     question="How do infants gain weight, if they are seen at irregular ages and some are lost?",
+    answer=[
+        bb.Estimand("beta_sqrt_month * sqrt(12)", "mean gain in weight in the first year", unit="kg"),
+        bb.Estimand("beta_girl", "weight of girls less that of boys", null=0, unit="kg"),
+    ],
     text=(
         "The book fits no model to this Ethiopian cohort. The variants show the methods of its Sections "
         "15.2 and 15.3 on simulated infants, who gain 1.45 kg for each unit of the square root of their age in months."
@@ -71,6 +75,15 @@ case = bb.Case(
             model=models.clinic,
             data=_simulated(data.clinic_visits, "Underweight infants are brought to the clinic twice as often."),
             pictures={"Visits to the clinic, as fitted and as counted": visits},
+            question="Are underweight infants brought to the clinic more often?",
+            answer=[
+                bb.Estimand(
+                    "hazard_ratio_underweight",
+                    "ratio of the rates of visits",
+                    null=1,
+                    above="underweight infants are brought more often",
+                )
+            ],
         ),
     },
     pictures={"Each infant's weight, and that of a typical one": profiles, "Twelve infants' own curves": own_profiles},

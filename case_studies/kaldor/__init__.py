@@ -44,6 +44,7 @@ def published() -> list[bb.Figure | bb.Computed]:
 case = bb.Case(
     name="kaldor",
     question="Does chemotherapy for Hodgkin's disease raise the risk of leukaemia?",
+    answer=[bb.Estimand("odds_ratio", "odds ratio", null=1, above="chemotherapy goes with a higher risk of leukaemia")],
     text="Of 149 survivors who developed leukaemia, 138 had had chemotherapy. Of 411 who did not, 251 had.",
     model=model,
     priors={**PROPER, "haldane": {"theta1": HALDANE, "theta2": HALDANE}},

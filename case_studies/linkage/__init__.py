@@ -62,6 +62,7 @@ model = repulsion()
 case = bb.Case(
     name="linkage",
     question="How closely are two genes linked, judging by the four classes of 197 offspring?",
+    answer=[bb.Estimand("recombination", "recombination fraction")],
     text="The posterior is no standard one. Splitting the first class by a hidden count makes it a beta.",
     model=model,
     priors={"flat": {}},
@@ -76,6 +77,7 @@ case = bb.Case(
         "coupling": bb.Variant(
             description="The genes in coupling, with a power of the recombination fraction as the parameter.",
             model=coupling,
+            answer=[bb.Estimand("theta", "recombination fraction")],
         ),
     },
     figures=figures,

@@ -36,9 +36,23 @@ model = models.poisson_gamma()
 uniform = {"alpha": dist.Uniform(lower=0, upper=100), "beta": dist.Uniform(lower=0, upper=100)}
 vague: dict[str, dict[str, dist.Dist]] = {"vague": {}}
 
+RISKS = [bb.Estimand("theta", "relative risk", null=1, element="region {}")]
+
+EXPLAINED = "Does outdoor work explain why the risk of dying of lip cancer varies between regions?"
+OUTDOOR_WORK = [
+    bb.Estimand(
+        "exp(0.1 * beta1)",
+        "relative risk for 10 percentage points more outdoor workers",
+        null=1,
+        above="the risk rises with outdoor work",
+    ),
+    *RISKS,
+]
+
 case = bb.Case(
     name="lip-cancer",
-    question="How much does the risk of dying of lip cancer vary between regions, and does outdoor work explain it?",
+    question="How much does the risk of dying of lip cancer vary between regions?",
+    answer=[bb.Estimand("sdtheta", "SD of the regions' relative risks"), *RISKS],
     text=(
         "Each row is a region, with its observed and expected deaths. The ratio of the two is noisy where few are "
         "expected, so a hierarchical model shrinks it towards the others. A prediction at new rows is for new regions."
@@ -52,6 +66,7 @@ case = bb.Case(
             description="The same, with priors on the mean and variance of the risks.",
             model=models.by_moments,
             priors=vague,
+            answer=[bb.Estimand("sqrt(vartheta)", "SD of the regions' relative risks"), *RISKS],
         ),
         "first-thirty": bb.Variant(
             description="Thirty regions only, so that empirical and full Bayes differ.",
@@ -60,24 +75,51 @@ case = bb.Case(
             ),
             priors={"uniform": uniform, "exponential": {}},
         ),
-        "no-pooling": bb.Variant(description="Unrelated risks.", model=models.unpooled, priors=vague, pictures={}),
-        "full-pooling": bb.Variant(
-            description="One risk for all regions.", model=models.pooled, priors=vague, pictures={}
+        "no-pooling": bb.Variant(
+            description="Unrelated risks.", model=models.unpooled, priors=vague, pictures={}, answer=RISKS
         ),
-        "lognormal": bb.Variant(description="Normal effects on the log risk.", model=models.lognormal, priors=vague),
+        "full-pooling": bb.Variant(
+            description="One risk for all regions.",
+            model=models.pooled,
+            priors=vague,
+            pictures={},
+            question="What is the relative risk of dying of lip cancer, if all regions have the same?",
+            answer=[bb.Estimand("theta", "relative risk of all regions", null=1)],
+        ),
+        "lognormal": bb.Variant(
+            description="Normal effects on the log risk.",
+            model=models.lognormal,
+            priors=vague,
+            answer=[bb.Estimand("sigma_b", "SD of the regions' log relative risks"), *RISKS],
+        ),
         "aff": bb.Variant(
             description="Normal effects, and the share of people in agriculture, forestry and fisheries.",
             model=models.with_covariate,
             priors=vague,
+            question=EXPLAINED,
+            answer=OUTDOOR_WORK,
         ),
         "aff-only": bb.Variant(
-            description="That share, and no effects.", model=models.covariate_only, priors=vague, pictures={}
+            description="That share, and no effects.",
+            model=models.covariate_only,
+            priors=vague,
+            pictures={},
+            question=EXPLAINED,
+            answer=OUTDOOR_WORK,
         ),
         "t-effects": bb.Variant(
-            description="The covariate, and t effects with 3 degrees of freedom.", model=models.t_effects, priors=vague
+            description="The covariate, and t effects with 3 degrees of freedom.",
+            model=models.t_effects,
+            priors=vague,
+            question=EXPLAINED,
+            answer=OUTDOOR_WORK,
         ),
         "gamma-regression": bb.Variant(
-            description="Gamma risks whose mean depends on the covariate.", model=models.gamma_regression, priors=vague
+            description="Gamma risks whose mean depends on the covariate.",
+            model=models.gamma_regression,
+            priors=vague,
+            question=EXPLAINED,
+            answer=OUTDOOR_WORK,
         ),
     },
     figures=figures,

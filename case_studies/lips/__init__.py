@@ -30,6 +30,14 @@ model, named = one_estimate("lips", HOPED_FOR, "relative_risk", "relative risk, 
 case = bb.Case(
     name="lips",
     question="Would a promising interim result for fluvastatin convince a sceptic?",
+    answer=[
+        bb.Estimand(
+            "relative_risk",
+            "relative risk of placebo against fluvastatin",
+            null=1,
+            above="fluvastatin prevents cardiac events",
+        )
+    ],
     text=(
         "The trial was designed to detect a fall in major cardiac events from 25% to 18.75%. The sceptic expects no "
         "effect, and gives one as large as that the probability 0.05. The enthusiast expects that effect, and gives "

@@ -45,7 +45,11 @@ simulated = bb.Data(
 
 case = bb.Case(
     name="misclassification",
-    question="How much caries is there, and on which surfaces, when the examiners make mistakes?",
+    question="How much caries is there, when the examiners make mistakes?",
+    answer=[
+        bb.Estimand("theta", "share of surfaces that truly have caries"),
+        bb.Estimand("p_apparent", "share that is scored as having it"),
+    ],
     text=(
         "In a calibration exercise the examiners found 75% of the caries that a benchmark scorer saw, and cleared 98% "
         "of the sound surfaces. Caries is so rare that the other 2% make up most of what they score."
@@ -64,11 +68,15 @@ case = bb.Case(
             model=surfaces.uncorrected,
             data=simulated,
             pictures={},
+            question="Which surfaces are scored as having caries most often?",
+            answer=[],
         ),
         "corrected": bb.Variant(
             description="The same, corrected by the calibration's sensitivity and specificity.",
             model=surfaces.corrected,
             data=simulated,
+            question="Which surfaces have the most caries, once the examiners' mistakes are allowed for?",
+            answer=[],
         ),
     },
     figures=figures,

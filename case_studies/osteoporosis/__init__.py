@@ -38,6 +38,11 @@ model.observe(
 case = bb.Case(
     name="osteoporosis",
     question="How does total body bone mineral content rise with body mass index in elderly women?",
+    answer=[
+        bb.Estimand(
+            "beta1", "rise for each unit of BMI", null=0, above="bone mineral content rises with BMI", unit="kg"
+        )
+    ],
     text=(
         "A straight line for 234 women. Under the reference prior, 1 / sigma2, the posterior is centred on "
         "least squares."

@@ -107,34 +107,54 @@ _STRAIGHT = "234 pairs about the straight line of Lesaffre & Lawson (2012), Exam
 _VAGUE = bb.Variant(priors={"vague": {}})
 _DEFAULT = bb.Variant(priors={"weak": {}})
 
+RISE = [
+    bb.Estimand(
+        "bmi=20,30",
+        "rise from a BMI of 20 to one of 30",
+        null=0,
+        above="bone mineral content rises with BMI",
+        unit="kg",
+        measure="difference",
+    )
+]
+
 VARIANTS: dict[str, bb.Variant] = {
     "t-errors": replace(
         _DEFAULT,
         description="A line with t errors, whose degrees of freedom are estimated.",
         model=lambda: bb.formula("tbbmc ~ bmi", family="student-t", name="osteoporosis"),
+        answer=[
+            bb.Estimand(
+                "beta_bmi", "rise for each unit of BMI", null=0, above="bone mineral content rises with BMI", unit="kg"
+            )
+        ],
     ),
     "smooth": replace(
         _DEFAULT,
         description="A smoothing spline, whose knots follow any data.",
         model=lambda: bb.formula("tbbmc ~ s(bmi)", name="osteoporosis"),
+        answer=RISE,
     ),
     "thin-plate": replace(
         _VAGUE,
         description="A penalised spline of absolute cubes, with 20 knots.",
         model=thin_plate,
         data=_data(_with_knots, f"{_STRAIGHT}."),
+        answer=RISE,
     ),
     "b-spline": replace(
         _VAGUE,
         description="Eight cubic B-splines, with no penalty.",
         model=b_spline,
         data=_data(_with_ends, f"{_STRAIGHT}."),
+        answer=RISE,
     ),
     "p-spline": replace(
         _VAGUE,
         description="13 cubic B-splines, with a penalty on second differences.",
         model=p_spline,
         data=_data(_with_differences, f"{_STRAIGHT}."),
+        answer=RISE,
     ),
     "outlier": bb.Variant(
         description="The line, with 2 kg added in row 197 to show its influence.",
@@ -144,6 +164,11 @@ VARIANTS: dict[str, bb.Variant] = {
         _DEFAULT,
         description="One normal distribution for all the women, to check its shape.",
         model=lambda: bb.formula("tbbmc ~ 1", name="osteoporosis"),
+        question="How is total body bone mineral content distributed in elderly women?",
+        answer=[
+            bb.Estimand("intercept", "mean bone mineral content", unit="kg"),
+            bb.Estimand("sigma", "SD between women", unit="kg"),
+        ],
     ),
 }
 EXAMPLES = {

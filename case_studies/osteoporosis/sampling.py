@@ -95,7 +95,20 @@ VARIANTS = {
         model=blocked,
         priors={"reference": {}},
     ),
-    "parabola": bb.Variant(description="A quadratic in BMI / 10.", model=parabola, priors={"vague": {}}),
+    "parabola": bb.Variant(
+        description="A quadratic in BMI / 10.",
+        model=parabola,
+        priors={"vague": {}},
+        answer=[
+            bb.Estimand(
+                "beta1 + 5 * beta2",
+                "rise from a BMI of 20 to one of 30",
+                null=0,
+                above="bone mineral content rises with BMI",
+                unit="kg",
+            )
+        ],
+    ),
     "multiple": bb.Variant(
         description="On age, weight, height, BMI and muscle strength.",
         model=multiple,
@@ -106,6 +119,14 @@ VARIANTS = {
             source="186 made-up women, in the layout of Lesaffre & Lawson (2012), Section 8.1.4.",
             book_file="osteoporosismultiple.txt",
         ),
+        question="How does bone mineral content depend on weight, height, BMI, age and muscle strength?",
+        answer=[
+            bb.Estimand("beta[weight]", "change for each unit of weight", null=0, unit="kg"),
+            bb.Estimand("beta[length]", "change for each unit of height", null=0, unit="kg"),
+            bb.Estimand("beta[bmi]", "change for each unit of BMI", null=0, unit="kg"),
+            bb.Estimand("beta[age]", "change for each unit of age", null=0, unit="kg"),
+            bb.Estimand("beta[strength]", "change for each unit of strength", null=0, unit="kg"),
+        ],
     ),
 }
 

@@ -47,6 +47,7 @@ CURVES = {"Survival by the stage at diagnosis, over the Kaplan-Meier curves": cu
 case = bb.Case(
     name="prostate",
     question="Does survival with prostate cancer depend on where a man lives?",
+    answer=[bb.Estimand("exp(b_icar)", "ratio of survival times", null=1, element="county {}")],
     text=(
         "In an accelerated failure time model a county's effect multiplies the survival times of its men. The book's "
         "data, from the Louisiana SEER registry, are not public, and it does not give its priors."
@@ -65,14 +66,22 @@ case = bb.Case(
     variants={
         "spatial": bb.Variant(description="Each county's effect is near those of its neighbours."),
         "no-counties": bb.Variant(
-            description="No effect of the county.", model=partial(with_counties, ""), pictures=CURVES
+            description="No effect of the county.",
+            model=partial(with_counties, ""),
+            pictures=CURVES,
+            question="How does survival with prostate cancer depend on age, marriage, race and stage?",
+            answer=[],
         ),
         "independent": bb.Variant(
-            description="Independent effects.", model=partial(with_counties, " + (1 | county)"), pictures=CURVES
+            description="Independent effects.",
+            model=partial(with_counties, " + (1 | county)"),
+            pictures=CURVES,
+            answer=[bb.Estimand("exp(b_county)", "ratio of survival times", null=1, element="county {}")],
         ),
         "both": bb.Variant(
             description="A spatial and an independent effect.",
             model=partial(with_counties, " + icar(county) + (1 | county)"),
+            answer=[bb.Estimand("exp(b_icar + b_county)", "ratio of survival times", null=1, element="county {}")],
         ),
     },
     pictures={**CURVES, "Each county's effect on the log of the survival time": lambda fit: fit.plot("map")},

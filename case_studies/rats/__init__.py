@@ -28,6 +28,16 @@ def _variant(description: str, **options: Any) -> bb.Variant:
 case = bb.Case(
     name="rats",
     question="How much does the treatment slow the growth of young rats?",
+    answer=[
+        bb.Estimand(
+            "delta[36]",
+            "weight of treated rats less that of controls on day 36",
+            null=0,
+            below="the treatment slows growth",
+            unit="g",
+        ),
+        bb.Estimand("delta", "weight of treated rats less that of controls", null=0, unit="g", element="day {}"),
+    ],
     text=(
         "Thirty control and 30 treated rats, weighed weekly from day 8 to day 36. Each rat departs from its group's "
         "curve by a line of its own. The variants are the book's eight models, of which it chose the last."

@@ -58,6 +58,14 @@ data = bb.Data(
 case = bb.Case(
     name="reperfusion",
     question="Does blood flow return more slowly to a blocked leg in mice that lack MHC class II cells?",
+    answer=[
+        bb.Estimand(
+            "exp(-delta)",
+            "rate of recovery of deficient mice over that of the wild type",
+            null=1,
+            below="flow returns more slowly in deficient mice",
+        )
+    ],
     text=(
         "The flow rises from 0 towards a final level, at a rate that differs between mice: a nonlinear mixed model. "
         "The book prints t inside the inner exponential of equation 9.20. Here the rate multiplies t, as its text says."

@@ -21,6 +21,15 @@ def simulated() -> dict[str, Any]:
 case = bb.Case(
     name="scotland",
     question="Is lip cancer commoner in the Scottish districts where more men work out of doors?",
+    answer=[
+        bb.Estimand(
+            "exp(0.1 * beta_aff)",
+            "relative risk for 10 percentage points more outdoor workers",
+            null=1,
+            above="lip cancer is commoner where more men work out of doors",
+        ),
+        bb.Estimand("risk", "relative risk", null=1, element="district {}"),
+    ],
     text=(
         "Your own file needs observed, expected and aff for the 56 districts, in Clayton and Kaldor's order. Orkney, "
         "Shetland and the Western Isles have no neighbours, so each has an independent effect."

@@ -54,6 +54,9 @@ def figures() -> list[bb.Figure | bb.Computed]:
 case = bb.Case(
     name="screening",
     question="How likely is diabetes after a positive blood test?",
+    answer=[
+        bb.Estimand("ill", "disease (1 if present)", null=0.5, above="a patient with a positive test has diabetes")
+    ],
     text=(
         "The test finds 80% of diabetics and clears 90% of the others. Where 3% have the disease, most positive "
         "results are still false. The same sum gives the chance that a significant finding is true, with the power "
@@ -75,6 +78,12 @@ case = bb.Case(
                 origin="real",
                 source=SOURCE,
             ),
+            answer=[
+                bb.Estimand("ppv", "chance of diabetes after a positive test"),
+                bb.Estimand("npv", "chance of health after a negative test"),
+                bb.Estimand("sensitivity", "sensitivity"),
+                bb.Estimand("specificity", "specificity"),
+            ],
         ),
     },
     figures=figures,

@@ -37,6 +37,10 @@ model.observe(
 case = bb.Case(
     name="separation",
     question="Where is the boundary between two classes that do not overlap?",
+    answer=[
+        bb.Estimand("-beta1 / beta2", "slope of the boundary in the plane of x1 and x2"),
+        bb.Estimand("-beta0 / beta2", "value of x2 at which it crosses x1 = 0"),
+    ],
     text=(
         "The likelihood rises for ever as the slopes grow, so there is no maximum-likelihood estimate and a flat prior "
         "gives no posterior. Each proper prior gives much the same boundary, and its own idea of how sharp it is. The "

@@ -25,6 +25,9 @@ def figures() -> list[bb.Figure | bb.Computed]:
 case = bb.Case(
     name="side-effect",
     question="How does the risk of a side effect rise with the dose?",
+    answer=[
+        bb.Estimand("exp(beta)", "odds ratio for one more unit of dose", null=1, above="the risk rises with the dose")
+    ],
     text=(
         "The prior follows from 90% intervals for the risk: 0.2 to 0.7 at the dose 2, and 0.3 to 0.9 at the dose 4. "
         "The notes' program has another prior for the slope, by two slips of arithmetic. That one "

@@ -1,5 +1,6 @@
 """Sudden infant deaths in the counties of North Carolina."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import bayesbio as bb
@@ -17,6 +18,7 @@ def variant(description: str, terms: str) -> bb.Variant:
 case = bb.Case(
     name="sids",
     question="Where in North Carolina was the risk of sudden infant death raised?",
+    answer=[bb.Estimand("risk", "relative risk", null=1)],
     text=(
         "Most counties expect only a few deaths, so a map of observed over expected is mostly noise. A spatial prior "
         "borrows from each county's neighbours. An association between counties need not hold between infants."
@@ -33,7 +35,19 @@ case = bb.Case(
         "icar": variant("An intrinsic CAR effect alone.", "icar(county)"),
         "bym": variant("The two effects with an SD each.", "icar(county) + (1 | county)"),
         "proper": variant("A proper CAR effect, whose dependence is estimated.", "car(county)"),
-        "ecological": variant("With the share of non-white births.", f"{SHARE} + bym2(county)"),
+        "ecological": replace(
+            variant("With the share of non-white births.", f"{SHARE} + bym2(county)"),
+            question="Was sudden infant death commoner in the counties with more non-white births?",
+            answer=[
+                bb.Estimand(
+                    "exp(0.1 * beta_nonwhite_births_births)",
+                    "relative risk for 10 percentage points more non-white births",
+                    null=1,
+                    above="the risk was higher in such counties",
+                ),
+                bb.Estimand("risk", "relative risk", null=1),
+            ],
+        ),
     },
     pictures=MAP,
     examples={

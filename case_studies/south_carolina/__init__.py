@@ -50,6 +50,7 @@ def figures() -> list[bb.Computed]:
 case = bb.Case(
     name="south-carolina",
     question="Do deaths from congenital abnormalities cluster in some counties of South Carolina?",
+    answer=[bb.Estimand("risk", "relative risk", null=1, element="county {}")],
     text="A few counties have a high crude ratio. Exceedance probabilities show whether that is more than chance.",
     model=with_effects("icar(row) + (1 | row)", "sd_icar", "sd_row"),
     data=bb.Data(
@@ -63,7 +64,10 @@ case = bb.Case(
     variants={
         "convolution": bb.Variant(description="A spatial and an unstructured effect."),
         "exchangeable": bb.Variant(
-            description="The unstructured effect alone.", model=with_effects("(1 | row)", "sd_row"), pictures={}
+            description="The unstructured effect alone.",
+            model=with_effects("(1 | row)", "sd_row"),
+            pictures={},
+            answer=[bb.Estimand("exp(intercept + b_row)", "relative risk", null=1, element="county {}")],
         ),
     },
     pictures=MAP,

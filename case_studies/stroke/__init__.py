@@ -24,6 +24,7 @@ def published() -> list[bb.Figure | bb.Computed]:
 case = bb.Case(
     name="stroke",
     question="How likely is a brain haemorrhage under rt-PA, after 10 among the first 50 patients?",
+    answer=[bb.Estimand("theta", "risk of a haemorrhage")],
     text="The earlier ECASS 2 trial saw 8 haemorrhages in 100 patients, which makes a flat prior Beta(9, 93).",
     model=model,
     priors={

@@ -18,6 +18,11 @@ def _limit(name: str, prior: dist.Dist, p: float, printed: str) -> bb.Computed:
 case = bb.Case(
     name="strongyloides",
     question="What share of Cambodian refugees have Strongyloides, if 125 of 162 are positive on serology?",
+    answer=[
+        bb.Estimand("prevalence", "share that is truly infected"),
+        bb.Estimand("sensitivity", "sensitivity of the test"),
+        bb.Estimand("specificity", "specificity of the test"),
+    ],
     text=(
         "The literature and experts put the test's sensitivity from 0.65 to 0.95 and its specificity from 0.35 to "
         "1.00, with probability 0.95. No beta distribution has a quantile at 1, so the prior quantiles reads 1.00 as "

@@ -47,6 +47,7 @@ def figures() -> list[bb.Figure | bb.Computed]:
 case = bb.Case(
     name="surgery",
     question="Does a new operation succeed more often than not, and does it matter why the surgeon stopped?",
+    answer=[bb.Estimand("theta", "chance of success", null=0.5, above="the operation succeeds more often than not")],
     text=(
         "One surgeon planned 12 operations and another stopped at the third failure. Both saw 9 successes. Their "
         "P-values fall on either side of 0.05, but their likelihoods are proportional and their posteriors the same."

@@ -44,6 +44,14 @@ model = models.random_intercept()
 case = bb.Case(
     name="toenail",
     question="Does terbinafine clear a fungal infection of the toenail faster than itraconazole?",
+    answer=[
+        bb.Estimand(
+            "exp(beta2)",
+            "monthly odds ratio of a separated nail under terbinafine",
+            null=1,
+            below="terbinafine clears the infection faster",
+        )
+    ],
     text=(
         "Patients took either drug for 12 weeks, and were seen at months 0, 1, 2, 3, 6, 9 and 12. A patient's visits "
         "resemble each other, which random effects allow for. The coefficients compare patients with the same effects."
@@ -73,6 +81,16 @@ case = bb.Case(
                 book_file="toenail.txt",
                 book_columns={"patient": "id", "month": "time", "length": "response"},
             ),
+            question="Does healthy nail grow faster under terbinafine than under itraconazole?",
+            answer=[
+                bb.Estimand(
+                    "beta2",
+                    "further growth under terbinafine",
+                    null=0,
+                    above="healthy nail grows faster under terbinafine",
+                    unit="mm a month",
+                )
+            ],
         ),
         **week48.VARIANTS,
     },

@@ -67,18 +67,27 @@ DATA = bb.Data(
     source="264 lengths with each arm's mean and SD in De Backer et al. (1996), from Lesaffre & Lawson (2012), I.1.",
     exact_for=[separate, pooled],
 )
+QUESTION = "Is more of the nail healthy after 48 weeks under terbinafine than under itraconazole?"
+GAIN = [
+    bb.Estimand("delta", "gain in unaffected nail", null=0, above="terbinafine leaves more healthy nail", unit="mm")
+]
+
 VARIANTS = {
     "week48": bb.Variant(
         description="The length of unaffected nail at week 48. Each arm has its own mean and variance.",
         model=separate,
         data=DATA,
         priors=priors,
+        question=QUESTION,
+        answer=GAIN,
     ),
     "week48-pooled": bb.Variant(
         description="The same with one variance, which gives the interval and the P-value of the t-test.",
         model=pooled,
         data=DATA,
         priors={"reference": {}},
+        question=QUESTION,
+        answer=GAIN,
     ),
 }
 EXAMPLES = {

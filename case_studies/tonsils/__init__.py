@@ -26,6 +26,15 @@ model.observe("counts", dist.Multinomial(n=n, logits=logits), dims="cell")
 case = bb.Case(
     name="tonsils",
     question="Are children with larger tonsils more often carriers of Streptococcus pyogenes?",
+    answer=[
+        bb.Estimand(
+            "exp(log_rr_very_large)",
+            "relative risk for very large against normal tonsils",
+            null=1,
+            above="children with very large tonsils are more often carriers",
+        ),
+        bb.Estimand("exp(log_rr_large)", "relative risk for large against normal tonsils", null=1),
+    ],
     text=(
         "A log-linear model of the two-by-three table. Size is ordered, so one contrast sets enlarged tonsils against "
         "normal ones and another very large against large. Their interactions with carriage hold the association."

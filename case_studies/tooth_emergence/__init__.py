@@ -50,6 +50,10 @@ model.observe(
 case = bb.Case(
     name="tooth-emergence",
     question="At what age does the upper left lateral incisor emerge in Flemish children?",
+    answer=[
+        bb.Estimand("mu", "mean age at emergence", unit="years"),
+        bb.Estimand("sigma", "SD of that age", unit="years"),
+    ],
     text=(
         "No age is seen: each lies between two examinations, before the first, or after the last. An empty bound is "
         "open, and the column age is empty unless an age is known. The book does not print its priors, and its "

@@ -36,6 +36,7 @@ model.observe("tumours", dist.Poisson(log_mean=beta[group] + fn.log(weeks)))
 case = bb.Case(
     name="tumours",
     question="At what rate do tumours appear in each of four groups of patients?",
+    answer=[bb.Estimand("rate", "rate of tumours", unit="a week", element="group {}")],
     text="The log of the time observed is an offset. The log rates are alike, as they share an unknown mean.",
     model=model,
     priors={"notes": {}},

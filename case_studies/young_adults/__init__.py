@@ -26,6 +26,9 @@ def _prior_spread(bench: bb.Workbench) -> tuple[float, float]:
 case = bb.Case(
     name="young-adults",
     question="Do young adults who drink more also smoke more?",
+    answer=[
+        bb.Estimand("psi", "odds ratio of smoking and drinking", null=1, above="heavier drinkers smoke more often")
+    ],
     text=(
         "Light drinkers take no or little alcohol, and heavy drinkers a moderate amount or more. Under a Dirichlet "
         "prior the table's posterior is Dirichlet too, and the odds ratio follows draw by draw."

@@ -13,11 +13,11 @@ from helpers import assert_moments
 from scipy import special, stats
 
 import bayesbio as bb
+from bayesbio.analysis import product_limit
 from bayesbio.analysis.assessment.ranking import check_comparable
 from bayesbio.analysis.event_times import Times
 from bayesbio.api import calls
 from bayesbio.fields import survival
-from bayesbio.fields.survival import product_limit
 
 REFERENCES = """
 library(survival); d <- read.csv(commandArgs(TRUE)[1]); out <- list()

@@ -55,7 +55,7 @@ def test_the_page_is_whole_and_needs_no_network(tmp_path):
     assert all(address.startswith(("data:", "#")) for address in page.addresses)
     assert "math" in page.tags
     assert not page.tags & {"script", "link"}
-    assert len(page.pictures) == 7
+    assert len(page.pictures) == 8
     for expected in (
         "How likely is a brain",
         "Example II.1",
@@ -88,7 +88,7 @@ def test_users_text_stays_text(tmp_path):
 def test_every_figure_carries_the_caveat_and_the_failure():
     draws = np.random.default_rng(0).gamma(29, 1 / 11, (4, 200, 1))
     fit = fit_of(problem_of("caries/first-ten"), {"theta": draws}, diverging=5)
-    for kind in KINDS.keys() - {"cross-correlation", "path", "caterpillar", "shrinkage", "map"}:  # which need more
+    for kind in KINDS.keys() - {"cross-correlation", "path", "caterpillar", "shrinkage", "map", "effects"}:
         text = texts_of(fit.plot(kind))
         assert "Surrogate data" in text, kind
         assert "NOT CONVERGED" in text, kind

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
+from ...analysis import product_limit
 from ...analysis.event_times import ENTRY, LOG_SURVIVAL, TIME, read_times
 from ...errors import InputError, unknown
 from ...model.builder.model import Model
@@ -17,7 +18,6 @@ from ...numerics.arrays import Array
 from ...report.figures.canvas import GREY, MAX_PANELS, Panel, Sheet
 from ...report.labels import explained
 from .. import bands, sweeps
-from ..survival import product_limit
 from ..sweeps import Group
 from .profiles import LongitudinalFit
 

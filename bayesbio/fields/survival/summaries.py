@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...analysis import product_limit
 from ...analysis.event_times import COUNTED, CUTS, ROUND_OFF, TIME, Times, read_times
 from ...errors import InputError
 from ...model.ir.expressions import Ref
@@ -15,7 +16,6 @@ from ...numerics import survival_integrals as integrals
 from ...numerics.arrays import Array
 from .. import sweeps
 from ..sweeps import CovariateValues, Group
-from . import product_limit
 from .fitted import MAX_STEPS, fitted_curves, jumps_of
 
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..blocks import Block, Table, Text
 
 NUMBER = re.compile(r"[<>]?-?\d[\d,]*(\.\d+)?(e[-+]?\d+)?")
+INFINITY = "\N{INFINITY}"
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+")
 
 
@@ -30,7 +31,19 @@ def for_print(table: Table) -> Table:
     """As a journal prints it: each interval in one column, and the headers capitalised."""
     table = table.with_intervals()
     header = [name[0].upper() + name[1:] if re.match("[a-z]{2}[a-z ]", name) else name for name in table.header]
-    return replace(table, header=header)
+    lines = [
+        replace(
+            line,
+            cells=[
+                cell if column in table.left else re.sub(r"\binf\b", INFINITY, cell)
+                for column, cell in enumerate(line.cells)
+            ],
+        )
+        if len(line.cells) > 1
+        else line
+        for line in table.lines
+    ]
+    return replace(table, header=header, lines=lines)
 
 
 def column_lengths(table: Table) -> list[int]:

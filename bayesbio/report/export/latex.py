@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ..blocks import Block, Line, Table, Text
-from .cells import NUMBER, column_lengths, for_print
+from .cells import INFINITY, column_lengths, for_print
 
 MAX_FLOAT_ROWS = 36  # a longer table runs over pages
-LINE_LENGTH = 76  # small characters across the text of an article
+LINE_LENGTH = 75  # small characters across the text of an article
 _COLUMN_GAP = 2
+_SPANNED = "\0"  # a cell that a heading covers
 
 # pandas' own escaping leaves <, >, | and ", which print as other signs, and [ and *, which a row's end would read.
 _ESCAPES = str.maketrans(
@@ -23,6 +24,7 @@ _ESCAPES = str.maketrans(
 
 def content(blocks: Sequence[Block]) -> bytes:
     body = "\n\n".join(_paragraph(block) if isinstance(block, Text) else _table(for_print(block)) for block in blocks)
+    body = body.replace(f" & {_SPANNED}", "")
     packages = [name for name, sign in (("booktabs", r"\toprule"), ("longtable", r"\endhead")) if sign in body]
     needs = [f"% Needs \\usepackage{{{','.join(packages)}}}\n"] * bool(packages)
     needs += ["% Letters outside the Latin alphabet need LuaLaTeX or XeLaTeX, and a font that has them.\n"] * (
@@ -32,7 +34,7 @@ def content(blocks: Sequence[Block]) -> bytes:
 
 
 def _escaped(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", text.translate(_ESCAPES))
+    return re.sub("-(?=-)", "-{}", text.translate(_ESCAPES)).replace(r" \textasciitilde{} ", r" $\sim$ ")
 
 
 def _paragraph(block: Text) -> str:
@@ -41,25 +43,29 @@ def _paragraph(block: Text) -> str:
 
 def _number(cell: str) -> str:
     """In mathematics, so that a minus sign is not a hyphen."""
-    words = (
-        f"${word}$" if NUMBER.fullmatch(word) and word[0] in "-<>" and "e" not in word else _escaped(word)
-        for word in cell.split(" ")
+    parts = re.split(r"(?<!\S)([-<>][\d.]+|-?\u221e)(?![^\s,])", cell)
+    return "".join(
+        "${}$".format(part.replace(INFINITY, r"\infty")) if position % 2 else _escaped(part)
+        for position, part in enumerate(parts)
     )
-    return " ".join(words)
 
 
-def _row(table: Table, line: Line) -> list[str]:
+def _row(table: Table, line: Line, wraps: bool) -> list[str]:
     cells = [_escaped(cell) if column in table.left else _number(cell) for column, cell in enumerate(line.cells)]
     if len(cells) < len(table.header):
-        text = _escaped(line.cells[0])
-        cells = [text if line.indented else rf"\textbf{{{text}}}", *[""] * (len(table.header) - 1)]
-    return [r"\quad " * line.indented + cells[0], *cells[1:]]
+        text = _escaped(line.cells[0]) if line.indented else rf"\textbf{{{_escaped(line.cells[0])}}}"
+        layout = r"p{\linewidth}" if len(line.cells[0]) > LINE_LENGTH * 0.85 else "l"
+        return [
+            rf"\multicolumn{{{len(table.header)}}}{{@{{}}{layout}@{{}}}}{{{text}}}",
+            *[_SPANNED] * (len(table.header) - 1),
+        ]
+    return [r"\raggedright " * wraps + r"\quad " * line.indented + cells[0], *cells[1:]]
 
 
 def _column_format(table: Table) -> str:
     """Columns of text wrap if the table would be wider than the page."""
     lengths = column_lengths(table)
-    lengths[0] = max([lengths[0], *(len(line.cells[0]) for line in table.lines)])
+    lengths[0] += 2 * any(line.indented for line in table.lines)
     for_text = sum(lengths[column] for column in table.left)
     spare = LINE_LENGTH - sum(lengths) - _COLUMN_GAP * len(lengths) + for_text
     formats = ["r"] * len(lengths)
@@ -81,9 +87,12 @@ def _header(table: Table) -> list[str]:
 
 
 def _table(table: Table) -> str:
-    frame = pd.DataFrame([_row(table, line) for line in table.lines], columns=range(len(table.header)))
-    styler = frame.style.hide().format_index(_header(table).__getitem__, axis=1)
     layout = _column_format(table)
+    frame = pd.DataFrame(
+        [_row(table, line, layout.startswith("@{}p")) for line in table.lines], columns=range(len(table.header))
+    )
+    header = _header(table)  # whose names may repeat, as a data frame's styled columns may not
+    styler = frame.style.hide().format_index(lambda column: header[int(str(column))], axis=1)
     caption = _escaped(table.title)
     notes = [rf"\par\smallskip\noindent{{\footnotesize {_escaped(note)}\par}}" for note in table.notes]
     if len(frame) > MAX_FLOAT_ROWS:

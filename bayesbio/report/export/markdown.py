@@ -9,7 +9,7 @@ from ..blocks import Block, Line, Table, Text
 from .cells import NUMBER, for_print
 
 # An underscore inside a word is only an underscore. At the start of a line, more characters have a meaning.
-_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$^@]|(?<![^\W_])_|_(?![^\W_])|^[#+:=]|^-(?=[ -])")
+_SPECIAL = re.compile(r"[\\`*\[\]<|&$^@]|(?<! )~|~(?! )|(?<![^\W_])_|_(?![^\W_])|^[#+:=>]|^-(?=[ -])")
 
 
 def content(blocks: Sequence[Block]) -> bytes:

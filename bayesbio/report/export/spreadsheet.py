@@ -1,12 +1,13 @@
 """CSV: one rectangle with one header, however many tables there are, so that R and pandas read it as it is."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from ..blocks import Block, Table, Text
-from ..numbers import UNDEFINED
+from ..numbers import UNDEFINED, limit_names
 from .cells import NUMBER
 
 _FIRST = ("section", "quantity")
@@ -28,6 +29,15 @@ def _as_text(cell: str) -> str:
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(cell) else cell
 
 
+def _limits(name: str, cell: str) -> dict[str, str]:
+    """An interval such as "1.2 to 3.4" becomes two numbers. One with two branches stays as it is."""
+    interval = re.fullmatch(r"([\d.]+)% (credible|HPD) interval", name)
+    if not interval or len(limits := cell.split(" to ")) != 2:
+        return {name: cell}
+    names = ["HPD lower", "HPD upper"] if interval[2] == "HPD" else limit_names(float(interval[1]) / 100)
+    return dict(zip(names, limits, strict=True))
+
+
 def _records(table: Table, warning: str) -> Iterator[dict[str, str]]:
     """Each row carries its heading, title and warnings, because rows are sorted and copied without their neighbours."""
     seen = Counter[str]()
@@ -46,6 +56,8 @@ def _records(table: Table, warning: str) -> Iterator[dict[str, str]]:
             "" if cell == UNDEFINED and column not in table.left else cell for column, cell in enumerate(line.cells)
         )
         row_warning = warning or "NOT CONVERGED" * line.failed
-        record = {"section": section, **dict(zip(header, cells, strict=True))}
+        record = {"section": section}
+        for name, cell in zip(header, cells, strict=True):
+            record |= _limits(name, cell)
         yield record | {"warning": row_warning, "table": table.title, "notes": notes}
         notes = ""

@@ -86,7 +86,7 @@ def _add_table(document: Document, table: Table) -> None:
     # Looking a style up for each cell would take most of the time.
     text_style, number_style = (document.styles[name].style_id for name in ("Table Text", "Table Number"))
     for position, line in enumerate((Line(table.header), *table.lines)):
-        row = grid.add_row()  # type: ignore[no-untyped-call]
+        row = grid.add_row()
         across = len(line.cells) < len(table.header)
         cells = [row.cells[0].merge(row.cells[-1])] if across else row.cells
         row._tr.get_or_add_trPr().append(_element("cantSplit"))

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 # Each kind's module in this folder, and its function from `Labels` and the chosen quantities to a `Sheet`.
 KINDS = {
     "posterior": "posteriors.posteriors",
+    "forest": "answers.forests",
+    "effects": "effects.effects",
     "priors": "priors.several_priors",
     "updating": "priors.updating",
     "prior-predictive": "priors.prior_predictive",
@@ -59,11 +61,14 @@ def sheet(labels: Labels, kind: str, quantities: Sequence[str] = ()) -> Sheet:
 
 
 def draw(findings: Findings, kind: str | None = None, quantities: Sequence[str] = ()) -> Figure:
-    """By default, the posteriors: of each prior if there are several, and otherwise by each backend."""
+    """By default any effects that were asked for, or else the posteriors: by prior, or by backend if there is one."""
     labels = Labels(findings)
     reported = dict.fromkeys(name for fit in findings.fits for name in fit.names)
-    if kind != "map" and (absent := [name for name in quantities if ElementKey(name).variable not in reported]):
+    if kind not in ("map", "effects") and (
+        absent := [name for name in quantities if ElementKey(name).variable not in reported]
+    ):
         raise unknown("reported quantity", absent[0], reported)
+    kind = "forest" if kind is None and findings.questions else kind
     kind = ("priors" if findings.several_priors else "posterior") if kind is None else kind
     return sheet(labels, kind, quantities).figure(labels)
 

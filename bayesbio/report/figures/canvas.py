@@ -19,11 +19,16 @@ from ...analysis.shape.curves import Curve
 from ...model.keys import ElementKey
 from ..labels import alias_definitions
 from . import NothingToDraw
-from .encoding import encoded
+from .encoding import LACKING_FONT, encoded
+from .fonts import add_fallback_fonts
 
 MAX_PANELS = 18
 WIDTH = 9.6  # inches
 GREY = "#6b7280"
+DARK = "#1f2430"
+BLUE = "#0072B2"
+_SERIES_COLOURS = (BLUE, "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
+AXIS_HEIGHT = 0.42  # for the ticks under a panel, and again half as much for each line of its label
 _STYLE: Any = {
     "font.size": 9.5,
     "axes.titlesize": 9.5,
@@ -40,6 +45,7 @@ _STYLE: Any = {
     "text.usetex": False,
     "text.parse_math": True,  # or `plain`'s backslashes would be drawn
 }
+_FONT_NOTE: Any = {"ha": "right", "va": "bottom", "size": 7, "color": GREY, "gid": LACKING_FONT}
 
 
 class Picture(Figure):
@@ -47,6 +53,10 @@ class Picture(Figure):
 
     def _repr_png_(self) -> bytes:
         return encoded(self, "png", dpi=100)
+
+
+def series_colour(position: int) -> str:
+    return _SERIES_COLOURS[position % len(_SERIES_COLOURS)]
 
 
 def plain(text: str, width: int = 44, lines: int = 2) -> str:
@@ -75,6 +85,8 @@ class Panel:
     x_label: str = ""
     y_label: str = ""
     share_x: object = None  # panels with the same value here have the same horizontal range
+    height: float | None = None  # of the area inside the axes, in inches, in a sheet of one column
+    label_length: int | None = None  # of a line of `x_label`, where long tick labels leave the axes narrow
 
 
 @dataclass
@@ -86,6 +98,8 @@ class Sheet:
     legend: dict[str, Artist] = field(default_factory=dict)
     columns: int | None = None
     height: float = 2.5  # of a row, in inches
+    width: float | None = None
+    notes: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if not self.panels:
@@ -96,11 +110,12 @@ class Sheet:
         columns = min(self.columns or (2 if count == 4 else 3), count)
         panels = self.panels[: MAX_PANELS // columns * columns]
         rows = math.ceil(len(panels) / columns)
-        width = WIDTH if columns > 1 else WIDTH * 0.7
+        width = self.width or (WIDTH if columns > 1 else WIDTH * 0.7)
         left_out = [f"The first {len(panels)} of {count} panels."] * (len(panels) < count)
         aliases = alias_definitions(labels.aliases) * titled
         footer = "\n".join(
-            plain(text, int(width * 15), 3) for text in (*labels.alarms, *labels.caveats, *aliases, *left_out)
+            plain(text, int(width * 15), 3)
+            for text in (*labels.alarms, *labels.caveats, *aliases, *left_out, *self.notes)
         )
         legend_lengths = [7 + len(name) for name in self.legend] or [1]
         legend_columns = (
@@ -108,23 +123,32 @@ class Sheet:
         )
         top = 0.1 + 0.35 * titled + 0.24 * math.ceil(len(self.legend) / legend_columns)
         bottom = 0.15 * (footer.count("\n") + 1) + 0.08 if footer else 0
-        height = rows * (self.height if rows > 1 else self.height * 1.2) + top + bottom
+        own_heights = [panel.height for panel in panels if panel.height]
+        height = top + bottom + rows * (self.height if rows > 1 else self.height * 1.2)
+        if own_heights:
+            axis_heights = (AXIS_HEIGHT * (1 + 0.5 * bool(panel.x_label)) for panel in panels)
+            height = top + bottom + 0.2 + sum(own_heights) + sum(axis_heights)
         with mpl.rc_context(_STYLE):
             figure = Picture((width, height), facecolor="white")
             panel_area = (0, bottom / height, 1, 1 - (top + bottom) / height)
             figure.set_layout_engine("constrained", rect=panel_area, h_pad=0.08, w_pad=0.08)
             shared: dict[object, Axes] = {}
-            for number, panel in enumerate(panels, 1):
-                axes = figure.add_subplot(rows, columns, number, sharex=shared.get(panel.share_x))
+            grid = figure.add_gridspec(rows, columns, height_ratios=own_heights or None)
+            for number, panel in enumerate(panels):
+                axes = figure.add_subplot(grid[number], sharex=shared.get(panel.share_x))
                 if panel.share_x is not None:
                     shared.setdefault(panel.share_x, axes)
                 axes.locator_params(nbins=5)
                 line_length = int(width / columns * 12)
-                axes.set(title=plain(panel.title, line_length), xlabel=plain(panel.x_label, line_length, 3))
+                axes.set(
+                    title=plain(panel.title, line_length),
+                    xlabel=plain(panel.x_label, panel.label_length or line_length, 3),
+                )
                 axes.set_ylabel(plain(panel.y_label, int(self.height * 11), 3))
                 panel.draw(axes)
             if titled:
-                title = plain(f"{self.title}: {labels.title}", int(width * 10), 1)
+                title = f"{self.title}: {labels.title}"
+                title = plain(self.title if self.width and len(title) > width * 10 else title, int(width * 10), 1)
                 figure.text(0.01, 1 - 0.1 / height, title, va="top", size=11, weight="bold")
             if self.legend:
                 names = [plain(name, 60, 1) for name in self.legend]
@@ -132,7 +156,14 @@ class Sheet:
                 handles = list(self.legend.values())
                 figure.legend(handles, names, loc="upper center", ncols=legend_columns, bbox_to_anchor=anchor)
             figure.text(0.01, 0.05 / height, footer, va="bottom", size=8, color="#b2182b" if labels.alarms else "#333")
-        return figure
+        return with_fonts(figure)
+
+
+def with_fonts(figure: Figure) -> Figure:
+    """With the fonts that its labels need. If this computer has none for some letters, the figure says so."""
+    if add_fallback_fonts(figure):
+        figure.text(0.99, 0.005, "No font here has some of these letters. Install the Noto fonts.", **_FONT_NOTE)
+    return figure
 
 
 def draw_curve(axes: Axes, curve: Curve, colour: str, *, slot: tuple[int, int] = (0, 1), **line: Any) -> None:

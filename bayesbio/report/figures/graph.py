@@ -13,7 +13,7 @@ from ...inference.problem import Problem
 from ...model.ir.statements import Declaration
 from ..outputs import PICTURES, PathLike, checked_output
 from . import save
-from .canvas import GREY, Picture, plain
+from .canvas import GREY, Picture, plain, with_fonts
 from .plates import Box, lay_out
 
 MAX_NODES = 120
@@ -83,7 +83,7 @@ def _figure(title: str, nodes: Mapping[str, Node]) -> Figure:
         Patch(label=label, linewidth=0.8, **style) for kind, (label, style) in _NODE_STYLES.items() if kind in kinds
     ]
     figure.legend(handles=legend, loc="lower center", ncols=len(legend), frameon=False, fontsize=8)
-    return figure
+    return with_fonts(figure)
 
 
 def _rectangle(box: Box, inset: float = 0, **style: Any) -> Rectangle:

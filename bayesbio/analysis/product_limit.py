@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...analysis.event_times import Times
-from ...numerics.arrays import Array
+from ..numerics.arrays import Array
+from .event_times import Times
 
 MAX_ITERATIONS = 20_000
 TOLERANCE = 1e-8

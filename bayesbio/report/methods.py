@@ -165,6 +165,8 @@ def _sensitivity(labels: Labels) -> Iterator[str]:
         )
         text = f"It was {THRESHOLD} or more, so that the prior matters, for {names}."
         findings.append((group.best, text if names else f"It was below {THRESHOLD} for all the main quantities."))
+        if moved := listed_in_part(distinct_words(group.problem, group.influential_defaults, capitals=False).values()):
+            findings.append((group.best, f"The default priors affected the posterior of {moved}."))
     yield from _merged(labels, findings)
 
 

@@ -8,6 +8,7 @@ from ..analysis.effects.answers import Answers
 from ..analysis.effects.reported import overall_effect, reported_effect
 from ..analysis.findings import Findings, Group
 from ..analysis.keys import named_keys
+from ..analysis.regressions import condensed_names, in_reading_order
 from ..analysis.reported import coefficient_estimates
 from ..compiler.structure.roles import annotations
 from ..inference.posterior import Posterior
@@ -23,10 +24,10 @@ from .extras import extra_blocks
 from .intervals import interval_table, probability_text
 from .labels import Labels, alias_definitions, fit_line, listed
 from .overview import warnings
+from .regression import coefficient_scale, default_prior_warnings, headers
 from .words import distinct_words, in_words
 
 _FIRST = ("intercept", "coefficient")
-_NUISANCE = ("group effect", "latent state", "baseline", "missing value")
 
 
 def paper_blocks(
@@ -84,14 +85,15 @@ def _chosen_keys(group: Group) -> tuple[list[str], list[str]]:
     """The elements to give, coefficients first, and the vectors that are left out. None is cut short."""
     fit = group.best
     declared = {} if fit.problem.bare else annotations(fit.problem.bound)
-    roles = {name: declared[name].role if name in declared else "other" for name in fit.shown_names}
+    roles = {name: declared[name].role if name in declared else "other" for name in in_reading_order(fit)}
     names = sorted((name for name in roles if roles[name] != "ratio"), key=lambda name: roles[name] not in _FIRST)
-
-    def is_long(name: str) -> bool:
-        is_nuisance = roles[name] in _NUISANCE and bool(fit.problem.declaration.regressions)
-        return roles[name] not in _FIRST and (is_nuisance or len(fit.keys(name)) > MAX_UNTRUNCATED_ROWS)
-
-    long = [name for name in names if is_long(name) and name not in fit.monitor]
+    condensed = condensed_names(fit)
+    long = [
+        name
+        for name in names
+        if roles[name] not in _FIRST and name not in fit.monitor
+        if name in condensed or len(fit.keys(name)) > MAX_UNTRUNCATED_ROWS
+    ]
     left_out = long if len(long) < len(names) else []
     return [key for name in names if name not in left_out for key in fit.keys(name)], left_out
 
@@ -129,13 +131,13 @@ def summary_table(labels: Labels, quantities: Sequence[str] = (), *, hpd: bool =
         else:
             lines.append(Line([label]))
             lines += [fit_line(labels, fit, texts, indented=True) for (fit, _), texts in zip(rows, cells, strict=True)]
-    regressions = (each for group in findings.groups for each in group.problem.declaration.regressions)
-    links = dict.fromkeys(each.link or "log" for each in regressions if each.link != "identity")
+    scale = coefficient_scale(findings.fits)
     limits = ["HPD lower", "HPD upper"] if hpd else numbers.limit_names(findings.level)
     notes = [
         f"Intervals are {numbers.percent(findings.level)} {'highest posterior density' if hpd else 'equal-tailed'} "
         f"credible intervals. SD is the {labels.distribution().lower()} standard deviation.",
-        *(f"Coefficients are on the {link} scale." for link in links),
+        *[f"Coefficients are on the {scale} scale."] * bool(scale),
+        *(text.text for text in (*headers(labels), *default_prior_warnings(labels))),
         *caveats([(label, row) for label, rows in entries.items() for _, row in rows]),
         *[f"Not shown: {listed(omitted)}."] * bool(omitted),
     ]

@@ -48,14 +48,21 @@ def headers(labels: Labels) -> list[Text]:
     return [Text(f"{group.model}: {text}") for group in groups for text in texts[group]]
 
 
+def model_kind(regression: Regression) -> str:
+    """Such as "mixed-effects logistic regression" or "Cox proportional hazards model"."""
+    if not regression.link:
+        return f"{_SURVIVAL_MODELS.get(regression.family, regression.family)} model"
+    kind = _MODELS.get((regression.family, regression.link), "")
+    return " ".join(filter(None, ("mixed-effects" * bool(regression.groups), kind, "regression")))
+
+
 def _header(group: Group, regression: Regression) -> str:
     sample = sample_of(group.problem, regression)
+    model = model_kind(regression)
     if regression.link:
-        kind = "mixed-effects " * bool(regression.groups) + _MODELS.get((regression.family, regression.link), "")
-        model = f"{kind.strip()} regression of {regression.outcome}".strip()
-        model = f"{model[0].upper()}{model[1:]}: {regression.family} family, {regression.link} link"
-    else:
-        model = f"{_SURVIVAL_MODELS.get(regression.family, regression.family)} model"
+        model = (
+            f"{model[0].upper()}{model[1:]} of {regression.outcome}: {regression.family} family, {regression.link} link"
+        )
     counts = [_counted(sample.rows, "row")]
     if sample.events is not None:
         counts.append(_counted(sample.events, "event") + f" ('{sample.event_label}')" * bool(sample.event_label))

@@ -1,34 +1,29 @@
 """A model, its priors and its missing data in sentences, for a methods paragraph."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from ..analysis.coefficients import element_labels
 from ..analysis.description import summarise_data
+from ..analysis.event_times import COUNTED
 from ..analysis.updating.priors import doubtful_priors
 from ..analysis.updating.sensitivity import observed_outcomes
+from ..compiler.structure.roles import annotations
 from ..inference.problem import Problem
 from ..model.ir.annotations import Regression
-from ..model.ir.notation import describe_distribution, describe_model
-from ..model.ir.statements import EVENT, ROW, Car, Define, Draw, Statement
+from ..model.ir.expressions import ZERO, Expr, Ref, transform
+from ..model.ir.statements import EVENT, ROW, Car, Define, Draw
+from ..model.notation.equations import written
+from ..model.notation.layout import Equation
+from ..model.notation.text import equation_text, spelt
 from .labels import explained, listed, listed_in_part
+from .regression import model_kind
 from .words import in_words
 
 MAX_NAMED = 8  # parameters that share a prior
-MAX_STATEMENTS = 12  # a longer model is left to the report
-_BY_LINK = {
-    ("normal", "identity"): "linear regression",
-    ("binomial", "logit"): "logistic regression",
-    ("binomial", "probit"): "probit regression",
-}
-_SURVIVAL = {
-    "cox": "Cox proportional hazards model",
-    "weibull": "Weibull proportional hazards model",
-    "exponential": "proportional hazards model with a constant hazard",
-    "piecewise": "piecewise exponential proportional hazards model",
-    "lognormal": "log-normal accelerated failure time model",
-    "loglogistic": "log-logistic accelerated failure time model",
-}
+MAX_STATEMENTS = 20  # a longer model is too long for a paragraph
 
 
 def model_sentences(problem: Problem, name: str = "") -> Iterator[str]:
@@ -40,23 +35,27 @@ def model_sentences(problem: Problem, name: str = "") -> Iterator[str]:
     if len(regressions) == 1 and "~" in problem.name:
         formula = problem.name.removesuffix(f", {regressions[0].family}")
         yield f"We fitted a Bayesian {_kind(regressions[0])}, {formula}, to {sample}."
+        compound = (
+            each for each in _equations(problem) if len(each.statements) > 1 or isinstance(each.statements[0], Car)
+        )
+        if texts := list(map(_one_line, compound)):
+            yield f"The random effects were: {'; '.join(texts)}."
         return
-    kinds = listed(map(_kind, regressions)) if len(regressions) == 1 else "model"
-    yield f"We fitted a Bayesian {kinds}{called} to {sample}."
-    texts = [text for statement, text in _statements(problem) if not _is_prior(problem, statement)]
+    yield f"We fitted a Bayesian {_kind(regressions[0]) if len(regressions) == 1 else 'model'}{called} to {sample}."
+    texts = [_one_line(each) for each in _equations(problem) if not _prior_of(problem, each)]
     if 0 < len(texts) <= MAX_STATEMENTS:
         yield f"The model was: {'; '.join(texts)}."
     elif texts:
-        yield f"Its {len(texts)} statements, other than the priors, are in the report that bayesbio writes."
+        yield f"The model has {len(texts)} equations besides its priors, which `bayesbio show` prints."
+
+
+def _one_line(equation: Equation) -> str:
+    return " ".join(equation_text(equation).split())
 
 
 def _kind(regression: Regression) -> str:
-    family = regression.family.replace("poisson", "Poisson").replace("student-t", "Student t")
-    if not regression.link:
-        kind = _SURVIVAL.get(family, f"{family} survival model")
-    else:
-        kind = _BY_LINK.get((family, regression.link), f"{family} regression with the {regression.link} link")
-    return f"mixed-effects {kind}" if regression.groups else kind
+    kind = re.sub(r"^(Exponential|Piecewise|Log-)", lambda word: word[0].lower(), model_kind(regression))
+    return f"{kind} ({regression.family} family, {regression.link} link)" if regression.link else kind
 
 
 def _sample(problem: Problem) -> str:
@@ -70,30 +69,33 @@ def _sample(problem: Problem) -> str:
     ]
     if EVENT in bound.constants:
         events = bound.constants.arrays[EVENT]
+        if COUNTED in bound.constants:  # a joint model repeats each subject's event in every row
+            events = events[bound.constants.arrays[COUNTED] == 1]
         counts.append(f"{events.size:,} times to an event, of which {int((events == 0).sum()):,} were censored")
     if not counts and not problem.prior_only and isinstance(rows := bound.dimensions.get(ROW), int):
         counts = [f"{rows:,} rows of data"]
     return listed(counts) or ("no data" if problem.prior_only else "the data")
 
 
-def _statements(problem: Problem) -> list[tuple[Statement, str]]:
+def _equations(problem: Problem) -> list[Equation]:
     """Those that the likelihood and the priors need, without the quantities that are only reported."""
     bound = problem.bound
     needed = bound.needed_by(k for k, statement in enumerate(bound.statements) if not isinstance(statement, Define))
     names = {bound.declared_name(statement.target.name) for statement in needed.statements}
-    declaration = problem.declaration.as_written()
     return [
-        (statement, text)
-        for statement, (text, _) in zip(declaration.statements, describe_model(declaration), strict=True)
-        if not isinstance(statement, Define) or statement.target.name in names
+        equation
+        for equation in written(problem.declaration).equations
+        if any(not isinstance(each, Define) or each.target.name in names for each in equation.statements)
     ]
 
 
-def _is_prior(problem: Problem, statement: Statement) -> bool:
-    name = statement.target.name
-    variable = problem.declaration.variable(name)
-    is_data = name in problem.inputs.values or (variable is not None and variable.role == "observed")
-    return isinstance(statement, Draw | Car) and not is_data
+def _prior_of(problem: Problem, equation: Equation) -> Draw | None:
+    """The statement that the equation stands for, if that gives one parameter its distribution."""
+    statement, *others = equation.statements
+    if others or not isinstance(statement, Draw) or statement.target.name in problem.inputs.values:
+        return None
+    variable = problem.declaration.variable(statement.target.name)
+    return None if variable and variable.role == "observed" else statement
 
 
 def prior_sentences(problems: Mapping[str, Problem]) -> Iterator[str]:
@@ -119,16 +121,42 @@ def _priors(problem: Problem) -> dict[str, str]:
     """The distribution of each parameter, by its name in words."""
     doubtful = doubtful_priors(problem.declaration)
     priors: dict[str, str] = {}
-    for statement, _ in _statements(problem):
-        if _is_prior(problem, statement):
-            assert isinstance(statement, Draw | Car)
-            name = statement.target.name
-            text = describe_distribution(statement.distribution) + (
-                f", which is {doubtful[name]}," if name in doubtful else ""
-            )
-            subject = _subject(problem, name)
-            priors[subject] = listed([priors[subject], text]) if subject in priors else text
+    for equation in _equations(problem):
+        if (draw := _prior_of(problem, equation)) is None:
+            continue
+        name = draw.target.name
+        if by_element := _default_coefficient_priors(problem, name):
+            priors |= by_element
+            continue
+        text = spelt(equation.right).strip().removeprefix("~ ") + f" ({doubtful.get(name)})" * (name in doubtful)
+        subject = _subject(problem, name)
+        priors[subject] = listed([priors[subject], text]) if subject in priors else text
     return priors
+
+
+def _default_coefficient_priors(problem: Problem, name: str) -> dict[str, str]:
+    """A default has an SD for each column, and that of the intercept is for the predictor at the columns' means."""
+    bound = problem.bound
+    role = annotations(bound)[name].role
+    draws = [each for each in bound.statements if each.target.name == name]
+    if role not in ("intercept", "coefficient") or len(draws) != 1 or not isinstance(draw := draws[0], Draw):
+        return {}
+    arguments = draw.distribution.arguments
+    if not draw.default or arguments.keys() != {"mean", "sd"} or draw.distribution.family != "Normal":
+        return {}
+
+    def without_slopes(node: Expr) -> Expr:
+        return ZERO if isinstance(node, Ref) and node.name not in bound.constants else node
+
+    centre = transform(arguments["mean"], without_slopes)
+    points = bound.constants.points(draw.loops)
+    labels = element_labels(problem, name).values()
+    means, sds = (np.broadcast_to(bound.constants.at(x, points), len(labels)) for x in (centre, arguments["sd"]))
+    suffix = " at the means of the covariates" * (centre != arguments["mean"])
+    return {
+        label + suffix: f"Normal(mean={mean + 0.0:.6g}, sd={sd:.6g})"
+        for label, mean, sd in zip(labels, means, sds, strict=True)
+    }
 
 
 def _subject(problem: Problem, name: str) -> str:
@@ -145,7 +173,10 @@ def _by_distribution(priors: Mapping[str, str]) -> str:
     subjects: dict[str, list[str]] = {}
     for subject, text in priors.items():
         subjects.setdefault(text, []).append(subject)
-    return "; ".join(f"{text} for {listed_in_part(names, MAX_NAMED, 'others')}" for text, names in subjects.items())
+    clauses = [f"{text} for {listed_in_part(names, MAX_NAMED, 'others')}" for text, names in subjects.items()]
+    if len(clauses) > MAX_STATEMENTS:
+        clauses[MAX_STATEMENTS:] = [f"and {len(clauses) - MAX_STATEMENTS:,} more, which `bayesbio show` prints"]
+    return "; ".join(clauses)
 
 
 def missing_data_sentence(problem: Problem) -> str:

@@ -21,7 +21,8 @@ def mixed():
 def test_a_sampled_fit_says_what_was_done(mixed):
     text = mixed.methods()
     for fact in (
-        "mixed-effects logistic regression, cured ~ age + (1 | centre), to 77 observations of cured, in 8 groups",
+        "mixed-effects logistic regression",
+        "cured ~ age + (1 | centre), to 77 observations of cured, in 8 groups",
         "0.123) for age",
         "3 of the 80 values of cured",
         "3 chains of 700 draws, after 400 warm-up iterations",

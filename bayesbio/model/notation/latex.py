@@ -37,7 +37,7 @@ _ESCAPES = {
     **{character: f"\\ensuremath{{{command}}}" for character, command in _COMMANDS.items()},
     "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "<": r"\textless{}",
     ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}", '"': r"\texttt{\char34}",
-    "\u2264": r"\ensuremath{\le}", "\u2265": r"\ensuremath{\ge}",
+    "\u2264": r"\ensuremath{\le}", "\u2265": r"\ensuremath{\ge}", "\xd7": r"\ensuremath{\times}",
 }  # fmt: skip
 _SPACED = frozenset(_SIGNS.values()) - {r"\dots", r"\infty", r"\bullet"}
 _ACCENTS = "\u0300\u0301\u0302\u0303\u0308\u030a"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from ...model.notation.latex import escaped
 from ..blocks import Block, Line, Table, Text
 from .cells import INFINITY, column_lengths, for_print
 
@@ -13,14 +14,6 @@ LINE_LENGTH = 75  # small characters across the text of an article
 _COLUMN_GAP = 2
 _SPANNED = "\0"  # a cell that a heading covers
 
-# pandas' own escaping leaves <, >, | and ", which print as other signs, and [ and *, which a row's end would read.
-_ESCAPES = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': "''"}
-)
-
 
 def content(blocks: Sequence[Block]) -> bytes:
     body = "\n\n".join(_paragraph(block) if isinstance(block, Text) else _table(for_print(block)) for block in blocks)
@@ -28,13 +21,14 @@ def content(blocks: Sequence[Block]) -> bytes:
     packages = [name for name, sign in (("booktabs", r"\toprule"), ("longtable", r"\endhead")) if sign in body]
     needs = [f"% Needs \\usepackage{{{','.join(packages)}}}\n"] * bool(packages)
     needs += ["% Letters outside the Latin alphabet need LuaLaTeX or XeLaTeX, and a font that has them.\n"] * (
-        max(body, default="") > "\u017f"
+        "Umathcode" in body
     )
     return f"{''.join(needs)}{body}\n".encode()
 
 
 def _escaped(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", text.translate(_ESCAPES)).replace(r" \textasciitilde{} ", r" $\sim$ ")
+    """The end of the row before would take a leading [ or * as its own."""
+    return "{}" * text.startswith(("[", "*")) + escaped(text).replace(r" \textasciitilde{} ", r" $\sim$ ")
 
 
 def _paragraph(block: Text) -> str:

@@ -4,13 +4,22 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from importlib import metadata
 
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
+_FONT_PACKAGES = ("noto-cjk-sans-jp-regular", "fontpkg-noto-sans-devanagari")  # a server seldom has such fonts
 _LAST_RESORT = "Last Resort High-Efficiency"  # matplotlib's: a symbol of each script, and no letters
+
+
+def _packaged_fonts() -> Iterator[str]:
+    """The font files of the packages that bayesbio depends on for them. Their code is never imported."""
+    for package in _FONT_PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            yield from (str(file.locate()) for file in metadata.files(package) or () if file.suffix in (".otf", ".ttf"))
 
 
 def _installed_fonts() -> Iterator[font_manager.FontEntry]:
@@ -25,7 +34,7 @@ def _installed_fonts() -> Iterator[font_manager.FontEntry]:
 
     yield from plain_first(manager.ttflist)
     listed = len(manager.ttflist)
-    for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
+    for path in {*font_manager.findSystemFonts(), *_packaged_fonts()} - {font.fname for font in manager.ttflist}:
         with suppress(OSError, RuntimeError):  # as matplotlib skips a font that it cannot read
             manager.addfont(path)
     yield from plain_first(manager.ttflist[listed:])

@@ -12,7 +12,9 @@ from ..inference.quantities import element_keys, shown_elements
 from ..inference.summary import Row
 from ..model.ir.annotations import Ratio
 from ..model.ir.expressions import Ref
-from .monte_carlo import Probability, probability_of
+from ..model.keys import ElementKey
+from ..numerics.arrays import Array
+from .monte_carlo import Probability, probability_from_draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,7 @@ class Coefficient:
 
     fit: Posterior
     key: str  # "beta_arm[high]"
+    place: int  # among the shown elements of its variable
     label: str  # "arm (high vs placebo)"
     term: str  # "arm"
     ratio: Ratio  # what its exponential is called, such as "odds ratio". Empty if that means nothing
@@ -30,6 +33,12 @@ class Coefficient:
     @property
     def row(self) -> Row:
         return self.fit.table[self.key]
+
+    @property
+    def draws(self) -> Array:
+        """By chain and draw."""
+        column = self.fit.draws.shown(ElementKey(self.key).variable)[:, self.place]
+        return column.reshape(self.fit.settings.chains, -1)
 
     @cached_property
     def ratio_row(self) -> Row | None:
@@ -45,7 +54,8 @@ class Coefficient:
     @cached_property
     def p_above(self) -> Probability:
         """The probability that the coefficient is above 0, and so that its ratio is above 1."""
-        return probability_of(self.fit, Ref(self.key) > 0)
+        exact = self.fit.exact.probability(Ref(self.key) > 0)
+        return probability_from_draws(self.fit, self.draws > 0) if exact is None else Probability(exact)
 
 
 def coefficients(fit: Posterior, *, intercept: bool = True) -> list[Coefficient]:
@@ -55,10 +65,12 @@ def coefficients(fit: Posterior, *, intercept: bool = True) -> list[Coefficient]
     wanted = ("intercept", "coefficient") if intercept else ("coefficient",)
     declared = annotations(fit.problem.bound)
     return [
-        Coefficient(fit, key, label, about.term or name, about.ratio, about.role == "intercept", about.interaction)
+        Coefficient(
+            fit, key, place, label, about.term or name, about.ratio, about.role == "intercept", about.interaction
+        )
         for name in fit.shown_names
         if (about := declared[name]).role in wanted
-        for key, label in element_labels(fit.problem, name).items()
+        for place, (key, label) in enumerate(element_labels(fit.problem, name).items())
     ]
 
 

@@ -4,7 +4,10 @@ They are not accepted, because the meaning of the second argument differs betwee
 """
 
 import re
-from collections.abc import Collection
+
+from ..model.ir.statements import Declaration, Draw
+
+MOST_LISTED = 12
 
 # Each distribution's keywords, in the order of Stan and brms, and then its other names.
 _SPELLINGS = {
@@ -36,14 +39,18 @@ _ON_THE_WHOLE_LINE = ("Normal", "StudentT", "Cauchy", "Laplace", "Logistic")
 _CALL = re.compile(r"\b([A-Za-z_]+)\s*\(((?:[^()]|\([^()]*\))*)\)")
 
 
-def respelt(text: str, positive: Collection[str] = ()) -> str | None:
-    """Advice on the first such prior in the text, if there is one. brms truncates the priors of `positive` names."""
+def respelt(text: str, declaration: Declaration) -> str | None:
+    """Advice on the first such prior in the text, if there is one. An SD's prior is truncated, as it is in brms."""
+    drawn = {statement.target.name for statement in declaration.statements if isinstance(statement, Draw)}
+    parameters = [v.name for v in declaration.variables if v.name in drawn and v.role in ("parameter", "node")]
+    positive = [v.name for v in declaration.variables if v.annotation and v.annotation.role == "scale"]
     for statement in text.split(";"):
         name, _, prior = (part.strip() for part in statement.rpartition("~"))
         prior = re.sub(r"""^(?:set_)?prior\(["']?""", "", prior)
         for call in _CALL.finditer(prior):
-            if advice := _advice(call, name, name in positive):
-                return advice
+            if advice := _advice(call, name if name in parameters else "", name in positive):
+                choices = ", ".join(parameters[:MOST_LISTED]) + ", ..." * (len(parameters) > MOST_LISTED)
+                return advice if name in parameters else f"{advice} PARAMETER is one of: {choices}."
     return None
 
 

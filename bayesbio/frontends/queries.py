@@ -117,8 +117,7 @@ def parse_priors(text: str, model: Model, makers: Mapping[str, Maker] = {}) -> d
     try:
         priors: list[tuple[str, Any]] = _read(text, "priors", "theta ~ Beta(alpha=2, beta=8)", model, makers)
     except InputError:
-        scales = [v.name for v in model.declaration.variables if v.annotation and v.annotation.role == "scale"]
-        if len(text) <= MAX_LENGTH and (advice := respelt(text, scales)):
+        if len(text) <= MAX_LENGTH and (advice := respelt(text, model.declaration)):
             raise InputError(advice) from None
         raise
     if len(dict(priors)) < len(priors):

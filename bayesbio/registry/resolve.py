@@ -100,7 +100,8 @@ class Subject:
         default = next(iter(named_priors))
         if prior is None or (isinstance(prior, str) and "~" not in prior):
             if (name := prior or default) not in named_priors:
-                raise InputError(advice) if (advice := respelt(name)) else unknown("prior", name, named_priors)
+                advice = respelt(name, self.model.declaration)
+                raise InputError(advice) if advice else unknown("prior", name, named_priors)
             return name, self.model.with_priors(named_priors[name])
         model = self.model.with_priors(named_priors[default])
         if not isinstance(prior, str):

@@ -134,7 +134,7 @@ def _fixed_effect_table(labels: Labels, ratio: Ratio, by_label: dict[str, list[C
     if ratio in ("odds ratio", "hazard ratio") and any(
         r.groups for f in fits for r in f.problem.declaration.regressions
     ):
-        notes.append(f"The {ratio}s are conditional on the random effects, and are not population averages.")
+        notes.append("With random effects, these are the ratios within a group, not population averages.")
     variables = (variable for fit in fits for variable in fit.problem.declaration.variables)
     if names := [v.name for v in variables if ratio and v.annotation and v.annotation.role == "ratio"]:
         notes.append(f"For --prob and --monitor, the ratios are called {listed_in_part(names)}.")
@@ -148,15 +148,18 @@ def _cells(coefficient: Coefficient, *, hpd: bool) -> list[str]:
     signs = _sign_probabilities(coefficient)
     if not coefficient.ratio:
         return [*numbers.estimates(coefficient.row, names), *signs]
-    row = _hpd_of_ratio(coefficient) if hpd else coefficient.ratio_row or {}
+    row = coefficient.ratio_row or {}
     log_precision = 10.0 ** -(numbers.decimals_of(coefficient.row) or 0)
-    return [*(numbers.ratio(row[name], log_precision) for name in names), *signs]
+    median = numbers.ratio(row["median"], log_precision)
+    if hpd:  # from the draws, even in an exact fit
+        row, log_precision = _hpd_of_ratio(coefficient), max(log_precision, (coefficient.row["sd"] or 0) / 10)
+    return [median, *(numbers.ratio(row[name], log_precision) for name in names[1:]), *signs]
 
 
 def _sign_probabilities(coefficient: Coefficient) -> list[str]:
     """They are rounded so that they add up to 1, unless a discrete prior lets the coefficient be exactly 0."""
     above, fit = coefficient.p_above, coefficient.fit
-    if (fit.element(coefficient.key) == 0).any():
+    if (coefficient.draws == 0).any():
         below = probability_of(fit, Ref(coefficient.key) < 0)
     else:
         shown = round(above.value, max(numbers.decimals_for(above.mcse), 1)) if above.mcse else above.value
@@ -168,9 +171,7 @@ def _hpd_of_ratio(coefficient: Coefficient) -> Row:
     """The shortest interval for a ratio is not the exponential of the shortest for its logarithm."""
     fit = coefficient.fit
     with np.errstate(over="ignore"):
-        return summarise(np.exp(fit.element(coefficient.key))[None], fit.level, may_be_integer=False, independent=True)[
-            0
-        ]
+        return summarise(np.exp(coefficient.draws)[None], fit.level, may_be_integer=False, independent=True)[0]
 
 
 def default_prior_warnings(labels: Labels) -> list[Text]:

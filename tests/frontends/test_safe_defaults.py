@@ -146,6 +146,7 @@ def test_a_two_valued_outcome_needs_a_family(values):
         ("sigma ~ student_t(3, 0, 2.5)", "StudentT(df=3, location=0, scale=2.5).truncated(lower=0)"),
         ("sigma ~ exponential(1)", "Exponential(rate=1)"),
         ("sigma ~ inv_gamma(2, 3)", "InverseGamma(shape=2, scale=3)"),
+        ("b ~ normal(0, 1)", "PARAMETER is one of: intercept, beta_age, sigma"),
         ("prior(normal(0, 1), class = b)", "PARAMETER ~ Normal(mean=0, sd=1)"),
     ],
 )

@@ -153,5 +153,7 @@ def ratio_of(family: str, link: str) -> Ratio:
 def link_of(family: str, link: str | None) -> str:
     links = FAMILIES[family].links
     if link is not None and link not in links:
-        raise InputError(f"The {family} family takes the link {' or '.join(links)}, not '{link}'.")
+        others = [name for name, other in FAMILIES.items() if link in other.links]
+        advice = f" That link goes with the family {' or '.join(others)}." if others else ""
+        raise InputError(f"The {family} family takes the link {' or '.join(links)}, not '{link}'.{advice}")
     return link or links[0]

@@ -12,6 +12,7 @@ from ..inference.summary import Row, never_varied, unreliable_moments
 from ..model.keys import ElementKey
 from . import numbers
 from .blocks import Line, Table
+from .condensed import condensed_table
 from .labels import Labels, explained, fit_line, listed, listed_in_part, meaning
 from .regression import coefficient_scale, fixed_effect_tables
 
@@ -77,7 +78,7 @@ def posterior_tables(labels: Labels, intervals: Sequence[str], *, monitored: int
             subject += f" on the {scale} scale"
         title = f"{labels.distribution()}{subject}, with {_interval_names(labels, intervals)} credible intervals"
         tables.append(_summary_table(labels, title, rows_by_fit, intervals, max_elements, diagnostics=True))
-    return [*tables, _condensed_table(labels, condensed)] if any(condensed.values()) else tables
+    return [*tables, condensed_table(labels, condensed)] if any(condensed.values()) else tables
 
 
 def _role(fit: Posterior, name: str) -> str:
@@ -95,43 +96,6 @@ def _distinct_keys(fit: Posterior, name: str) -> list[str]:
         return keys
     size = fit.problem.bound.shapes[name][0]
     return [keys[row * size + column] for row, column in combinations(range(size), 2)]
-
-
-def _condensed_table(labels: Labels, condensed: Mapping[Posterior, Sequence[str]]) -> Table:
-    several = len(labels.findings.fits) > 1
-    names = list(dict.fromkeys(name for names in condensed.values() for name in names))
-    lines = []
-    notes = []
-    for name in names:
-        fits = [fit for fit in condensed if name in condensed[fit]]
-        is_missing = _role(fits[0], name) == "missing value"
-        meant = f"{name}: missing values" if is_missing else explained(fits[0].problem, name)
-        lines += [Line([meant])] * several
-        notes += [meant] * (not several and meant != name)
-        for fit in fits:
-            cells = _condensed_cells([fit.table[key] for key in fit.keys(name)])
-            lines.append(
-                fit_line(labels, fit, cells, indented=True)
-                if several
-                else Line([name, *cells], failed=not fit.converged)
-            )
-    notes.append(f"To see every element, use --monitor {names[0]}, or summary({names[0]!r}) in Python.")
-    title = (
-        f"Group effects and other vectors, one line each{labels.flags([fit for fit in condensed if condensed[fit]])}"
-    )
-    header = ["", "elements", "lowest median", "highest median", "min ESS", "max R-hat"]
-    return Table(title, header, lines, optional=("min ESS", "max R-hat"), notes=notes).without_empty_columns()
-
-
-def _condensed_cells(rows: Sequence[Row]) -> list[str]:
-    defined = sorted((row for row in rows if row["median"] is not None), key=lambda row: row["median"] or 0) or rows
-    sizes, r_hats = ([value for row in rows if (value := row[name]) is not None] for name in ("ess_bulk", "r_hat"))
-    return [
-        f"{len(rows):,}",
-        *(numbers.estimates(row, ["median"])[0] for row in (defined[0], defined[-1])),
-        numbers.whole(min(sizes, default=None)),
-        numbers.r_hat(max(r_hats, default=None)),
-    ]
 
 
 def prediction_table(labels: Labels, intervals: Sequence[str] = ("equal-tailed",), *, whole: bool = False) -> Table:

@@ -139,7 +139,7 @@ class _Builder(Builder):
         return "hazard ratio" if self.outcome.family.ratio == "hazard" else "time ratio"
 
     @property
-    def _level_width(self) -> float:
+    def level_width(self) -> float:
         """A steep hazard puts the intercept far from the crude rate."""
         return COEFFICIENT_WIDTH
 

@@ -25,8 +25,8 @@ from ...model.keys import ElementKey
 from ...numerics.arrays import Array
 from .areal import AREA, AREAL, area_column, areal_effect
 from .coding import Coding, codings
+from .coefficient_priors import centre_prior, vague_prior, weak_prior
 from .defaults import (
-    COEFFICIENT_WIDTH,
     SD_WIDTH,
     WEAK_WIDTH,
     centred_scales,
@@ -37,14 +37,13 @@ from .defaults import (
     predictor_scale,
     random_effect_bounds,
     round_up,
-    rounded,
     widened,
 )
 from .families import FAMILIES, INVERSE_LINKS, ratio_of
 from .outcomes import require_binary, require_family
 from .syntax import Node, names_in, renamed
 from .terms import Terms, expand, is_grouped
-from .variables import Variables, labelled, slug
+from .variables import Variables, halved_sum, labelled, slug
 from .wording import Phrases, column_labels, is_interaction, plain
 
 MAX_CORRELATED_EFFECTS = 5
@@ -98,12 +97,6 @@ class Block:
         )
 
 
-def _total(terms: Sequence[Term]) -> Term:
-    """By halves, so that a long sum is not a deep expression."""
-    half = len(terms) // 2
-    return _total(terms[:half]) + _total(terms[half:]) if len(terms) > 16 else sum(terms, as_term(0))
-
-
 def _groupings(node: Node) -> list[tuple[str, ...]]:
     products = expand(node).products
     if not products or any(variable.kind != "name" for product in products for variable in product):
@@ -124,7 +117,7 @@ class Builder:
         self._offset_spread = 0.0
         self.group_counts: dict[str, int] = {}
         self._with_default_priors: set[str] = set()
-        self._relative_truths: list[float] = []  # each parameter's largest true value, over the scale of its default
+        self.relative_truths: list[float] = []  # each parameter's largest true value, over the scale of its default
         has_row_labels = ROW_LABELS in inputs.labels if inputs else ROW in labelled(formula.right)
         right = renamed(formula.right, ROW, ROW_LABELS) if has_row_labels else formula.right
         terms = expand(right)
@@ -139,7 +132,7 @@ class Builder:
         names = {formula.outcome, *names_in(right), *(names_in(formula.trials) if formula.trials else ())}
         self.variables = Variables(self.model, inputs, groups - {ROW} | set(labelled(right)), names)
         self.trials = self.variables.number(formula.trials) if formula.trials else None
-        offset = _total([self.variables.number(term) for term in offsets])
+        offset = halved_sum([self.variables.number(term) for term in offsets])
         fixed = terms.minus(Terms(tuple((term,) for term in (*grouped, *offsets, *smooths, *areal))))
         blocks = self._blocks(fixed, right, drop_repeats=not formula.coefficients)
         blocks += [
@@ -169,7 +162,7 @@ class Builder:
             for names in _groupings(term.parts[1])
             for part in self._random_effects(term, names)
         ]
-        self._without_offset = _total(parts)
+        self._without_offset = halved_sum(parts)
         self._finish(self._without_offset + offset)
         statements = tuple(
             replace(s, default=True) if isinstance(s, Draw) and s.target.name in self._with_default_priors else s
@@ -226,7 +219,7 @@ class Builder:
     def _has_outcomes(self) -> bool:
         return self.inputs is not None and bool(np.isfinite(self.inputs.values[self.formula.outcome]).any())
 
-    def _largest_truth(self, name: str, mean: float = 0, variance: str = "") -> float | None:
+    def largest_truth(self, name: str, mean: float = 0, variance: str = "") -> float | None:
         """How far from `mean` a simulated trial puts a parameter. The priors of a proportion need no outcome."""
         truths = (self.inputs and self.formula.link in ("identity", "log") and self.inputs.truths) or {}
         if variance in truths:
@@ -236,7 +229,7 @@ class Builder:
     @property
     def stretch_for_truths(self) -> float:
         """About how many times more the outcomes of a simulated trial vary than the default priors suppose."""
-        stretch = math.hypot(*self._relative_truths) if self.formula.link == "identity" else 1
+        stretch = math.hypot(*self.relative_truths) if self.formula.link == "identity" else 1
         return widened(1, stretch) if self._has_outcomes else stretch or 1
 
     def _finish(self, predictor: Term) -> None:
@@ -286,7 +279,7 @@ class Builder:
             prior = default  # until the data make the parameter an array too
         parameter = self.model.parameter(name, prior, dims=dims, description=description)
         self.annotate(name, about)
-        if prior is default and prior is not self.formula.coefficients:
+        if prior is default and prior is not self.formula.coefficients and about.role != "group effect":
             self._with_default_priors.add(name)
         return parameter
 
@@ -295,8 +288,8 @@ class Builder:
         about_sd, about_variance = (
             Annotation("scale", (f"{kind} of {words}",), group=group) for kind in ("SD", "variance")
         )
-        truth = self._largest_truth(self._new_name(name), variance=variance) or 0
-        self._relative_truths.append(truth / scale)
+        truth = self.largest_truth(self._new_name(name), variance=variance) or 0
+        self.relative_truths.append(truth / scale)
         tidy = four_digits if self.formula.weakly_informative else round_up
         default = dist.HalfNormal(sd=tidy(SD_WIDTH * widened(scale, truth)))
         if variance not in self.formula.priors:
@@ -309,7 +302,7 @@ class Builder:
     def residual_sd(self) -> Term:
         scale = self.effect_scale
         name = self._new_name("sigma")
-        truth = self._largest_truth(name, variance="sigma2")
+        truth = self.largest_truth(name, variance="sigma2")
         if self.inputs and self.inputs.truths is not None and truth is None and not self._has_outcomes:
             raise InputError(
                 f"{self.formula.outcome} has no values, so nothing gives the default priors a scale. Give true values, "
@@ -392,7 +385,7 @@ class Builder:
         for block, bound in zip(blocks, bounds, strict=True):
             name = f"beta_{block.name}" if block.name else "intercept"
             names.append(name := self._new_name(name + "_2" * (block.name in of_columns and not block.is_column)))
-            prior = self._weak_prior(name, block, bound) if weak else self._vague_prior(name, block, bound, blocks)
+            prior = weak_prior(self, name, block, bound) if weak else vague_prior(self, name, block, bound, blocks)
             role: Role = "coefficient" if block.name else "intercept"
             about = Annotation(
                 role, block.words, self._ratio if block.has_ratios else "", block.title, block.is_interaction
@@ -402,46 +395,13 @@ class Builder:
             )
             terms.append(fn.sum(beta * block.columns, block.dims) if block.name else beta)
         if weak and constant is not None and names[constant] in self._with_default_priors:
-            others = {name: block for name, block in zip(names, columns, strict=False) if name != names[constant]}
-            self._centre_prior(names[constant], float(bounds[constant].max()), others)
+            centre_prior(
+                self, names[constant], dict(zip(names, columns, strict=False)), dict(zip(names, bounds, strict=True))
+            )
         yield from terms
 
-    def _vague_prior(self, name: str, block: Block, bounds: Array, blocks: Sequence[Block]) -> Dist:
-        has_intercept = any(not other.name for other in blocks)
-        scale = (self.spread if has_intercept else math.hypot(self.spread, self.centre)) * float(bounds.max())
-        truth = self._largest_truth(name, 0 if block.name else self.centre) or 0
-        self._relative_truths += [truth / scale] * bool(block.name)
-        sd = round_up(COEFFICIENT_WIDTH * widened(scale, truth))
-        mean = 0 if block.name else round(self.centre, 2 - math.floor(math.log10(sd))) + 0
-        return dist.Normal(mean=mean, sd=sd)
-
-    def _weak_prior(self, name: str, block: Block, scales: Array) -> Dist:
-        truth = self._largest_truth(name) or 0
-        sds = [four_digits(WEAK_WIDTH * widened(self.effect_scale * scale, truth)) for scale in scales.tolist()]
-        return dist.Normal(mean=0, sd=self._by_column(sds, block.dims))
-
-    def _by_column(self, values: Sequence[float], dims: Sequence[str]) -> Term:
-        if len(set(values)) == 1:
-            return as_term(values[0])
-        shape = [len(self.model.declaration.labels[dim]) for dim in dims]
-        return as_term(np.reshape(values, shape))[tuple(map(self.model.position, dims))]
-
-    def _centre_prior(self, name: str, scale: float, others: Mapping[str, Array]) -> None:
-        """The prior is for the predictor at the means of the `others`, while the parameter is its value at 0."""
-        shifts = []
-        truth = self._largest_truth(name, self.centre) or 0
-        for other, columns in others.items():
-            beta = self.model[other]
-            means = [rounded(float(column.mean()), float(column.std()) / 1000) for column in columns.T]
-            truth += (self._largest_truth(other) or 0) * max(map(abs, means))
-            shifts += [fn.sum(self._by_column(means, beta.dims) * beta, beta.dims)] * any(means)
-        sd = four_digits(self._level_width * widened(self.spread * scale, truth))
-        centre = rounded(self.centre, 1e-3)
-        prior = dist.Normal(mean=centre - _total(shifts) if centre or not shifts else -_total(shifts), sd=sd)
-        self.model.declaration = self.model.with_priors({name: prior}).declaration
-
     @property
-    def _level_width(self) -> float:
+    def level_width(self) -> float:
         """A very rare outcome, or a very common one, must not be pulled towards one half."""
         return abs(self._log_odds) if abs(self._log_odds) > 2 * WEAK_WIDTH else WEAK_WIDTH
 

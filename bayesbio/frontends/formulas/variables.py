@@ -44,6 +44,12 @@ _STATISTICS: dict[str, Callable[[Array], Any]] = {
 }  # fmt: skip
 
 
+def halved_sum(terms: Sequence[Term]) -> Term:
+    """By halves, so that a long sum is not a deep expression."""
+    half = len(terms) // 2
+    return halved_sum(terms[:half]) + halved_sum(terms[half:]) if len(terms) > 16 else sum(terms, as_term(0))
+
+
 def slug(node: Node) -> str:
     """The variable, as part of a parameter's name."""
     if node.calls(*_FACTORS, "I", "center") and node.parts:

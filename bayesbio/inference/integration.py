@@ -14,12 +14,12 @@ from ..model.ir.statements import Draw
 from ..model.lowering.lower import lower
 from ..model.lowering.program import Program
 from ..numerics.arrays import Array
+from ..numerics.quadrature import MOST_NODES, Trapezoid
 from .starting.start import Start
 from .starting.tuning import data_weights
 
 FEWEST_GROUPS = 50
 REACH, SPACING = 7.0, 0.9  # in prior SDs each side, and in SDs of the narrowest conditional posterior
-MAX_NODES = 400
 TOLERANCE = 1e-3  # in the log density, so a relative error of 0.1% in the posterior density
 CHECKED_DRAWS = 200
 
@@ -46,29 +46,25 @@ class Integration:
         return float(np.nan_to_num(abs(coarse - fine), nan=np.inf).max())
 
 
-def _nodes(reach: float, spacing: float) -> Array:
-    return np.linspace(
-        -reach, reach, 10 * int(np.ceil(reach / spacing / 5)) + 1
-    )  # rounded, for the compiled model's sake
-
-
 def plan_integration(bound: Bound, start: Start) -> Integration | None:
     """The grid must resolve the best-informed group at the largest scale that is plausible."""
     for draw in sorted(start.bound.statements, key=bound.count, reverse=True):
         normal = isinstance(draw, Draw) and draw.distribution.family == "Normal" and bound.is_parameter(draw)
         if not (isinstance(draw, Draw) and normal and start.held and bound.count(draw) >= FEWEST_GROUPS):
             continue
-        if integrate_numerically(bound, draw, _nodes(REACH, SPACING)) is None:  # not even on the coarsest grid
+        if (
+            integrate_numerically(bound, draw, Trapezoid.spaced(REACH, SPACING)) is None
+        ):  # not even on the coarsest grid
             continue
         ratios, weights = data_weights(draw, start)[1], start.scale_grid[1]
         spacing = SPACING / np.sqrt(1 + ratios[np.r_[True, weights.max(axis=0) > 1e-4]].max())
-        if 2 * REACH / spacing > MAX_NODES:
+        if 2 * REACH / spacing > MOST_NODES:
             continue
-        coarse = integrate_numerically(bound, draw, nodes := _nodes(REACH, spacing))
-        finer = coarse and integrate_numerically(bound, draw, _nodes(REACH + 3, spacing / 2), must_pay=False)
+        coarse = integrate_numerically(bound, draw, rule := Trapezoid.spaced(REACH, spacing))
+        finer = coarse and integrate_numerically(bound, draw, rule.finer(), must_pay=False)
         if coarse and finer:
             note = (
-                f"Integrated out {public_name(draw, bound)} on {len(nodes)} nodes, "
+                f"Integrated out {public_name(draw, bound)} on {rule.size} nodes, "
                 "checked the error at the draws, and drew it afterwards."
             )
             return Integration(coarse, finer, (note,), start.unsummed)

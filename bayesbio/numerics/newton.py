@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,6 +16,8 @@ ROUNDING = 0.01  # the error in a log density that can be borne
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 NEGLIGIBLE = 12.0  # what is this much lower in log mass is left out
 STEP_LENGTHS = np.array([4, 2, 1, 0.5, 0.2, 0.05, 1e-2, 1e-3, 1e-5, 1e-8])
+MOST_CONCAVE_STEPS = 100
+CONCAVE_TOLERANCE = 1e-9  # of the log posterior
 
 
 class Density(Protocol):
@@ -213,3 +215,55 @@ class NewtonOptimiser[D: Density]:
             return result
 
         return whiten, log_stretch
+
+
+class Expansion(NamedTuple):
+    """The second-order expansion of a log likelihood about a point, with a row for each of several problems."""
+
+    point: Array
+    log_likelihood: Array
+    score: Array
+    information: Array  # the negative Hessian
+
+
+def newton_step(information: Array, gradient: Array) -> Array:
+    return np.asarray(np.linalg.solve(information + 1e-12 * np.eye(gradient.shape[-1]), gradient[..., None])[..., 0])
+
+
+@np.errstate(all="ignore")
+def maximise_concave(
+    expand: Callable[[Array, Array], tuple[Array, Array, Array]],
+    penalty: Array,
+    start: Array,
+    guess: tuple[Array, float] | None = None,
+    is_negligible: Callable[[Array, Array], Array | bool] = lambda rows, steps: False,
+) -> tuple[Expansion, bool]:
+    """Newton's method with step halving, for many concave log likelihoods whose Hessians are known.
+
+    It needs neither the differences nor the safeguards of `NewtonOptimiser`, so one evaluation makes a step for all.
+    `expand(rows, points)` gives the rest of the `Expansion` of those rows. Each has a normal prior about zero, with the
+    precision matrix `penalty`. A guess comes with the log posterior that it must beat to be used in place of `start`.
+    Also returns whether all converged.
+    """
+    active = np.arange(len(start))
+    best = Expansion(start.copy(), np.zeros(len(start)), np.zeros(start.shape), np.zeros(penalty.shape))
+    log_posterior = np.full(len(start), guess[1] if guess else -np.inf)
+    step = guess[0] - start if guess else np.zeros(start.shape)
+    for iteration in range(MOST_CONCAVE_STEPS):
+        point = best.point[active] + step[active]
+        candidate = Expansion(point, *expand(active, point))
+        pull = np.matvec(penalty[active], point)
+        reached = candidate.log_likelihood - np.vecdot(point, pull) / 2
+        rounding = CONCAVE_TOLERANCE * (1 + abs(candidate.log_likelihood) * 1e-3)
+        improved = np.isfinite(reached) & (reached >= log_posterior[active] - rounding)
+        accepted, rejected = active[improved], active[~improved]
+        step[rejected] = step[rejected] / 2 if iteration else 0
+        log_posterior[rejected] = log_posterior[rejected] if iteration else -np.inf
+        for stored, new in zip((log_posterior, *best), (reached, *candidate), strict=True):
+            stored[accepted] = new[improved]
+        gradient = best.score[accepted] - pull[improved]
+        step[accepted] = newton_step(best.information[accepted] + penalty[accepted], gradient)
+        done = (np.vecdot(gradient, step[accepted]) < CONCAVE_TOLERANCE) | is_negligible(accepted, step[accepted])
+        if not len(active := np.setdiff1d(active, accepted[done])):
+            break
+    return best, not len(active)

@@ -6,6 +6,7 @@ because with one or two trials their posterior is a funnel that samplers explore
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..model.builder import dist
 from ..model.builder.dist import Dist
 from ..model.evaluation.primitives import special
 from ..numerics.arrays import Array
+from ..numerics.quadrature import Trapezoid, integrate
 from .curve import Curve
 from .families import POSITIVE, numbers
 from .mixtures import fit_mixture
@@ -107,32 +109,28 @@ class _Trials:
         return np.log(events / others), 1 / events + 1 / others
 
     def log_likelihood(self, average: Array, sd: Array) -> Array:
-        """The marginal log likelihood. Each trial's effect is integrated out about its conditional mode."""
+        """The marginal log likelihood, up to a constant."""
         total = np.zeros(average.shape)
-        steps, log_widths = _sinh_nodes(3, 33)
         for result, size, estimate, variance in zip(
             self.results, self.sizes, *self.normal_approximation(), strict=True
         ):
+            spread = variance + sd**2
             if self.family == "Normal":
-                total -= ((result - average) ** 2 / (variance + sd**2) + np.log(variance + sd**2)) / 2
-                continue
-            z = sd * (estimate - average) / (variance + sd**2)
-            for _ in range(15):
-                rate = special("expit")(average + sd * z) if self.family == "Beta" else np.exp(average + sd * z)
-                curvature = 1 + sd**2 * size * rate * (1 - rate * (self.family == "Beta"))
-                z += np.clip((sd * (result - size * rate) - z) / curvature, -2 / sd, 2 / sd)
-            nodes = z[..., None] + steps / np.sqrt(curvature)[..., None]
-            effect = average[..., None] + sd[..., None] * nodes
-            expected = np.logaddexp(0, effect) if self.family == "Beta" else np.exp(effect)
-            terms = result * effect - size * expected - nodes**2 / 2 + log_widths
-            total += special("logsumexp")(terms, -1) - np.log(curvature) / 2
+                total -= ((result - average) ** 2 / spread + np.log(spread)) / 2
+            else:
+                integrand = partial(self._log_joint, result, size, average, sd)
+                total += integrate(
+                    integrand, sd * (estimate - average) / spread, np.sqrt(variance / spread)
+                ).log_integral
         return total
 
-
-def _sinh_nodes(limit: float, count: int) -> tuple[Array, Array]:
-    """Nodes that are close together near zero and reach far, with the logs of their relative widths."""
-    even = np.linspace(-limit, limit, count)
-    return np.sinh(even), np.log(np.cosh(even))
+    def _log_joint(
+        self, result: float, size: float, average: Array, sd: Array, rows: Array, z: Array
+    ) -> tuple[Array, Array]:
+        """Of one trial's events and its standardised effect z."""
+        effect = average[rows] + sd[rows] * z
+        expected = np.logaddexp(0, effect) if self.family == "Beta" else np.exp(effect)
+        return result * effect - size * expected - z**2 / 2, effect
 
 
 def _predicted_quantiles(trials: _Trials, heterogeneity: Curve, average: Curve | None) -> Array:
@@ -146,11 +144,11 @@ def _predicted_quantiles(trials: _Trials, heterogeneity: Curve, average: Curve |
         estimates = np.r_[estimates, middle]
         precisions = np.c_[precisions, np.full(len(sd), 4 / (high - low) ** 2)]
     scale = precisions.sum(axis=1, keepdims=True) ** -0.5
-    steps, log_widths = _sinh_nodes(3.5, 81)
-    means = (precisions @ estimates)[:, None] * scale**2 + scale * steps
+    rule = Trapezoid(3.5, 81, stretched=True)
+    means = (precisions @ estimates)[:, None] * scale**2 + scale * rule.nodes
     with np.errstate(all="ignore"):
         log_weights = (
-            trials.log_likelihood(means, sd) + np.log(probabilities * (1 - probabilities) * scale) + log_widths
+            trials.log_likelihood(means, sd) + np.log(probabilities * (1 - probabilities) * scale) + rule.log_weights
         )
         log_weights += 0 if average is None else np.log(average.density(means.ravel())).reshape(means.shape)
         weights = special("softmax")(np.nan_to_num(log_weights, nan=-np.inf, neginf=-np.inf))
@@ -160,6 +158,6 @@ def _predicted_quantiles(trials: _Trials, heterogeneity: Curve, average: Curve |
     spreads = np.hypot(sd, np.gradient(means, axis=1) / 12**0.5)
     kept = weights > 1e-10
     modal_row = weights.sum(axis=1).argmax()
-    effects = (weights * means).sum() + np.hypot(sd, scale)[modal_row] * _sinh_nodes(8, 600)[0]
+    effects = (weights * means).sum() + np.hypot(sd, scale)[modal_row] * Trapezoid(8, 600, stretched=True).nodes
     cdf = [weights[kept] @ special("ndtr")((effect - means[kept]) / spreads[kept]) for effect in effects]
     return np.asarray(np.interp((np.arange(_QUANTILES) + 0.5) / _QUANTILES, cdf, effects))

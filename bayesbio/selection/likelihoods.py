@@ -1,17 +1,15 @@
 """Binomial and Poisson regressions, fitted many at a time by Newton's method."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_ndtr
 
 from ..errors import InputError
 from ..numerics.arrays import Array
+from ..numerics.newton import Expansion, maximise_concave, newton_step
 from .design import Design
 
-MOST_STEPS = 100
-TOLERANCE = 1e-9  # of the log posterior
 NEGLIGIBLE_STEP = 1e-3  # a step that moves no row's predictor by more than this leaves the curvature as it is
 BLOCK_ROWS = 8192  # rows at a time, which stay in the processor's cache
 ROWS_PER_COLUMN = 20  # with fewer, the full model is no guide to the others
@@ -56,15 +54,6 @@ def _probit(eta: Array, sign: Array | int) -> tuple[Array, Array, Array]:
     return log_likelihood, sign * inverse_mills, inverse_mills * (inverse_mills + z)
 
 
-class Expansion(NamedTuple):
-    """The second-order expansion of each model's log likelihood, at or near its posterior mode."""
-
-    point: Array
-    log_likelihood: Array
-    score: Array
-    information: Array  # the negative Hessian
-
-
 class Likelihood:
     """Rows that differ only in their outcomes are pooled. Column 0 is the intercept's.
 
@@ -101,9 +90,8 @@ class Likelihood:
         if guess is None and len(self.y) >= ROWS_PER_COLUMN * len(self.x):
             point, _, score, information = (part[0] for part in self._full)
             gradient = np.vecmat((score + information @ point)[columns], root)
-            guess = _newton_step(
-                root.mT @ information[columns[:, :, None], columns[:, None]] @ root, precision, gradient
-            )
+            whitened = root.mT @ information[columns[:, :, None], columns[:, None]] @ root
+            guess = newton_step(whitened + _diagonal(precision), gradient)
         return self._maximise(columns, root, precision, self._from_null(columns), guess)
 
     def _expansion(self, columns: Array, root: Array, point: Array) -> tuple[Array, Array, Array]:
@@ -122,45 +110,28 @@ class Likelihood:
             information += (x * row_information[:, None]) @ x.mT
         return log_likelihood, np.vecmat(score, root), root.mT @ information @ root
 
-    @np.errstate(all="ignore")
     def _maximise(
         self, columns: Array, root: Array, precision: Array, start: Array, guess: Array | None = None
     ) -> Expansion:
-        """Newton's method with step halving. A guess is used only if it is better than the null model."""
-        count = len(start)
-        active = np.arange(len(start))
-        best = Expansion(start.copy(), np.zeros(count), np.zeros(start.shape), np.zeros(root.shape))
-        log_posterior = np.full(count, -np.inf if guess is None else self.null.log_likelihood[0])
-        step = np.zeros(start.shape) if guess is None else guess - start
-        for iteration in range(MOST_STEPS):
-            candidate = best.point[active] + step[active]
-            log_likelihood, score, information = self._expansion(columns[active], root[active], candidate)
-            candidate_log_posterior = log_likelihood - (precision[active] * candidate**2).sum(axis=1) / 2
-            improved = np.isfinite(candidate_log_posterior) & (
-                candidate_log_posterior >= log_posterior[active] - TOLERANCE * (1 + abs(log_likelihood) * 1e-3)
+        """A guess is used only if it is better than the null model."""
+
+        def is_negligible(rows: Array, steps: Array) -> Array:
+            largest_change = np.vecdot(abs(np.matvec(root[rows], steps)), self.largest_x[columns[rows]])
+            return np.asarray(largest_change < NEGLIGIBLE_STEP)
+
+        best, converged = maximise_concave(
+            lambda rows, points: self._expansion(columns[rows], root[rows], points),
+            _diagonal(precision),
+            start,
+            None if guess is None else (guess, self.null.log_likelihood[0]),
+            is_negligible,
+        )
+        if not converged:
+            raise InputError(
+                "A model's likelihood has no maximum that can be found. Look for extreme values in the data."
             )
-            accepted = active[improved]
-            rejected = active[~improved]
-            step[rejected] = step[rejected] / 2 if iteration else 0
-            for stored, new in zip(
-                (log_posterior, *best),
-                (candidate_log_posterior, candidate, log_likelihood, score, information),
-                strict=True,
-            ):
-                stored[accepted] = new[improved]
-            gradient = best.score[accepted] - precision[accepted] * best.point[accepted]
-            step[accepted] = _newton_step(best.information[accepted], precision[accepted], gradient)
-            largest_change = np.vecdot(
-                abs(np.matvec(root[accepted], step[accepted])), self.largest_x[columns[accepted]]
-            )
-            active = np.setdiff1d(
-                active, accepted[(np.vecdot(gradient, step[accepted]) < TOLERANCE) | (largest_change < NEGLIGIBLE_STEP)]
-            )
-            if not len(active):
-                return best
-        raise InputError("A model's likelihood has no maximum that can be found. Look for extreme values in the data.")
+        return best
 
 
-def _newton_step(information: Array, precision: Array, gradient: Array) -> Array:
-    posterior_precision = information + (precision + 1e-12)[..., None] * np.eye(gradient.shape[1])
-    return np.asarray(np.linalg.solve(posterior_precision, gradient[..., None])[..., 0])
+def _diagonal(entries: Array) -> Array:
+    return np.asarray(entries[..., None] * np.eye(entries.shape[-1]))

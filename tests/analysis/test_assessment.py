@@ -145,7 +145,7 @@ def test_the_integral_finds_a_posterior_far_from_where_it_looks_first(scale):
         else np.r_[-np.geomspace(2e4, 30, 10**4), np.linspace(-29.9, 12, 10**5)]
     )
     joint = np.exp(stats.poisson.logpmf(counts[:size, None], np.exp(grid)) + stats.t.logpdf(grid, 4, 0, scale))
-    assert found.log_likelihood[0] == pytest.approx(np.log(integrate.trapezoid(joint, grid)), abs=0.001)
+    assert found.log_integral[0] == pytest.approx(np.log(integrate.trapezoid(joint, grid)), abs=0.001)
 
 
 def test_loo_sums_out_a_label_for_each_observation():

@@ -11,18 +11,17 @@ from functools import cached_property
 
 import numpy as np
 
+from ...compiler.structure.graph import FactorGraph
+from ...compiler.structure.units import extremes_read
 from ...inference.quantities import Draws, random_elements
 from ...model.evaluation.primitives import NUMPY
 from ...model.evaluation.transforms import constrain, unconstrain
 from ...model.ir.statements import Define, Draw, Factor
 from ...model.tables.densities import is_discrete, is_proper, support
 from ...numerics.arrays import Array
+from ...numerics.quadrature import Integrals, integrate, weighted_sum
 from .points import Points, batches, is_scalar_draw, log_term, subset
 
-REACH = 3.7  # of the trapezoid rule in t, where x = sinh(t): nodes are close in the middle, and reach 20 SDs
-FEWEST_NODES, MOST_NODES = 27, 400
-TOLERANCE = 0.01  # between the rules on all and on every other node. The error of the first is about its square
-MOST_ROUNDS = 12
 MOST_STATES = 100
 
 
@@ -30,15 +29,6 @@ def sum_by(groups: Array, terms: Array, count: int) -> Array:
     """For each row, the sum of its terms in each group. Terms of the group -1 are dropped."""
     places = groups + 1 + (count + 1) * np.arange(len(terms))[:, None]
     return np.bincount(places.ravel(), terms.ravel(), len(terms) * (count + 1)).reshape(len(terms), -1)[:, 1:]
-
-
-@dataclass(frozen=True)
-class Integrals:
-    """A row for each draw, and a column for each element. The moments are those of its conditional posterior."""
-
-    log_likelihood: Array
-    mean: Array
-    sd: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,20 +52,18 @@ class Effect:
             return None
         dependencies = bound.dependencies
         statements = bound.statements
-        reached = []
-        for sign in (1, -1):  # the largest and the least point that each statement reads
-            marks = np.full(len(dependencies.owner[name]), -np.inf)
-            marks[prior.elements] = sign * np.arange(prior.count)
-            reached.append(dependencies.forward({name: marks}, -np.inf, lambda n: isinstance(statements[n], Define)))
+        marks = np.full(len(dependencies.owner[name]), np.nan)
+        marks[prior.elements] = np.arange(prior.count)
+        reached = extremes_read(name, marks, bound, FactorGraph(bound).definitions)
         needed = dependencies.backward(
             n for n, s in enumerate(statements) if isinstance(s, Factor) or bound.is_observed(s)
         )
         of_observation = []
         for number, s in enumerate(statements):
-            largest, least = (marks_read.get(number, np.full(bound.count(s), -np.inf)) for marks_read in reached)
+            least, largest = reached.get(number) or np.full((2, bound.count(s)), -np.inf)
             reads = np.isfinite(largest)
             if bound.is_likelihood(s):
-                if (largest != -least)[reads].any():
+                if (largest != least)[reads].any():
                     return None
                 of_observation.append(np.where(reads, largest, -1).astype(int))
             elif not isinstance(s, Define) and (reads & needed[number]).any():
@@ -133,74 +121,30 @@ class Effect:
     def _terms(self) -> tuple:  # type: ignore[type-arg]
         return self.observations.evaluator(log_term), self.prior.evaluator(log_term)
 
-    def _log_joint(self, draws: Draws, values: Array) -> Array:
-        moved = self.moved(draws, values)
-        (likelihood,), (prior,) = (evaluate(moved) for evaluate in self._terms)
-        joint = sum_by(self.of_observation, likelihood, self.prior.count) + prior
+    @np.errstate(all="ignore")
+    def _log_joint(self, draws: Draws, nodes: Array) -> Array:
+        """By node, draw and element."""
+        joint = np.empty((len(nodes), draws.count, self.prior.count))
+        for values, at_node in zip(nodes, joint, strict=True):
+            moved = self.moved(draws, values)
+            (likelihood,), (prior,) = (evaluate(moved) for evaluate in self._terms)
+            at_node[:] = sum_by(self.of_observation, likelihood, self.prior.count) + prior
         return np.where(joint < np.inf, joint, -np.inf)
 
     def integrals(self, draws: Draws, guess: tuple[Array, Array]) -> Integrals:
-        """Some draws at a time. Each batch begins with as many nodes as the last one needed."""
-        results = np.empty((3, draws.count, self.prior.count))
-        nodes = FEWEST_NODES
-        start = 0
-        while start < draws.count:
-            part = slice(start, start := start + next(batches(draws.count - start, self._width(nodes))).stop)
-            results[:, part], nodes = self._settled(subset(draws, part), guess, nodes)
-        return Integrals(*results)
-
-    def _width(self, nodes: int) -> int:
-        return max(self.prior.count * (len(self._states) if self.discrete else nodes), self.observations.count)
-
-    def _settled(self, draws: Draws, guess: tuple[Array, Array], nodes: int) -> tuple[Array, int]:
-        centre, scale = (np.array(np.broadcast_to(moment, (draws.count, self.prior.count))) for moment in guess)
-        results = np.empty((3, *centre.shape))
-        rows = np.arange(draws.count)
-        for _ in range(MOST_ROUNDS):  # the draws for which some grid was misplaced or too coarse go round again
-            parts = (rows[part] for part in batches(len(rows), self._width(nodes)))
-            estimates = np.concatenate([self._rule(subset(draws, at), centre[at], scale[at], nodes) for at in parts], 1)
-            results[:, rows] = estimates[:3]
-            shift, spread, error = np.nan_to_num(estimates[3:], nan=3)
-            misplaced = (abs(shift) > 1.5 * spread) | (spread < 0.6) | (spread > 2)
-            coarse = (error > TOLERANCE) & ~misplaced & (2 * nodes < MOST_NODES)
-            centre[rows] += scale[rows] * shift * misplaced
-            scale[rows] *= np.where(misplaced, np.maximum(spread, 0.1 * np.hypot(1, shift)), 1)
-            rows = rows[(misplaced | coarse).any(axis=1)]
-            nodes = 2 * nodes - 1 if coarse.any() else nodes
-            if not len(rows):
-                break
-        return results, nodes
-
-    @np.errstate(all="ignore")
-    def _rule(self, draws: Draws, centre: Array, scale: Array, nodes: int) -> Array:
-        """The three results, then the posterior's mean and SD in units of the grid, and a measure of the error."""
+        """Each element's likelihood, and the moments of its conditional posterior, with a row for each draw."""
         if self.discrete:
             states = np.array(self._states, float)[:, None, None]
-            total, weights = _normalised(np.array([self._log_joint(draws, state) for state in states]))
-            return np.array([total, *_moments(weights, states), 0 * scale, 1 + 0 * scale, 0 * scale])
-        t = np.linspace(-REACH, REACH, nodes)[:, None, None]
-        values, jacobian = constrain(centre + scale * np.sinh(t), (), *self._ends or (None, None), "", NUMPY)
-        logs = np.array([self._log_joint(draws, at) for at in values])
-        logs += jacobian + np.log(np.cosh(t) * (t[1] - t[0]))
-        total, weights = _normalised(logs)
-        error = abs(np.log(2 * weights[::2].sum(axis=0)))
-        moments = _moments(weights, np.where(weights > 0, values, 0))
-        return np.array([total + np.log(scale), *moments, *_moments(weights, np.sinh(t)), error])
+            parts = batches(draws.count, max(self.prior.count * len(states), self.observations.count))
+            sums = [weighted_sum(self._log_joint(subset(draws, part), states), states) for part in parts]
+            return Integrals(*np.concatenate(sums, axis=1))
 
+        def integrand(rows: Array, free: Array) -> tuple[Array, Array]:
+            values, jacobian = constrain(free, (), *self._ends or (None, None), "", NUMPY)
+            return self._log_joint(subset(draws, rows), values) + jacobian, values
 
-def _normalised(logs: Array) -> tuple[Array, Array]:
-    """The log of the total weight along the first axis, and each weight's share of it."""
-    top = np.nan_to_num(logs.max(axis=0), neginf=0)
-    weights = np.exp(logs - top)
-    total = weights.sum(axis=0)
-    weights /= total
-    return np.log(total) + top, weights
-
-
-def _moments(weights: Array, values: Array) -> tuple[Array, Array]:
-    mean = np.einsum("i...,i...->...", weights, values)
-    gaps = values - mean
-    return mean, np.sqrt(np.einsum("i...,i...,i...->...", weights, gaps, gaps))
+        centre, scale = (np.broadcast_to(moment, (draws.count, self.prior.count)) for moment in guess)
+        return integrate(integrand, centre, scale, self.observations.count)
 
 
 def effects_of(observations: Points) -> list[Effect]:

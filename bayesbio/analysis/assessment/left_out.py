@@ -115,7 +115,7 @@ class LeftOut:
     def _integrated(self) -> Array:
         assert self.effect
         guess = self.effect.guess(self.draws)
-        return self.effect.integrals(self.draws, guess).log_likelihood[:, self._integrated_elements]
+        return self.effect.integrals(self.draws, guess).log_integral[:, self._integrated_elements]
 
     @cached_property
     def with_redrawn_effects(self) -> Draws:

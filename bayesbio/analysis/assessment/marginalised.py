@@ -19,9 +19,10 @@ from ...model.ir.statements import Draw
 from ...model.lowering.lower import lower
 from ...model.lowering.program import Program
 from ...numerics.arrays import Array
+from ...numerics.quadrature import FIRST_RULE
 from ..bare import require_model
 from ..shape.objective import unknowns_to_integrate
-from .effects import FEWEST_NODES, Effect
+from .effects import Effect
 from .points import Points, batches, log_term, subset
 
 
@@ -62,7 +63,7 @@ class Marginalised:
     @cached_property
     def cost(self) -> int:
         """Roughly the numbers computed for one draw."""
-        return cost(lower(self.bound)) * (2 * FEWEST_NODES if self.effect else 1)
+        return cost(lower(self.bound)) * (2 * FIRST_RULE.size if self.effect else 1)
 
     def placed(self, draws: Draws) -> Draws:
         """Draws of the declared model, as draws of this one."""
@@ -93,5 +94,5 @@ class Marginalised:
                 totals.append(evaluate(batch)[0].sum(axis=1))
             else:
                 apart = evaluate(effect.moved(batch, np.zeros(1)))[0][:, effect.of_observation < 0].sum(axis=1)
-                totals.append(apart + effect.integrals(batch, self._guess).log_likelihood.sum(axis=1))
+                totals.append(apart + effect.integrals(batch, self._guess).log_integral.sum(axis=1))
         return np.concatenate(totals)

@@ -1,8 +1,7 @@
 """Densities, ready to be drawn: of a posterior, a prior and a scaled likelihood."""
 
 import math
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,11 +11,13 @@ from ...inference.posterior import Posterior
 from ...inference.quantities import Draws, find_element, shown_elements
 from ...model.tables.densities import is_proper
 from ...numerics.arrays import Array
-from ...numerics.convergence import array_stats
+from ...numerics.kernel_density import kernel_density, silverman_bandwidth
 from ..updating.priors import fixed_prior, log_prior_density
 from ..updating.sensitivity import MOST_TERMS, observation_count, total_log_density
 
 POINTS = 300
+CONTOUR_POINTS = 60
+MOST_EFFECTIVE = 3000  # draws. Those of a chain are correlated, so more do not narrow a contour's kernel
 MOST_BARS = 120
 TAIL = 0.0005  # the probability left out at each end
 REACH = 8  # but a curve stops this many interquartile ranges beyond the quartiles
@@ -28,6 +29,14 @@ class Curve:
     x: Array
     y: Array
     bar_width: int = 0  # for an integer quantity, `y` is the probability of each of the values in a bar this wide
+
+
+@dataclass(frozen=True, eq=False)
+class Contours:
+    x: Array
+    y: Array
+    density: Array  # up to a constant factor
+    levels: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +71,29 @@ def curve_of_draws(draws: Array, *, integer: bool, within: tuple[float, float] |
         return _bars(values, counts / draws.size)
     if len(kept) < 4 or not np.ptp(kept) > 1e-13 * abs(low):
         return None
-    span = high - low  # ArviZ's bandwidth rules lose their digits far from unit scale
-    with warnings.catch_warnings(action="ignore"):
-        x, y, _ = array_stats().kde((kept - low) / span, grid_len=POINTS, bw="silverman")
-    return Curve(low + span * x, y / span * len(kept) / draws.size) if np.isfinite(y).all() else None
+    span = np.ptp(kept)  # in its units, nothing underflows or loses its digits
+    scaled = (kept - kept.min()) / span
+    (x,), y = kernel_density(scaled[None], np.array([[0, 1]]), POINTS, silverman_bandwidth(scaled))
+    return Curve(kept.min() + span * x, y / span * len(kept) / draws.size)
+
+
+@np.errstate(all="ignore")
+def contours_of_draws(draws: Array, masses: Sequence[float]) -> Contours | None:
+    """Of two rows of draws. The grid and the kernel follow their covariance, so that a narrow ridge stays narrow."""
+    draws = draws[:, np.isfinite(draws).all(axis=0)]
+    if draws.shape[1] < 50 or not abs(np.corrcoef(draws)[0, 1]) < 1 - 1e-12:
+        return None
+    centre = draws.mean(axis=1, keepdims=True)
+    root = np.linalg.cholesky(np.cov(draws))
+    whitened = np.linalg.solve(root, draws - centre)
+    limits = np.quantile(whitened, [0.001, 0.999], axis=1).T + np.array([-1, 1])
+    bandwidth = 1.4 * min(draws.shape[1], MOST_EFFECTIVE) ** (-1 / 6)
+    shrunk = whitened * np.sqrt(1 - bandwidth**2)  # as smoothing adds variance
+    axes, density = kernel_density(shrunk, limits, CONTOUR_POINTS, bandwidth)
+    ordered = np.sort(density, None)[::-1]
+    levels = np.unique(ordered[np.searchsorted(ordered.cumsum() / ordered.sum(), masses)])
+    x, y = centre[..., None] + np.tensordot(root, np.meshgrid(*axes, indexing="ij"), 1)
+    return Contours(x, y, density, levels)
 
 
 def posterior_curve(fit: Posterior, key: str) -> Curve | None:

@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ...inference.exact import Marginal
 from ...numerics.arrays import Array
+from ...numerics.newton import maximise_concave, newton_step
 from ..monte_carlo import Probability
 
 BINS, SEGMENTS = 300, 24
@@ -107,28 +107,20 @@ class SplineDensity:
         basis = self._basis((self.edges[1:] + self.edges[:-1]) / 2)
         offset = np.log(np.diff(np.sinh(self.edges)))
         differencing = np.diff(np.eye(SEGMENTS + 3), 3, axis=0)
-        fits: list[tuple[Any, Array, Array]] = []
-        logs = np.log(counts + 0.1)
-        for penalty in PENALTIES:
-            for _ in range(50):
-                means = np.exp(logs)
-                before = logs
-                precision = basis.T * means @ basis + penalty * differencing.T @ differencing
-                coefficients = np.linalg.solve(precision, basis.T @ (means * (logs - offset) + counts - means))
-                logs = np.minimum(basis @ coefficients + offset, before + 3)
-                if abs(np.exp(logs) - means).max() < 1e-6:
-                    break
-            penalised_likelihood = (
-                counts @ logs - np.exp(logs).sum() - penalty * ((differencing @ coefficients) ** 2).sum() / 2
-            )
-            fits.append(
-                (
-                    penalised_likelihood + (SEGMENTS * np.log(penalty) - np.linalg.slogdet(precision)[1]) / 2,
-                    coefficients,
-                    precision,
-                )
-            )
-        _, coefficients, precision = max(fits, key=lambda fit: np.nan_to_num(fit[0], nan=-np.inf))
+        penalty = PENALTIES[:, None, None] * (differencing.T @ differencing)
+
+        def expand(_: Array, coefficients: Array) -> tuple[Array, Array, Array]:
+            means = np.exp(logs := coefficients @ basis.T + offset)
+            return logs @ counts - means.sum(axis=1), (counts - means) @ basis, basis.T * means[:, None] @ basis
+
+        weighted = basis.T * (counts + 0.1)  # the start is a weighted least-squares fit to the log counts
+        start = newton_step(weighted @ basis + penalty, weighted @ (np.log(counts + 0.1) - offset))
+        fits = maximise_concave(expand, penalty, start)[0]
+        precisions = fits.information + penalty
+        log_marginals = fits.log_likelihood - PENALTIES * ((fits.point @ differencing.T) ** 2).sum(axis=1) / 2
+        log_marginals += (SEGMENTS * np.log(PENALTIES) - np.linalg.slogdet(precisions)[1]) / 2
+        best = np.nan_to_num(log_marginals, nan=-np.inf).argmax()
+        coefficients, precision = fits.point[best], precisions[best]
         noise = np.random.default_rng(0).standard_normal((len(coefficients), REPLICATES))
         return np.vstack([coefficients, coefficients + np.linalg.solve(np.linalg.cholesky(precision).T, noise).T])
 

@@ -12,7 +12,7 @@ import numpy as np
 from ...errors import InputError
 from ...inference.settings import Request
 from ...numerics.arrays import Array
-from .objective import FINER_NODES, Objective
+from .objective import NODES, Objective
 
 STEP = 1e-4  # of a finite difference, in SDs
 ZERO_GRADIENT = 1e-3  # a gradient, per SD, that counts as zero
@@ -86,7 +86,7 @@ class NormalApproximation:
             )
         best = max(maxima, key=lambda maximum: maximum.log_density)
         if objective.effects:
-            finer = Objective(objective.problem, priors=objective.priors, nodes=FINER_NODES)
+            finer = Objective(objective.problem, priors=objective.priors, nodes=NODES.finer())
             if not abs(finer.log_density(best.point[None])[0] - best.log_density) < INTEGRATION_ERROR:
                 raise InputError(f"{', '.join(objective.integrated)} could not be integrated out accurately enough.")
         return best

@@ -34,11 +34,12 @@ from ...model.lowering.program import Program, Score
 from ...model.tables.densities import is_discrete, support
 from ...numerics.arrays import Array
 from ...numerics.newton import Mode, NewtonOptimiser
+from ...numerics.quadrature import Trapezoid
 from ..bare import require_model
 
 MOST_PARAMETERS = 500  # the whole Hessian is found at every step
 LARGE_GRADIENT = 100  # a gradient, per SD, that shows a point to be nowhere near a mode
-NODES, FINER_NODES = np.linspace(-8, 8, 201), np.linspace(-11, 11, 551)  # in SDs of a random effect
+NODES = Trapezoid(8, 201)  # in SDs of a random effect
 
 
 def unknowns_to_integrate(bound: Bound) -> set[str]:
@@ -63,7 +64,7 @@ def _without_priors(bound: Bound, effects: Collection[str]) -> Bound:
     return flat.with_statements(s for number, s in enumerate(statements) if number not in gone)
 
 
-def _integrated(bound: Bound, effects: Collection[str], nodes: Array) -> Bound:
+def _integrated(bound: Bound, effects: Collection[str], nodes: Trapezoid) -> Bound:
     fixed = {s.target.name for s in bound.statements if bound.is_parameter(s)}.difference(effects)
     bound = apply(INTEGRATE_EFFECTS, bound).bound if effects else bound
     while left := [s for s in bound.statements if bound.is_parameter(s) and s.target.name not in fixed]:
@@ -100,7 +101,7 @@ class Objective:
     Its coordinates are unconstrained, but it has no Jacobian: the density is that of the parameters as declared.
     """
 
-    def __init__(self, problem: Problem, *, priors: bool, nodes: Array = NODES) -> None:
+    def __init__(self, problem: Problem, *, priors: bool, nodes: Trapezoid = NODES) -> None:
         require_model(problem)
         self.problem = problem
         self.priors = priors

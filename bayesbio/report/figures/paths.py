@@ -8,41 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from ...analysis.findings import Group
+from ...analysis.shape.curves import Contours, contours_of_draws
 from ...inference.posterior import Posterior
 from ...model.keys import ElementKey
-from ...numerics.arrays import Array
 from ..labels import Labels, colour, explained
 from . import NothingToDraw
 from .canvas import GREY, Panel, Sheet, chosen_keys
 
 MOVES = 60
 MASSES = (0.99, 0.9, 0.5)  # within each contour
-MAX_DRAWS = 3000  # for the kernel density estimate
-GRID = 60
-
-type Contours = tuple[Array, Array, Array, Array]  # x, y and the density on a grid; the levels
-
-
-def _contours(points: Array) -> Contours | None:
-    """The grid and the kernel follow the draws' own covariance, so that a narrow ridge stays narrow."""
-    from scipy.stats import gaussian_kde
-
-    points = points[:, np.isfinite(points).all(axis=0)]
-    points = points[:, :: max(1, -(-points.shape[1] // MAX_DRAWS))]
-    if points.shape[1] < 50 or not abs(np.corrcoef(points)[0, 1]) < 1 - 1e-12:
-        return None
-    centre = points.mean(axis=1, keepdims=True)
-    cholesky = np.linalg.cholesky(np.cov(points))
-    whitened = np.linalg.solve(cholesky, points - centre)
-    bandwidth = 1.4 * points.shape[1] ** (-1 / 6)
-    kde = gaussian_kde(whitened * np.sqrt(1 - bandwidth**2), bandwidth)  # shrunk, as smoothing adds variance
-    limits = np.quantile(whitened, [0.001, 0.999], axis=1) + np.array([[-1], [1]])
-    grid = np.array(np.meshgrid(*np.linspace(limits[0], limits[1], GRID).T)).reshape(2, -1)
-    densities = kde(grid)
-    ordered = np.sort(densities)[::-1]
-    levels = np.unique(ordered[np.searchsorted(ordered.cumsum() / ordered.sum(), MASSES)])
-    x, y = (centre + cholesky @ grid).reshape(2, GRID, GRID)
-    return x, y, densities.reshape(GRID, GRID), levels
 
 
 def _gibbs_update_order(fit: Posterior, keys: Sequence[str]) -> int:
@@ -61,7 +35,7 @@ def _gibbs_update_order(fit: Posterior, keys: Sequence[str]) -> int:
 def _path(fit: Posterior, keys: Sequence[str], contours: Contours | None, axes: Axes) -> None:
     x, y = (fit.element(key)[0, : MOVES + 1] for key in keys)
     if contours:
-        axes.contour(*contours[:3], levels=contours[3], colors=GREY, linewidths=0.7)
+        axes.contour(contours.x, contours.y, contours.density, levels=contours.levels, colors=GREY, linewidths=0.7)
     line = x, y
     if order := _gibbs_update_order(fit, keys):
         early, late = slice(1, None), slice(None, -1)
@@ -76,8 +50,7 @@ def _panels(labels: Labels, group: Group, quantities: Sequence[str]) -> list[Pan
     chains = [fit for fit in group.fits if not fit.independent]
     if len(keys) < 2 or not chains:
         return []
-    with np.errstate(all="ignore"):
-        contours = _contours(np.array([group.best.element(key).ravel() for key in keys]))
+    contours = contours_of_draws(np.array([group.best.element(key).ravel() for key in keys]), MASSES)
     x_label, y_label = (explained(group.problem, key) for key in keys)
     source = f" (contours from {labels.backend(group.best)})" * (len(group.fits) > 1 and contours is not None)
     return [

@@ -34,7 +34,7 @@ from ....model.ir.statements import Define, Distribution, Draw, Factor, Statemen
 from ....model.tables.continuous import LOG_ROOT_TWO_PI
 from ....model.tables.densities import log_density
 from ....model.tables.functions import exp, maximum, minimum, total
-from ....numerics.arrays import Array
+from ....numerics.quadrature import Trapezoid
 from ...structure.blocks import Block
 from ...structure.patterns import data_patterns, distinct_rows, with_rows_inlined
 from ...structure.units import unit_of, unused_index
@@ -46,8 +46,8 @@ MAX_COUNTS = 20_000_000  # groups times distinct rows
 EFFICIENCY = 6  # sampling the effects takes at least this many times the gradients, for the same effective draws
 
 
-def integrate_numerically(bound: Bound, draw: Draw, nodes: Array, *, must_pay: bool = True) -> Bound | None:
-    """On evenly spaced `nodes`. None unless the effect feeds one outcome, with so few patterns that this pays."""
+def integrate_numerically(bound: Bound, draw: Draw, rule: Trapezoid, *, must_pay: bool = True) -> Bound | None:
+    """By a rule with even nodes. None unless the effect feeds one outcome, with so few patterns that this pays."""
     bound = bound.draft()
     constants = bound.constants
     block = Block.of(draw, sampled_part(bound))
@@ -67,11 +67,11 @@ def integrate_numerically(bound: Bound, draw: Draw, nodes: Array, *, must_pay: b
     ):
         return None
     mean, sd = draw.distribution.arguments.values()
-    node, name = constants.loop(unused_index("node", bound).name, len(nodes), "n_nodes"), public_name(draw, bound)
-    grid = constants.add("nodes", nodes, Index(node.index))
+    node, name = constants.loop(unused_index("node", bound).name, rule.size, "n_nodes"), public_name(draw, bound)
+    grid = constants.add("nodes", rule.nodes, Index(node.index))
     at_node = substitute(mean + sd * grid, dict(zip((loop.index for loop in draw.loops), effect.indices, strict=True)))
     density = transform(density, lambda each: at_node if each == effect else each)
-    groups, budget = bound.count(draw), EFFICIENCY * bound.count(term) / len(nodes) if must_pay else np.inf
+    groups, budget = bound.count(draw), EFFICIENCY * bound.count(term) / rule.size if must_pay else np.inf
     rows = data_patterns([Over((node,), density)], term.loops, constants, min(budget, MAX_COUNTS / groups))
     if rows is None:
         return None
@@ -90,9 +90,7 @@ def integrate_numerically(bound: Bound, draw: Draw, nodes: Array, *, must_pay: b
     )
     terms = new_variable(f"{bound.declared_name(term.target.name)}_at_node", (row, node), constants, shapes)
     weights = new_variable(f"{name}_log_weight", (pattern, node), constants, shapes)
-    prior = constants.add(
-        "node_log_prior", np.log(nodes[1] - nodes[0]) - nodes**2 / 2 - LOG_ROOT_TWO_PI, Index(node.index)
-    )
+    prior = constants.add("node_log_prior", rule.log_weights - rule.nodes**2 / 2 - LOG_ROOT_TWO_PI, Index(node.index))
     repeats = constants.add("pattern_counts", counts[patterns.first], *indexes_of((pattern, row)))
     sizes, marginal = (
         constants.add("pattern_size", patterns.sizes, Index(pattern.index)),
@@ -121,7 +119,7 @@ def integrate_numerically(bound: Bound, draw: Draw, nodes: Array, *, must_pay: b
         "Categorical", {"p": Over((node,), substitute(sharp, {pattern.index: pattern_of_group})), "first": ZERO}
     )
     uniform = Distribution("Uniform", {"lower": ZERO, "upper": ONE})
-    standard = constants.add("first_node", nodes[0]) + constants.add("node_spacing", nodes[1] - nodes[0]) * (
+    standard = constants.add("first_node", -rule.reach) + constants.add("node_spacing", rule.spacing) * (
         state + first - second
     )
     added += [

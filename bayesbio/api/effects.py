@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..analysis.findings import Findings
 from ..errors import InputError, unknown
 from ..report.blocks import Block
@@ -56,8 +58,6 @@ class Effects:
     @property
     def draws(self) -> Array:
         """The posterior draws, with a column for each row of `summary`. They are those of one fit."""
-        import numpy as np
-
         if len(self.answers.of) > 1:
             raise InputError("These are several fits. Ask one of `comparison.fits` for its effect.")
         with np.errstate(divide="ignore"):

@@ -13,7 +13,7 @@ from ..report.figures import save
 from ..report.figures.canvas import GREY, Sheet, series_colour
 from ..report.labels import Labels
 from ..report.outputs import PICTURES, PathLike, checked_output
-from .sweeps import median_and_interval
+from .grouping import median_and_interval
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist

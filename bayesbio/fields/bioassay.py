@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..analysis.standardisation.covariates import numbers
+from ..analysis.standardisation.curves import Curves, Group, curves_at
 from ..errors import InputError, unknown
 from ..inference.quantities import Draws
 from ..model.binding.bound import Bound
@@ -18,8 +19,8 @@ from ..model.builder.term import Like, Term
 from ..model.ir.statements import Draw
 from ..model.tables.densities import family_of, is_discrete, support
 from ..numerics.arrays import Array
-from . import outcomes, sweeps
-from .sweeps import CovariateValues, Group
+from . import grouping, outcomes
+from .grouping import CovariateValues
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,7 +63,7 @@ def with_natural_response(model: Model, *, responded: int, controls: int) -> Mod
     >>> [v.name for v in model.declaration.variables if v.role == "parameter"]
     ['intercept', 'beta_log_dose', 'natural']
     """
-    if not sweeps.is_count_of(responded, controls):
+    if not grouping.is_count_of(responded, controls):
         raise InputError(f"responded must be a count from 0 to controls, not {responded!r} of {controls!r}.")
 
     def abbott(corrected: Model, p: Term) -> Term:
@@ -117,14 +118,14 @@ def revertants(dose: Like, background: Like, potency: Like, toxicity: Like, expo
 
 
 def _doses(fit: Fit, dose: str) -> Array:
-    values = sweeps.column(fit, dose)
+    values = grouping.column(fit, dose)
     if dose in fit.problem.inputs.labels or not np.ptp(values):
         raise InputError(f"{dose} must be a number that varies, and not a factor, to serve as the dose.")
     return values
 
 
 def _fitted_curves(fit: Fit, dose: str, grid: Array, groups: Sequence[Group]) -> list[Array]:
-    return sweeps.sweep(fit, outcomes.expected_value(fit.problem.declaration).expr, dose, grid, groups)
+    return curves_at(fit.posterior, outcomes.expected_value(fit.problem.declaration).expr, dose, grid, groups)
 
 
 def curve(
@@ -168,13 +169,13 @@ def curve(
     [0.2, 0.9]
     """
     observed_doses = _doses(fit, dose)
-    groups = sweeps.groups(fit, by, at)
-    grid = np.unique(observed_doses) if doses is None else sweeps.numbers(doses, "The doses")
+    groups = grouping.groups(fit, by, at)
+    grid = np.unique(observed_doses) if doses is None else numbers(doses, "The doses")
     fitted = zip(groups, _fitted_curves(fit, dose, grid, groups), strict=True)
     draws = {
         (group.label, value): responses[:, column] for group, responses in fitted for column, value in enumerate(grid)
     }
-    return sweeps.estimates(fit, draws, ["group", dose], level)
+    return grouping.estimates(fit, draws, ["group", dose], level)
 
 
 def lethal_dose_draws(
@@ -230,18 +231,18 @@ def _lethal_doses(
     """With `near_zero_slope` the doses are not those of the draws, but of coefficients that flatten the curve."""
     declaration = fit.problem.declaration
     observed_doses = _doses(fit, dose)
-    groups = sweeps.groups(fit, by, at)
+    groups = grouping.groups(fit, by, at)
     if not outcomes.is_quantal(outcomes.response(declaration)):
         raise InputError("A lethal dose needs a binary or binomial response.")
-    percentages = sweeps.numbers(percents, "The percentages")
+    percentages = numbers(percents, "The percentages")
     if ((percentages <= 0) | (percentages >= 100)).any():
         raise InputError(f"The percentages must lie between 0 and 100, not {percents!r}.")
     grid = _search_grid(observed_doses)
     p = Model.of(declaration)[_INDUCED] if declaration.variable(_INDUCED) else outcomes.expected_value(declaration)
-    sweep = sweeps.Sweep(fit, p.expr, dose, groups, len(grid) + BISECTIONS * len(percentages))
+    fitted = Curves(fit.posterior, p.expr, dose, groups, len(grid) + BISECTIONS * len(percentages))
     draws: dict[tuple[str, str], Array] = {}
     for position, group in enumerate(groups):
-        curves = _curves_near_zero_slope(fit, sweep, position, observed_doses) if near_zero_slope else sweep
+        curves = _curves_near_zero_slope(fit, fitted, position, observed_doses) if near_zero_slope else fitted
         crossings = _crossings(
             partial(curves.at, position), grid, percentages / 100, float(np.median(observed_doses[group.rows]))
         )
@@ -261,27 +262,23 @@ def _is_unbounded(bound: Bound, name: str) -> bool:
     )
 
 
-def _curves_near_zero_slope(fit: Fit, sweep: sweeps.Sweep, group: int, observed_doses: Array) -> sweeps.Sweep:
+def _curves_near_zero_slope(fit: Fit, fitted: Curves, group: int, observed_doses: Array) -> Curves:
     """The curves on both sides of a zero slope, which unbounded coefficients reach. If there is none, one curve."""
     unbounded = [name for name in fit.posterior.state if _is_unbounded(fit.problem.bound, name)]
     lowest = observed_doses[observed_doses > 0].min() if observed_doses.min() >= 0 else observed_doses.min()
     dose_range = np.array([lowest, observed_doses.max()])
 
     # The line runs from the flatter half of the draws through the steeper half.
-    kept = np.linspace(0, fit.posterior.draws.count - 1, sweep.count).astype(int)
-    flatter, steeper = np.array_split(kept[np.diff(sweep.at(group, dose_range))[:, 0].argsort()], 2)
+    kept = np.linspace(0, fit.posterior.draws.count - 1, fitted.draws.count).astype(int)
+    flatter, steeper = np.array_split(kept[np.diff(fitted.at(group, dose_range))[:, 0].argsort()], 2)
 
-    def along(distances: Array) -> sweeps.Sweep:
+    def along(distances: Array) -> Curves:
         state = {
             name: values[0]
             + np.multiply.outer(distances, (values[steeper].mean(0) - values[flatter].mean(0)) * (name in unbounded))
             for name, values in fit.posterior.draws.state.items()
         }
-        line = Draws(fit.problem.bound, state, len(distances))
-        moved = copy(sweep)
-        moved.count = line.count
-        moved.draws = {name: line.completed(name) for name in sweep.draws}
-        return moved
+        return fitted.with_draws(Draws(fitted.draws.bound, state, len(distances)))
 
     distances = _GRID_OFFSETS
     for _ in range(REFINEMENTS):
@@ -393,7 +390,7 @@ def lethal_doses(
                     without_mean |= {(label, f"{name} difference"), (label, f"{name} ratio")}
     labels = list(dict.fromkeys(label for label, _ in draws))
     ordered: dict[Any, Array] = dict(sorted(draws.items(), key=lambda item: labels.index(item[0][0])))
-    return sweeps.estimates(fit, ordered, ["group", "quantity"], level, without_mean)
+    return grouping.estimates(fit, ordered, ["group", "quantity"], level, without_mean)
 
 
 def _observed_points(fit: Fit, observed_doses: Array, rows: Array) -> tuple[Array, Array]:
@@ -452,7 +449,7 @@ def plot(
     from . import bands
 
     observed_doses = _doses(fit, dose)
-    groups = sweeps.groups(fit, by, at)
+    groups = grouping.groups(fit, by, at)
     outcome = outcomes.response(fit.problem.declaration)
     log_scale = observed_doses.max() >= 30 * observed_doses.min() > 0
     grid = (np.geomspace if log_scale else np.linspace)(observed_doses.min(), observed_doses.max(), 120)
@@ -475,7 +472,7 @@ def plot(
         axes.set_xlim(axes.get_xlim())  # an interval may reach far beyond the doses
         for (label, name), doses in marked.items():
             position = [group.label for group in groups].index(label)
-            median, *limits = sweeps.median_and_interval(doses, fit.level)
+            median, *limits = grouping.median_and_interval(doses, fit.level)
             if grid[0] <= median <= grid[-1]:
                 response = np.interp(median, grid, np.median(fitted[position], axis=0))
                 axes.plot(np.clip(limits, *axes.get_xlim()), [response] * 2, "|-", color="black", linewidth=1)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..analysis.effects.outcomes import DROPOUT_ETA, DROPPED
 from ..errors import InputError
 from ..inference.problem import Problem
 from ..model.binding.bound import Bound
@@ -19,8 +20,6 @@ from .composing import formula_name
 # Each argument that can give an outcome's location, and the inverse link that takes it to the outcome's scale.
 _INVERSE_LINKS = {"p": "", "mean": "", "location": "", "logit": "inv_logit", "probit": "phi", "cloglog": "inv_cloglog"}
 _INVERSE_LINKS |= {"log_mean": "exp", "meanlog": "exp"}
-DROPPED = "dropped"  # the drop-out indicator of a selection model
-DROPOUT_ETA = "dropout_eta"  # its linear predictor
 
 
 def response(declaration: Declaration) -> Draw:

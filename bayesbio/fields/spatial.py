@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..analysis.areas import Areas
+from ..analysis.standardisation.covariates import numbers
 from ..errors import InputError
 from ..model.inputs import MAP_OUTLINE
 from ..numerics.arrays import Array
-from .sweeps import numbers
 
 if TYPE_CHECKING:
     import pandas as pd

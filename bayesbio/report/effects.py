@@ -37,9 +37,10 @@ def _needed(value: float | None) -> str:
 
 
 def _cells(estimate: Estimate, hpd: bool) -> list[str]:
-    p = estimate.p_above
     error = estimate.row["mcse_mean"]
-    sides = ["", ""] if p is None or estimate.measure == "nnt" else map(numbers.probability, (estimate.p_below, p))
+    sides = [
+        numbers.probability(p) if p and estimate.measure != "nnt" else "" for p in (estimate.p_below, estimate.p_above)
+    ]
     is_reliable = error and "mean" not in unreliable_moments(estimate.row)
     return [*median_and_interval(estimate, hpd=hpd), *sides, numbers.significant(error, 1) if is_reliable else ""]
 

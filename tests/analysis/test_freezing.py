@@ -13,9 +13,10 @@ from scipy import special, stats
 
 import bayesbio as bb
 from bayesbio import dist, fn
+from bayesbio.analysis.standardisation.curves import curves_at
 from bayesbio.analysis.updating.next_prior import refuse_if_centred
 from bayesbio.analysis.updating.sequential import updated_problem
-from bayesbio.fields import survival, sweeps
+from bayesbio.fields import grouping, survival
 from bayesbio.fields.longitudinal.extending import written_out
 from bayesbio.inference.quantities import Draws, random_elements
 from bayesbio.model.ir.expressions import Const
@@ -340,7 +341,7 @@ def test_a_fit_that_an_earlier_release_saved():
 def test_a_curve_keeps_the_fitted_mean():
     for mean in (lambda m, b, x: b * (x - fn.mean(x)), lambda m, b, x: m.derive("raw", b * x) - fn.mean(m["raw"])):
         fit = fitted(model := python_model(mean))
-        assert sweeps.sweep(fit, model["mu"].expr, "x", NEW[1], sweeps.groups(fit))[0][0] == pytest.approx(
+        assert curves_at(fit.posterior, model["mu"].expr, "x", NEW[1], grouping.groups(fit))[0][0] == pytest.approx(
             centred(NEW[1])
         )
 

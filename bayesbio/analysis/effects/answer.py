@@ -12,7 +12,7 @@ import numpy as np
 from ...errors import InputError
 from ...inference.posterior import Posterior
 from ...numerics.arrays import Array
-from ..standardisation import curves
+from ..standardisation import survival
 from ..standardisation.averaging import Average, Unknowns
 from .design import Design, Subgroup
 from .estimates import CONTRASTS, MEASURES, RESTRICTED_MEAN, SLOPE, SURVIVAL, Estimate, Quantity
@@ -57,7 +57,7 @@ class Answer:
         self, unknowns: Unknowns, subgroup: Subgroup, level: float | None, shift: float = 0
     ) -> dict[Quantity, Array]:
         design = self.design
-        averages = {}
+        averages: dict[Quantity, Array] = {}
         for category, expr in design.expressions.items():
             integrand, rows = design.integrand(expr, subgroup, level, shift, self._seed)
             average = Average(integrand, design.sample.constants, unknowns, rows)
@@ -72,13 +72,13 @@ class Answer:
 
     def _over_time(self, average: Average) -> dict[Quantity, Array]:
         design = self.design
-        curve = curves.survival_curve(design.problem, average)
-        averages = {}
+        curve = survival.survival_curve(design.problem, average)
+        averages: dict[Quantity, Array] = {}
         if times := design.question.times:
             by_time = zip(times, curve(np.array(times)).T, strict=True)
             averages |= {Quantity(SURVIVAL, "probability", time): draws for time, draws in by_time}
         if until := design.until:
-            area = curves.restricted_mean(design.problem, curve, design.times, until)
+            area = survival.restricted_mean(design.problem, curve, design.times, until)
             averages[Quantity(RESTRICTED_MEAN, "positive", until)] = area
         return averages
 
@@ -97,7 +97,7 @@ class Answer:
         self, subgroup: Subgroup, level: str | None, measure: str, draws: Mapping[Quantity, Array]
     ) -> Iterator[Estimate]:
         design = self.design
-        term = design.term and design.term.name
+        term = design.term.name if design.term else None
         at = {column.name: column.label(subgroup.values[column]) for column in design.at}
         for quantity, values in draws.items():
             yield Estimate(self.fit, term, level, None, subgroup.by, measure, quantity, values, len(subgroup.rows), at)

@@ -15,9 +15,10 @@ from ...inference.problem import Problem
 from ...model.ir.expressions import Call, Const, Expr, Index, free_indexes
 from ...numerics.arrays import Array
 from ..event_times import COUNTED, TIME, Times, read_times
-from ..standardisation import curves
-from ..standardisation.averaging import Bootstrap, Rows
+from ..standardisation import survival
+from ..standardisation.averaging import GRID, Bootstrap, Rows
 from ..standardisation.covariates import Covariate, covariates_of, find_covariate, is_function_of, patterns
+from ..standardisation.curves import whole_variables
 from ..standardisation.population import Integrand, integrated
 from ..standardisation.predictors import data_columns
 from ..standardisation.random_effects import group_effects
@@ -49,7 +50,7 @@ class Design:
         self.sample = sample = outcome.sample
         self.is_over_time = outcome.is_survival_model or bool(question.times or question.until)
         self.expressions = self._expressions()
-        stops = (TIME, curves.time_variable(problem))
+        stops = (TIME, survival.time_variable(problem))
         reads = [read for expr in self.expressions.values() for read in sample.reads(expr, stops)]
         self.covariates = covariates_of(sample, reads)
         self.reads_outcome = any(
@@ -166,8 +167,10 @@ class Design:
     @cached_property
     def _subjects(self) -> list[Array]:
         """Each way in which the model groups its rows, from the smallest groups to the largest."""
-        unread = (c.values for c in self.covariates.values() if c.labels and not c.is_read)
-        groupings = [*(effect.groups for effect in self.effects), *(patterns([c], len(c))[1] for c in unread)]
+        groupings = [effect.groups for effect in self.effects if effect.is_exchangeable]
+        # Correlated errors group the rows by a column that the mean does not read, and that has many labels.
+        unread = (c for c in self.covariates.values() if c.labels and not c.is_read)
+        groupings += (patterns([c.values], len(c.values))[1] for c in unread if len(c.distinct) ** 2 > len(c.values))
         return sorted((groups for groups in groupings if groups.max() + 1 < len(groups)), key=lambda g: -g.max())
 
     @cached_property
@@ -221,7 +224,7 @@ class Design:
 
     def _check_times(self) -> None:
         if self.is_over_time:
-            curves.check_times(self.problem, np.array([*self.question.times, self.until or 0]), self.times.end)
+            survival.check_times(self.problem, np.array([*self.question.times, self.until or 0]), self.times.end)
 
     def kept(self, subgroup: Subgroup) -> list[str]:
         """The group effects that keep their fitted values, because their groups are named or are not exchangeable."""
@@ -236,7 +239,9 @@ class Design:
         """Naming a patient names her centre too."""
         groupings = dict.fromkeys(column for effect in self.effects for column in effect.columns)
         named = [column for column in values if column in groupings]
-        rows = np.flatnonzero(np.all([column.values == values[column] for column in named], axis=0)) if named else []
+        if not named:
+            return values
+        rows = np.flatnonzero(np.all([column.values == values[column] for column in named], axis=0))
         enclosing = (c for c in groupings if len(rows) and is_function_of(c.values, [n.values for n in named]))
         return {**{column: float(column.values[rows[0]]) for column in enclosing}, **values}
 
@@ -258,7 +263,7 @@ class Design:
             if column.is_read and column not in values and not column.at_other_rows:
                 values[column] = self._in_grid(column, factors)
         if self.outcome.is_survival_model:
-            values |= curves.along(curves.time_variable(self.problem))
+            values |= whole_variables({survival.time_variable(self.problem): GRID})
         kept = self.kept(subgroup)
         free = [effect.name for effect in self.effects if effect.name not in kept]
         is_typical = self.question.random_effects == "typical"

@@ -20,7 +20,7 @@ SURVIVAL, RESTRICTED_MEAN = "survival", "restricted mean"
 
 
 def _odds(p: Array) -> Array:
-    return p / (1 - p)
+    return np.asarray(p / (1 - p))
 
 
 # Each measure, from the means at the level and at the reference. An NNT keeps the draws of the difference.

@@ -24,7 +24,7 @@ def title(design: Design) -> str:
     at = f", at {_listed(fixed)}" if fixed else ""
     if question.kind == "effects":
         return f"Effect of {question.term} on {words}{at}"
-    kind = "Least-squares" if question.weights == "equal" else "Standardised"
+    kind = "Least-squares" if question.weights == "equal" else "Adjusted"
     return f"{kind} {words.removeprefix('the ')}" + f" by {question.term}" * bool(question.term) + at
 
 

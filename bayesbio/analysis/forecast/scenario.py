@@ -43,7 +43,7 @@ class Scenario:
         wanted = random_elements(bound)
         state, placed, fitted = {}, {}, {}
         for name, elements in random_elements(old).items():
-            if name in wanted and name not in self.afresh:
+            if name in wanted and name in posterior.state and name not in self.afresh:
                 moved = moved_elements(elements, old.shapes[name], bound.shapes[name])
                 kept = np.isin(moved, wanted[name])
                 fitted[name], placed[name] = elements[kept], moved[kept]

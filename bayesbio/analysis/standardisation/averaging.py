@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,7 @@ from ...model.evaluation.primitives import NUMPY
 from ...model.ir.expressions import Expr, Index, Over, Ref, free_indexes, names_read, substitute, transform, walk
 from ...numerics import chebyshev
 from ...numerics.arrays import Array
-from ...numerics.normal_rules import normal_rules
+from ...numerics.normal_rules import Rule, normal_rules
 from .covariates import patterns
 from .population import NODE, PRIMITIVES, Integrand
 from .predictors import UNIT, data_columns, without_predictors
@@ -43,7 +45,7 @@ MOST_STRATA = 12  # sets of rows that differ in more than the linear predictor, 
 
 def _inv_logit(x: Array) -> Array:
     """Faster than the language's own, which is written for its gradient."""
-    return 1 / (1 + np.exp(-x))
+    return np.asarray(1 / (1 + np.exp(-x)))
 
 
 class _Evaluator(Evaluator):
@@ -101,6 +103,8 @@ class Rows:
 
 
 class Average:
+    """The mean of `integrand` over `rows`. Rows that it cannot tell apart make one *unit*."""
+
     def __init__(self, integrand: Integrand, constants: Constants, unknowns: Unknowns, rows: Rows) -> None:
         self.unknowns, self._rows = unknowns, rows
         self.constants = constants = constants.builder()
@@ -113,28 +117,28 @@ class Average:
         self.units = len(first)
         self._unit_weights = np.bincount(self._unit_of_row, rows.weights) / rows.weights.sum()
         lookups = {index: constants.add("row", at[first], Index(UNIT)) for index, at in rows.positions.items()}
-        self._expr = substitute(integrand.expr, lookups)
-        self._names = {name for name in names_read(self._expr) if name not in constants} - {GRID.name, NODE}
-        self._rules = normal_rules(integrand.dimensions)
-        self._rule = next(self._rules)
-        self._finer: tuple[Array, Array] | None = next(self._rules, None)
-
-    @cached_property
-    def _parts(self) -> tuple[Expr, Mapping[str, Any]]:
-        """What is left of the expression reads the data at `@block[UNIT]`, so that it can take some of the units."""
+        expr = substitute(integrand.expr, lookups)
         with np.errstate(all="ignore"):
-            outer, predictors = without_predictors(self._expr, self.constants, self.units)
-        outer = transform(outer, lambda node: Ref(node.name) if getattr(node, "name", "") in predictors else node)  # type: ignore[attr-defined]
-        return outer, predictors
+            self._remainder, self._linear = without_predictors(expr, constants, self.units)
+        self._names = {name for name in names_read(expr) if name not in constants} - {GRID.name, NODE}
+        self._dimensions = integrand.dimensions
+        self._fineness = 0  # which of the ever finer rules is in use
+        self._rule = next(normal_rules(self._dimensions))
+
+    def with_unknowns(self, unknowns: Unknowns) -> Average:
+        """The same average in other draws."""
+        other = copy(self)
+        other.unknowns = unknowns
+        for of_draws in ("_moments", "_pilot"):
+            vars(other).pop(of_draws, None)
+        return other
 
     @cached_property
     def _outer(self) -> Expr:
-        outer, predictors = self._parts
-        outer = substitute(outer, {UNIT: Ref("@block", (Index(UNIT),))})
-        return transform(
-            outer,
-            lambda node: Ref(node.name, (Index(UNIT),)) if isinstance(node, Ref) and node.name in predictors else node,
-        )
+        """What is left of the expression, for the units in `@block` and their linear predictors."""
+        outer = substitute(self._remainder, {UNIT: Ref("@block", (Index(UNIT),))})
+        by_unit = {Ref(name): Ref(name, (Index(UNIT),)) for name in self._linear}
+        return transform(outer, lambda node: by_unit.get(node, node) if isinstance(node, Ref) else node)
 
     @cached_property
     def _inner_size(self) -> int:
@@ -162,7 +166,7 @@ class Average:
 
     def _predictors(self, variables: dict[str, Array], draws: Array) -> dict[str, Array]:
         evaluator = _Evaluator(self.constants.arrays, variables, len(draws))
-        values = {name: predictor.values(evaluator) for name, predictor in self._parts[1].items()}
+        values = {name: predictor.values(evaluator) for name, predictor in self._linear.items()}
         if not self._rows.on_link_scale:
             return values
         return {
@@ -184,7 +188,7 @@ class Average:
         predictors: Mapping[str, Array],
         units: Array,
         grid: Array,
-        rule: tuple[Array, Array],
+        rule: Rule,
     ) -> Iterator[tuple[slice, slice, Array]]:
         """Blocks of draws and of units, with the expression by draw, point and unit, averaged over the nodes."""
         nodes, node_weights = rule
@@ -211,28 +215,29 @@ class Average:
             means[part] += (values @ weights[part, block, None])[..., 0]
         return means
 
-    def _whole(self, variables: Mapping[str, Array], predictors: Mapping[str, Array], *rest: Any) -> Array:
+    def _whole(
+        self, variables: Mapping[str, Array], predictors: Mapping[str, Array], units: Array, grid: Array, rule: Rule
+    ) -> Array:
         """`_evaluate`, as one array."""
-        units, grid, _ = rest
         result = np.empty((*grid.shape, len(units)))
-        for part, block, values in self._evaluate(variables, predictors, *rest):
+        for part, block, values in self._evaluate(variables, predictors, units, grid, rule):
             result[part, :, block] = values
         return result
 
     def _refine_rule(self, grid: Array) -> None:
         """Take more nodes until a finer rule changes nothing, in a few draws, rows and points."""
-        if self._finer is None:
+        if not self._dimensions:
             return
         draws, units, variables, predictors = self._pilot
         pilot = variables, predictors, units, grid[draws][:, _spread(grid.shape[1], PILOT_POINTS)]
         coarse = self._whole(*pilot, self._rule)
-        while self._finer is not None:
-            fine = self._whole(*pilot, self._finer)
-            errors = (abs(fine - coarse) - NEGLIGIBLE).mean(axis=2) / abs(fine).mean(axis=2).clip(1e-300)
-            scale = abs(fine).max(axis=2) > 1e-300
-            if not (errors[scale] > TOLERANCE).any() and np.isfinite(fine).all() == np.isfinite(coarse).all():
+        errors = np.zeros(1)
+        for finer in islice(normal_rules(self._dimensions), self._fineness + 1, None):
+            fine = self._whole(*pilot, finer)
+            errors = (abs(fine - coarse) - NEGLIGIBLE).mean(axis=2) / abs(fine).mean(axis=2).clip(NEGLIGIBLE)
+            if not (errors > TOLERANCE).any() and np.isfinite(fine).all() == np.isfinite(coarse).all():
                 return
-            self._rule, self._finer, coarse = self._finer, next(self._rules, None), fine
+            self._rule, self._fineness, coarse = finer, self._fineness + 1, fine
         if not np.quantile(errors, 0.9) < LOOSEST:
             raise InputError(
                 "The average over the random effects does not settle, and may not exist, as with t effects under a "
@@ -249,11 +254,12 @@ class Average:
     @cached_property
     def _strata(self) -> list[Array]:
         """The sets of units that differ only in the one linear predictor, if they are large enough to be worth it."""
-        outer, predictors = self._parts
-        if len(predictors) != 1 or self._rows.on_link_scale or self.units < FEWEST_INTERPOLATED:
+        if len(self._linear) != 1 or self._rows.on_link_scale or self.units < FEWEST_INTERPOLATED:
             return []
         every = {UNIT: np.arange(self.units)}
-        columns = [self.constants.at(column, every) for column in dict.fromkeys(data_columns(outer, self.constants))]
+        columns = [
+            self.constants.at(column, every) for column in dict.fromkeys(data_columns(self._remainder, self.constants))
+        ]
         first, codes = patterns(columns, self.units)
         if len(first) > min(MOST_STRATA, self.units // FEWEST_INTERPOLATED):
             return []
@@ -280,7 +286,7 @@ class Average:
                 variables = self._variables(draws)
                 mean, error = np.zeros((2, len(draws), grid.shape[1]))
                 for moments, units in zip(self._moments, self._strata, strict=True):
-                    predictors = dict.fromkeys(self._parts[1], moments.nodes(draws, size))
+                    predictors = dict.fromkeys(self._linear, moments.nodes(draws, size))
                     values = self._whole(variables, predictors, np.full(size, units[0]), grid[draws], self._rule)
                     stratum_mean, stratum_error = moments.mean(draws, values)
                     mean, error = mean + stratum_mean, error + stratum_error

@@ -2,103 +2,102 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...errors import InputError
+from ...inference.posterior import Posterior
 from ...inference.problem import Problem
-from ...model.ir.expressions import Expr
-from ...model.ir.statements import JUMPS
-from ...numerics import survival_integrals
+from ...inference.quantities import Draws
+from ...model.builder.term import loops_over
+from ...model.ir.expressions import Const, Expr, Index, Over, Ref, names_read, walk
+from ...model.ir.statements import ROW, Define, Variable
 from ...numerics.arrays import Array
-from ...numerics.survival_integrals import Curve
-from ..event_times import BASELINE, CUMULATIVE_HAZARD, CUTS, ROUND_OFF, TIME, Times
-from .averaging import GRID, Average
+from ..assessment.points import thinned
+from .averaging import GRID, Average, Rows, Unknowns
 from .covariates import Covariate
+from .population import Integrand
+from .sample import EACH_ROW, Sample
+from .writing import Setting, Writer
 
-MAX_STEPS = 300  # a Cox model's curve with more steps is interpolated, and not every step is plotted
-SPACING = 0.2  # in the log cumulative hazard. A spline through such points is within 0.00002 of the curve.
-
-
-def jumps_of(problem: Problem) -> Array | None:
-    """The event times at which the cumulative hazard jumps, if this is a Cox model."""
-    return problem.bound.constants.arrays.get(JUMPS)
-
-
-def _is_stepwise(problem: Problem) -> bool:
-    return jumps_of(problem) is not None and problem.declaration.variable(BASELINE) is not None
+MAX_NUMBERS = 50_000_000  # larger curves use fewer of the fit's draws
+MIN_DRAWS = 400
+_QUANTITY = "curve.quantity"
 
 
-def time_variable(problem: Problem) -> str:
-    """What a survival curve follows: the time or, in a Cox model, the cumulative baseline hazard."""
-    return BASELINE if _is_stepwise(problem) else TIME
+@dataclass(frozen=True)
+class Group:
+    """The rows over which one curve is averaged."""
+
+    label: str
+    rows: Array
+    fixed: Mapping[str, float]  # covariate values that replace the observed ones in these rows
 
 
-def along(variable: str) -> Mapping[Covariate, Expr]:
-    """The setting in which a variable takes each value of the grid in turn."""
-    return {Covariate(variable, variable, np.zeros(0)): GRID}
+def whole_variables(values: Mapping[str, Expr]) -> dict[Covariate, Expr]:
+    """The values of a `Setting`, for variables that have one number in each row."""
+    return {Covariate(name, name, np.zeros(0)): value for name, value in values.items()}
 
 
-def check_times(problem: Problem, grid: Array, end: float) -> None:
-    if grid.min() < 0:
-        raise InputError(f"A time cannot be negative, as {grid.min():g} is.")
-    if jumps_of(problem) is not None and grid.max() > end * (1 + ROUND_OFF):
-        raise InputError(f"The Cox model says nothing beyond the end of follow-up, {end:g}.")
+def _with_quantity(problem: Problem, expr: Expr) -> tuple[Problem, Expr]:
+    """A sum in the expression may be a statistic of the rows, which is frozen only if the model declares it."""
+    if not any(isinstance(node, Over) for node in walk(expr)):
+        return problem, expr
+    target, declaration = Ref(_QUANTITY, (Index(ROW),)), problem.declaration
+    variables = (*declaration.variables, Variable(_QUANTITY, "derived", (ROW,)))
+    statements = (*declaration.statements, Define(target=target, loops=loops_over((ROW,)), expr=expr))
+    return replace(problem, declaration=replace(declaration, variables=variables, statements=statements)), target
 
 
-def survival_curve(problem: Problem, average: Average) -> Curve:
-    """The survival function, from the average that follows `time_variable`."""
-    if (jumps := jumps_of(problem)) is None or not _is_stepwise(problem):
-        return partial(_smooth_survival, average.at)
-    cumulative_hazard = average.unknowns.draws.shown(CUMULATIVE_HAZARD)
-    if not (np.isfinite(cumulative_hazard).all() and cumulative_hazard[:, 0].all()):
-        raise InputError(
-            "In some draws the rows' hazards differ by more than floating-point numbers can hold, so there are no "
-            "curves. Look for an outlying covariate, or give the coefficients a less vague prior."
-        )
-    return partial(_step_survival, average.at, jumps, cumulative_hazard)
+class Curves:
+    """`expr` as a function of `along`, for each group. All use the same draws, thinned to suit a grid of `points`.
+
+    Each row keeps its fitted random effects, apart from those in `typical`, which are set to their means.
+    """
+
+    def __init__(
+        self,
+        fit: Posterior,
+        expr: Expr,
+        along: str,
+        groups: Sequence[Group],
+        points: int,
+        *,
+        typical: Collection[str] = (),
+        may_be_flat: bool = False,
+    ) -> None:
+        problem, expr = _with_quantity(fit.problem, expr)
+        sample = Sample(problem, along)
+        expr = sample.of_row(expr)
+        draws = sample.scenario.fitted_draws(fit)[0]
+        self.averages = []
+        for group in groups:
+            values = whole_variables({along: GRID} | {name: Const(code) for name, code in group.fixed.items()})
+            writer = Writer(sample, Setting(values, typical=typical))
+            written = writer.written_out(expr)
+            if GRID.name not in names_read(written) and not may_be_flat:
+                raise InputError(f"The model's curve does not vary with {along}.")
+            if unused := group.fixed.keys() - writer.used:
+                raise InputError(f"The model's curve does not vary with {min(unused)}, so at= cannot set it.")
+            rows = Rows({EACH_ROW: group.rows}, np.ones(len(group.rows)))
+            self.averages.append(Average(Integrand(written), sample.constants, Unknowns(draws), rows))
+        most = max(MIN_DRAWS, MAX_NUMBERS // (points * sum(average.units for average in self.averages)))
+        self.draws = thinned(draws, most)
+        self.averages = self.with_draws(self.draws).averages
+
+    def with_draws(self, draws: Draws) -> Curves:
+        curves, unknowns = copy(self), Unknowns(draws)
+        curves.draws, curves.averages = draws, [average.with_unknowns(unknowns) for average in self.averages]
+        return curves
+
+    def at(self, group: int, grid: Array) -> Array:
+        """The group's curve, by draw and point. If `grid` is a matrix, it has a row of points for each draw."""
+        return self.averages[group].at(grid)
 
 
-def steps(curve: Curve, jumps: Array, end: float) -> tuple[Array, Array]:
-    """The ends of a Cox model's steps, and the survival on each step."""
-    edges = np.r_[0, jumps, end]
-    return edges, curve((edges[:-1] + edges[1:]) / 2)
-
-
-def typical_time(times: Times) -> float:
-    return float(np.median(times.events)) or times.end
-
-
-def restricted_mean(problem: Problem, curve: Curve, times: Times, until: float) -> Array:
-    """The area under the curve from 0 to `until`, in each draw."""
-    if (jumps := jumps_of(problem)) is None:
-        breakpoints = np.r_[problem.bound.constants.arrays.get(CUTS, []), times.end]
-        return survival_integrals.restricted_mean(curve, until, typical_time(times), breakpoints)
-    edges, survival = steps(curve, jumps[jumps < until], until)
-    return np.asarray(survival @ np.diff(edges))
-
-
-def _smooth_survival(curve: Curve, times: Array) -> Array:
-    return curve(times.clip(np.finfo(float).tiny))
-
-
-def _step_survival(survival_at: Curve, jumps: Array, cumulative_hazard: Array, times: Array) -> Array:
-    """Survival is smooth in the log cumulative hazard, so a spline spares the work of every row at every step."""
-    jumps_passed = np.searchsorted(jumps, times * (1 + ROUND_OFF), side="right")
-    steps, step_of_time = np.unique((jumps_passed - 1).clip(0), return_inverse=True)
-    first, last = np.log(cumulative_hazard[:, steps[[0, -1]]]).T
-    node_count = 4 + math.ceil((last - first).max() / SPACING)
-    if len(steps) <= max(MAX_STEPS, node_count):
-        return np.where(jumps_passed > 0, survival_at(cumulative_hazard[:, steps])[:, step_of_time], 1)
-
-    from scipy.interpolate import CubicSpline
-
-    nodes = np.linspace(first, last + 1e-6, node_count, axis=1)
-    survival = np.empty((len(cumulative_hazard), len(times)))
-    for draw, at_nodes in enumerate(survival_at(np.exp(nodes))):
-        interpolated = CubicSpline(nodes[draw], at_nodes)(np.log(cumulative_hazard[draw, steps])).clip(0, 1)
-        survival[draw] = np.where(jumps_passed > 0, interpolated[step_of_time], 1)
-    return survival
+def curves_at(fit: Posterior, expr: Expr, along: str, grid: Array, groups: Sequence[Group]) -> list[Array]:
+    """For each group, `expr` by draw and by value of `along`."""
+    return [average.at(grid) for average in Curves(fit, expr, along, groups, len(grid)).averages]

@@ -184,15 +184,15 @@ def integrated(expr: Expr, noise: Noise) -> Integrand:
     exact = integral.closed_form(expr)
     if exact is not None:
         return Integrand(exact)
-    return integral.reduced(transform(expr, lambda node: node.args[0] if _has_mean(node) else node))  # type: ignore[attr-defined]
+    return integral.reduced(transform(expr, _without_mean))
 
 
 def _with(expr: Expr, symbol: Ref, value: Expr) -> Expr:
     return transform(expr, lambda node: value if node == symbol else node)
 
 
-def _has_mean(expr: Expr) -> bool:
-    return isinstance(expr, Call) and expr.function == _WITH_MEAN
+def _without_mean(expr: Expr) -> Expr:
+    return expr.args[0] if isinstance(expr, Call) and expr.function == _WITH_MEAN else expr
 
 
 def _covariance(first: Loadings, second: Loadings) -> Expr:

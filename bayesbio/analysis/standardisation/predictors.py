@@ -108,7 +108,7 @@ def _is_linear_step(expr: Expr, constants: Constants) -> bool:
 
 
 def without_predictors(expr: Expr, constants: Constants, count: int) -> tuple[Expr, dict[str, LinearPredictor]]:
-    """The expression with a reference in place of each linear predictor, and the predictors by those names."""
+    """The expression with a name in place of each linear predictor, and the predictors by those names."""
     predictors: dict[tuple[Product, ...], str] = {}
 
     def is_atom(part: Expr) -> bool:
@@ -133,7 +133,7 @@ def without_predictors(expr: Expr, constants: Constants, count: int) -> tuple[Ex
             return map_children(node, change)
         name = predictors.setdefault(taken, f"@predictor{len(predictors)}")
         rest = (map_children(_summed(term), change) for term in terms if not is_of_unit(term))
-        return reduce(add, rest, Ref(name, (Index(UNIT),)))
+        return reduce(add, rest, Ref(name))
 
     changed = change(expr)
     return changed, {name: LinearPredictor(list(terms), constants, count) for terms, name in predictors.items()}

@@ -192,7 +192,7 @@ class Sample:
         condition = source.condition
         if condition is None or not self.is_column(condition):
             return True
-        return self.values(condition) != 0
+        return self.values(condition).astype(bool)
 
     def is_column(self, expr: Expr) -> bool:
         """Whether the data alone give it one value in each row."""

@@ -57,6 +57,7 @@ class Writer:
     def __init__(self, sample: Sample, setting: Setting) -> None:
         self.sample, self.setting = sample, setting
         self.noise = Noise()
+        self.used: set[str] = set()  # the variables that were set somewhere
         self._set: dict[str, list[Covariate]] = {}
         for covariate in {**setting.values, **setting.shifts}:
             self._set.setdefault(covariate.variable, []).append(covariate)
@@ -108,6 +109,7 @@ class Writer:
         sample = self.sample
         name = sample.bound.declared_name(ref.name)
         if name in self._set:
+            self.used.add(name)
             return self._with_values(ref, self._set[name])
         of_row = depends_on_row(original, scope)
         is_large = name not in sample.constants and math.prod(sample.bound.shapes.get(name, ())) >= sample.count

@@ -4,6 +4,7 @@ from numbers import Real
 
 import numpy as np
 
+from ...analysis.effects.outcomes import DROPOUT_ETA, DROPPED
 from ...errors import InputError
 from ...frontends.formulas import formula
 from ...frontends.formulas.defaults import round_up
@@ -14,7 +15,6 @@ from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
 from .. import outcomes
 from ..composing import has_vague_priors, untyped_columns
-from ..outcomes import DROPOUT_ETA, DROPPED
 from . import subjects
 from .extending import checked_model, extended, joined, parameters_before_effects, replaced, resolved
 

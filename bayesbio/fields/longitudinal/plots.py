@@ -12,13 +12,14 @@ from matplotlib.lines import Line2D
 
 from ...analysis import product_limit
 from ...analysis.event_times import ENTRY, LOG_SURVIVAL, TIME, read_times
+from ...analysis.standardisation.covariates import as_labels
+from ...analysis.standardisation.curves import Group, curves_at
 from ...errors import InputError, unknown
 from ...model.builder.model import Model
 from ...numerics.arrays import Array
 from ...report.figures.canvas import GREY, MAX_PANELS, Panel, Sheet
 from ...report.labels import explained
-from .. import bands, sweeps
-from ..sweeps import Group
+from .. import bands, grouping
 from .profiles import LongitudinalFit
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ def plot(
     >>> figure = longitudinal.plot(fit, "week", path="profiles.png")
     """
     study = LongitudinalFit.of(fit, time, subject)
-    groups = sweeps.groups(fit, by)
+    groups = grouping.groups(fit, by)
     grid = study.grid(60)
     family = study.outcome.distribution.family
 
@@ -182,7 +183,7 @@ def plot_subjects(
             np.argsort(np.bincount(subject_of_row, study.observed[is_observed]) / np.bincount(subject_of_row))
         ]
         labels = [known[int(code)] for code in _evenly_spaced(ranked, DEFAULT_SUBJECTS)]
-    chosen = sweeps.as_labels(labels)
+    chosen = as_labels(labels)
     if unknown_labels := [label for label in chosen if label not in known]:
         raise unknown(study.subject, unknown_labels[0], known)
     if not 0 < len(chosen) <= MAX_PANELS:
@@ -236,12 +237,12 @@ def plot_visits(fit: Fit, *, by: str | None = None, path: PathLike | None = None
     times = read_times(declaration, fit.problem.inputs).tied()
     if not declaration.variable(ENTRY):
         raise InputError("This needs a model of Surv(start, stop, visited).")
-    groups = sweeps.groups(fit, by)
+    groups = grouping.groups(fit, by)
     grid = np.linspace(0, times.end, 60).clip(np.finfo(float).tiny)
     first_intervals = [Group(group.label, group.rows[times.entry[group.rows] == 0], {}) for group in groups]
     if empty := [group.label for group in first_intervals if not len(group.rows)]:
         raise InputError(f"No follow-up starts at 0 with {empty[0]}.")
-    fitted = sweeps.sweep(fit, (-Model.of(declaration)[LOG_SURVIVAL]).expr, TIME, grid, first_intervals)
+    fitted = curves_at(fit.posterior, (-Model.of(declaration)[LOG_SURVIVAL]).expr, TIME, grid, first_intervals)
 
     def draw(axes: Axes) -> None:
         for position, (group, cumulative_mean) in enumerate(zip(groups, fitted, strict=True)):

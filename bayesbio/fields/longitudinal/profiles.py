@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...analysis.effects.outcomes import MARGINAL_MEAN
+from ...analysis.standardisation.covariates import numbers
+from ...analysis.standardisation.curves import Curves, Group
 from ...errors import InputError, unknown
 from ...model.builder.model import Model
 from ...model.builder.term import Term
-from ...model.ir.expressions import INFINITY, Expr, Index, Over, Ref, call, substitute, transform
-from ...model.ir.statements import ROW, Declaration, Define, Draw, Statement
+from ...model.ir.statements import ROW, Declaration, Draw
 from ...numerics.arrays import Array
-from .. import outcomes, sweeps
-from ..sweeps import CovariateValues, Group
+from .. import grouping, outcomes
+from ..grouping import CovariateValues
 from . import subjects
-from .extending import random_effects, written_out
-from .residuals import MARGINAL_MEAN
+from .extending import random_effects
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,39 +36,6 @@ def mean_of(declaration: Declaration) -> Term:
     return Model.of(declaration)[MARGINAL_MEAN] if has_lag else outcomes.expected_value(declaration)
 
 
-def _for_typical_subject(declaration: Declaration, expr: Expr, subject: str) -> Expr:
-    """`expr` with the random effects of the subject and of the row set to their means."""
-    effects = {v.name for group in (subject, ROW) for v in random_effects(declaration, group)}
-    within = {v.name for v in declaration.variables if not {subject, ROW}.isdisjoint(v.dims or ())}
-    sources = {
-        s.target.name: s
-        for s in declaration.statements
-        if s.target.name in effects or (isinstance(s, Define) and s.target.name in within)
-    }
-
-    def change(node: Expr) -> Expr:
-        if not (isinstance(node, Ref) and (source := sources.get(node.name))):
-            return node
-        index_values = {loop.index: index for loop, index in zip(source.loops, node.indices, strict=False)}
-        mean = source.expr if isinstance(source, Define) else _mean_of_effect(source)
-        if isinstance(mean, Over):
-            index_values[mean.loops[0].index] = node.indices[-1]
-            mean = mean.body
-        return substitute(transform(mean, change), index_values)
-
-    return transform(expr, change)
-
-
-def _mean_of_effect(draw: Statement) -> Expr:
-    assert isinstance(draw, Draw)
-    arguments = draw.distribution.arguments
-    if draw.distribution.family == "Gamma" and "rate" in arguments:
-        return arguments["shape"] / arguments["rate"]
-    if (mean := arguments.get("mean", arguments.get("location"))) is None:
-        raise InputError(f"The distribution of {draw.target.name} names no mean, so it has no typical subject.")
-    return mean
-
-
 @dataclass(frozen=True)
 class LongitudinalFit:
     """A fit, seen as subjects who are followed over time."""
@@ -78,9 +46,9 @@ class LongitudinalFit:
 
     @classmethod
     def of(cls, fit: Fit, time: str, subject: str | None) -> LongitudinalFit:
-        sweeps.column(fit, time)
+        grouping.column(fit, time)
         subject = subjects.subject_of(fit.problem.declaration, subject)
-        sweeps.column(fit, subject)
+        grouping.column(fit, subject)
         return cls(fit, time, subject)
 
     @cached_property
@@ -89,7 +57,7 @@ class LongitudinalFit:
 
     @cached_property
     def subject_codes(self) -> Array:
-        return sweeps.column(self.fit, self.subject)
+        return grouping.column(self.fit, self.subject)
 
     @cached_property
     def times(self) -> Array:
@@ -125,12 +93,11 @@ class LongitudinalFit:
 
     def fitted(self, grid: Array, groups: Sequence[Group], *, typical: bool) -> list[Array]:
         declaration = self.fit.problem.declaration
-        mean = written_out(declaration, mean_of(declaration).expr, {})
-        mean = _for_typical_subject(declaration, mean, self.subject) if typical else mean
-        zero = call("greater", Ref(self.time, (Index(ROW),)), INFINITY)  # so that a flat profile also reads the time
-        return sweeps.sweep(
-            self.fit, mean + zero, self.time, self._codes(grid), list(map(self.one_row_per_subject, groups))
-        )
+        effects = [v.name for group in (self.subject, ROW) for v in random_effects(declaration, group) if typical]
+        groups = list(map(self.one_row_per_subject, groups))
+        mean = mean_of(declaration).expr
+        curves = Curves(self.fit.posterior, mean, self.time, groups, len(grid), typical=effects, may_be_flat=True)
+        return [average.at(self._codes(grid)) for average in curves.averages]
 
 
 def means(
@@ -180,8 +147,8 @@ def means(
     [10.0, 14.0]
     """
     study = LongitudinalFit.of(fit, time, subject)
-    groups = sweeps.groups(fit, by, at)
-    grid = sweeps.numbers(times, "The times") if times is not None else study.visits
+    groups = grouping.groups(fit, by, at)
+    grid = numbers(times, "The times") if times is not None else study.visits
     if grid is None:
         raise InputError(f"{time} has too many different values to list. Say which times you want.")
     fitted = study.fitted(grid, groups, typical=True)
@@ -190,4 +157,4 @@ def means(
     draws = {
         (label, visit): profile[:, column] for label, profile in curves.items() for column, visit in enumerate(grid)
     }
-    return sweeps.estimates(fit, draws, ["group", time], level)
+    return grouping.estimates(fit, draws, ["group", time], level)

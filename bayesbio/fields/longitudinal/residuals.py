@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...analysis.effects.outcomes import MARGINAL_MEAN
 from ...errors import InputError
 from ...model.builder import dist, fn
 from ...model.builder.dist import Dist
@@ -14,11 +15,9 @@ from ...model.ir.expressions import Expr, Index, Ref, names_read
 from ...model.ir.statements import Distribution, Draw
 from ...model.tables.densities import canonical
 from .. import outcomes
-from ..sweeps import MAX_GROUPS
+from ..grouping import MAX_GROUPS
 from . import subjects
 from .extending import checked_model, extended, parameters_before_effects, replaced, row_term
-
-MARGINAL_MEAN = "visit.mean"  # the mean of the outcome, not conditional on the previous error
 
 
 def with_ar1_errors(model: str | Model, time: str, *, subject: str | None = None, prior: Dist | None = None) -> Model:

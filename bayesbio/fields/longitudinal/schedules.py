@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...analysis.effects.outcomes import DROPPED
+from ...analysis.standardisation.covariates import numbers
 from ...errors import InputError, unknown
-from ..outcomes import DROPPED
-from ..sweeps import numbers
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -17,7 +17,7 @@ from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
 from .. import outcomes
 from ..composing import renamed, untyped_columns
-from ..sweeps import is_count_of
+from ..grouping import is_count_of
 from .latent import ACTUAL, APPARENT, TRUE, other_terms, truth_model, with_latent
 
 type ErrorSd = float | str | Dist  # known; a column with a value for each row; or a prior

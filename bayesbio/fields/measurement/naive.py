@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...analysis.findings import Findings
+from ...analysis.standardisation.curves import curves_at
 from ...api.fit import Fit
 from ...compiler.structure.graph import VariableGraph
 from ...compiler.structure.roles import annotations
@@ -21,7 +22,7 @@ from ...model.ir.expressions import Call, names_read, walk
 from ...model.ir.statements import ROW, Declaration, Define
 from ...model.keys import ElementKey
 from ...report.progress import progress_display
-from .. import outcomes, sweeps
+from .. import grouping, outcomes
 from ..composing import renamed
 from .latent import ACTUAL, APPARENT, TRUE
 
@@ -256,4 +257,4 @@ class Attenuation:
         )
         for position, (fit, along) in enumerate(((self.naive, name), (self.corrected, TRUE + name))):
             mean = outcomes.expected_value(fit.problem.declaration).expr
-            band(axes, grid, sweeps.sweep(fit, mean, along, grid, sweeps.groups(fit))[0], fit.level, position)
+            band(axes, grid, curves_at(fit.posterior, mean, along, grid, grouping.groups(fit))[0], fit.level, position)

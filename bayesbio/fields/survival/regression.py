@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from ...analysis.event_times import Times, cox_increments, read_times, refuse_zero, with_open_limits
+from ...analysis.standardisation.covariates import numbers
 from ...errors import InputError, unknown
 from ...frontends.formulas import FormulaModel
 from ...frontends.formulas.building import Block, Builder, Formula
@@ -23,7 +24,6 @@ from ...model.inputs import Inputs
 from ...model.ir.annotations import Annotation, Ratio, Regression
 from ...model.ir.statements import CensoredTime
 from ...numerics.arrays import Array
-from ..sweeps import numbers
 from .baselines import FAMILIES, Family
 from .times import SurvivalModel
 

@@ -9,14 +9,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...analysis import product_limit
-from ...analysis.event_times import COUNTED, CUTS, ROUND_OFF, TIME, Times, read_times
+from ...analysis.event_times import COUNTED, ROUND_OFF, TIME, Times, read_times
+from ...analysis.standardisation.covariates import numbers
+from ...analysis.standardisation.curves import Group
+from ...analysis.standardisation.survival import (
+    MAX_STEPS,
+    check_times,
+    fitted_curves,
+    jumps_of,
+    median_time,
+    restricted_mean,
+)
 from ...errors import InputError
 from ...model.ir.expressions import Ref
-from ...numerics import survival_integrals as integrals
 from ...numerics.arrays import Array
-from .. import sweeps
-from ..sweeps import CovariateValues, Group
-from .fitted import MAX_STEPS, fitted_curves, jumps_of
+from .. import grouping
+from ..grouping import CovariateValues
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,28 +44,21 @@ def _times(fit: Fit) -> Times:
 
 def _groups(fit: Fit, by: str | None, at: CovariateValues | None = None) -> list[Group]:
     """In a joint model's long table, only one row of each subject counts."""
-    groups = sweeps.groups(fit, by, at)
+    groups = grouping.groups(fit, by, at)
     counted = fit.problem.bound.constants.arrays.get(COUNTED)
     if counted is None:
         return groups
     return [replace(group, rows=rows) for group in groups if len(rows := group.rows[counted[group.rows] == 1])]
 
 
-def _check_times(fit: Fit, grid: Array) -> None:
-    if grid.min() < 0:
-        raise InputError(f"A time cannot be negative, as {grid.min():g} is.")
-    if jumps_of(fit) is not None and grid.max() > (end := _times(fit).end) * (1 + ROUND_OFF):
-        raise InputError(f"The Cox model says nothing beyond the end of follow-up, {end:g}.")
-
-
 def _survival(fit: Fit, grid: Array, groups: Sequence[Group]) -> list[Array]:
-    _check_times(fit, grid)
-    return [curve(grid) for curve in fitted_curves(fit, groups, len(grid))]
+    check_times(fit.problem, grid, _times(fit).end)
+    return [curve(grid) for curve in fitted_curves(fit.posterior, groups, len(grid))]
 
 
 def _plotted_times(fit: Fit, times: Times) -> Array:
     """Close together where the events are, and on both sides of each step of a Cox model that can be seen."""
-    if (jumps := jumps_of(fit)) is None:
+    if (jumps := jumps_of(fit.problem)) is None:
         points = np.r_[np.linspace(0, times.end, 50), np.quantile(times.events, np.linspace(0, 1, 50))]
     else:
         if len(jumps) > MAX_STEPS:  # evenly in number and in time, because the last steps are few and large
@@ -110,11 +111,11 @@ def curves(
     Name: median, dtype: float64
     """
     _times(fit)  # refuses a fit that is not of a survival model
-    grid = sweeps.numbers(times, "The times")
+    grid = numbers(times, "The times")
     groups = _groups(fit, by, at)
     fitted = zip(groups, _survival(fit, grid, groups), strict=True)
     draws = {(group.label, time): survival[:, column] for group, survival in fitted for column, time in enumerate(grid)}
-    return sweeps.estimates(fit, draws, ["group", "time"], level)
+    return grouping.estimates(fit, draws, ["group", "time"], level)
 
 
 def summary_draws(
@@ -151,15 +152,13 @@ def summary_draws(
     """
     times = _times(fit)
     groups = _groups(fit, by, at)
-    until = min(times.at(g.rows).end for g in groups) if until is None else sweeps.numbers(until, "until")[0]
+    until = min(times.at(g.rows).end for g in groups) if until is None else numbers(until, "until")[0]
     if until <= 0:
         raise InputError(f"until must be above 0, not {until:g}.")
-    _check_times(fit, np.array([until]))
+    check_times(fit.problem, np.array([until]), times.end)
     draws: dict[tuple[str, str], Array] = {}
-    for group, (median, restricted_mean) in zip(
-        groups, _medians_and_restricted_means(fit, times, groups, until), strict=True
-    ):
-        quantities = {"median survival": median, f"restricted mean to {until:g}": restricted_mean}
+    for group, (median, area) in zip(groups, _medians_and_restricted_means(fit, times, groups, until), strict=True):
+        quantities = {"median survival": median, f"restricted mean to {until:g}": area}
         draws |= {(group.label, name): values for name, values in quantities.items()}
         if group is not groups[0]:
             with np.errstate(invalid="ignore"):
@@ -174,23 +173,10 @@ def _medians_and_restricted_means(
     fit: Fit, times: Times, groups: Sequence[Group], until: float
 ) -> Iterator[tuple[Array, Array]]:
     """A median is infinite if it is reached neither in the follow-up nor by `until`."""
-    if (jumps := jumps_of(fit)) is None:
-        breakpoints = np.r_[fit.problem.bound.constants.arrays.get(CUTS, []), times.end]
-        typical_time = float(np.median(times.events)) or times.end
-        for curve in fitted_curves(fit, groups, USUAL_POINTS):
-            yield (
-                integrals.median(curve, max(until, times.end), typical_time),
-                integrals.restricted_mean(curve, until, typical_time, breakpoints),
-            )
-        return
-    edges = np.r_[0, jumps, times.end]
-    for curve in fitted_curves(fit, groups, len(edges)):
-        survival = curve((edges[:-1] + edges[1:]) / 2)
-        below_half = survival <= 0.5
-        yield (
-            np.where(below_half.any(axis=1), edges[below_half.argmax(axis=1)], np.inf),
-            survival @ np.diff(edges.clip(0, until)),
-        )
+    problem = fit.problem
+    points = USUAL_POINTS if (jumps := jumps_of(problem)) is None else len(jumps) + 2
+    for curve in fitted_curves(fit.posterior, groups, points):
+        yield median_time(problem, curve, times, max(until, times.end)), restricted_mean(problem, curve, times, until)
 
 
 def summary(
@@ -235,7 +221,7 @@ def summary(
     Name: median, dtype: float64
     """
     draws: dict[Any, Array] = summary_draws(fit, by=by, at=at, until=until)
-    return sweeps.estimates(fit, draws, ["group", "quantity"], level)
+    return grouping.estimates(fit, draws, ["group", "quantity"], level)
 
 
 def kaplan_meier(fit: Fit, *, by: str | None = None) -> pd.DataFrame:

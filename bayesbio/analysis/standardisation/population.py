@@ -92,7 +92,7 @@ _QUANTILES: dict[str, Callable[..., Expr]] = {
     "laplace": lambda z, location, scale: location + scale * where(z < 0, 1, -1) * (log(2) + _log_tail(call("abs", z))),
     "uniform": lambda z, lower, upper: lower + (upper - lower) * call("phi", z),
 }
-_NORMAL = ("normal", "multivariate_normal", "multivariate_t")
+_NORMAL = ("normal", "multivariate_normal", "multivariate_normal_precision", "multivariate_t")
 
 
 def _is_class(distribution: Distribution) -> bool:
@@ -127,9 +127,9 @@ def classes_of(distribution: Distribution, constants: Constants) -> dict[float, 
     return {k: exp(log_density(distribution, Const(k))) for k in np.arange(first, last + 1).tolist()}
 
 
-def effect_value(distribution: Distribution, source: Source, noise: Noise, constants: Constants) -> Expr:
+def effect_value(distribution: Distribution, source: Source, key: Hashable, noise: Noise, constants: Constants) -> Expr:
     """The effect of a new group."""
-    key, family = (source.identity, source.point), family_of(distribution).key
+    family = family_of(distribution).key
     arguments = distribution.arguments
     if _is_class(distribution):
         return noise.latent_class(key, classes_of(distribution, constants))
@@ -139,7 +139,7 @@ def effect_value(distribution: Distribution, source: Source, noise: Noise, const
         return Call(_WITH_MEAN, (_QUANTILES[family](noise.normal(key), *arguments.values()), moments(distribution)[0]))
     *df, centre, spread = arguments.values()
     size = int(constants.evaluate(length(centre)).data)
-    root = Call("@root", (spread,))
+    root = Call("@root", (call("inverse", spread) if "precision" in arguments else spread,))
     deviation = reduce(add, (Pick(root, (*source.component, Const(k))) * noise.normal((key, k)) for k in range(size)))
     if df:
         deviation /= sqrt(Call("@gamma", (noise.normal((key, "scale")), df[0] / 2)) / (df[0] / 2))

@@ -24,12 +24,13 @@ from ...model.ir.expressions import (
     Ref,
     free_indexes,
     indexes_of,
+    split_offset,
     substitute,
     walk_scoped,
 )
 from ...model.ir.statements import ROW, Define, Draw, Factor, Statement
 from ...model.tables.densities import canonical
-from ...model.tables.functions import equal, where
+from ...model.tables.functions import equal, maximum, minimum, where
 from ...numerics.arrays import Array
 from ..forecast.scenario import at_fitted_rows
 
@@ -138,9 +139,23 @@ class Sample:
             owns, coordinates = self._tables_of(piece, (ref.name, number))
             if (owned := self.constants.arrays[owns.name].ravel()[elements]).any():
                 condition = None if owned.all() else equal(Ref(owns.name, ref.indices), 1)
-                at = tuple(Ref(table.name, ref.indices) for table in coordinates)
+                loops = zip(piece.loops + piece.core, coordinates, strict=True)
+                at = tuple(self._position(piece, loop, ref) or Ref(table.name, ref.indices) for loop, table in loops)
                 sources.append(self._source(piece, (ref.name, number), at, condition))
         return sources
+
+    def _position(self, piece: Statement, loop: Loop, ref: Ref) -> Expr | None:
+        """The loop's index at the element, if one subscript tells it. For another piece's element, any valid index."""
+        size = self.constants.size(loop)
+        for subscript, index, length in zip(
+            piece.target.indices, ref.indices, self.bound.shapes[ref.name], strict=True
+        ):
+            base, offset = split_offset(subscript)
+            if base == Index(loop.index):
+                if isinstance(index, Const) or size == length:
+                    return index - offset
+                return minimum(maximum(index - offset, 0), size - 1)
+        return None
 
     def _tables_of(self, piece: Statement, identity: tuple[str, int]) -> tuple[Ref, list[Ref]]:
         """For each element of the variable, whether the piece gives it, and at which point of its loops."""

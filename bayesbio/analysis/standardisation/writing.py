@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from operator import add, and_
@@ -136,6 +136,12 @@ class Writer:
                 result = where(reduce(and_, tests), value, result) if tests else value
         return result
 
+    def _group(self, source: Source) -> Hashable:
+        """What tells one group's effect from another's, however its subscripts are spelt."""
+        sample = self.sample
+        point = (sample.values(index).tobytes() if sample.is_column(index) else index for index in source.point)
+        return (source.identity, *point)
+
     def _source(self, ref: Ref, source: Source, scope: Scope, of_row: bool) -> Expr:
         statement = source.statement
         is_typical = of_row and ref.name in self.setting.typical
@@ -153,7 +159,7 @@ class Writer:
         finally:
             self._path.pop()
         if is_integrated:
-            return effect_value(distribution, source, self.noise, self.sample.constants)
+            return effect_value(distribution, source, self._group(source), self.noise, self.sample.constants)
         if is_typical:
             return typical_value(distribution, source)
         return shifted_effect(ref, statement.distribution, distribution, source)

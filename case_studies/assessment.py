@@ -56,8 +56,8 @@ def criteria(
 
         def compute(bench: Workbench) -> tuple[float, float]:
             key = ("criteria", variant, prior, repr(plug_in))
-            found = bench.once(key, lambda: bench.fit(variant, prior).criteria(plug_in=plug_in))
-            return found[name], both * share * found[error] if error else 0
+            values = bench.once(key, lambda: bench.fit(variant, prior).criteria(plug_in=plug_in))
+            return values[name], both * share * values[error] if error else 0
 
         words = ", ".join(filter(None, (variant and f"variant {variant}", setting or (prior and f"prior {prior}"))))
         title = f"{title}; {words}" if words else title

@@ -49,6 +49,6 @@ def posterior_mode(example: str, key: str, printed: str, prior: str | None = Non
     return Computed(example, "; ".join(filter(None, (f"mode of {key}", ", ".join(setting)))), printed, compute)
 
 
-def with_error(found: Any) -> tuple[float, float]:
+def with_error(estimate: Any) -> tuple[float, float]:
     """A probability or a Bayes factor, as `Computed` takes it."""
-    return found.value, found.mcse or 0.0
+    return estimate.value, estimate.mcse or 0.0

@@ -60,9 +60,9 @@ def profiles(fit: "bb.Fit", outcome: str, time: str, subject: str, arm: str, arm
             axes.plot(attended, [seen[times == at].mean() for at in attended], "o", color=INK, label="observed share")
         else:
             for number, each in enumerate(np.unique(subjects)):
-                own = np.flatnonzero((subjects == each) & np.isfinite(seen))
-                own, label = own[np.argsort(times[own])], None if number else "observed"
-                axes.plot(times[own], seen[own], color=INK, alpha=0.35, linewidth=0.6, label=label)
+                rows = np.flatnonzero((subjects == each) & np.isfinite(seen))
+                rows, label = rows[np.argsort(times[rows])], None if number else "observed"
+                axes.plot(times[rows], seen[rows], color=INK, alpha=0.35, linewidth=0.6, label=label)
             band(axes, grid, draws, "95% of new values", alpha=0.15)
         axes.plot(grid, draws.mean(axis=0), color=BLUE, linewidth=2, label="predicted mean")
         axes.set(title=title, xlabel=_with_unit(fit, time))

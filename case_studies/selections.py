@@ -18,11 +18,11 @@ def selecting(**options: Any) -> Selecting:
 
     def run(bench: bb.Workbench) -> Selection:
         engine: dict[str, Any] = {"backend": bench.backend} if "penalty" in options else {}
-        found = bb.select(
+        selection = bb.select(
             bench.case, seed=bench.seed, book_data=bench.book_data, progress=bench.progress, **options, **engine
         )
-        bench.used += [found.fit] if found.fit else []
-        return found
+        bench.used += [selection.fit] if selection.fit else []
+        return selection
 
     return lambda bench: bench.once(repr(options), partial(run, bench))
 

@@ -66,9 +66,9 @@ def examples() -> Iterator[str]:
             count = checked.count(example) + checked.count(example.removeprefix(NOTES)) * example.startswith(NOTES)
             cells = [example.removeprefix(NOTES), case.name * bool(command or count), str(count or ""), how]
             rows.setdefault(place(example)[0], []).append((place(example), cells))
-    for chapter, own in sorted(rows.items()):
+    for chapter, chapter_rows in sorted(rows.items()):
         yield "## Farrow's notes" if chapter == 99 else f"## Chapter {chapter}"
-        yield table(["Example", "Case", "Values", "How"], (cells for _, cells in sorted(own)))
+        yield table(["Example", "Case", "Values", "How"], (cells for _, cells in sorted(chapter_rows)))
 
 
 def errata() -> Iterator[str]:
@@ -78,12 +78,12 @@ def errata() -> Iterator[str]:
     reasons: dict[tuple[str, str, str], list[str]] = {}
     for figure, name in sorted(wrong, key=lambda pair: place(pair[0].example)):
         assert figure.erratum
-        found = f"{figure.title.partition(';')[0]}: {figure.published} should be {figure.erratum.right}"
+        corrections = f"{figure.title.partition(';')[0]}: {figure.published} should be {figure.erratum.right}"
         source = "Notes " * is_of_the_notes(figure.example) + figure.example.removeprefix(NOTES)
-        reasons.setdefault((source, name, figure.erratum.why), []).append(found)
+        reasons.setdefault((source, name, figure.erratum.why), []).append(corrections)
     yield table(
         ["Example", "Case", "Value", "Why"],
-        ([example, name, "; ".join(found), why] for (example, name, why), found in reasons.items()),
+        ([example, name, "; ".join(corrections), why] for (example, name, why), corrections in reasons.items()),
     )
 
 
@@ -101,9 +101,14 @@ def gallery() -> Iterator[str]:
             yield paragraph(f"Priors: {', '.join(f'`{name}`' for name in case.priors)}.")
         lines = []
         for name, variant in case.variants.items():
-            own = variant if isinstance(variant, bb.Variant) else bb.Variant()
-            facts = [own.description, own.data and own.data.origin != case.data.origin and f"Data: {own.data.origin}."]
-            facts.append((hard := own.hard or case.hard) and f"**Does not converge at the default settings.** {hard}")
+            details = variant if isinstance(variant, bb.Variant) else bb.Variant()
+            facts = [
+                details.description,
+                details.data and details.data.origin != case.data.origin and f"Data: {details.data.origin}.",
+            ]
+            facts.append(
+                (hard := details.hard or case.hard) and f"**Does not converge at the default settings.** {hard}"
+            )
             lines.append(f"- `{case.name}/{name}`" + "".join(f" {fact}" for fact in facts if fact))
         yield from ["\n".join(lines)] * bool(lines)
         if case.hard and not lines:
@@ -126,7 +131,7 @@ def distributions() -> Iterator[str]:
             family, keywords = spelling.family, [word for word in spelling.keywords if word != "first"]
             scalar = spelling.convert and not any(domain.rank for domain in spelling.keywords.values())
             values = spelling.convert(*map(Ref, spelling.keywords)) if scalar and spelling.convert else ()
-            texts = [f"{own:g}" if isinstance(own, int | float) else describe(own) for own in values]
+            texts = [f"{value:g}" if isinstance(value, int | float) else describe(value) for value in values]
             given = [f"{word}={text}" for word, text in zip(family.parameters, texts, strict=False)]
             forms = (PYMC.get(family.key), NUMPYRO.get(family.key), STAN.get(family.key, "").replace("{count}", ""))
             rows.append(
@@ -144,10 +149,12 @@ def _entry(name: str, thing: Any) -> str:
     signature = ""
     if callable(thing) and not (inspect.isclass(thing) and issubclass(thing, Exception)):
         parameters = [
-            own.replace(annotation=own.empty, default=own.default if "<" not in repr(own.default) else ...)
-            if own.default is not own.empty
-            else own.replace(annotation=own.empty)
-            for word, own in inspect.signature(thing).parameters.items()
+            parameter.replace(
+                annotation=parameter.empty, default=parameter.default if "<" not in repr(parameter.default) else ...
+            )
+            if parameter.default is not parameter.empty
+            else parameter.replace(annotation=parameter.empty)
+            for word, parameter in inspect.signature(thing).parameters.items()
             if word not in ("self", "cls") and not word.startswith("_")
         ]
         signature = str(inspect.Signature(parameters)).replace("Ellipsis", "...")
@@ -156,8 +163,8 @@ def _entry(name: str, thing: Any) -> str:
 
 
 def _public(module: ModuleType) -> list[tuple[str, Any]]:
-    own = [name for name, thing in vars(module).items() if getattr(thing, "__module__", "") == module.__name__]
-    names = (name for name in getattr(module, "__all__", own) if not name.startswith("_"))
+    defined = [name for name, thing in vars(module).items() if getattr(thing, "__module__", "") == module.__name__]
+    names = (name for name in getattr(module, "__all__", defined) if not name.startswith("_"))
     return [(name, thing) for name in sorted(names, key=str.lower) if callable(thing := getattr(module, name))]
 
 

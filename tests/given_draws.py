@@ -12,6 +12,6 @@ def fit_with(model, data, **values):
     """A number or a vector is the same in every draw. A matrix has a row for each draw."""
     values = {name: np.atleast_2d(value).astype(float) for name, value in values.items()}
     count = max([4, *map(len, values.values())])
-    state = {name: np.broadcast_to(own, (1, count, own.shape[1])) for name, own in values.items()}
+    state = {name: np.broadcast_to(each, (1, count, each.shape[1])) for name, each in values.items()}
     settings = Settings(seed=1, chains=1, draws=count)
     return bb.Fit(Posterior(problem_of(model, data=data), "exact", "given", settings, state, {}))

@@ -35,18 +35,18 @@ def rates(events=(5, 12)):
 def write_coda(folder, draws, index="CODAindex.txt", chain="CODAchain{}.txt", end="\n"):
     length = draws.shape[1]
     (folder / index).write_text(f"p[1]\t1\t{length}{end}p[2]\t{length + 1}\t{2 * length}{end}", newline="")
-    for number, own in enumerate(draws, 1):
-        lines = (f"{at}\t{value:.9E}{end}" for column in own.T for at, value in enumerate(column, 501))
+    for number, each in enumerate(draws, 1):
+        lines = (f"{at}\t{value:.9E}{end}" for column in each.T for at, value in enumerate(column, 501))
         (folder / chain.format(number)).write_text("".join(lines), newline="")
     return folder / index
 
 
 def test_every_form_gives_the_same_draws(tmp_path):
-    frames = [pd.DataFrame(own, columns=["p[1]", "p[2]"]) for own in DRAWS]
+    frames = [pd.DataFrame(each, columns=["p[1]", "p[2]"]) for each in DRAWS]
     long = pd.concat([frame.assign(chain=n, draw=range(50)) for n, frame in enumerate(frames)]).sort_values(["draw"])
     long.to_csv(tmp_path / "draws.csv")
     winbugs = write_coda(tmp_path, DRAWS, "run.ind", "run{}.out", "\r\n")
-    sources = [{"p": DRAWS}, [{"p": own[None]} for own in DRAWS], frames, long, tmp_path / "draws.csv", winbugs]
+    sources = [{"p": DRAWS}, [{"p": each[None]} for each in DRAWS], frames, long, tmp_path / "draws.csv", winbugs]
     sources += [write_coda(tmp_path, DRAWS), [tmp_path / "run1.out", winbugs, tmp_path / "run2.out"]]
     for source in sources:
         assert_array_equal(bb.read_chains(source)["p"], DRAWS)

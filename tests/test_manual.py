@@ -18,10 +18,10 @@ EXAMPLES = {
 }
 
 
-def the_reader_s_own():
+def the_reader_s_objects():
     """Simulated stand-ins for the files and names that some examples take the reader to have."""
     rng, patient, week = np.random.default_rng(0), np.arange(240) // 4, np.arange(240) % 4
-    level, slope, end = (own[patient] for own in (*rng.normal(size=(2, 60)), rng.uniform(0.5, 6, 60).round(2)))
+    level, slope, end = (each[patient] for each in (*rng.normal(size=(2, 60)), rng.uniform(0.5, 6, 60).round(2)))
     score = 10 + 2 * level + (1 + 0.5 * slope) * week + rng.normal(size=240)
     visits = pd.DataFrame({"patient": patient, "week": week, "month": week, "score": score, "cd4": score})
     visits = visits.assign(arm=patient % 2, time=end, followed=end, death=1 * (patient % 3 > 0))[week < end]
@@ -41,7 +41,7 @@ def test_the_generated_pages_are_up_to_date():
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = the_reader_s_own()
+    names = the_reader_s_objects()
     for example in EXAMPLES[page]:
         exec(example, names)
     assert [name for name, thing in names.items() if isinstance(thing, bb.Comparison) and thing.agree is False] == []

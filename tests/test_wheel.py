@@ -53,7 +53,7 @@ def test_it_compares_a_case_from_an_empty_home(wheel, tmp_path):
     # CmdStan is lent, so that it is not fetched twice.
     bare = {"HOME": str(tmp_path / "home"), "PATH": os.defpath, "CMDSTAN": str(toolchain.ensure(Progress()).home)}
     command = (tmp_path / "env/bin/bayesbio", "compare", "coal-mining", "--report", "r.html", "--json", "--seed", "0")
-    found = json.loads(run(*command, cwd=tmp_path, env=bare))
-    assert [fit["backend"] for fit in found["fits"]] == ["exact", "pymc", "numpyro", "stan"]
-    assert found["agree"]
+    result = json.loads(run(*command, cwd=tmp_path, env=bare))
+    assert [fit["backend"] for fit in result["fits"]] == ["exact", "pymc", "numpyro", "stan"]
+    assert result["agree"]
     assert "change_year" in (tmp_path / "r.html").read_text("utf-8")

@@ -95,8 +95,12 @@ class PythonEmitter(ABC):
                 return self._recurrence(step)
             case Sample(name, loops, event, _, _, _, None):
                 return [f"{self.names[name]} = {self.flat(step)}"]
-            case Sample(name, loops, event, distribution=Distribution() as own) | Simulate(name, loops, event, own):
-                return [f"{self.names[name]} = {self.sample(self.names[name], self._spelt(own, loops), loops, event)}"]
+            case Sample(name, loops, event, distribution=Distribution() as native) | Simulate(
+                name, loops, event, native
+            ):
+                return [
+                    f"{self.names[name]} = {self.sample(self.names[name], self._spelt(native, loops), loops, event)}"
+                ]
             case Observe(name, loops, value, distribution):
                 site = self.names.new(name if name not in self.names.of else f"{name}_observed")
                 return [self.observe(site, self._spelt(distribution, loops), value, loops)]

@@ -36,10 +36,10 @@ def discrete_marginals(plan: Plan, grid: Grid) -> dict[str, Marginal]:
         if others or draw.distribution.family != "Categorical" or not isinstance(logits, Over) or first != ZERO:
             continue
         part = bound.computing([name], known=[state])
-        own_unit = name in random_elements(declared) and bound.shapes[name] == bound.shapes[state]
+        is_per_unit = name in random_elements(declared) and bound.shapes[name] == bound.shapes[state]
         if (
             any(isinstance(s, Draw) for s in part.statements)
-            or (draw.loops and not own_unit)
+            or (draw.loops and not is_per_unit)
             or not bound.is_whole(draw)
         ):
             continue

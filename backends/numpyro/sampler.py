@@ -105,8 +105,8 @@ def _compile(job: Job, arguments: tuple[Any, ...]) -> list[Any]:
 def _processor() -> str:
     """Machine code is tied to it, and a cache may be shared or cloned. Only Linux lists its instructions."""
     listing = Path("/proc/cpuinfo")
-    found = listing.exists() and re.search(r"^(flags|Features)\b.*", listing.read_text("utf-8"), re.MULTILINE)
-    return found[0] if found else platform.node()
+    flags = listing.exists() and re.search(r"^(flags|Features)\b.*", listing.read_text("utf-8"), re.MULTILINE)
+    return flags[0] if flags else platform.node()
 
 
 def sample(job: Job, progress: Progress) -> Samples:

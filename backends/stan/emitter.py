@@ -144,9 +144,9 @@ class StanEmitter:
                 with printer.looping((loop,)):
                     for part in body:
                         self._step(part)
-            case Sample(name, loops, event, distribution=Distribution() as own):
+            case Sample(name, loops, event, distribution=Distribution() as native):
                 element = Ref(name, indexes_of(loops + event))
-                self._observe(loops, Over(event, element) if event else element, own)
+                self._observe(loops, Over(event, element) if event else element, native)
             case Observe(_, loops, value, distribution):
                 self._observe(loops, value, distribution)
             case Score(_, (), expr, _):

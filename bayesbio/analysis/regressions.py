@@ -42,16 +42,16 @@ def condensed_names(fit: Posterior) -> list[str]:
     if fit.problem.bare:
         return []
     bound = fit.problem.bound
-    found = annotations(bound)
+    roles = annotations(bound)
 
     def most_shown(name: str) -> int:
         variable = bound.declaration.variable(name)
         if variable and variable.annotation:
             return 1
-        return FEW_MISSING if found[name].role in ("missing value", "baseline") else SHORT
+        return FEW_MISSING if roles[name].role in ("missing value", "baseline") else SHORT
 
     names = fit.shown_names
-    nuisance = (name for name in names if found[name].role in NUISANCE and name not in fit.monitor)
+    nuisance = (name for name in names if roles[name].role in NUISANCE and name not in fit.monitor)
     condensed = [name for name in nuisance if len(shown_elements(bound, name)) > most_shown(name)]
     return condensed if len(condensed) < len(names) else []
 
@@ -59,10 +59,10 @@ def condensed_names(fit: Posterior) -> list[str]:
 def in_reading_order(fit: Posterior) -> list[str]:
     """The shown quantities: the top-level ones, then the short vectors of effects, then the long vectors."""
     bound = fit.problem.bound
-    found = {} if fit.problem.bare else annotations(bound)
+    roles = {} if fit.problem.bare else annotations(bound)
 
     def rank(name: str) -> int:
         size = len(shown_elements(bound, name))
-        return 2 if size > SHORT else int(size > 1 and name in found and found[name].role in NUISANCE)
+        return 2 if size > SHORT else int(size > 1 and name in roles and roles[name].role in NUISANCE)
 
     return sorted(fit.shown_names, key=rank)

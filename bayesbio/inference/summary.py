@@ -25,7 +25,7 @@ ROUNDING = 16 * np.finfo(float).eps  # draws that differ by less than this share
 OUTLYING = 7  # SDs. Without a draw so far out, a tail is too light to be worth fitting
 HIGH_PARETO_K = 0.7  # beyond this, an average of draws settles too slowly to be trusted (Vehtari et al. 2024)
 
-# A figure that does not apply is None. An integer quantity also has a `mode`, and its quantiles are integers.
+# A statistic that does not apply is None. An integer quantity also has a `mode`, and its quantiles are integers.
 # A row that lacks a mean or an SD has `finite_moments`, 0 or 1. One whose mean or SD cannot be trusted has
 # `reliable_moments` likewise, and `pareto_k` if that is the reason.
 type Row = dict[str, float | None]
@@ -60,9 +60,9 @@ def summarise(draws: Array, level: float, *, may_be_integer: bool, independent: 
     elif varying.any():
         for name, values in diagnose(draws[varying]).items():
             columns[name][varying] = values
-    figures = np.column_stack([columns[name] for name in COLUMNS])
-    cells = figures.astype(object)
-    cells[~np.isfinite(figures)] = None
+    statistics = np.column_stack([columns[name] for name in COLUMNS])
+    cells = statistics.astype(object)
+    cells[~np.isfinite(statistics)] = None
     table = [dict(zip(COLUMNS, row, strict=True)) for row in cells.tolist()]
     for row, mode in zip(np.flatnonzero(integer).tolist(), _modes(ordered[integer]).tolist(), strict=True):
         table[row] |= {name: int(table[row][name]) for name in COLUMNS[2:7]} | {"mode": int(mode)}

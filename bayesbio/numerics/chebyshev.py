@@ -1,7 +1,7 @@
 """The weighted mean of a smooth function over many numbers, from its values at a few Chebyshev nodes.
 
 The mean of the interpolating polynomial needs only the means of the Chebyshev polynomials over the numbers. Those are
-found once, from a fine histogram that keeps the numbers' mean, and then serve for any function.
+computed once, from a fine histogram that keeps the numbers' mean, and then serve for any function.
 """
 
 from __future__ import annotations

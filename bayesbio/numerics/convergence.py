@@ -1,6 +1,6 @@
 """R-hat, effective sample sizes and Monte Carlo errors (Vehtari et al. 2021), for many elements at once.
 
-The figures are ArviZ's, and are tested against it. ArviZ itself takes a second to load and works one element at a
+The values are ArviZ's, and are tested against it. ArviZ itself takes a second to load and works one element at a
 time, which would be most of a small fit and most of a large one. Draws have the axes element, chain and draw.
 """
 

@@ -124,7 +124,7 @@ class NewtonOptimiser[D: Density]:
             for mode, points, values in zip(active, trials, reached, strict=True):
                 if mode.sound:
                     last_sound[mode] = mode.point, mode.log_density
-                if not mode.sound and mode in last_sound:  # it has climbed rounding errors, and stops where it was
+                if not mode.sound and mode in last_sound:  # the last rise was only rounding error
                     mode.point, mode.log_density = last_sound[mode]
                     mode.scale, mode.directions, mode.covariance, mode.log_volume = (
                         np.ones(len(mode.point)),

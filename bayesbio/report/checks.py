@@ -43,7 +43,7 @@ def _describe_difference(labels: Labels, fits: Sequence[Posterior], gap: Gap) ->
         f"{numbers.significant(value, digits)} by {labels.backend(fits[position])}"
         for value, position in zip(gap.values, gap.fits, strict=True)
     )
-    statistic = gap.figure if gap.figure.startswith("P(") else f"the {gap.figure} of {gap.key}"
+    statistic = f"the {gap.figure} of {gap.key}" if gap.figure in ("mean", "SD") else gap.figure
     return f"{statistic} is {' and '.join(estimates)}, {gap.errors:.1f} Monte Carlo standard errors apart"
 
 

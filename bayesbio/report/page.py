@@ -17,7 +17,7 @@ from ..inference.backends import engine_names, find_engine
 from ..inference.plan import Plan
 from ..inference.posterior import Posterior
 from ..inference.saving.files import atomically
-from ..model.notation.equations import shared_and_own
+from ..model.notation.equations import shared_and_specific
 from ..model.notation.mathml import equations_html, glossary_html
 from . import checks
 from .answer import answer, case_of, question_of
@@ -135,9 +135,10 @@ def _answer_section(labels: Labels) -> dict[str, Any]:
 def _model_section(labels: Labels, groups: list[Group], as_fit: Callable[[Posterior], object]) -> dict[str, Any]:
     """The statements that all the priors share are given once."""
     problem = groups[0].problem
-    shared, own = shared_and_own([group.problem.declaration for group in groups])
+    shared, specific = shared_and_specific([group.problem.declaration for group in groups])
     priors = [
-        (labels.prior(group), Markup(equations_html(equations))) for group, equations in zip(groups, own, strict=True)
+        (labels.prior(group), Markup(equations_html(equations)))
+        for group, equations in zip(groups, specific, strict=True)
     ]
     case = case_of(problem)
     data = problem.data
@@ -150,7 +151,7 @@ def _model_section(labels: Labels, groups: list[Group], as_fit: Callable[[Poster
             for title, draw in (case.pictures if case else {}).items()
         ],
         "statements": Markup("" if problem.bare else equations_html(shared.equations)),
-        "priors": priors if any(own) else [],
+        "priors": priors if any(specific) else [],
         "glossary": Markup(glossary_html(shared.glossary)),
         "data": [
             *(Text(text) for text in (data.source or data.read, *data.notes) if text),

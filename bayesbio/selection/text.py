@@ -114,7 +114,7 @@ def prediction_table(selection: Selection, prediction: Prediction) -> Table:
 
 
 def paragraphs(selection: Selection, *, whole: bool = False) -> list[Sequence[Block]]:
-    """The table of coefficients is cut short, unless it is wanted `whole`."""
+    """The table of coefficients shows only its first rows, unless `whole` is true."""
     most = len(selection.table) if whole else MOST_ROWS
     problem = selection.design.problem
     flags = f" [{selection.flags}]" if selection.flags else ""

@@ -129,7 +129,7 @@ def conjugate_arms(problem: Problem, keys: list[str]) -> Arms:
         ]
         sizes += np.bincount(term.parameter, term.factor * reader.data(arguments.get("n", ONE), points), reader.size)
         events += np.bincount(term.parameter, observed, reader.size)
-    # The rewrites may have cut a declared array into pieces, so each arm's name is found by where its value goes.
+    # The rewrites may have cut a declared array into pieces, so an arm is named after the element that gets its value.
     declared = problem.bound
     random = {
         name: elements for name, elements in random_elements(declared).items() if name not in outcome_names(declared)

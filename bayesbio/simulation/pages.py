@@ -11,7 +11,7 @@ from markupsafe import Markup
 from ..analysis.findings import Findings
 from ..inference.jobs import versions
 from ..model.keys import ElementKey
-from ..model.notation.equations import shared_and_own
+from ..model.notation.equations import shared_and_specific
 from ..model.notation.mathml import equations_html, glossary_html
 from ..report import numbers
 from ..report.blocks import Block, Line, Table, Text
@@ -30,10 +30,10 @@ MOST_COUNTS = 24
 
 
 def _page(study: StudyResult, template: str, **context: Any) -> str:
-    shared, own = shared_and_own([problem.declaration for problem in study.problems])
+    shared, specific = shared_and_specific([problem.declaration for problem in study.problems])
     priors = [
         (study.aliases.get(problem.prior, problem.prior), Markup(equations_html(equations)))
-        for problem, equations in zip(study.problems, own, strict=True)
+        for problem, equations in zip(study.problems, specific, strict=True)
         if equations
     ]
     return rendered(

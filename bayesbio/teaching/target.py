@@ -71,7 +71,7 @@ class Target(Plan):
         return {name: Coordinates(prior, self.sampled) for name, prior in self.priors.items()}
 
     def starting_points(self, settings: Settings) -> State:
-        """The engines' own where they have any, so that the samplers compare fairly; and the user's over those."""
+        """The engines' starting points, so that the samplers compare fairly. The user's values replace them."""
         state = self._scattered(settings)
         engines = Plan(self.problem, optional_rewrites=False)
         try:

@@ -20,8 +20,8 @@ _TABLE = {
 def _share(criterion: str, outcome: str, printed: str, right: str | None) -> Computed:
     def compute(bench: Workbench) -> tuple[float, float]:
         shares, error = bench.once("shares", lambda: (bench.fit().residuals(), bench.fit().criteria()["dic_mcse"]))
-        own = shares.loc[shares.index.str.startswith(outcome), criterion].sum()
-        return own, error * (1 if criterion == "dic" else 0.5) * (1 if right else 2**0.5)
+        total = shares.loc[shares.index.str.startswith(outcome), criterion].sum()
+        return total, error * (1 if criterion == "dic" else 0.5) * (1 if right else 2**0.5)
 
     part = {"root_cd4": "of the counts", "Surv": "of the deaths", "": "in all"}[outcome]
     title = f"{'DIC' if criterion == 'dic' else 'pD'} {part}"

@@ -9,7 +9,7 @@ BASELINE = ("gender", "prev", "stratum")
 
 def wishart_priors() -> dict[str, dict[str, dist.Dist]]:
     scales = {"large": 100, "small": 0.001}
-    return {name: {"G": dist.InverseWishart(df=2, scale=[[own, 0], [0, own]])} for name, own in scales.items()}
+    return {name: {"G": dist.InverseWishart(df=2, scale=[[scale, 0], [0, scale]])} for name, scale in scales.items()}
 
 
 def _covariance(model: bb.Model, wishart: bool) -> fn.Term:

@@ -13,15 +13,15 @@ MEAN, SD = 7.10865, 1.36531
 
 
 def _model(known_sd: bool) -> bb.Model:
-    own = bb.Model("alp")
-    mu = own.parameter("mu", dist.Flat(), description="mean of 100 / sqrt(alp)")
+    normal = bb.Model("alp")
+    mu = normal.parameter("mu", dist.Flat(), description="mean of 100 / sqrt(alp)")
     if known_sd:
-        likelihood = dist.Normal(mean=mu, sd=own.data("sigma", dims=()))
+        likelihood = dist.Normal(mean=mu, sd=normal.data("sigma", dims=()))
     else:
-        sigma2 = own.parameter("sigma2", dist.PowerLaw(exponent=-1), description="its variance")
+        sigma2 = normal.parameter("sigma2", dist.PowerLaw(exponent=-1), description="its variance")
         likelihood = dist.Normal(mean=mu, variance=sigma2)
-    own.observe("y", likelihood, description="100 / sqrt(alp)")
-    return own
+    normal.observe("y", likelihood, description="100 / sqrt(alp)")
+    return normal
 
 
 def _known_sd() -> bb.Model:

@@ -32,11 +32,11 @@ def _ranges(
                 key = (variant, prior, name, level)
                 return bench.once(key, lambda: predicted.reference_range("y[1]", level=level, transform=transform))
 
-            found, theirs = at(0.95), 0.0
+            reference_range, theirs = at(0.95), 0.0
             if draws:  # the limit moves with the error of the share of their draws that lay beyond it
                 shift = 2 * math.sqrt(0.025 * 0.975 / draws)
                 theirs = (at(0.95 + shift).intervals[0][side] - at(0.95 - shift).intervals[0][side]) / 2
-            return found.intervals[0][side], math.hypot(found.limit_mcse[side], theirs)
+            return reference_range.intervals[0][side], math.hypot(reference_range.limit_mcse[side], theirs)
 
         title = f"{('lower', 'upper')[side]} reference limit of {name}" + f"; prior {prior}" * bool(prior)
         return Computed(example, title, printed, compute, variant, **options)

@@ -17,9 +17,9 @@ def simulated() -> dict[str, Any]:
     columns["rf"] = 0.87 * columns["accp"] + 0.49 * columns["rf"]
     columns["sjc"] = 0.95 * columns["sym"] + 0.31 * columns["sjc"]
     cuts = {"accp": 0.8, "rf": 0.8, "gender": -0.5, "sym": 0, "bcph": -0.25, "bcpf": -0.25}
-    found = {name: 1.0 * (z > cuts[name]) if name in cuts else z.round(3) for name, z in columns.items()}
-    predictor = -1 + 1.3 * found["accp"] + 0.3 * found["esr"] + found["sym"] + 0.5 * found["bcph"]
-    return found | {"outcome": 1.0 * (predictor > rng.normal(size=681))}
+    markers = {name: 1.0 * (z > cuts[name]) if name in cuts else z.round(3) for name, z in columns.items()}
+    predictor = -1 + 1.3 * markers["accp"] + 0.3 * markers["esr"] + markers["sym"] + 0.5 * markers["bcph"]
+    return markers | {"outcome": 1.0 * (predictor > rng.normal(size=681))}
 
 
 def full() -> bb.Model:

@@ -36,9 +36,11 @@ def structural() -> bb.Model:
 def random_effect() -> bb.Model:
     model = bb.Model("cholesterol")
     line = _line(model, model.data("ldl", description="LDL cholesterol, as measured"))
-    residual, own = _sd(model, "sde", "tau_e", "the residuals"), _sd(model, "sdeps", "tau_eps", "the effects")
-    model.derive("Rat", residual**2 / (residual**2 + own**2), description="share of the variance that is residual")
-    effect = model.parameter("eps", dist.Normal(mean=0, sd=own), dims="row", description="effect of the person")
+    residual, effect_sd = _sd(model, "sde", "tau_e", "the residuals"), _sd(model, "sdeps", "tau_eps", "the effects")
+    model.derive(
+        "Rat", residual**2 / (residual**2 + effect_sd**2), description="share of the variance that is residual"
+    )
+    effect = model.parameter("eps", dist.Normal(mean=0, sd=effect_sd), dims="row", description="effect of the person")
     model.observe("hdl", dist.Normal(mean=line + effect, sd=residual))
     return model
 

@@ -28,9 +28,9 @@ model.derive("ratio", early / late, description="early rate over late rate")
 
 def hierarchical() -> bb.Model:
     """With each b left in, every full conditional is a standard distribution."""
-    own, hyperprior = model.copy(), dist.Kernel(lambda b: -fn.log(b) - b, lower=0)
-    rates = {"theta": own.parameter("b1", hyperprior), "lambda": own.parameter("b2", hyperprior)}
-    return own.with_priors({name: dist.Gamma(shape=0.5, rate=b) for name, b in rates.items()})
+    extended, hyperprior = model.copy(), dist.Kernel(lambda b: -fn.log(b) - b, lower=0)
+    rates = {"theta": extended.parameter("b1", hyperprior), "lambda": extended.parameter("b2", hyperprior)}
+    return extended.with_priors({name: dist.Gamma(shape=0.5, rate=b) for name, b in rates.items()})
 
 
 def rates(fit: "bb.Fit") -> Any:

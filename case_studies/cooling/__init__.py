@@ -27,8 +27,8 @@ def crude() -> bb.Model:
 
 def _crude(title: str, printed: str, column: str) -> bb.Computed:
     def compute(bench: bb.Workbench) -> float:
-        found = bench.once("maximum", lambda: bench.fit("crude").maximum_likelihood("theta"))
-        return math.exp(found[column].iloc[0])
+        estimates = bench.once("maximum", lambda: bench.fit("crude").maximum_likelihood("theta"))
+        return math.exp(estimates[column].iloc[0])
 
     return bb.Computed("ex-5.15", title, printed, compute, "crude")
 

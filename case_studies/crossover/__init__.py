@@ -9,10 +9,10 @@ model.observe("successes", dist.Binomial(n=model.data("n", dims=(), description=
 
 
 def z_statistic() -> bb.Model:
-    own = bb.Model("crossover")
-    effect = own.parameter("effect", dist.Normal(mean=0, sd=2), unit="standard errors")
-    own.observe("z", dist.Normal(mean=effect, sd=1), dims=())
-    return own
+    normal = bb.Model("crossover")
+    effect = normal.parameter("effect", dist.Normal(mean=0, sd=2), unit="standard errors")
+    normal.observe("z", dist.Normal(mean=effect, sd=1), dims=())
+    return normal
 
 
 def published() -> list[bb.Figure | bb.Computed]:

@@ -29,7 +29,7 @@ def _sign_test(bench: Workbench) -> float:
     return float(stats.binomtest(int(bench.data()["successes"]), int(bench.data()["n"])).pvalue)
 
 
-def _least_factor(bench: Workbench) -> float:
+def _minimum_factor(bench: Workbench) -> float:
     return bench.fit("z").likelihood_ratio("effect = 0")
 
 
@@ -51,12 +51,12 @@ FIGURES: list[Figure | Computed] = [
     _factor("theta = 0.5", "0.41"),
     Computed("III.15", "likelihood ratio of theta = 0.5", "0.0847", _ratio),
     Computed("III.15", "its P-value", "0.026", lambda bench: float(stats.chi2.sf(-2 * math.log(_ratio(bench)), 1))),
-    Computed("Section 3.8.3", "least Bayes factor at z = 1.96", "0.15", _least_factor, "z"),
+    Computed("Section 3.8.3", "minimum Bayes factor at z = 1.96", "0.15", _minimum_factor, "z"),
     Computed(
         "Section 3.8.3",
-        "least probability of the null, from even odds",
+        "minimum probability of the null, from even odds",
         "0.204",
-        lambda bench: 1 / (1 + 1 / _least_factor(bench)),
+        lambda bench: 1 / (1 + 1 / _minimum_factor(bench)),
         "z",
         Erratum("0.12777", "Odds of 0.15 are a probability of 0.13."),
     ),

@@ -25,9 +25,9 @@ def with_true_counts(model: bb.Model) -> bb.Model:
     """The counts that data augmentation adds. Nothing observed depends on them, so they are drawn after the rest."""
     model = model.copy()
     prevalence, se, apparent, positive = (model[name] for name in ("prevalence", "sensitivity", "apparent", "positive"))
-    found = dist.Binomial(n=positive, p=prevalence * se / apparent)
+    true_positives = dist.Binomial(n=positive, p=prevalence * se / apparent)
     missed = dist.Binomial(n=model["n"] - positive, p=prevalence * (1 - se) / (1 - apparent))
-    model.parameter("found", found, description="infected among those that test positive")
+    model.parameter("found", true_positives, description="infected among those that test positive")
     model.parameter("missed", missed, description="infected among those that test negative")
     return model
 

@@ -49,8 +49,8 @@ def inflation(bench: bb.Workbench, term: str) -> float:
 
 def shrunk(title: str, run: Selecting, printed: str) -> list[Computed]:
     def value(bench: bb.Workbench, term: str) -> tuple[Any, Any]:
-        own = run(bench).fit.table[f"beta[{term}]"]  # type: ignore[union-attr]
-        return own["mean"], own["mcse_mean"]
+        summary = run(bench).fit.table[f"beta[{term}]"]  # type: ignore[union-attr]
+        return summary["mean"], summary["mcse_mean"]
 
     return row("XI.9", f"mean of {{}}; Bayesian {title}", TERMS, printed, value, slack=UNPRINTED_PRIOR)
 

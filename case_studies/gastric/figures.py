@@ -19,8 +19,8 @@ def _shape(statistic: str, arm: str, printed: str, right: str) -> Figure:
 
 def _log_pseudo_marginal(fit: Fit) -> tuple[float, float]:
     """It is about half a deviance, and so is its Monte Carlo error."""
-    found = fit.criteria()
-    return found["elpd_loo"], found["dic_mcse"] / 2
+    criteria = fit.criteria()
+    return criteria["elpd_loo"], criteria["dic_mcse"] / 2
 
 
 FIGURES: list[Figure | Computed] = [

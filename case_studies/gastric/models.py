@@ -31,8 +31,8 @@ def weibull(*, frailty: bool = False, shapes: tuple[str, ...] = ()) -> bb.Model:
     if not shapes:
         ratio = fn.exp(model["mu"][1] - model["mu"][0])
         model.derive("hazard_ratio", ratio, description="of the second arm to the first")
-    own = shape[model["arm"]] if shapes == ("arm",) else shape
-    model.observe_times(dist.Weibull(shape=own, multiplier=fn.exp(log_rate)), model["time"], model["death"])
+    row_shape = shape[model["arm"]] if shapes == ("arm",) else shape
+    model.observe_times(dist.Weibull(shape=row_shape, multiplier=fn.exp(log_rate)), model["time"], model["death"])
     return model
 
 

@@ -28,8 +28,10 @@ def risk_difference(outcome: str, *trials: str) -> dict[str, float]:
 
 def _priors(outcome: str) -> dict[str, dict[str, dist.Dist]]:
     earlier = {"gissi2": ["gissi2"], "isis3": ["isis3"], "both": ["gissi2", "isis3"]}
-    found = {name: risk_difference(outcome, *trials) for name, trials in earlier.items()}
-    return {"vague": {}} | {name: {"ar": dist.Normal(mean=x["estimate"], sd=x["se"])} for name, x in found.items()}
+    differences = {name: risk_difference(outcome, *trials) for name, trials in earlier.items()}
+    return {"vague": {}} | {
+        name: {"ar": dist.Normal(mean=x["estimate"], sd=x["se"])} for name, x in differences.items()
+    }
 
 
 def _data(outcome: str) -> bb.Data:

@@ -23,8 +23,8 @@ def _near(name: str, value: float) -> str:
 
 
 def _each(example: str, statistic: str, printed: str, **options: Any) -> Iterator[Figure]:
-    for number, own in enumerate(printed.split(), 1):
-        yield Figure(example, statistic, f"theta[{number}]", own, variant=MAIN, **options)  # type: ignore[arg-type]
+    for number, value in enumerate(printed.split(), 1):
+        yield Figure(example, statistic, f"theta[{number}]", value, variant=MAIN, **options)  # type: ignore[arg-type]
 
 
 def _shrinkage(size: int, printed: str) -> Figure:
@@ -60,17 +60,17 @@ def _empirical_bayes(number: int, printed: str) -> Computed:
 def _correlation(variant: str, effects: str, with_mu: bool, printed: str, erratum: Erratum | None = None) -> Computed:
     def compute(fit: Fit) -> tuple[float, float]:
         matrix = np.corrcoef(fit["mu"].ravel(), np.concatenate(fit[effects]).T)
-        found = matrix[0, 1:].mean() if with_mu else matrix[1:, 1:][np.triu_indices(8, 1)].mean()
+        correlation = matrix[0, 1:].mean() if with_mu else matrix[1:, 1:][np.triu_indices(8, 1)].mean()
         size = fit.table["sigma_theta"]["ess_bulk"] or fit["mu"].size
-        return found, math.sqrt(1 / size + (0 if erratum else 1 / DRAWS))
+        return correlation, math.sqrt(1 / size + (0 if erratum else 1 / DRAWS))
 
     title = f"correlation of {effects} with {'mu' if with_mu else 'each other'}"
     return of_fit("IX.21", title, printed, compute, variant, erratum=erratum)
 
 
 def _on_the_log_scale(fit: Fit) -> tuple[float, float]:
-    found, logs = fit.criteria(plug_in=PRECISION), np.log(fit.problem.inputs.values["cholesterol"])
-    return found["dic"] - 2 * logs.sum(), math.sqrt(2) * found["dic_mcse"]
+    criteria, logs = fit.criteria(plug_in=PRECISION), np.log(fit.problem.inputs.values["cholesterol"])
+    return criteria["dic"] - 2 * logs.sum(), math.sqrt(2) * criteria["dic_mcse"]
 
 
 _BY_FIXED_SD = {

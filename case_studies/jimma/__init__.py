@@ -15,7 +15,7 @@ def profiles(fit: "bb.Fit") -> Any:
     return longitudinal.plot(fit, "month", by="girl")
 
 
-def own_profiles(fit: "bb.Fit") -> Any:
+def individual_profiles(fit: "bb.Fit") -> Any:
     from bayesbio.fields import longitudinal
 
     return longitudinal.plot_subjects(fit, "month")
@@ -86,6 +86,9 @@ case = bb.Case(
             ],
         ),
     },
-    pictures={"Each infant's weight, and that of a typical one": profiles, "Twelve infants' own curves": own_profiles},
+    pictures={
+        "Each infant's weight, and that of a typical one": profiles,
+        "Twelve infants' own curves": individual_profiles,
+    },
     examples={"15.2": "bayesbio run jimma/clinic"},
 )

@@ -21,9 +21,9 @@ def _infants(seed: int, *, on_time: bool) -> dict[str, Any]:
     girl, mother_age = rng.binomial(1, 0.5, (INFANTS, 1)), np.round(15 + rng.gamma(3, 3.5, (INFANTS, 1)))
     days = abs(MONTHS * DAYS_A_MONTH + np.round(rng.laplace(0, 0 if on_time else 5, shape)))
     month = np.round(days / DAYS_A_MONTH, 3)
-    own = [rng.normal(0, sd, (INFANTS, 1)) for sd in (SPREAD["sd_child"], SPREAD["sd_child_sqrt_month"])]
+    effects = [rng.normal(0, sd, (INFANTS, 1)) for sd in (SPREAD["sd_child"], SPREAD["sd_child_sqrt_month"])]
     weight = np.stack(np.broadcast_arrays(1, np.sqrt(month), girl, mother_age), axis=-1) @ list(GROWTH.values())
-    weight = np.round(weight + own[0] + own[1] * np.sqrt(month) + rng.normal(0, SPREAD["sigma"], shape), 2)
+    weight = np.round(weight + effects[0] + effects[1] * np.sqrt(month) + rng.normal(0, SPREAD["sigma"], shape), 2)
     columns: dict[str, Any] = {"child": np.arange(1, INFANTS + 1)[:, None], "girl": girl, "mother_age": mother_age}
     return {name: np.broadcast_to(x, shape) for name, x in (columns | {"month": month, "weight": weight}).items()}
 
@@ -80,8 +80,13 @@ def clinic_visits() -> "pd.DataFrame":
 def read_book_file(path: Path, *, planned: bool = False) -> "pd.DataFrame":
     import pandas as pd
 
-    own = pd.read_csv(path, sep="\t")
-    columns = {"child": own["IDNO"], "girl": own["SEX"] - 1, "mother_age": own["AGEM"], "weight": own["WEIGHT"]}
+    visits = pd.read_csv(path, sep="\t")
+    columns = {
+        "child": visits["IDNO"],
+        "girl": visits["SEX"] - 1,
+        "mother_age": visits["AGEM"],
+        "weight": visits["WEIGHT"],
+    }
     if planned:
-        return _planned(columns | {"month": 2 * (own["VISIT"] - 1)})
-    return pd.DataFrame(columns | {"month": own["AGE"] / DAYS_A_MONTH})
+        return _planned(columns | {"month": 2 * (visits["VISIT"] - 1)})
+    return pd.DataFrame(columns | {"month": visits["AGE"] / DAYS_A_MONTH})

@@ -21,11 +21,11 @@ HALDANE = dist.Kernel(lambda x: -fn.log(x) - fn.log(1 - x), lower=0, upper=1)
 
 
 def normal_likelihood() -> bb.Model:
-    own = bb.Model("kaldor")
-    gamma = own.parameter("log_odds_ratio", dist.Normal(mean=math.log(5), sd=10_000))
-    own.observe("estimate", dist.Normal(mean=gamma, sd=own.data("se", dims=())), dims=())
-    own.derive("odds_ratio", fn.exp(gamma))
-    return own
+    normal = bb.Model("kaldor")
+    gamma = normal.parameter("log_odds_ratio", dist.Normal(mean=math.log(5), sd=10_000))
+    normal.observe("estimate", dist.Normal(mean=gamma, sd=normal.data("se", dims=())), dims=())
+    normal.derive("odds_ratio", fn.exp(gamma))
+    return normal
 
 
 def log_odds_ratio() -> dict[str, float]:

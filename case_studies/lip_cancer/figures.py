@@ -92,8 +92,8 @@ FIGURES: list[Figure | Computed] = [
     _empirical_bayes("mtheta", "1.18", "1.193"),
     _empirical_bayes("alpha", "7.30", None, "first-thirty"),
     _empirical_bayes("beta", "3.62", "3.605", "first-thirty"),
-    _outlier("region with the least CPO", "169", 0),
-    _outlier("region with the next least CPO", "118", 1),
+    _outlier("region with the lowest CPO", "169", 0),
+    _outlier("region with the next lowest CPO", "118", 1),
     p_value("X.20", "chi-square", "0.00", "full-pooling", needs_data=True),
     p_value("X.20", "deviance", "0.00", "full-pooling", needs_data=True),
     replace(

@@ -22,7 +22,7 @@ def simulated() -> dict[str, Any]:
     line += rng.normal(0, 1.5, CHILDREN)[mouth] + rng.normal(0, 1, CHILDREN * TEETH)[tooth]
     scored = rng.random(len(line)) < np.where(rng.logistic(size=len(line)) < line, SENSITIVITY, 1 - SPECIFICITY)
     columns = {"girl": girl, "permanent": permanent, "mouth": mouth + 1, "tooth": tooth + 1, "caries": scored}
-    return {name: own.astype(int) for name, own in columns.items()} | {
+    return {name: column.astype(int) for name, column in columns.items()} | {
         "age": age,
         "surface": np.array([*SURFACES])[surface],
     }

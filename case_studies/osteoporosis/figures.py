@@ -25,9 +25,9 @@ _SCALE = "The rate is near 0.48 only if 2 is the target's SD, and not its scale.
 
 def _least_squares(bench: Workbench) -> dict[str, float]:
     """By maximum likelihood, with the variance's divisor changed from n to n - 2."""
-    found, n = bench.fit().maximum_likelihood(), len(bench.data()["bmi"])
-    errors = found["se"] * (n / (n - 2)) ** 0.5
-    return {**errors, "s2": found["estimate"]["sigma2"] * n / (n - 2)}
+    estimates, n = bench.fit().maximum_likelihood(), len(bench.data()["bmi"])
+    errors = estimates["se"] * (n / (n - 2)) ** 0.5
+    return {**errors, "s2": estimates["estimate"]["sigma2"] * n / (n - 2)}
 
 
 def _from_least_squares(title: str, key: str, printed: str, **options: Any) -> Computed:
@@ -38,8 +38,8 @@ def _from_least_squares(title: str, key: str, printed: str, **options: Any) -> C
 
 def _correlation(bench: Workbench) -> tuple[float, float]:
     fit = bench.fit()
-    found = np.corrcoef(fit["beta0"].ravel(), fit["beta1"].ravel())[0, 1]
-    return found, (1 - found**2) / (fit.table["beta1"]["ess_tail"] or fit["beta1"].size) ** 0.5
+    correlation = np.corrcoef(fit["beta0"].ravel(), fit["beta1"].ravel())[0, 1]
+    return correlation, (1 - correlation**2) / (fit.table["beta1"]["ess_tail"] or fit["beta1"].size) ** 0.5
 
 
 def _acceptance(bench: Workbench) -> tuple[float, float]:
@@ -49,7 +49,7 @@ def _acceptance(bench: Workbench) -> tuple[float, float]:
     return chain.acceptance, 0.015  # the SD over repeated runs
 
 
-def _least_run(bench: Workbench) -> float:
+def _minimum_run(bench: Workbench) -> float:
     return float(
         bench.fit(backend="gibbs", variant="centred", chains=1, draws=4000).raftery_lewis("sigma2")["least"].item()
     )
@@ -62,7 +62,7 @@ FIGURES: list[Figure | Computed] = [
     Computed("IV.7", "correlation of beta0 and beta1", "-0.99", _correlation, surrogate_input=True),
     Figure("VI.5", "mean", "beta0", "0.77", erratum=Erratum("0.813", _SLIP)),
     Computed("VI.8", "acceptance of Normal(3, 4) proposals", "0.48", _acceptance, erratum=Erratum("0.694", _SCALE)),
-    Computed("VII.2", "Raftery and Lewis's least run", "3746", _least_run),
+    Computed("VII.2", "Raftery and Lewis's minimum run length", "3746", _minimum_run),
     Figure(
         "sec-8.1.4",
         "median",

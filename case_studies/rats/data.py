@@ -15,8 +15,8 @@ SIGMA, SD_INTERCEPT, SD_SLOPE = {"control": 4.373, "treated": 3.453}, 12.78, 0.5
 def simulated() -> dict[str, Any]:
     rng, days, weights = np.random.RandomState(1990), np.array(DAYS), []  # this generator's stream never changes
     for group, curve in CURVES.items():
-        own = rng.normal(0, SD_INTERCEPT, (RATS, 1)) + rng.normal(0, SD_SLOPE, (RATS, 1)) * days
-        weights.append(np.polyval(curve[::-1], days) + own + rng.normal(0, SIGMA[group], own.shape))
+        deviations = rng.normal(0, SD_INTERCEPT, (RATS, 1)) + rng.normal(0, SD_SLOPE, (RATS, 1)) * days
+        weights.append(np.polyval(curve[::-1], days) + deviations + rng.normal(0, SIGMA[group], deviations.shape))
     return {
         "rat": np.repeat(np.arange(1, 2 * RATS + 1), len(DAYS)),
         "group": np.repeat(list(CURVES), RATS * len(DAYS)),

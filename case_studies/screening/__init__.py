@@ -14,18 +14,20 @@ model.observe("positive", dist.Bernoulli(p=fn.where(_ill == 1, _sensitivity, 1 -
 
 
 def accuracy() -> bb.Model:
-    own, flat = bb.Model("screening"), dist.Beta(alpha=1, beta=1)
-    sensitivity, specificity = own.parameter("sensitivity", flat), own.parameter("specificity", flat)
-    share = own.parameter("share_ill", flat, description="prevalence in the hospital")
-    n = own.data("n", dims=())
-    diabetics = own.observe("diabetics", dist.Binomial(n=n, p=share), dims=())
-    own.observe("true_positives", dist.Binomial(n=diabetics, p=sensitivity), dims=())
-    own.observe("true_negatives", dist.Binomial(n=n - diabetics, p=specificity), dims=())
-    prevalence = own.data("prevalence", dims=(), description="in the population to be screened")
-    found, cleared = prevalence * sensitivity, (1 - prevalence) * specificity
-    own.derive("ppv", found / (found + 1 - prevalence - cleared), description="chance of disease if positive")
-    own.derive("npv", cleared / (cleared + prevalence - found), description="chance of health if negative")
-    return own
+    screening, flat = bb.Model("screening"), dist.Beta(alpha=1, beta=1)
+    sensitivity, specificity = screening.parameter("sensitivity", flat), screening.parameter("specificity", flat)
+    share = screening.parameter("share_ill", flat, description="prevalence in the hospital")
+    n = screening.data("n", dims=())
+    diabetics = screening.observe("diabetics", dist.Binomial(n=n, p=share), dims=())
+    screening.observe("true_positives", dist.Binomial(n=diabetics, p=sensitivity), dims=())
+    screening.observe("true_negatives", dist.Binomial(n=n - diabetics, p=specificity), dims=())
+    prevalence = screening.data("prevalence", dims=(), description="in the population to be screened")
+    detected, cleared = prevalence * sensitivity, (1 - prevalence) * specificity
+    screening.derive(
+        "ppv", detected / (detected + 1 - prevalence - cleared), description="chance of disease if positive"
+    )
+    screening.derive("npv", cleared / (cleared + prevalence - detected), description="chance of health if negative")
+    return screening
 
 
 def figures() -> list[bb.Figure | bb.Computed]:

@@ -19,7 +19,9 @@ def rule(fit: bb.Fit) -> Figure:
         axes.contour(x1, x2, share, levels, colors=BLUE, linewidths=width)
         axes.plot([], [], color=BLUE, linewidth=width, label=label)
     for value, face in enumerate(("white", INK)):
-        own = data["y"] == value
-        axes.plot(data["x1"][own], data["x2"][own], "o", color=INK, markerfacecolor=face, label=f"y = {value}")
+        in_class = data["y"] == value
+        axes.plot(
+            data["x1"][in_class], data["x2"][in_class], "o", color=INK, markerfacecolor=face, label=f"y = {value}"
+        )
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
     return figure

@@ -10,9 +10,9 @@ model.observe("events", dist.Binomial(n=n, p=theta), dims=(), description="haemo
 
 
 def log_risk() -> bb.Model:
-    own = model.copy()
-    own.derive("log_theta", fn.log(theta))
-    return own
+    extended = model.copy()
+    extended.derive("log_theta", fn.log(theta))
+    return extended
 
 
 def published() -> list[bb.Figure | bb.Computed]:

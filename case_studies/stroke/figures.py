@@ -54,7 +54,7 @@ FIGURES: list[Figure | Computed] = [
     Figure("III.5", "hpd_upper", "theta", "0.18"),
     _ecass2("III.7", "probability", "1 <= events <= 9", "0.944", predicted_at={"n": 50}),
     _ecass2("III.7", "probability", "0 <= events <= 9", "0.944", predicted_at={"n": 50}, erratum=_WITH_ZERO),
-    Computed("III.7", "least count of the highest predictive set", "0", _predictive_limit(0), erratum=_FROM_ONE),
+    Computed("III.7", "lowest count of the highest predictive set", "0", _predictive_limit(0), erratum=_FROM_ONE),
     Computed("III.7", "greatest count of the highest predictive set", "9", _predictive_limit(1)),
     Computed("III.7", "P(1 <= events <= 7) at the estimated risk", "0.94", _plug_in),
     Figure("III.12", "lower", "theta", "0.0780", draws=5000),

@@ -20,7 +20,7 @@ def _trend(model: bb.Model) -> fn.Term:
     return beta0 + beta1 * month + beta2 * month * treat
 
 
-def _own_lines(model: bb.Model) -> fn.Term:
+def _patient_lines(model: bb.Model) -> fn.Term:
     model.dimension("term", ["intercept", "slope"])
     prior = dist.InverseWishart(df=2, scale=[[0.1, 0], [0, 0.1]])
     covariance = model.parameter("G", prior, dims=("term", "term"), description="covariance of the effects")
@@ -45,13 +45,13 @@ def random_intercept() -> bb.Model:
 
 def random_slope() -> bb.Model:
     model = bb.Model("toenail")
-    model.observe("onycholysis", dist.Bernoulli(logit=_trend(model) + _own_lines(model)), description=SEPARATED)
+    model.observe("onycholysis", dist.Bernoulli(logit=_trend(model) + _patient_lines(model)), description=SEPARATED)
     return model
 
 
 def nail_length() -> bb.Model:
     model = bb.Model("toenail")
-    mean = _trend(model) + _own_lines(model)
+    mean = _trend(model) + _patient_lines(model)
     variance = model.parameter(
         "sigma2", dist.InverseGamma(shape=0.001, scale=0.001), description="residual variance", unit="mm²"
     )

@@ -22,7 +22,10 @@ def surrogate() -> dict[str, Any]:
     for count, mean, sd in ARMS.values():
         scores = abs(normal_scores(count))
         lengths.append(mean + sd * (scores - scores.mean()) / scores.std(ddof=1))
-    return {"treat": np.repeat(list(ARMS), [len(own) for own in lengths]), "length": np.concatenate(lengths)}
+    return {
+        "treat": np.repeat(list(ARMS), [len(arm_lengths) for arm_lengths in lengths]),
+        "length": np.concatenate(lengths),
+    }
 
 
 def _model(pooled: bool) -> bb.Model:

@@ -50,10 +50,10 @@ def test_false_alarms_are_shown_to_be_under_one_percent(correlation):
 
 def test_many_comparisons_are_allowed_for():
     rng, problem = np.random.default_rng(2), free_problem(elements=300)
-    found = agreement_of([fit_of(problem, {"x": rng.normal(size=(4, 1000, 300))}) for _ in range(2)])
-    assert found.agree is True
-    assert found.comparisons == 1500
-    assert found.limit == pytest.approx(stats.norm.isf(0.001 / 1500))
+    result = agreement_of([fit_of(problem, {"x": rng.normal(size=(4, 1000, 300))}) for _ in range(2)])
+    assert result.agree is True
+    assert result.comparisons == 1500
+    assert result.limit == pytest.approx(stats.norm.isf(0.001 / 1500))
 
 
 @pytest.mark.parametrize("family", [stats.norm, partial(stats.gamma, 1.5), partial(stats.t, 3)])
@@ -64,23 +64,23 @@ def test_a_shift_of_a_quarter_of_an_sd_is_caught(family):
 
 
 def test_a_precision_used_as_an_sd_is_caught_though_the_means_agree():
-    found = judged([stats.norm(0, 1.2**-0.5), stats.norm(0, 1.2)], np.random.default_rng(4))
-    assert found.agree is False
-    assert found.gaps[0].figure != "mean"
+    result = judged([stats.norm(0, 1.2**-0.5), stats.norm(0, 1.2)], np.random.default_rng(4))
+    assert result.agree is False
+    assert result.gaps[0].figure != "mean"
 
 
 def test_integers_with_the_same_mean_and_sd_differ_in_their_probabilities():
     three = stats.rv_discrete(values=([0, 2, 4], [1 / 8, 6 / 8, 1 / 8]))()
-    found = judged([stats.binom(4, 0.5), three], np.random.default_rng(5))
-    assert found.agree is False
-    assert found.gaps[0].figure.startswith("P(x ")
+    result = judged([stats.binom(4, 0.5), three], np.random.default_rng(5))
+    assert result.agree is False
+    assert result.gaps[0].figure.startswith("P(x ")
 
 
 @pytest.mark.parametrize("draws", [10, 60, 150])
 def test_too_few_draws_cannot_tell(draws):
-    found = judged([stats.norm()] * 2, np.random.default_rng(6), draws=draws, correlation=0)
-    assert found.agree is None
-    assert found.visible_shift > 0.25
+    result = judged([stats.norm()] * 2, np.random.default_rng(6), draws=draws, correlation=0)
+    assert result.agree is None
+    assert result.visible_shift > 0.25
 
 
 def test_the_shift_that_is_called_visible_is_seen_four_times_in_five():

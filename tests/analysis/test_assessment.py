@@ -53,7 +53,7 @@ def grouped():
 
 
 def test_the_criteria_of_a_normal_mean(simple):
-    (mean, sd), found = posterior_of(Y), simple.criteria()
+    (mean, sd), result = posterior_of(Y), simple.criteria()
     left_out = [posterior_of(np.delete(Y, i)) for i in range(10)]
     cpo = [stats.norm.logpdf(y, m, np.hypot(s, 1.5)) for y, (m, s) in zip(Y, left_out, strict=True)]
     penalty = (sd**4 / 2 + (Y - mean) ** 2 * sd**2) / 1.5**4
@@ -67,7 +67,7 @@ def test_the_criteria_of_a_normal_mean(simple):
         "mspe": np.mean((Y - mean) ** 2) + sd**2 + 2.25,
         "log_marginal_likelihood": stats.multivariate_normal.logpdf(Y, cov=4 + 2.25 * np.eye(10)),
     }
-    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=0.1)
+    assert {name: result[name] for name in expected} == pytest.approx(expected, abs=0.1)
     table, (means, sds) = simple.influence(), np.transpose(left_out)
     assert table["shift mu"].to_numpy() == pytest.approx((means - mean) / sd, abs=0.05)
     assert table["loo_residual"].to_numpy() == pytest.approx((Y - means) / np.hypot(sds, 1.5), abs=0.02)
@@ -87,8 +87,8 @@ def test_predictive_p_values(simple):
     table = simple.predictive_check(["mean", "sd"])
     expected = [stats.norm.sf(Y.mean(), mean, np.hypot(sd, 1.5 / 10**0.5)), stats.chi2.sf(10 * Y.var() / 2.25, 9)]
     assert (abs(table["p"] - expected) < 4 * table["mcse"]).all()
-    own = simple.predictive_check({"own": kolmogorov})
-    assert own.to_numpy()[0, 1:] == pytest.approx(simple.predictive_check("kolmogorov-smirnov").to_numpy()[0, 1:])
+    custom = simple.predictive_check({"own": kolmogorov})
+    assert custom.to_numpy()[0, 1:] == pytest.approx(simple.predictive_check("kolmogorov-smirnov").to_numpy()[0, 1:])
 
 
 def test_blocks_change_nothing_and_rows_keep_their_numbers(monkeypatch):
@@ -110,15 +110,15 @@ def test_loo_integrates_out_an_effect_for_each_observation():
     data, alpha, beta = fit.problem.inputs.values, fit["alpha"].reshape(-1, 1), fit["beta"].reshape(-1, 1)
     terms = stats.nbinom.logpmf(data["observed"], alpha, beta / (beta + data["expected"]))
     expected = (np.log(len(terms)) - logsumexp(-terms, axis=0)).sum()
-    found = fit.criteria()
-    assert (found["elpd_loo"], found["high_pareto_k"]) == (pytest.approx(expected, abs=0.15), 0)
-    assert found["marginal_d_bar"] == pytest.approx(-2 * terms.sum(axis=1).mean(), abs=0.1)
+    result = fit.criteria()
+    assert (result["elpd_loo"], result["high_pareto_k"]) == (pytest.approx(expected, abs=0.15), 0)
+    assert result["marginal_d_bar"] == pytest.approx(-2 * terms.sum(axis=1).mean(), abs=0.1)
     assert fit.criteria(integrate=False)["elpd_loo"] > expected + 10
     table = fit.hierarchy()
     assert table["shrinkage"].to_numpy() == pytest.approx((beta / (beta + data["expected"])).mean(axis=0))
     assert table["unpooled"].to_numpy() == pytest.approx(data["observed"] / data["expected"], abs=1e-5)
     shape, rate = (
-        table.attrs["estimates"][name] + data[own] for name, own in (("alpha", "observed"), ("beta", "expected"))
+        table.attrs["estimates"][name] + data[each] for name, each in (("alpha", "observed"), ("beta", "expected"))
     )
     np.testing.assert_allclose(table[["eb_mean", "eb_sd"]], np.c_[shape / rate, shape**0.5 / rate], rtol=1e-3)
 
@@ -138,14 +138,14 @@ def test_the_integral_finds_a_posterior_far_from_where_it_looks_first(scale):
     bound = plan_of(model, {"y": counts[:2] if scale < 0.1 else counts}).problem.bound
     effect = Effect.find(points.Points.observations(bound), "b")
     size = effect.prior.count
-    found = effect.integrals(Draws(bound, {"s": np.array([[scale]])}, 1), (np.zeros(size), np.ones(size)))
+    result = effect.integrals(Draws(bound, {"s": np.array([[scale]])}, 1), (np.zeros(size), np.ones(size)))
     grid = (
         np.sinh(np.linspace(-17, 9, 2_000_001)) * 1e-4
         if scale < 0.1
         else np.r_[-np.geomspace(2e4, 30, 10**4), np.linspace(-29.9, 12, 10**5)]
     )
     joint = np.exp(stats.poisson.logpmf(counts[:size, None], np.exp(grid)) + stats.t.logpdf(grid, 4, 0, scale))
-    assert found.log_integral[0] == pytest.approx(np.log(integrate.trapezoid(joint, grid)), abs=0.001)
+    assert result.log_integral[0] == pytest.approx(np.log(integrate.trapezoid(joint, grid)), abs=0.001)
 
 
 def test_loo_sums_out_a_label_for_each_observation():
@@ -175,7 +175,7 @@ def test_groups(grouped):
     assert table["shrinkage"].to_numpy() == pytest.approx((1 / (1 + sizes * sd[:, None] ** 2)).mean(axis=0))
     assert table.attrs["icc"]["mean"] == pytest.approx(np.mean(sd**2 / (1 + sd**2)))
     spreads = [
-        grouped.predictive_check({"v": lambda y: y[0] ** 2}, fresh=own)["replicated"]["v"] for own in (False, True)
+        grouped.predictive_check({"v": lambda y: y[0] ** 2}, fresh=fresh)["replicated"]["v"] for fresh in (False, True)
     ]
     assert spreads == pytest.approx([np.mean(grouped["b[0]"] ** 2) + 1, np.mean(mu**2 + sd**2) + 1], rel=0.15)
 
@@ -193,9 +193,9 @@ def test_bridge_sampling_against_closed_forms(simple, grouped):
         (fitted(shares, {"y": counts}), logs.sum() + gammaln(21) + gammaln(6) - gammaln(26)),
         (fitted(binomial, {"y": np.arange(100) < 30}), betaln(32, 75) - betaln(2, 5)),
     ):
-        found = bridge(Marginalised(fit.posterior))
-        assert 0 < found.error < 0.03
-        assert abs(found.log - expected) < 4 * found.error
+        result = bridge(Marginalised(fit.posterior))
+        assert 0 < result.error < 0.03
+        assert abs(result.log - expected) < 4 * result.error
     with pytest.raises(bb.InputError, match="improper"):
         fitted(normal_mean().with_priors(mu=dist.Flat()), {"y": Y}).marginal_likelihood()
 
@@ -236,8 +236,8 @@ def test_moments(ours, theirs):
     model = bb.Model()
     model.observe("y", ours)
     bound = plan_of(model, {"y": [theirs.median()]}).problem.bound
-    found = points.Points.observations(bound).evaluator(points.mean_and_variance)(Draws(bound, {}, 1))
-    assert np.ravel(found) == pytest.approx(theirs.stats())
+    result = points.Points.observations(bound).evaluator(points.mean_and_variance)(Draws(bound, {}, 1))
+    assert np.ravel(result) == pytest.approx(theirs.stats())
 
 
 def test_compare_ranks_only_models_of_the_same_observations(capsys):

@@ -35,8 +35,8 @@ def test_heidelberger_welch(fit):
     ours = fit.heidelberger_welch()
     same(ours["discard"] + 1, BY_CHAIN["start"])
     same(ours["p"], BY_CHAIN["pvalue"], atol=1e-5)  # coda drops the terms below that
-    for own, codas in {"stationary": "stest", "accurate": "htest", "mean": "mean", "half_width": "halfwidth"}.items():
-        same(ours[own], BY_CHAIN[codas])
+    for each, codas in {"stationary": "stest", "accurate": "htest", "mean": "mean", "half_width": "halfwidth"}.items():
+        same(ours[each], BY_CHAIN[codas])
 
 
 def test_a_gross_transient_is_discarded():
@@ -55,8 +55,8 @@ def test_cramer_von_mises_tail(power):
 
 def test_raftery_lewis(fit):
     ours = fit.raftery_lewis(accuracy=0.0125)
-    for own, codas in {"burn_in": "M", "total": "N", "least": "Nmin"}.items():
-        same(ours[own], BY_CHAIN[codas])
+    for each, codas in {"burn_in": "M", "total": "N", "least": "Nmin"}.items():
+        same(ours[each], BY_CHAIN[codas])
     same(ours["dependence"], BY_CHAIN["I"], rtol=0.005)  # coda keeps three digits
     same(fit.raftery_lewis(quantile=0.5, accuracy=0.03, probability=0.9)["total"], BY_CHAIN["median"])
     with pytest.raises(bb.InputError, match="3,746"):

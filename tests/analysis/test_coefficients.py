@@ -25,8 +25,8 @@ DATA = {
 
 
 def declared(model):
-    found = annotations(problem_of(model, data=DATA).bound).values()
-    return {label: about.ratio for about in found if about.role == "coefficient" for label in about.labels}
+    result = annotations(problem_of(model, data=DATA).bound).values()
+    return {label: about.ratio for about in result if about.role == "coefficient" for label in about.labels}
 
 
 @pytest.mark.parametrize(
@@ -87,14 +87,14 @@ def test_roles_in_a_bugs_program_are_inferred(link, likelihood, ratio):
         for (j in 1:6) {{ u[j] ~ dnorm(0, tau) }}
         a ~ dnorm(0, 1); b ~ dnorm(0, 1); tau ~ dgamma(1, 1) }}"""
     data = {name: DATA[name] for name in ("age", likelihood[0])} | {"g": np.arange(60) % 6 + 1}
-    found = annotations(problem_of(bb.parse_bugs(text), data=data).bound)
-    assert [found[name].role for name in ("a", "b", "u", "tau")] == [
+    result = annotations(problem_of(bb.parse_bugs(text), data=data).bound)
+    assert [result[name].role for name in ("a", "b", "u", "tau")] == [
         "intercept",
         "coefficient",
         "group effect",
         "scale",
     ]
-    assert found["b"].ratio == ratio
+    assert result["b"].ratio == ratio
 
 
 @pytest.mark.parametrize(

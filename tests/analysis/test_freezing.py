@@ -176,8 +176,8 @@ def test_group_means_in_python():
         member = model.index("g") == model.position("g")
         return b * (x - model.derive("m", fn.sum(member * x, "row") / fn.sum(member, "row"))[model["g"]])
 
-    found = means(fitted(python_model(within)), x=[10, 20, 30], g=[2, 7, 7])
-    assert found == pytest.approx([2 * (10 - GROUP_MEANS[1]), -10, 10])
+    result = means(fitted(python_model(within)), x=[10, 20, 30], g=[2, 7, 7])
+    assert result == pytest.approx([2 * (10 - GROUP_MEANS[1]), -10, 10])
 
 
 def test_a_covariate_of_the_groups_stays_centred_on_the_fitted_groups():
@@ -314,8 +314,8 @@ def test_a_data_block_that_standardises_both_variables_and_counts_the_outcomes()
 
 
 def test_a_total_of_the_outcomes_is_that_of_the_predicted_ones():
-    found = fitted(program("b * (x[i] - mean(x[]))", "average <- sum(y[]) / N")).predict({"N": 2, "x": [10, 11]})
-    assert found["average"] == pytest.approx(found["y"].mean(axis=1))
+    result = fitted(program("b * (x[i] - mean(x[]))", "average <- sum(y[]) / N")).predict({"N": 2, "x": [10, 11]})
+    assert result["average"] == pytest.approx(result["y"].mean(axis=1))
 
 
 def test_replicates_keep_the_statistics_of_the_observed_outcomes():
@@ -391,10 +391,10 @@ def test_calibration_keeps_a_prior_that_is_centred_on_the_observed_outcomes():
 
 def test_a_left_out_observation_is_predicted_at_the_fitted_mean():
     model = python_model(lambda m, b, x: b * (x - fn.mean(x)) / 3)
-    found, x = bb.fit(model, data={"x": X, "y": Y}, seed=0).influence()["log_cpo"].to_numpy(), (X - X.mean()) / 3
+    result, x = bb.fit(model, data={"x": X, "y": Y}, seed=0).influence()["log_cpo"].to_numpy(), (X - X.mean()) / 3
     precision = 1 + x @ x - x**2
     expected = stats.norm(x * (x @ Y - x * Y) / precision, (1 + x**2 / precision) ** 0.5).logpdf(Y)
-    assert np.sort(found) == pytest.approx(np.sort(expected), abs=0.1)
+    assert np.sort(result) == pytest.approx(np.sort(expected), abs=0.1)
 
 
 def test_a_random_walk_over_groups_takes_a_new_step_for_a_new_group():

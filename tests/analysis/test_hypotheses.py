@@ -21,8 +21,8 @@ def without_tables(fit):
     return bb.Fit(replace(fit.posterior, exact=Exact()))
 
 
-def near(found, right):
-    return abs(found.value - right) < 4.5 * found.mcse
+def near(result, right):
+    return abs(result.value - right) < 4.5 * result.mcse
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +90,7 @@ def test_the_errors_of_a_smoothed_density_are_honest(law):
     for seed in range(8):
         smoothed = SplineDensity(law.rvs(4000, random_state=seed), 4000)
         pairs = ((smoothed.mode(), mode), (smoothed.share_below(point), share))
-        errors += [(found.value - right) / found.mcse for found, right in pairs]
+        errors += [(result.value - right) / result.mcse for result, right in pairs]
         assert abs(smoothed.mode().value - mode) < 0.15 * (law.ppf(0.75) - law.ppf(0.25))
     assert np.sqrt(np.mean(np.square(errors))) < 1.6
 
@@ -137,9 +137,9 @@ def test_savage_dickey_from_chains_is_the_ratio_of_marginal_likelihoods(backend)
     )
     whole, one = evidence([np.ones(8), X, Z], lambda _: 1), np.ones(8)
     for text, kept in (("b = 0", [one, Z]), ("b = 0 and c = 0", [one])):
-        found = fit.bayes_factor(text)
-        assert near(found, evidence(kept, lambda _: 1) / whole)
-        assert found.log_mcse < 0.1
+        result = fit.bayes_factor(text)
+        assert near(result, evidence(kept, lambda _: 1) / whole)
+        assert result.log_mcse < 0.1
 
 
 def test_a_prior_that_depends_on_another_parameter_is_averaged_over_it():

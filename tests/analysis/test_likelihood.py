@@ -39,9 +39,9 @@ def test_a_binomial_risk_whatever_the_prior():
 
 
 def test_an_odds_ratio_has_woolfs_error_and_a_profile_that_ignores_the_scale():
-    found = maximised(logistic(), data={"x": [0, 1], "y": [251, 138], "n": [411, 149]})
-    assert found.estimates["odds_ratio"] == pytest.approx(138 * 160 / (11 * 251))
-    assert found.sds["b"] == pytest.approx(math.sqrt(1 / 138 + 1 / 11 + 1 / 251 + 1 / 160), rel=1e-6)
+    result = maximised(logistic(), data={"x": [0, 1], "y": [251, 138], "n": [411, 149]})
+    assert result.estimates["odds_ratio"] == pytest.approx(138 * 160 / (11 * 251))
+    assert result.sds["b"] == pytest.approx(math.sqrt(1 / 138 + 1 / 11 + 1 / 251 + 1 / 160), rel=1e-6)
 
     def profile(b):
         def depth(a):
@@ -49,17 +49,17 @@ def test_an_odds_ratio_has_woolfs_error_and_a_profile_that_ignores_the_scale():
 
         return optimize.minimize_scalar(depth, (0, 1)).fun
 
-    limits = found.profile_interval("b", 0.9)
-    assert [2 * (profile(b) + found.log_likelihood) for b in limits] == pytest.approx([2.705543] * 2, rel=1e-5)
-    assert found.profile_interval("odds_ratio", 0.9) == pytest.approx(np.exp(limits), rel=1e-5)
-    assert found.ratio("b", 0) == pytest.approx(math.exp(-profile(0) - found.log_likelihood), rel=1e-5)
+    limits = result.profile_interval("b", 0.9)
+    assert [2 * (profile(b) + result.log_likelihood) for b in limits] == pytest.approx([2.705543] * 2, rel=1e-5)
+    assert result.profile_interval("odds_ratio", 0.9) == pytest.approx(np.exp(limits), rel=1e-5)
+    assert result.ratio("b", 0) == pytest.approx(math.exp(-profile(0) - result.log_likelihood), rel=1e-5)
 
 
 def test_no_events_put_the_estimate_at_the_edge():
-    found = maximised("stroke", values={"events": 0})
-    assert (found.estimates["theta"], found.parameters) == (0, 1)
-    assert math.isnan(found.sds["theta"])
-    assert found.profile_interval("theta") == pytest.approx((0, 1 - math.exp(-3.841459 / 100)), rel=1e-5)
+    result = maximised("stroke", values={"events": 0})
+    assert (result.estimates["theta"], result.parameters) == (0, 1)
+    assert math.isnan(result.sds["theta"])
+    assert result.profile_interval("theta") == pytest.approx((0, 1 - math.exp(-3.841459 / 100)), rel=1e-5)
 
 
 def test_what_involves_an_edge_has_no_standard_error():
@@ -87,13 +87,13 @@ def test_hundreds_of_rates_under_a_wide_prior():
 
 
 def test_separation_has_no_estimate_but_a_lower_limit():
-    found = maximised(logistic(), data={"x": [0, 1], "y": [2, 3], "n": [4, 3]})
-    assert math.isnan(found.estimates["b"])
-    assert (found.estimates["a"], found.sds["a"], found.parameters) == pytest.approx((0, 1, 2), abs=1e-5)
-    assert found.log_likelihood == pytest.approx(math.log(6 / 16))
-    low, high = found.profile_interval("b")
-    assert (found.ratio("b", low), high) == pytest.approx((math.exp(-3.841459 / 2), math.inf), rel=1e-4)
-    assert "no single finite maximum in: b" in found.notes[0]
+    result = maximised(logistic(), data={"x": [0, 1], "y": [2, 3], "n": [4, 3]})
+    assert math.isnan(result.estimates["b"])
+    assert (result.estimates["a"], result.sds["a"], result.parameters) == pytest.approx((0, 1, 2), abs=1e-5)
+    assert result.log_likelihood == pytest.approx(math.log(6 / 16))
+    low, high = result.profile_interval("b")
+    assert (result.ratio("b", low), high) == pytest.approx((math.exp(-3.841459 / 2), math.inf), rel=1e-4)
+    assert "no single finite maximum in: b" in result.notes[0]
 
 
 @pytest.mark.parametrize("join", [lambda a, b: a + b, lambda a, b: a * b])
@@ -101,17 +101,17 @@ def test_only_what_is_identified_is_estimated(join):
     model = bb.Model()
     a, b = (model.parameter(name, dist.Normal(mean=1, sd=10)) for name in "ab")
     model.observe("y", dist.Normal(mean=model.derive("c", join(a, b)), sd=1))
-    found = maximised(model, data={"y": [1, 2, 3, 4]})
-    assert np.isnan([found.estimates["a"], found.estimates["b"]]).all()
-    assert (found.estimates["c"], found.sds["c"], found.parameters) == pytest.approx((2.5, 0.5, 1), rel=1e-5)
+    result = maximised(model, data={"y": [1, 2, 3, 4]})
+    assert np.isnan([result.estimates["a"], result.estimates["b"]]).all()
+    assert (result.estimates["c"], result.sds["c"], result.parameters) == pytest.approx((2.5, 0.5, 1), rel=1e-5)
 
 
 def test_a_prevalence_with_an_unknown_sensitivity_is_one_parameter():
     model = bb.Model()
     prevalence, sensitivity = (model.parameter(name, dist.Beta(alpha=8, beta=2)) for name in ("p", "s"))
     model.observe("y", dist.Binomial(n=100, p=prevalence * sensitivity), dims=())
-    found = maximised(model, values={"y": 30})
-    assert (found.log_likelihood, found.parameters) == pytest.approx((stats.binom.logpmf(30, 100, 0.3), 1))
+    result = maximised(model, values={"y": 30})
+    assert (result.log_likelihood, result.parameters) == pytest.approx((stats.binom.logpmf(30, 100, 0.3), 1))
 
 
 def test_a_correlated_prior_does_not_make_coefficients_random():
@@ -119,8 +119,8 @@ def test_a_correlated_prior_does_not_make_coefficients_random():
     group = model.index("group")
     means = model.parameter("means", dist.Normal(mean=model.parameter("common", VAGUE), sd=1), dims="group")
     model.observe("y", dist.Normal(mean=means[group], sd=1))
-    found = maximised(model, data={"y": GROUPS.ravel(), "group": np.repeat(range(5), 3)})
-    assert list(found.estimates.values()) == pytest.approx(GROUPS.mean(axis=1))
+    result = maximised(model, data={"y": GROUPS.ravel(), "group": np.repeat(range(5), 3)})
+    assert list(result.estimates.values()) == pytest.approx(GROUPS.mean(axis=1))
 
 
 def one_way(centred):
@@ -134,19 +134,19 @@ def one_way(centred):
 
 @pytest.mark.parametrize("centred", [True, False])
 def test_random_effects_are_integrated_out_as_in_the_analysis_of_variance(centred):
-    found = maximised(one_way(centred), data={"y": GROUPS.ravel(), "group": np.repeat(range(5), 3)})
+    result = maximised(one_way(centred), data={"y": GROUPS.ravel(), "group": np.repeat(range(5), 3)})
     within = GROUPS.var(axis=1, ddof=1).mean()
     between = GROUPS.mean(axis=1).var() - within / 3
-    assert found.estimates == pytest.approx({"mu": GROUPS.mean(), "tau": between**0.5, "sigma": within**0.5}, rel=1e-6)
+    assert result.estimates == pytest.approx({"mu": GROUPS.mean(), "tau": between**0.5, "sigma": within**0.5}, rel=1e-6)
     marginal = stats.multivariate_normal([GROUPS.mean()] * 3, between + within * np.eye(3))
-    assert (found.log_likelihood, found.parameters) == pytest.approx((marginal.logpdf(GROUPS).sum(), 3))
+    assert (result.log_likelihood, result.parameters) == pytest.approx((marginal.logpdf(GROUPS).sum(), 3))
 
 
 def test_groups_that_are_too_alike_have_no_spread():
     y = (GROUPS - 0.9 * GROUPS.mean(axis=1, keepdims=True)).ravel()
-    found = maximised(one_way(True), data={"y": y, "group": np.repeat(range(5), 3)})
-    assert found.estimates == pytest.approx({"mu": y.mean(), "tau": 0, "sigma": y.std()}, rel=1e-5)
-    assert found.parameters == 3
+    result = maximised(one_way(True), data={"y": y, "group": np.repeat(range(5), 3)})
+    assert result.estimates == pytest.approx({"mu": y.mean(), "tau": 0, "sigma": y.std()}, rel=1e-5)
+    assert result.parameters == 3
 
 
 def test_effects_that_cannot_be_integrated_are_not_taken_for_parameters():
@@ -164,22 +164,22 @@ def test_a_hyperprior_and_a_prior_on_the_scale_of_the_noise_are_only_priors():
     model.observe(
         "y", dist.Normal(mean=model.parameter("mu", dist.Normal(mean=0, variance=variance)), variance=variance)
     )
-    found = maximised(model, data={"y": GROUPS.ravel()})
-    assert found.estimates == pytest.approx({"variance": GROUPS.var(), "mu": GROUPS.mean()}, rel=1e-6)
+    result = maximised(model, data={"y": GROUPS.ravel()})
+    assert result.estimates == pytest.approx({"variance": GROUPS.var(), "mu": GROUPS.mean()}, rel=1e-6)
 
 
 def test_censored_and_missing_values_in_bugs():
     model = bb.parse_bugs("model { l ~ dgamma(2, 1); for (i in 1:4) { t[i] ~ dexp(l) C(c[i],) }; y ~ dexp(l) }")
-    found = maximised(model, data={"t": [1, 2, np.nan, np.nan], "c": [0, 0, 3, 4]})
-    assert (found.estimates["l"], found.log_likelihood) == pytest.approx((0.2, 2 * math.log(0.2) - 2))
+    result = maximised(model, data={"t": [1, 2, np.nan, np.nan], "c": [0, 0, 3, 4]})
+    assert (result.estimates["l"], result.log_likelihood) == pytest.approx((0.2, 2 * math.log(0.2) - 2))
 
 
 @pytest.mark.slow
 def test_the_toenail_trial_against_adaptive_quadrature():
     # lme4's glmer(onycholysis ~ month + month:treat + (1 | patient), family = binomial, nAGQ = 50)
-    found = maximised("toenail")
-    assert found.log_likelihood == pytest.approx(-623.9265, abs=1e-3)
-    assert [found.estimates[key] for key in ("beta0", "beta1", "beta2", "sigma_b")] == pytest.approx(
+    result = maximised("toenail")
+    assert result.log_likelihood == pytest.approx(-623.9265, abs=1e-3)
+    assert [result.estimates[key] for key in ("beta0", "beta1", "beta2", "sigma_b")] == pytest.approx(
         [-1.6868, -0.4025, -0.1656, 4.0147], abs=2e-3
     )
 

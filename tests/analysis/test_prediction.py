@@ -47,11 +47,11 @@ def test_an_old_group_keeps_its_effect_and_a_new_one_does_not_borrow_it():
     effect = model.parameter("effect", dist.Normal(mean=size, sd=3), dims="site")
     model.observe("y", dist.Normal(mean=model.derive("level", effect[site]), sd=1))
     fit = bb.fit(model, data={"site": ["b", "c"], "size": [1, 2], "y": [11, -8]}, seed=0)
-    found = fit.predict({"site": ["a", "c", "a"], "size": [50, 2, 50]})
-    assert follows(found["y"][:, 0], stats.norm(50, 10**0.5))
-    assert follows(found["y"][:, 1], stats.norm(-7, 1.9**0.5))
-    np.testing.assert_array_equal(found["level"][:, 0], found["level"][:, 2])
-    np.testing.assert_array_equal(found["level"][:, 1], fit["effect[c]"].ravel())
+    result = fit.predict({"site": ["a", "c", "a"], "size": [50, 2, 50]})
+    assert follows(result["y"][:, 0], stats.norm(50, 10**0.5))
+    assert follows(result["y"][:, 1], stats.norm(-7, 1.9**0.5))
+    np.testing.assert_array_equal(result["level"][:, 0], result["level"][:, 2])
+    np.testing.assert_array_equal(result["level"][:, 1], fit["effect[c]"].ravel())
 
 
 def test_a_new_row_gets_an_effect_of_its_own():
@@ -73,9 +73,9 @@ def test_a_bugs_model_predicts_uncensored_values():
 def test_a_new_row_of_a_bugs_model_gets_an_effect_of_its_own():
     model = bugs("for (i in 1:N) { risk[i] ~ dgamma(2, 2); m[i] <- risk[i] * e[i]; y[i] ~ dpois(m[i]) }")
     fit = bb.fit(model, data={"N": 2, "e": [10, 10], "y": [90, 90]}, seed=0)
-    found = fit.predict({"N": 3, "e": [10, 10, 10]})
-    assert has_moments(found["y"][:, 0], 10, 60)
-    assert follows(found.draws["m"][:, 1], stats.gamma(2, scale=5))
+    result = fit.predict({"N": 3, "e": [10, 10, 10]})
+    assert has_moments(result["y"][:, 0], 10, 60)
+    assert follows(result.draws["m"][:, 1], stats.gamma(2, scale=5))
     assert has_moments(fit.predict()["y"][:, 0], 920 / 12, 920 / 12 + 9200 / 144)
 
 

@@ -13,8 +13,8 @@ from bayesbio.frontends.queries import parse_event
 
 
 def updating(fit, key):
-    (found,) = fit.findings.updating(fit.problem.name, key).values()
-    return found
+    (result,) = fit.findings.updating(fit.problem.name, key).values()
+    return result
 
 
 @pytest.mark.parametrize(
@@ -41,10 +41,10 @@ def test_improper_priors_are_told_from_proper_ones(prior, improper):
 
 
 def test_prior_likelihood_and_posterior_are_the_three_beta_densities():
-    found = updating(bb.fit("stroke", backend="exact"), "theta")
-    assert found.prior.y == pytest.approx(stats.beta(9, 93).pdf(found.prior.x))
-    assert found.likelihood.y == pytest.approx(stats.beta(11, 41).pdf(found.likelihood.x), rel=0.01)
-    assert found.posterior.y == pytest.approx(stats.beta(19, 133).pdf(found.posterior.x), rel=0.01)
+    result = updating(bb.fit("stroke", backend="exact"), "theta")
+    assert result.prior.y == pytest.approx(stats.beta(9, 93).pdf(result.prior.x))
+    assert result.likelihood.y == pytest.approx(stats.beta(11, 41).pdf(result.likelihood.x), rel=0.01)
+    assert result.posterior.y == pytest.approx(stats.beta(19, 133).pdf(result.posterior.x), rel=0.01)
 
 
 def test_a_likelihood_far_from_the_prior_is_in_view():
@@ -59,8 +59,8 @@ def test_with_several_parameters_the_likelihood_is_averaged_over_the_others():
     model.observe("y", dist.Normal(mean=a + b, sd=1), dims=())
     covariance = np.linalg.inv([[1 + 1 / 9, 1], [1, 2]])
     draws = np.random.default_rng(0).multivariate_normal(covariance @ [2, 2], covariance, (4, 25_000))
-    found = updating(fit_of(problem_of(model, values={"y": 2}), {"a": draws[..., :1], "b": draws[..., 1:]}), "a")
-    assert found.likelihood.y == pytest.approx(stats.norm(2, np.sqrt(2)).pdf(found.likelihood.x), abs=0.02)
+    result = updating(fit_of(problem_of(model, values={"y": 2}), {"a": draws[..., :1], "b": draws[..., 1:]}), "a")
+    assert result.likelihood.y == pytest.approx(stats.norm(2, np.sqrt(2)).pdf(result.likelihood.x), abs=0.02)
 
 
 def test_each_element_has_its_own_prior():
@@ -110,8 +110,8 @@ def test_the_prior_predictive_tail_is_the_beta_binomial_one():
 def test_the_error_of_a_probability_allows_for_autocorrelation():
     rng, problem, event = np.random.default_rng(0), problem_of("stroke"), parse_event("theta > 0.13")
     fits = (fit_of(problem, {"theta": chains_of(stats.beta(19, 133), rng, correlation=0.8)}) for _ in range(100))
-    found = [probability_of(fit.posterior, event) for fit in fits]
-    assert np.mean([p.mcse for p in found]) == pytest.approx(np.std([p.value for p in found]), rel=0.25)
+    result = [probability_of(fit.posterior, event) for fit in fits]
+    assert np.mean([p.mcse for p in result]) == pytest.approx(np.std([p.value for p in result]), rel=0.25)
 
 
 def test_integers_get_bars_and_never_a_curve():

@@ -29,11 +29,11 @@ def check_rows(rows, backend):
     for number, (name, (declare, _)) in enumerate(rows.items()):
         data[name] = declare(model, name, scales[number])
     points = 1.1 + 0.13 * np.vstack([np.zeros(len(rows)), np.eye(len(rows))])
-    found = log_density(plan_of(model, data), {"s": points}, backend)
+    result = log_density(plan_of(model, data), {"s": points}, backend)
     base, moved = ({name: truth(s) for name, (_, truth) in rows.items()} for s in (1.1, 1.1 + 0.13))
-    changes = dict(zip(rows, found[1:] - found[0], strict=True))
+    changes = dict(zip(rows, result[1:] - result[0], strict=True))
     assert changes == pytest.approx({name: moved[name] - base[name] for name in rows}, rel=1e-9, abs=1e-9)
-    assert found[0] == pytest.approx(sum(base.values()), rel=1e-11)
+    assert result[0] == pytest.approx(sum(base.values()), rel=1e-11)
 
 
 def observed(make, x, **options):

@@ -18,7 +18,7 @@ SIZES = (10_000, 100_000)
 def table(rows):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(5, rows))
-    return {f"x{k}": own for k, own in enumerate(x)} | {"y": rng.poisson(np.exp(0.1 * x.sum(axis=0)))}
+    return {f"x{k}": each for k, each in enumerate(x)} | {"y": rng.poisson(np.exp(0.1 * x.sum(axis=0)))}
 
 
 def calls(fit, data, folder):
@@ -30,7 +30,7 @@ def calls(fit, data, folder):
         "residuals": fit.residuals,
         "influence": fit.influence,
         "predictive_check": fit.predictive_check,
-        "predict": lambda: fit.predict({name: own for name, own in data.items() if name != "y"}).summary(),
+        "predict": lambda: fit.predict({name: each for name, each in data.items() if name != "y"}).summary(),
         "save": lambda: fit.save(folder / "fit.nc"),
         "report": lambda: fit.report(folder / "fit.html"),
     }
@@ -59,5 +59,5 @@ if __name__ == "__main__":
             fit = bb.fit("y ~ x0 + x1 + x2 + x3 + x4", family="poisson", data=data, seed=0, progress=False)
             for name, call in calls(fit, data, Path(scratch)).items():
                 cells.setdefault(name, []).append(measure(call))
-    for name, (_, *own) in cells.items():
-        print(f"| `{name}` | {' | '.join(own)} |")
+    for name, (_, *each) in cells.items():
+        print(f"| `{name}` | {' | '.join(each)} |")

@@ -80,7 +80,7 @@ def numpyro(replicates, folder):
     compiled = jax.jit(chain).lower(0, data[0]).compile()
 
     def succeeds(at):
-        return np.mean([float(compiled(CHAINS * at + own, data[at])) for own in range(CHAINS)]) > THRESHOLD
+        return np.mean([float(compiled(CHAINS * at + each, data[at])) for each in range(CHAINS)]) > THRESHOLD
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return float(np.mean(list(pool.map(succeeds, range(replicates)))))
@@ -143,9 +143,9 @@ def main():
                 seconds[name] = start + (seconds[name] - start) * (options.replicates - 2) / (count - 2)
             error = (power * (1 - power) / count) ** 0.5
             print(f"| {name} | {count:,} | {seconds[name]:.1f} | {power:.3f} ± {error:.3f} |", flush=True)
-    if (own := seconds.pop("bayesbio", None)) and seconds:
+    if (our_time := seconds.pop("bayesbio", None)) and seconds:
         fastest = min(seconds, key=seconds.get)
-        print(f"\nbayesbio is {seconds[fastest] / own:.1f} times as fast as the faster loop, {fastest}.")
+        print(f"\nbayesbio is {seconds[fastest] / our_time:.1f} times as fast as the faster loop, {fastest}.")
 
 
 if __name__ == "__main__":

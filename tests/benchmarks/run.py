@@ -53,25 +53,25 @@ def measure(command, environment=None, cap=600, memory=False):
 
 
 def ours(model, data, backend, environment=None, **options):
-    found = measure(
+    result = measure(
         [*BAYESBIO, "run", model, "--data", data, "--backend", backend, "--seed", "1", "--json"], environment, **options
     )
-    if found is None:
+    if result is None:
         return None
-    fit = json.loads(found[1])["fits"][0]
+    fit = json.loads(result[1])["fits"][0]
     assert (fit["verdict"]["ess_bulk"] or 1000) >= 1000, "the fit fell short of the target"
-    return found[0], found[2], fit["backend"]
+    return result[0], result[2], fit["backend"]
 
 
 def theirs(engine, name, data, cache, environment, cap):
     """A baseline that falls short of the target is charged the draws that it would still need."""
-    found = measure(
+    actual = measure(
         [sys.executable, Path(__file__).with_name("baselines.py"), engine, name, data, cache], environment, cap
     )
-    if found is None:
+    if actual is None:
         return None
-    result = json.loads(found[1].splitlines()[-1])
-    return (found[0] + result["sampling"] / 2 * max(0, 1000 / result["ess"] - 1),)
+    result = json.loads(actual[1].splitlines()[-1])
+    return (actual[0] + result["sampling"] / 2 * max(0, 1000 / result["ess"] - 1),)
 
 
 def cold_and_warm(once, repeats):

@@ -13,7 +13,7 @@ WITH_BOOK_DATA = [
     name
     for name in WITH_FIGURES
     for case in [bb.case(name)]
-    if any(own.data.book_file for own in (case, *case.variants.values()) if isinstance(own.data, bb.Data))
+    if any(each.data.book_file for each in (case, *case.variants.values()) if isinstance(each.data, bb.Data))
 ]
 
 

@@ -11,7 +11,7 @@ import bayesbio as bb
 def assert_same_law(draws, expected, errors=5):
     """In mean and variance, to that many Monte Carlo errors."""
     for order in (1, 2):
-        ours, theirs = ((own - expected.mean()) ** order for own in (draws, expected))
+        ours, theirs = ((each - expected.mean()) ** order for each in (draws, expected))
         assert abs(ours.mean() - theirs.mean()) < errors * np.hypot(ours.std(), theirs.std()) / len(draws) ** 0.5
 
 
@@ -29,9 +29,12 @@ def test_a_new_child_has_a_line_of_its_own_and_a_known_child_keeps_its_line():
     fit, rng = bb.fit("growth/m4", seed=0), np.random.default_rng(0)
     at = {name: fit[name].ravel() for name in ("beta0", "beta1", "sigma_b0", "sigma_b1", "rho", "sigma")}
     rows = fit.predict({"child": ["M10", "new", "new", "other"], "age": [14] * 4, "female": [0] * 4})["distance"]
-    line, own = at["beta0"] + 14 * at["beta1"], fit["b[M10,intercept]"].ravel() + 14 * fit["b[M10,slope]"].ravel()
+    line, child_line = (
+        at["beta0"] + 14 * at["beta1"],
+        fit["b[M10,intercept]"].ravel() + 14 * fit["b[M10,slope]"].ravel(),
+    )
     between = at["sigma_b0"] ** 2 + 28 * at["rho"] * at["sigma_b0"] * at["sigma_b1"] + 196 * at["sigma_b1"] ** 2
-    assert_same_law(rows[:, 0], rng.normal(line + own, at["sigma"]))
+    assert_same_law(rows[:, 0], rng.normal(line + child_line, at["sigma"]))
     assert_same_law(rows[:, 1], rng.normal(line, np.sqrt(between + at["sigma"] ** 2)))
     assert_same_law(rows[:, 1] - rows[:, 2], rng.normal(0, 2**0.5 * at["sigma"]))
     assert_same_law(rows[:, 1] - rows[:, 3], rng.normal(0, np.sqrt(2 * (between + at["sigma"] ** 2))))

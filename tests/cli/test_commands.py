@@ -17,8 +17,8 @@ def command(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, status=0):
-        found, (out, err) = main(arguments), capsys.readouterr()
-        assert found == status, err
+        result, (out, err) = main(arguments), capsys.readouterr()
+        assert result == status, err
         return json.loads(out) if "--json" in arguments and out else out if out else err
 
     return run
@@ -58,9 +58,9 @@ def test_several_priors_bring_the_sensitivity_checks(command):
     assert max(map(len, text.splitlines())) <= 80
     assert "Sensitivity" in text
     assert f"{17.2 / 113.4:.4f}" in text
-    (own,) = command("run", "osteoporosis", *EXACT, "--sensitivity", "--json")["priors"]
-    assert own["improper"].keys() == {"beta0", "beta1", "sigma2"}
-    assert own["prior_predictive"] == {}
+    (record,) = command("run", "osteoporosis", *EXACT, "--sensitivity", "--json")["priors"]
+    assert record["improper"].keys() == {"beta0", "beta1", "sigma2"}
+    assert record["prior_predictive"] == {}
 
 
 def test_prediction_from_values_and_from_a_file(command, tmp_path):
@@ -151,5 +151,5 @@ def test_show_gives_latex_under_the_chosen_prior(command):
 def test_nothing_heavy_is_loaded_unless_it_is_needed(arguments, allowed):
     heavy = ["numpy", "pandas", "matplotlib", "arviz_stats", "xarray", "jinja2", "scipy.stats"]
     script = f"import sys, bayesbio.cli as c; c.main({arguments}); print([m for m in {heavy} if m in sys.modules])"
-    found = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    assert found.stdout.splitlines()[-1] == str(allowed)
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert result.stdout.splitlines()[-1] == str(allowed)

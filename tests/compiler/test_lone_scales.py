@@ -38,5 +38,5 @@ def test_the_funnel_is_sampled_without_divergences(engine):
 def test_holding_the_scales_still_leaves_a_search_for_other_modes():
     program = "s ~ dunif(0, 5); b ~ dnorm(0, pow(s, -2)); y ~ dnorm(b * b, 100)"
     start = plan_of(program, {"y": 1}, rewrite=True).start
-    found = start.constrained(np.array([mode.point for mode in start.modes]))["b"]
-    assert sorted(found) == pytest.approx([-1, 1], abs=0.02)
+    result = start.constrained(np.array([mode.point for mode in start.modes]))["b"]
+    assert sorted(result) == pytest.approx([-1, 1], abs=0.02)

@@ -40,8 +40,8 @@ def test_the_marginal_density_and_the_way_back(seed):
     point = {"a": rng.normal(0.5, 0.2), "b": rng.normal(-0.5, 0.1), "s": rng.uniform(2.5, 3.5)}
     marginals = [integrate.simpson(joint(data, group, **point)(grid), x=grid) for group in range(1, 301)]
     prior = stats.norm(0, 10).logpdf([point["a"], point["b"]]).sum() - np.log(20)
-    found = run(plan.program, {name: np.array([value]) for name, value in point.items()}).log_density[0]
-    assert found == pytest.approx(prior + np.log(marginals).sum(), abs=1e-5)
+    result = run(plan.program, {name: np.array([value]) for name, value in point.items()}).log_density[0]
+    assert result == pytest.approx(prior + np.log(marginals).sum(), abs=1e-5)
 
     drawn = recover(
         plan.rewritten, plan.problem.bound, {name: np.full(3000, value) for name, value in point.items()}, 3000, rng

@@ -201,9 +201,9 @@ def test_rows_with_an_infinite_term_are_collapsed():
     model, counts = bb.formula("y ~ 1", family="zero-inflated-poisson"), simulated_data(0)["events"]
     plan = plan_of(model, {"y": counts}, rewrite=True)
     assert any("Collapsed" in note for note in plan.rewrites)
-    found = [run(plan.program, {"intercept": np.log([2]), "p_zero": np.array([p])}).log_density[0] for p in (0.3, 0.6)]
+    result = [run(plan.program, {"intercept": np.log([2]), "p_zero": np.array([p])}).log_density[0] for p in (0.3, 0.6)]
     expected = [np.log(p * (counts == 0) + (1 - p) * stats.poisson(2).pmf(counts)).sum() for p in (0.3, 0.6)]
-    assert np.diff(found) == pytest.approx(np.diff(expected), rel=1e-10)
+    assert np.diff(result) == pytest.approx(np.diff(expected), rel=1e-10)
 
 
 def test_one_effect_for_each_observation_keeps_its_digits_as_the_residual_vanishes():

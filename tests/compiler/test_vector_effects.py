@@ -139,10 +139,10 @@ def test_newton_takes_one_step_however_a_groups_effects_are_correlated():
     data = visits(2, 2)
     data["Z"][:, 1] += 10
     plan = plan_of(f"a ~ dnorm(0, 1); for (j in 1:J) {{ b[j, 1:2] ~ dmnorm(m[], R[, ]) }}; for (i in 1:N) {{ y[i] ~ dnorm({LINE}, 1) }}", data | {"m": [0, 0]})  # fmt: skip
-    own, size = free_slices(plan.program), 1 + 2 * GROUPS
+    slices, size = free_slices(plan.program), 1 + 2 * GROUPS
     design = np.zeros((data["N"], size))
-    design[:, own["a"]] = data["x"][:, None]
-    design[:, own["b"]] = (np.eye(GROUPS)[data["g"] - 1][:, :, None] * data["Z"][:, None, :]).reshape(data["N"], -1)
+    design[:, slices["a"]] = data["x"][:, None]
+    design[:, slices["b"]] = (np.eye(GROUPS)[data["g"] - 1][:, :, None] * data["Z"][:, None, :]).reshape(data["N"], -1)
     precision = np.eye(size) + design.T @ design
     (mode,) = NewtonOptimiser(LogDensity(plan.program), np.ones(size, bool), most_dense=1).maximise(
         np.zeros((1, size)), iterations=1

@@ -15,10 +15,10 @@ from bayesbio.course.exercise import Grid
 @pytest.mark.parametrize("notebook", range(1, len(NOTEBOOKS) + 1))
 @pytest.mark.parametrize("digits", [4, 17])
 def test_a_right_answer_passes_and_each_mistake_gets_its_own_hint(notebook, digits):
-    for name, own in exercises(notebook).items():
-        assert check(name, float(f"{own.right:.{digits - 1}g}")), name
-        assert own.mistakes
-        for hint, wrong in own.mistakes.items():
+    for name, exercise in exercises(notebook).items():
+        assert check(name, float(f"{exercise.right:.{digits - 1}g}")), name
+        assert exercise.mistakes
+        for hint, wrong in exercise.mistakes.items():
             verdict = check(name, float(f"{wrong:.{digits}g}"))
             assert not verdict
             assert not check(name, float(f"{wrong:.3g}")), name

@@ -25,12 +25,12 @@ def budworms(dose="log(dose)", link="logit", sign=1):
 @pytest.mark.parametrize("link", LINKS)
 @pytest.mark.parametrize(("dose", "sign"), [("log(dose)", 1), ("log(dose)", -1), ("dose", 1)])
 def test_any_lethal_dose_is_the_closed_form(link, dose, sign):
-    found = bioassay.lethal_dose_draws(budworms(dose, link, sign), "dose", [0.1, 50, 99], by="sex")
+    result = bioassay.lethal_dose_draws(budworms(dose, link, sign), "dose", [0.1, 50, 99], by="sex")
     for percent in (0.1, 50, 99):
         for sex, shift in (("female", 0), ("male", 0.9)):
             x = (LINKS[link](percent / 100) - sign * INTERCEPTS - shift) / (sign * SLOPES)
             expected = np.exp(x) if "log" in dose else x
-            assert found[f"sex = {sex}", f"LD{percent:g}"] == pytest.approx(expected, rel=1e-6)
+            assert result[f"sex = {sex}", f"LD{percent:g}"] == pytest.approx(expected, rel=1e-6)
 
 
 def test_relative_potency_and_the_curve():

@@ -33,9 +33,9 @@ def plan_of(model, data, rewrite=False):
 def somewhere(plan, seed=1):
     """Every variable at a random point, and the log likelihood there."""
     size = sum(int(np.prod(plan.program.shape(step.name))) for step in plan.program.parameters)
-    found = run(plan.program, free=np.random.default_rng(seed).uniform(-0.5, 0.5, (1, size)))
-    likelihood = sum(values.sum() for source, values in found.terms if plan.sampled.is_likelihood(source))
-    return {name: values[0] for name, values in found.variables.items()}, likelihood
+    result = run(plan.program, free=np.random.default_rng(seed).uniform(-0.5, 0.5, (1, size)))
+    likelihood = sum(values.sum() for source, values in result.terms if plan.sampled.is_likelihood(source))
+    return {name: values[0] for name, values in result.variables.items()}, likelihood
 
 
 def line(at, data, t=None):
@@ -48,10 +48,10 @@ def test_ar1_errors_with_an_sd_for_each_visit_are_multivariate_normal(visits):
     data = study(visits=visits).iloc[3:]
     at, ours = somewhere(plan_of(longitudinal.with_ar1_errors(longitudinal.with_sd_by(LINE, "t"), "t"), data))
     expected = 0
-    for _, own in data.groupby("id"):
-        t, sd = own["t"].to_numpy(), at["sigma"][np.searchsorted(visits, own["t"])]
+    for _, each in data.groupby("id"):
+        t, sd = each["t"].to_numpy(), at["sigma"][np.searchsorted(visits, each["t"])]
         correlation = at["rho"] ** (abs(t[:, None] - t) / (visits[1] - visits[0]))
-        expected += stats.multivariate_normal(line(at, own), sd * correlation * sd[:, None]).logpdf(own["y"])
+        expected += stats.multivariate_normal(line(at, each), sd * correlation * sd[:, None]).logpdf(each["y"])
     assert ours == pytest.approx(expected, rel=1e-7)
 
 
@@ -123,10 +123,10 @@ def test_a_subjects_missing_covariate_counts_once(steady):
     data = study()
     data["x"] = (data["x"] if steady else data["x"] + data["t"]).where(data["id"] > 1)
     at, ours = somewhere(plan_of(longitudinal.with_missing_covariate("y ~ t + x + arm + (1 | id)", "x"), data))
-    x, own = at["x"][data["id"]] if steady else at["x"], data.drop_duplicates("id") if steady else data
-    centre = at["x_intercept"] + at["x_beta_arm"] * own["arm"] + (0 if steady else at["x_beta_t"] * own["t"])
+    x, rows = at["x"][data["id"]] if steady else at["x"], data.drop_duplicates("id") if steady else data
+    centre = at["x_intercept"] + at["x_beta_arm"] * rows["arm"] + (0 if steady else at["x_beta_t"] * rows["t"])
     mean = line(at, data) + at["beta_x"] * x + at["beta_arm"] * data["arm"]
-    expected = np.nansum(stats.norm(centre, at["x_sigma"]).logpdf(own["x"]))
+    expected = np.nansum(stats.norm(centre, at["x_sigma"]).logpdf(rows["x"]))
     assert ours == pytest.approx(expected + stats.norm(mean, at["sigma"]).logpdf(data["y"]).sum())
 
 
@@ -136,17 +136,18 @@ def test_the_joint_likelihood_has_one_event_for_each_subject(association):
     model = longitudinal.with_survival(SLOPES, "Surv(end, died) ~ arm", time="t", association=association)
     at, ours = somewhere(plan_of(model, data))
 
-    def hazard(t, own):
-        eta, who = at["event_intercept"] + at["event_beta_arm"] * own["arm"], own["id"]
+    def hazard(t, subject):
+        eta, who = at["event_intercept"] + at["event_beta_arm"] * subject["arm"], subject["id"]
         if association == "value":
-            eta += at["association"] * (line(at, own, t) - float(f"{data['y'].mean():.3g}"))
+            eta += at["association"] * (line(at, subject, t) - float(f"{data['y'].mean():.3g}"))
         else:
             eta += at["association_id"] * at["b_id"][who] + at["association_id_t"] * at["b_id_t"][who]
         return at["event_shape"] / t * (t / 10) ** at["event_shape"] * np.exp(eta)
 
     events = sum(
-        own["died"] * np.log(hazard(own["end"], own)) - integrate.quad(hazard, 0, own["end"], (own,))[0]
-        for own in data.drop_duplicates("id").to_dict("records")
+        subject["died"] * np.log(hazard(subject["end"], subject))
+        - integrate.quad(hazard, 0, subject["end"], (subject,))[0]
+        for subject in data.drop_duplicates("id").to_dict("records")
     )
     measured = stats.norm(line(at, data), at["sigma"]).logpdf(data["y"]).sum()
     assert ours - measured == pytest.approx(events, rel=1e-3 if association == "value" else 1e-7)
@@ -181,7 +182,7 @@ def test_shared_effects_are_rewritten_with_the_same_density(text):
         at = somewhere(rewritten, seed)[0]
         point = {step.name: at[step.name][None] for step in rewritten.program.parameters}
         moved = [run(rewritten.program, point | {name: point[name] + 1}).variables for name in noise]
-        slopes = np.array([[own[name][0] - at[name] for name in effects] for own in moved])
+        slopes = np.array([[each[name][0] - at[name] for name in effects] for each in moved])
         theirs = run(declared.program, {step.name: at[step.name][None] for step in declared.program.parameters})
         jacobian = np.log(abs(np.linalg.det(slopes.transpose(2, 0, 1)))).sum()
         assert run(rewritten.program, point).log_density == pytest.approx(theirs.log_density + jacobian)

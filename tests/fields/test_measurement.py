@@ -29,12 +29,12 @@ SCORED = {
 def differences(model, data, points, expected):
     """The log density and `expected` at two points differ by the same amount, once the priors are taken out."""
     flat = {
-        name: dist.Uniform(lower=0 if min(own) > 0 else -9, upper=1 if "ity" in name else 9)
-        for name, own in points.items()
+        name: dist.Uniform(lower=0 if min(each) > 0 else -9, upper=1 if "ity" in name else 9)
+        for name, each in points.items()
     }
-    found = log_density(plan_of(model.with_priors(flat), data, rewrite=True), points)
-    theirs = [expected(**{name: own[at] for name, own in points.items()}) for at in (0, 1)]
-    assert np.diff(found) == pytest.approx(np.diff(theirs))
+    result = log_density(plan_of(model.with_priors(flat), data, rewrite=True), points)
+    theirs = [expected(**{name: each[at] for name, each in points.items()}) for at in (0, 1)]
+    assert np.diff(result) == pytest.approx(np.diff(theirs))
 
 
 def test_classical_error_leaves_a_bivariate_normal():
@@ -153,7 +153,7 @@ def test_a_logistic_regression_with_repeats_agrees_with_jags(engine):
     model = measurement.classical("y ~ x + z", "x", repeats=["x2"], family="binomial", coefficients=normal)
     model = model.with_priors(true_x_intercept=normal, true_x_beta_z=normal, true_x_sigma=uniform, error_sd=uniform)
     fit = bb.fit(model, data=data, backend=engine, seed=1)
-    given = {name: np.ma.masked_invalid(own) for name, own in data.items()} | {"N": COUNT}
+    given = {name: np.ma.masked_invalid(each) for name, each in data.items()} | {"N": COUNT}
     starts = [{".RNG.name": "base::Mersenne-Twister", ".RNG.seed": chain} for chain in (1, 2)]
     theirs = pyjags.Model(LOGISTIC, data=given, init=starts, chains=2, progress_bar=False).sample(5000, names.values())
     assert fit.converged

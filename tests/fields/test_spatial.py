@@ -17,8 +17,8 @@ from bayesbio.model.evaluation.run import run
 
 # A path of four with a chord, a pair, and an island.
 LISTS = [[2, 3], [1, 3], [1, 2, 4], [3], [6], [5], []]
-MAP = {"adj": [other for own in LISTS for other in own], "num": list(map(len, LISTS))}
-W = np.array([[float(j + 1 in own) for j in range(7)] for own in LISTS])
+MAP = {"adj": [other for each in LISTS for other in each], "num": list(map(len, LISTS))}
+W = np.array([[float(j + 1 in each) for j in range(7)] for each in LISTS])
 Q = np.diag(W.sum(axis=1)) - W
 ISLAND = np.diag([0, 0, 0, 0, 0, 0, 1.0])
 Y = np.array([1.0, 0.2, -0.7, -1.5, 2.4, 1.1, -0.9])
@@ -52,7 +52,7 @@ def test_the_proper_density_and_its_bounds():
 def test_each_part_is_scaled_to_a_typical_variance_of_one():
     variances = np.diag(np.linalg.pinv(Q))
     expected = [*[stats.gmean(variances[:4]) ** 0.5] * 4, *[stats.gmean(variances[4:6]) ** 0.5] * 2, 1]
-    assert map_scales(*(np.array(own, float) for own in MAP.values())) == pytest.approx(expected)
+    assert map_scales(*(np.array(each, float) for each in MAP.values())) == pytest.approx(expected)
 
 
 def covariance(kind, share):
@@ -125,9 +125,9 @@ def test_labels_find_their_areas_and_a_saved_fit_keeps_its_map(tmp_path):
 
 def test_every_format_gives_the_same_map(tmp_path):
     squares = [[(x, 0), (x + 1, 0), (x + 1, 1), (x, 1)] for x in (0, 1, 2, 5)]
-    features = [{"properties": {}, "geometry": {"type": "Polygon", "coordinates": [own]}} for own in squares]
+    features = [{"properties": {}, "geometry": {"type": "Polygon", "coordinates": [each]}} for each in squares]
     outlines = "".join(
-        f"a{k}\t{x}\t{y}\n" + "NA NA NA\n" * ((x, y) == own[-1]) for k, own in enumerate(squares) for x, y in own
+        f"a{k}\t{x}\t{y}\n" + "NA NA NA\n" * ((x, y) == each[-1]) for k, each in enumerate(squares) for x, y in each
     )
     texts = {
         "map.txt": "list(num = c(1, 2, 1, 0), adj = c(2, 1, 3, 2))",
@@ -138,8 +138,8 @@ def test_every_format_gives_the_same_map(tmp_path):
     }
     for name, text in texts.items():
         (tmp_path / name).write_text(text, newline="")
-        found = read(tmp_path / name, Wanted(frozenset({"adj", "num"})))
-        assert [found[key].cells.tolist() for key in ("adj", "num")] == [[2, 1, 3, 2], [1, 2, 1, 0]], name
+        result = read(tmp_path / name, Wanted(frozenset({"adj", "num"})))
+        assert [result[key].cells.tolist() for key in ("adj", "num")] == [[2, 1, 3, 2], [1, 2, 1, 0]], name
     assert len(read(bb.case("sids").data.map)["adj"].cells) == 2 * 245  # as libpysal's queen contiguity has
 
 

@@ -95,12 +95,12 @@ def log_likelihood(fit):
 @pytest.mark.parametrize("family", ["weibull", "weibull-aft", "exponential", "lognormal", "loglogistic"])
 def test_each_likelihood_is_survregs(r, side, family):
     intercept, arm, age, scale, expected = r[f"{side} {family.removesuffix('-aft')}"]
-    model, own = survival.model(f"{LEFT_SIDES[side]} ~ arm + age", family=family), {"sigma": scale}
+    model, columns = survival.model(f"{LEFT_SIDES[side]} ~ arm + age", family=family), {"sigma": scale}
     if "weibull" in family or family == "exponential":
-        own = {} if family == "exponential" else {"shape": 1 / scale}
+        columns = {} if family == "exponential" else {"shape": 1 / scale}
     if family in ("weibull", "exponential"):  # the Weibull's intercept is at the mean event time, rounded up to 10
         intercept, arm, age = np.array([intercept - np.log(10) * (family == "weibull"), arm, age]) / -scale
-    assert log_likelihood(fit_at(model, intercept=intercept, beta_arm=arm, beta_age=age, **own)) == pytest.approx(
+    assert log_likelihood(fit_at(model, intercept=intercept, beta_arm=arm, beta_age=age, **columns)) == pytest.approx(
         expected
     )
 

@@ -30,13 +30,13 @@ CONSTANTS = {
 def jags(program, data, nodes, inits=None, chains=1, draws=1, burn=0):
     """Draws by node: chain, draw, then the node's own axes."""
     masked = [
-        {name: np.ma.masked_invalid(np.array(x, float)) for name, x in own.items()} for own in (data, inits or {})
+        {name: np.ma.masked_invalid(np.array(x, float)) for name, x in each.items()} for each in (data, inits or {})
     ]
     starts = [masked[1] | {".RNG.name": "base::Mersenne-Twister", ".RNG.seed": chain + 1} for chain in range(chains)]
     model = pyjags.Model(program, data=masked[0], init=starts, chains=chains, adapt=burn, progress_bar=False)
     model.update(burn)
-    found = model.sample(draws, vars=nodes)
-    return {name: np.moveaxis(np.ma.filled(values, np.nan), (-1, -2), (0, 1)) for name, values in found.items()}
+    result = model.sample(draws, vars=nodes)
+    return {name: np.moveaxis(np.ma.filled(values, np.nan), (-1, -2), (0, 1)) for name, values in result.items()}
 
 
 # name: (a value, the arguments)

@@ -33,8 +33,8 @@ PROGRAMS = [path.read_text() for path in sorted(Path(__file__).with_name("progra
     ],
 )  # fmt: skip
 def test_one_model_in_many_hands(text):
-    found = log_density(plan_of(bb.parse_bugs(text), {"N": 2, "y": [1, 3]}), {"mu": [1.7]})[0]
-    assert found == pytest.approx(stats.norm(0, 2).logpdf(1.7) + stats.norm(1.7, 0.5).logpdf([1, 3]).sum())
+    result = log_density(plan_of(bb.parse_bugs(text), {"N": 2, "y": [1, 3]}), {"mu": [1.7]})[0]
+    assert result == pytest.approx(stats.norm(0, 2).logpdf(1.7) + stats.norm(1.7, 0.5).logpdf([1, 3]).sum())
 
 
 @pytest.mark.parametrize(

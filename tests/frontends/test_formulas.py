@@ -49,7 +49,7 @@ def from_r(code, table):
 def design(text, table):
     """The mean of each row when one coefficient is 1 and the others 0."""
     bound = plan(text, None, False, {"data": table}).problem.bound
-    sizes = {name: len(own) for name, own in random_elements(bound).items() if name != "sigma"}
+    sizes = {name: len(each) for name, each in random_elements(bound).items() if name != "sigma"}
     parts = np.split(np.eye(sum(sizes.values())), np.cumsum(list(sizes.values()))[:-1], axis=1)
     return Draws(bound, dict(zip(sizes, parts, strict=True)), len(parts[0])).shown("mu").T
 
@@ -146,8 +146,8 @@ def bound_of(model, table, prior=None):
 
 def mean_given(bound, **values):
     """With every other parameter at 0."""
-    state = {name: np.zeros((1, len(own))) for name, own in random_elements(bound).items()}
-    return Draws(bound, state | {name: np.atleast_2d(own) for name, own in values.items()}, 1).shown("mu")[0]
+    state = {name: np.zeros((1, len(each))) for name, each in random_elements(bound).items()}
+    return Draws(bound, state | {name: np.atleast_2d(each) for name, each in values.items()}, 1).shown("mu")[0]
 
 
 def test_a_factor_and_a_curve_may_vary_between_groups(table):
@@ -184,7 +184,7 @@ def test_a_logical_column_is_a_factor_whose_one_contrast_has_no_label(source, ta
     if source == "nullable":
         data = frame.astype({"smoker": "boolean"})
     elif source == "d.R":
-        path.write_text("\n".join(f"{name} <- c({', '.join(map(str, own)).upper()})" for name, own in frame.items()))
+        path.write_text("\n".join(f"{name} <- c({', '.join(map(str, each)).upper()})" for name, each in frame.items()))
     elif source != "frame":
         write = {"d.csv": frame.to_csv, "d.xlsx": frame.to_excel, "d.json": partial(frame.to_json, orient="records")}
         write[source](path, index=False)
@@ -207,11 +207,11 @@ def test_cells_that_the_intercept_repeats_are_left_out(table, tmp_path):
 def test_a_column_wins_over_a_built_in_or_generated_name(name, term, column, table):
     values = table.dose if column == "dose" else table.dose.map({5: "p", 10: "q", 20: "r"})
     named, plain = (
-        bound_of(f"y ~ x + a + {term.format(own)}", table.assign(**{own: values})) for own in (name, "plain")
+        bound_of(f"y ~ x + a + {term.format(each)}", table.assign(**{each: values})) for each in (name, "plain")
     )
     means = []
     for bound in (named, plain):
-        state = {key: np.arange(1.0, len(own) + 1)[None] / 9 for key, own in random_elements(bound).items()}
+        state = {key: np.arange(1.0, len(each) + 1)[None] / 9 for key, each in random_elements(bound).items()}
         means.append(Draws(bound, state, 1).shown("mu_2" if bound is named and name == "mu" else "mu"))
     assert means[0] == pytest.approx(means[1])
 

@@ -52,14 +52,14 @@ def test_a_forecast_from_a_moving_average_stays_out_of_the_density():
         b ~ dnorm(0, 1); e[1] <- 0
         for (t in 2:4) { y[t] ~ dnorm(m[t], 1); m[t] <- b * e[t - 1]; e[t] <- y[t] - m[t] }
     """
-    found = log_density(plan_of(program, {"y": [0, 1, 3, NA]}), {"b": [0.4]})[0]
-    assert found == pytest.approx(normal([0.4, 1, 3 - 0.4]).sum())
+    result = log_density(plan_of(program, {"y": [0, 1, 3, NA]}), {"b": [0.4]})[0]
+    assert result == pytest.approx(normal([0.4, 1, 3 - 0.4]).sum())
 
 
 def test_a_loop_that_never_runs_needs_no_data():
     program = "m ~ dnorm(0, 1); for (i in 1:n) { y[i] ~ dnorm(m, 1) }; for (i in (n + 1):N) { y[i] ~ dnorm(m, w[i]) }"
-    found = log_density(plan_of(program, {"y": [1, 3], "n": 2, "N": 2}), {"m": [0.4]})[0]
-    assert found == pytest.approx(normal([0.4, 0.6, 2.6]).sum())
+    result = log_density(plan_of(program, {"y": [1, 3], "n": 2, "N": 2}), {"m": [0.4]})[0]
+    assert result == pytest.approx(normal([0.4, 0.6, 2.6]).sum())
 
 
 def test_an_empty_range_adds_nothing_and_multiplies_by_one():
@@ -67,8 +67,8 @@ def test_an_empty_range_adds_nothing_and_multiplies_by_one():
         for (i in 1:2) { q[i] ~ dnorm(0, 1); y[i] ~ dnorm(prod(q[i:(i - 1)]) * q[i] + sum(e[1:n]), 1) }
         for (j in 1:n) { e[j] <- q[1] }
     """
-    found = log_density(plan_of(program, {"y": [1, 3], "n": 0}), {"q": [[0.4, 0.5]]})[0]
-    assert found == pytest.approx(normal([0.4, 0.5, 0.6, 2.5]).sum())
+    result = log_density(plan_of(program, {"y": [1, 3], "n": 0}), {"q": [[0.4, 0.5]]})[0]
+    assert result == pytest.approx(normal([0.4, 0.5, 0.6, 2.5]).sum())
 
 
 def test_a_ragged_mean_may_include_a_missing_value():
@@ -96,8 +96,8 @@ def test_tables_with_different_margins(backend):
 
 
 def test_the_geometric_counts_trials():
-    found = log_density(plan_of("p ~ dunif(0, 1); y ~ dgeom(p)", {"y": 3}), {"p": [0.4]})[0]
-    assert found == pytest.approx(np.log(0.6 * 0.6 * 0.4))
+    result = log_density(plan_of("p ~ dunif(0, 1); y ~ dgeom(p)", {"y": 3}), {"p": [0.4]})[0]
+    assert result == pytest.approx(np.log(0.6 * 0.6 * 0.4))
 
 
 def test_functions_of_a_node_use_its_own_distribution():
@@ -117,8 +117,10 @@ CENSORED = "for (i in 1:3) { c[i] ~ dinterval(t[i], limit[i]); t[i] ~ dexp(r) };
 @pytest.mark.parametrize("program", [CENSORED, CENSORED.replace("; t[i] ~", "}; for (j in 1:3) { t[j] ~")])
 def test_dinterval_in_the_same_loop_or_another(program):
     plan = plan_of(program, {"c": [0, 1, 0], "t": [1, NA, NA], "limit": [2, 3, 4]})
-    own = stats.expon(scale=1 / 0.4)
-    assert log_density(plan, {"r": [0.4]})[0] == pytest.approx(-0.4 + own.logpdf(1) + own.logsf(3) + own.logcdf(4))
+    exponential = stats.expon(scale=1 / 0.4)
+    assert log_density(plan, {"r": [0.4]})[0] == pytest.approx(
+        -0.4 + exponential.logpdf(1) + exponential.logsf(3) + exponential.logcdf(4)
+    )
 
 
 def test_dinterval_is_shown_as_censoring():

@@ -39,10 +39,10 @@ def log_prior(text, data, prior=None, *, family, **values):
 def test_the_priors_are_for_centred_and_scaled_columns():
     design = np.c_[TRIAL.age, TRIAL.arm == "b", TRIAL.arm == "c"]
     beta = np.array([0.1, 1, -2])
-    found = log_prior("cured ~ age + arm", TRIAL, family="binomial", intercept=-3, beta_age=0.1, beta_arm=[1, -2])
+    result = log_prior("cured ~ age + arm", TRIAL, family="binomial", intercept=-3, beta_age=0.1, beta_arm=[1, -2])
     slopes = stats.norm.logpdf(beta, 0, 2.5 / design.std(axis=0, ddof=1)).sum()
     level = stats.norm.logpdf(-3 + design.mean(axis=0) @ beta, 0, 2.5)
-    assert sum(found.values()) == pytest.approx(slopes + level, abs=2e-3)
+    assert sum(result.values()) == pytest.approx(slopes + level, abs=2e-3)
 
 
 @pytest.mark.slow
@@ -56,11 +56,11 @@ def test_the_scales_are_those_of_rstanarm(outcome, family):
     done = subprocess.run(["Rscript", "-e", script], input=TRIAL.to_csv(), capture_output=True, text=True, check=False)
     if done.returncode == 9:
         pytest.skip("needs rstanarm")
-    found = log_prior(text, TRIAL, family=family, intercept=0, beta_age=0, beta_arm=[0, 0], beta_log_years=0)
+    result = log_prior(text, TRIAL, family=family, intercept=0, beta_age=0, beta_arm=[0, 0], beta_log_years=0)
     level, *scales = map(float, done.stdout.split())
     centre = np.log(TRIAL["count"].mean()) if family == "poisson" else 0
     expected = stats.norm.logpdf(0, centre, level) + stats.norm.logpdf(0, 0, scales).sum()
-    assert sum(found.values()) == pytest.approx(expected, abs=2e-3)
+    assert sum(result.values()) == pytest.approx(expected, abs=2e-3)
 
 
 def test_few_predicted_trials_cure_everyone_or_no_one():
@@ -73,18 +73,18 @@ def test_few_predicted_trials_cure_everyone_or_no_one():
 
 
 def test_a_stated_prior_for_the_intercept_is_not_centred():
-    found = log_prior(
+    result = log_prior(
         "cured ~ age", TRIAL, "intercept ~ Normal(mean=1, sd=2)", family="binomial", intercept=3, beta_age=1
     )
-    assert found["intercept"] == pytest.approx(stats.norm.logpdf(3, 1, 2))
+    assert result["intercept"] == pytest.approx(stats.norm.logpdf(3, 1, 2))
 
 
 def test_without_an_intercept_each_level_is_centred_on_the_crude_rate():
     text = "count ~ 0 + arm + age + offset(log(years))"
-    found = log_prior(text, TRIAL, family="poisson", beta_arm=[1, 2, 3], beta_age=-0.05)
+    result = log_prior(text, TRIAL, family="poisson", beta_arm=[1, 2, 3], beta_age=-0.05)
     levels = np.array([1, 2, 3]) - 0.05 * TRIAL.age.mean()
     crude = np.log(TRIAL["count"].sum() / TRIAL.years.sum())
-    assert found["beta_arm"] == pytest.approx(stats.norm.logpdf(levels, crude, 2.5).sum(), abs=2e-3)
+    assert result["beta_arm"] == pytest.approx(stats.norm.logpdf(levels, crude, 2.5).sum(), abs=2e-3)
 
 
 @pytest.mark.parametrize(

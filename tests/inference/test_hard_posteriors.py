@@ -22,13 +22,13 @@ def wrong_probabilities(fit, reference):
     """Those that are further from the reference than the fit's own Monte Carlo error allows."""
     wrong = {}
     for condition, expected in reference.items():
-        found = probability_of(fit.posterior, parse_event(condition))
+        result = probability_of(fit.posterior, parse_event(condition))
         error = max(
-            found.mcse or 0,
+            result.mcse or 0,
             np.sqrt((expected * (1 - expected) + 1 / fit.posterior.draws.count) / fit.posterior.draws.count),
         )
-        if abs(found.value - expected) > ERRORS * error:
-            wrong[condition] = found, expected
+        if abs(result.value - expected) > ERRORS * error:
+            wrong[condition] = result, expected
     return wrong
 
 

@@ -20,10 +20,10 @@ COMMAND = [sys.executable, "-m", "bayesbio"]
 
 def wait_until(condition, seconds=180):
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
+    while not (result := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.05)
-    return found
+    return result
 
 
 def alive(processes):

@@ -49,7 +49,7 @@ def test_a_region_too_narrow_to_hit_is_still_checked():
 
 def test_a_scan_survives_a_shape_at_which_the_hazard_overflows():
     rng, patient, month = np.random.default_rng(0), np.arange(240) // 4, np.arange(240) % 4
-    level, slope, end = (own[patient] for own in (*rng.normal(size=(2, 60)), rng.uniform(0.5, 6, 60).round(2)))
+    level, slope, end = (each[patient] for each in (*rng.normal(size=(2, 60)), rng.uniform(0.5, 6, 60).round(2)))
     cd4 = 10 + 2 * level + (1 + 0.5 * slope) * month + rng.normal(size=240)
     columns = {
         "patient": patient,
@@ -59,8 +59,8 @@ def test_a_scan_survives_a_shape_at_which_the_hazard_overflows():
         "time": end,
         "death": patient % 3 > 0,
     }
-    data = {name: own[month < end] for name, own in columns.items()}
+    data = {name: each[month < end] for name, each in columns.items()}
     model = longitudinal.with_survival("cd4 ~ month * arm + (1 + month | patient)", "Surv(time, death) ~ arm")
     start = plan_of(model, data, rewrite=True).start
-    found = start.constrained(start.modes[0].point[None])
-    assert (found["sigma"], found["sd_patient"]) == pytest.approx((1, 2), rel=0.2)
+    result = start.constrained(start.modes[0].point[None])
+    assert (result["sigma"], result["sd_patient"]) == pytest.approx((1, 2), rel=0.2)

@@ -97,10 +97,10 @@ def test_data_that_no_parameter_value_allows():
 
 def test_a_likelihood_that_jumps_is_refused_but_a_hinge_is_not():
     def model(after):
-        own = bb.Model()
-        x, knot = own.data("x"), own.parameter("knot", dist.Uniform(lower=0, upper=5))
-        own.observe("y", dist.Normal(mean=fn.where(x > knot, after(x, knot), 0), sd=1))
-        return own
+        built = bb.Model()
+        x, knot = built.data("x"), built.parameter("knot", dist.Uniform(lower=0, upper=5))
+        built.observe("y", dist.Normal(mean=fn.where(x > knot, after(x, knot), 0), sd=1))
+        return built
 
     data = {"x": [1, 2, 3, 4], "y": [0, 0, 1, 2]}
     with pytest.raises(bb.InputError, match="jumps"):

@@ -41,8 +41,8 @@ def test_terms_against_numpy(build, expected):
     model.index("arm"), model.data("X", dims=("row", "arm")), model.data("S", dims=("arm", "arm"))
     model.data("age", dims="arm"), model.data("x")
     model.derive("value", build(model, model.parameter("b", dist.Normal(mean=0, sd=1), dims="arm")))
-    found = Draws(plan_of(model, DATA).problem.bound, {"b": np.array([B, B])}, 2).shown("value")
-    np.testing.assert_allclose(found, [np.ravel(expected)] * 2)
+    result = Draws(plan_of(model, DATA).problem.bound, {"b": np.array([B, B])}, 2).shown("value")
+    np.testing.assert_allclose(result, [np.ravel(expected)] * 2)
 
 
 def test_json_round_trip():

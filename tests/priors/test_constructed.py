@@ -125,16 +125,16 @@ def test_robust_priors():
 )
 def test_a_fitted_mixture_recovers_its_source(family, laws):
     draws = np.concatenate([law.ppf((np.arange(n) + 0.5) / n) for law, n in zip(laws, (4800, 1200), strict=True)])
-    found, x = priors.fit_mixture(draws, family), np.quantile(draws, [0.001, 0.1, 0.5, 0.9, 0.999])
-    assert len(found.components) == 2
-    assert priors.Curve(found).density(x) == pytest.approx(0.8 * laws[0].pdf(x) + 0.2 * laws[1].pdf(x), rel=0.01)
+    result, x = priors.fit_mixture(draws, family), np.quantile(draws, [0.001, 0.1, 0.5, 0.9, 0.999])
+    assert len(result.components) == 2
+    assert priors.Curve(result).density(x) == pytest.approx(0.8 * laws[0].pdf(x) + 0.2 * laws[1].pdf(x), rel=0.01)
 
 
 def test_one_component_is_the_maximum_likelihood_fit_and_none_collapses_on_an_outlier():
     draws = np.random.default_rng(0).gamma(0.4, 3, 3000)
     shape, _, scale = stats.gamma.fit(draws, floc=0)
-    found = priors.fit_mixture(draws, "Gamma", components=1)
-    assert [term.expr.value for term in found.arguments.values()] == pytest.approx([shape, 1 / scale], rel=1e-4)
+    result = priors.fit_mixture(draws, "Gamma", components=1)
+    assert [term.expr.value for term in result.arguments.values()] == pytest.approx([shape, 1 / scale], rel=1e-4)
     spoilt = np.append(stats.norm.ppf(np.linspace(0, 1, 1001)[1:-1]), 9)
     assert priors.effective_sample_size(priors.fit_mixture(spoilt, "Normal"), sd=1) == pytest.approx(1, abs=0.15)
 

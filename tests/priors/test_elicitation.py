@@ -46,8 +46,8 @@ def test_one_quantile_fixes_a_scale(family):
 
 def test_more_quantiles_are_fitted_or_refused():
     p = [0.9, 0.1, 0.5, 0.3]
-    found = priors.from_quantiles(dist.Gamma, probabilities=p, values=stats.gamma(3, scale=2).ppf(p))
-    assert frozen(found).stats() == pytest.approx((6, 12), rel=1e-5)
+    result = priors.from_quantiles(dist.Gamma, probabilities=p, values=stats.gamma(3, scale=2).ppf(p))
+    assert frozen(result).stats() == pytest.approx((6, 12), rel=1e-5)
     skewed = {"probabilities": [0.25, 0.5, 0.75], "values": [1, 2, 10]}
     with pytest.raises(bb.InputError, match=r"below 2, not 0\.5"):
         priors.from_quantiles("Gamma", **skewed)
@@ -88,8 +88,8 @@ def test_moments(family):
 
 def test_a_histogram_gives_back_its_source():
     edges = np.array([0, 0.1, 0.15, 0.3, 1])
-    found = priors.from_histogram("Beta", edges=edges, masses=20 * np.diff(stats.beta(4, 17).cdf(edges)))
-    assert frozen(found).args == pytest.approx((4, 17), rel=1e-5)
+    result = priors.from_histogram("Beta", edges=edges, masses=20 * np.diff(stats.beta(4, 17).cdf(edges)))
+    assert frozen(result).args == pytest.approx((4, 17), rel=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -97,8 +97,8 @@ def test_a_power_prior_from_censored_controls():
 
 def test_a_power_prior_refuses_rows_that_do_not_stand_alone():
     model = bb.Model()
-    own = model.parameter("own", dist.Normal(mean=0, sd=1), dims="row")
-    model.observe("y", dist.Normal(mean=own, sd=1))
+    row_effect = model.parameter("own", dist.Normal(mean=0, sd=1), dims="row")
+    model.observe("y", dist.Normal(mean=row_effect, sd=1))
     with pytest.raises(bb.InputError, match="each current row"):
         priors.with_power_prior(model, THEN, weight=0.5)
     model = regression()

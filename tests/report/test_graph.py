@@ -18,8 +18,8 @@ GROWTH = """model {
 
 def test_a_bugs_program():
     nodes = model_graph(bb.parse_bugs(GROWTH).declaration, {"y", "x"})
-    found = {name: (node.kind, sorted(node.plates), sorted(node.parents)) for name, node in nodes.items()}
-    assert found == {
+    result = {name: (node.kind, sorted(node.plates), sorted(node.parents)) for name, node in nodes.items()}
+    assert result == {
         "y": ("observed", ["1:N", "1:T"], ["mu", "tau"]),
         "mu": ("derived", ["1:N", "1:T"], ["a", "b", "x"]),
         "a": ("parameter", ["1:N"], ["m"]),
@@ -33,9 +33,9 @@ def test_plates_hold_their_own_nodes_and_no_others(name):
     nodes = model_graph((bb.parse_bugs(GROWTH) if name == "program" else bb.case(name).model).declaration)
     boxes, plates = lay_out(nodes, dict.fromkeys(nodes, 0.8))
     assert not any(a.meets(b) for a, b in combinations(boxes.values(), 2))
-    for own, node in nodes.items():
-        assert {plate for plate, box in plates if box.meets(boxes[own])} == node.plates
-        assert all(boxes[parent].bottom > boxes[own].top for parent in node.parents)
+    for node_name, node in nodes.items():
+        assert {plate for plate, box in plates if box.meets(boxes[node_name])} == node.plates
+        assert all(boxes[parent].bottom > boxes[node_name].top for parent in node.parents)
 
 
 def test_show_draws_it(tmp_path):

@@ -33,7 +33,7 @@ class Page(HTMLParser):
     @property
     def pictures(self):
         """The text of each figure."""
-        sources = (base64.b64decode(own.partition(",")[2]) for own in self.addresses if own.startswith("data:"))
+        sources = (base64.b64decode(each.partition(",")[2]) for each in self.addresses if each.startswith("data:"))
         return [" ".join(" ".join(ElementTree.fromstring(source).itertext()).split()) for source in sources]
 
 
@@ -134,7 +134,7 @@ def test_a_page_does_not_grow_with_the_number_of_groups(tmp_path):
 def test_each_backend_keeps_its_colour_and_axes_have_units():
     draws = np.random.default_rng(0).normal(327, 5, (4, 500, 1))
     for backends in (["stan"], ["numpyro", "pymc", "stan"]):
-        (axes,) = bb.Comparison([fit_of(problem_of("ibbens"), {"mu": draws}, own) for own in backends]).plot().axes
+        (axes,) = bb.Comparison([fit_of(problem_of("ibbens"), {"mu": draws}, each) for each in backends]).plot().axes
         assert [line.get_color() for line in axes.lines[: len(backends)]] == list(map(colour, backends))
         assert axes.get_xlabel() == "mu: mean cholesterol intake (mg/day)"
 

@@ -97,10 +97,13 @@ def test_hundreds_of_effects_with_long_labels_stay_short_and_narrow():
 
 
 def test_own_priors_get_short_names_that_are_explained():
-    own = ["theta ~ Beta(alpha=2, beta=8)", "theta ~ Beta(alpha=2.0000001, beta=8).truncated(lower=0.001, upper=0.99)"]
-    text = repr(bb.Comparison([stroke_fit(backend, prior) for prior in own for backend in ("pymc", "stan")]))
+    priors = [
+        "theta ~ Beta(alpha=2, beta=8)",
+        "theta ~ Beta(alpha=2.0000001, beta=8).truncated(lower=0.001, upper=0.99)",
+    ]
+    text = repr(bb.Comparison([stroke_fit(backend, prior) for prior in priors for backend in ("pymc", "stan")]))
     assert widest(text) <= 80
-    assert f'The prior "custom 2" is {own[1]}' in unwrapped(text)
+    assert f'The prior "custom 2" is {priors[1]}' in unwrapped(text)
     assert "custom 2, stan" in text
 
 

@@ -42,8 +42,8 @@ def zellner(model, g):
     return g * np.linalg.pinv(x.T @ x)
 
 
-def probabilities(found):
-    return [found.probability(list(TERMS[model])) for model in MODELS]
+def probabilities(selection):
+    return [selection.probability(list(TERMS[model])) for model in MODELS]
 
 
 @pytest.mark.parametrize(
@@ -63,9 +63,9 @@ def test_normal_priors(options, prior):
     weights = special.softmax(
         np.array(logs) + stats.betabinom.logpmf(sizes := MODELS.sum(axis=1), 3, 2, 5) - np.log(special.comb(3, sizes))
     )
-    found = select(inclusion=dist.Beta(alpha=2, beta=5), **options)
-    assert_allclose(probabilities(found), weights, rtol=1e-7)
-    table, draws = found.summary(), pd.DataFrame(found.draws)
+    selection = select(inclusion=dist.Beta(alpha=2, beta=5), **options)
+    assert_allclose(probabilities(selection), weights, rtol=1e-7)
+    table, draws = selection.summary(), pd.DataFrame(selection.draws)
     assert_allclose(table["mean_per_sd"], weights @ means, rtol=1e-6)
     assert_allclose(table["mean"], weights @ means / COLUMNS.std(axis=0, ddof=1), rtol=1e-6)
     assert_allclose(draws[table.index].std(), table["sd"], rtol=0.06)
@@ -75,10 +75,10 @@ def test_one_model_has_the_intervals_of_least_squares():
     x = np.column_stack([np.ones(N), COLUMNS])
     b, (squares,), *_ = np.linalg.lstsq(x, Y)
     errors = np.sqrt(np.linalg.inv(x.T @ x).diagonal() * squares / (N - 5))
-    found = select(method="bic", keep=list(TERMS))
-    assert_allclose(found.summary()[["mean", "sd"]].T, [b[1:], errors[1:]])
-    assert_allclose((found.summary()["upper"] - b[1:]) / errors[1:], stats.t.ppf(0.975, N - 5), atol=0.13)
-    assert found.draws["intercept"].mean() == pytest.approx(b[0], abs=0.05 * errors[0])
+    selection = select(method="bic", keep=list(TERMS))
+    assert_allclose(selection.summary()[["mean", "sd"]].T, [b[1:], errors[1:]])
+    assert_allclose((selection.summary()["upper"] - b[1:]) / errors[1:], stats.t.ppf(0.975, N - 5), atol=0.13)
+    assert selection.draws["intercept"].mean() == pytest.approx(b[0], abs=0.05 * errors[0])
 
 
 @pytest.mark.parametrize(
@@ -168,9 +168,9 @@ def test_mc3_says_when_it_has_not_settled(monkeypatch):
 
 @pytest.mark.slow
 def test_more_columns_than_rows():
-    found = bb.select("glioma", seed=1)
-    assert found.converged
-    assert {"gene1", "gene2"} <= set(found.median_model) <= {"gene1", "gene2", "gene3"}
+    selection = bb.select("glioma", seed=1)
+    assert selection.converged
+    assert {"gene1", "gene2"} <= set(selection.median_model) <= {"gene1", "gene2", "gene3"}
 
 
 def test_heredity_and_the_window():
@@ -181,7 +181,7 @@ def test_heredity_and_the_window():
     inside = every[every["probability"] >= every["probability"].max() / 20]
     assert_allclose(select(window=20).models()["probability"], inside["probability"] / inside["probability"].sum())
     terms = list(map(set, inside["terms"]))
-    unbeaten = [own for at, own in enumerate(terms) if not any(better < own for better in terms[:at])]
+    unbeaten = [each for at, each in enumerate(terms) if not any(better < each for better in terms[:at])]
     assert len(unbeaten) < len(terms)
     assert list(map(set, select(window=20, razor=True).models()["terms"])) == unbeaten
 
@@ -202,8 +202,8 @@ def test_units_missing_outcomes_and_repeated_columns():
 
 def test_the_dot_leaves_out_every_column_of_an_offset():
     counts = DATA.assign(y=np.arange(N) % 5, **{"person years": np.arange(N) + 1, "area": 2})
-    found = select("y ~ . + offset(log(area) + log(`person years`))", counts, family="poisson")
-    assert list(found.inclusion) == list(TERMS)
+    selection = select("y ~ . + offset(log(area) + log(`person years`))", counts, family="poisson")
+    assert list(selection.inclusion) == list(TERMS)
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
@@ -216,15 +216,19 @@ def test_many_rows_have_the_bic_of_a_general_optimiser(family, decimals):
     y = rng.poisson(np.exp(eta)) if counts else rng.binomial(1, special.expit(eta))
 
     def log_weight(model):
-        own = np.column_stack([np.ones(rows), x[:, model]])
-        b = optimize.root(lambda b: (y - LINKS["log" if counts else "logit"](own @ b)) @ own, own[0] * 0).x
-        each = stats.poisson.logpmf(y, np.exp(own @ b)) if counts else stats.bernoulli.logpmf(y, special.expit(own @ b))
+        design = np.column_stack([np.ones(rows), x[:, model]])
+        b = optimize.root(lambda b: (y - LINKS["log" if counts else "logit"](design @ b)) @ design, design[0] * 0).x
+        each = (
+            stats.poisson.logpmf(y, np.exp(design @ b))
+            if counts
+            else stats.bernoulli.logpmf(y, special.expit(design @ b))
+        )
         return each.sum() - model.sum() * np.log(rows) / 2
 
-    found = select(data={"y": y, **dict(zip(TERMS, x.T, strict=True))}, family=family, method="bic").weighted
-    logs = np.array(list(map(log_weight, found.models)))
+    selection = select(data={"y": y, **dict(zip(TERMS, x.T, strict=True))}, family=family, method="bic").weighted
+    logs = np.array(list(map(log_weight, selection.models)))
     assert len(logs) == 8
-    assert_allclose(found.log_posterior - found.log_posterior[0], logs - logs[0], atol=1e-4)
+    assert_allclose(selection.log_posterior - selection.log_posterior[0], logs - logs[0], atol=1e-4)
 
 
 def test_the_full_variance_does_not_count_a_repeated_column():
@@ -310,8 +314,8 @@ def test_the_engines_inclusion_probabilities_are_those_of_enumeration(case, engi
 
 @pytest.mark.slow
 def test_an_engine_that_is_caught_in_the_spike_is_not_believed():
-    found = bb.select("diabetes", method="ssvs", spike=1e-4, backend="numpyro", draws=200, seed=1)
-    assert any("integrated out" in text for text in found.problems)
+    selection = bb.select("diabetes", method="ssvs", spike=1e-4, backend="numpyro", draws=200, seed=1)
+    assert any("integrated out" in text for text in selection.problems)
 
 
 @pytest.mark.slow
@@ -325,17 +329,17 @@ def test_shrinkage_against_integration_on_a_grid(method):
     first, second = np.meshgrid(np.sqrt(nodes) * (method != "ridge"), nodes * (method != "lasso"))
     prior = special.softmax(-first[..., None] * abs(z) - second[..., None] * z**2 / 2, axis=-1)
     joint = prior * likelihood.sum(axis=0)
-    found = select("y ~ b", method=method, penalty=dist.Gamma(shape=3, rate=4), backend="numpyro", draws=5000)
+    selection = select("y ~ b", method=method, penalty=dist.Gamma(shape=3, rate=4), backend="numpyro", draws=5000)
     posterior = likelihood * prior.mean(axis=(0, 1))
     expected = {"beta[b]": (posterior * sigma * z).sum() / posterior.sum() / np.sqrt(N - 1)}
     expected |= {
-        name: (joint.sum(axis=-1) * own).sum() / joint.sum()
-        for name, own in (("lambda1", first), ("lambda2", second))
-        if own.any()
+        name: (joint.sum(axis=-1) * each).sum() / joint.sum()
+        for name, each in (("lambda1", first), ("lambda2", second))
+        if each.any()
     }
-    assert found.converged
+    assert selection.converged
     for key, mean in expected.items():
-        assert found.fit.table[key]["mean"] == pytest.approx(mean, abs=4.5 * found.fit.table[key]["mcse_mean"])
+        assert selection.fit.table[key]["mean"] == pytest.approx(mean, abs=4.5 * selection.fit.table[key]["mcse_mean"])
 
 
 @pytest.mark.parametrize("ridge", [4, 1e-2, 1e-4, 1e-36])
@@ -350,6 +354,6 @@ def test_the_elastic_net_prior_has_unit_area_however_small_a_penalty(ridge):
 @pytest.mark.slow
 @pytest.mark.parametrize("method", ["lasso", "elastic-net"])
 def test_shrinkage_converges_at_its_defaults(method, engine):
-    found = bb.select("diabetes", method=method, backend=engine)
-    assert found.converged
-    assert found.table["bmi"]["mean_per_sd"] == pytest.approx(24.75, abs=3.2)  # least squares, and its error
+    selection = bb.select("diabetes", method=method, backend=engine)
+    assert selection.converged
+    assert selection.table["bmi"]["mean_per_sd"] == pytest.approx(24.75, abs=3.2)  # least squares, and its error

@@ -40,9 +40,9 @@ class SquaresTheSd(NumPyro):
 
 def test_p_values_are_uniform_for_uniform_ranks_and_the_band_gives_the_verdict():
     rng = np.random.default_rng(0)
-    found = [Ranks("x", rng.integers(100, size=40), 1) for _ in range(300)]
-    assert stats.kstest([own.p_value for own in found], "uniform").pvalue > 1e-4
-    least, most = found[0].allowed()
+    result = [Ranks("x", rng.integers(100, size=40), 1) for _ in range(300)]
+    assert stats.kstest([each.p_value for each in result], "uniform").pvalue > 1e-4
+    least, most = result[0].allowed()
     counts = rng.multinomial(40, np.full(100, 0.01), 100_000).cumsum(axis=1)[:, :-1]
     assert 0.008 < ((counts < least) | (counts > most)).any(axis=1).mean() < 0.0114
 
@@ -53,15 +53,15 @@ def test_p_values_are_uniform_for_uniform_ranks_and_the_band_gives_the_verdict()
 )
 def test_a_departure_of_the_stated_size_is_usually_seen_and_named(mean, sd, reading):
     truths = np.random.default_rng(0).normal(mean, sd, (20, 200))
-    found = [Ranks("x", np.random.default_rng(1).binomial(99, stats.norm.cdf(own)), 4) for own in truths]
-    assert np.mean([reading in own.reading for own in found]) > 0.7
+    result = [Ranks("x", np.random.default_rng(1).binomial(99, stats.norm.cdf(each)), 4) for each in truths]
+    assert np.mean([reading in each.reading for each in result]) > 0.7
 
 
 def test_a_right_fit_passes_from_the_command_line(capsys, tmp_path):
     outputs = ["--json", "--report", str(tmp_path / "page.html"), "--workers", "1"]
     assert main(["calibrate", "stroke", "--prior", "robust", "--replicates", "60", "--seed", "1", *outputs]) == 0
     record = json.loads(capsys.readouterr().out)
-    assert [(own["quantity"], len(own["ranks"])) for own in record["quantities"]] == [
+    assert [(each["quantity"], len(each["ranks"])) for each in record["quantities"]] == [
         ("theta", 60),
         ("log likelihood", 60),
     ]
@@ -69,10 +69,10 @@ def test_a_right_fit_passes_from_the_command_line(capsys, tmp_path):
 
 
 def test_a_fit_that_ignores_the_data_fails_on_the_log_likelihood_alone():
-    found = bb.calibrate("stroke", prior="flat", backend=IgnoresTheData(), replicates=40, seed=1)
-    assert [own.uniform for own in found.ranks] == [True, False]
-    assert not found.calibrated
-    assert "NOT CALIBRATED" in repr(found)
+    result = bb.calibrate("stroke", prior="flat", backend=IgnoresTheData(), replicates=40, seed=1)
+    assert [each.uniform for each in result.ranks] == [True, False]
+    assert not result.calibrated
+    assert "NOT CALIBRATED" in repr(result)
 
 
 @pytest.mark.parametrize(
@@ -104,8 +104,8 @@ def test_a_wrong_translation_is_caught(backend, right):
     model = bb.Model()
     mu, sigma = model.parameter("mu", dist.Normal(mean=0, sd=1)), model.parameter("sigma", dist.Gamma(shape=8, rate=4))
     model.observe("y", dist.Normal(mean=mu, sd=sigma))
-    found = bb.calibrate(model, data={"y": np.zeros(12)}, backend=backend, replicates=40, rewrite=False, seed=1)
-    assert all(own.uniform for own in found.ranks) == right
+    result = bb.calibrate(model, data={"y": np.zeros(12)}, backend=backend, replicates=40, rewrite=False, seed=1)
+    assert all(each.uniform for each in result.ranks) == right
 
 
 def _groups(family):
@@ -148,7 +148,7 @@ def _change_point():
 )
 def test_the_rewrites_are_calibrated(make, rewrite):
     model, data = make()
-    found = bb.calibrate(model, data=data, backend="numpyro", replicates=60, seed=1, workers=1)
-    assert rewrite in " ".join(found.rewrites)
-    assert [own.quantity for own in found.ranks if not own.uniform] == []
-    assert found.tally.failed == 0
+    result = bb.calibrate(model, data=data, backend="numpyro", replicates=60, seed=1, workers=1)
+    assert rewrite in " ".join(result.rewrites)
+    assert [each.quantity for each in result.ranks if not each.uniform] == []
+    assert result.tally.failed == 0

@@ -17,13 +17,13 @@ def test_the_stroke_trial(capsys, tmp_path):
     design = ["--looks", "50,100,150", "--stop", "P(theta > 0.12) > 0.95", "--truth", "theta=0.12,0.20"]
     priors = ["--prior", "flat", "--prior", "ecass2", "--prior", "robust"]
     assert main(["simulate", "stroke", *design, *priors, "--json", "--report", str(tmp_path / "board.html")]) == 0
-    found = json.loads(capsys.readouterr().out)["designs"]
+    result = json.loads(capsys.readouterr().out)["designs"]
     expected = {
         "flat": ([10, 18, 25], 0.1182185, 0.9006899, 83.4242),
         "ecass2": ([17, 24, 31], 0.0020651, 0.4604410, 139.7706),
         "robust": ([14, 22, 29], 0.0091452, 0.6306788, 126.4949),
     }
-    for null, high, (prior, row) in zip(found[::2], found[1::2], expected.items(), strict=True):
+    for null, high, (prior, row) in zip(result[::2], result[1::2], expected.items(), strict=True):
         assert (null["prior"], null["truth"], high["truth"]) == (prior, {"theta": 0.12}, {"theta": 0.2})
         assert null["boundaries"] == high["boundaries"] == row[0]
         assert [null["p_stop"], high["p_stop"]] == pytest.approx(row[1:3], abs=5e-8)
@@ -94,7 +94,7 @@ def test_two_arms_with_two_rules_and_unequal_allocation():
     assert np.array(study.designs[0].stops) == pytest.approx(stops, abs=1e-12)
     least = [min((y for y in range(9) if second[x, y] == 0), default=None) for x in range(5)]
     assert study.designs[0].boundaries[1] == least
-    assert [own[0].value for own in study.interims[0].probabilities] == pytest.approx(
+    assert [each[0].value for each in study.interims[0].probabilities] == pytest.approx(
         [above(0, 1, 3, 2), above(0.15, 1, 3, 2)], abs=1e-9
     )
     assert study.plot().axes
@@ -153,7 +153,7 @@ def test_outcomes_that_are_awaited_are_predicted():
 def test_arms_with_priors_of_their_own_are_enumerated():
     text = "model { for (i in 1:2) { r[i] ~ dbin(p[i], n[i]) }\n p[2] ~ dunif(0, 1)\n p[1] ~ dbeta(2, 8) }"
     study = bb.simulate(bb.parse_bugs(text), data={"r": [3, 6], "n": [10, 20]}, truth={"p[1]": 0.1, "p[2]": 0.4})
-    biases = {own.quantity: own.bias for own in study.designs[0].estimates}
+    biases = {each.quantity: each.bias for each in study.designs[0].estimates}
     assert biases == pytest.approx({"p[1]": 3 / 20 - 0.1, "p[2]": 9 / 22 - 0.4})
 
 
@@ -168,10 +168,10 @@ def test_a_mean_that_can_be_infinite_has_no_bias():
     model = two_arms()
     model.derive("ratio", model["p"]["treated"] / model["p"]["control"])
     study = bb.simulate(model, values={"n": [10, 10], "y": [0, 0]}, truth={"p": 0.3})
-    found = {own.quantity: own for own in study.designs[0].estimates}
-    assert found["ratio"].bias is None
-    assert found["ratio"].coverage == pytest.approx(found["difference"].coverage)
-    assert found["p[control]"].bias == pytest.approx(4 / 12 - 0.3)
+    result = {each.quantity: each for each in study.designs[0].estimates}
+    assert result["ratio"].bias is None
+    assert result["ratio"].coverage == pytest.approx(result["difference"].coverage)
+    assert result["p[control]"].bias == pytest.approx(4 / 12 - 0.3)
 
 
 def test_a_rules_name_stays_text_on_the_page(tmp_path):
@@ -232,7 +232,7 @@ def test_an_indicator_has_the_mean_and_coverage_of_its_probability():
     model.derive("better", fn.where(model["difference"] > 0, 1, 0))
     truth = {"p[control]": 0.3, "p[treated]": 0.15}
     study = bb.simulate(model, data={"n": [12, 40], "y": [0, 0]}, truth=truth, progress=False)
-    found = {own.quantity: own for own in study.designs[0].estimates}
+    result = {each.quantity: each for each in study.designs[0].estimates}
     control, treated = np.ogrid[:13, :41]
     chance = stats.binom.pmf(control, 12, 0.3) * stats.binom.pmf(treated, 40, 0.15)
     first, second = stats.beta(control + 1, 13 - control), stats.beta(treated + 1, 41 - treated)
@@ -241,8 +241,8 @@ def test_an_indicator_has_the_mean_and_coverage_of_its_probability():
         "better": integrate.quad_vec(lambda p: first.pdf(p) * second.cdf(p), 0, 1)[0],
     }
     for key, p in right.items():
-        assert abs(found[key].bias) == pytest.approx((chance * (1 - p)).sum(), abs=1e-8)
-        assert found[key].coverage == pytest.approx((chance * (p >= 0.025)).sum())
+        assert abs(result[key].bias) == pytest.approx((chance * (1 - p)).sum(), abs=1e-8)
+        assert result[key].coverage == pytest.approx((chance * (p >= 0.025)).sum())
 
 
 def test_the_board_page_takes_outcomes_that_are_awaited(tmp_path):

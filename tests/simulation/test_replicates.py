@@ -27,12 +27,12 @@ def test_simulation_agrees_with_enumeration():
     options = STROKE | {"truth": {"theta": 0.2}, "priors": "flat", "values": {"events": 8}}
     exact = bb.simulate("stroke", **options)
     study = bb.simulate("stroke", backend="importance", replicates=250, workers=1, **options)
-    (found,), (expected,) = study.designs, exact.designs
-    assert found.tally.replicates == 250
-    assert agrees(found.p_stop, found.p_stop_mcse, expected.p_stop)
-    assert agrees(found.expected_n, found.expected_n_mcse, expected.expected_n)
-    assert agrees(found.estimates[0].bias, found.estimates[0].bias_mcse, expected.estimates[0].bias)
-    assert agrees(found.estimates[0].coverage, found.estimates[0].coverage_mcse, expected.estimates[0].coverage)
+    (result,), (expected,) = study.designs, exact.designs
+    assert result.tally.replicates == 250
+    assert agrees(result.p_stop, result.p_stop_mcse, expected.p_stop)
+    assert agrees(result.expected_n, result.expected_n_mcse, expected.expected_n)
+    assert agrees(result.estimates[0].bias, result.estimates[0].bias_mcse, expected.estimates[0].bias)
+    assert agrees(result.estimates[0].coverage, result.estimates[0].coverage_mcse, expected.estimates[0].coverage)
     ahead, right = (each.record()["interims"][0]["by_rule"][0] for each in (study, exact))
     assert all(agrees(ahead[name], ahead[f"{name}_mcse"], right[name]) for name in ("p_later", "p_at_end"))
 
@@ -45,12 +45,12 @@ def test_importance_sampling_agrees_with_a_grid(events):
     grid = np.stack(np.meshgrid(*[np.linspace(-12, 12, 49)] * 3), axis=-1).reshape(-1, 3) * (1 if events < 0.1 else 0.5)
     eta = grid @ np.array([np.ones(40), data["treated"], data["x"]])
     base = stats.norm.logpdf(grid, 0, 2.5).sum(axis=1) - np.logaddexp(0, eta).sum(axis=1)
-    for own, found in zip(outcomes, sampler_of(logistic(), data, ["effect"]).posteriors(outcomes, rng), strict=True):
-        weights = special.softmax(base + eta @ own["y"])
+    for each, result in zip(outcomes, sampler_of(logistic(), data, ["effect"]).posteriors(outcomes, rng), strict=True):
+        weights = special.softmax(base + eta @ each["y"])
         mean = weights @ grid[:, 1]
         sd = np.sqrt(weights @ (grid[:, 1] - mean) ** 2)
-        assert agrees(found.weights @ found.values["effect"], sd / np.sqrt(1000), mean)
-        assert np.sqrt(found.weights @ (found.values["effect"] - mean) ** 2) == pytest.approx(sd, rel=0.08)
+        assert agrees(result.weights @ result.values["effect"], sd / np.sqrt(1000), mean)
+        assert np.sqrt(result.weights @ (result.values["effect"] - mean) ** 2) == pytest.approx(sd, rel=0.08)
 
 
 def test_importance_sampling_declines_two_modes_and_an_improper_posterior():
@@ -69,7 +69,7 @@ def test_a_normal_trial_has_the_power_of_the_t_test():
     options = {"looks": [20], "stop": "P(effect > 0) > 0.975", "truth": {"a": 100, "effect": 10, "sd": 10}}
     (design,) = bb.simulate(model, data=patients(4), replicates=200, workers=1, **options).designs
     assert agrees(design.p_stop, design.p_stop_mcse, stats.nct.sf(stats.t.ppf(0.975, 18), 18, np.sqrt(5)))
-    assert all(agrees(own.coverage, np.sqrt(0.95 * 0.05 / 200), 0.95) for own in design.estimates)
+    assert all(agrees(each.coverage, np.sqrt(0.95 * 0.05 / 200), 0.95) for each in design.estimates)
 
 
 def test_rows_sorted_by_arm_are_taken_evenly():
@@ -134,8 +134,10 @@ def test_an_engine_compiles_once_and_decides_as_importance_sampling_does(tmp_pat
     assert len([path for path in (tmp_path / "cache" / "numpyro").iterdir() if not path.suffix]) == 1
     bb.simulate(logistic(), out=tmp_path / "quick", **options)
     engine, quick = (json.loads(next((tmp_path / name).glob("*-*")).read_text()) for name in ("engine", "quick"))
-    assert {name for own in engine for name in own["fits"]} == {"numpyro"}
-    assert np.array([own["mean"] for own in engine]) == pytest.approx(np.array([own["mean"] for own in quick]), abs=0.1)
+    assert {name for each in engine for name in each["fits"]} == {"numpyro"}
+    assert np.array([each["mean"] for each in engine]) == pytest.approx(
+        np.array([each["mean"] for each in quick]), abs=0.1
+    )
 
 
 @pytest.mark.slow
@@ -150,7 +152,7 @@ def test_random_effects_are_drawn_afresh_and_fitted_by_an_engine():
     options = {"looks": [16, 32], "stop": "P(mean > 0) > 0.9", "replicates": 20, "workers": 1}
     study = bb.simulate(model, data=data, truth={"mean": 0, "sd": 1.5}, **options)
     estimate = study.designs[0].estimates[0]
-    assert [own.quantity for own in study.designs[0].estimates] == ["mean", "sd"]
+    assert [each.quantity for each in study.designs[0].estimates] == ["mean", "sd"]
     assert 0.4 < estimate.rmse / np.sqrt(1.5**2 / 8 + 1 / 32) < 1.8
     assert study.interims[0].outlook.tally.replicates == 20
 

@@ -18,14 +18,14 @@ def scipy_log_density(conditional, x, a, b=None):
     if conditional.family in ("Normal", "MultivariateNormal"):
         size = a.size // b.size
         blocks = zip(x.reshape(-1, size), np.linalg.inv(a.reshape(-1, size, size)), b.reshape(-1, size), strict=True)
-        return sum(stats.multivariate_normal(cov @ shift, cov).logpdf(own) for own, cov, shift in blocks)
+        return sum(stats.multivariate_normal(cov @ shift, cov).logpdf(each) for each, cov, shift in blocks)
     if conditional.family == "Gamma":
         power = conditional.power
         return np.sum(stats.gamma(a, scale=1 / b).logpdf(x**power) + (power - 1) * np.log(x))
     if conditional.family == "Beta":
         return np.sum(stats.beta(a, b).logpdf(x))
     if conditional.family == "Dirichlet":
-        return sum(stats.dirichlet(own).logpdf(at) for own, at in zip(*np.atleast_2d(a, x), strict=True))
+        return sum(stats.dirichlet(each).logpdf(at) for each, at in zip(*np.atleast_2d(a, x), strict=True))
     b = (b + b.T) / 2
     law = (
         stats.wishart(float(a), np.linalg.inv(b)) if conditional.family == "Wishart" else stats.invwishart(float(a), b)
@@ -42,7 +42,7 @@ def checked_families(model, **data):
         if conditional:
             arguments = conditional.values(state)
             points = [conditional.draw(arguments, rng) for _ in range(3)]
-            ours = [scipy_log_density(conditional, x[0], *(own[0] for own in arguments.values())) for x in points]
+            ours = [scipy_log_density(conditional, x[0], *(each[0] for each in arguments.values())) for x in points]
             whole = [run(target.program, state | {name: x}).log_density[0] for x in points]
             assert np.diff(ours) == pytest.approx(np.diff(whole), abs=1e-6, rel=1e-7), name
     return families

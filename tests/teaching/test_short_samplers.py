@@ -68,8 +68,8 @@ def test_gibbs_gives_the_beta_binomial_of_casella_and_george():
 
 def grid_means(log_density, *axes):
     points = np.meshgrid(*axes, indexing="ij")
-    weights = special.softmax(log_density(*(own[..., None] for own in points)).sum(axis=-1))
-    return [(weights * own).sum() for own in points]
+    weights = special.softmax(log_density(*(each[..., None] for each in points)).sum(axis=-1))
+    return [(weights * each).sum() for each in points]
 
 
 def test_linkage_by_augmentation():

@@ -129,7 +129,7 @@ def replicable(fit: Posterior, name: str) -> Points:
 
 
 def fresh_effects(bound: Bound) -> set[str]:
-    """Those that a new group would have of its own. A missing value is none."""
+    """The random effects that are drawn afresh for a new group. Missing values are not among them."""
     return unknowns_to_integrate(bound) - bound.known_part.keys()
 
 

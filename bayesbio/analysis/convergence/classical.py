@@ -165,7 +165,7 @@ def gelman_rubin(draws: Array, confidence: float = 0.95, interval: float = 0.8) 
 
 
 def interval_lengths(draws: Array, interval: float = 0.8) -> tuple[Array, Array]:
-    """Of the central interval of all chains together, and of each chain's own on average."""
+    """Of the central interval of all chains together, and the average of those of single chains."""
     ends = (1 - interval) / 2, (1 + interval) / 2
     pooled, within_chain = np.quantile(draws, ends, axis=(-2, -1)), np.quantile(draws, ends, axis=-1)
     return pooled[1] - pooled[0], (within_chain[1] - within_chain[0]).mean(axis=-1)

@@ -34,7 +34,11 @@ def _matching(estimates: Sequence[Estimate], key: ElementKey) -> list[Estimate]:
     for wanted in ([key.subscript.strip()], [label.strip("'\"") for label in key.labels]):
         for with_reference in (False, True):
             labels = (_labels(each) + [each.reference or ""] * with_reference for each in measured)
-            if chosen := [each for each, own in zip(measured, labels, strict=True) if Counter(wanted) <= Counter(own)]:
+            if chosen := [
+                each
+                for each, its_labels in zip(measured, labels, strict=True)
+                if Counter(wanted) <= Counter(its_labels)
+            ]:
                 return chosen
     raise unknown("row", key, (ElementKey.spell(key.variable, _labels(each)) for each in measured))
 

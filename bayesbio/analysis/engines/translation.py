@@ -29,7 +29,7 @@ class TranslationCheck:
 def check_translation(
     plan: Plan, engine: GradientSampler, points: int, seed: int, progress: Progress
 ) -> TranslationCheck:
-    """At random unconstrained points, with every constant and without the Jacobian, which is each engine's own."""
+    """At random unconstrained points, with every constant and without the Jacobian, which differs between engines."""
     plan = plan.for_engines
     if not plan.program.parameters:
         return TranslationCheck(engine.name, plan.optional_rewrites, 0, 0.0)

@@ -1,1 +1,1 @@
-"""Densities and likelihoods: their curves, peaks and heights."""
+"""Densities and likelihoods: their curves, their modes and their values at a point."""

@@ -37,7 +37,7 @@ from ...numerics.newton import Mode, NewtonOptimiser
 from ...numerics.quadrature import Trapezoid
 from ..bare import require_model
 
-MOST_PARAMETERS = 500  # the whole Hessian is found at every step
+MOST_PARAMETERS = 500  # the whole Hessian is computed at every step
 LARGE_GRADIENT = 100  # a gradient, per SD, that shows a point to be nowhere near a mode
 NODES = Trapezoid(8, 201)  # in SDs of a random effect
 

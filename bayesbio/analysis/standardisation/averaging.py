@@ -44,7 +44,7 @@ MOST_STRATA = 12  # sets of rows that differ in more than the linear predictor, 
 
 
 def _inv_logit(x: Array) -> Array:
-    """Faster than the language's own, which is written for its gradient."""
+    """Faster than the model language's version, which is written for its gradient."""
     return np.asarray(1 / (1 + np.exp(-x)))
 
 

@@ -1,4 +1,4 @@
-"""Bayes factors for hypotheses within one model. Under each, the prior is the model's own, restricted to it.
+"""Bayes factors for hypotheses within one model. Under each, the prior is the declared one, restricted to it.
 
 So a factor is a ratio of two changes from prior to posterior: in the probability of a region, or in the density at a
 point (Savage and Dickey). A model's marginal likelihood is never needed.

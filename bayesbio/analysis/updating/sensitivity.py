@@ -87,9 +87,9 @@ def hierarchical_names(bound: Bound) -> set[str]:
 
     They are the distributions of group and spatial effects, and the improper density of a Cox model's increments.
     """
-    graph, found = FactorGraph(bound), annotations(bound)
+    graph, roles = FactorGraph(bound), annotations(bound)
     effects = {variable.name for variable in bound.declaration.variables if variable.role == "prepared"}
-    effects |= {name for name, about in found.items() if about.role == "group effect"}
+    effects |= {name for name, about in roles.items() if about.role == "group effect"}
 
     def is_hierarchical(number: int, statement: Statement) -> bool:
         if not isinstance(statement, Draw):
@@ -97,7 +97,7 @@ def hierarchical_names(bound: Bound) -> set[str]:
         name = statement.target.name
         if bound.count(statement) == 1 or (statement.default and is_fixed_effect(statement, bound.declaration)):
             return False
-        is_increment = found[name].role == "baseline" and not is_proper(statement.distribution)
+        is_increment = roles[name].role == "baseline" and not is_proper(statement.distribution)
         return bool(bound.dependencies.reads[number]) or name in effects or is_increment
 
     priors = (number for number in graph.terms if not bound.is_likelihood(bound.statements[number]))

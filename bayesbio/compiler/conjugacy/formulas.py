@@ -30,11 +30,11 @@ from ...model.ir.notation import describe, number
 from ..structure.statistics import added, product
 from .conditionals import Argument, Conditional, Placed
 
-_UNNAMED = re.compile(r"k(_\d+)*")  # the indexes of a density's own sums
+_UNNAMED = re.compile(r"k(_\d+)*")  # the indexes of the sums inside a density
 
 
 def formula(conditional: Conditional, names: Mapping[str, str] = {}) -> str:
-    """`theta | rest ~ Gamma(shape = 3 + sum_row(dmft[row]), rate = 4352)`. `names` replace the model's own."""
+    """`theta | rest ~ Gamma(shape = 3 + sum_row(dmft[row]), rate = 4352)`. `names` replace the declared names."""
     bound, arguments = conditional.bound, conditional.arguments
     indexes = {loop.index for argument in arguments.values() for _, term in argument.terms for loop in term.loops}
     taken = {index for index in indexes if not _UNNAMED.fullmatch(index)} | {*bound.shapes}
@@ -76,7 +76,7 @@ def _written(argument: Argument, letters: list[Index], bound: Bound) -> Expr:
 
 
 def _term(placed: Placed, letters: list[Index], bound: Bound) -> tuple[float, Expr]:
-    """A number and an expression. A loop that runs along the element's own axis takes that axis's letter."""
+    """A number and an expression. A loop that runs along an axis of the parameter takes that axis's letter."""
     (at, term), origin = placed, bound.declaration.origin
     loops, lettered, conditions = {loop.index: loop for loop in term.loops}, dict[str, Expr](), list(term.conditions)
     shown = []
@@ -120,7 +120,7 @@ def _order(factor: Expr) -> tuple[bool, str]:
 
 
 def _as_declared(expr: Expr, bound: Bound) -> Expr:
-    """Binding counts from 0. The reader sees the model's own numbering, and its labels."""
+    """Binding counts from 0. The reader sees the declared numbering and labels."""
     origin = bound.declaration.origin
 
     def change(node: Expr) -> Expr:

@@ -39,7 +39,7 @@ def inferred_coefficients(bound: Bound) -> dict[str, Annotation]:
             for name, annotation in _parameters_in(predictor, ratio, observations, bound):
                 uses.setdefault(name, set()).add(annotation)
     # A vector that holds both the intercept and the slopes has no one ratio.
-    return {name: found.pop() if len(found) == 1 else Annotation("coefficient") for name, found in uses.items()}
+    return {name: roles.pop() if len(roles) == 1 else Annotation("coefficient") for name, roles in uses.items()}
 
 
 def _predictors(draw: Draw, bound: Draft) -> Iterator[tuple[Expr, Ratio]]:

@@ -12,8 +12,8 @@ import numpy as np
 from ...analysis.findings import Findings
 from ...analysis.standardisation.curves import curves_at
 from ...api.fit import Fit
+from ...compiler.structure import roles
 from ...compiler.structure.graph import VariableGraph
-from ...compiler.structure.roles import annotations
 from ...errors import InputError, unknown
 from ...inference import fitting
 from ...inference.plan import Plan
@@ -216,8 +216,7 @@ class Attenuation:
             name for name in quantities if not any(name in (key, ElementKey(key).variable) for key in known)
         ]:
             raise unknown("quantity of both fits", unknown_names[0], known)
-        roles = annotations(problem.bound)
-        coefficients = {name for name, annotation in roles.items() if annotation.role == "coefficient"}
+        coefficients = {name for name, about in roles.annotations(problem.bound).items() if about.role == "coefficient"}
         slopes = [key for key in known if ElementKey(key).variable in coefficients]
         of_true_values = _multipliers_of({TRUE + name for name in measured}, problem.declaration)
         chosen = [key for key in known if key in quantities or ElementKey(key).variable in quantities]

@@ -82,7 +82,7 @@ def _extended(profiles: list[Profile], unfinished: Callable[[Profile, int], bool
 def _grown(
     profiles: list[Profile], starts: Sequence[Iterable[Array]], *, exact: bool = False, best: float = -np.inf
 ) -> list[Profile]:
-    """With a node from each start. All are found in one batch. Unless `exact`, those far below `best` stay rough."""
+    """With a node from each start. All are computed in one batch. Unless `exact`, those far below `best` stay rough."""
     if not (
         rows := [
             (profile.coordinate, row)

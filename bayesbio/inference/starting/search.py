@@ -138,7 +138,7 @@ def merged(by_state: list[Mode], searched: list[Mode]) -> list[Mode]:
 
 
 def weighed(program: Program, modes: list[Mode]) -> list[Mode]:
-    """Those that matter, by decreasing mass. Where it can be, the mass is found again by importance sampling."""
+    """Those that matter, by decreasing mass. Where it can be, the mass is estimated again by importance sampling."""
     modes = sorted(modes, key=lambda mode: -mode.log_mass)
     modes = [mode for mode in modes if mode.log_mass > modes[0].log_mass - 2 * NEGLIGIBLE][: 2 * MOST_MODES] or modes[
         :1

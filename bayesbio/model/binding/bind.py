@@ -64,7 +64,7 @@ def _structure(statement: Statement) -> list[Expr]:
 
 
 def _prerequisites(statement: Statement, given: Mapping[str, Array]) -> set[str]:
-    """The variables to settle before this statement's own. A draw's arguments can wait until all are settled."""
+    """The variables to settle before the statement's target. A draw's arguments can wait until all are settled."""
     exprs = _structure(statement)
     exprs += statement.expressions() if isinstance(statement, Define) else ()
     sized = {node.name for expr in exprs for node in walk(expr) if isinstance(node, Size)}

@@ -103,13 +103,13 @@ class Dependencies:
         return shared
 
     def reads_of(self, statement: Statement, exprs: Iterable[Expr]) -> list[Read]:
-        found = {
+        references = {
             (node, inner): None
             for expr in exprs
             for node, inner in walk_scoped(expr)
             if isinstance(node, Ref) and node.name not in self.constants
         }
-        return [read_of(ref, statement.loops, inner, self.constants, self.shapes) for ref, inner in found]
+        return [read_of(ref, statement.loops, inner, self.constants, self.shapes) for ref, inner in references]
 
     @cached_property
     def reads(self) -> list[list[Read]]:
@@ -178,8 +178,10 @@ class Dependencies:
             while changed:
                 changed = False
                 for number in group:
-                    found = [read.largest(marks[read.name], none) for read in self.reads[number] if read.name in marks]
-                    if not found or np.array_equal(mark := np.max(found, axis=0), reached.get(number, ())):
+                    incoming = [
+                        read.largest(marks[read.name], none) for read in self.reads[number] if read.name in marks
+                    ]
+                    if not incoming or np.array_equal(mark := np.max(incoming, axis=0), reached.get(number, ())):
                         continue
                     reached[number], changed = mark, self.is_cyclic(group)
                     if number in self.writes and through(number):

@@ -333,6 +333,6 @@ COPYING: Primitives = NUMPY | {
     "store": _store,
     "plain": rounded,
 }
-# Plain arrays cost no more under this table than under NumPy's own.
+# Plain arrays cost no more under this table than under the NumPy table.
 EXTENDED: Primitives = COPYING | {name: _if_extended(rule, NUMPY[name]) for name, rule in _RULES.items()}
 EXTENDED["einsum"] = _einsum

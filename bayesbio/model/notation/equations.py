@@ -39,13 +39,13 @@ def written(declaration: Declaration) -> Written:
     return _Writer(declaration).written()
 
 
-def shared_and_own(declarations: Sequence[Declaration]) -> tuple[Written, list[tuple[Equation, ...]]]:
+def shared_and_specific(declarations: Sequence[Declaration]) -> tuple[Written, list[tuple[Equation, ...]]]:
     """For one model under several priors: what they all share, and the other equations of each."""
     models = [written(declaration) for declaration in declarations]
     shared = tuple(line for line in models[0].equations if all(line in model.equations for model in models))
     glossary = dict.fromkeys(meaning for model in models for meaning in model.glossary)
-    own = [tuple(line for line in model.equations if line not in shared) for model in models]
-    return Written(shared, tuple(glossary)), own
+    specific = [tuple(line for line in model.equations if line not in shared) for model in models]
+    return Written(shared, tuple(glossary)), specific
 
 
 class _Writer:

@@ -90,7 +90,7 @@ class Factors:
         if not (labels := self.declaration.labels.get(index.name)):
             return None
         parts = multiplied(body)
-        indicators = {part: found for part in parts if (found := self._indicator(part, index, labels))}
+        indicators = {part: indicator for part in parts if (indicator := self._indicator(part, index, labels))}
         others = [part for part in parts if part not in indicators]
         if not indicators or not all(_only_subscripts(part, index) for part in others):
             return None

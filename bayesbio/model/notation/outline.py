@@ -143,12 +143,14 @@ class Outline:
         for place, statement in enumerate(self.statements):
             match statement:
                 case Define(expr=Call(function, (predictor,))) if function in LINKS:
-                    is_own = isinstance(predictor, Ref) and predictor.name in definitions and uses[predictor.name] == 1
+                    is_read_once = (
+                        isinstance(predictor, Ref) and predictor.name in definitions and uses[predictor.name] == 1
+                    )
                     is_sum = isinstance(predictor, Call) and predictor.function in ("add", "subtract")
-                    if is_own or (statement.loops and (is_sum or function != "exp")):
+                    if is_read_once or (statement.loops and (is_sum or function != "exp")):
                         self.links[statement.target] = LINKS[function]
                         self.statements[place] = replace(statement, expr=predictor)
-                    if is_own and isinstance(predictor, Ref):
+                    if is_read_once and isinstance(predictor, Ref):
                         used_once[predictor.name] = definitions[predictor.name]
         self._inline(used_once)
 

@@ -62,7 +62,7 @@ def sum_out_discrete(bound: Draft) -> tuple[Draft, list[str]]:
 
 
 def states_of(draw: Draw, bound: Bound) -> tuple[Array, Array]:
-    """Each unit's least value and number of values. A bound that is not data is replaced by its own extreme."""
+    """Each unit's minimum and number of values. A bound that is not data is replaced by its most extreme value."""
     family, coordinates = family_of(draw.distribution), bound.constants.points(draw.loops)
     least, most = (
         bound.constants.at(end, coordinates)

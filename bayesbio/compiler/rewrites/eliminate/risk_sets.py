@@ -1,5 +1,8 @@
 """The total risk of the rows that are at risk at each time, on the log scale and with no subtraction.
 
+    before:  R[j] = the sum of exp(eta[i]) over the rows with entry[i] < t[j] <= time[i]
+    after:   log R[j] = the logsumexp of a few running totals of eta
+
 The usual way takes those who have not yet entered from those who have not yet left, and loses every digit when the
 late entrants have much higher risks. Here each row's span of times is cut in two at its roundest position, as in an
 interval tree. Spans that start from one position and run the same way are nested, so a running total gives all their

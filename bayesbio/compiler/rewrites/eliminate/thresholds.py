@@ -1,5 +1,8 @@
 """Sums over a change point in linear time.
 
+    before:  k ~ Categorical(p); y[t] ~ Poisson(early if t <= k else late)
+    after:   log weight of k = sum_{t <= k} log Poisson(y[t] | early) + sum_{t > k} log Poisson(y[t] | late)
+
 If the state enters each term only through one comparison, such as `year <= change`, then with the points in order
 every state splits them into those before and those after, and its sum is read off two cumulative sums.
 """

@@ -1,9 +1,9 @@
 """Samples in order a vector that the model only ever sorts, as JAGS programs do to order cut points or components.
 
     before:  raw[k] ~ Normal(0, 10); cut = sort(raw)
-    after:   cut[k] = least + the sum of the first k - 1 positive gaps; raw is a random permutation of cut
+    after:   cut[k] = minimum + the sum of the first k - 1 positive gaps; raw is a random permutation of cut
 
-As declared, such a posterior has a mode for every permutation. Here the sampler sees one of them, as the least value
+As declared, such a posterior has a mode for every permutation. Here the sampler sees one of them, as the minimum
 and the gaps above it, and the declared vector is a random permutation of that.
 """
 

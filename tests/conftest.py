@@ -17,3 +17,8 @@ def book_data():
 @pytest.fixture(params=["pymc", "numpyro", "stan"])
 def engine(request):
     return request.param
+
+
+@pytest.fixture(params=["native", "pymc", "numpyro", "stan"])
+def sampler(request):
+    return request.param

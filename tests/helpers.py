@@ -4,7 +4,7 @@ import numpy as np
 
 import bayesbio as bb
 from bayesbio.api import calls
-from bayesbio.inference.backends import find_engine
+from bayesbio.inference.backends import find_sampler
 from bayesbio.inference.progress import Progress
 from bayesbio.model.evaluation.run import run
 
@@ -22,7 +22,7 @@ def log_density(plan, points, backend="evaluator"):
     points = {step.name: np.array(points[step.name], float) for step in plan.program.parameters}
     if backend == "evaluator":
         return run(plan.program, points).log_density
-    return find_engine(backend).log_density(plan, points, Progress())
+    return find_sampler(backend).log_density(plan, points, Progress())
 
 
 def assert_moments(fit, key, mean, sd=None):

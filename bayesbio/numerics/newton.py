@@ -79,8 +79,9 @@ class NewtonOptimiser[D: Density]:
     is a short vector for each group, the blocks on its diagonal.
     """
 
-    def __init__(self, density: D, moving: Array, most_dense: int) -> None:
+    def __init__(self, density: D, moving: Array, most_dense: int, *, decrement: float = 1e-4) -> None:
         self.density = density
+        self.decrement = decrement  # the squared distance from a mode, in SDs, within which it counts as reached
         self.moving = moving
         colour = np.full(len(moving), -1)
         count = dense = 0
@@ -184,7 +185,7 @@ class NewtonOptimiser[D: Density]:
         inverse = vectors / values @ vectors.T
         move[dense] = inverse @ (slope[dense] - edge @ slope[sparse])
         move[sparse] = slope[sparse] - move[dense] @ edge
-        mode.stationary, mode.covariance = bool(move @ slope < 1e-4), None
+        mode.stationary, mode.covariance = bool(move @ slope < self.decrement), None
         mode.log_volume, mode.weakest = np.log(scale[free]).sum() - np.log(values).sum() / 2, values.min(initial=1)
         mode.log_volume += log_stretch + len(free) * LOG_ROOT_TWO_PI
         mode.dense, mode.expected_gain = dense, float(move @ slope) / 2

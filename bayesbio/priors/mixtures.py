@@ -88,10 +88,7 @@ def _collapsed(fit: Array, draws: int) -> bool:
 
 
 def _loss(family: str, x: Array, centre: float, spread: float) -> Callable[[Array], Any]:
-    """The negative mean log likelihood, as a function of the rows of logits, standardised centres and log spreads."""
-    import autograd.numpy as anp
-    from autograd.scipy.special import betaln, gammaln, logsumexp
-
+    """Minus the mean log likelihood and its gradient, in rows of logits, standardised centres and log spreads."""
     edges = np.linspace(0, len(x), min(len(x), _BLOCKS) + 1).astype(int)
     counts = np.diff(edges)
     statistics = (x, x**2) if family == "Normal" else (np.log(x), np.log1p(-x) if family == "Beta" else x)
@@ -99,21 +96,36 @@ def _loss(family: str, x: Array, centre: float, spread: float) -> Callable[[Arra
         (np.add.reduceat(statistic, edges[:-1]) / counts)[:, None] for statistic in statistics
     )
 
-    def loss(flat: Array) -> Any:
-        logits, m, log_s = anp.reshape(flat, (3, -1))
+    def components(m: Array, log_s: Array) -> tuple[Array, Array, Array]:
+        """Each component's log density in each block, and its derivatives in the centre and in the log spread."""
         if family == "Normal":
-            log_density = (first_statistic * m - (second_statistic + m**2) / 2) * anp.exp(-2 * log_s) - log_s
-        else:
-            m = centre + spread * m
-            size = anp.exp(-2 * log_s) / spread**2
-            if family == "Beta":
-                alpha, beta = size * (1 + anp.exp(m)), size * (1 + anp.exp(-m))
-                log_density = first_statistic * alpha + second_statistic * beta - betaln(alpha, beta)
-            else:
-                log_density = size * (first_statistic - second_statistic * anp.exp(-m) + anp.log(size) - m) - gammaln(
-                    size
-                )
-        return logsumexp(logits) - anp.dot(logsumexp(logits + log_density, axis=1), counts) / len(x)
+            precision = np.exp(-2 * log_s)
+            kernel = (first_statistic * m - (second_statistic + m**2) / 2) * precision
+            return kernel - log_s, (first_statistic - m) * precision, -2 * kernel - 1
+        digamma, m, size = special("digamma"), centre + spread * m, np.exp(-2 * log_s) / spread**2
+        if family == "Beta":
+            alpha, beta = size * (1 + np.exp(m)), size * (1 + np.exp(-m))
+            in_alpha = first_statistic - digamma(alpha) + digamma(alpha + beta)
+            in_beta = second_statistic - digamma(beta) + digamma(alpha + beta)
+            return (
+                first_statistic * alpha + second_statistic * beta - special("betaln")(alpha, beta),
+                spread * (in_alpha * (alpha - size) - in_beta * (beta - size)),
+                -2 * (in_alpha * alpha + in_beta * beta),
+            )
+        relative = second_statistic * np.exp(-m)
+        kernel = size * (first_statistic - relative + np.log(size) - m)
+        in_size = kernel + size * (1 - digamma(size))
+        return kernel - special("gammaln")(size), spread * size * (relative - 1), -2 * in_size
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        logits, m, log_s = flat.reshape(3, -1)
+        log_weights = logits - np.logaddexp.reduce(logits)
+        log_density, in_centre, in_spread = components(m, log_s)
+        log_mixture = np.logaddexp.reduce(log_weights + log_density, axis=1, keepdims=True)
+        shares = np.exp(log_weights + log_density - log_mixture) * counts[:, None] / len(x)
+        gradient = -np.array([shares, shares * in_centre, shares * in_spread]).sum(axis=1)
+        gradient[0] += np.exp(log_weights)
+        return float(-counts @ log_mixture[:, 0] / len(x)), gradient.ravel()
 
     return loss
 
@@ -122,7 +134,6 @@ def _best_fit(
     loss: Callable[[Array], Any], standardised: Array, size: int, smaller: Array | None
 ) -> tuple[float, Array]:
     """The best of several starts: components side by side, one inside another, and the last fit with one split."""
-    from autograd import value_and_grad
     from scipy.optimize import minimize
 
     pieces = np.array_split(standardised, size)
@@ -139,8 +150,6 @@ def _best_fit(
     ]
     options: Any = {"bounds": np.repeat(limits, size, axis=0), "options": {"ftol": 1e-10, "gtol": 1e-6, "maxiter": 300}}
     with np.errstate(all="ignore"):
-        solutions = [
-            minimize(value_and_grad(loss), start.ravel(), jac=True, method="L-BFGS-B", **options) for start in starts
-        ]
+        solutions = [minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", **options) for start in starts]
     best = min(solutions, key=lambda r: (np.isnan(r.fun), _collapsed(r.x.reshape(3, size), len(standardised)), r.fun))
     return float(best.fun), best.x.reshape(3, size)

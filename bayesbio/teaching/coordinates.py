@@ -6,10 +6,10 @@ import numpy as np
 
 from ..model.binding.bound import Bound
 from ..model.binding.ranges import Ranges
-from ..model.evaluation.primitives import NUMPY
-from ..model.evaluation.transforms import constrain, free_shape
+from ..model.evaluation.transforms import constrain, unconstrain
 from ..model.ir.expressions import Expr
 from ..model.ir.statements import Draw
+from ..model.lowering.unconstrained import free_shape
 from ..model.tables.densities import family_of, is_discrete, support
 from ..numerics.arrays import Array
 
@@ -46,32 +46,16 @@ class Coordinates:
             values = np.floor(free).clip(self.lowest, self.highest)
             log_jacobian = np.where(values == np.floor(free), 0, -np.inf)
         else:
-            values, log_jacobian = constrain(free, self.shape, self.lower, self.upper, self.constraint, NUMPY)
+            values, log_jacobian = constrain(free, self.shape, self.lower, self.upper, self.constraint)
         return values, log_jacobian.reshape(len(free), self.units, -1).sum(axis=2)
 
     def free(self, values: Array, rng: np.random.Generator) -> Array:
         """An integer k stands for all of the interval from k to k + 1."""
         if self.discrete:
             free = values + rng.random(values.shape)
-        elif self.constraint == "simplex":
-            free = np.log(values[..., :-1] / values[..., -1:])
-        elif self.constraint:
-            free = self._of_matrix(values)
         else:
-            free = values if self.lower is None and self.upper is None else np.zeros(values.shape)
-            free = free if self.lower is None else free + np.log(values - self.lower)
-            sign = 1 if self.lower is None else -1
-            free = free if self.upper is None else free + sign * np.log(self.upper - values)
+            free = unconstrain(values, self.lower, self.upper, self.constraint)
         return np.array(free, float).reshape(len(values), self.units, -1)
-
-    def _of_matrix(self, values: Array) -> Array:
-        root = np.linalg.cholesky(values)
-        order = np.arange(self.shape[-1])
-        diagonal = root[..., order, order]
-        if self.constraint == "correlation":
-            return np.asarray((root / diagonal[..., None])[..., *np.tril_indices(len(order), -1)])
-        root[..., order, order] = np.log(diagonal)
-        return np.asarray(root[..., *np.tril_indices(len(order))])
 
     def scattered(self, count: int, spread: float, rng: np.random.Generator) -> Array:
         """Random values of the parameter, as candidates for a starting point."""

@@ -14,8 +14,8 @@ from bayesbio.analysis.assessment.marginal_likelihood import bridge
 from bayesbio.analysis.assessment.marginalised import Marginalised
 from bayesbio.cli import main
 from bayesbio.inference.quantities import Draws
-from bayesbio.model.evaluation.primitives import NUMPY
-from bayesbio.model.evaluation.transforms import constrain, free_shape, unconstrain
+from bayesbio.model.evaluation.transforms import constrain, unconstrain
+from bayesbio.model.lowering.unconstrained import free_shape
 
 Y = np.array([1.2, -0.4, 2.5, 0.3, 0.9, 4.8, 1.1, 0.2, 1.7, -0.8])
 GROUPS = np.repeat(np.arange(6), [1, 2, 3, 4, 5, 9])
@@ -203,7 +203,7 @@ def test_bridge_sampling_against_closed_forms(simple, grouped):
 @pytest.mark.parametrize("constraint", ["simplex", "positive_definite", "correlation"])
 def test_unconstraining_undoes_constraining(constraint):
     free = np.random.default_rng(0).normal(size=(2, *free_shape(constraint, (3, 3))))
-    values = constrain(free, (3, 3), None, None, constraint, NUMPY)[0]
+    values = constrain(free, (3, 3), None, None, constraint)[0]
     assert unconstrain(values, None, None, constraint) == pytest.approx(free)
 
 

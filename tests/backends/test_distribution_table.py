@@ -18,7 +18,7 @@ from bayesbio.model.builder.term import apply
 from bayesbio.model.tables.densities import FAMILIES, SPELLINGS, spelling_of
 from bayesbio.model.tables.functions import COMPARISONS, FUNCTIONS
 
-BACKENDS = ["evaluator", "pymc", "numpyro", "stan"]
+BACKENDS = ["evaluator", "native", "pymc", "numpyro", "stan"]
 
 
 def check_rows(rows, backend):
@@ -136,7 +136,7 @@ def one_per_row(table):
 
 
 @pytest.mark.parametrize(
-    "backend", ["evaluator", *(pytest.param(name, marks=pytest.mark.slow) for name in BACKENDS[1:])]
+    "backend", [*BACKENDS[:2], *(pytest.param(name, marks=pytest.mark.slow) for name in BACKENDS[2:])]
 )
 def test_both_tails_and_truncation(backend):
     rows = {}
@@ -247,7 +247,7 @@ def test_draws_from_a_count_truncated_far_out():
 
 
 @pytest.mark.slow
-def test_every_prior_is_recovered(engine):
+def test_every_prior_is_recovered(sampler):
     """Sampling from the priors alone tests each support, Jacobian and gradient."""
     model = bb.Model()
     rows = one_per_row(CONTINUOUS) | {name: row for name, row in MULTIVARIATE.items() if "multinomial" not in name}
@@ -255,7 +255,7 @@ def test_every_prior_is_recovered(engine):
     for name, (ours, _, _) in rows.items():
         model.factor(f"keeps_{name}", 0 * model.parameter(name, ours(1.1)))
     model.factor("keeps_lkj3", 0 * model.parameter("lkj3", dist.LKJ(size=3, eta=2)))
-    fit = bb.fit(model, backend=engine, seed=0, rewrite=False)
+    fit = bb.fit(model, backend=sampler, seed=0, rewrite=False)
     assert fit.stats
     for name, (_, reference, _) in rows.items():
         frozen = reference(1.1)

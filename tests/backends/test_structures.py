@@ -224,5 +224,5 @@ def test_the_evaluator_and_its_gradient(name):
     np.testing.assert_allclose(value_and_gradient(program, free)[1][0], differences, rtol=1e-5, atol=1e-6)
 
 
-def test_the_engines(engine):
-    check(STRUCTURES, engine)
+def test_the_samplers(sampler):
+    check(STRUCTURES, sampler)

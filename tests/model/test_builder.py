@@ -8,7 +8,8 @@ from scipy import special, stats
 import bayesbio as bb
 from bayesbio import dist, fn
 from bayesbio.model.evaluation.primitives import NUMPY
-from bayesbio.model.evaluation.transforms import constrain, free_shape
+from bayesbio.model.evaluation.transforms import constrain
+from bayesbio.model.lowering.unconstrained import free_shape
 
 B, X = np.array([0.3, -1.2, 0.8]), np.arange(12.0).reshape(4, 3) / 7
 S = np.array([[2, 0.3, 0], [0.3, 1, 0.2], [0, 0.2, 3]])
@@ -81,9 +82,9 @@ def test_variants_state_only_what_differs():
 def test_jacobians_against_differences(constraint, shape, kept):
     free = np.random.default_rng(0).normal(size=(1, *free_shape(constraint, shape)))
     steps = 1e-6 * np.eye(free.size)
-    above, below = (constrain(free + sign * steps, shape, None, None, constraint, NUMPY)[0] for sign in (1, -1))
+    above, below = (constrain(free + sign * steps, shape, None, None, constraint)[0] for sign in (1, -1))
     matrix = np.array([change[kept] for change in (above - below) / 2e-6])
-    assert constrain(free, shape, None, None, constraint, NUMPY)[1].sum() == pytest.approx(np.linalg.slogdet(matrix)[1])
+    assert constrain(free, shape, None, None, constraint)[1].sum() == pytest.approx(np.linalg.slogdet(matrix)[1])
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ import numpy as np
 from ...compiler.structure.graph import FactorGraph
 from ...compiler.structure.units import extremes_read
 from ...inference.quantities import Draws, random_elements
-from ...model.evaluation.primitives import NUMPY
 from ...model.evaluation.transforms import constrain, unconstrain
 from ...model.ir.statements import Define, Draw, Factor
 from ...model.tables.densities import is_discrete, is_proper, support
@@ -140,7 +139,7 @@ class Effect:
             return Integrals(*np.concatenate(sums, axis=1))
 
         def integrand(rows: Array, free: Array) -> tuple[Array, Array]:
-            values, jacobian = constrain(free, (), *self._ends or (None, None), "", NUMPY)
+            values, jacobian = constrain(free, (), *self._ends or (None, None), "")
             return self._log_joint(subset(draws, rows), values) + jacobian, values
 
         centre, scale = (np.broadcast_to(moment, (draws.count, self.prior.count)) for moment in guess)

@@ -12,6 +12,7 @@ import numpy as np
 from ...errors import InputError
 from ...inference.settings import Request
 from ...numerics.arrays import Array
+from ...numerics.newton import NewtonOptimiser
 from .objective import NODES, Objective
 
 STEP = 1e-4  # of a finite difference, in SDs
@@ -41,27 +42,10 @@ def _observed_information(objective: Objective, point: Array, scale: Array) -> A
 
 def _maximise(objective: Objective, start: Array, scale: Array) -> Array | None:
     """None if the search ends where the gradient is not zero."""
-    from scipy.optimize import minimize
-
-    def loss_and_gradient(move: Array) -> tuple[float, Array]:
-        point = (start + scale * move)[None]
-        gradient = objective.gradient(point)[0] * scale
-        return (
-            (-objective.log_density(point)[0], -gradient)
-            if np.isfinite(gradient).all()
-            else (math.inf, np.zeros(len(move)))
-        )
-
-    with warnings.catch_warnings(action="ignore"):
-        optimum = minimize(  # type: ignore[call-overload]
-            loss_and_gradient,
-            np.zeros(len(start)),
-            jac=True,
-            hess=lambda move: _observed_information(objective, start + scale * move, scale),
-            method="trust-exact",
-            options={"gtol": 1e-10, "maxiter": 150, "initial_trust_radius": 3, "max_trust_radius": 1e6},
-        )
-    return start + scale * optimum.x if np.isfinite(optimum.fun) and abs(optimum.jac).max() < ZERO_GRADIENT else None
+    optimiser = NewtonOptimiser(objective.density, np.ones(objective.size, bool), objective.size, decrement=1e-20)
+    (mode,) = optimiser.maximise(start[None], iterations=150)
+    reached = np.isfinite(mode.log_density) and abs(objective.gradient(mode.point[None]) * scale).max() < ZERO_GRADIENT
+    return mode.point if reached else None
 
 
 @dataclass(frozen=True, eq=False)

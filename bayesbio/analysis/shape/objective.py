@@ -4,9 +4,7 @@ Random effects and discrete parameters are integrated out first. Maximising over
 zero, and would not give the likelihood that a mixed model means.
 """
 
-import math
 from collections.abc import Collection
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -25,12 +23,12 @@ from ...inference.starting.start import Start
 from ...model.binding.bind import bind
 from ...model.binding.bound import Bound
 from ...model.binding.ranges import Range, Ranges
-from ...model.compilation.density import LogDensity, value_and_gradient
-from ...model.evaluation.run import chunks, dimension, free_slices, run
+from ...model.compilation.density import LogDensity
+from ...model.evaluation.run import chunks, dimension, free_slices, parameter_values, run
 from ...model.ir.expressions import Ref
 from ...model.ir.statements import Draw, Factor, Statement
 from ...model.lowering.lower import lower
-from ...model.lowering.program import Program, Score
+from ...model.lowering.program import Program
 from ...model.tables.densities import is_discrete, support
 from ...numerics.arrays import Array
 from ...numerics.newton import Mode, NewtonOptimiser
@@ -122,41 +120,23 @@ class Objective:
                 f"The {self.name} has {self.size or 'no'} continuous parameters to be maximised over"
                 + (f"; the limit is {MOST_PARAMETERS}." if self.size else ".")
             )
-        self._jacobian = replace(self.program, steps=tuple(s for s in self.program.steps if not isinstance(s, Score)))
+        self.density = LogDensity(self.program, jacobian=False)
         self._known = [step.name for step in self.program.parameters]
 
     def log_density(self, free: Array) -> Array:
         """At each row. It is -inf wherever it is not a finite number."""
-        runs = (run(self.program, free=free[part]) for part in chunks(self.program, len(free)))
-        with np.errstate(all="ignore"):
-            values = np.concatenate([batch_run.log_density for batch_run in runs])
-        return np.where(np.isfinite(values), values, -np.inf)
+        return self.density.values(free)
 
     def gradient(self, free: Array) -> Array:
-        return np.concatenate(
-            [
-                value_and_gradient(self.program, free[part])[1] - value_and_gradient(self._jacobian, free[part])[1]
-                for part in chunks(self.program, len(free))
-            ]
-        )
+        return self.density.values_and_gradients(free)[1]
 
     def _refined(self, mode: Mode) -> Mode:
-        """The samplers' search may stop far short among many parameters. Then a slower one goes there instead."""
-        from scipy.optimize import minimize
-
-        def loss_and_gradient(point: Array) -> tuple[float, Array]:
-            log_density, gradient = value_and_gradient(self.program, point[None])
-            return (
-                (-log_density[0], -gradient[0]) if np.isfinite(log_density + gradient).all() else (math.inf, 0 * point)
-            )
-
-        if abs(loss_and_gradient(mode.point)[1] * mode.scale).max() < LARGE_GRADIENT:
+        """Among many parameters the samplers' search may stop far short. One with the whole Hessian then goes on."""
+        density = LogDensity(self.program)
+        if abs(density.values_and_gradients(mode.point[None])[1] * mode.scale).max() < LARGE_GRADIENT:
             return mode
-        point = minimize(loss_and_gradient, np.zeros(self.size), jac=True, method="L-BFGS-B").x
-        refined = NewtonOptimiser(LogDensity(self.program), np.ones(self.size, bool), self.size).maximise(
-            point[None], iterations=5
-        )[0]
-        return refined if refined.log_density > mode.log_density else mode
+        optimiser = NewtonOptimiser(density, np.ones(self.size, bool), self.size)
+        return max(optimiser.maximise(np.array([mode.point, np.zeros(self.size)])), key=lambda end: end.log_density)
 
     @cached_property
     def starts(self) -> list[tuple[Array, Array]]:
@@ -224,8 +204,7 @@ class Objective:
         """For each row, a column for each key of `ranges`."""
         rows = []
         for part in chunks(self.program, len(free)):
-            placed = run(self._jacobian, free=free[part]).variables
-            quantities = run(self._quantities, {name: placed[name] for name in self._known}).variables
+            quantities = run(self._quantities, parameter_values(self.program, free[part])).variables
             rows.append(
                 np.hstack([quantities[name].reshape(len(free[part]), -1)[:, at] for name, at in self._elements.items()])
             )

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 
 from ...model.evaluation.run import free_slices
-from ...model.evaluation.transforms import free_shape
 from ...model.lowering.program import Program
+from ...model.lowering.unconstrained import free_shape
 from ...numerics.arrays import Array
 
 type Symmetry = Callable[[Array], Array]

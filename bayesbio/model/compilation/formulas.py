@@ -31,7 +31,7 @@ def _lgamma(x: Expr) -> Expr:
     stirling = (z - 0.5) * log(z) - z + LOG_ROOT_TWO_PI + (1 / 12 - w * terms) / z
     ends = x * (x + 7)  # the eight factors, in pairs
     steps = where(small, ends * (ends + 6) * (ends + 10) * (ends + 12), 1)
-    return where(x > 0, stirling - log(steps), call("lgamma_if_not_positive", x))
+    return where((x > 0) & (x < INFINITY), stirling - log(steps), call("lgamma_if_not_positive", x))
 
 
 def _log_phi(x: Expr) -> Expr:

@@ -64,6 +64,11 @@ class Evaluator:
         shape = (*sizes.values(), *self._shape(data)[len(sizes) :])
         return data if self._shape(data) == shape else self.primitives["broadcast_to"](data, shape)
 
+    def at_every_point(self, expr: Expr, loops: Iterable[Loop]) -> Any:
+        """The batch is the first axis, and then come the loops."""
+        sizes = self.sizes(loops)
+        return self.spread(self.evaluate(expr, sizes), sizes)
+
     def align(self, tensor: Tensor, axes: Sequence[str]) -> Any:
         """The data, ready to broadcast against `axes`."""
         data, tensor_axes = tensor

@@ -1,8 +1,8 @@
-"""The primitive functions on NumPy arrays, or on arrays of a library with the same interface."""
+"""The primitive functions on NumPy arrays."""
 
+import math
 from collections.abc import Callable
 from functools import cache
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,8 @@ from .neighbours import MAP_FUNCTIONS
 type Primitives = dict[str, Callable[..., Any]]
 
 SHORT_RUN = 32
+FEW_VALUES = 2000
 SPECIAL = {
-    "lgamma": "gammaln",
     "phi": "ndtr",
     "log_phi": "log_ndtr",
     "probit": "ndtri",
@@ -25,7 +25,7 @@ SPECIAL = {
 }
 _SAME_NAME = (
     "add subtract multiply divide power negative exp log log1p expm1 sqrt abs floor minimum maximum "
-    "sin cos tan arcsin arccos arctan sinh cosh tanh transpose reshape broadcast_to einsum"
+    "sin cos tan arcsin arccos arctan sinh cosh tanh transpose reshape broadcast_to einsum logaddexp where"
 )
 
 
@@ -75,71 +75,64 @@ def _accumulated(add: np.ufunc, terms: Array, starts: Array) -> Array:
     return terms
 
 
-def primitives(xp: ModuleType, plain: Callable[[Any], Any] = lambda array: array) -> Primitives:
-    """The table for the array library `xp`. `plain` strips an array of whatever `xp` tracks."""
-
-    def condition(function: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda *args: function(*map(plain, args)).astype(float)
-
-    def logsumexp(x: Any) -> Any:
-        largest = np.nan_to_num(np.max(plain(x), axis=-1), posinf=0, neginf=0)
-        return largest + xp.log(xp.sum(xp.exp(x - largest[..., None]), axis=-1))
-
-    def softplus(x: Any) -> Any:
-        positive = plain(x) > 0
-        return xp.where(positive, x, 0.0) + xp.log1p(xp.exp(x * (1.0 - 2.0 * positive)))
-
-    def invertible(matrix: Any) -> Any:
-        """A singular or overflowed matrix in one draw must not stop the others."""
-        values = plain(matrix)
-        usable = np.isfinite(np.linalg.slogdet(values)[1])[..., None, None]
-        return usable, matrix if usable.all() else where(usable, matrix, np.eye(values.shape[-1]))
-
-    def inverse(matrix: Any) -> Any:
-        usable, safe = invertible(matrix)
-        return xp.linalg.inv(safe) * np.where(usable, 1, np.nan)
-
-    def logdet(matrix: Any) -> Any:
-        usable, safe = invertible(matrix)
-        positive = usable[..., 0, 0] & (np.linalg.slogdet(plain(safe))[0] > 0)
-        return xp.linalg.slogdet(safe)[1] + np.where(positive, 0, np.nan)
-
-    def where(test: Any, if_true: Any, if_false: Any) -> Any:
-        return xp.where(plain(test), if_true, if_false)
-
-    def along_last(name: str) -> Callable[[Any], Any]:
-        return lambda x: getattr(xp, name)(x, axis=-1)
-
-    def sort(x: Any) -> Any:
-        return x[(*np.indices(np.shape(plain(x)), sparse=True)[:-1], np.argsort(plain(x), axis=-1))]
-
-    return {
-        **{name: getattr(xp, name) for name in _SAME_NAME.split()},
-        **{name: special(scipy_name) for name, scipy_name in SPECIAL.items()},
-        **{name: condition(getattr(np, name)) for name in COMPARISONS},
-        **{name: condition(getattr(np, f"logical_{name}")) for name in LOGICAL},
-        **{name: along_last(name) for name in ("sum", "prod", "max", "min", "cumsum")},
-        "logaddexp": xp.logaddexp,
-        "where": where,
-        "softplus": softplus,
-        "inv_logit": lambda x: xp.exp(-softplus(-x)),
-        "logit": lambda p: xp.log(p) - xp.log1p(-p),
-        "logsumexp": logsumexp,
-        "softmax": lambda x: xp.exp(x - logsumexp(x)[..., None]),
-        "sort": sort,
-        "stack": lambda *parts: xp.stack(parts, axis=-1),
-        "inverse": inverse,
-        "logdet": logdet,
-        "segment_sum": segment_sum,
-        "running_logsumexp": running_logsumexp,
-        "count_up_to": lambda ordered, limit: np.searchsorted(np.ravel(ordered), limit, side="right").astype(float),
-        **MAP_FUNCTIONS,
-        "store": store,
-        "plain": plain,
-    }
+def _condition(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *args: function(*args).astype(float)
 
 
-NUMPY = primitives(np)
+def _along_last(name: str) -> Callable[[Array], Any]:
+    return lambda x: getattr(np, name)(x, axis=-1)
+
+
+def _logsumexp(x: Array) -> Any:
+    largest = np.nan_to_num(np.max(x, axis=-1), posinf=0, neginf=0)
+    return largest + np.log(np.sum(np.exp(x - largest[..., None]), axis=-1))
+
+
+def _softplus(x: Array) -> Any:
+    return np.maximum(x, 0.0) + np.log1p(np.exp(-abs(x)))
+
+
+def _inverse(matrix: Array) -> Any:
+    """A singular or overflowed matrix in one draw must not stop the others."""
+    usable = np.isfinite(np.linalg.slogdet(matrix)[1])[..., None, None]
+    safe = matrix if usable.all() else np.where(usable, matrix, np.eye(matrix.shape[-1]))
+    return np.linalg.inv(safe) * np.where(usable, 1, np.nan)
+
+
+def _logdet(matrix: Array) -> Any:
+    sign, magnitude = np.linalg.slogdet(matrix)
+    return np.where(np.isfinite(magnitude) & (sign > 0), magnitude, np.nan)
+
+
+def _lgamma(x: Array) -> Any:
+    """The few values that a model's data need are not worth loading SciPy for."""
+    if np.size(x) > FEW_VALUES or not np.all((x > 0) & (x < 1e300)):
+        return special("gammaln")(x)
+    return np.vectorize(math.lgamma, otypes=[float])(x)
+
+
+NUMPY: Primitives = {
+    **{name: getattr(np, name) for name in _SAME_NAME.split()},
+    **{name: special(scipy_name) for name, scipy_name in SPECIAL.items()},
+    **{name: _condition(getattr(np, name)) for name in COMPARISONS},
+    **{name: _condition(getattr(np, f"logical_{name}")) for name in LOGICAL},
+    **{name: _along_last(name) for name in ("sum", "prod", "max", "min", "cumsum", "sort")},
+    "lgamma": _lgamma,
+    "softplus": _softplus,
+    "inv_logit": lambda x: np.exp(-_softplus(-x)),
+    "logit": lambda p: np.log(p) - np.log1p(-p),
+    "logsumexp": _logsumexp,
+    "softmax": lambda x: np.exp(x - _logsumexp(x)[..., None]),
+    "stack": lambda *parts: np.stack(parts, axis=-1),
+    "inverse": _inverse,
+    "logdet": _logdet,
+    "segment_sum": segment_sum,
+    "running_logsumexp": running_logsumexp,
+    "count_up_to": lambda ordered, limit: np.searchsorted(np.ravel(ordered), limit, side="right").astype(float),
+    **MAP_FUNCTIONS,
+    "store": store,
+    "plain": lambda array: array,  # in floats, for a table whose numbers are not
+}
 
 
 @cache

@@ -11,12 +11,13 @@ from ...numerics.arrays import Array
 from ..ir.expressions import Expr, Over, names_read, used_loops, walk_scoped
 from ..ir.statements import Statement
 from ..lowering.program import Allocate, Assign, Program, Repeat, Sample, Score, Simulate, Step, Store, flattened
+from ..lowering.unconstrained import free_shape
 from .evaluator import DRAW, Evaluator, Sizes, Tensor
 from .extended import is_extended, rounded
 from .extreme_draws import simulate_extended
 from .primitives import NUMPY, Primitives
 from .simulation import simulate
-from .transforms import constrain, free_shape, unconstrain
+from .transforms import constrain, unconstrain
 
 CHUNK_ELEMENTS = 1_000_000  # the size of the largest array in one batch: small enough to stay near the cache
 
@@ -55,10 +56,9 @@ class Run(Evaluator):
         for step in steps:
             match step:
                 case Assign(name, loops, expr, _):
-                    sizes = self.sizes(loops)
-                    self.variables[name] = self.spread(self.evaluate(expr, sizes), sizes)
+                    self.variables[name] = self.at_every_point(expr, loops)
                 case Allocate(name):
-                    # An element that stays undefined shows as NaN; the gradient needs it finite.
+                    # An element that stays undefined shows as NaN. In a density it is 0, as in compiled code.
                     fill = np.nan if self.free is None else 0.0
                     self.variables[name] = np.full((self.batch, *self.program.shape(name)), fill)
                 case Store(target, loops, expr):
@@ -77,8 +77,7 @@ class Run(Evaluator):
                 case Sample() if self.free is not None:
                     self._constrain(step)
                 case Score(_, loops, expr, source):
-                    sizes = self.sizes(loops)
-                    self.terms.append((source, self.spread(self.evaluate(expr, sizes), sizes)))
+                    self.terms.append((source, self.at_every_point(expr, loops)))
                 case Simulate():
                     self._simulate(step)
 
@@ -93,7 +92,7 @@ class Run(Evaluator):
         free = self.primitives["reshape"](
             self.free[:, self.slices[step.name]], (self.batch, *free_shape(step.constraint, shape))
         )
-        self.variables[step.name], jacobian = constrain(free, shape, lower, upper, step.constraint, self.primitives)
+        self.variables[step.name], jacobian = constrain(free, shape, lower, upper, step.constraint)
         self.log_jacobian = self.log_jacobian + self._total(jacobian)
 
     def _simulate(self, step: Simulate) -> None:

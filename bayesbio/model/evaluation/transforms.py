@@ -1,39 +1,36 @@
-"""Maps from unconstrained numbers to a parameter's support, with the log of their Jacobians.
+"""A parameter's transform, which `lowering/unconstrained.py` defines, and its inverse, on arrays."""
 
-For scalar bounds these are the engines' own maps: log, and the logit of the position between two bounds.
-"""
-
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from .primitives import Primitives
+from ...numerics.arrays import Array
+from ..ir.expressions import ZERO, Const, Expr, Loop, Ref
+from ..lowering.program import Sample
+from ..lowering.unconstrained import transform_of, within
+from .evaluator import Evaluator
 
 
-def free_shape(constraint: str, shape: tuple[int, ...]) -> tuple[int, ...]:
-    if constraint == "simplex":
-        return (*shape[:-1], shape[-1] - 1)
-    if constraint:
-        return (*shape[:-2], shape[-1] * (shape[-1] + (1 if constraint == "positive_definite" else -1)) // 2)
-    return shape
+@cache
+def _scalar_transform(has_lower: bool, has_upper: bool) -> tuple[Expr, Expr]:
+    return within(Ref("free"), Ref("lower") if has_lower else None, Ref("upper") if has_upper else None)
 
 
-def constrain(
-    free: Any, shape: tuple[int, ...], lower: Any, upper: Any, constraint: str, primitives: Primitives
-) -> tuple[Any, Any]:
+def constrain(free: Array, shape: tuple[int, ...], lower: Any, upper: Any, constraint: str) -> tuple[Array, Array]:
     """The values, and terms that add up to the log Jacobian. Both have the batch as their first axis."""
-    if constraint == "simplex":
-        logits = primitives["einsum"]("...i,ij->...j", free, np.eye(shape[-1] - 1, shape[-1]))
-        logs = logits - primitives["logsumexp"](logits)[..., None]
-        return primitives["exp"](logs), logs
-    if constraint:
-        return _matrix(free, shape[-1], constraint, primitives)
-    if lower is None and upper is None:
-        return free, 0 * free
-    if lower is None or upper is None:
-        return (upper - primitives["exp"](free) if lower is None else lower + primitives["exp"](free)), free
-    jacobian = primitives["log"](upper - lower) - primitives["softplus"](free) - primitives["softplus"](-free)
-    return lower + (upper - lower) * primitives["inv_logit"](free), jacobian
+    if not constraint:
+        arrays = {"free": free, "lower": lower, "upper": upper}
+        formulas = _scalar_transform(lower is not None, upper is not None)
+        values, log_jacobian = (Evaluator({}).on_arrays(formula, arrays) for formula in formulas)
+        return values, log_jacobian + np.zeros(free.shape)
+    loops = tuple(Loop(f"axis{axis}", ZERO, Const(size)) for axis, size in enumerate(shape))
+    outer = len(shape) - (1 if constraint == "simplex" else 2)
+    transform = transform_of(Sample("values", loops[:outer], loops[outer:], None, None, constraint, None), shape)
+    evaluator = Evaluator({}, {transform.free: free}, len(free))
+    for step in transform.steps:
+        evaluator.variables[step.name] = evaluator.at_every_point(step.expr, step.loops)
+    return evaluator.variables["values"], evaluator.at_every_point(transform.log_jacobian, transform.loops)
 
 
 def unconstrain(values: Any, lower: Any, upper: Any, constraint: str) -> Any:
@@ -55,22 +52,3 @@ def unconstrain(values: Any, lower: Any, upper: Any, constraint: str) -> Any:
     if lower is None or upper is None:
         return np.log(upper - values if lower is None else values - lower)
     return np.log((values - lower) / (upper - values))
-
-
-def _matrix(free: Any, size: int, constraint: str, primitives: Primitives) -> tuple[Any, Any]:
-    """Through a Cholesky factor: with a log diagonal, or with a unit diagonal and then rows of length one."""
-    rows, columns = np.tril_indices(size, 0 if constraint == "positive_definite" else -1)
-    basis = np.zeros((len(rows), size, size))
-    eye = np.eye(size)
-    order = np.arange(size)
-    basis[np.arange(len(rows)), rows, columns] = 1
-    cholesky_factor = primitives["einsum"]("...k,kij->...ij", free, basis)
-    if constraint == "positive_definite":
-        log_diagonal = primitives["sum"](cholesky_factor * eye)
-        cholesky_factor = cholesky_factor * (1 - eye) + primitives["exp"](log_diagonal)[..., None] * eye
-        jacobian = np.log(2) + (size + 1 - order) * log_diagonal
-    else:
-        norms = primitives["sqrt"](primitives["sum"]((cholesky_factor + eye) ** 2))
-        cholesky_factor = (cholesky_factor + eye) / norms[..., None]
-        jacobian = -(size + 1) * primitives["log"](norms)
-    return primitives["einsum"]("...ik,...jk->...ij", cholesky_factor, cholesky_factor), jacobian

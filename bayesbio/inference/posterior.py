@@ -24,7 +24,7 @@ from .summary import Row, summarise, without_moments
 from .tails import Carried, finite_moments
 from .verdict import Exploration, Verdict, judge
 
-SUMMARY_CHUNK = 256  # elements at a time, to bound memory
+SUMMARY_CHUNK = 150_000  # draws at a time, so that they stay in the cache
 SIZED_ELEMENTS = 5
 
 
@@ -121,14 +121,14 @@ class Posterior:
         moments = {} if self.problem.bare else finite_moments(self.draws, names, self.carried)
         for name, shown in self.draws.each_shown(names):
             keys, values = self.keys(name), shown.T
-            for start in range(0, len(keys), SUMMARY_CHUNK):
-                part = np.ascontiguousarray(values[start : start + SUMMARY_CHUNK]).reshape(
+            for start in range(0, len(keys), step := max(1, SUMMARY_CHUNK // self.draws.count)):
+                part = np.ascontiguousarray(values[start : start + step]).reshape(
                     -1, self.settings.chains, self.settings.draws
                 )
                 summaries = summarise(
                     part, level, may_be_integer=self.draws.is_discrete(name), independent=self.independent
                 )
-                table |= zip(keys[start : start + SUMMARY_CHUNK], summaries, strict=True)
+                table |= zip(keys[start : start + step], summaries, strict=True)
             for place, key in enumerate(keys):
                 finite, row = int(moments[name][place]) if moments else 2, table[key]
                 if marginal := self.exact.marginals.get(key):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..numerics.arrays import Array
-from ..numerics.convergence import diagnose, pareto_k
+from ..numerics.convergence import diagnose, pareto_k, quantiles
 
 COLUMNS = (
     "mean",
@@ -47,7 +47,7 @@ def summarise(draws: Array, level: float, *, may_be_integer: bool, independent: 
         }
         steps = ordered[:, np.ceil(np.multiply(probabilities, count) - 1e-9).astype(int).clip(1) - 1].T
         if not integer.all():
-            steps[:, ~integer] = np.quantile(ordered[~integer], probabilities, axis=1)
+            steps[:, ~integer] = quantiles(ordered, probabilities)[:, ~integer]
         columns |= zip(("median", "lower", "upper"), steps, strict=True)
         span = min(math.floor(level * count), count - 1)
         shortest = (ordered[:, span:] - ordered[:, : count - span]).argmin(axis=1)

@@ -4,13 +4,16 @@ The values are ArviZ's, and are tested against it. ArviZ itself takes a second t
 time, which would be most of a small fit and most of a large one. Draws have the axes element, chain and draw.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from statistics import NormalDist
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from .arrays import Array
+
+FIRST_LAGS = (9, 33)  # which cost less, one by one, than the Fourier transform that gives them all
 
 
 def array_stats() -> Any:
@@ -26,15 +29,24 @@ def diagnose(draws: Array) -> dict[str, Array]:
     # One chain is judged by its halves.
     chains = draws if draws.shape[1] > 1 else draws[..., draws.shape[2] % 2 :].reshape(len(draws), 2, -1)
     with np.errstate(all="ignore"):
-        split = _halves(chains)
-        scores, folded = normal_scores(split), abs(split - np.median(split, axis=(1, 2), keepdims=True))
-        tails = (mean_ess(draws <= end[:, None, None]) for end in np.quantile(flat, (0.05, 0.95), axis=1))
+        scores, folded_scores = _scores_and_folded(_halves(chains))
+        tails = (mean_ess(draws <= end[:, None, None]) for end in quantiles(np.sort(flat, axis=1), (0.05, 0.95)))
         return {
             "mcse_mean": flat.std(axis=1, ddof=1) / np.sqrt(mean_ess(draws)),
             "ess_bulk": _ess(scores) if chains is draws else bulk_ess(draws),
             "ess_tail": np.minimum(*tails),
-            "r_hat": np.fmax(_r_hat(scores), _r_hat(normal_scores(folded))),  # folding two values leaves a constant
+            "r_hat": np.fmax(_r_hat(scores), _r_hat(folded_scores)),  # folding two values leaves a constant
         }
+
+
+def quantiles(ordered: Array, probabilities: Sequence[float]) -> Array:
+    """NumPy's, with a row for each probability, of rows that are sorted already."""
+    positions = np.multiply(probabilities, ordered.shape[1] - 1)
+    below = positions.astype(int)
+    lower, upper = ordered[:, below], ordered[:, np.minimum(below + 1, ordered.shape[1] - 1)]
+    share, gap = positions - below, upper - lower
+    values = np.where(share < 0.5, lower + gap * share, upper - gap * (1 - share))
+    return np.where(np.isnan(ordered[:, -1]), np.nan, values.T)
 
 
 def bulk_ess(draws: Array) -> Array:
@@ -84,19 +96,40 @@ def _blom_scores(count: int) -> Array:
     return np.fromiter(map(NormalDist().inv_cdf, shares.tolist()), float)
 
 
+def _sorted(flat: Array, kind: Literal["stable"] | None = None) -> tuple[Array, Array]:
+    """Each row in order, and where each of its values stood in the whole array."""
+    order = flat.argsort(axis=1, kind=kind)
+    order += flat.shape[1] * np.arange(len(flat))[:, None]
+    return flat.take(order), order
+
+
+def _placed_scores(ordered: Array, order: Array) -> Array:
+    """The normal scores of sorted rows, back in their places. Ties share their average rank."""
+    count = ordered.shape[1]
+    table = _blom_scores(count)
+    in_order = np.tile(table[::2], len(ordered))
+    if len(tied := np.flatnonzero(np.insert(ordered[:, 1:] == ordered[:, :-1], 0, False, axis=1))):
+        begins = np.r_[True, np.diff(tied) > 1]
+        first, last = tied[begins] - 1, tied[np.roll(begins, -1)]
+        in_order[first] = shared = table[first % count + last % count]
+        in_order[tied] = np.repeat(shared, last - first)
+    scores = np.empty(ordered.size)
+    scores[order.ravel()] = in_order
+    return scores
+
+
 def normal_scores(draws: Array) -> Array:
-    """Ties share their average rank."""
-    flat = draws.reshape(len(draws), -1)
-    order, count = flat.argsort(axis=1), flat.shape[1]
-    ordered, places = np.take_along_axis(flat, order, axis=1), np.arange(count)
-    twice_rank: Array = 2 * places
-    if not (rises := ordered[:, 1:] != ordered[:, :-1]).all():
-        first = np.maximum.accumulate(np.where(np.insert(rises, 0, True, axis=1), places, 0), axis=1)
-        last = np.where(np.insert(rises, count - 1, True, axis=1), places, count)
-        twice_rank = first + np.minimum.accumulate(last[:, ::-1], axis=1)[:, ::-1]
-    scores = np.empty(flat.shape)
-    np.put_along_axis(scores, order, _blom_scores(count)[twice_rank], axis=1)
-    return scores.reshape(draws.shape)
+    return _placed_scores(*_sorted(draws.reshape(len(draws), -1))).reshape(draws.shape)
+
+
+def _scores_and_folded(draws: Array) -> tuple[Array, Array]:
+    """The normal scores of the draws, and those of their distances from the median."""
+    ordered, order = _sorted(draws.reshape(len(draws), -1))
+    half = ordered.shape[1] // 2
+    median = (ordered[:, half - 1] + ordered[:, half]) / 2
+    distances, places = _sorted(abs(ordered - median[:, None]), "stable")  # which only has to merge two runs
+    scores, folded = _placed_scores(ordered, order), _placed_scores(distances, order.take(places))
+    return scores.reshape(draws.shape), folded.reshape(draws.shape)
 
 
 def _r_hat(chains: Array) -> Array:
@@ -109,16 +142,34 @@ def _r_hat(chains: Array) -> Array:
 
 
 def _ess(chains: Array) -> Array:
-    """Geyer's initial monotone sequence."""
-    count, length = chains.shape[1:]
+    """Most chains forget their past within a few draws, so more lags are found only for those that need them."""
+    length, means = chains.shape[2], chains.mean(axis=2, keepdims=True)
+    sizes, rows = np.empty(len(chains)), np.arange(len(chains))
     with np.errstate(all="ignore"):
-        covariances = autocovariances(chains).mean(axis=1)
-        pooled = covariances[:, :1] + chains.mean(axis=2).var(axis=1, ddof=1, keepdims=True)
-        rho = 1 - (covariances[:, :1] * length / (length - 1) - covariances) / pooled
-        rho[:, 0], most, rows = 1, max((length - 1) // 2, 1), np.arange(len(chains))
-        pairs = rho[:, : 2 * most : 2] + rho[:, 1 : 2 * most : 2]
-        stop = np.minimum(np.cumprod(pairs > 0, axis=1).sum(axis=1), most - 1)
-        kept = np.where(np.arange(most) < stop[:, None], np.minimum.accumulate(pairs, axis=1), 0).sum(axis=1)
-        last = np.where(pairs[rows, stop] >= 0, rho[rows, 2 * stop], np.maximum(rho[rows, 2 * stop], 0))
-        sizes = count * length / np.maximum(2 * kept + last - 1, 1 / np.log10(count * length))
-        return np.where(np.isfinite(pooled[:, 0]), np.where(np.ptp(chains, axis=(1, 2)), sizes, count * length), np.nan)
+        centred, between = chains - means, means.var(axis=1, ddof=1)
+        for lags in (*(lags for lags in FIRST_LAGS if 2 * lags < length), length):
+            if lags < length:
+                products = [np.vecdot(centred[..., lag:], centred[..., : length - lag]) for lag in range(lags)]
+                covariances = np.stack(products, axis=-1) / length
+            else:
+                covariances = autocovariances(centred)
+            sizes[rows], ended = _geyer(covariances.mean(axis=1), between[rows], *chains.shape[1:])
+            if ended.all():
+                break
+            rows, centred = rows[~ended], centred[~ended]
+        return np.where(np.ptp(chains, axis=(1, 2)) == 0, chains.shape[1] * length, sizes)
+
+
+def _geyer(covariances: Array, between: Array, count: int, length: int) -> tuple[Array, Array]:
+    """The ESS by the initial monotone sequence, and whether that sequence ended within these lags."""
+    pooled = covariances[:, :1] + between
+    rho = 1 - (covariances[:, :1] * length / (length - 1) - covariances) / pooled
+    rho[:, 0] = 1
+    most, rows = max((covariances.shape[1] - 1) // 2, 1), np.arange(len(rho))
+    pairs = rho[:, : 2 * most : 2] + rho[:, 1 : 2 * most : 2]
+    positive = np.cumprod(pairs > 0, axis=1).sum(axis=1)
+    stop = np.minimum(positive, most - 1)
+    kept = np.where(np.arange(most) < stop[:, None], np.minimum.accumulate(pairs, axis=1), 0).sum(axis=1)
+    last = np.where(pairs[rows, stop] >= 0, rho[rows, 2 * stop], np.maximum(rho[rows, 2 * stop], 0))
+    sizes = count * length / np.maximum(2 * kept + last - 1, 1 / np.log10(count * length))
+    return np.where(np.isfinite(pooled[:, 0]), sizes, np.nan), positive < most

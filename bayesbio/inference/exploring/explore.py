@@ -6,6 +6,7 @@ of it. If the chains missed a mode or a neck, there is a net flow into it, which
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -26,6 +27,8 @@ from .jumps import Jump, ModeJump, NeckJump
 FIRST_SWEEPS, FEWEST_SWEEPS, MOST_SWEEPS = 2, 8, 256
 ENOUGH_FOR_A_NECK = 16  # sweeps, once the flow has stopped. Longer chains then help more than further sweeps would
 BUDGET = 300_000_000  # elements of the density, over all the sweeps
+COSTLY_SWEEP = 10_000_000
+AT_ONCE = 200_000  # coordinates of the points that are moved together, so that they stay in the cache
 FLOWING, STILL_FLOWING = 3.0, 5.0  # standard errors of a net flow: to go on, and to mark the fit at the end
 WELL_MIXED = 0.3  # the ESS of a region's indicator, for each draw
 RENEWED = 0.998  # the share of the draws that must have been replaced by independent proposals
@@ -60,6 +63,13 @@ def explore(samples: Samples, settings: Settings) -> tuple[Samples, Exploration]
     where = "between modes" if population.multimodal else f"along {population.subjects()}"
     algorithm = f"{samples.algorithm}, then {population.sweeps} Metropolis-Hastings jumps {where} from each draw"
     return replace(samples, draws=draws, plan=plan, algorithm=algorithm), exploration
+
+
+def diverged_for_good(samples: Samples) -> bool:
+    """Whether the chains diverged in a proper posterior with one mode, where no jumps could make up for it."""
+    assert samples.plan is not None
+    plan = samples.plan.untuned or samples.plan
+    return bool(samples.stats["diverging"].any()) and len(plan.start.modes) == 1 and not improper_problems(plan)
 
 
 def may_renew(start: Start) -> bool:
@@ -123,12 +133,14 @@ class Population:
         each_sweep = len(self.points) * len(self.jumps) * (cost(program) + self.points.shape[1] * self.modes // 8)
         most = np.clip(BUDGET // each_sweep, FEWEST_SWEEPS, MOST_SWEEPS)
         before = self._regions(self.points)
-        mixed = self._mixed(before)
+        # Where jumps are costly, chains that are in balance but mix slowly are better made longer.
+        mixed = self._mixed(before) or (not self.multimodal and each_sweep > COSTLY_SWEEP)
         while True:
             self.sweep(max(self.sweeps, FIRST_SWEEPS))
             after = self._regions(self.points)
             entered, left = (after & ~before).sum(axis=0), (before & ~after).sum(axis=0)
-            self.flow = float((abs(entered - left) / np.sqrt(np.maximum(entered + left, 1))).max())
+            variances = np.maximum(entered + left, 1) * self._inflation(1.0 * after - before)
+            self.flow = float((abs(entered - left) / np.sqrt(variances)).max())
             balanced, first = self.flow < FLOWING, self.sweeps == FIRST_SWEEPS
             stuck = (entered + left).max() < 0.002 * len(after) and not first
             if first and balanced and mixed and not renew and not self._unreached(before).any():
@@ -144,8 +156,9 @@ class Population:
         """Each half is moved by jumps that were adapted to the other, which keeps them exact."""
         odd = np.arange(len(self.points)) % 2 == 1
         for half in (odd, ~odd):
-            rows, jumps = np.flatnonzero(half), [jump.adapted(self.points[~half]) for jump in self.jumps]
-            for jump in jumps * count:
+            jumps = [jump.adapted(self.points[~half]) for jump in self.jumps]
+            parts = np.array_split(np.flatnonzero(half), 1 + self.points.size // (2 * AT_ONCE))
+            for rows, jump in product(parts, jumps * count):
                 proposal = jump.propose(self.points[rows], self.rng)
                 values = log_density(self.start.program, proposal.points)
                 accepted = np.log(self.rng.random(len(rows))) < values - self.log_density[rows] + proposal.log_ratio
@@ -155,6 +168,15 @@ class Population:
                 )
                 self.renewed[rows] |= accepted & proposal.independent
         self.sweeps += count
+
+    def _inflation(self, changes: Array) -> Array | float:
+        """Of the variance of each net flow. A slow chain is in a tail for many draws on end, by chance alone.
+
+        Chains that lie in separate modes would seem infinitely slow, and their flow must not be excused.
+        """
+        if self.multimodal:
+            return 1.0
+        return np.asarray(np.fmax(len(changes) / mean_ess(changes.T.reshape(changes.shape[1], self.chains, -1)), 1))
 
     def _regions(self, points: Array) -> Array:
         return np.hstack([jump.regions(points) for jump in self.jumps])

@@ -138,6 +138,13 @@ def test_a_factor_names_its_reference_and_a_spline_its_knots():
     assert "natural cubic splines with inner knots at 55, 62" in spline.to_latex()
 
 
+def test_a_centred_prior_is_printed_for_the_centred_intercept():
+    data = {"y": [0, 1, 1, 0, 1], "x": [-1, -2, -3, -4, -5], "arm": list("aabcc")}
+    printed = lines(bb.formula("y ~ x + arm", family="binomial"), data)
+    assert printed[2].startswith("intercept - 3 * beta_x + 0.2 * beta_arm[b] + 0.4 * beta_arm[c] ~ Normal(mean=0,")
+    assert [line.partition(" ~")[0] for line in printed[3:]] == ["beta_x", "beta_arm[b]", "beta_arm[c]"]
+
+
 def test_indicators_that_are_not_a_factor_stay_a_sum():
     model = bb.Model()
     place = model.dimension("place", ["a", "b"])

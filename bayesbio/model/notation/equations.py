@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..ir.correlated import correlated_effects
-from ..ir.expressions import INFINITY, Call, Const, Expr, Index, Label, Over, fresh, transform
+from ..ir.expressions import INFINITY, ZERO, Call, Const, Expr, Index, Label, Over, fresh, transform
 from ..ir.statements import Car, CensoredTime, Declaration, Define, Distribution, Draw, Factor, Statement
 from ..tables.functions import maximum, minimum, sqrt
 from . import compounds
@@ -53,6 +53,7 @@ class _Writer:
         self.outline = Outline(declaration)
         self.declaration = self.outline.declaration
         self.used = {name for s in self.outline.statements for name in (s.target.name, *reads(s))}
+        self.last_writers = {statement.target.name: statement for statement in self.outline.statements}
         arrays = {statement.target.name for statement in self.outline.statements if statement.target.indices}
         self.symbols = symbols(self.used | {variable.name for variable in self.declaration.variables}, arrays)
         for place, name in enumerate(self.outline.bases):
@@ -105,14 +106,33 @@ class _Writer:
         assert isinstance(statement, Draw)
         formulas.value = target
         given = statement.distribution
+        if centring := self._centring(statement):
+            shift, centre = centring
+            target = formulas.expr(statement.target + shift)
+            given = replace(given, arguments={**given.arguments, "mean": centre})
+            each = (*each, words("(the intercept after centring)"))
         right = row(operator("~"), distribution(formulas, given), *_implied_sd(formulas, given))
         asides = (*each, *_censoring(formulas, *statement.censored), *self._remarks(formulas, statement))
         if kernel := improper_kernel(formulas, given, statement.value):
             return Equation(Either(density_of(target), target), Either(row(operator("propto"), kernel), right), asides)
         return Equation(target, right, asides)
 
+    def _centring(self, draw: Draw) -> tuple[Expr, Expr] | None:
+        """The shift and the centre, if an intercept has the prior `Normal(centre - shift, sd)`."""
+        variable = self.declaration.variable(draw.target.name)
+        role = variable.annotation.role if variable and variable.annotation else None
+        if role in ("intercept", "coefficient") and not draw.distribution.truncated:
+            match draw.distribution.family, draw.distribution.arguments.get("mean"):
+                case "Normal", Call("negative", (shift,)):
+                    return shift, ZERO
+                case "Normal", Call("subtract", (Const() as centre, shift)):
+                    return shift, centre
+        return None
+
     def _remarks(self, formulas: Formulas, draw: Draw) -> Iterator[Node]:
-        """The levels of a factor that have no coefficient."""
+        """The levels of a factor that have no coefficient. They follow its last prior."""
+        if draw is not self.last_writers[draw.target.name]:
+            return
         dims = [
             at.dim if isinstance(at, Label) else at.name if isinstance(at, Index) else "" for at in draw.target.indices
         ]

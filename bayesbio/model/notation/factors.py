@@ -6,16 +6,20 @@ becomes `beta[arm[i]]`, where a level that has no coefficient has 0.
 """
 
 import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..ir.expressions import (
     ONE,
+    ZERO,
     Call,
     Const,
     Expr,
     Index,
     Label,
+    Loop,
+    Nested,
     Over,
     Pick,
     Ref,
@@ -23,11 +27,13 @@ from ..ir.expressions import (
     call,
     free_indexes,
     map_children,
+    substitute,
     transform,
     walk,
 )
-from ..ir.statements import Declaration
+from ..ir.statements import Declaration, Statement
 
+MOST_LEVELS = 6  # that are written out one by one
 PLACEHOLDER_LEVELS = ("its first level", "other levels")  # of a formula's factor, until there are data
 
 
@@ -85,6 +91,40 @@ class Factors:
                 if is_known and (at := _position(numbered, Index(""), 0)) in range(len(labels[column.name])):
                     return call("equal", column, Label(column.name, labels[column.name][int(at or 0)]))
         return expr
+
+    def by_level(self, statement: Statement) -> list[Statement]:
+        """A statement for each level, if there is only one, or if a few levels each have their own numbers."""
+        over_levels = tuple(loop for loop in statement.loops if loop.index in self.dims)
+        cells = self._few_cells(over_levels)
+        has_table = any(isinstance(node, Table) for expr in statement.expressions() for node in walk(expr))
+        statements = [statement]
+        if len(cells) == 1 or (cells and has_table):
+            others = tuple(loop for loop in statement.loops if loop not in over_levels)
+            statements = [statement.reindexed(others, cell) for cell in cells]
+        return [each.map(lambda expr: transform(expr, self._term_by_term)) for each in statements]
+
+    def _few_cells(self, loops: tuple[Loop, ...]) -> list[dict[str, Expr]]:
+        """Each combination of levels. There are none if the loops run over anything else, or over too many."""
+        dims = [loop.index for loop in loops]
+        if not dims or not all(dim in self.dims for dim in dims):
+            return []
+        levels = [[Label(dim, label) for label in self.declaration.labels[dim]] for dim in dims]
+        is_few = math.prod(map(len, levels)) <= MOST_LEVELS
+        return [dict(zip(dims, cell, strict=True)) for cell in itertools.product(*levels)] if is_few else []
+
+    def _term_by_term(self, node: Expr) -> Expr:
+        """Writes out a sum over a few levels, and looks up the number that a table has for a level."""
+        match node:
+            case Call("sum", (Over(loops, body),)) if cells := self._few_cells(loops):
+                return sum((transform(substitute(body, cell), self._term_by_term) for cell in cells), ZERO)
+            case Pick(Table(values), indices):
+                entry: Nested = values
+                for at in (_numbered(index, self.declaration.labels) for index in indices):
+                    if not isinstance(at, Const) or not isinstance(entry, tuple) or at.value not in range(len(entry)):
+                        return node
+                    entry = entry[int(at.value)]
+                return node if isinstance(entry, tuple) else Const(entry)
+        return node
 
     def _without(self, index: Index, body: Expr) -> Expr | None:
         if not (labels := self.declaration.labels.get(index.name)):

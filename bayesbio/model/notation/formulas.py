@@ -33,7 +33,7 @@ from ..ir.expressions import (
 from ..ir.notation import ATOM, OPERATORS, UNARY, is_slice, operand_levels
 from ..ir.statements import ROW, anonymous_size, base_dimension
 from ..tables.functions import COMPARISONS, LOGICAL
-from .factors import multiplied
+from .factors import MOST_LEVELS, multiplied
 from .layout import (
     BREAK,
     SPACE,
@@ -56,7 +56,7 @@ from .outline import Outline
 
 type Laid = tuple[Node, int]  # with how tightly it binds
 
-MOST_LISTED = 12  # numbers of a table, or 6 labels. More would hide the model
+MOST_LISTED = 12  # numbers of a table. More would hide the model
 SUM, PRODUCT = OPERATORS["add"][1], OPERATORS["multiply"][1]
 ELLIPSIS = Token("symbol", "...")
 _CONDITIONS = COMPARISONS | LOGICAL | {"equals"}
@@ -167,7 +167,8 @@ class Formulas:
                 )
             case Call(function, (left, right)) if function in _CONDITIONS:
                 sign, level = OPERATORS["equal" if function == "equals" else function]
-                node = row(self.expr(left, SUM), BREAK, operator(sign.replace("==", "=")), self.expr(right, SUM))
+                compared = words(f'"{right.text}"') if isinstance(right, Label) else self.expr(right, SUM)
+                node = row(self.expr(left, SUM), BREAK, operator(sign.replace("==", "=")), compared)
             case _:
                 return self.expr(expr, needed)
         return node if level >= needed else fenced(node)
@@ -304,7 +305,7 @@ class Formulas:
             return row(words(f"each {dim} "), index, words(" from 0"))
         is_numbered = labels == tuple(str(n + 1) for n in range(len(labels) or 1))
         if dim in self.outline.factors.dims or (is_numbered and dim not in self.outline.dimension_words):
-            most = MOST_LISTED // 2 if dim in self.outline.factors.dims else 3
+            most = MOST_LEVELS if dim in self.outline.factors.dims else 3
             return row(index, operator("="), _short([words(label) for label in labels], most))
         return row(words(f"each {self.outline.dimension_words.get(dim, dim)} "), index)
 
@@ -373,6 +374,8 @@ class Formulas:
                     pending += [(OPERATORS[function][0], right), (sign, left)]
                 case Const(value) if value < 0 and parts:
                     pending.append(("-" if sign == "+" else "+", Const(-value)))
+                case Call("multiply", (Const(value), factor)) if value < 0 and parts:
+                    pending.append(("-" if sign == "+" else "+", -value * factor))
                 case _:
                     parts += (BREAK, operator(sign), self.expr(term, SUM + (sign == "-")))
         return Row(tuple(parts[2:]))

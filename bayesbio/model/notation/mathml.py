@@ -110,7 +110,8 @@ def equations_html(equations: Sequence[Equation]) -> str:
     """The relations line up, except after a long left side."""
     if not equations:
         return ""
-    left_width = 0.55 * max(maths_width(equation.left) for equation in equations)
+    widths = (maths_width(equation.left) for equation in equations)
+    left_width = 0.55 * max((width for width in widths if width <= PIECE), default=0)
     lines = []
     for equation in equations:
         asides = "".join(
@@ -118,10 +119,11 @@ def equations_html(equations: Sequence[Equation]) -> str:
             '<span style="margin-right:1em"> </span>'
             for aside in equation.asides
         )
+        side = "right" if maths_width(equation.left) <= PIECE else "left"
         right_width = min(15, 1.3 + 0.55 * maths_width(equation.right))
         lines.append(
             '<div style="display:flex;flex-wrap:wrap;align-items:baseline;margin:.3em 0">'
-            f'<div style="min-width:min({left_width:.1f}em,20%);text-align:right">{_flowing(equation.left)}</div>'
+            f'<div style="min-width:min({left_width:.1f}em,20%);text-align:{side}">{_flowing(equation.left)}</div>'
             f'<div style="flex:1 1 {right_width:.1f}em;min-width:0;padding-left:1.3em;text-indent:-1.3em">'
             f'{_flowing(equation.right)}<span style="margin-right:1.2em"> </span>{asides}</div></div>'
         )

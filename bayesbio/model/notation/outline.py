@@ -11,7 +11,6 @@ from ..ir.expressions import (
     Const,
     Expr,
     Index,
-    Label,
     Over,
     Pick,
     Ref,
@@ -58,20 +57,13 @@ class Outline:
         # Where a dimension's name would not say what it runs over.
         self.dimension_words = {s.loops[0].index: "area" for s in self.statements if isinstance(s, Car)}
         self.dimension_words |= {s.loops[0].index: "event time" for s in self.statements if s.target.name == JUMPS}
-        self.statements = list(map(self._at_single_levels, self.statements))
+        self.statements = [part for statement in self.statements for part in self.factors.by_level(statement)]
         self._remove_centring()
         self._inline(self._aliases())
         self._move_links()
         self._drop_unused()
         if declaration.regressions:
             self.statements = self._top_down()
-
-    def _at_single_levels(self, statement: Statement) -> Statement:
-        """A factor of two levels has one coefficient, which needs no loop."""
-        labels = self.declaration.labels
-        single = {dim: Label(dim, labels[dim][0]) for dim in self.factors.dims if len(labels[dim]) == 1}
-        kept = tuple(loop for loop in statement.loops if loop.index not in single)
-        return statement if kept == statement.loops else statement.reindexed(kept, single)
 
     def _definitions(self) -> dict[str, Define]:
         return {s.target.name: s for s in self.statements if isinstance(s, Define) and s.target.name in self._prepared}

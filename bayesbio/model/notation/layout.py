@@ -187,6 +187,8 @@ def pieces(node: Node, limit: float, width: Width = maths_width, shapes: float =
             continue
         room = max(limit - sum(map(width, groups[-1])), limit / 2)
         joined, *others = pieces(part, room, width, shapes) or [NOTHING]
+        if shapes and isinstance(part, Row) and sum(map(width, (*groups[-1], joined))) > shapes + 8:
+            groups.append([])  # a wide shape may part from the name of its function
         groups[-1].append(joined)
         groups += ([other] for other in others)
     # The extra part keeps a bracket that has lost its partner from being taken for one of a pair.

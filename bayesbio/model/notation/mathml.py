@@ -24,7 +24,7 @@ from .layout import (
 )
 
 PIECE = 24  # letters. A piece and what is joined to it fit on a phone
-WIDEST_SHAPE = 34
+WIDEST_SHAPE = 30
 NO_BREAK_SPACE = "\u00a0"
 _SIGNS = {
     "<=": "\u2264", ">=": "\u2265", "!=": "\u2260", "-": "\u2212", "*": "\u22c5", "x": "\u00d7", "~": "\u223c",
@@ -115,8 +115,8 @@ def equations_html(equations: Sequence[Equation]) -> str:
     lines = []
     for equation in equations:
         asides = "".join(
+            '<span style="word-spacing:1em"> </span>'
             f'<span style="display:inline-block;opacity:.75;font-size:.9em;text-indent:0">{_flowing(aside)}</span>'
-            '<span style="margin-right:1em"> </span>'
             for aside in equation.asides
         )
         side = "right" if maths_width(equation.left) <= PIECE else "left"
@@ -125,7 +125,7 @@ def equations_html(equations: Sequence[Equation]) -> str:
             '<div style="display:flex;flex-wrap:wrap;align-items:baseline;margin:.3em 0">'
             f'<div style="min-width:min({left_width:.1f}em,20%);text-align:{side}">{_flowing(equation.left)}</div>'
             f'<div style="flex:1 1 {right_width:.1f}em;min-width:0;padding-left:1.3em;text-indent:-1.3em">'
-            f'{_flowing(equation.right)}<span style="margin-right:1.2em"> </span>{asides}</div></div>'
+            f"{_flowing(equation.right)}{asides}</div></div>"
         )
     return f'<div class="maths" style="font-size:1.05em;line-height:1.75;overflow-x:auto">{"".join(lines)}</div>'
 

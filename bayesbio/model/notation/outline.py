@@ -91,7 +91,7 @@ class Outline:
             match definition.expr:
                 case Call("divide", (Call("sum", (Over((loop,), Ref(terms, (Index(),))),)), Size() as count)):
                     if terms in definitions and uses[terms] == 2 and count == loop.stop:
-                        self.meanings[name] = "the mean over the rows of the covariates' terms, which it centres"
+                        self.meanings[name] = "the mean of the covariates' terms in the data"
                         self.statements = [s for s in self.statements if s.target.name != name]
                         self._inline({terms: self._definitions()[terms]})
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import bayesbio as bb
-from bayesbio import dist
+from bayesbio import dist, priors
 from bayesbio.fields import longitudinal, spatial, survival
 from bayesbio.model.evaluation.run import run
 from bayesbio.model.lowering.lower import lower
@@ -73,6 +73,7 @@ def models():
         *map(settled, joint),
         settled(longitudinal.with_ar1_errors("y ~ month + (1 | centre)", time="month")),
         *(bb.case(name).model for name in case_names()),
+        priors.with_power_prior(survival.model("Surv(time, death) ~ 1"), TRIAL, weight=0.5, data=TRIAL),
         awkward_model(),
     ]
 

@@ -32,6 +32,7 @@ from ..ir.expressions import (
 )
 from ..ir.notation import ATOM, OPERATORS, UNARY, is_slice, operand_levels
 from ..ir.statements import ROW, anonymous_size, base_dimension
+from ..tables.families import FAMILY_OF_CDF, FAMILY_OF_FUNCTION
 from ..tables.functions import COMPARISONS, LOGICAL
 from .factors import MOST_LEVELS, multiplied
 from .layout import (
@@ -356,12 +357,26 @@ class Formulas:
                 ), PRODUCT
             case "stack", _:
                 return fenced(listed(map(self.expr, args))), ATOM
+        if function in FAMILY_OF_FUNCTION:
+            return self._log_probability(function, *args), UNARY
         spelling: Node = words(_SPELLINGS.get(function, function))
         if function in _INVERSES:
             spelling = Either(power(_INVERSES[function], number(-1)[0]), spelling)
         elif function in _SYMBOLS:
             spelling = Either(_SYMBOLS[function], spelling)
         return applied(spelling, *map(self.expr, args)), ATOM
+
+    def _log_probability(self, function: str, x: Expr, *args: Expr) -> Node:
+        """A log density or a log tail probability that stands in a factor, as those of a power prior do."""
+        family = FAMILY_OF_FUNCTION[function]
+        pairs = zip(family.parameters, args, strict=True)
+        arguments = listed(row(Token("keyword", name), self.expr(argument, 1)) for name, argument in pairs)
+        if function == family.density_function:
+            probability = applied(family.name, row(self.expr(x, 1), operator("|"), BREAK, arguments))
+        else:
+            sign = operator("<=" if function in FAMILY_OF_CDF else ">")
+            probability = applied(letter("P"), row(applied(family.name, arguments), BREAK, sign, self.expr(x, SUM)))
+        return row(words("log"), SPACE, probability)
 
     def _sum(self, expr: Expr) -> Row:
         """One row for all the terms, so that a line may break between any two."""

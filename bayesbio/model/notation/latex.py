@@ -30,7 +30,7 @@ _COMMANDS = {character: f"\\{name}" for name, character in LETTERS.items()}
 _SIGNS = {
     "<=": r"\le", ">=": r"\ge", "!=": r"\ne", "*": r"\cdot", "x": r"\times", "~": r"\sim", "in": r"\in",
     "propto": r"\propto", "inf": r"\infty", "...": r"\dots", ".": r"\bullet", "sum": r"\sum", "prod": r"\prod",
-    "+=": r"\mathrel{+}=",
+    "+=": r"\mathrel{+}=", "|": r"\mid",
 }  # fmt: skip
 _ESCAPES = {
     **{character: f"\\{character}" for character in "#$%&_{}"},

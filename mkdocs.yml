@@ -29,6 +29,7 @@ nav:
       - priors.md
       - notation.md
   - Methods:
+      - effects.md
       - inference.md
       - prediction.md
       - assessment.md

@@ -120,7 +120,8 @@ def test_a_smooth_is_no_random_effect_and_a_map_keeps_its_areas():
     eta = special.logit(fit["mu"][0, 0]) + 0.9 * (np.arange(2)[:, None] - ARM)
     assert medians(fit.means("arm")) == close(special.expit(eta).mean(axis=1))
     data = DATA | {"g": G + 1, "adj": [2, 1, 3, 2, 4, 3], "num": [1, 2, 2, 1]}
-    fit = formula("y ~ arm + x + icar(g)", data=data, sd_icar=2, b_icar_raw=[1, 0, 0.5, -1])
+    areas = {"b_bym2_raw": [1, 0, 0.5, -1], "b_bym2_own": [1, 2, 0, 0]}
+    fit = formula("y ~ arm + x + bym2(g)", data=data, sd_bym2=2, rho_bym2=0.5, **areas)
     eta = special.logit(fit["mu"][0, 0]) + 0.9 * (np.arange(2)[:, None] - ARM)
     assert medians(fit.means("arm")) == close(special.expit(eta).mean(axis=1))
 

@@ -7,14 +7,15 @@ apart are evaluated once. If it is costly, and many rows differ only in one line
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ...errors import InputError
 from ...inference.quantities import Draws
@@ -41,6 +42,12 @@ NEGLIGIBLE = 1e-9  # an error in a probability
 PILOT_DRAWS, PILOT_UNITS, PILOT_POINTS = 40, 6, 5  # on which the quadrature is tried
 FEWEST_INTERPOLATED = 200  # distinct rows
 MOST_STRATA = 12  # sets of rows that differ in more than the linear predictor, as visits do under a random slope
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """The matrix products here are many and small, so threads would mostly wait for each other."""
+    return ThreadpoolController()
 
 
 def _inv_logit(x: Array) -> Array:
@@ -151,7 +158,7 @@ class Average:
         grid = np.zeros(1) if grid is None else grid
         grid = np.broadcast_to(grid, (self.unknowns.count, grid.shape[-1]))
         means = np.empty(grid.shape)
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), _thread_pools().limit(limits=1, user_api="blas"):
             self._refine_rule(grid)
             is_costly = grid.shape[1] * len(self._rule[1]) > 2 or "_moments" in vars(self)
             pending = np.arange(len(grid))
@@ -251,31 +258,45 @@ class Average:
         predictors = {name: values[:, units] for name, values in self._predictors(variables, draws).items()}
         return draws, units, variables, predictors
 
+    def _patterns(self, columns: Iterable[Expr]) -> tuple[Array, Array]:
+        every = {UNIT: np.arange(self.units)}
+        return patterns([self.constants.at(column, every) for column in dict.fromkeys(columns)], self.units)
+
+    @cached_property
+    def _main(self) -> str:
+        """The linear predictor that tells the most units apart."""
+        if len(self._linear) == 1:
+            return next(iter(self._linear))
+        return max(self._linear, key=lambda name: len(self._patterns(self._linear[name].columns)[0]))
+
     @cached_property
     def _strata(self) -> list[Array]:
-        """The sets of units that differ only in the one linear predictor, if they are large enough to be worth it."""
-        if len(self._linear) != 1 or self._rows.on_link_scale or self.units < FEWEST_INTERPOLATED:
+        """The sets of units that differ only in the main predictor, if they are large enough to be worth it."""
+        if not self._linear or self._rows.on_link_scale or self.units < FEWEST_INTERPOLATED:
             return []
-        every = {UNIT: np.arange(self.units)}
-        columns = [
-            self.constants.at(column, every) for column in dict.fromkeys(data_columns(self._remainder, self.constants))
-        ]
-        first, codes = patterns(columns, self.units)
+        others = (column for name, linear in self._linear.items() if name != self._main for column in linear.columns)
+        first, codes = self._patterns([*data_columns(self._remainder, self.constants), *others])
         if len(first) > min(MOST_STRATA, self.units // FEWEST_INTERPOLATED):
             return []
         return [np.flatnonzero(codes == stratum) for stratum in range(len(first))]
 
     @cached_property
-    def _moments(self) -> list[chebyshev.Moments]:
-        """The distribution of the linear predictor in each stratum and draw. This is the only pass over the rows."""
-        moments = [chebyshev.Moments.empty(self.unknowns.count) for _ in self._strata]
-        for draws in _batches(np.arange(self.unknowns.count), min(BATCH // self.units, 256)):
-            (values,) = self._predictors(self._variables(draws), draws).values()
-            weights = self._weights(draws)
-            for stratum, units in zip(moments, self._strata, strict=True):
-                chosen = slice(None) if len(self._strata) == 1 else units
-                stratum.fill(draws, values[:, chosen], weights[:, chosen])
-        return moments
+    def _moments(self) -> list[tuple[chebyshev.Moments, dict[str, Array]]]:
+        """For each stratum and draw, the main predictor's distribution and the other predictors' values.
+
+        This is the only pass over the rows.
+        """
+        count = self.unknowns.count
+        others = [name for name in self._linear if name != self._main]
+        strata = [(chebyshev.Moments.empty(count), {name: np.empty(count) for name in others}) for _ in self._strata]
+        for draws in _batches(np.arange(count), min(BATCH // self.units, 256)):
+            predictors, weights = self._predictors(self._variables(draws), draws), self._weights(draws)
+            for (moments, shared), units in zip(strata, self._strata, strict=True):
+                chosen = slice(None) if len(strata) == 1 else units
+                moments.fill(draws, predictors[self._main][:, chosen], weights[:, chosen])
+                for name, values in shared.items():
+                    values[draws] = predictors[name][:, units[0]]
+        return strata
 
     def _interpolate(self, grid: Array, means: Array) -> Array:
         """Fills in `means`, and returns the draws in which no polynomial was close enough."""
@@ -285,8 +306,9 @@ class Average:
             for draws in _batches(pending, BATCH // (size * grid.shape[1])):
                 variables = self._variables(draws)
                 mean, error = np.zeros((2, len(draws), grid.shape[1]))
-                for moments, units in zip(self._moments, self._strata, strict=True):
-                    predictors = dict.fromkeys(self._linear, moments.nodes(draws, size))
+                for (moments, shared), units in zip(self._moments, self._strata, strict=True):
+                    predictors = {name: np.tile(values[draws, None], size) for name, values in shared.items()}
+                    predictors[self._main] = moments.nodes(draws, size)
                     values = self._whole(variables, predictors, np.full(size, units[0]), grid[draws], self._rule)
                     stratum_mean, stratum_error = moments.mean(draws, values)
                     mean, error = mean + stratum_mean, error + stratum_error

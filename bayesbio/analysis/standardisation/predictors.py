@@ -56,6 +56,7 @@ class LinearPredictor:
     def __init__(self, terms: list[Product], constants: Constants, count: int) -> None:
         self.count = count
         self._constants = constants
+        self.columns = [column for term in terms for column in data_columns(_summed(term), constants)]
         separable = [term for term in terms if UNIT not in free_indexes(term.atom)]
         self._others = [_summed(term) for term in terms if UNIT in free_indexes(term.atom)]
         self._narrow = [term for term in separable if self._width(term) <= WIDE]

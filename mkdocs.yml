@@ -20,6 +20,7 @@ nav:
       - summaries.md
       - data.md
       - comparing.md
+      - papers.md
       - modes.md
       - saved-fits.md
   - Declaring a model:

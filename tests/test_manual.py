@@ -28,6 +28,9 @@ def the_reader_s_objects():
     for name in ("visits.csv", "trial.csv"):
         visits.to_csv(name, index=False)
     frame = pd.DataFrame(rng.normal(size=(80, 4)), columns=["y", "age", "sex", "bmi"]).assign(centre=np.arange(80) % 3)
+    colon = {"etype": 1, "rx": np.resize(["Obs", "Lev", "Lev+5FU"], 240), "age": rng.uniform(30, 80, 240)}
+    colon |= {name: rng.integers(2, size=240) for name in ("status", "sex", "node4")}
+    pd.DataFrame(colon).to_csv("colon.csv")
     chains = bb.fit("osteoporosis", seed=0)
     return {"bb": bb, "visits": visits, "frame": frame, "new": frame[:3], "b0": chains["beta0"], "b1": chains["beta1"]}
 

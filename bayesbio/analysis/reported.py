@@ -8,7 +8,6 @@ import numpy as np
 
 from ..frontends.queries import parse_event
 from ..inference.posterior import Posterior
-from ..inference.quantities import check_keys
 from ..inference.summary import Row, summarise
 from ..model.inputs import MAP_LABELS
 from ..model.ir.expressions import Call, Const, Expr, Ref, map_children, names_read
@@ -104,7 +103,6 @@ def _estimate(
     fit: Posterior, expr: Expr, estimand: Estimand, label: str, measure: str, rows: Mapping[str, Row]
 ) -> Reported:
     """An element that has a row keeps it, because that row may be exact."""
-    check_keys(fit.problem.bound, [expr])
     density: Callable[[], Curve | None]
     if isinstance(expr, Ref) and expr.name in fit.table:
         row, density = fit.table[expr.name], partial(posterior_curve, fit, expr.name)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..analysis.areas import Areas
 from ..analysis.coefficients import Coefficient, coefficients
 from ..analysis.effects.answers import Answers
 from ..analysis.effects.notes import notes as effect_notes
@@ -176,10 +177,8 @@ def _parts(group: Group, fit: Posterior) -> list[_Part]:
         estimands = [replace(estimand, above="", below="") for estimand in estimands]
     parts = [part for estimand in estimands if (part := _estimand_part(fit, estimand))]
     if not parts:
-        is_spatial = problem.declaration.regressions and "adj" in problem.inputs.values
-        further = (
-            _estimand_part(fit, each) for each in (*_curve_estimands(problem), *[_RISK_OF_AREAS] * bool(is_spatial))
-        )
+        is_spatial = {"adj", "num"} <= problem.inputs.values.keys() and _RISK_OF_AREAS.of in Areas(fit).names
+        further = (_estimand_part(fit, each) for each in (*_curve_estimands(problem), *[_RISK_OF_AREAS] * is_spatial))
         parts = [part for part in (_coefficient_part(fit), *further) if part]
     return parts or _quantity_parts(group, fit)
 

@@ -32,7 +32,8 @@ def model_sentences(problem: Problem, name: str = "") -> Iterator[str]:
     called = f" ({name})" if name and "~" not in name else ""
     counts = [f"{count:,} groups by {group}" for regression in regressions for group, count in regression.groups]
     sample = _sample(problem) + f", in {listed(counts)}" * bool(counts)
-    if len(regressions) == 1 and "~" in problem.name:
+    is_regression = _is_one_regression(problem)
+    if is_regression and "~" in problem.name:
         formula = problem.name.removesuffix(f", {regressions[0].family}")
         yield f"We fitted a Bayesian {_kind(regressions[0])}, {formula}, to {sample}."
         compound = (
@@ -41,12 +42,21 @@ def model_sentences(problem: Problem, name: str = "") -> Iterator[str]:
         if texts := list(map(_one_line, compound)):
             yield f"The random effects were: {'; '.join(texts)}."
         return
-    yield f"We fitted a Bayesian {_kind(regressions[0]) if len(regressions) == 1 else 'model'}{called} to {sample}."
+    yield f"We fitted a Bayesian {_kind(regressions[0]) if is_regression else 'model'}{called} to {sample}."
     texts = [_one_line(each) for each in _equations(problem) if not _prior_of(problem, each)]
     if 0 < len(texts) <= MAX_STATEMENTS:
         yield f"The model was: {'; '.join(texts)}."
     elif texts:
         yield f"The model has {len(texts)} equations besides its priors, which `bayesbio show` prints."
+
+
+def _is_one_regression(problem: Problem) -> bool:
+    """Whether one formula is the whole model, with no further outcome or parameter."""
+    declaration = problem.declaration.as_written()
+    if len(declaration.regressions) != 1:
+        return False
+    all_declared = all(variable.annotation for variable in declaration.variables if variable.role == "parameter")
+    return all_declared and observed_outcomes(problem.bound).keys() <= {declaration.regressions[0].outcome}
 
 
 def _one_line(equation: Equation) -> str:

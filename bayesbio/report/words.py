@@ -41,6 +41,16 @@ def in_words(problem: Problem, key: str, *, with_unit: bool = True) -> str:
     return text + unit + f", {element.subscript}" * element.has_subscript
 
 
+def axis_label(problem: Problem, key: str) -> str:
+    """A formula's parameter in words, since the user did not choose its name. Any other keeps its name too."""
+    variable = problem.declaration.variable(ElementKey(key).variable)
+    if not (variable and variable.annotation):
+        return explained(problem, key)
+    words = _element_words(problem, variable.name).get(key) or in_words(problem, key)
+    prefixes = {"coefficient": "coefficient of ", "ratio": f"{variable.annotation.ratio} of "}
+    return prefixes.get(variable.annotation.role, "") * (words != explained(problem, key)) + words
+
+
 def distinct_words(
     problem: Problem, keys: Iterable[str], *, with_keys: bool = False, capitals: bool = True
 ) -> dict[str, str]:

@@ -50,7 +50,7 @@ class Profile:
 def default_questions(problem: Problem) -> list[Question]:
     """The means along each covariate, by the levels of a factor that a formula lets it interact with."""
     design = Design(problem, Question("means", None))
-    groupings = [column for effect in design.effects for column in effect.columns]
+    groupings = [c for effect in design.effects for c in effect.columns if len(c.distinct) > FEW_LEVELS]
     columns = {
         name: column
         for name, column in design.covariates.items()

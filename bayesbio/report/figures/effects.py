@@ -23,9 +23,10 @@ from ..labels import Labels
 from ..numbers import percent
 from ..words import capitalised, in_words
 from . import NothingToDraw
-from .canvas import GREY, MAX_PANELS, Panel, Sheet, plain, series_colour
+from .canvas import GREY, Panel, Sheet, plain, series_colour
 from .forest import forest_sheet
 
+MAX_COVARIATES = 9  # that are drawn unasked
 MAX_SERIES = 7  # more would repeat the colours
 
 
@@ -54,7 +55,9 @@ def means_sheet(labels: Labels, questions: Sequence[Question]) -> Sheet:
     reason = "The model has no covariates."
     for group in labels.findings.groups:
         try:
-            asked = questions or default_questions(group.problem)[: MAX_PANELS // len(labels.findings.groups)]
+            asked = (
+                questions or default_questions(group.problem)[: max(MAX_COVARIATES // len(labels.findings.groups), 1)]
+            )
         except InputError as error:
             raise NothingToDraw(str(error)) from None
         for question in asked:

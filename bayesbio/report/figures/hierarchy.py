@@ -13,7 +13,8 @@ from ...analysis.findings import Group
 from ...analysis.shape.objective import unknowns_to_integrate
 from ...model.keys import ElementKey
 from ...numerics.arrays import Array
-from ..labels import Labels, explained
+from ..labels import Labels
+from ..words import axis_label
 from .assessment import ACCENT, INK, scatter
 from .canvas import GREY, Panel, Sheet, plain
 from .posteriors import interval_legend
@@ -47,7 +48,7 @@ def caterpillars(labels: Labels, quantities: Sequence[str]) -> Sheet:
         for name in (name for name in vectors if name in wanted):
             y_label = "rank" * (len(group.keys[name]) > MAX_LABELLED)
             panels.append(
-                Panel(partial(_caterpillar, group, name), labels.group(group), explained(group.problem, name), y_label)
+                Panel(partial(_caterpillar, group, name), labels.group(group), axis_label(group.problem, name), y_label)
             )
     legend = interval_legend(labels) | {"mean of the medians": Line2D([], [], color=ACCENT, linewidth=0.8)}
     return Sheet("Caterpillar plot", panels, legend, columns=2, height=3.8)
@@ -74,7 +75,7 @@ def shrinkage(labels: Labels, quantities: Sequence[str]) -> Sheet:
     for group in labels.findings.groups:
         for name in (name for name in group_effects(group.problem.bound) if not quantities or name in quantities):
             values = Hierarchy(group.best, name).pooling.values
-            x_label = explained(group.problem, name)
+            x_label = axis_label(group.problem, name)
             absent = int(np.isnan(values["unpooled"]).sum())
             title = ": ".join(
                 filter(None, (labels.group(group), f"{absent} groups have no unpooled estimate" * bool(absent)))

@@ -12,8 +12,9 @@ from ...analysis.findings import SMALL, Group
 from ...analysis.shape.curves import posterior_curve
 from ...inference.summary import Row
 from ...model.keys import ElementKey
-from ..labels import MARK, Labels, colour, explained
+from ..labels import MARK, Labels, colour
 from ..numbers import percent
+from ..words import axis_label
 from .canvas import GREY, Panel, Sheet, chosen_keys, density_label, draw_curve, plain
 
 MAX_INTERVALS = 40
@@ -60,13 +61,13 @@ def posteriors(labels: Labels, quantities: Sequence[str]) -> Sheet:
         for key in chosen_keys(group, quantities, group.leading):
             if key in quantities or ElementKey(key).variable not in long_vectors:
                 draw = partial(_densities, group, key)
-                x_label = explained(group.problem, key)
+                x_label = axis_label(group.problem, key)
                 panels.setdefault(key, []).append(Panel(draw, title, x_label, density_label(group, key), key))
         for name in long_vectors:
             count = len(group.keys[name])
             x_label = f"{count:,} elements" if count <= MAX_INTERVALS else f"{MAX_INTERVALS} of {count:,} elements"
             x_label += ", evenly spaced by median" * (count > MAX_INTERVALS)
-            panel = Panel(partial(_caterpillar, group, name), title, x_label, explained(group.problem, name))
+            panel = Panel(partial(_caterpillar, group, name), title, x_label, axis_label(group.problem, name))
             panels.setdefault(name, []).append(panel)
     columns = len(groups) if len(groups) in (2, 3) else None
     legend = backend_legend(labels) | interval_legend(labels)

@@ -14,6 +14,7 @@ from ...analysis.shape.curves import Curve, Triplot, curve_of_draws
 from ...analysis.updating.sensitivity import PriorCheck
 from ...model.keys import ElementKey
 from ..labels import MARK, Labels, colour, explained
+from ..words import axis_label
 from . import NothingToDraw
 from .canvas import GREY, Panel, Sheet, chosen_keys, density_label, draw_curve, limit_density_axis
 from .posteriors import draw_intervals, interval_legend
@@ -47,7 +48,7 @@ def updating(labels: Labels, quantities: Sequence[str]) -> Sheet:
             if curves := labels.findings.updating(group.model, key).get(group):
                 title = ": ".join(filter(None, (labels.group(group), _improper_note(group, key))))
                 draw = partial(_updating, group, curves)
-                x_label = explained(group.problem, key)
+                x_label = axis_label(group.problem, key)
                 panels.setdefault(key, []).append(Panel(draw, title, x_label, density_label(group, key), key))
                 name = f"posterior ({group.best.backend}{'' if group.best.converged else f' {MARK}'})"
                 legend[name] = Line2D([], [], color=colour(group.best.backend))
@@ -87,7 +88,7 @@ def several_priors(labels: Labels, quantities: Sequence[str]) -> Sheet:
             styled = [(g, curves, styles[labels.prior(g)]) for g, curves in findings.updating(model, key).items()]
             if not styled:
                 continue
-            x_label = explained(groups[0].problem, key)
+            x_label = axis_label(groups[0].problem, key)
             y_label = density_label(groups[0], key)
             improper = [labels.prior(g) for g, curves, _ in styled if curves.prior and _improper_note(g, key)]
             note = f" (improper, on an arbitrary scale: {', '.join(improper)})" if improper else ""

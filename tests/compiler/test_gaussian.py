@@ -166,3 +166,14 @@ def test_effects_that_a_custom_likelihood_shares_are_centred_on_their_conditiona
 def test_the_effects_of_the_rats_are_integrated_out(variant):
     program = calls.plan(f"rats/{variant}", None, True, {}).program
     assert max(np.prod(program.shape(step.name)) for step in program.parameters) <= 2
+
+
+@pytest.mark.parametrize(
+    ("correlation", "complaint"),
+    [(1.5, "between -1 and 1"), (-0.9, "positive definite"), (2 * np.eye(3), "ones on its diagonal")],
+)
+def test_impossible_correlations_of_effects_are_refused(correlation, complaint):
+    model = bb.Model()
+    model.parameter("b", dist.MultivariateNormal(mean=[0, 0, 0], sd=[1, 2, 3], correlation=correlation))
+    with pytest.raises(bb.InputError, match=complaint):
+        plan_of(model)

@@ -46,7 +46,8 @@ class DrawChecker(Checker):
     def _within(self, argument: Expr, domain: Domain, what: str) -> None:
         if domain.positive_definite:
             matrices, _ = self.values_of(argument)
-            if not np.allclose(matrices, matrices.mT) or (np.linalg.eigvalsh(matrices) <= 0).any():
+            wrong_diagonal = domain.unit_diagonal and not np.allclose(np.linalg.diagonal(matrices), 1)
+            if wrong_diagonal or not np.allclose(matrices, matrices.mT) or (np.linalg.eigvalsh(matrices) <= 0).any():
                 raise InputError(f"The argument {what} must be {domain.rule}.")
             return
         scalar, inner = (argument.body, argument.loops) if isinstance(argument, Over) else (argument, ())

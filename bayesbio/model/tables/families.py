@@ -24,6 +24,7 @@ class Domain:
     integer: bool = False
     rank: int = 0
     positive_definite: bool = False
+    unit_diagonal: bool = False
 
 
 REAL = Domain("a finite number")
@@ -35,6 +36,7 @@ COUNT = Domain("a whole number, zero or more", 0, closed=True, integer=True)
 INTEGER = Domain("a whole number", integer=True)
 REALS, POSITIVES, WEIGHTS = (replace(domain, rank=1) for domain in (REAL, POSITIVE, NONNEGATIVE))
 COVARIANCE = Domain("a symmetric, positive definite matrix", rank=2, positive_definite=True)
+CORRELATIONS = replace(COVARIANCE, rule=f"{COVARIANCE.rule} with ones on its diagonal", unit_diagonal=True)
 
 type Formula = Callable[..., Expr]
 type Bounds = tuple[Operand | None, Operand | None]

@@ -12,6 +12,7 @@ from .continuous import LOG_PI, LOG_ROOT_TWO_PI, LOG_TWO, log_beta
 from .discrete import weights_of
 from .families import (
     CORRELATION,
+    CORRELATIONS,
     COUNT,
     COVARIANCE,
     POSITIVE,
@@ -187,7 +188,7 @@ def _covariance(sd: Expr, correlation: Expr) -> Expr:
     return over((length(sd), length(sd)), entry, sd, correlation)
 
 
-for _correlation in ({"correlation": CORRELATION}, {"correlation_matrix": COVARIANCE}):
+for _correlation in ({"correlation": CORRELATION}, {"correlation_matrix": CORRELATIONS}):
     spell(
         "MultivariateNormal",
         MULTIVARIATE_NORMAL,

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import wraps
 
 from ....errors import InputError
-from ...ir.expressions import ZERO, Const, Expr, Value
+from ...ir.expressions import ZERO, Const, Expr
 from ...ir.notation import describe_distribution
-from ...ir.statements import Distribution
-from ...tables.densities import SPELLINGS, family_of, is_discrete, is_proper, spelling_of
+from ...ir.statements import Distribution, base_dimension
+from ...tables.densities import SPELLINGS, family_of, spelling_of
 from ..term import Like, Term, as_term, distinct, joint_dims
 
 
@@ -118,7 +118,11 @@ class Dist:
         lower, upper = (None if bound is None else expression(bound) for bound in (self.lower, self.upper))
         arguments = {keyword: expression(term, rank) for keyword, term, rank in self._ranked()}
         return Distribution(
-            self.family, arguments, lower, upper, tuple(component.attach(name, batch, event, ties) for component in self.components)
+            self.family,
+            arguments,
+            lower,
+            upper,
+            tuple(component.attach(name, batch, event, ties) for component in self.components),
         )
 
 
@@ -151,7 +155,11 @@ def named(family: str, /, *positional: Like, **keywords: Like) -> Dist:
         for end in ("lower", "upper")
         if end in keywords and family in ("Flat", "PowerLaw", "Kernel")
     }
-    dist = Dist(family, {keyword: as_term(value) for keyword, value in keywords.items()})
+    arguments = {keyword: as_term(value) for keyword, value in keywords.items()}
+    dims = arguments["correlation"].dims if "correlation" in arguments else ()
+    if len(dims) > 1 and base_dimension(dims[-1]) == base_dimension(dims[-2]):  # a square matrix
+        arguments["correlation_matrix"] = arguments.pop("correlation")
+    dist = Dist(family, arguments)
     if positional:
         example = ", ".join(f"{keyword}=..." for keyword in SPELLINGS[family][0].keywords)
         raise InputError(f"{family} takes keywords only, as in {family}({example}).")

@@ -178,7 +178,7 @@ def test_real_data_agree_with_coxph(tmp_path, name, text):
     f <- coxph({text}, read.csv("d.csv"), ties="breslow"); cat(coef(f), sqrt(diag(vcov(f))))"""
     printed = subprocess.run(["Rscript", "-"], input=script, cwd=tmp_path, capture_output=True, text=True, check=True)
     estimates, errors = np.array(printed.stdout.split(), float).reshape(2, -1)
-    fit = bb.fit(text, family="cox", data=tmp_path / "d.csv", seed=1)
+    fit = bb.fit(text, family="cox", data=tmp_path / "d.csv", draws=2500, seed=1)  # each SD is then within about 1%
     means, sds = np.array([(row["mean"], row["sd"]) for key, row in fit.table.items() if key.startswith("beta")]).T
     assert fit.converged
     assert abs((means - estimates) / errors).max() < 0.2

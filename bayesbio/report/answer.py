@@ -290,9 +290,9 @@ def coefficient_notes(fit: Posterior) -> list[str]:
 
 def _condition(slope: Coefficient, slopes: Sequence[Coefficient]) -> str:
     """A term that interacts with others has its coefficient's effect only where those are at their reference."""
-    own = set(slope.term.split(":"))
+    columns = set(slope.term.split(":"))
     terms = (other.term.split(":") for other in slopes if other.is_interaction)
-    others = [name for names in terms if own < set(names) for name in names if name not in own]
+    others = [name for names in terms if columns < set(names) for name in names if name not in columns]
     return f", at the reference value of {listed(others)}," if others else ""
 
 

@@ -117,16 +117,16 @@ def _answer_section(labels: Labels) -> dict[str, Any]:
     """The sentences, the tables and the figure, which is drawn again for the width of a telephone."""
     probabilities = probability_table(labels, [group.best for group in labels.findings.groups])
     tables = [probabilities] * bool(probabilities.lines)
-    if (found := answer(labels)) is None:
+    if (result := answer(labels)) is None:
         return {"sentences": [], "tables": tables, "picture": None, "means": None}
     asked = (answers for answers in labels.findings.answers.values() if not isinstance(answers, str))
-    wide, narrow = (picture(partial(answer_sheet, labels, found.estimates, narrow=n), labels) for n in (False, True))
-    means = cache(partial(means_sheet, labels, found.curves))
-    wide_means = picture(means, labels) if found.curves else None
+    wide, narrow = (picture(partial(answer_sheet, labels, result.estimates, narrow=n), labels) for n in (False, True))
+    means = cache(partial(means_sheet, labels, result.curves))
+    wide_means = picture(means, labels) if result.curves else None
     narrow_means = wide_means and picture(lambda: replace(means(), columns=1, width=PHONE_WIDTH, height=2.4), labels)
     return {
-        "sentences": found.sentences,
-        "tables": [found.table, *tables, *(text for each in asked for text in effect_verdicts(labels, each))],
+        "sentences": result.sentences,
+        "tables": [result.table, *tables, *(text for each in asked for text in effect_verdicts(labels, each))],
         "picture": wide and narrow and replace(wide, narrow=True, phone_address=narrow.address),
         "means": wide_means and narrow_means and replace(wide_means, phone_address=narrow_means.address),
     }

@@ -113,12 +113,14 @@ def prior_sentences(problems: Mapping[str, Problem]) -> Iterator[str]:
     priors = {name: _priors(problem) for name, problem in problems.items()}
     first = next(iter(priors.values()))
     shared = {
-        subject: text for subject, text in first.items() if all(own.get(subject) == text for own in priors.values())
+        subject: text
+        for subject, text in first.items()
+        if all(sentences.get(subject) == text for sentences in priors.values())
     }
     if len(priors) > 1:
         yield f"The analysis was repeated under {len(priors)} priors."
-        for name, own in priors.items():
-            if differing := {subject: text for subject, text in own.items() if subject not in shared}:
+        for name, sentences in priors.items():
+            if differing := {subject: text for subject, text in sentences.items() if subject not in shared}:
                 yield f'The prior "{name}" was {_by_distribution(differing)}.'
     if shared:
         subject = (

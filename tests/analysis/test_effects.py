@@ -202,8 +202,8 @@ def test_a_table_with_multivariate_effects_whose_mean_has_the_treatment():
     assert medians(fit.means("arm", by="j")) == close(expected)
     assert medians(fit.means("week=0,1,2", at={"arm": 1})) == close(expected[:, 1])
     assert medians(fit.means("arm", by="week", random_effects="typical")) == close(special.expit(eta))
-    own = (u[:, 0] - 0.9 * np.array([0, 1, 0, 1])) + 0.9 * np.arange(2)[:, None] + u[:, 1] * week[..., None]
-    assert medians(fit.means("arm", by="week", random_effects="fitted")) == close(special.expit(own).mean(axis=2))
+    each = (u[:, 0] - 0.9 * np.array([0, 1, 0, 1])) + 0.9 * np.arange(2)[:, None] + u[:, 1] * week[..., None]
+    assert medians(fit.means("arm", by="week", random_effects="fitted")) == close(special.expit(each).mean(axis=2))
 
 
 def test_zero_inflation_by_a_latent_class_with_effects_in_both_parts():

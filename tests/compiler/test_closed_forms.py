@@ -57,6 +57,13 @@ GAMMA, TIMES = "t ~ dgamma(2, 3); ", [0.5, 1.0, 2.5]
         (GAMMA + each("y[i] ~ dexp(t)"), {"y": TIMES}, stats.gamma(5, scale=1 / 7)),
         (GAMMA + each("y[i] ~ dgamma(4, t)"), {"y": TIMES}, stats.gamma(14, scale=1 / 7)),
         (GAMMA + each("y[i] ~ dweib(2, t)"), {"y": TIMES}, stats.gamma(5, scale=1 / 10.5)),
+        (  # a power, a branch and a piece of a definition that each differ between the rows
+            GAMMA
+            + each("y[i] ~ dexp(ifelse(z[i] == 1, m[i], pow(pow(t, w[i]), 1 / w[i])))")
+            + "m[1] <- 2 * t; for (i in 2:3) { m[i] <- t / 2 }",
+            {"y": TIMES, "z": [1, 1, 0], "w": [1, 2, 4]},
+            stats.gamma(5, scale=1 / 7),
+        ),
         (GAMMA + each("y[i] ~ dnorm(1, t)"), {"y": TIMES}, stats.gamma(3.5, scale=1 / 4.25)),
         ("t ~ dgamma(2, 1); y ~ dexp(t) T(3,)", {"y": 4}, stats.gamma(3, scale=1 / 2)),
         ("t ~ dgamma(2, 1); y ~ dexp(t); z ~ dexp(t) C(3,)", {"y": 1, "z": np.nan}, stats.gamma(3, scale=1 / 5)),
@@ -204,6 +211,8 @@ def test_the_weights_of_a_mixture_prior_update():
         ("t ~ dnorm(0, 1) T(0,); y ~ dnorm(t, 1)", 3),
         ("t ~ dnorm(0, 1); y ~ dnorm(t, 1) T(0,)", 3),
         ("t ~ dnorm(0, 1); y ~ dnorm(t * t, 1)", 3),
+        ("t ~ dnorm(0, 1); y ~ dnorm(sqrt(t * t), 1)", 3),  # the absolute value, and not t
+        ("t ~ dgamma(2, 2); y ~ dpois(-2 * t)", 0),
         ("t ~ dnorm(0, 1); y ~ dnorm(0, t)", 3),
         ("t ~ dflat(); y ~ dpois(t)", 3),
         ("t ~ dnorm(0, 1); u ~ dgamma(1, 1); y ~ dnorm(t, u)", 3),

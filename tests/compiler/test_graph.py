@@ -3,7 +3,7 @@
 import pytest
 from helpers import plan_of
 
-from bayesbio.compiler.structure.graph import FactorGraph
+from bayesbio.compiler.structure.graph import FactorGraph, VariableGraph
 from bayesbio.compiler.structure.roles import are_lone_scales, dispersions, group_scales
 
 PROGRAM = """tau ~ dgamma(1, 1); s <- 1 / sqrt(tau); t ~ dunif(0, 1); c ~ dnorm(0, 1 / t); v ~ dgamma(1, 1)
@@ -23,6 +23,13 @@ def test_parents_blankets_and_descendants(bound):
     assert graph.changing(graph.writers("c")) == {"c", "m"}
     assert graph.names(graph.descendants(graph.writers("t"))) == {"t", "c", "m", "y"}
     assert graph.names(graph.descendants(graph.writers("t"), stopping_at=graph.writers("c"))) == {"t", "c"}
+
+
+def test_the_graph_of_names(bound):
+    statements = bound.declaration.statements
+    assert VariableGraph(statements).ancestors(["b"]) == {"b", "s", "tau"}
+    assert VariableGraph(statements).descendants(["tau"]) == {"tau", "s", "b", "m", "y"}
+    assert VariableGraph.of_definitions(statements).descendants(["tau"]) == {"tau", "s"}
 
 
 def test_roles(bound):

@@ -183,3 +183,10 @@ def test_real_data_agree_with_coxph(tmp_path, name, text):
     assert fit.converged
     assert abs((means - estimates) / errors).max() < 0.2
     assert sds == pytest.approx(errors, rel=0.07)
+
+
+def test_the_prior_that_defines_the_model_is_not_remarked_on():
+    model = survival.model("Surv(time, event) ~ x", family="cox", priors={"beta_x": bb.dist.Flat()})
+    fit = bb.fit(model, study(late=False), draws=200, seed=1, progress=False)
+    assert fit.findings.groups[0].doubtful_priors.keys() == {"beta_x", "increment"}
+    assert "The prior of beta_x is improper." in repr(fit)

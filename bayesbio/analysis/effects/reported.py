@@ -45,7 +45,7 @@ def _sizes(design: Design) -> dict[tuple[tuple[str, str], ...], float]:
     if design.visit or design.at or design.question.weights == "equal":
         return {}
     rows = {(): design.counted} | {tuple(subgroup.by.items()): subgroup.rows for subgroup in design.subgroups}
-    return {by: float(design.trials[own].sum()) for by, own in rows.items()}
+    return {by: float(design.trials[chosen].sum()) for by, chosen in rows.items()}
 
 
 def overall_effect(answers: Answers) -> Answers | None:

@@ -9,13 +9,12 @@ from operator import add
 
 import numpy as np
 
-from ...compiler.structure.affine import Product, linear_parts
+from ...compiler.structure.affine import Product, linear_parts, summands
 from ...model.binding.constants import Constants
 from ...model.evaluation.evaluator import DRAW, Evaluator
 from ...model.ir.expressions import (
     ONE,
     ZERO,
-    Call,
     Const,
     Expr,
     Index,
@@ -97,23 +96,12 @@ class LinearPredictor:
         return values
 
 
-def _is_linear_step(expr: Expr, constants: Constants) -> bool:
-    match expr:
-        case Call("add" | "subtract" | "negative" | "sum", args):
-            return expr.function != "sum" or isinstance(args[0], Over)
-        case Call("multiply", args):
-            return any(map(constants.is_data, args))
-        case Call("divide", (_, divisor)):
-            return constants.is_data(divisor)
-    return False
-
-
 def without_predictors(expr: Expr, constants: Constants, count: int) -> tuple[Expr, dict[str, LinearPredictor]]:
     """The expression with a name in place of each linear predictor, and the predictors by those names."""
     predictors: dict[tuple[Product, ...], str] = {}
 
     def is_atom(part: Expr) -> bool:
-        return UNIT not in free_indexes(part) or not _is_linear_step(part, constants)
+        return UNIT not in free_indexes(part) or not summands(part, constants.is_data)
 
     def is_of_unit(term: Product) -> bool:
         """Whether it varies only with the draw and the unit."""

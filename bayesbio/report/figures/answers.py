@@ -33,8 +33,8 @@ def forests(labels: Labels, quantities: Sequence[str]) -> Sheet:
         return forest_sheet(labels, "Forest plot", named)
     if any(fit.problem.declaration.regressions for fit in fits) and any(map(coefficient_estimates, fits)):
         return forest_sheet(labels, "Coefficients", {fit: coefficient_estimates(fit) for fit in fits})
-    found = answer(labels)
-    return forest_sheet(labels, "Forest plot", found.estimates if found else {})
+    result = answer(labels)
+    return forest_sheet(labels, "Forest plot", result.estimates if result else {})
 
 
 def _named(group: Group, fit: Posterior, quantities: Sequence[str]) -> list[Reported]:

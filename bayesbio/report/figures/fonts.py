@@ -69,9 +69,9 @@ def add_fallback_fonts(figure: Figure) -> str:
     for text in figure.findobj(Text):
         if text.get_text().isascii():
             continue
-        own = font_manager.get_font(font_manager.findfont(text.get_fontproperties()))
+        main_font = font_manager.get_font(font_manager.findfont(text.get_fontproperties()))
         letters = (letter for letter in text.get_text() if unicodedata.category(letter) not in ("Cc", "Cf"))
-        families = {letter: _family_with(letter) for letter in letters if not own.get_char_index(ord(letter))}
+        families = {letter: _family_with(letter) for letter in letters if not main_font.get_char_index(ord(letter))}
         lacking |= {letter: None for letter, family in families.items() if family == _LAST_RESORT}
         fallbacks = sorted(dict.fromkeys(families.values()), key=lambda family: family == _LAST_RESORT)
         if fallbacks:  # many have no bold, which matplotlib would warn of

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..inference.summary import unreliable_moments
 from . import numbers
 from .blocks import Block, Line, Table, Text
 from .checks import agreement_verdict
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from ..analysis.effects.answers import Answers
     from ..analysis.effects.estimates import Estimate
 
+_SAME_NOTE = "The model makes the effect the same in every subgroup. An interaction would let it differ."
 _NNT_NOTE = "The number needed to treat is 1 / difference, so it is negative where the level lowers the probability."
 
 
@@ -37,12 +37,8 @@ def _needed(value: float | None) -> str:
 
 
 def _cells(estimate: Estimate, hpd: bool) -> list[str]:
-    error = estimate.row["mcse_mean"]
-    sides = [
-        numbers.probability(p) if p and estimate.measure != "nnt" else "" for p in (estimate.p_below, estimate.p_above)
-    ]
-    is_reliable = error and "mean" not in unreliable_moments(estimate.row)
-    return [*median_and_interval(estimate, hpd=hpd), *sides, numbers.significant(error, 1) if is_reliable else ""]
+    sides = (None, None) if estimate.measure == "nnt" else (estimate.p_below, estimate.p_above)
+    return [*median_and_interval(estimate, hpd=hpd), *(numbers.probability(p) if p else "" for p in sides)]
 
 
 def _table(
@@ -67,8 +63,8 @@ def _table(
             lines.append(Line([measure, *_cells(first, hpd)], failed=not first.fit.converged, indented=True))
             heading = label
     interval = f"{numbers.percent(fits[0].level)} {'HPD' if hpd else 'credible'} interval"
-    header = ["", "median", interval, "P(lower)", "P(higher)", "MCSE"]
-    return Table(title + labels.flags(fits), header, lines, optional=("MCSE", "P(lower)")).without_empty_columns()
+    header = ["", "median", interval, "P(lower)", "P(higher)"]
+    return Table(title + labels.flags(fits), header, lines, optional=("P(lower)",)).without_empty_columns()
 
 
 def effect_tables(labels: Labels, answers: Answers, *, hpd: bool = False) -> list[Table]:
@@ -81,7 +77,10 @@ def effect_tables(labels: Labels, answers: Answers, *, hpd: bool = False) -> lis
     remarks += [_NNT_NOTE] * any(estimate.measure == "nnt" for estimate in answers.first.estimates)
     main = _table(labels, answers, heading, lambda answer: answer.estimates, hpd)
     between = _table(labels, answers, "How the effect differs between subgroups", lambda answer: answer.between, hpd)
-    return [replace(main, notes=remarks), *([between] if between.lines else [])]
+    differences = [estimate for answer in answers.of.values() for estimate in answer.between]
+    if all(estimate.is_null for estimate in differences):
+        return [replace(main, notes=remarks + [_SAME_NOTE] * bool(differences))]
+    return [replace(main, notes=remarks), between]
 
 
 def effect_verdicts(labels: Labels, answers: Answers) -> list[Text]:

@@ -313,6 +313,14 @@ def test_the_rows_have_the_promised_keys_and_the_nnt_inverts_the_difference():
     assert effect.prob("ratio[M] > 1.1 and odds_ratio[M] < 2") == ((draws[:, 5] > 1.1) & (draws[:, 6] < 2)).mean()
 
 
+def test_without_an_interaction_a_linear_effect_is_exactly_the_same_in_every_subgroup():
+    fit = formula("t ~ arm + x + sex", "normal", beta_arm=RNG.normal(size=(50, 1)), beta_sex=0.3, sigma=1)
+    for term in ("arm", "x"):
+        effect = fit.effect(term, by="sex")
+        assert effect.between_subgroups().loc[0, ["lower", "upper", "p_above"]].tolist() == [0, 0, 0]
+        assert "same in every subgroup" in repr(effect)
+
+
 def test_a_comparison_says_whether_its_engines_agree_on_the_effect():
     prior = "beta_x ~ Normal(mean=0, sd=1)"
     fits = [sampled(), sampled("pymc", seed=1), sampled(prior=prior, shift=1)]

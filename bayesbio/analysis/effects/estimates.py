@@ -16,6 +16,7 @@ from ..monte_carlo import Probability, probability_from_draws
 from .outcomes import Scale
 
 SLOPE = "slope"  # the level of an effect that is the derivative in a covariate
+SAME = 1e-8  # effects that differ by less than this share in every draw are equal, apart from rounding
 SURVIVAL, RESTRICTED_MEAN = "survival", "restricted mean"
 
 
@@ -104,11 +105,19 @@ class Estimate:
 
     @cached_property
     def p_above(self) -> Probability | None:
-        return None if self.null is None else probability_from_draws(self.fit, self.draws > self.null)
+        return None if self.null is None else self._probability(self.draws > self.null)
 
     @cached_property
     def p_below(self) -> Probability | None:
-        return None if self.null is None else probability_from_draws(self.fit, self.draws < self.null)
+        return None if self.null is None else self._probability(self.draws < self.null)
+
+    @property
+    def is_null(self) -> bool:
+        """Whether the form of the model leaves no effect, so that every draw has the value under none."""
+        return self.null is not None and bool((self.draws == self.null).all())
+
+    def _probability(self, holds: Array) -> Probability:
+        return Probability(0.0) if self.is_null else probability_from_draws(self.fit, holds)
 
     @property
     def contrast_label(self) -> str:
@@ -146,6 +155,8 @@ class Estimate:
         """How the effect differs from that in another subgroup."""
         with np.errstate(all="ignore"):
             draws = self.draws / other.draws if self.is_ratio else self.draws - other.draws
+        if (abs(self.draws - other.draws) <= SAME * abs(other.draws).mean()).all():
+            draws = np.full(len(draws), self.null)
         return replace(self, draws=draws, by_reference=other.by, rows=self.rows + other.rows)
 
     def record(self) -> dict[str, Any]:

@@ -227,6 +227,22 @@ def test_an_ordinal_outcome_has_a_probability_for_each_category():
     assert means.summary()["category"].tolist() == ["1", "2", "3"] * 2
 
 
+def test_the_true_value_of_a_noisy_covariate_is_set_or_integrated_out():
+    noisy = "for (i in 1:N) { w[i] ~ dnorm(0, pow(s, -2)); x[i] ~ dnorm(w[i], 1) }"
+    fit = logistic("a + b * arm[i] + c * w[i]", noisy, w=X)
+    assert medians(fit.means("w=0,2", at={"arm": 1})) == close(special.expit([0.5, 1.9]))
+    assert medians(fit.means("arm")) == close(over_normal(lambda z: special.expit(np.r_[-0.4, 0.5] + 1.05 * z)))
+
+
+def test_a_population_mean_that_does_not_exist_is_refused():
+    text = f"""{VAGUE} for (j in 1:4) {{ u[j] ~ dt(0, s, 4) }}
+        for (i in 1:N) {{ y[i] ~ dpois(exp(a + b * arm[i] + c * x[i] + u[g[i]])) }}"""
+    fit = bugs(text, AS_BUGS, **ABC, u=[0] * 4)
+    with pytest.raises(bb.InputError, match="does not settle"):
+        fit.effect("arm")
+    assert medians(fit.means("arm", random_effects="typical")) == close(np.exp(ETA).mean(axis=1))
+
+
 def test_censored_times_in_bugs_and_a_frailty_model():
     text = f"{VAGUE} for (i in 1:N) {{ t[i] ~ dweib(s, exp(a + b * arm[i] + c * x[i])) C(seen[i], ) }}"
     data = {"N": N, "x": X, "arm": ARM, "t": np.r_[np.nan, DATA["t"][1:]], "seen": np.r_[2, np.zeros(N - 1)]}
@@ -239,6 +255,21 @@ def test_censored_times_in_bugs_and_a_frailty_model():
     fit = fit_with(model, DATA, **BASE, sd_g=1.2, b_g=[0] * 4)
     expected = over_normal(lambda z: np.exp(-2 * np.exp(ETA + 1.2 * z))).mean(axis=1)
     assert medians(fit.means("arm", times=2)) == close(expected)
+
+
+def test_a_cox_model_gives_the_same_in_runs_of_draws(monkeypatch):
+    increments = RNG.gamma(2, 0.05, (40, int(DATA["y"].sum())))
+    fit = fit_with(
+        survival.model("Surv(t, y) ~ arm + x", family="cox"), DATA, beta_arm=0.9, beta_x=0.7, increment=increments
+    )
+    hazards = np.exp(ETA - ETA[ARM, np.arange(N)].mean())
+    steps = np.exp(-increments.cumsum(axis=1)[..., None, None] * hazards).mean(axis=3)
+    jumps = DATA["t"][DATA["y"] == 1]
+    areas = jumps[0] + np.einsum("dja,j->da", steps, np.diff(np.r_[jumps, 24].clip(0, 20)))
+    whole = fit.means("arm", until=20, bootstrap=True).draws
+    monkeypatch.setattr("bayesbio.analysis.standardisation.averaging.MOST_KEPT", 200)
+    assert fit.means("arm", until=20).draws == pytest.approx(areas)
+    assert fit.means("arm", until=20, bootstrap=True).draws == pytest.approx(whole)
 
 
 def test_a_python_model_with_a_covariate_of_the_group():

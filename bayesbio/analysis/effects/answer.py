@@ -71,6 +71,13 @@ class Answer:
         return averages
 
     def _over_time(self, average: Average) -> dict[Quantity, Array]:
+        """A Cox model may have a step for each row, so its curves are worked out for some draws at a time."""
+        jumps = survival.jumps_of(self.design.problem)
+        parts = average.unknowns.in_parts(1 if jumps is None else len(jumps))
+        summaries = [self._curve_summaries(average.with_unknowns(part)) for part in parts]
+        return {quantity: np.concatenate([each[quantity] for each in summaries]) for quantity in summaries[0]}
+
+    def _curve_summaries(self, average: Average) -> dict[Quantity, Array]:
         design = self.design
         curve = survival.survival_curve(design.problem, average)
         averages: dict[Quantity, Array] = {}

@@ -56,7 +56,11 @@ class Design:
         self.reads_outcome = any(
             read.ref.name == sample.element.name for read in reads if sample.is_observed(read.ref.name)
         )
-        self.effects = group_effects(sample, reads, self.covariates)
+        # An unknown of each row, such as the true value of a noisy covariate, may be set like a covariate.
+        unknowns = {read.ref.name for read in reads} & {question.term, *question.at} - problem.inputs.values.keys()
+        unknowns -= {sample.element.name}
+        self.covariates |= {name: Covariate(name, name, np.full(sample.count, np.nan)) for name in sorted(unknowns)}
+        self.effects = [each for each in group_effects(sample, reads, self.covariates) if each.name not in unknowns]
         self.term = None if question.term is None else self._settable(question.term)
         self.at = {
             column: column.codes(given) for name, given in question.at.items() for column in [self._settable(name)]
@@ -97,6 +101,8 @@ class Design:
         if name in (self.outcome.name, self.sample.element.name) and name not in self.covariates:
             raise InputError(f"{name} is the outcome. Name a covariate.")
         column = find_covariate(self.covariates, name)
+        if name in self.sample.loop_indexes and not column.is_read:
+            raise InputError(f"{name} is the index of a loop, so it cannot be set. Ask for the means by {name}.")
         if not column.is_read:
             raise InputError(
                 f"The expected value of {self.outcome.name} does not depend on {name}, so it cannot be set."
@@ -121,6 +127,8 @@ class Design:
     def _levels(self) -> Sequence[float | None]:
         """The term's values. The first is the reference."""
         question, term = self.question, self.term
+        if term and question.values is None and not len(term.distinct):
+            raise InputError(f'The data do not give {term.name}, so say at which values, as in "{term.name}=0,1".')
         if term is None or self.is_slope:
             if question.pairs or question.reference is not None:
                 raise InputError(

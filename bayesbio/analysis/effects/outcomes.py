@@ -52,6 +52,12 @@ def _reads(declaration: Declaration, observed: set[str]) -> dict[str, set[str]]:
     return {name: unobserved.ancestors(direct.get(name, ())) for name in observed}
 
 
+def _measurements(declaration: Declaration, name: str) -> set[str]:
+    """The variables that are centred on `name` itself, as a noisy measurement is on its true value."""
+    draws = (s for s in declaration.statements if isinstance(s, Draw))
+    return {s.target.name for s in draws for expr in s.expressions() if isinstance(expr, Ref) and expr.name == name}
+
+
 def time_column(problem: Problem) -> str:
     """The user's name for the time of a survival model."""
     defines = (s for s in problem.declaration.statements if isinstance(s, Define) and s.target.name == TIME)
@@ -79,6 +85,7 @@ def choose_outcome(problem: Problem, question: Question) -> str:
     candidates = [name for name in observed if name in reads and name not in is_covariate]
     term = ElementKey(question.term or "").variable
     candidates = [name for name in candidates if term in reads[name]] or candidates
+    candidates = [name for name in candidates if name not in _measurements(declaration, term)] or candidates
     if is_survival and (question.times or question.until or not any(not term or term in reads[n] for n in candidates)):
         return LOG_SURVIVAL
     if not candidates:

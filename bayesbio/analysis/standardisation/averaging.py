@@ -26,6 +26,7 @@ from ...model.ir.expressions import Expr, Index, Over, Ref, free_indexes, names_
 from ...numerics import chebyshev
 from ...numerics.arrays import Array
 from ...numerics.normal_rules import Rule, normal_rules
+from ..assessment.points import subset
 from .covariates import patterns
 from .population import NODE, PRIMITIVES, Integrand
 from .predictors import UNIT, data_columns, without_predictors
@@ -66,10 +67,20 @@ class _Evaluator(Evaluator):
 class Unknowns:
     """The draws of whole variables, with the given values in place where the data give some."""
 
-    def __init__(self, draws: Draws) -> None:
+    def __init__(self, draws: Draws, first: int = 0) -> None:
         self.draws = draws
+        self.first = first  # the place of the first draw among the fit's
         self.count = draws.count
         self._kept: dict[str, Array] = {}
+        self._parts: dict[int, list[Unknowns]] = {}
+
+    def in_parts(self, width: int) -> list[Unknowns]:
+        """Runs of draws that are short enough for `width` numbers of each draw to be held at once."""
+        size = max(MOST_KEPT // width, 1)
+        if size < self.count and size not in self._parts:
+            starts = range(0, self.count, size)
+            self._parts[size] = [Unknowns(subset(self.draws, slice(at, at + size)), self.first + at) for at in starts]
+        return self._parts.get(size, [self])
 
     def of(self, name: str, chosen: slice | Array) -> Array:
         draws = self.draws
@@ -185,7 +196,10 @@ class Average:
         if (bootstrap := self._rows.bootstrap) is None:
             return np.broadcast_to(self._unit_weights, (len(draws), self.units))
         weights = np.array(
-            [np.bincount(self._unit_of_row, self._rows.weights * bootstrap.weights(draw)) for draw in draws.tolist()]
+            [
+                np.bincount(self._unit_of_row, self._rows.weights * bootstrap.weights(draw))
+                for draw in (self.unknowns.first + draws).tolist()
+            ]
         )
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
@@ -242,7 +256,10 @@ class Average:
         for finer in islice(normal_rules(self._dimensions), self._fineness + 1, None):
             fine = self._whole(*pilot, finer)
             errors = (abs(fine - coarse) - NEGLIGIBLE).mean(axis=2) / abs(fine).mean(axis=2).clip(NEGLIGIBLE)
-            if not (errors > TOLERANCE).any() and np.isfinite(fine).all() == np.isfinite(coarse).all():
+            if np.isinf(fine).any():
+                errors = np.full(1, np.nan)
+                break
+            if not (errors > TOLERANCE).any():
                 return
             self._rule, self._fineness, coarse = finer, self._fineness + 1, fine
         if not np.quantile(errors, 0.9) < LOOSEST:

@@ -1,6 +1,7 @@
 """Blocks as HTML, for the page and for notebooks."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from html import escape
 from importlib.resources import files
 
@@ -51,6 +52,8 @@ def _header_class(table: Table, column: int) -> str:
 def block_html(block: Block) -> str:
     if isinstance(block, Text):
         return f'<p class="{block.tone}">{escape(block.text)}</p>'
+    if not any(name.endswith("interval") for name in block.with_intervals().header):
+        block = replace(block, optional=())
     header = "".join(
         f'<th class="{_header_class(block, column)}">{escape(name)}</th>' for column, name in enumerate(block.header)
     )

@@ -63,7 +63,10 @@ def effect_paper_blocks(labels: Labels, answers: Answers | str, hpd: bool = Fals
     tables = [replace(main, notes=notes)]
     if answers.question.kind == "effects" and answers.first.means:
         means = {
-            fit: [replace(reported_effect(mean), label=mean.label, measure="") for mean in answer.means]
+            fit: [
+                replace(reported_effect(mean), label=mean.label, measure="")
+                for mean in (*(overall.of[fit].means if overall else ()), *answer.means)
+            ]
             for fit, answer in answers.of.items()
         }
         design = answers.first.design

@@ -19,6 +19,7 @@ from ...analysis.findings import Group
 from ...analysis.reported import Reported
 from ...errors import InputError
 from ...inference.posterior import Posterior
+from ..effects import effect_verdicts
 from ..labels import Labels
 from ..numbers import percent
 from ..words import capitalised, in_words
@@ -37,7 +38,8 @@ def effect_forest(labels: Labels, answers: Sequence[Answers], measures: Sequence
             estimates.setdefault(fit, []).extend(reported)
     sheet = forest_sheet(labels, "; ".join(dict.fromkeys(title(each.first.design) for each in answers)), estimates)
     is_counted = any("(n = " in each.label for reported in estimates.values() for each in reported)
-    sheet.notes = [*sheet.notes, *[COUNT_NOTE] * is_counted]
+    verdicts = (verdict.text for each in answers for verdict in effect_verdicts(labels, each))
+    sheet.notes = [*sheet.notes, *[COUNT_NOTE] * is_counted, *verdicts]
     return sheet
 
 

@@ -117,6 +117,7 @@ def test_a_posterior_is_close_to_the_estimate_and_its_standard_error(name):
     assert column(effects, name="sd") == pytest.approx(stored["se"], rel=0.2 if "|" in text else 0.1)
 
 
+@pytest.mark.slow
 def test_a_cox_model_is_close_to_the_mean_of_survfits_curves():
     text = "Surv(time, status) ~ rx + age + node4"
     fit = bb.fit(text, family="cox", data=FOLDER / "colon.csv", seed=1, progress=False)

@@ -80,14 +80,13 @@ class Answer:
     def _curve_summaries(self, average: Average) -> dict[Quantity, Array]:
         design = self.design
         curve = survival.survival_curve(design.problem, average)
-        averages: dict[Quantity, Array] = {}
-        if times := design.question.times:
-            by_time = zip(times, curve(np.array(times)).T, strict=True)
-            averages |= {Quantity(SURVIVAL, "probability", time): draws for time, draws in by_time}
-        if until := design.until:
+        areas = {}
+        if until := design.until:  # first, because its pass over the rows then serves for the times too
             area = survival.restricted_mean(design.problem, curve, design.times, until)
-            averages[Quantity(RESTRICTED_MEAN, "positive", until)] = area
-        return averages
+            areas[Quantity(RESTRICTED_MEAN, "positive", until)] = area
+        times = design.question.times
+        by_time = zip(times, curve(np.array(times)).T, strict=True) if times else ()
+        return {Quantity(SURVIVAL, "probability", time): draws for time, draws in by_time} | areas
 
     def _undefined(self, subgroup: Subgroup, level: float | None, shift: float) -> str:
         design = self.design

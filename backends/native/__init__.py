@@ -59,8 +59,12 @@ class Native:
 
 
 def _coordinates(plan: Plan, settings: Settings) -> Coordinates | None:
-    """nutpie takes no metric, so it is given coordinates in which the normal approximation is the standard normal."""
-    if not settings.use_curvature or plan.start.metric is None:
+    """nutpie takes no metric, so it is given coordinates in which the normal approximation is the standard normal.
+
+    It still adapts each coordinate's scale, so chains that were stuck lose nothing by keeping them.
+    """
+    wanted = settings.use_curvature or (settings.stuck_before and plan.optional_rewrites and plan.untuned is None)
+    if not wanted or plan.start.metric is None:
         return None
     return Coordinates(plan.start.modes[0].point, np.linalg.cholesky(plan.start.metric))
 

@@ -153,6 +153,8 @@ class Chain:
                 "num_draws": len(self.draws),
                 "maxdepth": self.settings.max_depth,
                 "target_accept": self.settings.target_accept,
+                # A metric from the gradients is learnt sooner, but one from the draws alone suits long tails better.
+                "use_grad_based_mass_matrix": not self.settings.stuck_before,
             }
         )
         start, tries, rng = self.start, count(), np.random.default_rng(self.seed)

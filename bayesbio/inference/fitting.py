@@ -15,7 +15,7 @@ from ..numerics.convergence import bulk_ess
 from . import policy
 from .backends import Backend, FixedLength, GradientSampler, backend_names, find_backend
 from .exact import Exact
-from .exploring.explore import diverged_for_good, explore, improper_problems
+from .exploring.explore import explore, improper_problems, is_unimodal
 from .integration import TOLERANCE
 from .jobs import STATISTICS, Samples, joined, versions
 from .plan import Plan
@@ -108,9 +108,10 @@ class _Fitting:
         """Chains that are only short are extended. Those that diverge or stick start again, more carefully."""
         chains, restarts = self._checked(engine.run(self.plan, settings, self.progress), settings.draws), 0
         while True:
-            dropped = diverged_for_good(chains) and restarts < policy.RESTARTS
+            unimodal = is_unimodal(chains)
+            dropped = unimodal and chains.stats["diverging"].any() and restarts < policy.RESTARTS
             samples, exploration = (chains, Exploration()) if dropped else explore(chains, settings)
-            if exploration.problems:  # which neither more draws nor shorter steps would mend
+            if exploration.problems and not unimodal:  # which neither more draws nor shorter steps would mend
                 return self._posterior(settings, samples, exploration)
             # A look at the few top-level parameters often settles what comes next, and spares a whole summary.
             attempt = policy.Attempt(_least_ess(samples), int(samples.stats["diverging"].sum()), exploration.renewed)

@@ -67,7 +67,7 @@ def restart(settings: Settings, attempt: Attempt, request: Request, restarts: in
     # A few divergences more often call for a smaller step than for another metric.
     keep_metric = settings.use_curvature and not stuck and settings.target_accept == Settings.target_accept
     if (settings.use_curvature or settings.warmup < full_warmup) and (divergences or stuck) and not keep_metric:
-        careful = replace(careful, use_curvature=False, warmup=full_warmup, trust_search=not stuck)
+        careful = replace(careful, use_curvature=False, warmup=full_warmup, stuck_before=stuck)
         changes.append("a full warm-up")
     if divergences:
         target = 0.95 if settings.target_accept < 0.9 else 0.97 if settings.target_accept < 0.95 else 0.995

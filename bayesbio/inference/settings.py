@@ -50,7 +50,7 @@ class Settings:
     max_depth: int = 10
     use_curvature: bool = False  # keep the curvature at the mode as the metric, and adapt only the step size
     stream: int = 0  # from the data, so that one seed gives independent draws for two data sets
-    trust_search: bool = True  # start where the search for a mode ended, even if the gradient is not zero there
+    stuck_before: bool = False  # an earlier attempt mixed poorly
 
     @property
     def parallel_chains(self) -> int:

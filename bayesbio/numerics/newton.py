@@ -12,6 +12,7 @@ from .arrays import Array
 COLOURS = 3
 REACH = 2.0  # of a step that is held back, beyond the coordinate's own size
 LONGEST_BLOCK = 6
+PROBED = 12  # coordinates, to see whether they interact
 ROUNDING = 0.01  # the error in a log density that can be borne
 LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 NEGLIGIBLE = 12.0  # what is this much lower in log mass is left out
@@ -141,6 +142,19 @@ class NewtonOptimiser[D: Density]:
                     mode.last_gain, mode.rising = 0.0, False
             active = rising
         return modes
+
+    def knows_curvature(self, mode: Mode) -> bool:
+        """Whether the Hessian has the shape that is assumed. It has not for crossed, nested or spatial effects."""
+        if not len(self.sparse):
+            return True
+        group = np.arange(len(self.moving))
+        for block in self.blocks:
+            group[block] = block[:, :1]
+        probed = self.sparse[np.linspace(0, len(self.sparse) - 1, PROBED).astype(int)]
+        offsets = 1e-4 * mode.scale * (probed[:, None] == np.arange(len(group)))
+        gradients = self.density.values_and_gradients(np.vstack([mode.point, mode.point + offsets]))[1]
+        correlations = abs(gradients[1:] - gradients[0]) * mode.scale / 1e-4
+        return bool((correlations * (group != group[probed, None]))[:, self.sparse].sum(axis=1).max() < 0.05)
 
     def _moves(self, modes: list[Mode], held: dict[Mode, int]) -> Array:
         """The Newton steps, with the Hessian from differences of the gradient."""

@@ -33,7 +33,9 @@ def choose_jumps(start: Start, drawn: Array, chains: int, *, keep_labelling: boo
     for profile in (each for each in start.profiles if not (left_out and start.moving[each.coordinate])):
         jump = NeckJump(profile, start.modes[0].scale)
         missed = jump.regions(drawn).mean(axis=0) < TAILS / 2 - 2 / len(drawn)
-        if profile.has_neck or (len(start.modes) == 1 and missed.any()):
+        if profile.has_neck or (
+            len(start.modes) == 1 and missed.any() and profile.optimiser.knows_curvature(profile.best)
+        ):
             jumps.append(jump)
     return Choice(jumps, left_out)
 

@@ -65,11 +65,11 @@ def explore(samples: Samples, settings: Settings) -> tuple[Samples, Exploration]
     return replace(samples, draws=draws, plan=plan, algorithm=algorithm), exploration
 
 
-def diverged_for_good(samples: Samples) -> bool:
-    """Whether the chains diverged in a proper posterior with one mode, where no jumps could make up for it."""
+def is_unimodal(samples: Samples) -> bool:
+    """Whether the posterior is proper and has one mode. Then better chains can mend what jumps cannot."""
     assert samples.plan is not None
     plan = samples.plan.untuned or samples.plan
-    return bool(samples.stats["diverging"].any()) and len(plan.start.modes) == 1 and not improper_problems(plan)
+    return len(plan.start.modes) == 1 and not improper_problems(plan)
 
 
 def may_renew(start: Start) -> bool:

@@ -157,12 +157,9 @@ class NeckJump:
 
     @property
     def expected(self) -> Array:
-        """Nothing is expected of a profile that is no marginal density, because it held other coordinates fixed or
-        because Newton's method stalled among many effects, as it can when they have t distributions.
-        """
-        stalled = len(self.rough.optimiser.sparse) > 0 and not self.rough.best.stationary
+        """Nothing is expected of a profile that is no marginal density."""
         others_held = np.delete(~self.rough.optimiser.moving, self.rough.coordinate).any()
-        return np.asarray(TAILS * (not others_held and not stalled))
+        return np.asarray(TAILS * (not others_held and self.rough.is_marginal))
 
     def regions(self, points: Array) -> Array:
         """The tails beyond some quantiles."""

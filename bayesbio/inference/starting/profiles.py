@@ -158,6 +158,16 @@ class Profile:
         matter = (node for node in self.nodes if node.log_mass > self.best.log_mass - NEGLIGIBLE / 2)
         return len(self.nodes) > 2 and all(max(node.last_gain, node.expected_gain) < 0.25 for node in matter)
 
+    @cached_property
+    def is_marginal(self) -> bool:
+        """False if it only roughly follows the marginal density, because the others' volume was misjudged.
+
+        That happens if effects depend on each other, or if Newton's method stalled among them, as it can when they
+        have t distributions.
+        """
+        stalled = len(self.optimiser.sparse) > 0 and not self.best.stationary
+        return not stalled and self.optimiser.knows_curvature(self.best)
+
     @property
     def spread(self) -> float:
         """The root mean square distance from the best value."""

@@ -286,7 +286,7 @@ class Start:
         """Constrained values of each parameter, with a row for each chain."""
         count = max(1, int((probabilities(self.modes) >= WORTH_A_CHAIN).sum()))
         modes = [self.modes[chain % count] for chain in range(settings.chains)]
-        if not settings.trust_search:  # the search may have run down a funnel, which chains cannot climb out of
+        if settings.stuck_before:  # the search may have run down a funnel, which chains cannot climb out of
             beginning = Mode(self._possible[0], 0, np.full(len(self.moving), 0.25))
             modes = [mode if mode.stationary else beginning for mode in modes]
         centres = np.array([mode.point for mode in modes])

@@ -52,7 +52,7 @@ def test_a_comparison_refuses_what_it_cannot_show():
         bb.Comparison([stroke_fit(), stroke_fit(level=0.9)])
 
 
-@pytest.mark.parametrize("backend", ["exact", "numpyro"])
+@pytest.mark.parametrize("backend", ["exact", "native"])
 def test_two_arms_fitted_apart_with_one_seed_can_be_compared(backend):
     first, second = (bb.fit("stroke", prior="flat", values={"events": k}, backend=backend, seed=1) for k in (10, 8))
     expected = stats.beta(11, 41).expect(stats.beta(9, 43).cdf)

@@ -108,7 +108,8 @@ def _nutpie() -> Any:
     name = "nutpie._lib"
     if name not in sys.modules:
         package = importlib.util.find_spec("nutpie")
-        spec = importlib.machinery.PathFinder.find_spec(name, package and package.submodule_search_locations)
+        assert package is not None
+        spec = importlib.machinery.PathFinder.find_spec(name, package.submodule_search_locations)
         assert spec is not None and spec.loader is not None
         sys.modules[name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules[name])

@@ -13,7 +13,7 @@ def command(
     model: Model,
     /,
     *,
-    backend: Annotated[str, Parameter(help="auto, exact, pymc, numpyro or stan.")] = "auto",
+    backend: Annotated[str, Parameter(help="auto, exact, native, pymc, numpyro or stan.")] = "auto",
     prior: Prior = None,
     replicates: Annotated[int, Parameter(help="How many data sets to simulate and fit (200).")] = 200,
     monitor: Annotated[

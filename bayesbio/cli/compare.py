@@ -13,7 +13,7 @@ def command(
     /,
     *more: Annotated[str, Parameter(help="Further models.")],
     backend: Annotated[
-        list[str] | None, Parameter(help="exact, pymc, numpyro or stan. May be repeated (all that apply).")
+        list[str] | None, Parameter(help="exact, native, pymc, numpyro or stan. May be repeated (all but native).")
     ] = None,
     prior: Annotated[
         list[str] | None, Parameter(help="A named prior or your own. Repeat it to compare priors.")

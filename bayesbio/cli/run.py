@@ -12,7 +12,7 @@ def command(
     model: Model,
     /,
     *,
-    backend: Annotated[str, Parameter(help="auto, exact, pymc, numpyro or stan.")] = "auto",
+    backend: Annotated[str, Parameter(help="auto, exact, native, pymc, numpyro or stan.")] = "auto",
     prior: Prior = None,
     data: Data = Data(),
     sampling: Sampling = Sampling(),

@@ -35,7 +35,7 @@ def _recomputed_text(check: "Check") -> str:
 def command(
     *cases: Annotated[str, Parameter(help="The cases to check. By default, all.")],
     backend: Annotated[
-        list[str] | None, Parameter(help="auto, exact, pymc, numpyro or stan. May be repeated (auto).")
+        list[str] | None, Parameter(help="auto, exact, native, pymc, numpyro or stan. May be repeated (auto).")
     ] = None,
     seed: Annotated[int | None, Parameter(help="The same seed gives the same draws.")] = None,
     book_data: BookData = None,

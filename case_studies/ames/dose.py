@@ -77,9 +77,9 @@ VARIANTS = {
     "long-term-free": _variant("long", None),
 }
 EXAMPLES = {
-    "12.3a": "bayesbio compare ames/dose ames/dose-linear --backend numpyro",
+    "12.3a": "bayesbio compare ames/dose ames/dose-linear --backend native",
     "12.3b": "bayesbio run ames/dose-free --criteria",
-    "12.3c": "bayesbio compare ames/long-term ames/long-term-linear ames/long-term-free --backend numpyro",
+    "12.3c": "bayesbio compare ames/long-term ames/long-term-linear ames/long-term-free --backend native",
 }
 
 

@@ -75,5 +75,5 @@ case = bb.Case(
     variants={name: bb.Variant(description=f"The {name} link.", model=partial(with_link, name)) for name in LINKS},
     figures=figures,
     pictures={"The probability of death, and the dose that kills half": picture},
-    examples={"12.1.2": "bayesbio compare beetles/logit beetles/probit beetles/cloglog --backend numpyro"},
+    examples={"12.1.2": "bayesbio compare beetles/logit beetles/probit beetles/cloglog --backend native"},
 )

@@ -89,7 +89,7 @@ case = bb.Case(
             'values={"z": 1.96, "n": 1000}).bayes_factor("theta = 0")'
         ),
         "V.3": f'bayesbio run caries/first-ten --prior "{MIXTURE}"',
-        "VI.9": "bayesbio compare caries/logistic --backend gibbs --backend metropolis --backend numpyro",
+        "VI.9": "bayesbio compare caries/logistic --backend gibbs --backend metropolis --backend native",
         "VI.10": 'teaching.poisson_or_negative_binomial(bb.fit("caries").problem.inputs.values["dmft"], draws=10000)',
         "VII.9": "teaching.probit_regression([[1, 0], [1, 1], [1, 2], [1, 3]], [0, 1, 0, 1], draws=5000)",
         **models.EXAMPLES,

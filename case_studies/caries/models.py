@@ -82,8 +82,8 @@ VARIANTS: dict[str, bb.Variant] = {
 _THREE = "caries caries/binomial caries/poisson-gamma"
 EXAMPLES = {
     "X.1": "bayesbio compare caries caries/binomial --criteria --backend exact",
-    "X.2": f"bayesbio compare {_THREE} --criteria --backend numpyro",
-    "X.3": f"bayesbio compare {_THREE} caries/zero-inflated --backend numpyro",
+    "X.2": f"bayesbio compare {_THREE} --criteria --backend native",
+    "X.3": f"bayesbio compare {_THREE} caries/zero-inflated --backend native",
     "X.15": "bayesbio run caries/regression --influence",
 }
 

@@ -75,7 +75,7 @@ case = bb.Case(
         ),
     ],
     examples={
-        "V.6": "bayesbio compare cysticercosis --prior validation --prior uniform --backend numpyro",
+        "V.6": "bayesbio compare cysticercosis --prior validation --prior uniform --backend native",
         "VII.7": "bayesbio run cysticercosis/augmented",
     },
 )

@@ -57,6 +57,6 @@ case = bb.Case(
     pictures={"Each patient's seizures, and those of a typical patient in each arm": picture},
     examples={
         "15.1.3.1a": "bayesbio run epilepsy --criteria --influence",
-        "15.1.3.1b": "bayesbio compare epilepsy/overdispersed epilepsy/ar1 --criteria --backend numpyro",
+        "15.1.3.1b": "bayesbio compare epilepsy/overdispersed epilepsy/ar1 --criteria --backend native",
     },
 )

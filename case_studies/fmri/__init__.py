@@ -55,6 +55,6 @@ case = bb.Case(
         ),
     },
     pictures={"Each voxel's activation, less the mean of the slice": lambda fit: fit.plot("map")},
-    examples={"16.3.1.1": "bayesbio compare fmri/smooth fmri/edges --backend numpyro --plot slice.png --plot-kind map"},
+    examples={"16.3.1.1": "bayesbio compare fmri/smooth fmri/edges --backend native --plot slice.png --plot-kind map"},
     omitted={"16.3.1.2": "The four voxels' series are not published, and neither are the limits of the priors."},
 )

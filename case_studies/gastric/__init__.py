@@ -144,8 +144,8 @@ case = bb.Case(
         "14.2.1": "bayesbio run gastric/toy --monitor median",
         "14.3.1a": (
             "bayesbio compare gastric/weibull gastric/frailty gastric/patient-shapes gastric/arm-shapes "
-            "--backend numpyro"
+            "--backend native"
         ),
-        "14.3.1b": "bayesbio compare gastric/loglogistic gastric/loglogistic-frailty --backend numpyro",
+        "14.3.1b": "bayesbio compare gastric/loglogistic gastric/loglogistic-frailty --backend native",
     },
 )

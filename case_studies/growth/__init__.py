@@ -63,7 +63,7 @@ case = bb.Case(
     examples={
         "X.5": "bayesbio run growth/m4 --criteria",
         "X.8": "bayesbio compare growth/m1 growth/m2 growth/m3 growth/m4 growth/m5 growth/m6 growth/m7 --criteria"
-        " --backend numpyro",
+        " --backend native",
         "X.9": "bayesbio run growth/m4 --criteria",
     },
 )

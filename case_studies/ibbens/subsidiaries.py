@@ -233,13 +233,13 @@ EXAMPLES = {
     "IX.10": f"{_RUN} --hierarchy",
     "IX.11": "bayesbio run ibbens/age-sex",
     "IX.20": "bayesbio compare ibbens/subsidiaries --prior uniform --prior half-cauchy --prior inverse-gamma"
-    " --backend numpyro",
+    " --backend native",
     "IX.21": "bayesbio run ibbens/uncentred --backend gibbs",
     "IX.22": f"{_RUN} --mode",
     "X.6": f"{_RUN} --criteria",
-    "X.10": "bayesbio compare ibbens/subsidiaries ibbens/lognormal --criteria --backend numpyro",
+    "X.10": "bayesbio compare ibbens/subsidiaries ibbens/lognormal --criteria --backend native",
     "X.24": "bayesbio run ibbens/box-cox",
-    "X.27": "bayesbio compare ibbens/alcohol ibbens/alcohol-smooth --criteria --backend numpyro",
+    "X.27": "bayesbio compare ibbens/alcohol ibbens/alcohol-smooth --criteria --backend native",
 }
 
 

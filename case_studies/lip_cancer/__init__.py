@@ -126,7 +126,7 @@ case = bb.Case(
     pictures={"Each region's own ratio, and where the model moves it": lambda fit: fit.plot("shrinkage")},
     examples={
         "IX.1": "bayesbio run lip-cancer --hierarchy",
-        "IX.2": "bayesbio compare lip-cancer/no-pooling lip-cancer/full-pooling lip-cancer --backend numpyro",
+        "IX.2": "bayesbio compare lip-cancer/no-pooling lip-cancer/full-pooling lip-cancer --backend native",
         "IX.3": "bayesbio compare lip-cancer --prior exponential --prior uniform --hpd",
         "IX.4": "bayesbio compare lip-cancer",
         "IX.5": "bayesbio run lip-cancer --predict expected=100",
@@ -137,7 +137,7 @@ case = bb.Case(
         "X.16": "bayesbio run lip-cancer/aff --influence",
         "X.20": "bayesbio run lip-cancer/full-pooling --predictive-check",
         "X.21": 'bb.fit("lip-cancer/aff").predictive_check(of="b")',
-        "16.2.4": "bayesbio compare lip-cancer/lognormal lip-cancer/aff lip-cancer/aff-only --backend numpyro",
+        "16.2.4": "bayesbio compare lip-cancer/lognormal lip-cancer/aff lip-cancer/aff-only --backend native",
     },
     omitted={"16.2.4": "The regions' map is not published, so `sids` stands in for the three spatial models."},
 )

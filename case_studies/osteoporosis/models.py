@@ -179,7 +179,7 @@ EXAMPLES = {
     "X.17": "bayesbio run osteoporosis/outlier --influence",
     "X.19": "bayesbio run osteoporosis/no-slope --predictive-check",
     "X.25": "bayesbio run osteoporosis/thin-plate --criteria",
-    "X.26": "bayesbio compare osteoporosis/b-spline osteoporosis/p-spline --criteria --backend numpyro",
+    "X.26": "bayesbio compare osteoporosis/b-spline osteoporosis/p-spline --criteria --backend native",
 }
 OMITTED = {"X.12": "Five of its regressors are in none of the book's files, and its response is not that of X.7."}
 

@@ -134,7 +134,7 @@ _GIBBS = "bayesbio run osteoporosis --backend gibbs"
 EXAMPLES = {
     "IV.7": "bayesbio run osteoporosis --mode",
     "IV.8": "bayesbio run osteoporosis --predict bmi=30 --contour beta1=0",
-    "VI.5": "bayesbio compare osteoporosis --backend gibbs --backend numpyro --backend exact",
+    "VI.5": "bayesbio compare osteoporosis --backend gibbs --backend native --backend exact",
     "VI.6": "teaching.slice_sampler(lambda x: -x * x / 2, start=0, width=2, draws=5000)",
     "VI.8": "teaching.independence_sampler(stats.t(3, 3, 2).logpdf, 3, stats.norm(3, 4), draws=1500)",
     "VII.1": f"{_GIBBS} --plot chains.png --plot-kind autocorrelation",
@@ -142,7 +142,7 @@ EXAMPLES = {
     "VII.3": f"{_GIBBS} --chains 1 --draws 20000 --diagnostics",
     "VII.4": "bayesbio compare osteoporosis osteoporosis/centred osteoporosis/blocked --backend gibbs",
     "sec-8.1.1": f"{_GIBBS} --prior vague",
-    "sec-8.1.4": "bayesbio compare osteoporosis/multiple --prior vague --prior ridge --prior g-prior --backend numpyro",
+    "sec-8.1.4": "bayesbio compare osteoporosis/multiple --prior vague --prior ridge --prior g-prior --backend native",
     "sec-8.2.1": "bayesbio run osteoporosis",
     "sec-8.2.2": "bayesbio run osteoporosis/parabola --backend metropolis",
 }

@@ -86,6 +86,6 @@ case = bb.Case(
     },
     pictures={**CURVES, "Each county's effect on the log of the survival time": lambda fit: fit.plot("map")},
     examples={
-        "14.3.2": "bayesbio compare prostate prostate/no-counties prostate/independent prostate/both --backend numpyro"
+        "14.3.2": "bayesbio compare prostate prostate/no-counties prostate/independent prostate/both --backend native"
     },
 )

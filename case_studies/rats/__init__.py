@@ -65,7 +65,7 @@ case = bb.Case(
     figures=figures,
     pictures={"Each rat's weight, and the fitted curve of each group": picture},
     examples={
-        "15.1.2a": "bayesbio compare rats/m1 rats/m2 rats/m3 rats/m6 rats/m7 rats/m8 --criteria --backend numpyro",
+        "15.1.2a": "bayesbio compare rats/m1 rats/m2 rats/m3 rats/m6 rats/m7 rats/m8 --criteria --backend native",
         "15.1.2b": "bayesbio run rats",
     },
 )

@@ -66,5 +66,5 @@ case = bb.Case(
         ),
     },
     pictures={"The two classes, and where each is as likely as the other": _rule},
-    examples={"V.10": "bayesbio compare separation --prior ridge --prior t2 --prior cauchy --backend numpyro"},
+    examples={"V.10": "bayesbio compare separation --prior ridge --prior t2 --prior cauchy --backend native"},
 )

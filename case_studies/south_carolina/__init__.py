@@ -72,6 +72,6 @@ case = bb.Case(
     },
     pictures=MAP,
     figures=figures,
-    examples={"16.2.5.2b": "bayesbio compare south-carolina/convolution south-carolina/exchangeable --backend numpyro"},
+    examples={"16.2.5.2b": "bayesbio compare south-carolina/convolution south-carolina/exchangeable --backend native"},
     omitted={"16.2.5.2b": "The two models with a trend are left out: the book does not give the counties' centroids."},
 )

@@ -55,7 +55,7 @@ case = bb.Case(
         "III.2": "bayesbio compare stroke --backend exact --prior ecass2 --prior flat --mode",
         "III.5": "bayesbio run stroke/log --hpd",
         "III.7": 'bb.fit("stroke", prior="flat", values={"events": 8, "n": 100}).predict({"n": 50}).highest_set()',
-        "III.12": "bayesbio run stroke/log --backend numpyro --hpd",
+        "III.12": "bayesbio run stroke/log --backend native --hpd",
         "V.5": 'bayesbio run stroke --prior "theta ~ from_mode(Beta, mode=0.1, lower=0.05, upper=0.2)"',
     },
 )

@@ -47,5 +47,5 @@ case = bb.Case(
         _limit("specificity", SPECIFICITY, 0.025, "0.35"),
         _limit("specificity", SPECIFICITY, 0.975, "1.00"),
     ],
-    examples={"ex-7.8": "bayesbio compare strongyloides --prior quantiles --prior moments --backend numpyro"},
+    examples={"ex-7.8": "bayesbio compare strongyloides --prior quantiles --prior moments --backend native"},
 )

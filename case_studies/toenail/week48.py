@@ -96,7 +96,7 @@ VARIANTS = {
 EXAMPLES = {
     "I.1": "bayesbio run toenail/week48-pooled --contour delta=0",
     "I.6": "bayesbio run toenail/week48-pooled",
-    "I.12": 'bayesbio compare toenail/week48 --backend numpyro --prior reference --prior sceptical --prob "delta > 0"',
+    "I.12": 'bayesbio compare toenail/week48 --backend native --prior reference --prior sceptical --prob "delta > 0"',
 }
 OMITTED = {"I.2": "It pictures the t statistic's null distribution over repeated trials. Its P-value is that of I.1."}
 

@@ -130,7 +130,7 @@ def evidence(columns, variance_of_coefficients):
     return integrate.quad(lambda u: density(math.exp(u)) * math.exp(u), -7, 4, epsabs=0)[0]
 
 
-@pytest.mark.parametrize("backend", ["numpyro"])
+@pytest.mark.parametrize("backend", ["native"])
 def test_savage_dickey_from_chains_is_the_ratio_of_marginal_likelihoods(backend):
     fit = bb.fit(
         regression(lambda _: dist.Normal(mean=0, sd=1)), data={"x": X, "y": Y, "z": Z}, backend=backend, seed=1

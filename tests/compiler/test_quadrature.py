@@ -56,7 +56,7 @@ def test_the_marginal_density_and_the_way_back(seed):
 
 def test_a_grid_that_is_too_coarse_is_caught(monkeypatch):
     monkeypatch.setattr(integration, "SPACING", 8)
-    fit = bb.fit(bugs(PROGRAM), data=visits(0), backend="numpyro", seed=0, draws=200)
+    fit = bb.fit(bugs(PROGRAM), data=visits(0), backend="native", seed=0, draws=200)
     assert "Numerical integration erred" in fit.retries[-1]
     assert not any("nodes" in note for note in fit.rewrites)
 

@@ -232,7 +232,7 @@ def test_the_typical_course_and_its_pictures(tmp_path):
     data = study().query("t < 3 or id > 3").astype({"x": float})
     model = longitudinal.with_missing_covariate("y ~ t * arm + x + (1 + t | id)", "x")
     data["x"] = data["x"].where(data["id"] > 0)
-    fit = bb.fit(model, data=data, backend="numpyro", chains=1, draws=50, warmup=50, seed=0, progress=False)
+    fit = bb.fit(model, data=data, backend="native", chains=1, draws=50, warmup=50, seed=0, progress=False)
     fit = bb.load(fit.save(tmp_path / "fit.nc"))
     at = {name: fit[name][0] for name in ("intercept", "beta_t", "beta_arm", "beta_t_arm", "beta_x")}
     x = (fit["x[0]"][0] + data.groupby("id")["x"].first().sum()) / 12  # each subject once, however long it stayed

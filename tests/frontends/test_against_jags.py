@@ -145,7 +145,7 @@ QUICK = {("network_meta", "numpyro"), ("weibull_survival", "stan"), ("cox_counti
     [
         pytest.param(name, backend, marks=() if (name, backend) in QUICK else pytest.mark.slow)
         for name in STUDIES
-        for backend in ("pymc", "numpyro", "stan")
+        for backend in ("native", "pymc", "numpyro", "stan")
     ],
 )
 def test_posteriors(name, backend, cache):

@@ -61,7 +61,7 @@ def test_i_censors_an_observation_and_truncates_a_constant_prior():
 
 def test_a_partly_missing_vector_is_predicted_from_the_rest():
     model = bugs("y[1:2] ~ dmnorm.vcov(m[], S[, ])")
-    fit = bb.fit(model, data={"y": [2, NA], "m": [0, 0], "S": [[1, 0.5], [0.5, 1]]}, backend="numpyro", seed=0)
+    fit = bb.fit(model, data={"y": [2, NA], "m": [0, 0], "S": [[1, 0.5], [0.5, 1]]}, backend="native", seed=0)
     assert_moments(fit, "y[2]", 1, 0.75**0.5)
 
 
@@ -74,7 +74,7 @@ def test_a_subscript_may_switch_where_the_density_does_not_jump():
 
 def test_a_vector_that_is_only_sorted_converges_and_stays_exchangeable():
     model = bugs("for (k in 1:3) { raw[k] ~ dexp(1) }; s <- sort(raw); y ~ dpois(s[1])")
-    fit = bb.fit(model, data={"y": 2}, backend="numpyro", seed=0)
+    fit = bb.fit(model, data={"y": 2}, backend="native", seed=0)
     means = 3 / 4 + np.array([0, 1 / 2, 1 / 2 + 1])  # the least is Gamma(3, 4), and the gaps are exponential
     assert fit.converged
     for k in (1, 2, 3):

@@ -82,7 +82,8 @@ def test_a_ragged_mean_may_include_a_missing_value():
 
 
 @pytest.mark.parametrize(
-    "backend", ["evaluator", *(pytest.param(name, marks=pytest.mark.slow) for name in ("pymc", "numpyro", "stan"))]
+    "backend",
+    ["evaluator", "native", *(pytest.param(name, marks=pytest.mark.slow) for name in ("pymc", "numpyro", "stan"))],
 )
 def test_tables_with_different_margins(backend):
     y, first, events = np.array([[0, 1, 4, 6], [10, 4, 9, 6], [0, 3, 5, 9]])

@@ -24,7 +24,7 @@ def saved(folder, text, name="data.txt"):
     return folder / name
 
 
-@pytest.mark.parametrize("backend", ["evaluator", "numpyro", "pymc", "stan"])
+@pytest.mark.parametrize("backend", ["evaluator", "native", "numpyro", "pymc", "stan"])
 def test_equals_of_a_parameter_on_each_backend(backend):
     program = """mu ~ dnorm(0, 1); k ~ dcat(w[]); shift[1] <- 0; shift[2] <- 5
         y ~ dnorm(mu + shift[1 + equals(k * 0.1, 0.3)] + equals(3 * mu, 0.3) + round(-k / 2), 1)"""

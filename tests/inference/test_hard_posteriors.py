@@ -37,7 +37,7 @@ def wrong_probabilities(fit, reference):
 def test_ten_seeds(name):
     """On an engine, and once by default, which is the exact backend if that takes the model."""
     hard, marked = HARD[name](), 0
-    for seed, backend in (*((seed, "numpyro") for seed in range(10)), (10, "auto")):
+    for seed, backend in (*((seed, "native") for seed in range(10)), (10, "auto")):
         fit = bb.fit(bugs(hard.program), data=hard.data, seed=seed, backend=backend, progress=False)
         marked += not fit.converged and backend != "auto"
         if hard.reference is None:
@@ -97,10 +97,10 @@ def test_the_sign_of_a_factor_is_even():
 
 
 def test_initial_values_choose_among_mirror_images_but_hide_no_other_mode():
-    fit, _ = fit_of("mixture", backend="numpyro", seed=0, inits={"mu": [106, 100]})
+    fit, _ = fit_of("mixture", backend="native", seed=0, inits={"mu": [106, 100]})
     assert (fit.converged, (fit["mu[1]"] > fit["mu[2]"]).all()) == (True, True)
     assert "mirror images" in fit.verdict.warnings[0]
-    assert wrong_probabilities(*fit_of("indicator", backend="numpyro", seed=0, inits={"b": [0.5], "a": 0})) == {}
+    assert wrong_probabilities(*fit_of("indicator", backend="native", seed=0, inits={"b": [0.5], "a": 0})) == {}
 
 
 def test_modes_that_the_jumps_cannot_weigh_are_marked(monkeypatch):
@@ -109,7 +109,7 @@ def test_modes_that_the_jumps_cannot_weigh_are_marked(monkeypatch):
 
     for kind in (jumps.ModeJump, jumps.MirrorJump):
         monkeypatch.setattr(kind, "propose", refused)
-    fit, _ = fit_of("three-components", backend="numpyro", seed=0, draws=200)  # four chains, six modes
+    fit, _ = fit_of("three-components", backend="native", seed=0, draws=200)  # four chains, six modes
     assert "several modes" in fit.verdict.problems[0]
 
 

@@ -165,7 +165,7 @@ def test_pareto_k_is_that_of_arviz():
 
 def test_no_display_or_file_shows_the_mean(tmp_path):
     fit = fitted(TWO_RISKS + "nnt <- 1 / (a - b)", {"ya": 8, "yb": 0})
-    chains = Posterior(fit.problem, "numpyro", "", Settings(1, 4, 1000), fit.posterior.state, {}, markov=True)
+    chains = Posterior(fit.problem, "native", "", Settings(1, 4, 1000), fit.posterior.state, {}, markov=True)
     both = bb.Comparison([bb.load(fit.save(tmp_path / "fit.nc")), bb.Fit(chains)])
     assert both.agree is True
     assert both.summary("nnt")[["mean", "sd", "mcse_mean"]].isna().all(axis=None)

@@ -44,7 +44,7 @@ def test_a_density_that_rounding_makes_huge_is_no_mode():
 
 
 def test_a_region_too_narrow_to_hit_is_still_checked():
-    assert all(check.equal for check in bb.check_translation("cholesterol", backends=["numpyro"], progress=False))
+    assert all(check.equal for check in bb.check_translation("cholesterol", backends=["native"], progress=False))
 
 
 def test_a_scan_survives_a_shape_at_which_the_hazard_overflows():

@@ -314,7 +314,7 @@ def test_the_engines_inclusion_probabilities_are_those_of_enumeration(case, engi
 
 @pytest.mark.slow
 def test_an_engine_that_is_caught_in_the_spike_is_not_believed():
-    selection = bb.select("diabetes", method="ssvs", spike=1e-4, backend="numpyro", draws=200, seed=1)
+    selection = bb.select("diabetes", method="ssvs", spike=1e-4, backend="native", draws=200, seed=1)
     assert any("integrated out" in text for text in selection.problems)
 
 
@@ -329,7 +329,7 @@ def test_shrinkage_against_integration_on_a_grid(method):
     first, second = np.meshgrid(np.sqrt(nodes) * (method != "ridge"), nodes * (method != "lasso"))
     prior = special.softmax(-first[..., None] * abs(z) - second[..., None] * z**2 / 2, axis=-1)
     joint = prior * likelihood.sum(axis=0)
-    selection = select("y ~ b", method=method, penalty=dist.Gamma(shape=3, rate=4), backend="numpyro", draws=5000)
+    selection = select("y ~ b", method=method, penalty=dist.Gamma(shape=3, rate=4), backend="native", draws=5000)
     posterior = likelihood * prior.mean(axis=(0, 1))
     expected = {"beta[b]": (posterior * sigma * z).sum() / posterior.sum() / np.sqrt(N - 1)}
     expected |= {

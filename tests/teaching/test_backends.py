@@ -52,7 +52,7 @@ def test_a_correlation_matrix_and_a_simplex_keep_their_priors(backend):
 @pytest.mark.parametrize("name", MODELS)
 def test_they_agree_with_nuts(name, backend):
     model, data = declared(name)
-    nuts = bb.fit(model, data=data, backend="numpyro", seed=1, progress=False)
+    nuts = bb.fit(model, data=data, backend="native", seed=1, progress=False)
     ours = fitted(model, backend, 500 if backend == "gibbs" else 1500, data=data, chains=16, warmup=300)
     assert bb.Comparison([nuts, ours]).agree is not False
     assert ours.verdict.ess_bulk > 200

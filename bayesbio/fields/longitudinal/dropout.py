@@ -4,7 +4,7 @@ from numbers import Real
 
 import numpy as np
 
-from ...analysis.effects.outcomes import DROPOUT_ETA, DROPPED
+from ...analysis.effects.outcomes import DROPPED
 from ...errors import InputError
 from ...frontends.formulas import formula
 from ...frontends.formulas.defaults import round_up
@@ -14,7 +14,7 @@ from ...model.builder.model import Model
 from ...model.builder.term import Term, as_term
 from ...model.inputs import Inputs
 from .. import outcomes
-from ..composing import has_vague_priors, untyped_columns
+from ..composing import formula_name, has_vague_priors, untyped_columns
 from . import subjects
 from .extending import checked_model, extended, joined, parameters_before_effects, replaced, resolved
 
@@ -94,9 +94,8 @@ def with_dropout(
         shift = _slope(combined, "previous", previous, default_prior, f"the previous {name}") * centred[previous_row]
         if current != 0:
             shift += _slope(combined, "current", current, default_prior, f"the current {name}") * centred
-        combined = combined.with_likelihood({DROPPED: dist.Bernoulli(logit=combined[DROPOUT_ETA] + shift)}).without(
-            f"{PREFIX}mu"
-        )
+        eta, mu = (PREFIX + formula_name(dropout_model.declaration, role) for role in ("eta", "mu"))
+        combined = combined.with_likelihood({DROPPED: dist.Bernoulli(logit=combined[eta] + shift)}).without(mu)
         return parameters_before_effects(replaced(combined, draw, draw))  # the response stays the last outcome
 
     return extended(base, "with drop-out", add_dropout, untyped_columns(dropout_model))

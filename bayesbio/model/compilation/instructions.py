@@ -224,7 +224,8 @@ class Writer:
         self, block: Block, loops: Loops, address: Address, lookups: Sequence[Value]
     ) -> tuple[str, str | None, bool]:
         """A pointer; each lane's offset from it, if they are scattered; and whether the lanes differ at all."""
-        steps, lane_steps = [], []
+        steps: list[tuple[str, int]] = []
+        lane_steps: list[tuple[str, int]] = []
         for (node, stride, size), value in zip(address.lookups, lookups, strict=True):
             subscript = self._subscript(block, loops, node, value, size)
             (lane_steps if subscript.wide else steps).append((subscript.text, stride))

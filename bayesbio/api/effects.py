@@ -349,14 +349,14 @@ class EffectMethods:
         by: str | Sequence[str] | None = None,
         at: Mapping[str, Any] | None = None,
         subgroups: str | Sequence[str] | None = None,
-        weights: str = "sample",
+        weights: str | None = None,
         random_effects: str = "population",
         bootstrap: bool = False,
         times: float | Sequence[float] | None = None,
         until: float | None = None,
         outcome: str | None = None,
     ) -> Effects:
-        """Estimate the expected outcome at each level of a covariate. These are the means that `effect` compares.
+        """Estimate the expected outcome at each level of a covariate.
 
         Parameters
         ----------
@@ -371,9 +371,10 @@ class EffectMethods:
             A value, or a list of values, that every row is given, as in ``{"age": 60}``.
         subgroups : str or list of str, optional
             Columns that each divide the rows in turn.
-        weights : str
+        weights : str, optional
             "sample" averages over the rows. "equal" gives least-squares means, as emmeans does: numbers are held at
             their means, and the linear predictor is averaged with equal weights over the levels of the other factors.
+            The default is "equal" for a formula with a normal outcome, and otherwise "sample".
         random_effects : str
             "population" integrates the random effects out. "typical" sets them to their means, and "fitted" leaves
             each row in its own group. To name a group, give it in `at` or `by`.

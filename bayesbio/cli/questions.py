@@ -30,7 +30,7 @@ class Questions:
     at: Annotated[list[str], Parameter(help="Give every row this value, as age=60.")] = field(default_factory=list)
     reference: Annotated[str | None, Parameter(help="The level that the others are compared with.")] = None
     pairs: Annotated[bool, Parameter(help="Compare all pairs of levels.")] = False
-    weights: Annotated[str, Parameter(help="sample, or equal for least-squares means.")] = "sample"
+    weights: Annotated[str | None, Parameter(help="sample, or equal for least-squares means.")] = None
     random_effects: Annotated[str, Parameter(help="population, typical or fitted.")] = "population"
     bootstrap: Annotated[bool, Parameter(help="Add the uncertainty of the covariates' distribution.")] = False
     times: Annotated[list[str], Parameter(help="Survival at these times, as 365,730.")] = field(default_factory=list)

@@ -45,7 +45,7 @@ class Subgroup:
 class Design:
     def __init__(self, problem: Problem, question: Question) -> None:
         self.problem = problem
-        self.question = question = _with_times_from_at(problem, question)
+        self.question = question = _with_weights(problem, _with_times_from_at(problem, question))
         self.outcome = outcome = outcome_of(problem, choose_outcome(problem, question))
         self.sample = sample = outcome.sample
         self.is_over_time = outcome.is_survival_model or bool(question.times or question.until)
@@ -341,6 +341,15 @@ class Design:
         if link in ("inv_logit", "phi", "inv_cloglog"):
             return "positive" if scale else "probability"
         return "positive" if link == "exp" else "real"
+
+
+def _with_weights(problem: Problem, question: Question) -> Question:
+    """By custom, the means of a linear model are least-squares means, and risks and rates are standardised."""
+    if question.weights is not None:
+        return question
+    is_linear = [(each.family, each.link) for each in problem.declaration.regressions] == [("normal", "identity")]
+    is_plain = not (question.bootstrap or question.outcome or question.random_effects == "fitted")
+    return replace(question, weights="equal" if question.kind == "means" and is_linear and is_plain else "sample")
 
 
 def _with_times_from_at(problem: Problem, question: Question) -> Question:

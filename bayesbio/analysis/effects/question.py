@@ -42,7 +42,7 @@ class Question:
     at: Mapping[str, Any] = field(default_factory=dict)
     reference: Any = None
     pairs: bool = False
-    weights: str = "sample"
+    weights: str | None = "sample"  # None leaves it to the model
     random_effects: str = "population"
     bootstrap: bool = False
     times: Any = ()
@@ -67,7 +67,7 @@ class Question:
             tidy["until"] = float(until[0])
         for name, value in tidy.items():
             object.__setattr__(self, name, value)
-        if self.weights not in WEIGHTS:
+        if self.weights is not None and self.weights not in WEIGHTS:
             raise unknown("weights", self.weights, WEIGHTS)
         if self.random_effects not in RANDOM_EFFECTS:
             raise unknown("choice of random effects", self.random_effects, RANDOM_EFFECTS)

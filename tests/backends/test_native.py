@@ -11,10 +11,13 @@ from helpers import assert_moments, bugs, plan_of
 from scipy import stats
 
 import bayesbio as bb
+from bayesbio.api import calls
 from bayesbio.inference.backends import find_sampler
-from bayesbio.inference.jobs import STATISTICS
+from bayesbio.inference.jobs import STATISTICS, load_source
 from bayesbio.inference.progress import Progress
 from bayesbio.inference.settings import Settings
+from bayesbio.model.compilation.density import value_and_gradient
+from bayesbio.model.evaluation.run import free_slices, free_values
 
 NATIVE = find_sampler("native")
 RATES = "for (i in 1:n) { rate[i] ~ dgamma(2, 1); y[i] ~ dpois(rate[i]) }"
@@ -94,3 +97,32 @@ def test_a_run_loads_no_engine_and_leaves_nutpie_usable():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "nutpie._lib" in loaded
     assert {"jax", "pymc", "numba", "arviz", "xarray", "nutpie"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "beetles/probit",
+        *(
+            pytest.param(case, marks=pytest.mark.slow)
+            for case in ("caries/negative-binomial", "coal-mining", "gastric/cox", "sids/bym2", "toenail", "rats/m8")
+        ),
+    ],
+)
+def test_the_gradient_is_jaxs(case):
+    """Of NumPyro's program, on the unconstrained scale."""
+    import jax
+    from numpyro.infer.util import potential_energy
+
+    plan = calls.plan(case, None, True, {}).for_engines
+    job, names = find_sampler("numpyro")._job(plan, {})
+    program, slices = plan.program, free_slices(plan.program)
+    free = free_values(program, plan.starting_points(Settings(chains=1)))
+
+    def log_density(point):
+        values = {names[name]: point[part].reshape(program.shape(name)) for name, part in slices.items()}
+        return -potential_energy(load_source(job.source)["model"], (), job.data, values)
+
+    with jax.enable_x64():
+        expected = jax.jit(jax.grad(log_density))(free[0])
+    np.testing.assert_allclose(value_and_gradient(program, free)[1][0], expected, rtol=1e-8, atol=1e-8)

@@ -125,7 +125,8 @@ def test_dinterval_in_the_same_loop_or_another(program):
 
 
 def test_dinterval_is_shown_as_censoring():
-    assert "censored where missing: above limit[i] if c[i] > 0, at most limit[i] if c[i] < 1" in repr(bugs(CENSORED))
+    shown = " ".join(repr(bugs(CENSORED)).split())
+    assert "censored where missing: above limit[i] if c[i] > 0, at most limit[i] if c[i] < 1" in shown
 
 
 PROGRAM = "model { mu ~ dnorm(0, 0.25); y ~ dnorm(mu, 4) }\n"

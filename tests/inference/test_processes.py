@@ -37,17 +37,21 @@ def alive(processes):
 
 
 def busy(process, seconds):
-    """The descendants of `process`, once they have done so much work."""
+    """`process` and its descendants, once those or its own threads have done so much work."""
     try:
-        children = psutil.Process(process.pid).children(recursive=True)
-        return children if sum(child.cpu_times().user for child in children) > seconds else None
+        parent = psutil.Process(process.pid)
+        children = parent.children(recursive=True)
+        work = sum(child.cpu_times().user for child in children)
+        work += sum(thread.user_time for thread in parent.threads() if thread.id != parent.pid)
+        return [parent, *children] if work > seconds else None
     except psutil.NoSuchProcess:
         return None
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 @pytest.mark.parametrize(
-    ("engine", "stop"), [("stan", "SIGINT"), ("pymc", "SIGINT"), ("numpyro", "SIGINT"), ("stan", "SIGKILL")]
+    ("engine", "stop"),
+    [("native", "SIGINT"), ("stan", "SIGINT"), ("pymc", "SIGINT"), ("numpyro", "SIGINT"), ("stan", "SIGKILL")],
 )
 def test_an_interrupted_run_leaves_nothing_behind(engine, stop, tmp_path):
     bb.fit("stroke", backend=engine, draws=4)  # so that it is sampling, not compiling, when it is stopped

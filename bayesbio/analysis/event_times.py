@@ -13,10 +13,7 @@ from ..model.binding.bind import bind
 from ..model.inputs import Inputs
 from ..model.ir.expressions import Call, Const, Expr, Index, Pick, Table, call, names_read
 from ..model.ir.statements import EVENT, JUMPS, ROW, Declaration, Define
-from ..model.lowering.expansion.censoring import BASELINE as BASELINE
-from ..model.lowering.expansion.censoring import CUMULATIVE_HAZARD as CUMULATIVE_HAZARD
-from ..model.lowering.expansion.censoring import LOG_SURVIVAL as LOG_SURVIVAL
-from ..model.lowering.expansion.censoring import ROUND_OFF as ROUND_OFF
+from ..model.lowering.expansion.censoring import ROUND_OFF
 from ..numerics.arrays import Array
 
 # Under these names a fit, even a saved one, tells what its times and its survival function are.

@@ -15,6 +15,7 @@ from ...inference.posterior import Posterior
 from ...inference.quantities import Draws
 from ...model.binding.bind import bind
 from ...model.evaluation.run import cost
+from ...model.ir.expressions import Call, names_read, walk
 from ...model.ir.statements import Draw
 from ...model.lowering.lower import lower
 from ...model.lowering.program import Program
@@ -74,8 +75,15 @@ class Marginalised:
                 if name in draws.state:
                     values[:, here] = draws.shaped(name).reshape(draws.count, -1)[:, there]
             if np.isnan(values[0]).any():
-                raise InputError(f"{public_name(s, self.bound)} is sorted, so its posterior has a mode for each order.")
+                name = public_name(s, self.bound)
+                if self._is_sorted(name):
+                    raise InputError(f"{name} is sorted, so its posterior has a mode for each order.")
+                raise InputError(f"{name} cannot be integrated out, because several parts of the likelihood share it.")
         return Draws(self.bound, state, draws.count)
+
+    def _is_sorted(self, name: str) -> bool:
+        nodes = (node for s in self.fit.problem.bound.statements for expr in s.expressions() for node in walk(expr))
+        return any(isinstance(node, Call) and node.function == "sort" and name in names_read(node) for node in nodes)
 
     @cached_property
     def _guess(self) -> tuple[Array, Array]:

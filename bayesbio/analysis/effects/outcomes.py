@@ -14,12 +14,13 @@ from ...inference.problem import Problem
 from ...model.ir.expressions import ONE, Const, Expr, Ref, element, names_read, walk
 from ...model.ir.statements import EVENT, Declaration, Define, Distribution, Draw
 from ...model.keys import ElementKey
+from ...model.lowering.expansion.censoring import LOG_SURVIVAL
 from ...model.tables.densities import family_of, log_probability, support
 from ...model.tables.functions import exp
 from ...model.tables.moments import UNDEFINED, moments
 from ...numerics.arrays import Array
 from ..bare import require_model
-from ..event_times import LOG_SURVIVAL, TIME
+from ..event_times import TIME
 from ..forecast.scenario import outcome_names
 from ..standardisation.averaging import GRID
 from ..standardisation.population import classes_of

@@ -13,11 +13,12 @@ from ...inference.posterior import Posterior
 from ...inference.problem import Problem
 from ...model.ir.expressions import Index, Ref
 from ...model.ir.statements import JUMPS, ROW
+from ...model.lowering.expansion.censoring import BASELINE, CUMULATIVE_HAZARD, LOG_SURVIVAL, ROUND_OFF
 from ...model.tables.functions import exp
 from ...numerics import survival_integrals
 from ...numerics.arrays import Array
 from ...numerics.survival_integrals import Curve
-from ..event_times import BASELINE, CUMULATIVE_HAZARD, CUTS, LOG_SURVIVAL, ROUND_OFF, TIME, Times
+from ..event_times import CUTS, TIME, Times
 from .averaging import Average
 from .curves import Curves, Group
 

@@ -7,9 +7,9 @@ from ...inference.problem import Problem
 from ...model.inputs import Inputs
 from ...model.ir.expressions import Call, Const, Expr, Index, Pick, Table, call, names_read, transform
 from ...model.ir.statements import EVENT, JUMPS, Declaration, Define
+from ...model.lowering.expansion.censoring import CUMULATIVE_HAZARD
 from ...numerics.arrays import Array
 from ..event_times import (
-    CUMULATIVE_HAZARD,
     CUTS,
     ENTRY,
     TIME,

@@ -11,11 +11,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from ...analysis import product_limit
-from ...analysis.event_times import ENTRY, LOG_SURVIVAL, TIME, read_times
+from ...analysis.event_times import ENTRY, TIME, read_times
 from ...analysis.standardisation.covariates import as_labels
 from ...analysis.standardisation.curves import Group, curves_at
 from ...errors import InputError, unknown
 from ...model.builder.model import Model
+from ...model.lowering.expansion.censoring import LOG_SURVIVAL
 from ...numerics.arrays import Array
 from ...report.figures.canvas import GREY, MAX_PANELS, Panel, Sheet
 from ...report.labels import explained

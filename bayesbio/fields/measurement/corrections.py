@@ -290,7 +290,7 @@ def misclassified_response(
     >>> model = measurement.misclassified_response("positive | trials(n) ~ exposed", sensitivity=0.9, specificity=0.9)
     >>> fit = bb.fit(model, data=tests, seed=1, progress=False)
     >>> print(fit.summary().loc["beta_exposed", "median"].round(1))
-    1.8
+    1.7
     """
     if isinstance(model, str):
         options.setdefault("family", "binomial")

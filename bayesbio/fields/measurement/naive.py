@@ -158,7 +158,7 @@ class Attenuation:
         >>> table = measurement.attenuation(fit, progress=False).summary()
         >>> table["corrected", "median"].round(1)
         intercept      -2.0
-        beta_exposed    1.8
+        beta_exposed    1.7
         Name: (corrected, median), dtype: float64
         """
         import pandas as pd

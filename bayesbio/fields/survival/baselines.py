@@ -10,7 +10,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from ...analysis.event_times import CUTS, ROUND_OFF, Times, cox_event_times, time_labels
+from ...analysis.event_times import CUTS, Times, cox_event_times, time_labels
 from ...frontends.formulas.defaults import round_up
 from ...frontends.formulas.families import auxiliary
 from ...model.builder import dist, fn
@@ -20,6 +20,7 @@ from ...model.builder.term import Term, as_term
 from ...model.ir.annotations import Annotation
 from ...model.ir.expressions import Const, fresh
 from ...model.ir.statements import COX, JUMPS, PIECEWISE, Distribution
+from ...model.lowering.expansion.censoring import ROUND_OFF
 from ...numerics.arrays import Array
 
 MAX_PIECES = 10  # unless the cuts are given

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...analysis import product_limit
-from ...analysis.event_times import COUNTED, ROUND_OFF, TIME, Times, read_times
+from ...analysis.event_times import COUNTED, TIME, Times, read_times
 from ...analysis.standardisation.covariates import numbers
 from ...analysis.standardisation.curves import Group
 from ...analysis.standardisation.survival import (
@@ -22,6 +22,7 @@ from ...analysis.standardisation.survival import (
 )
 from ...errors import InputError
 from ...model.ir.expressions import Ref
+from ...model.lowering.expansion.censoring import ROUND_OFF
 from ...numerics.arrays import Array
 from .. import grouping
 from ..grouping import CovariateValues

@@ -157,15 +157,22 @@ class NeckJump:
 
     @property
     def expected(self) -> Array:
-        """Nothing is expected of a profile that is no marginal density."""
+        """Only of a marginal density with a neck. A plain tail that seems to be missed was probably misjudged."""
         others_held = np.delete(~self.rough.optimiser.moving, self.rough.coordinate).any()
-        return np.asarray(TAILS * (not others_held and self.rough.is_marginal))
+        if others_held or not (self.rough.is_marginal and self.profile.has_neck):
+            return np.zeros(len(CUTS))
+        edges, _, shares = self.profile.cells
+        below = np.interp(self._cuts, edges, np.r_[0, np.cumsum(shares)])
+        return np.where(CUTS <= 0.5, below, 1 - below)
+
+    @cached_property
+    def _cuts(self) -> Array:
+        edges, _, shares = self.rough.cells
+        return np.interp(CUTS, np.r_[0, np.cumsum(shares)], edges)
 
     def regions(self, points: Array) -> Array:
         """The tails beyond some quantiles."""
-        edges, _, shares = self.rough.cells
-        cuts = np.interp(CUTS, np.r_[0, np.cumsum(shares)], edges)
-        return np.asarray((points[:, [self.rough.coordinate]] < cuts) == (CUTS <= 0.5))
+        return np.asarray((points[:, [self.rough.coordinate]] < self._cuts) == (CUTS <= 0.5))
 
     def propose(self, points: Array, rng: np.random.Generator) -> Proposal:
         at, (edges, _, shares) = self.profile.coordinate, self.profile.cells

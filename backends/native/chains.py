@@ -182,7 +182,7 @@ class Chain:
     def check(self) -> None:
         """Raises the error of a chain that has failed."""
         try:
-            self.sampler.wait(0)
+            self.sampler.wait(0.001)  # with no time at all, it would not look
         except TimeoutError:
             return
         except RuntimeError as error:

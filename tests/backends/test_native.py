@@ -2,21 +2,25 @@
 
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import numpy as np
 import psutil
 import pytest
+from bayesbio.backends.native.chains import Chain, advance
 from helpers import assert_moments, bugs, plan_of
 from scipy import stats
 
 import bayesbio as bb
 from bayesbio.api import calls
+from bayesbio.errors import EngineError
 from bayesbio.inference.backends import find_sampler
+from bayesbio.inference.fitting import MAX_DRAWS
 from bayesbio.inference.jobs import STATISTICS, load_source
 from bayesbio.inference.progress import Progress
 from bayesbio.inference.settings import Settings
-from bayesbio.model.compilation.density import value_and_gradient
+from bayesbio.model.compilation.density import kernel_of, value_and_gradient
 from bayesbio.model.evaluation.run import free_slices, free_values
 
 NATIVE = find_sampler("native")
@@ -126,3 +130,23 @@ def test_the_gradient_is_jaxs(case):
     with jax.enable_x64():
         expected = jax.jit(jax.grad(log_density))(free[0])
     np.testing.assert_allclose(value_and_gradient(program, free)[1][0], expected, rtol=1e-8, atol=1e-8)
+
+
+def test_a_chain_that_has_run_to_its_end_still_gives_its_draws():
+    plan, settings = plan_of("x ~ dnorm(0, 1); y ~ dnorm(x, 1)", {"y": 0}), Settings(chains=1, draws=10, warmup=50)
+    first = NATIVE.run(plan, settings, Progress())
+    (chain,) = first.resume
+    chain.run()
+    while chain.done < len(chain.draws):
+        chain.check()
+    time.sleep(0.2)  # for nutpie to notice the end
+    chain.check()
+    chain.sampler.pause()
+    rest = NATIVE.resume(first, settings, MAX_DRAWS - 10, Progress())
+    np.testing.assert_allclose(rest.stats["lp"], 2 * stats.norm.logpdf(rest.draws["x"]))
+
+
+def test_a_start_of_no_density_is_an_error():
+    kernel = kernel_of(plan_of("x ~ dnorm(0, 1); y ~ dnorm(log(x), 1)", {"y": 0}).program)
+    with pytest.raises(EngineError, match="initialization"):
+        advance([Chain(kernel, np.array([-5.0]), 1, Settings())], 10, Progress())

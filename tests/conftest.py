@@ -22,3 +22,11 @@ def engine(request):
 @pytest.fixture(params=["native", "pymc", "numpyro", "stan"])
 def sampler(request):
     return request.param
+
+
+@pytest.fixture
+def without_jumps(monkeypatch):
+    """Leaves a sampler's draws as they are. The jumps use the true density, so they can mend a sampler's mistake."""
+    from bayesbio.inference.verdict import Exploration
+
+    monkeypatch.setattr("bayesbio.inference.fitting.explore", lambda samples, settings: (samples, Exploration()))

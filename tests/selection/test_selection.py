@@ -313,7 +313,7 @@ def test_the_engines_inclusion_probabilities_are_those_of_enumeration(case, engi
 
 
 @pytest.mark.slow
-def test_an_engine_that_is_caught_in_the_spike_is_not_believed():
+def test_an_engine_that_is_caught_in_the_spike_is_not_believed(without_jumps):
     selection = bb.select("diabetes", method="ssvs", spike=1e-4, backend="native", draws=200, seed=1)
     assert any("integrated out" in text for text in selection.problems)
 

@@ -100,7 +100,7 @@ def test_a_custom_likelihood_is_refused():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("backend", "right"), [(NumPyro(), True), (SquaresTheSd(), False)])
-def test_a_wrong_translation_is_caught(backend, right):
+def test_a_wrong_translation_is_caught(backend, right, without_jumps):
     model = bb.Model()
     mu, sigma = model.parameter("mu", dist.Normal(mean=0, sd=1)), model.parameter("sigma", dist.Gamma(shape=8, rate=4))
     model.observe("y", dist.Normal(mean=mu, sd=sigma))

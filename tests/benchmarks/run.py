@@ -1,6 +1,6 @@
 """Times bayesbio beside the hand-written baselines, as whole processes. docs/performance.md gives the method.
 
-uv run --with nutpie python tests/benchmarks/run.py [engines] [growth] [interfaces]
+uv run python tests/benchmarks/run.py [engines] [growth] [interfaces]
 """
 
 import argparse

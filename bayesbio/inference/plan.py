@@ -20,7 +20,7 @@ from .problem import Problem
 from .quantities import reported_names
 from .settings import Settings
 from .starting.inits import Inits, overlay
-from .starting.start import Start
+from .starting.start import Start, find_start
 from .starting.tuning import Tuning, tune
 
 
@@ -88,7 +88,7 @@ class Plan:
 
     @cached_property
     def start(self) -> Start:
-        return Start(self.sampled, self.program, self._rewritten.unsummed)
+        return find_start(self.sampled, self.program, self._rewritten.unsummed)
 
     def starting_points(self, settings: Settings) -> dict[str, Array]:
         if self.untuned is not None:

@@ -64,3 +64,10 @@ def test_a_scan_survives_a_shape_at_which_the_hazard_overflows():
     start = plan_of(model, data, rewrite=True).start
     result = start.constrained(start.modes[0].point[None])
     assert (result["sigma"], result["sd_patient"]) == pytest.approx((1, 2), rel=0.2)
+
+
+def test_chains_do_not_start_where_a_custom_prior_makes_every_true_value_the_same():
+    plan = calls.plan("cholesterol/structural", None, True, {})
+    readings = plan.problem.inputs.values["ldl"]
+    start = plan.start.constrained(plan.start.modes[0].point[None])
+    assert start["true_ldl"].std() == pytest.approx(readings.std(), rel=0.3)

@@ -100,6 +100,15 @@ def group_scales(bound: Bound) -> set[str]:
     return graph.names(graph.parameters(scales))
 
 
+def possible_scales(bound: Bound) -> set[str]:
+    """The positive numbers in a custom prior on latent values. It does not say which of them set their spread."""
+    graph = FactorGraph(bound)
+    latent = {number for number, s in enumerate(bound.statements) if is_per_observation(s, bound)}
+    priors = (n for n, s in enumerate(bound.statements) if isinstance(s, Factor) and not s.likelihood)
+    parents = {parent for number in priors if latent & (read := graph.parents([number])) for parent in read}
+    return graph.names(graph.parameters(parent for parent in parents if _is_positive_scalar(bound.statements[parent])))
+
+
 def dispersions(bound: Bound) -> set[str]:
     """The group scales, and the parameters that reach other draws only through their spread or shape."""
     graph, spread, location = FactorGraph(bound), set[int](), set[int]()

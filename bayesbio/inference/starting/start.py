@@ -4,6 +4,7 @@ An engine's own start is uniform on (-2, 2) whatever the units, from which chain
 no sign of trouble. Ours are spread, by the posterior's own scale, about every mode that was found and that matters.
 """
 
+from collections.abc import Set
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from ...compiler.rewrites.eliminate.prune import sampled_part
 from ...compiler.rewrites.pieces import public_name
 from ...compiler.structure.concavity import non_concave_parameters
 from ...compiler.structure.loadings import find_loadings
-from ...compiler.structure.roles import LOCATIONS, are_lone_scales, dispersions, group_scales
+from ...compiler.structure.roles import LOCATIONS, are_lone_scales, dispersions, group_scales, possible_scales
 from ...errors import InputError
 from ...model.binding.bound import Bound
 from ...model.binding.checks import located
@@ -69,19 +70,32 @@ def _at_prior_locations(bound: Bound, program: Program) -> Array:
     return point[np.isfinite(log_density(program, point))]
 
 
+def find_start(bound: Bound, program: Program, unsummed: Bound | None = None) -> "Start":
+    """If a scale that was not known to be one has drawn the search into a funnel, it is made again with that fixed."""
+    start = Start(bound, program, unsummed)
+    if not (start.held and (suspects := possible_scales(bound) - start.held)) or start.modes[0].stationary:
+        return start
+    second = Start(bound, program, unsummed, suspects)
+    return second if second.modes[0].log_volume > start.modes[0].log_volume + dimension(program) else start
+
+
 class Start:
     """What is known of a posterior's shape before sampling. It is the same for every seed.
 
     `unsummed` is the model before its discrete parameters were summed out and its effects integrated out.
+    The parameters in `fixed` stay where the first search, with the group scales held, leaves them.
     """
 
-    def __init__(self, bound: Bound, program: Program, unsummed: Bound | None = None) -> None:
+    def __init__(
+        self, bound: Bound, program: Program, unsummed: Bound | None = None, fixed: Set[str] = frozenset()
+    ) -> None:
         self.unsummed = bound if unsummed is None else sampled_part(unsummed)
         self.bound, self.program, self.held = bound, program, group_scales(bound)
         self.most_dense = MAX_DENSE if dimension(program) <= MAX_DENSE and not self.held else MAX_DENSE // 4
         coefficients, self.unseen = find_loadings(bound)
         self.loadings = coefficients - self.held
         self.moving, self.at_zero = ~self._mask(self.held), self._mask(self.loadings)
+        self.fixed = self._mask(set(fixed))
         self._scale_profiles: dict[bytes, list[Profile]] = {}  # by the point at which they ended
 
     def _mask(self, names: set[str]) -> Array:
@@ -92,12 +106,16 @@ class Start:
 
     @cached_property
     def _optimiser(self) -> NewtonOptimiser[LogDensity]:
-        return NewtonOptimiser(LogDensity(self.program), self.moving & ~self.at_zero, self.most_dense)
+        return NewtonOptimiser(LogDensity(self.program), self.moving & ~self.at_zero & ~self.fixed, self.most_dense)
 
     @cached_property
     def _first(self) -> Array:
         self.check_possible()
-        return np.where(self.at_zero, 0, self._possible)
+        first = np.where(self.at_zero, 0, self._possible)
+        if not self.fixed.any():
+            return first
+        optimiser = NewtonOptimiser(LogDensity(self.program), self.moving & ~self.at_zero, self.most_dense)
+        return optimiser.maximise(first)[0].point[None]
 
     @cached_property
     def _possible(self) -> Array:
@@ -155,7 +173,9 @@ class Start:
         """With the coefficients of unseen values where regression calibration puts them."""
         if not self.loadings:
             return mode
-        fixed = NewtonOptimiser(LogDensity(self.program), self.moving & ~self._mask(self.unseen), self.most_dense)
+        fixed = NewtonOptimiser(
+            LogDensity(self.program), self.moving & ~self._mask(self.unseen) & ~self.fixed, self.most_dense
+        )
         calibrated = fixed.maximise(mode.point[None])[0]
         mode = self._with_scales(self._optimiser.maximise(calibrated.point[None])[0])
         return replace(mode, scale=np.where(self.at_zero, calibrated.scale, mode.scale))
@@ -286,9 +306,6 @@ class Start:
         """Constrained values of each parameter, with a row for each chain."""
         count = max(1, int((probabilities(self.modes) >= WORTH_A_CHAIN).sum()))
         modes = [self.modes[chain % count] for chain in range(settings.chains)]
-        if settings.stuck_before:  # the search may have run down a funnel, which chains cannot climb out of
-            beginning = Mode(self._possible[0], 0, np.full(len(self.moving), 0.25))
-            modes = [mode if mode.stationary else beginning for mode in modes]
         centres = np.array([mode.point for mode in modes])
         values = log_density(self.program, centres)
         noise = settings.rng("start").uniform(-1, 1, centres.shape)

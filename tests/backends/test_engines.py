@@ -178,3 +178,8 @@ def test_check_translation_catches_a_wrong_spelling(monkeypatch):
     assert [check.equal for check in bb.check_translation("ibbens", backends="numpyro")] == [True, True]
     monkeypatch.setitem(emitter.DISTRIBUTIONS, "normal", "Normal({mean}, 1.000001 * {sd})")
     assert not any(check.equal for check in bb.check_translation("ibbens", backends="numpyro"))
+
+
+def test_a_plain_prior_is_the_engines_own_distribution(engine):
+    spelling = {"pymc": "pm.Gamma(", "numpyro": "dist.Gamma(", "stan": "gamma_lpdf("}[engine]
+    assert spelling in bb.code(bugs("rate ~ dgamma(2, 3); y ~ dpois(rate)"), data={"y": 4}, backend=engine)

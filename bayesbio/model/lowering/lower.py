@@ -54,7 +54,7 @@ class Lowering:
     def __init__(self, bound: Bound, native: Native | None = None) -> None:
         self.bound = bound.draft()
         self.constants = self.bound.constants
-        self.ranges = Ranges(bound)
+        self.ranges = Ranges(self.bound)
         self.native = native
         self.table = InputTable(self.constants, {name for name in bound.shapes if name not in self.constants})
         self.shapes: dict[str, tuple[Expr, ...]] = {}

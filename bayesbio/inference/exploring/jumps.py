@@ -168,7 +168,7 @@ class NeckJump:
     @cached_property
     def _cuts(self) -> Array:
         edges, _, shares = self.rough.cells
-        return np.interp(CUTS, np.r_[0, np.cumsum(shares)], edges)
+        return np.asarray(np.interp(CUTS, np.r_[0, np.cumsum(shares)], edges))
 
     def regions(self, points: Array) -> Array:
         """The tails beyond some quantiles."""

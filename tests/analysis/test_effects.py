@@ -131,10 +131,13 @@ def test_a_visit_counts_those_who_dropped_out_before_it():
     patient, visit = np.transpose(rows)
     data = {"y": RNG.normal(size=len(rows)), "x": X[patient], "arm": DATA["arm"][patient], "p": patient, "visit": visit}
     fit = formula("y ~ arm + x + visit + (1 | p)", "normal", data, beta_visit=2, sd_p=1, b_p=[0] * 6, sigma=1)
-    assert medians(fit.means("arm", by="visit")) == close(ETA[:, :6].mean(axis=1) + 2 * np.arange(3)[:, None])
+    trend = 2 * np.arange(3)[:, None]
+    assert medians(fit.means("arm", by="visit", weights="sample")) == close(ETA[:, :6].mean(axis=1) + trend)
+    # Least-squares means hold x at its mean over the rows, as emmeans does.
+    assert medians(fit.means("arm", by="visit")) == close(ETA[:, patient].mean(axis=1) + trend)
     model = longitudinal.with_ar1_errors("y ~ arm + x + visit", "visit", subject="p")
     fit = fit_with(model, data, **BASE, beta_visit=2, sigma=1, rho=0.8)
-    assert medians(fit.means("arm", by="visit")) == close(ETA[:, :6].mean(axis=1) + 2 * np.arange(3)[:, None])
+    assert medians(fit.means("arm", by="visit", weights="sample")) == close(ETA[:, :6].mean(axis=1) + trend)
 
 
 VAGUE = "a ~ dnorm(0, 1); b ~ dnorm(0, 1); c ~ dnorm(0, 1); s ~ dunif(0, 9);"
